@@ -1,0 +1,1 @@
+"""TAE-Bench: interpretability methods on text autoencoders, scored against the decoder."""

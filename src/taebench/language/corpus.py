@@ -1,0 +1,35 @@
+"""The sentences that substrates are trained on: every noun, but only propositions of the training role."""
+
+import random
+
+import pandas as pd
+from pydantic import Field
+
+from taebench.language.grammar import Clause, render, render_clauses
+from taebench.language.lexicon import NOUNS
+from taebench.language.propositions import CONSTRUCTIONS, Construction
+from taebench.language.sampling import draw_proposition, draw_wording
+from taebench.seeds import stable_int
+from taebench.settings import Settings
+
+# Half are active, the wording of the primary split.
+_CONSTRUCTION_MIX: tuple[Construction, ...] = ("active", "active", *CONSTRUCTIONS)
+
+
+class CorpusSettings(Settings):
+    seed: int = Field(ge=0)
+    sentences: int = Field(ge=1, le=5_000_000)
+    joined_sentences: int = Field(ge=1, le=5_000_000)
+
+
+def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
+    """Columns: `text`, `canonical` (the plain active wording) and `joined`."""
+    rng = random.Random(stable_int("corpus", settings.seed))
+    rows = []
+    for _ in range(settings.sentences):
+        proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
+        rows.append((render(proposition, draw_wording(rng, _CONSTRUCTION_MIX)), render(proposition), False))
+    for _ in range(settings.joined_sentences):
+        text = render_clauses(Clause(draw_proposition(rng, "training", NOUNS, NOUNS)) for _ in range(2))
+        rows.append((text, text, True))
+    return pd.DataFrame(rows, columns=["text", "canonical", "joined"])

@@ -1,0 +1,26 @@
+"""What the certifier says about a sentence."""
+
+from typing import Literal, NamedTuple
+
+from taebench.language.propositions import Number, Polarity, Proposition, Tense, Voice
+
+
+class Parse(NamedTuple):
+    """One clause. A slot that the clause does not fill, such as an intransitive's patient, is None."""
+
+    agent: str | None
+    verb: str
+    patient: str | None
+    polarity: Polarity
+    tense: Tense
+    number: Number | None
+    voice: Voice
+    # Whether the agent is mentioned before the patient; None unless the clause has both.
+    agent_first: bool | None
+    parser: Literal["grammar", "spacy"]
+
+    @property
+    def proposition(self) -> Proposition | None:
+        if self.agent is None or self.patient is None or self.number is None:
+            return None
+        return Proposition(self.agent, self.verb, self.patient, self.polarity, self.tense, self.number)

@@ -1,0 +1,24 @@
+"""Random propositions and wordings that respect the data roles."""
+
+import random
+from collections.abc import Sequence
+
+from taebench.language.lexicon import LEAD_INS, VERBS
+from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Proposition, Wording
+from taebench.language.roles import Role, role_of
+
+LEAD_IN_SHARE = 0.2
+
+
+def draw_proposition(
+    rng: random.Random, role: Role, agents: Sequence[str], patients: Sequence[str]
+) -> Proposition:
+    while True:
+        values = (rng.choice(values) for values in GRAMMATICAL_VALUES.values())
+        proposition = Proposition(rng.choice(agents), rng.choice(VERBS), rng.choice(patients), *values)  # type: ignore[arg-type]
+        if proposition.agent != proposition.patient and role_of(proposition) == role:
+            return proposition
+
+
+def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
+    return Wording(rng.choice(constructions), rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else "")

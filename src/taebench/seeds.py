@@ -1,0 +1,15 @@
+"""Random streams named by what they are for, so that adding one never shifts another."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def stable_int(*names: str | int | float) -> int:
+    """A 63-bit integer that is the same in every process and on every machine."""
+    return int.from_bytes(hashlib.sha256(json.dumps(names).encode()).digest()[:8]) >> 1
+
+
+def stream(*names: str | int | float) -> np.random.Generator:
+    return np.random.default_rng(stable_int(*names))
