@@ -10,6 +10,7 @@ from taebench.language.frames import parse_frame
 from taebench.language.grammar import NOUN_FORMS, VERB_FORMS
 from taebench.language.lexicon import LEAD_INS
 from taebench.language.parses import Parse
+from taebench.language.predicates import AUXILIARIES, NEGATORS
 from taebench.language.trees import parse_tree
 from taebench.language.verb_classes import UNACCUSATIVE
 
@@ -19,7 +20,7 @@ _PROGRESS_FROM = 2000
 
 _GRAMMAR_WORDS = frozenset(
     {*NOUN_FORMS, *VERB_FORMS, *" ".join(LEAD_INS).split()}
-    | {"the", "it", "that", "by", "and", "not", "is", "was", "do", "does", "did"}
+    | {"the", "a", "an", "it", "that", "by", "and", "not", "is", "are", "was", "were", "do", "does", "did"}
 )
 _LEAD_IN = re.compile(rf"^(?:{'|'.join(LEAD_INS)}) ?,? (?=\w)", re.IGNORECASE)
 _CLEFT = re.compile(
@@ -50,7 +51,7 @@ def _plain_clause(text: str) -> Parse | None:
 
 def _cleft(focus: str, rest: str) -> Parse | None:
     """Put the focus back where it came from, and read the plain clause."""
-    if _COMMENTS.search(focus):
+    if _COMMENTS.search(focus) or not (AUXILIARIES | NEGATORS).isdisjoint(focus.split()):
         return None
     if not _STARTS_SUBJECT.match(rest):
         return _plain_clause(f"{focus[0].upper()}{focus[1:]} {rest}.")
@@ -89,5 +90,7 @@ def _sentence(text: str) -> tuple[Parse, ...]:
 
 def parse_with_spacy(texts: Sequence[str]) -> list[tuple[Parse, ...]]:
     """For each text: one Parse for one clause, two for "A and B", none to abstain."""
-    progress = tqdm(texts, "Parsing", unit="text", leave=False, delay=2, disable=len(texts) < _PROGRESS_FROM)
+    progress = tqdm(
+        texts, "Parsing", leave=False, delay=2, mininterval=1, disable=len(texts) < _PROGRESS_FROM
+    )
     return [_sentence(_normalised(text)) for text in progress]

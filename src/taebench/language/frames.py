@@ -60,6 +60,8 @@ class _Reader:
             lemma, number = noun_form(word)
             if word in _CLOSED_CLASS - {"can", "will"} or (first != "the" and number == "plural"):
                 raise _NoFrameError
+            if word in VERB_FORMS and word.endswith("ed"):
+                raise _NoFrameError
             return Argument(lemma, number, self.at)
         if first in NOUN_FORMS and noun_form(first)[1] == "plural":
             return Argument(*noun_form(first), self.at)

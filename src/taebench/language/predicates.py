@@ -109,8 +109,9 @@ def assemble(parts: ClauseParts) -> Parse | None:
         return None
     if parts.negator == "not" and len(chain) == 1 and verb not in {"be", "do", "have", *MODALS}:
         return None
-    # Dictionaries list "dog" and "tutor" as verbs, but between two of our nouns they are a slip.
-    if verb in NOUNS and form in ("base", "-s") and subject and subject.lemma in NOUNS:
+    # Dictionaries list "dog" and "tutor" as verbs, but beside one of our nouns they are a slip.
+    beside_our_noun = any(argument.lemma in NOUNS for argument in (subject, *objects) if argument)
+    if verb in NOUNS and form in ("base", "-s") and beside_our_noun:
         return None
 
     agent, patient = subject, objects[-1] if objects else None

@@ -42,6 +42,9 @@ _COLLECTIVES = frozenset(
     | {"lot", "number", "couple", "majority", "rest", "half", "percent", "sheep", "deer", "fish", "cattle"}
 )
 _DECODER_DEBRIS = re.compile(r"[<\[](?:unk|pad|/?s)[>\]]|⁇|\ufffd|(?<!\S)(?:-s|-ed|##\w+)\b", re.IGNORECASE)
+_CANNOT_FOLLOW_ARTICLE = frozenset(
+    {"the", "a", "an", "by", "and", "that", "it", "is", "are", "was", "were", "does", "did"}
+)
 _CANNOT_END = frozenset({"the", "an", "and", "or", "but", "because"})
 
 
@@ -66,7 +69,7 @@ def _children(token: "Token", *relations: str) -> list["Token"]:
 def _is_garbled(doc: "Doc") -> bool:
     """Faults that show in the words alone."""
     words = [token for token in doc if not token.is_punct]
-    if not words or words[-1].lower_ in _CANNOT_END or words[-1].text == "a":
+    if not words or words[-1].lower_ in _CANNOT_END or words[-1].text in ("a", "a."):
         return True
     asks = any(token.tag_.startswith("W") for token in doc)
     if words[-1].lower_ in ("by", "of", "to") and words[-1].dep_ not in ("prt", "xcomp") and not asks:
@@ -76,7 +79,7 @@ def _is_garbled(doc: "Doc") -> bool:
     for first, second in pairwise(doc):
         if first.is_alpha and first.lower_ == second.lower_ and first.pos_ not in ("ADV", "ADJ", "INTJ"):
             return True
-        if first.lower_ in ("the", "an") and second.lower_ in {"the", "a", "an", "by", "and", "was", "is"}:
+        if (first.lower_ in ("the", "an") or first.text == "a") and second.lower_ in _CANNOT_FOLLOW_ARTICLE:
             return True
     return False
 
