@@ -1,0 +1,1 @@
+"""How often the certifier is right, measured against labelled sentences."""

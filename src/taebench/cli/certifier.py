@@ -1,0 +1,130 @@
+"""`taebench parse` and `taebench certifier`: run the certifier, and audit it."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from taebench.errors import TaeBenchError
+from taebench.files import read_text
+
+app = typer.Typer(help="Measure how often the certifier is right.", no_args_is_help=True)
+
+_FIELDS = ("agent", "verb", "patient", "polarity", "tense", "number", "voice", "parser")
+
+
+class ParseFormat(StrEnum):
+    JSONL = "jsonl"
+    TABLE = "table"
+
+
+class ScoreFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        cells = ("" if cell is None else str(cell) for cell in row)
+        table.add_row(*(Text("".join(c if c.isprintable() else " " for c in cell)) for cell in cells))
+    # In a pipe or a file, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 10**9).print(table)
+
+
+def _read_lines(file: Path) -> list[str]:
+    if str(file) != "-":
+        text = read_text(file)
+    else:
+        try:
+            text = sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise TaeBenchError(f"standard input, line {line}: not UTF-8.") from None
+    # Not splitlines(), which also breaks at form feeds and would put the output out of step.
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def parse(
+    file: Annotated[Path, typer.Argument(help="UTF-8 text, a sentence a line; - for standard input.")],
+    output_format: Annotated[ParseFormat, typer.Option("--format")] = ParseFormat.JSONL,
+) -> None:
+    """Turn each line into a proposition, or abstain."""
+    from taebench.language.certifier import Certifier
+
+    lines = _read_lines(file)
+    rows = [
+        {"text": line, "status": "parsed" if found else "abstained"}
+        | {name: getattr(found, name, None) for name in _FIELDS}
+        for line, found in zip(lines, Certifier().parse(lines), strict=True)
+    ]
+    if output_format is ParseFormat.TABLE:
+        _print_table(("text", "status", *_FIELDS), (row.values() for row in rows))
+    else:
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="A COGS-style TSV, a CoNLL-U file or a labelled sample.")],
+    output_format: Annotated[ScoreFormat, typer.Option("--format")] = ScoreFormat.TABLE,
+) -> None:
+    """Score the certifier on labelled sentences, by phenomenon."""
+    from taebench.audit.scoring import audit_file
+
+    audit = audit_file(file)
+    if output_format is ScoreFormat.JSON:
+        report = {
+            "kind": audit.kind,
+            "left_out": audit.left_out,
+            "labelled_by": audit.labelled_by,
+            "summary": audit.summary.to_dict("records"),
+            "disagreements": audit.disagreements.to_dict("records"),
+        }
+        print(json.dumps(report, indent=1))
+        return
+    print(f"{audit.kind}: {audit.summary['n'].iloc[0]} sentences scored")
+    for rule, count in audit.left_out.items():
+        print(f"Left out: {count}, {rule}")
+    for labeller, count in audit.labelled_by.items():
+        print(f"Labelled by {labeller}: {count}")
+    print("Accuracy is on answered sentences. Intervals are Wilson's, at 95%.\n")
+    _print_table(
+        ("phenomenon", "metric", "value", "interval", "n"),
+        (
+            (phenomenon, metric, f"{value:.3f}", f"{low:.3f} to {high:.3f}", n)
+            for phenomenon, metric, value, low, high, n in audit.summary.itertuples(index=False)
+        ),
+    )
+    print(f"\nErrors and abstentions: {len(audit.disagreements)}")
+    if len(audit.disagreements):
+        columns = ["line", "slot", "expected", "found", "phenomenon", "text"]
+        _print_table(columns, audit.disagreements[columns].itertuples(index=False))
+
+
+@app.command()
+def sample(
+    out: Annotated[Path, typer.Argument(help="A new .csv or .tsv file.")],
+    size: Annotated[int, typer.Option(min=3, help="How many decodes to draw.")] = 150,
+    seed: Annotated[int, typer.Option(help="The same seed draws the same sample.")] = 0,
+) -> None:
+    """Write a sample of the project's decodes to label blind."""
+    from taebench.audit.blind_sample import export_blind_sample
+    from taebench.cli.project import query
+
+    rows = query(
+        "SELECT DISTINCT decoded_text FROM edit_items WHERE decoded_text IS NOT NULL "
+        "AND substrate IN (SELECT substrate FROM results WHERE rung <> 'L1') ORDER BY 1"
+    ).rows
+    count = export_blind_sample([text for (text,) in rows], out, size, seed)
+    print(f"Wrote {count} decodes to {out}. Label them, then run: taebench certifier score {out}")
