@@ -1,0 +1,334 @@
+# A reported number is matched when our whole interval lies within 0.15 of it. That is the narrowest round
+# band that 30 families can resolve at a rate of 0 or 1. See docs/evidence.md for the format.
+version: 1
+study: B1
+title: The pilot of the full protocol on SONAR
+command: make repro
+shared:
+  claim: &claim
+    section: "4.1"
+    rests_on: {substrate: SONAR}
+    scope: >-
+      Judged on minilm, a frozen all-MiniLM-L6-v2 with a decoder of ours, and on our own sentences.
+      It says whether the pattern carries over to that analogue, not whether it holds on SONAR.
+  sae-claim: &sae-claim
+    <<: *claim
+    rests_on: {substrate: SONAR, dictionary: an SAE trained on paragraphs}
+    scope: >-
+      Judged on minilm with an SAE trained on the fitting sentences. The reported SAE was trained on other
+      text, so both the substrate and the dictionary differ.
+  edit: &edit {substrate: minilm, task: I2, split: vocabulary, dose: 1, metric: fraction_of_ceiling}
+  readers: &readers
+    substrate: minilm
+    task: A1
+    method: [linear_probe, mlp_probe, mean_difference_reader]
+
+claims:
+  # Table 2′, cell by cell.
+  - <<: *claim
+    id: B1.order.difference-of-means
+    statement: Editing order with the difference of means reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: order, method: difference_of_means, within: 0.15}
+  - <<: *claim
+    id: B1.order.probe-direction
+    statement: Editing order with the probe direction reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: order, method: probe_direction, within: 0.15}
+  - <<: *claim
+    id: B1.order.ridge
+    statement: Editing order with the ridge operator reaches 0.95 of the ceiling.
+    reported: {substrate: SONAR, value: 0.95, low: 0.88, high: 1.00}
+    rule:
+      - {<<: *edit, factor: order, method: ridge, within: 0.15}
+  - <<: *claim
+    id: B1.order.das-1
+    statement: Editing order with DAS at k = 1 reaches 0.03 of the ceiling.
+    reported: {substrate: SONAR, value: 0.03}
+    rule:
+      - {<<: *edit, factor: order, method: das, variant: k-1, within: 0.15}
+  - <<: *claim
+    id: B1.order.das-64
+    statement: Editing order with DAS at k = 64 reaches 0.24 of the ceiling.
+    reported: {substrate: SONAR, value: 0.24}
+    rule:
+      - {<<: *edit, factor: order, method: das, variant: k-64, within: 0.15}
+  - <<: *sae-claim
+    id: B1.order.sae
+    statement: Editing order with the top-16 SAE edit reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: order, method: sae, within: 0.15}
+  - <<: *claim
+    id: B1.order.text-route
+    statement: Editing order with the text route reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: order, method: text_route, within: 0.15}
+  - <<: *claim
+    id: B1.order.random
+    statement: Editing order with a random direction reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: order, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+  - <<: *claim
+    id: B1.polarity.difference-of-means
+    statement: Editing polarity with the difference of means reaches 0.99 of the ceiling.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: polarity, method: difference_of_means, within: 0.15}
+  - <<: *claim
+    id: B1.polarity.probe-direction
+    statement: Editing polarity with the probe direction reaches 0.99 of the ceiling.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: polarity, method: probe_direction, within: 0.15}
+  - <<: *claim
+    id: B1.polarity.ridge
+    statement: Editing polarity with the ridge operator reaches 0.91 of the ceiling.
+    reported: {substrate: SONAR, value: 0.91}
+    rule:
+      - {<<: *edit, factor: polarity, method: ridge, within: 0.15}
+  - <<: *claim
+    id: B1.polarity.das-1
+    statement: Editing polarity with DAS at k = 1 reaches 0.99 of the ceiling.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: polarity, method: das, variant: k-1, within: 0.15}
+  - <<: *claim
+    id: B1.polarity.das-64
+    statement: Editing polarity with DAS at k = 64 reaches 0.88 of the ceiling.
+    reported: {substrate: SONAR, value: 0.88}
+    rule:
+      - {<<: *edit, factor: polarity, method: das, variant: k-64, within: 0.15}
+  - <<: *sae-claim
+    id: B1.polarity.sae
+    statement: Editing polarity with the top-16 SAE edit reaches 0.03 of the ceiling.
+    reported: {substrate: SONAR, value: 0.03}
+    rule:
+      - {<<: *edit, factor: polarity, method: sae, within: 0.15}
+  - <<: *claim
+    id: B1.polarity.text-route
+    statement: Editing polarity with the text route reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: polarity, method: text_route, within: 0.15}
+  - <<: *claim
+    id: B1.polarity.random
+    statement: Editing polarity with a random direction reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: polarity, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+  - <<: *claim
+    id: B1.tense.difference-of-means
+    statement: Editing tense with the difference of means reaches 0.98 of the ceiling.
+    reported: {substrate: SONAR, value: 0.98}
+    rule:
+      - {<<: *edit, factor: tense, method: difference_of_means, within: 0.15}
+  - <<: *claim
+    id: B1.tense.probe-direction
+    statement: Editing tense with the probe direction reaches 0.99 of the ceiling.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: tense, method: probe_direction, within: 0.15}
+  - <<: *claim
+    id: B1.tense.ridge
+    statement: Editing tense with the ridge operator reaches 0.91 of the ceiling.
+    reported: {substrate: SONAR, value: 0.91}
+    rule:
+      - {<<: *edit, factor: tense, method: ridge, within: 0.15}
+  - <<: *claim
+    id: B1.tense.das-1
+    statement: Editing tense with DAS at k = 1 reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: tense, method: das, variant: k-1, within: 0.15}
+  - <<: *claim
+    id: B1.tense.das-64
+    statement: Editing tense with DAS at k = 64 reaches 0.47 of the ceiling.
+    reported: {substrate: SONAR, value: 0.47}
+    rule:
+      - {<<: *edit, factor: tense, method: das, variant: k-64, within: 0.15}
+  - <<: *sae-claim
+    id: B1.tense.sae
+    statement: Editing tense with the top-16 SAE edit reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: tense, method: sae, within: 0.15}
+  - <<: *claim
+    id: B1.tense.text-route
+    statement: Editing tense with the text route reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: tense, method: text_route, within: 0.15}
+  - <<: *claim
+    id: B1.tense.random
+    statement: Editing tense with a random direction reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: tense, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+  - <<: *claim
+    id: B1.number.difference-of-means
+    statement: Editing number with the difference of means reaches 0.99 of the ceiling.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: number, method: difference_of_means, within: 0.15}
+  - <<: *claim
+    id: B1.number.probe-direction
+    statement: Editing number with the probe direction reaches 0.98 of the ceiling.
+    reported: {substrate: SONAR, value: 0.98}
+    rule:
+      - {<<: *edit, factor: number, method: probe_direction, within: 0.15}
+  - <<: *claim
+    id: B1.number.ridge
+    statement: Editing number with the ridge operator reaches 0.66 of the ceiling.
+    reported: {substrate: SONAR, value: 0.66}
+    rule:
+      - {<<: *edit, factor: number, method: ridge, within: 0.15}
+  - <<: *claim
+    id: B1.number.das-1
+    statement: Editing number with DAS at k = 1 reaches 0.97 of the ceiling.
+    reported: {substrate: SONAR, value: 0.97}
+    rule:
+      - {<<: *edit, factor: number, method: das, variant: k-1, within: 0.15}
+  - <<: *claim
+    id: B1.number.das-64
+    statement: Editing number with DAS at k = 64 reaches 0.27 of the ceiling.
+    reported: {substrate: SONAR, value: 0.27}
+    rule:
+      - {<<: *edit, factor: number, method: das, variant: k-64, within: 0.15}
+  - <<: *sae-claim
+    id: B1.number.sae
+    statement: Editing number with the top-16 SAE edit reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: number, method: sae, within: 0.15}
+  - <<: *claim
+    id: B1.number.text-route
+    statement: Editing number with the text route reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: number, method: text_route, within: 0.15}
+  - <<: *claim
+    id: B1.number.random
+    statement: Editing number with a random direction reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: number, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+  - <<: *claim
+    id: B1.content.difference-of-means
+    statement: Editing content with the difference of means reaches 0.99 of the ceiling.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: content, method: difference_of_means, within: 0.15}
+  - <<: *claim
+    id: B1.content.probe-direction
+    statement: Editing content with the probe direction reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: content, method: probe_direction, within: 0.15}
+  - <<: *claim
+    id: B1.content.ridge
+    statement: Editing content with the ridge operator reaches 0.25 of the ceiling.
+    reported: {substrate: SONAR, value: 0.25}
+    rule:
+      - {<<: *edit, factor: content, method: ridge, within: 0.15}
+  - <<: *claim
+    id: B1.content.das-1
+    statement: Editing content with DAS at k = 1 reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: content, method: das, variant: k-1, within: 0.15}
+  - <<: *claim
+    id: B1.content.das-64
+    statement: Editing content with DAS at k = 64 reaches 0.27 of the ceiling.
+    reported: {substrate: SONAR, value: 0.27}
+    rule:
+      - {<<: *edit, factor: content, method: das, variant: k-64, within: 0.15}
+  - <<: *sae-claim
+    id: B1.content.sae
+    statement: Editing content with the top-16 SAE edit reaches 0.13 of the ceiling.
+    reported: {substrate: SONAR, value: 0.13}
+    rule:
+      - {<<: *edit, factor: content, method: sae, within: 0.15}
+  - <<: *claim
+    id: B1.content.text-route
+    statement: Editing content with the text route reaches 1.00 of the ceiling.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *edit, factor: content, method: text_route, within: 0.15}
+  - <<: *claim
+    id: B1.content.random
+    statement: Editing content with a random direction reaches 0.00 of the ceiling.
+    reported: {substrate: SONAR, value: 0.00}
+    rule:
+      - {<<: *edit, factor: content, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+
+  # The findings around the table.
+  - <<: *claim
+    id: B1.coverage
+    statement: The decoder certifies between 0.88 and 0.93 of each factor's items.
+    reported: {substrate: SONAR, low: 0.88, high: 0.93}
+    rule:
+      - {<<: *edit, factor: [order, polarity, tense, number, content], method: oracle, metric: coverage, at_least: 0.73}
+  - <<: *claim
+    id: B1.reading
+    statement: On nouns that it was fitted on, a linear probe reads each factor about as well as the decoder-lens.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {substrate: minilm, task: R2, factor: [order, polarity, tense, number], method: linear_probe,
+         split: combination, metric: fraction_of_ceiling, at_least: 0.84}
+      - {substrate: minilm, task: R1, factor: noun_present, method: linear_probe,
+         split: combination, metric: fraction_of_ceiling, at_least: 0.84}
+  - <<: *claim
+    id: B1.one-vector-factors
+    statement: One fixed vector is enough to edit each of polarity, tense, number and content.
+    reported: {substrate: SONAR, value: 0.99}
+    rule:
+      - {<<: *edit, factor: [polarity, tense, number, content], method: difference_of_means, at_least: 0.84}
+  - <<: *claim
+    id: B1.order-has-no-direction
+    statement: No fixed vector edits order, but an operator that depends on z does.
+    reported: {substrate: SONAR}
+    rule:
+      - {<<: *edit, factor: order, method: [difference_of_means, probe_direction], metric: premium, at_most: 0.15}
+      - {<<: *edit, factor: order, method: ridge, metric: premium, at_least: 0.5}
+  - <<: *claim
+    id: B1.order.ridge-rank-16
+    statement: Cut to rank 16, the ridge operator still edits order at 0.70 of the ceiling.
+    reported: {substrate: SONAR, value: 0.70}
+    rule:
+      - {<<: *edit, factor: order, method: ridge, variant: rank-16, within: 0.15}
+  - <<: *claim
+    id: B1.order.das-bound
+    statement: At no dimension does DAS edit order at more than 0.27 of the ceiling.
+    reported: {substrate: SONAR, value: 0.27}
+    rule:
+      - {<<: *edit, factor: order, method: das, variant: [k-1, k-8, k-64], at_most: 0.42}
+  - <<: *claim
+    id: B1.role-on-actives
+    section: "5.2"
+    statement: Readers fitted on actives name the agent of other actives with accuracy 0.92.
+    reported: {substrate: SONAR, value: 0.92}
+    rule:
+      - {<<: *readers, factor: present/role, split: combination, metric: accuracy, within: 0.15}
+  - <<: *claim
+    id: B1.role-on-passives
+    statement: The same readers name the agent of passives with accuracy 0.13.
+    reported: {substrate: SONAR, value: 0.13, low: 0.08, high: 0.21}
+    rule:
+      - {<<: *readers, factor: shift/role, split: construction, metric: accuracy, within: 0.15}
+  - <<: *claim
+    id: B1.confidence-on-passives
+    statement: Their mean confidence on those passives is 0.93.
+    reported: {substrate: SONAR, value: 0.93}
+    rule:
+      - {<<: *readers, factor: shift/role, split: construction, metric: confidence, within: 0.15}
+  - <<: *claim
+    id: B1.readers-overclaim
+    statement: The linear, MLP and mean-difference readers all overclaim on passives.
+    reported: {substrate: SONAR}
+    rule:
+      - {<<: *readers, factor: shift/role, split: construction, metric: absence_penalty, at_most: -0.000001}
