@@ -12,6 +12,7 @@ from taebench.language.certifier import Certifier
 from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
 from taebench.seeds import stable_int
+from taebench.spreadsheets import as_text
 
 STRATA = ("grammar", "spacy", "abstained")
 LABELS = (*SLOTS, "voice")
@@ -23,11 +24,6 @@ _BATCH = 500
 
 def stratum(parse: Parse | None) -> str:
     return parse.parser if parse else "abstained"
-
-
-def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking "=1+1" for a formula, or "1/2" for a date."""
-    return cell if cell[0].isalpha() else "'" + cell
 
 
 def _draw(texts: list[str], size: int, seed: int) -> list[str]:
@@ -63,7 +59,7 @@ def export_blind_sample(decodes: Sequence[str], path: Path, size: int, seed: int
     content = io.StringIO()
     writer = csv.DictWriter(content, COLUMNS, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
     writer.writeheader()
-    writer.writerows({"id": key, "text": _as_text(text)} for key, text in rows)
+    writer.writerows({"id": key, "text": as_text(text)} for key, text in rows)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
@@ -138,7 +134,7 @@ def read_labelled_sample(path: Path, text: str, header_line: int, delimiter: str
         if row.get("id") and seen.setdefault(row["id"], line) != line:
             raise TaeBenchError(f"{path}, line {line}: id {row['id']} is also on line {seen[row['id']]}.")
         sentence = row["text"]
-        if sentence[1:] and sentence == _as_text(sentence[1:]):
+        if sentence[1:] and sentence == as_text(sentence[1:]):
             sentence = sentence[1:]
         gold.sentences.append(Labelled(line, sentence, _labels(f"{path}, line {line}", row)))
         gold.labelled_by[row.get("labelled_by") or "not stated"] += 1

@@ -2,13 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from taebench.cli.output import print_table
+from taebench.cli.project import query
 from taebench.errors import TaeBenchError
 from taebench.files import read_text
 
@@ -25,21 +26,6 @@ class ParseFormat(StrEnum):
 class ScoreFormat(StrEnum):
     TABLE = "table"
     JSON = "json"
-
-
-def _print_table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False)
-    for column in columns:
-        table.add_column(column, overflow="fold")
-    for row in rows:
-        cells = ("" if cell is None else str(cell) for cell in row)
-        table.add_row(*(Text("".join(c if c.isprintable() else " " for c in cell)) for cell in cells))
-    # In a pipe or a file, a row stays on one line.
-    Console(width=None if sys.stdout.isatty() else 10**9).print(table)
 
 
 def _read_lines(file: Path) -> list[str]:
@@ -69,7 +55,7 @@ def parse(
         for line, found in zip(lines, Certifier().parse(lines), strict=True)
     ]
     if output_format is ParseFormat.TABLE:
-        _print_table(("text", "status", *_FIELDS), (row.values() for row in rows))
+        print_table(("text", "status", *_FIELDS), (row.values() for row in rows))
     else:
         sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
 
@@ -99,7 +85,7 @@ def score(
     for labeller, count in audit.labelled_by.items():
         print(f"Labelled by {labeller}: {count}")
     print("Accuracy is on answered sentences. Intervals are Wilson's, at 95%.\n")
-    _print_table(
+    print_table(
         ("phenomenon", "metric", "value", "interval", "n"),
         (
             (phenomenon, metric, f"{value:.3f}", f"{low:.3f} to {high:.3f}", n)
@@ -109,7 +95,7 @@ def score(
     print(f"\nErrors and abstentions: {len(audit.disagreements)}")
     if len(audit.disagreements):
         columns = ["line", "slot", "expected", "found", "phenomenon", "text"]
-        _print_table(columns, audit.disagreements[columns].itertuples(index=False))
+        print_table(columns, audit.disagreements[columns].itertuples(index=False))
 
 
 @app.command()
@@ -120,7 +106,6 @@ def sample(
 ) -> None:
     """Write a sample of the project's decodes to label blind."""
     from taebench.audit.blind_sample import export_blind_sample
-    from taebench.cli.project import query
 
     rows = query(
         "SELECT DISTINCT decoded_text FROM edit_items WHERE decoded_text IS NOT NULL "

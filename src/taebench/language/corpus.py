@@ -12,8 +12,8 @@ from taebench.language.sampling import draw_proposition, draw_wording
 from taebench.seeds import stable_int
 from taebench.settings import Settings
 
-# Half are active, the wording of the primary split.
-_CONSTRUCTION_MIX: tuple[Construction, ...] = ("active", "active", *CONSTRUCTIONS)
+# Three in four are active, the wording of the primary split: order is what a pretrained encoder shows least.
+_CONSTRUCTION_MIX: tuple[Construction, ...] = ("active",) * 8 + CONSTRUCTIONS
 
 
 class CorpusSettings(Settings):

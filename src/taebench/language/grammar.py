@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -93,6 +93,7 @@ def _clause_of_skeleton() -> dict[tuple[str, ...], Clause]:
     return {_skeleton(split_words(_words(clause)))[0]: clause for clause in clauses}
 
 
+@lru_cache(maxsize=2**17)
 def parse_clauses(text: str) -> tuple[Clause, ...]:
     """The clauses of a sentence of the grammar, in order. Empty if any part is outside the grammar."""
     clauses = []

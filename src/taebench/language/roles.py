@@ -21,7 +21,9 @@ FAMILY_SIZE = 3
 
 def role_of(proposition: Proposition) -> Role:
     """Hashes only what no factor changes, so an item's source and counterfactual share a role."""
-    nouns = sorted("*" if noun in CONTENT_NOUNS else noun for noun in (proposition.agent, proposition.patient))
+    nouns = sorted(
+        "*" if noun in CONTENT_NOUNS else noun for noun in (proposition.agent, proposition.patient)
+    )
     return _ROLE_OF_SHARE[stable_int("role", proposition.verb, *nouns) % len(_ROLE_OF_SHARE)]
 
 
@@ -30,7 +32,9 @@ def families(role: Role) -> Families:
     """The noun families set aside for `role`. No two families share a noun."""
     nouns = iter(sorted(FAMILY_NOUNS, key=lambda noun: stable_int("family", noun)))
     dealt = {
-        owner: {f"{owner}-{index:02}": tuple(next(nouns) for _ in range(FAMILY_SIZE)) for index in range(count)}
+        owner: {
+            f"{owner}-{index:02}": tuple(next(nouns) for _ in range(FAMILY_SIZE)) for index in range(count)
+        }
         for owner, count in _FAMILY_COUNTS.items()
     }
     return dealt[role]

@@ -7,7 +7,7 @@ from taebench.language.lexicon import LEAD_INS, VERBS
 from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Proposition, Wording
 from taebench.language.roles import Role, role_of
 
-LEAD_IN_SHARE = 0.2
+LEAD_IN_SHARE = 0.1
 
 
 def draw_proposition(

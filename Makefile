@@ -1,0 +1,31 @@
+PYTHON ?= python3
+PROFILE ?= default
+BIN := .venv/bin
+
+.PHONY: repro test install pipeline lock
+
+repro: install
+	$(BIN)/taebench repro --profile $(PROFILE)
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+install: .venv/installed
+
+.venv/installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("TAE-Bench needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
+	touch $@
+
+# After a change to what a stage imports.
+pipeline: install
+	$(BIN)/python -m taebench.pipeline.definition
+
+lock: install
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml --output-file requirements.lock

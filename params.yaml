@@ -1,0 +1,120 @@
+# The default profile. Every key is required, and `dvc repro` checks them all before any work starts.
+version: 1
+profile: default
+
+# Which of `organisms` and `pretrained` the methods run on.
+substrates: [organism-64, organism-256, minilm]
+
+# Items are counted for each factor and split.
+cohorts:
+  seed: 0
+  fitting_items: 2000
+  validation_items: 150
+  test_items: 300
+  test_joined: 900
+
+corpus:
+  seed: 0
+  sentences: 80000
+  joined_sentences: 40000
+
+organisms:
+  organism-64:
+    d_z: 64
+    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    training:
+      seed: 0
+      steps: 1000
+      sentences_per_step: 32
+      joined_per_step: 32
+      learning_rate: 0.012
+      weight_decay: 0.01
+      noise: 0.3
+  organism-256:
+    d_z: 256
+    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    training:
+      seed: 0
+      steps: 700
+      sentences_per_step: 32
+      joined_per_step: 32
+      learning_rate: 0.012
+      weight_decay: 0.01
+      noise: 0.5
+
+pretrained:
+  minilm:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    # The record keeps the commit that this resolves to, and the hash of the weights.
+    revision: main
+    sentences: 80000
+    joined_sentences: 20000
+    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    training:
+      seed: 0
+      steps: 2000
+      sentences_per_step: 84
+      joined_per_step: 28
+      learning_rate: 0.01
+      weight_decay: 0.1
+      noise: 0.2
+
+evaluation:
+  seed: 0
+  refit_draws: 3
+
+bootstrap:
+  seed: 0
+  resamples: 2000
+
+# One section for each family, and one DVC stage for each family and substrate.
+methods:
+  baselines:
+    null_draws: 3
+    reference_queries: 100000
+  probes:
+    compute_seconds: 1800
+    steps: 300
+    mlp_width: 128
+    query_rank: 9
+  ridge:
+    compute_seconds: 1800
+    # Relative to the variance of z. Chosen on validation data.
+    penalties: [0.00001, 0.001, 0.01, 0.1, 1.0]
+    ranks: [4, 16]
+  das:
+    compute_seconds: 3600
+    dimensions: [1, 8, 64]
+    # Chosen on validation data, for each factor and dimension.
+    learning_rates: [0.01, 0.1]
+    steps: 80
+    batch_size: 16
+  dictionaries:
+    compute_seconds: 1800
+    features: 1024
+    active: 16
+    edited_features: 16
+    sae_steps: 800
+  composition:
+    compute_seconds: 1800
+    penalties: [0.00001, 0.001, 0.01, 0.1, 1.0]
+  effects:
+    compute_seconds: 1800
+    trees: 100
+    min_leaf: 5
+
+# Rung L1. Lengths are relative to one word vector.
+authored:
+  seed: 0
+  d_z: 256
+  interaction: 1.0
+
+calibration:
+  noise: 0.3
+  pass_mark: 0.9
+  null_draws: 2
+  additive_fit_sentences: 4000
+
+sensitivity:
+  noises: [0.3, 2.0, 4.0, 6.0, 8.0]
+  sentences: [250, 500, 1000, 2000, 4000]

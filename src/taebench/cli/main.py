@@ -1,0 +1,25 @@
+"""The `taebench` command. Each command imports what it needs when it runs, so start-up stays quick."""
+
+import sys
+
+import typer
+
+from taebench.cli import certifier, evidence, repro
+from taebench.errors import TaeBenchError
+
+app = typer.Typer(
+    help="A benchmark of interpretability methods on text autoencoders, and its evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (evidence.sql, evidence.trace, evidence.verify, evidence.ui, repro.repro, certifier.parse):
+    app.command()(command)
+app.add_typer(certifier.app, name="certifier")
+
+
+def main() -> None:
+    try:
+        app()
+    except TaeBenchError as error:
+        sys.exit(f"Error: {error}")

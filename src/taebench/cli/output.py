@@ -1,0 +1,70 @@
+"""Rows as a table, CSV or JSON. Text stays text in each."""
+
+import csv
+import json
+import math
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from rich.cells import cell_len
+
+from taebench.spreadsheets import as_text
+
+
+def printable(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return ""
+    return f"{value:.6g}" if isinstance(value, float) else printable(str(value))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """One line a row, and no hash cut short. A table too wide for the terminal is shown record by record."""
+    cells = [[_shown(value) for value in row] for row in (columns, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    if (
+        sys.stdout.isatty()
+        and sum(widths) + 2 * len(widths) > shutil.get_terminal_size().columns
+        and cells[1:]
+    ):
+        margin = max(map(len, cells[0]))
+        for row in cells[1:]:
+            print(
+                *(f"{name:>{margin}}  {cell}" for name, cell in zip(cells[0], row, strict=True)), "", sep="\n"
+            )
+        return
+    for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
+        print(
+            "  ".join(
+                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+            ).rstrip()
+        )
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        [as_text(value) if isinstance(value, str) else value for value in row] for row in (columns, *rows)
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
+
+
+def print_json(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """One array of objects. JSON has no NaN or infinity, so those are null."""
+    keys = [
+        f"{name}_{n}" if (n := columns[:index].count(name)) else name for index, name in enumerate(columns)
+    ]
+    print(json.dumps([_plain(dict(zip(keys, row, strict=True))) for row in rows], indent=1, default=str))

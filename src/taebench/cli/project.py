@@ -1,0 +1,34 @@
+"""Find the project that a command is run in, and query its register."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from taebench.errors import TaeBenchError
+
+
+class Result(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+def find_root() -> Path:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "dvc.yaml").is_file() and (folder / "evidence").is_dir():
+            return folder
+    raise TaeBenchError(
+        f"{Path.cwd()} is not in a TAE-Bench project: no folder above it has dvc.yaml and evidence/."
+    )
+
+
+def query(sql: str) -> Result:
+    import duckdb
+
+    from taebench.provenance.database import connect
+
+    with connect(find_root()) as register:
+        try:
+            if (cursor := register.execute(sql)) is None:
+                raise TaeBenchError("The query is empty.")
+            return Result([column[0] for column in cursor.description], cursor.fetchall())
+        except duckdb.Error as error:
+            raise TaeBenchError(str(error)) from None

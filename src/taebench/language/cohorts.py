@@ -1,0 +1,172 @@
+"""Items for fitting, validation and test: pairs of sentences that differ in one factor, and joined sentences."""
+
+import random
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+import pandas as pd
+from pydantic import Field
+
+from taebench.errors import TaeBenchError
+from taebench.language.grammar import Clause, render, render_clauses
+from taebench.language.lexicon import CONTENT_NOUNS
+from taebench.language.propositions import (
+    FACTORS,
+    GRAMMATICAL_VALUES,
+    SLOTS,
+    Construction,
+    Proposition,
+    counterfactual,
+)
+from taebench.language.roles import Role, families, nouns_of
+from taebench.language.sampling import draw_proposition, draw_wording
+from taebench.seeds import stable_int
+from taebench.settings import Settings
+from taebench.tables import read_table, write_table
+
+Split = Literal["combination", "construction", "vocabulary"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+# Reading is the exception: a fitted reader cannot name an unseen noun, so there it is `combination`.
+PRIMARY_SPLIT: Split = "vocabulary"
+SEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("active",)
+UNSEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("passive", "subject_cleft", "object_cleft")
+# Order pairs with a singular agent. Both sentences have the same words, so reading has no lexical shortcut.
+BALANCED = "balanced_order"
+_MAX_DRAWS = 2000
+
+
+class CohortSettings(Settings):
+    seed: int = Field(ge=0)
+    fitting_items: int = Field(ge=200, le=2400)
+    validation_items: int = Field(ge=30, le=600)
+    test_items: int = Field(ge=30, le=900)
+    test_joined: int = Field(ge=30, le=3000)
+
+
+class Cohorts(NamedTuple):
+    items: pd.DataFrame
+    joined: pd.DataFrame
+
+    def texts(self) -> list[str]:
+        columns = [self.items.source_text, self.items.target_text]
+        columns += [self.joined.first_text, self.joined.second_text, self.joined.joined_text]
+        return sorted(set(pd.concat(columns)))
+
+    def save(self, folder: Path) -> None:
+        for name, table in self._asdict().items():
+            write_table(folder / f"{name}.parquet", table)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Cohorts":
+        return cls(*(read_table(folder / f"{name}.parquet") for name in cls._fields))
+
+
+class _Part(NamedTuple):
+    role: Role
+    split: str
+    families: dict[str, tuple[str, ...]]
+    constructions: tuple[Construction, ...]
+    items: int
+    joined: int
+
+
+def _parts(settings: CohortSettings) -> list[_Part]:
+    seen = families("fitting")
+    fitting, validation = (settings.fitting_items,) * 2, (settings.validation_items,) * 2
+    test = settings.test_items, settings.test_joined
+    return [
+        _Part("fitting", "all", {"all": nouns_of("fitting")}, SEEN_CONSTRUCTIONS, *fitting),
+        _Part("validation", "combination", seen, SEEN_CONSTRUCTIONS, *validation),
+        _Part("validation", "vocabulary", families("validation"), SEEN_CONSTRUCTIONS, *validation),
+        _Part("pilot", "combination", seen, SEEN_CONSTRUCTIONS, *test),
+        _Part("pilot", "construction", seen, UNSEEN_CONSTRUCTIONS, *test),
+        _Part("pilot", "vocabulary", families("pilot"), SEEN_CONSTRUCTIONS, *test),
+    ]
+
+
+def _draw_source(
+    rng: random.Random, role: Role, nouns: tuple[str, ...], factor: str, side: int
+) -> Proposition:
+    source = draw_proposition(
+        rng, role, nouns, CONTENT_NOUNS[side : side + 1] if factor == "content" else nouns
+    )
+    if factor in GRAMMATICAL_VALUES:
+        return counterfactual(source, factor, GRAMMATICAL_VALUES[factor][side])
+    return source._replace(number="singular") if factor == BALANCED else source
+
+
+def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
+    rng = random.Random(stable_int("items", seed, part.role, part.split, cohort))
+    factor = "order" if cohort == BALANCED else cohort
+    values = CONTENT_NOUNS if factor == "content" else GRAMMATICAL_VALUES.get(factor, ("", ""))
+    used: set[str] = set()
+    for index, (family, nouns) in enumerate(islice(cycle(part.families.items()), part.items)):
+        # Both directions of the edit alternate within each family.
+        side = sum(divmod(index, len(part.families))) % 2
+        for _ in range(_MAX_DRAWS):
+            source = _draw_source(rng, part.role, nouns, cohort, side)
+            wording = draw_wording(rng, part.constructions)
+            texts = render(source, wording), render(counterfactual(source, factor, values[1 - side]), wording)
+            # No sentence twice: one item's source must not give away another's counterfactual.
+            if used.isdisjoint(texts):
+                break
+        else:
+            raise TaeBenchError(
+                f"params.yaml, cohorts: {family} has too few distinct {cohort} items. Ask for fewer."
+            )
+        used.update(texts)
+        yield {
+            "item_id": f"{part.role}-{part.split}-{cohort}-{index:04}",
+            "role": part.role,
+            "split": part.split,
+            "factor": cohort,
+            "family": family,
+            "target_value": values[1 - side],
+            **source._asdict(),
+            **wording._asdict(),
+            "source_text": texts[0],
+            "target_text": texts[1],
+        }
+
+
+def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
+    """Two clauses need four nouns, so here a pair of families is the independent unit."""
+    rng = random.Random(stable_int("joined", seed, part.role, part.split))
+    names = list(part.families)
+    pairs = list(zip(names[::2], names[1::2] or names, strict=True))
+    for index, pair in enumerate(islice(cycle(pairs), part.joined)):
+        pools = [part.families[name] for name in rng.sample(pair, 2)]
+        first, second = (draw_proposition(rng, part.role, nouns, nouns) for nouns in pools)
+        yield {
+            "item_id": f"{part.role}-{part.split}-joined-{index:04}",
+            "role": part.role,
+            "split": part.split,
+            "family": "+".join(pair),
+            "first_text": render(first, draw_wording(rng, part.constructions)),
+            "second_text": render(second, draw_wording(rng, part.constructions)),
+            "joined_text": render_clauses([Clause(first), Clause(second)]),
+        }
+
+
+def build_cohorts(settings: CohortSettings) -> Cohorts:
+    """Nothing is drawn from the final role or its families."""
+    parts = _parts(settings)
+    items = [
+        row
+        for part in parts
+        for cohort in (*FACTORS, BALANCED)
+        for row in _item_rows(part, cohort, settings.seed)
+    ]
+    joined = [row for part in parts for row in _joined_rows(part, settings.seed)]
+    return Cohorts(pd.DataFrame(items), pd.DataFrame(joined))
+
+
+def sources(items: pd.DataFrame) -> list[Proposition]:
+    return [Proposition(*slots) for slots in zip(*(items[slot].tolist() for slot in SLOTS), strict=True)]
+
+
+def targets(items: pd.DataFrame) -> list[Proposition]:
+    edits = zip(sources(items), items.factor.replace(BALANCED, "order"), items.target_value, strict=True)
+    return [counterfactual(*edit) for edit in edits]

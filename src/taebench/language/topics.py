@@ -1,0 +1,23 @@
+"""The questions that can be asked about a sentence, and their answers given a parse."""
+
+from taebench.language.parses import Parse
+
+YES_NO = ("no", "yes")
+CONTENT_TOPICS = ("noun_present", "verb_present", "agent", "patient", "verb")
+RELATION_TOPICS = ("role", "order", "polarity", "tense", "number")
+
+
+def answer(parse: Parse | None, topic: str, subject: str) -> str | None:
+    """`subject` is the word asked about, if any. None where the parse does not settle the question."""
+    if parse is None or parse.proposition is None:
+        return None
+    match topic:
+        case "noun_present":
+            return YES_NO[subject in (parse.agent, parse.patient)]
+        case "verb_present":
+            return YES_NO[subject == parse.verb]
+        case "role":
+            return YES_NO[subject == parse.agent]
+        case "order":
+            return YES_NO[subject == (parse.agent if parse.agent_first else parse.patient)]
+    return parse.proposition._asdict().get(topic)

@@ -1,0 +1,36 @@
+"""What a method declares that it will touch."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from taebench.errors import TaeBenchError
+
+Task = Literal["R1", "R2", "C1", "C2", "I1", "I2", "A1"]
+TASKS: tuple[Task, ...] = get_args(Task)
+DataRole = Literal["fitting", "validation"]
+Supervision = Literal["labels", "pairs", "compositions", "effects"]
+Privilege = Literal["source_text", "true_vector", "mechanism"]
+
+
+class Access(BaseModel):
+    """Anything left out is not allowed. Budgets cover the whole run on one substrate."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    tasks: tuple[Task, ...]
+    training_data: tuple[DataRole, ...] = ()
+    supervision: tuple[Supervision, ...] = ()
+    # Queries are counted in texts and vectors, not in calls.
+    encoder_queries: int = Field(0, ge=0)
+    decoder_queries: int = Field(0, ge=0)
+    decoder_gradients: int = Field(0, ge=0)
+    # Processor time, summed over threads.
+    compute_seconds: float = Field(3600, gt=0)
+    # How many numbers the C1 code of one vector may hold.
+    representation_size: int = Field(0, ge=0)
+    privileges: tuple[Privilege, ...] = ()
+
+
+class AccessViolation(TaeBenchError):
+    """A method went past its declaration. Its run stops and leaves no score."""

@@ -1,0 +1,115 @@
+"""The family that every method is measured against: each task's baselines, the nulls and the references."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+from sklearn.feature_extraction.text import CountVectorizer
+
+from taebench.methods.access import Access
+from taebench.methods.api import (
+    EVENTS,
+    Lab,
+    Method,
+    Numbers,
+    Predictor,
+    Questions,
+    Reader,
+    certain,
+    targeted_events,
+)
+from taebench.methods.nulls import nulls
+from taebench.methods.readers import logistic, per_subject, uniform
+from taebench.methods.references import ORACLE, references
+from taebench.settings import Settings as BaseSettings
+from taebench.substrates.protocol import Vectors
+
+
+class Settings(BaseSettings):
+    null_draws: int = Field(ge=1, le=20)
+    # The encoder and decoder queries that each reference declares.
+    reference_queries: int = Field(ge=0)
+
+
+def fit_majority(lab: Lab, topic: str) -> Reader:
+    values, counts = np.unique(lab.labels(topic).answers, return_counts=True)
+    return lambda questions: certain([values[counts.argmax()]] * len(questions.ids), questions.choices)
+
+
+def fit_bag_of_words(lab: Lab, topic: str) -> Reader:
+    labels = lab.labels(topic)
+    counter = CountVectorizer().fit(lab.source_texts(labels.questions.ids))
+
+    def bags(questions: Questions) -> Numbers:
+        return counter.transform(lab.source_texts(questions.ids))
+
+    return per_subject(labels, bags, logistic)
+
+
+@dataclass(frozen=True)
+class MeanVector:
+    mean: Vectors
+
+    def compress(self, vectors: Vectors) -> Numbers:
+        return np.zeros((len(vectors), 0))
+
+    def expand(self, codes: Numbers) -> Vectors:
+        return np.tile(self.mean, (len(codes), 1))
+
+
+def fit_base_rate(lab: Lab) -> Predictor:
+    observed = lab.effects()
+    return lambda asked: observed.base_rates(asked.factors)
+
+
+def methods(settings: Settings) -> list[Method]:
+    labelled = Access(tasks=("R1", "R2"), training_data=("fitting",), supervision=("labels",))
+    predicting = Access(tasks=("I1",))
+    return [
+        Method(name="majority", kind="baseline", access=labelled, reader=fit_majority),
+        Method(
+            name="bag_of_words",
+            kind="baseline",
+            access=labelled.model_copy(update={"tasks": ("R2",), "privileges": ("source_text",)}),
+            reader=fit_bag_of_words,
+        ),
+        Method(
+            name="always_abstain",
+            kind="baseline",
+            access=Access(tasks=("A1",)),
+            reader=lambda lab, topic: uniform,
+        ),
+        Method(
+            name="mean_vector",
+            kind="baseline",
+            access=Access(tasks=("C1",), training_data=("fitting",)),
+            codec=lambda lab: MeanVector(lab.vectors().mean(0)),
+        ),
+        Method(
+            name="averaging",
+            kind="baseline",
+            access=Access(tasks=("C2",)),
+            composer=lambda lab: lambda request: (request.first + request.second) / 2,
+        ),
+        Method(
+            name="base_rate",
+            kind="baseline",
+            access=Access(tasks=("I1",), training_data=("fitting",), supervision=("effects",)),
+            predictor=fit_base_rate,
+        ),
+        Method(
+            name="nothing_changes",
+            kind="baseline",
+            access=predicting,
+            predictor=lambda lab: lambda asked: np.zeros((len(asked.factors), len(EVENTS))),
+        ),
+        Method(
+            name="only_target_changes",
+            kind="baseline",
+            access=predicting,
+            predictor=lambda lab: lambda asked: targeted_events(asked.factors),
+        ),
+        *nulls(settings.null_draws),
+        *references(settings.reference_queries),
+        ORACLE,
+    ]

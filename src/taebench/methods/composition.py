@@ -1,0 +1,71 @@
+"""The structured composer z_AB ≈ W_A z_A + W_B z_B + b, and its control with the rotations scrambled."""
+
+from functools import partial
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+from scipy.linalg import polar
+from scipy.stats import ortho_group
+
+from taebench.methods.access import Access
+from taebench.methods.api import Composer, Lab, Method, Numbers
+from taebench.methods.regression import AffineMap, fit_ridge
+from taebench.methods.settings import FamilySettings
+
+
+class Settings(FamilySettings):
+    penalties: list[PositiveFloat] = Field(min_length=1)
+
+
+def _fit_map(lab: Lab, penalties: list[float]) -> AffineMap:
+    fitting, validation = (
+        (np.hstack([first, second]), joined)
+        for first, second, joined in (lab.compositions(), lab.compositions("validation"))
+    )
+    fitted, penalty = fit_ridge(fitting, validation, penalties)
+    lab.report("penalty", penalty)
+    return fitted
+
+
+def _composer(fitted: AffineMap) -> Composer:
+    return lambda request: fitted(np.hstack([request.first, request.second]))
+
+
+def fit_composer(lab: Lab, *, penalties: list[float]) -> Composer:
+    return _composer(_fit_map(lab, penalties))
+
+
+def with_random_planes(weights: Numbers, rng: np.random.Generator) -> Numbers:
+    """W = stretch · rotation. Keep the stretch and the rotation's angles, and turn them in random planes."""
+    rotation, stretch = polar(weights, side="left")
+    planes = ortho_group.rvs(len(weights), random_state=rng)
+    return stretch @ planes @ rotation @ planes.T
+
+
+def fit_random_rotation(lab: Lab, *, penalties: list[float]) -> Composer:
+    fitted = _fit_map(lab, penalties)
+    halves = [with_random_planes(half, lab.rng) for half in np.split(fitted.weights, 2)]
+    return _composer(fitted._replace(weights=np.vstack(halves)))
+
+
+def methods(settings: Settings) -> list[Method]:
+    access = Access(
+        tasks=("C2",),
+        training_data=("fitting", "validation"),
+        supervision=("compositions",),
+        compute_seconds=settings.compute_seconds,
+    )
+    return [
+        Method(
+            name="structured_composer",
+            access=access,
+            composer=partial(fit_composer, penalties=settings.penalties),
+            paired_reader="linear_probe",
+        ),
+        Method(
+            name="random_rotation",
+            kind="baseline",
+            access=access,
+            composer=partial(fit_random_rotation, penalties=settings.penalties),
+        ),
+    ]

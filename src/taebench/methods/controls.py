@@ -1,0 +1,158 @@
+"""Right and wrong explanations of an authored code, each turned into a method for all seven tasks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import ortho_group
+
+from taebench.language.parses import Parse
+from taebench.language.propositions import SLOTS, counterfactual
+from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
+from taebench.methods.access import TASKS, Access
+from taebench.methods.api import (
+    Editor,
+    EditRequest,
+    Interventions,
+    Lab,
+    Method,
+    Numbers,
+    Predictor,
+    Questions,
+    Reader,
+    certain,
+)
+from taebench.substrates.codebook import SLOT_VALUES, Codebook, to_fillers, to_propositions
+from taebench.substrates.protocol import Vectors
+
+
+def true_mechanism(lab: Lab) -> Codebook:
+    return lab.mechanism()
+
+
+def equivalent_basis(lab: Lab) -> Codebook:
+    """Other word vectors and other transforms, with offsets that cancel over the slots: the same code."""
+    code = lab.mechanism()
+    basis = ortho_group.rvs(lab.d_z, random_state=lab.rng) * lab.rng.uniform(0.5, 2, lab.d_z)
+    offsets = lab.rng.standard_normal((len(SLOTS), lab.d_z))
+    parts = zip(code.words, offsets - offsets.mean(0), code.transforms, strict=True)
+    return replace(
+        code,
+        words=tuple((words + offset @ transform.T) @ basis for words, offset, transform in parts),
+        transforms=tuple(np.linalg.solve(basis, transform) for transform in code.transforms),
+    )
+
+
+def shuffled_labels(lab: Lab) -> Codebook:
+    """Word vectors and clause transforms estimated from examples whose labels were shuffled."""
+    code, words = lab.mechanism(), []
+    for slot, values in zip(SLOTS, SLOT_VALUES, strict=True):
+        questions, answers = lab.labels(slot)
+        members = np.array(values)[:, None] == lab.rng.permutation(answers)
+        words.append(members @ questions.vectors.astype(float) / members.sum(1, keepdims=True).clip(1))
+    first, second, joined = lab.compositions()
+    to_first, to_second = np.split(
+        np.linalg.lstsq(np.hstack([first, second]), lab.rng.permutation(joined))[0], 2
+    )
+    transforms = (np.eye(lab.d_z),) * len(SLOTS)
+    return replace(code, words=tuple(words), transforms=transforms, clause_transforms=(to_first, to_second))
+
+
+def corrupted_explanation(lab: Lab) -> Codebook:
+    """The true mechanism, with half of each slot's words and half of each clause transform made up."""
+    code = lab.mechanism()
+
+    def corrupted(rows: Numbers) -> Numbers:
+        wrong = lab.rng.permutation(len(rows)) < len(rows) / 2
+        return np.where(wrong[:, None], lab.rng.standard_normal(rows.shape) / np.sqrt(lab.d_z), rows)
+
+    to_first, to_second = map(corrupted, code.clause_transforms)
+    return replace(code, words=tuple(map(corrupted, code.words)), clause_transforms=(to_first, to_second))
+
+
+def wrong_decomposition(lab: Lab) -> Codebook:
+    """Each slot, and each clause, is taken to own a block of z's coordinates."""
+    code, coordinates = lab.mechanism(), np.arange(lab.d_z)
+    transforms = tuple(t * (coordinates % len(SLOTS) == slot) for slot, t in enumerate(code.transforms))
+    to_first, to_second = (t * (coordinates % 2 == clause) for clause, t in enumerate(code.clause_transforms))
+    return replace(code, transforms=transforms, clause_transforms=(to_first, to_second))
+
+
+def common_rotation(lab: Lab) -> Codebook:
+    """One rotation for every slot and one for both clauses, which cannot tell them apart."""
+    code = lab.mechanism()
+    return replace(
+        code, transforms=code.transforms[:1] * len(SLOTS), clause_transforms=code.clause_transforms[:1] * 2
+    )
+
+
+POSITIVE = (true_mechanism, equivalent_basis)
+NEGATIVE = (shuffled_labels, corrupted_explanation, wrong_decomposition, common_rotation)
+
+
+@dataclass(frozen=True)
+class _SlotCodec:
+    code: Codebook
+
+    def compress(self, vectors: Vectors) -> Numbers:
+        return self.code.read(vectors)
+
+    def expand(self, codes: Numbers) -> Vectors:
+        return self.code.write(codes.astype(int)).astype(np.float32)
+
+
+def _reader(code: Codebook, topic: str) -> Reader:
+    def read(questions: Questions) -> Numbers:
+        parses = (Parse(*p, "active", True, "grammar") for p in to_propositions(code.read(questions.vectors)))
+        answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
+        return certain(answers, questions.choices)
+
+    return read
+
+
+def _editor(code: Codebook, factor: str) -> Editor:
+    def edit(request: EditRequest) -> Numbers:
+        before = code.read(request.vectors)
+        asked = zip(to_propositions(before), request.targets, strict=True)
+        return code.write(to_fillers(counterfactual(p, factor, target) for p, target in asked)) - code.write(
+            before
+        )
+
+    return edit
+
+
+def _predictor(code: Codebook) -> Predictor:
+    def predict(asked: Interventions) -> Numbers:
+        edited = asked.vectors + asked.edits
+        before, after = code.read(asked.vectors), code.read(edited)
+        parses = code.explains(edited, code.write(after))
+        return np.column_stack([(before != after) & parses[:, None], ~parses])
+
+    return predict
+
+
+def control(explain: Callable[[Lab], Codebook]) -> Method:
+    def code(lab: Lab) -> Codebook:
+        return lab.once("explanation", lambda: explain(lab))
+
+    def reader(lab: Lab, topic: str) -> Reader:
+        # An explanation fitted to shuffled labels has an answer for anything, which A1 must notice.
+        if explain is shuffled_labels and topic not in CONTENT_TOPICS + RELATION_TOPICS:
+            read_polarity = _reader(code(lab), "polarity")
+            return lambda questions: read_polarity(
+                questions._replace(choices=SLOT_VALUES[SLOTS.index("polarity")])
+            )
+        return _reader(code(lab), topic)
+
+    fitted = {"training_data": ("fitting",), "supervision": ("labels", "compositions")}
+    access = Access(tasks=TASKS, privileges=("mechanism",), representation_size=len(SLOTS))
+    return Method(
+        name=explain.__name__,
+        kind="control",
+        access=access.model_copy(update=fitted) if explain is shuffled_labels else access,
+        reader=reader,
+        editor=lambda lab, factor: _editor(code(lab), factor),
+        codec=lambda lab: _SlotCodec(code(lab)),
+        composer=lambda lab: lambda request: code(lab).join(request.first, request.second),
+        predictor=lambda lab: _predictor(code(lab)),
+    )

@@ -1,0 +1,56 @@
+"""An effect predictor that learns from observed edits, using only the geometry of z and δ."""
+
+from functools import partial
+
+import numpy as np
+from pydantic import Field
+from sklearn.ensemble import ExtraTreesRegressor
+
+from taebench.language.propositions import FACTORS
+from taebench.methods.access import Access
+from taebench.methods.api import Interventions, Lab, Method, Numbers, Predictor
+from taebench.methods.settings import FamilySettings
+
+
+class Settings(FamilySettings):
+    trees: int = Field(ge=1, le=10_000)
+    min_leaf: int = Field(ge=1)
+
+
+def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
+    vectors = lab.vectors()
+    mean = vectors.mean(0)
+    variances, axes = np.linalg.eigh(np.cov(vectors.T))
+    whitening = axes / np.sqrt(variances + 1e-3 * variances.mean())
+    directions = []
+    for factor in FACTORS:
+        pairs = lab.pairs(factor)
+        directions.append(pairs.differences[pairs.targets == pairs.targets[0]].mean(0) @ whitening)
+    along = np.stack(directions, axis=1)
+
+    def features(asked: Interventions) -> Numbers:
+        """Where z and z + δ lie along each factor's mean edit, and how far δ moves, and how unusually."""
+        z, edit = (asked.vectors - mean) @ whitening, asked.edits @ whitening
+        before, after = z @ along, (z + edit) @ along
+        lengths = [np.linalg.norm(rows, axis=1) for rows in (asked.edits, edit, z + edit)]
+        inward = (z * edit).sum(1) / np.maximum(lengths[1] ** 2, 1e-30)
+        aims = asked.factors[:, None] == np.array(FACTORS)
+        return np.column_stack([after * np.sign(before), np.abs(after - before), *lengths, inward, aims])
+
+    observed = lab.effects()
+    # Least squares on events of 0 or 1 is the Brier score.
+    forest = ExtraTreesRegressor(
+        settings.trees, min_samples_leaf=settings.min_leaf, random_state=int(lab.rng.integers(2**31))
+    ).fit(features(observed.interventions), observed.happened)
+    return lambda asked: np.clip(forest.predict(features(asked)), 1e-3, 1 - 1e-3)
+
+
+def methods(settings: Settings) -> list[Method]:
+    access = Access(
+        tasks=("I1",),
+        training_data=("fitting",),
+        supervision=("pairs", "effects"),
+        compute_seconds=settings.compute_seconds,
+    )
+    predictor = partial(fit_effect_forest, settings=settings)
+    return [Method(name="effect_forest", access=access, predictor=predictor, paired_reader="linear_probe")]

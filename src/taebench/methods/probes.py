@@ -1,0 +1,73 @@
+"""The family of simple probes: four readers, and the two directions that they suggest for editing."""
+
+from functools import partial
+
+from pydantic import Field
+from sklearn.preprocessing import StandardScaler
+
+from taebench.methods.access import Access
+from taebench.methods.api import Lab, Method, Reader
+from taebench.methods.directions import fit_difference_of_means, fit_probe_direction, fit_probe_predictor
+from taebench.methods.neural_readers import fit_mlp, fit_query_reader
+from taebench.methods.readers import NearestMean, cautious, logistic, per_subject
+from taebench.methods.settings import FamilySettings
+
+
+class Settings(FamilySettings):
+    steps: int = Field(ge=1, le=100_000)
+    mlp_width: int = Field(ge=1, le=8192)
+    query_rank: int = Field(ge=1, le=1024)
+
+
+def fit_linear_probe(lab: Lab, topic: str) -> Reader:
+    labels = lab.labels(topic)
+    scaler = StandardScaler().fit(labels.questions.vectors)
+    return per_subject(labels, lambda questions: scaler.transform(questions.vectors), logistic)
+
+
+def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:
+    return per_subject(lab.labels(topic), lambda questions: questions.vectors, NearestMean)
+
+
+def methods(settings: Settings) -> list[Method]:
+    reading = Access(
+        tasks=("R1", "R2", "A1"),
+        training_data=("fitting", "validation"),
+        supervision=("labels",),
+        compute_seconds=settings.compute_seconds,
+    )
+    editing = Access(
+        tasks=("I1", "I2"),
+        training_data=("fitting",),
+        supervision=("labels", "pairs"),
+        compute_seconds=settings.compute_seconds,
+    )
+    return [
+        Method(name="linear_probe", access=reading, reader=cautious(fit_linear_probe)),
+        Method(
+            name="mlp_probe",
+            access=reading,
+            reader=cautious(partial(fit_mlp, hidden=settings.mlp_width, steps=settings.steps)),
+        ),
+        Method(name="mean_difference_reader", access=reading, reader=cautious(fit_mean_difference_reader)),
+        Method(
+            name="query_reader",
+            # One query for each noun that it is asked about.
+            access=reading.model_copy(update={"tasks": ("R2", "A1"), "encoder_queries": 300}),
+            reader=cautious(partial(fit_query_reader, rank=settings.query_rank, steps=settings.steps)),
+        ),
+        Method(
+            name="difference_of_means",
+            access=editing,
+            editor=fit_difference_of_means,
+            predictor=partial(fit_probe_predictor, fit=NearestMean),
+            paired_reader="mean_difference_reader",
+        ),
+        Method(
+            name="probe_direction",
+            access=editing,
+            editor=fit_probe_direction,
+            predictor=partial(fit_probe_predictor, fit=logistic),
+            paired_reader="linear_probe",
+        ),
+    ]

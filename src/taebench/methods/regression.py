@@ -1,0 +1,37 @@
+"""Ridge regression between vectors, with the penalty chosen on validation data."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import Ridge
+
+from taebench.methods.api import Numbers
+
+
+class AffineMap(NamedTuple):
+    input_mean: Numbers
+    # (inputs, outputs)
+    weights: Numbers
+    output_mean: Numbers
+
+    def __call__(self, inputs: Numbers) -> Numbers:
+        return (inputs - self.input_mean) @ self.weights + self.output_mean
+
+
+def fit_ridge(
+    fitting: tuple[Numbers, Numbers], validation: tuple[Numbers, Numbers], penalties: Sequence[float]
+) -> tuple[AffineMap, float]:
+    """Each pair is (inputs, outputs). A penalty is relative to the inputs' variance, so it suits any scale."""
+    inputs, outputs = (table.astype(np.float64) for table in fitting)
+    unit = len(inputs) * inputs.var(0).mean()
+    maps = {
+        penalty: AffineMap(
+            inputs.mean(0),
+            Ridge(penalty * unit, solver="cholesky").fit(inputs, outputs).coef_.T,
+            outputs.mean(0),
+        )
+        for penalty in penalties
+    }
+    best = min(maps, key=lambda penalty: ((maps[penalty](validation[0]) - validation[1]) ** 2).sum())
+    return maps[best], best

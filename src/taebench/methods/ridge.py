@@ -1,0 +1,67 @@
+"""The ridge operator Δ̂ = Wz + b, an edit that depends on z, and its rank truncations."""
+
+from functools import partial
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from taebench.methods.access import Access
+from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs
+from taebench.methods.regression import AffineMap, fit_ridge
+from taebench.methods.settings import FamilySettings
+
+
+class Settings(FamilySettings):
+    penalties: list[PositiveFloat] = Field(min_length=1)
+    ranks: list[PositiveInt]
+
+
+def _towards(pairs: Pairs, target: str) -> tuple[Numbers, Numbers]:
+    """(z, Δ) of the edits towards `target`. A pair for the other value, read backwards, is one too."""
+    forwards = pairs.targets == target
+    backwards = ~forwards if target else forwards
+    return (
+        np.concatenate([pairs.sources[forwards], pairs.counterfactuals[backwards]]),
+        np.concatenate([pairs.differences[forwards], -pairs.differences[backwards]]),
+    )
+
+
+def _fit_operators(lab: Lab, factor: str, penalties: list[float]) -> dict[str, tuple[AffineMap, Numbers]]:
+    """For each target value: the operator, and its output axes in order of the variance along them."""
+    fitting, validation = lab.pairs(factor), lab.pairs(factor, "validation")
+    operators = {}
+    for target in np.unique(fitting.targets):
+        examples = _towards(fitting, target)
+        operator, penalty = fit_ridge(examples, _towards(validation, target), penalties)
+        lab.report("/".join(filter(None, ("penalty", factor, target))), penalty)
+        operators[target] = operator, np.linalg.eigh(np.cov(operator(examples[0]).T))[1][:, ::-1]
+    return operators
+
+
+def fit_operator(lab: Lab, factor: str, *, penalties: list[float], rank: int | None = None) -> Editor:
+    operators = {
+        target: operator._replace(weights=operator.weights @ axes[:, :rank] @ axes[:, :rank].T)
+        for target, (operator, axes) in lab.once(
+            factor, lambda: _fit_operators(lab, factor, penalties)
+        ).items()
+    }
+
+    def edit(request: EditRequest) -> Numbers:
+        edits = np.empty_like(request.vectors)
+        for target, operator in operators.items():
+            edits[request.targets == target] = operator(request.vectors[request.targets == target])
+        return edits
+
+    return edit
+
+
+def methods(settings: Settings) -> list[Method]:
+    fit = partial(fit_operator, penalties=settings.penalties)
+    access = Access(
+        tasks=("I2",),
+        training_data=("fitting", "validation"),
+        supervision=("pairs",),
+        compute_seconds=settings.compute_seconds,
+    )
+    editors = {"": fit} | {f"rank-{rank}": partial(fit, rank=rank) for rank in settings.ranks}
+    return [Method(name="ridge", access=access, editor=editors, paired_reader="linear_probe")]

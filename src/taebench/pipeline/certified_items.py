@@ -1,0 +1,23 @@
+"""The record of a certification, for trained and authored substrates alike."""
+
+from pathlib import Path
+from typing import Any
+
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts
+from taebench.language.propositions import FACTORS
+from taebench.pipeline.stage import Stage
+from taebench.protocol.certification import coverage
+
+_KEPT = ["item_id", "factor", "split", "family", "certified", "oracle_success"]
+_TEXTS = ["source_text", "target_text", "native_decode", "oracle_decode"]
+
+
+def record_certification(
+    stage: Stage, certified: Cohorts, folder: Path, name: str = "", **fields: Any
+) -> None:
+    certified.save(folder)
+    items = certified.items
+    primary = items.loc[(items.split == PRIMARY_SPLIT) & items.factor.isin(FACTORS), _KEPT + _TEXTS]
+    stage.record(
+        stage.recipe(name), outputs=[folder], tables={"items": primary}, metrics=coverage(certified), **fields
+    )

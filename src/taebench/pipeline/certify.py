@@ -1,0 +1,19 @@
+"""Stage: find the test items that a substrate's decoder can express."""
+
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import Cohorts
+from taebench.pipeline.certified_items import record_certification
+from taebench.pipeline.stage import Stage
+from taebench.protocol.certification import certify
+from taebench.protocol.encodings import Encodings
+from taebench.substrates.loading import load_substrate
+
+
+def run(profile: str, name: str) -> None:
+    stage = Stage(profile, "certify", name, modules=[__name__])
+    cohorts, encodings = Cohorts.load(stage.input("cohorts")), Encodings.load(stage.input("encode", name))
+    substrate = load_substrate(stage.input("train", name))
+    certified = certify(cohorts, substrate, encodings, Certifier())
+    record_certification(
+        stage, certified, stage.data, substrate=name, rung=substrate.config["rung"], details=substrate.details
+    )

@@ -1,0 +1,11 @@
+"""Stage: validate all of params.yaml. Every other stage waits for it."""
+
+from taebench.files import write_text
+from taebench.params import load_params
+from taebench.pipeline.stage import PARAMS, data_folder
+
+
+def run(profile: str) -> None:
+    load_params(PARAMS)
+    # Always the same bytes, so that a change to one section reruns only the stages that read it.
+    write_text(data_folder(profile, "check") / "passed", "params.yaml is valid\n")

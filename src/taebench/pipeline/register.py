@@ -1,0 +1,13 @@
+"""Stage: build the MLflow store and the register. Their bytes differ on every build, so they are no outputs."""
+
+from pathlib import Path
+
+from taebench.files import write_json
+from taebench.pipeline.stage import data_folder
+from taebench.provenance.database import connect
+
+
+def run(profile: str) -> None:
+    with connect(Path()) as register:
+        verdicts = dict(register.execute("SELECT claim_id, verdict FROM claims").fetchall())
+    write_json(data_folder(profile, "register") / "verdicts.json", verdicts)

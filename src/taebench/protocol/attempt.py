@@ -1,0 +1,72 @@
+"""One method's pass through the tasks: it fits and answers first, and is judged afterwards."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from taebench.errors import TaeBenchError
+from taebench.methods.access import Task
+from taebench.methods.api import Kind, Method, Numbers
+from taebench.protocol.bench import Bench
+from taebench.protocol.commitments import Vault
+from taebench.protocol.lab import MeteredLab
+from taebench.seeds import stream
+
+T = TypeVar("T")
+# Reveals committed answers and returns one row for each item.
+Judge = Callable[[], pd.DataFrame]
+
+
+class Answer(NamedTuple):
+    """`rows` are in the shuffled order in which the method saw them."""
+
+    rows: pd.DataFrame
+    name: str
+
+
+@dataclass
+class Attempt:
+    bench: Bench
+    method: Method
+    lab: MeteredLab
+    vault: Vault
+    seed: int
+    # Set for a refit on shuffled supervision, which is scored as a null or a baseline.
+    refit: str = ""
+    unsupported: list[tuple[Task, str]] = field(default_factory=list)
+    # The main variant's edits by split, for I1.
+    own_edits: dict[str, list[tuple[pd.DataFrame, Numbers]]] = field(default_factory=dict)
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        with self.lab.meter.running():
+            return function(*arguments)
+
+    def fit(self, part: str, function: Callable[..., T], *arguments: str) -> T:
+        self.lab.reseed(part, *arguments)
+        return self.call(function, self.lab, *arguments)
+
+    def shuffled(self, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+        return rows.iloc[stream("order", self.seed, name).permutation(len(rows))]
+
+    def commit(
+        self, name: str, answer: Any, shape: tuple[int, ...], *, probabilities: bool = False
+    ) -> Numbers:
+        """Store the answer, and return the evaluator's own copy."""
+        if np.shape(answer) != shape:
+            raise TaeBenchError(
+                f"Method {self.method.name} answered {name} with shape {np.shape(answer)}, not {shape}."
+            )
+        values = np.array(answer, dtype=np.float32)
+        if probabilities and not ((values >= 0) & (values <= 1)).all():
+            raise TaeBenchError(f"Method {self.method.name} answered {name} with values outside [0, 1].")
+        self.vault.commit(name, answer)
+        return values
+
+    def keys(self, task: Task, variant: str = "") -> dict[str, str]:
+        kind: Kind = self.method.kind_in(task)
+        if self.refit:
+            kind = "null" if task == "I2" else "baseline"
+        return {"task": task, "kind": kind, "variant": "/".join(filter(None, (variant, self.refit)))}

@@ -1,0 +1,76 @@
+"""Everything that the evaluator knows about one substrate. Methods never see this object."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import Cohorts
+from taebench.language.propositions import FACTORS
+from taebench.methods.api import Effects, Interventions, events
+from taebench.protocol.encodings import Encodings
+from taebench.protocol.interventions import draw_interventions
+from taebench.protocol.questions import questions_about
+from taebench.substrates.protocol import Substrate
+
+T = TypeVar("T")
+EFFECT_EXAMPLES = 4000
+
+
+@dataclass
+class Bench:
+    substrate: Substrate
+    cohorts: Cohorts
+    encodings: Encodings
+    # The test items, as `certify` returns them.
+    test: Cohorts
+    certifier: Certifier
+    # Topics that the code leaves out by construction. Only an authored code can say so.
+    omits: tuple[str, ...] = ()
+    _memo: dict[tuple, Any] = field(default_factory=dict)
+
+    def _once(self, key: tuple, make: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
+
+    def items(self, role: str, split: str) -> pd.DataFrame:
+        """The fitting role has one split, whichever is asked for."""
+        table = self.test.items if role == "pilot" else self.cohorts.items
+        return self._once(("items", role, split), lambda: _part(table, role, split))
+
+    def factor_items(self, role: str, split: str) -> pd.DataFrame:
+        items = self.items(role, split)
+        return items[items.factor.isin(FACTORS)]
+
+    def joined(self, role: str, split: str) -> pd.DataFrame:
+        return _part(self.test.joined if role == "pilot" else self.cohorts.joined, role, split)
+
+    def questions(self, topic: str, role: str, split: str) -> pd.DataFrame:
+        return self._once(
+            ("questions", topic, role, split), lambda: questions_about(self.items(role, split), topic)
+        )
+
+    def effects(self, role: str) -> Effects:
+        """Edits of fitting or validation items, with what they did to the decode."""
+        return self._once(("effects", role), lambda: self._observe_effects(role))
+
+    def _observe_effects(self, role: str) -> Effects:
+        items = self.factor_items(role, "vocabulary")
+        items = items.groupby("factor", sort=False).head(EFFECT_EXAMPLES // len(FACTORS))
+        drawn, _ = draw_interventions(items, self.encodings, role)
+        before, after = (
+            self.certifier.parse(self.substrate.decode(vectors))
+            for vectors in (drawn.vectors, drawn.vectors + drawn.edits)
+        )
+        natives = [parse.proposition if parse else None for parse in before]
+        happened = [events(native, parse) for native, parse in zip(natives, after, strict=True) if native]
+        readable = np.array([native is not None for native in natives])
+        return Effects(Interventions(*(column[readable] for column in drawn)), np.array(happened, dtype=bool))
+
+
+def _part(table: pd.DataFrame, role: str, split: str) -> pd.DataFrame:
+    return table[(table.role == role) & table.split.isin([split, "all"])].reset_index(drop=True)

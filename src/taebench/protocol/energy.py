@@ -1,0 +1,40 @@
+"""Edits at an exact length. The evaluator sets it, so no method gains from a larger edit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taebench.errors import TaeBenchError
+from taebench.substrates.protocol import Vectors
+
+DOSES = (0.5, 1.0, 2.0)
+TOLERANCE = 1e-5
+
+
+class Edited(NamedTuple):
+    vectors: Vectors
+    # False where the edit was zero or not finite. Those vectors are unchanged and their items fail.
+    valid: NDArray[np.bool_]
+    # Lengths over ‖E(x′) − E(x)‖: of the move that was made, and of the edit as it was proposed.
+    energy_ratio: NDArray[np.float64]
+    proposed_ratio: NDArray[np.float64]
+
+
+def apply_edits(sources: Vectors, edits: NDArray, counterfactuals: Vectors, dose: float | None) -> Edited:
+    """z + δ, with ‖δ‖ = dose · ‖E(x′) − E(x)‖. A dose of None leaves δ as it is, for references."""
+    z, edits = sources.astype(np.float64), edits.astype(np.float64)
+    budget = np.linalg.norm(counterfactuals - z, axis=1)
+    with np.errstate(all="ignore"):
+        proposed = np.linalg.norm(edits, axis=1) / budget
+        valid = np.isfinite(proposed) & (proposed > 0)
+        scaled = edits if dose is None else edits * (dose / proposed)[:, None]
+        vectors = (z + np.where(valid[:, None], scaled, 0)).astype(np.float32)
+        # Measured on the float32 vector that the decoder reads.
+        ratio = np.where(valid, np.linalg.norm(vectors - z, axis=1) / budget, np.nan)
+    if dose is not None and (error := np.abs(ratio[valid] - dose).max(initial=0)) > TOLERANCE:
+        raise TaeBenchError(
+            f"An edit misses dose {dose} by {error:.1e}: a counterfactual is too close to its source "
+            "for float32 to hold the difference."
+        )
+    return Edited(vectors, valid, ratio, np.where(valid, proposed, np.nan))

@@ -1,0 +1,54 @@
+"""Counts what a method uses, and stops it at the edge of its declaration."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from taebench.methods.access import AccessViolation
+from taebench.methods.api import Method
+
+_LISTS = ("tasks", "training_data", "supervision", "privileges")
+_BUDGETS = ("encoder_queries", "decoder_queries", "decoder_gradients", "representation_size")
+
+
+class Meter:
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        self.compute_seconds = 0.0
+        self._entries: dict[str, set[str]] = {name: set() for name in _LISTS}
+        self._counts = dict.fromkeys(_BUDGETS, 0)
+        self._violation: AccessViolation | None = None
+
+    def refuse(self, cause: str) -> NoReturn:
+        self._violation = AccessViolation(f"Method {self.method.name} {cause}. Its run leaves no score.")
+        raise self._violation
+
+    def use(self, field: str, entry: str) -> None:
+        if entry not in getattr(self.method.access, field):
+            self.refuse(f"used {entry!r}, which is not in its declared {field}")
+        self._entries[field].add(entry)
+
+    def spend(self, budget: str, amount: int) -> None:
+        self.reach(budget, self._counts[budget] + amount)
+
+    def reach(self, budget: str, level: int) -> None:
+        if level > (declared := getattr(self.method.access, budget)):
+            self.refuse(f"needs {level} {budget}, but declared {declared}")
+        self._counts[budget] = max(self._counts[budget], level)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Around each call into the method's code."""
+        start = time.process_time()
+        yield
+        self.compute_seconds += time.process_time() - start
+        # A method that caught the error is stopped all the same.
+        if self._violation:
+            raise self._violation
+        if self.compute_seconds > (declared := self.method.access.compute_seconds):
+            self.refuse(f"took {self.compute_seconds:.3g} compute_seconds, but declared {declared:g}")
+
+    def used(self) -> dict[str, Any]:
+        """Without the compute time, which differs from run to run and so belongs in the stamp."""
+        return {name: sorted(entries) for name, entries in self._entries.items()} | self._counts

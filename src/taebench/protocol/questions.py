@@ -1,0 +1,64 @@
+"""Reading questions, two for each item, made from the cohorts."""
+
+import pandas as pd
+
+from taebench.language.cohorts import BALANCED
+from taebench.language.grammar import parse_clauses
+from taebench.language.lexicon import VERBS
+from taebench.language.parses import Parse
+from taebench.language.propositions import GRAMMATICAL_VALUES
+from taebench.language.roles import families, nouns_of
+from taebench.language.topics import YES_NO, answer
+from taebench.seeds import stable_int
+
+# A label that is independent of the text, so no code can hold it.
+COIN = "coin"
+LEAD_IN = "lead_in"
+
+
+def _pick(options: list[str], *names: str) -> str:
+    return options[stable_int(*names) % len(options)]
+
+
+def _asked(item: tuple, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The (text, subject) of an item's questions. Yes and no come equally often."""
+    item_id, role, agent, verb, patient, source, target = item
+    if topic == "noun_present":
+        absent = _pick([noun for noun in nouns if noun not in (agent, patient)], "absent", item_id)
+        return [(source, _pick([agent, patient], "present", item_id)), (source, absent)]
+    if topic == "verb_present":
+        return [(source, verb), (source, _pick([other for other in VERBS if other != verb], "verb", item_id))]
+    subjects = [""]
+    if topic in ("role", "order"):
+        subjects = [agent, patient] if role == "fitting" else [_pick([agent, patient], "subject", item_id)]
+    return [(text, subject) for subject in subjects for text in (source, target)]
+
+
+def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
+    ((proposition, wording),) = parse_clauses(text)
+    if topic == COIN:
+        return _pick(list(YES_NO), "coin", item_id, text)
+    if topic == LEAD_IN:
+        return YES_NO[bool(wording.lead_in)]
+    return answer(Parse(*proposition, wording.voice, wording.agent_first, "grammar"), topic, subject)
+
+
+def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
+    """For the items of one role and split. Adds `text`, `subject` and `truth` to each item's keys."""
+    chosen = items[items.factor == (topic if topic in GRAMMATICAL_VALUES else BALANCED)]
+    nouns = families("fitting") | families("validation") | families("pilot") | {"all": nouns_of("fitting")}
+    columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
+    rows = [
+        (item[0], family, construction, text, subject, _truth(item[0], text, topic, subject))
+        for item, family, construction in zip(
+            chosen[columns].itertuples(index=False), chosen.family, chosen.construction, strict=True
+        )
+        for text, subject in _asked(item, topic, nouns[family])
+    ]
+    return pd.DataFrame(rows, columns=["item_id", "family", "construction", "text", "subject", "truth"])
+
+
+def choices_of(topic: str, split: str) -> tuple[str, ...]:
+    if topic in ("agent", "patient"):
+        return tuple(sorted(nouns_of("pilot" if split == "vocabulary" else "fitting")))
+    return VERBS if topic == "verb" else GRAMMATICAL_VALUES.get(topic, YES_NO)

@@ -1,0 +1,53 @@
+"""C2: can the method build the vector of "A and B" from the vectors of A and of B?"""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from taebench.language.cohorts import SPLITS
+from taebench.methods.access import Task
+from taebench.methods.api import Constituents
+from taebench.protocol.attempt import Answer, Attempt, Judge
+from taebench.protocol.outcomes import token_f1
+
+
+def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
+    bench, rows = attempt.bench, committed.rows
+    composed = attempt.vault.reveal(committed.name)
+    valid = np.isfinite(composed).all(1)
+    decodes = np.where(valid, bench.substrate.decode(np.where(valid[:, None], composed, 0)), "").tolist()
+    found, wanted = (
+        [[clause.proposition for clause in clauses] for clauses in bench.certifier.clauses(texts)]
+        for texts in (decodes, rows.joined_text.tolist())
+    )
+    pairs = list(zip(found, wanted, strict=True))
+    judged = rows[["split", "item_id", "family", "certified"]].assign(
+        **attempt.keys("C2"),
+        factor="joined",
+        success=[got == want for got, want in pairs],
+        constituents=[Counter(got) == Counter(want) for got, want in pairs],
+        arrangement=[len(got) == 2 and (got[0] == want[0] or got[1] == want[1]) for got, want in pairs],
+        token_f1_native=list(map(token_f1, decodes, rows.native_decode)),
+        token_f1_text=list(map(token_f1, decodes, rows.joined_text)),
+        decoded_text=decodes,
+    )
+    return judged.sort_index()
+
+
+def ask(attempt: Attempt, task: Task) -> list[Judge]:
+    assert attempt.method.composer is not None
+    composer = attempt.fit("composer", attempt.method.composer)
+    encoded = attempt.bench.encodings.of
+    judges: list[Judge] = []
+    for split in SPLITS:
+        name = f"{task}/{split}"
+        rows = attempt.shuffled(attempt.bench.joined("pilot", split), name)
+        texts = rows.joined_text.tolist()
+        request = Constituents(
+            attempt.lab.opaque_ids(texts, texts), encoded(rows.first_text), encoded(rows.second_text)
+        )
+        attempt.commit(name, attempt.call(composer, request), (len(rows), attempt.lab.d_z))
+        judges.append(partial(_judge, attempt, Answer(rows, name)))
+    return judges

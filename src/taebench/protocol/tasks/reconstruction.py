@@ -1,0 +1,60 @@
+"""C1: does a code of the declared size hold enough to rebuild the vector?"""
+
+from copy import deepcopy
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from taebench.errors import TaeBenchError
+from taebench.language.cohorts import SPLITS, sources
+from taebench.methods.access import Task
+from taebench.protocol.attempt import Answer, Attempt, Judge
+from taebench.protocol.outcomes import says
+from taebench.substrates.protocol import Vectors
+
+
+def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
+    bench, items = attempt.bench, committed.rows
+    rebuilt = attempt.vault.reveal(committed.name)
+    valid = np.isfinite(rebuilt).all(1)
+    rebuilt = np.where(valid[:, None], rebuilt, mean)
+    decodes = bench.substrate.decode(rebuilt)
+    kept = [says(*pair) for pair in zip(bench.certifier.parse(decodes), sources(items), strict=True)]
+    true, found = (
+        (vectors - mean).astype(float) for vectors in (bench.encodings.of(items.source_text), rebuilt)
+    )
+    lengths = np.linalg.norm(true, axis=1) * np.linalg.norm(found, axis=1)
+    judged = items[["split", "item_id", "family", "certified"]].assign(
+        **attempt.keys("C1"),
+        factor="proposition",
+        success=valid & kept,
+        cosine=(true * found).sum(1) / np.where(lengths > 0, lengths, 1),
+        squared_error=((true - found) ** 2).sum(1),
+        squared_spread=(true**2).sum(1),
+        decoded_text=decodes,
+    )
+    return judged.sort_index()
+
+
+def ask(attempt: Attempt, task: Task) -> list[Judge]:
+    assert attempt.method.codec is not None
+    bench = attempt.bench
+    mean = bench.encodings.of(bench.items("fitting", "all").source_text).mean(0)
+    compressor = attempt.fit("codec", attempt.method.codec)
+    # Copied before it sees a test vector, and given the codes in another order: the code is all it has.
+    expander = deepcopy(compressor)
+    judges: list[Judge] = []
+    for split in SPLITS:
+        name = f"{task}/{split}"
+        items = attempt.shuffled(bench.factor_items("pilot", split), f"{name}/code")
+        output = attempt.call(compressor.compress, bench.encodings.of(items.source_text))
+        if np.ndim(output) != 2:
+            raise TaeBenchError(f"Method {attempt.method.name} gave a C1 code that is not (items, size).")
+        attempt.lab.meter.reach("representation_size", np.shape(output)[1])
+        codes = attempt.commit(f"{name}/code", output, (len(items), np.shape(output)[1]))
+        reordered = attempt.shuffled(items, name)
+        rebuilt = attempt.call(expander.expand, codes[items.index.get_indexer(reordered.index)])
+        attempt.commit(name, rebuilt, (len(items), attempt.lab.d_z))
+        judges.append(partial(_judge, attempt, mean, Answer(reordered, name)))
+    return judges

@@ -1,0 +1,62 @@
+"""Open the register for reading, and rebuild it first if it is out of date. Quick to import."""
+
+import hashlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from filelock import FileLock
+
+REGISTER = Path("evidence/register.duckdb")
+MLFLOW_STORE = Path("evidence/mlflow.db")
+NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
+# Without external access, a query cannot write a file either.
+_READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuration": True}
+
+
+def _fingerprint(root: Path) -> str:
+    """Of all that the register is built from. The root is in it because MLflow stores absolute paths."""
+    package = Path(__file__).parents[1]
+    files = [
+        *root.glob("evidence/runs/**/*"),
+        *root.glob("evidence/claims/*.yaml"),
+        *root.glob("params.yaml"),
+    ]
+    files += [*package.rglob("*.py"), *package.rglob("*.sql")]
+    states = [
+        (str(path), path.stat().st_size, path.stat().st_ctime_ns) for path in sorted(files) if path.is_file()
+    ]
+    return hashlib.sha256(repr((str(root.resolve()), states)).encode()).hexdigest()
+
+
+def _is_fresh(root: Path, fingerprint: str) -> bool:
+    try:
+        with duckdb.connect(root / REGISTER, read_only=True, config=_READ_ONLY) as register:
+            built = register.execute("SELECT fingerprint FROM stored.build").fetchall()
+    except duckdb.Error:
+        return False
+    return built == [(fingerprint,)] and (root / MLFLOW_STORE).exists()
+
+
+def refresh(root: Path, *, force: bool = False) -> None:
+    fingerprint = _fingerprint(root)
+    if force or not _is_fresh(root, fingerprint):
+        from taebench.provenance.register import build
+
+        with FileLock(root / "evidence/.register.lock"):
+            # Another process may have built it while this one waited.
+            if force or not _is_fresh(root, fingerprint):
+                print("Building the register and the MLflow store from the run records…", file=sys.stderr)
+                build(root, root / REGISTER, fingerprint)
+
+
+def connect(root: Path) -> duckdb.DuckDBPyConnection:
+    refresh(root)
+    return duckdb.connect(root / REGISTER, read_only=True, config=_READ_ONLY)
+
+
+def fetch(register: duckdb.DuckDBPyConnection, sql: str, *parameters: Any) -> list[dict[str, Any]]:
+    cursor = register.execute(sql, parameters)
+    columns = [column[0] for column in cursor.description]
+    return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]

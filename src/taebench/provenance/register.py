@@ -1,0 +1,151 @@
+"""Build the DuckDB register and the MLflow store from the published records and the claims."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taebench.files import digest_of_file, replacing
+from taebench.provenance.claims import StudyClaim, load_claims
+from taebench.provenance.database import NO_DOWNLOADS
+from taebench.provenance.records import RECORD_FILE, FileHash
+from taebench.provenance.shelf import RUNS, Run, visible_folders, whole_runs
+from taebench.provenance.staleness import changes_since
+from taebench.provenance.verdicts import RELATION, Verdict, judge
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def _insert(register: Connection, table: str, rows: pa.Table | list[dict[str, Any]]) -> None:
+    if len(rows):
+        register.register("incoming", pa.Table.from_pylist(rows) if isinstance(rows, list) else rows)
+        register.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
+        register.unregister("incoming")
+
+
+def _json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value)
+
+
+def _run_row(root: Path, run: Run, changed: list[str]) -> dict[str, Any]:
+    record = run.record
+    return {
+        **record.model_dump(include={"run_key", "profile", "phase", "stage", "substrate", "rung", "method"}),
+        **run.stamp.model_dump(include={"git_commit", "dirty", "finished", "stage_seconds"}),
+        "record_sha256": run.entry.record_sha256,
+        "name": run.name,
+        "is_current": run.entry.current,
+        "declared_access": _json(record.declared_access),
+        "used_access": _json(run.used_access),
+        "parameters": _json(record.recipe.parameters),
+        "details": _json(record.details),
+        "stale": bool(changed),
+        "changed": changed,
+        "path": run.folder.relative_to(root).as_posix(),
+    }
+
+
+def _artifact_rows(root: Path, run: Run) -> list[dict[str, Any]]:
+    itself = FileHash(
+        path=RECORD_FILE,
+        sha256=run.entry.record_sha256,
+        dvc_md5=digest_of_file(run.folder / RECORD_FILE, "md5"),
+    )
+    folder = run.folder.relative_to(root).as_posix()
+    beside = [
+        file.model_copy(update={"path": f"{folder}/{file.path}"}) for file in (itself, *run.record.files)
+    ]
+    return [
+        file.model_dump()
+        | {
+            "record_sha256": run.entry.record_sha256,
+            "role": role,
+            "in_git": not file.path.startswith("work/"),
+        }
+        for role, files in (("input", run.record.recipe.inputs), ("output", [*run.record.outputs, *beside]))
+        for file in files
+    ]
+
+
+def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: dict[str, list[str]]) -> None:
+    _insert(register, "stored.runs", [_run_row(root, run, changes[run.entry.record_sha256]) for run in runs])
+    _insert(register, "stored.artifacts", [row for run in runs for row in _artifact_rows(root, run)])
+    metrics = [
+        {"record_sha256": run.entry.record_sha256, "name": name, "value": value}
+        for run in runs
+        for name, value in run.record.metrics.items()
+    ]
+    _insert(register, "stored.metrics", metrics)
+    for (table,) in register.execute(
+        "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'files'"
+    ).fetchall():
+        parts = []
+        for run in runs:
+            if run.entry.current and any(file.path == f"{table}.parquet" for file in run.record.files):
+                part = pq.ParquetFile(run.folder / f"{table}.parquet").read()
+                parts.append(
+                    part.append_column("record_sha256", pa.repeat(run.entry.record_sha256, len(part)))
+                )
+        _insert(
+            register, f"files.{table}", pa.concat_tables(parts, promote_options="permissive") if parts else []
+        )
+
+
+def _load_claims(register: Connection, claims: Sequence[StudyClaim]) -> dict[str, Verdict]:
+    verdicts = {claim.id: judge(study, claim, register) for study, claim in claims}
+    rows = [
+        {
+            **claim.model_dump(include={"section", "statement", "scope"}),
+            **{f"reported_{name}": value for name, value in claim.reported.model_dump().items()},
+            "claim_id": claim.id,
+            "study_id": study.study,
+            "study_title": study.title,
+            "verdict": verdicts[claim.id].verdict,
+            "reason": verdicts[claim.id].reason,
+            "rests_on": _json(claim.rests_on),
+            "rule": _json([check.model_dump(exclude_none=True) for check in claim.rule]),
+        }
+        for study, claim in claims
+    ]
+    _insert(register, "stored.claims", rows)
+    evidence = [
+        row | {"claim_id": claim_id, "relation": RELATION}
+        for claim_id, verdict in verdicts.items()
+        for row in verdict.evidence
+    ]
+    _insert(register, "stored.evidence", evidence)
+    return verdicts
+
+
+def fill(
+    register: Connection,
+    root: Path,
+    runs: Sequence[Run],
+    claims: Sequence[StudyClaim],
+    changes: dict[str, list[str]],
+) -> dict[str, Verdict]:
+    """Everything but the MLflow IDs, into an empty database."""
+    register.execute(Path(__file__).with_suffix(".sql").read_text())
+    _load_runs(register, root, runs, changes)
+    return _load_claims(register, claims)
+
+
+def build(root: Path, path: Path, fingerprint: str) -> None:
+    """Beside `path`, then renamed, so that an open SQL shell neither blocks it nor sees half of it."""
+    from taebench.provenance.tracking import mirror
+
+    runs, claims = whole_runs(visible_folders(root / RUNS)), load_claims(root)
+    changes = changes_since(root, runs)
+    with replacing(path) as draft, duckdb.connect(draft, config=NO_DOWNLOADS) as register:
+        verdicts = fill(register, root, runs, claims, changes)
+        resting = defaultdict(list)
+        for study, claim in claims:
+            for sha256 in {row["record_sha256"] for row in verdicts[claim.id].evidence}:
+                resting[sha256].append((study.study, claim.id, verdicts[claim.id].verdict))
+        _insert(register, "stored.mlflow", mirror(root, runs, resting, changes))
+        _insert(register, "stored.build", [{"fingerprint": fingerprint}])

@@ -1,0 +1,102 @@
+"""Check that the evidence holds. What cannot be checked here is called unchecked, never sound."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file
+from taebench.provenance.claims import load_claims
+from taebench.provenance.database import NO_DOWNLOADS
+from taebench.provenance.register import fill
+from taebench.provenance.shelf import RUNS, Run, inspect, visible_folders
+from taebench.provenance.staleness import changes_since
+from taebench.provenance.verdicts import cell_name
+
+
+@dataclass
+class Findings:
+    faults: list[str] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+
+def _check_files(root: Path, current: Sequence[Run], findings: Findings) -> None:
+    """Each input is another run's output or a file in git, and each output that is here is unchanged."""
+    made = {(file.path, file.sha256) for run in current for file in run.record.outputs}
+    for run in current:
+        for file in run.record.recipe.inputs:
+            path = root / file.path
+            if (file.path, file.sha256) in made:
+                continue
+            if file.path.startswith("work/"):
+                findings.faults.append(f"{run.folder}: no current run made its input {file.path}")
+            elif not path.is_file() or digest_of_file(path) != file.sha256:
+                findings.faults.append(f"{path}: missing, or changed since {run.name} read it")
+    here = sorted((root / path, sha256) for path, sha256 in made if (root / path).is_file())
+    findings.faults += [
+        f"{path}: not the file that its run recorded; `dvc repro` makes the two agree"
+        for path, sha256 in here
+        if digest_of_file(path) != sha256
+    ]
+    if here:
+        findings.checked.append(f"{len(here)} DVC outputs")
+    if absent := len(made) - len(here):
+        findings.unchecked.append(f"{absent} DVC outputs that are not here; `make repro` builds them")
+
+
+def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]], findings: Findings) -> None:
+    claims, held = load_claims(root), {run.entry.record_sha256 for run in runs}
+    scored = {run.record.substrate for run in runs if run.entry.current and run.record.method}
+    with duckdb.connect(config=NO_DOWNLOADS) as register:
+        verdicts = fill(register, root, runs, claims, changes)
+    for _, claim in claims:
+        findings.faults += [
+            f"claim {claim.id}: it cites {sha}, which is not published"
+            for sha in claim.cites
+            if sha not in held
+        ]
+        for cell in verdicts[claim.id].missing:
+            if cell["substrate"] in scored:
+                findings.faults.append(
+                    f"claim {claim.id}: its rule selects {cell_name(cell)}, which no run has"
+                )
+    findings.checked.append(f"{len(claims)} claims")
+    if waiting := sum(bool(verdict.missing) for verdict in verdicts.values()):
+        findings.unchecked.append(f"{waiting} claims whose rules select results that are not here")
+
+
+def verify(root: Path) -> Findings:
+    shelves = visible_folders(root / RUNS)
+    runs, faults = inspect(shelves)
+    findings = Findings(faults, checked=[f"{len(runs)} run records and their files"])
+    if not faults:
+        listed = {run.folder for run in runs}
+        faults += [
+            f"{f}: not in its index; run `dvc repro publish`"
+            for s in shelves
+            for f in visible_folders(s)
+            if f not in listed
+        ]
+    if faults or not runs:
+        findings.faults = faults or [f"{root / RUNS}: no run records; run `make repro`"]
+        findings.unchecked.append("lineage, DVC outputs and claims, which need whole records")
+        return findings
+
+    current = [run for run in runs if run.entry.current]
+    _check_files(root, current, findings)
+    try:
+        changes = changes_since(root, runs)
+        _check_claims(root, runs, changes, findings)
+    except TaeBenchError as error:
+        findings.faults += str(error).splitlines()
+        return findings
+    findings.stale = [
+        f"{run.name}, made at commit {(run.stamp.git_commit or 'unknown')[:10]}: {', '.join(changed)} changed"
+        for run in current
+        if (changed := changes[run.entry.record_sha256])
+    ]
+    return findings

@@ -1,0 +1,183 @@
+"""Figure 2: each task against its baselines, at the width of one column. There is no overall score."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from taebench.language.propositions import FACTORS
+from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
+from taebench.report.labels import Entrant, entrants, primary
+from taebench.report.style import COLUMN_INCHES
+
+# In inches.
+ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.096, 0.235, 0.115, 1.0, 0.075, 0.33
+FRACTION = "fraction_of_ceiling"
+_METHOD = {"marker": "o", "color": "black"}
+_BASELINE = {"marker": "s", "color": "0.45"}
+_REFERENCE = {"marker": "D", "color": "black", "markerfacecolor": "white"}
+_MARKS: dict[str, dict[str, Any]] = {
+    "method": _METHOD,
+    "baseline": _BASELINE,
+    "null": _BASELINE,
+    "reference": _REFERENCE,
+    "control": _REFERENCE,
+}
+
+
+class Column(NamedTuple):
+    title: str
+    factor: str
+    metric: str = FRACTION
+    limits: tuple[float, float] = (0, 1)
+
+
+class Band(NamedTuple):
+    task: str
+    title: str
+    columns: list[Column]
+
+
+def _each(factors: tuple[str, ...], metric: str = FRACTION) -> list[Column]:
+    return [Column(factor.replace("_present", "?"), factor, metric) for factor in factors]
+
+
+BANDS = [
+    Band("R1", "R1 content: fraction of decoder-lens", _each(CONTENT_TOPICS)),
+    Band("R2", "R2 relations: fraction of decoder-lens", _each(RELATION_TOPICS)),
+    Band(
+        "C1",
+        "C1 reconstruction",
+        [
+            Column("proposition kept", "proposition"),
+            Column("centred cosine", "proposition", "centred_cosine"),
+        ],
+    ),
+    Band(
+        "C2",
+        "C2 composition",
+        [
+            Column("both clauses, in order", "joined"),
+            Column("token-F1 (native)", "joined", "token_f1_native"),
+        ],
+    ),
+    Band(
+        "I1",
+        "I1 effect prediction: Brier skill over the base rate",
+        [
+            Column(group, "all", f"brier_skill_{group}", (-1, 1))
+            for group in ("target", "collateral", "unparsable")
+        ],
+    ),
+    Band("I2", "I2 editing: target success", _each(FACTORS, "target_success")),
+    Band("I2", "I2 editing: the rest is preserved", _each(FACTORS, "preserved")),
+    Band(
+        "A1",
+        "A1 absence",
+        [
+            Column("penalty: absent", "absent/coin", "absence_penalty", (-1, 0)),
+            Column("penalty: passives", "shift/role", "absence_penalty", (-1, 0)),
+            Column("commits: tense", "present/tense", "commit_rate"),
+        ],
+    ),
+]
+
+
+def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:
+    """A method without A1 stays out. Rank truncations, further draws and refits are left to the tables."""
+    scored = results[(results.task == "A1") & (results.status != "not_applicable")]
+    own_reader = set(results[results.task.isin(["R1", "R2"]) & (results.status != "not_applicable")].method)
+
+    def shown(entrant: Entrant) -> bool:
+        if entrant.kind == "method":
+            eligible = own_reader & set(scored.method) if task == "A1" else set(scored.method)
+            return entrant.method in eligible and not entrant.variant.startswith("rank")
+        return entrant.variant == "" or entrant[1:] in (
+            ("linear_probe", "shuffled-0"),
+            ("covariance", "draw-0"),
+        )
+
+    return [entrant for entrant in entrants(primary(results, task)) if shown(entrant)]
+
+
+def _mark(axes: Axes, y: int, entrant: Entrant, rows: pd.DataFrame, limits: tuple[float, float]) -> None:
+    low, high = limits
+    if rows.empty or (row := rows.iloc[0]).status != "measured":
+        note = "n/a" if rows.empty or rows.iloc[0].status == "not_applicable" else "gate"
+        axes.text(
+            (low + high) / 2, y, note, ha="center", va="center", fontsize=5, color="0.3", style="italic"
+        )
+        return
+    mark = _MARKS[entrant.kind] | ({"marker": "<"} if row.value < low else {})
+    axes.plot(
+        [max(min(end, high), low) for end in (row.ci_low, row.ci_high)], [y, y], color=mark["color"], lw=0.7
+    )
+    axes.plot(max(min(row.value, high), low), y, markersize=2.4, markeredgewidth=0.5, clip_on=False, **mark)
+
+
+def _panel(axes: Axes, column: Column, lines: list[Entrant], rows: pd.DataFrame) -> None:
+    low, high = column.limits
+    rows = rows[(rows.factor == column.factor) & (rows.metric == column.metric)]
+    for y, entrant in enumerate(lines):
+        if entrant.kind in ("baseline", "null"):
+            axes.axhspan(y - 0.5, y + 0.5, color="0.91", lw=0)
+        if y and _MARKS[entrant.kind] is _REFERENCE and _MARKS[lines[y - 1].kind] is not _REFERENCE:
+            axes.axhline(y - 0.5, color="black", lw=0.5, dashes=(3, 2))
+        axes.plot(column.limits, [y, y], color="0.8", lw=0.3)
+        _mark(axes, y, entrant, entrant.rows(rows), column.limits)
+    ticks = sorted({low, 0, high})
+    axes.vlines(ticks, -0.5, len(lines) - 0.5, color="0.7", lw=0.4, zorder=1)
+    margin = 0.07 * (high - low)
+    axes.set(xlim=(low - margin, high + margin), ylim=(len(lines) - 0.5, -0.5), yticks=[])
+    axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks], fontsize=5.5)
+    axes.set_title(column.title, pad=2)
+    axes.spines["left"].set_visible(False)
+
+
+def capability_profile(results: pd.DataFrame, title: str) -> Figure:
+    bands = [(band, lines) for band in BANDS if (lines := _lines(results, band.task))]
+    height = TOP + sum(HEADER + ROW * len(lines) + FOOTER for _, lines in bands)
+    figure = Figure((COLUMN_INCHES, height))
+    inches = figure.dpi_scale_trans
+    figure.text(0.02, height - 0.03, title, va="top", fontsize=7.5, weight="bold", transform=inches)
+    keys = {"method": _METHOD, "baseline or null": _BASELINE, "reference or oracle": _REFERENCE}
+    handles = [
+        Line2D([], [], label=name, lw=0.7, markersize=2.8, markeredgewidth=0.5, **mark)
+        for name, mark in keys.items()
+    ]
+    figure.legend(
+        handles=handles,
+        loc="upper left",
+        bbox_to_anchor=(0, 1 - 0.15 / height),
+        ncols=3,
+        borderaxespad=0,
+        columnspacing=1.2,
+    )
+    top = height - TOP
+    for band, lines in bands:
+        figure.text(0.02, top - 0.02, band.title, va="top", fontsize=6.5, weight="bold", transform=inches)
+        bottom, step = top - HEADER - ROW * len(lines), (COLUMN_INCHES - LABELS) / len(band.columns)
+        for index, column in enumerate(band.columns):
+            box = (
+                (LABELS + index * step) / COLUMN_INCHES,
+                bottom / height,
+                (step - GAP) / COLUMN_INCHES,
+                ROW * len(lines) / height,
+            )
+            _panel(figure.add_axes(box), column, lines, primary(results, band.task))
+        for y, entrant in enumerate(lines):
+            label = entrant.label.removesuffix(" draw 0").replace(
+                "linear probe (shuffled)", "shuffled labels"
+            )
+            figure.text(
+                LABELS - 0.04,
+                top - HEADER - ROW * (y + 0.5),
+                label,
+                ha="right",
+                va="center",
+                transform=inches,
+            )
+        top = bottom - FOOTER
+    return figure

@@ -1,0 +1,62 @@
+"""What methods and cells are called on a page, and the order in which they are shown."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+METHOD_LABELS = {
+    "linear_probe": "linear probe",
+    "mlp_probe": "MLP probe",
+    "mean_difference_reader": "mean-diff. reader",
+    "query_reader": "query reader",
+    "difference_of_means": "diff. of means",
+    "probe_direction": "probe direction",
+    "ridge": "ridge operator",
+    "das": "DAS",
+    "effect_forest": "effect forest",
+    "pca": "PCA",
+    "random_dictionary": "random dictionary",
+    "sae": "SAE",
+    "structured_composer": "structured composer",
+    "isotropic": "isotropic null",
+    "covariance": "covariance null",
+    "other_factor": "other-factor null",
+    "decoder_lens": "decoder-lens",
+}
+KINDS = ("method", "baseline", "null", "reference", "control")
+
+
+class Entrant(NamedTuple):
+    kind: str
+    method: str
+    variant: str
+
+    @property
+    def label(self) -> str:
+        variant = self.variant.replace("k-", "k=").replace("shuffled-0", "(shuffled)").replace("-", " ")
+        return f"{METHOD_LABELS.get(self.method, self.method.replace('_', ' '))} {variant}".strip()
+
+    def rows(self, results: pd.DataFrame) -> pd.DataFrame:
+        return results[(results.method == self.method) & (results.variant == self.variant)]
+
+
+def entrants(results: pd.DataFrame) -> list[Entrant]:
+    """Methods first, then what they are measured against. The order is fixed, and is no ranking."""
+    entered = results.loc[results.status != "not_applicable", list(Entrant._fields)].drop_duplicates()
+    position = {name: index for index, name in enumerate(METHOD_LABELS)}
+
+    def order(entrant: Entrant) -> tuple:
+        known = position.get(entrant.method, len(position))
+        return KINDS.index(entrant.kind), known, entrant.method, len(entrant.variant), entrant.variant
+
+    return sorted((Entrant(*row) for row in entered.itertuples(index=False)), key=order)
+
+
+def primary(results: pd.DataFrame, task: str) -> pd.DataFrame:
+    """A task's rows on its primary split, at dose 1."""
+    rows = results[(results.task == task) & (results.dose.isna() | (results.dose == 1))]
+    return (
+        rows
+        if task == "A1"
+        else rows[rows.split.isin(["combination" if task in ("R1", "R2") else "vocabulary", ""])]
+    )

@@ -1,0 +1,155 @@
+"""Everything in reports/, from the register alone."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from duckdb import DuckDBPyConnection
+from jinja2 import Environment, StrictUndefined
+from matplotlib import rc_context
+
+from taebench.files import write_json, write_text
+from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
+from taebench.methods.access import TASKS
+from taebench.report import tables
+from taebench.report.capability_profile import capability_profile
+from taebench.report.labels import primary
+from taebench.report.markdown import cell, interval, number, table
+from taebench.report.sensitivity_curves import sensitivity_figure
+from taebench.report.style import STYLE, save
+
+REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "claims.md", "instruments.md", "figures")
+METRICS = "metrics.json"
+# For `dvc plots show`.
+PLOTS = {
+    "plots/training.csv": {
+        "template": "stages/lines.json",
+        "x": "step",
+        "y": "loss",
+        "title": "Training loss",
+    },
+    "plots/dose-response.csv": {
+        "template": "stages/lines.json",
+        "x": "dose",
+        "y": "fraction_of_ceiling",
+        "title": "The ridge operator over the doses",
+    },
+}
+
+
+def _pages() -> Any:
+    environment = Environment(trim_blocks=True, undefined=StrictUndefined)
+    helpers = {"tables": tables, "primary": primary, "cell": cell}
+    topics = {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS}
+    return environment.from_string(
+        Path(__file__).with_suffix(".j2").read_text("utf-8"), helpers | topics
+    ).module
+
+
+def _claims_table(claims: pd.DataFrame) -> str:
+    rows = [
+        (
+            c.claim_id,
+            c.statement,
+            "" if pd.isna(c.reported_value) else number(c.reported_value),
+            c.verdict,
+            c.reason,
+        )
+        for c in claims.itertuples()
+    ]
+    return table(["ID", "Claim", "Reported", "Verdict", "Measured"], rows)
+
+
+def _instrument_tables(checks: pd.DataFrame, audit: pd.DataFrame) -> tuple[str, str, str]:
+    controls = [
+        [
+            code,
+            control,
+            rows.expected.iloc[0],
+            *(f"{number(row.value)} {row.outcome}" for row in rows.itertuples()),
+        ]
+        for (code, control), rows in checks[checks.task != ""].groupby(["code", "control"], sort=False)
+    ]
+    fits = [
+        (c.code, interval(c.value, c.ci_low, c.ci_high, 3), c.outcome)
+        for c in checks[checks.task == ""].itertuples()
+    ]
+    scores = [
+        (a.phenomenon, a.metric, interval(a.value, a.ci_low, a.ci_high), str(a.n)) for a in audit.itertuples()
+    ]
+    return (
+        table(["code", "control", "expected", *TASKS], controls),
+        table(["code", "structured residual", "the fit is"], fits),
+        table(["parsed by", "what", "share", "n"], scores),
+    )
+
+
+def _dictionary_table(metrics: pd.DataFrame) -> str:
+    names = ["realised_sparsity", "dead_features"]
+    values = metrics[metrics.name.isin(names)].pivot(index="method", columns="name", values="value")
+    rows = [[method, *(number(row[name]) for name in names)] for method, row in values.iterrows()]
+    return table(["dictionary", "active features a vector", "share of features that never fire"], rows)
+
+
+def _headline_metrics(results: pd.DataFrame) -> dict[str, Any]:
+    """Few enough that `dvc metrics show` stays readable."""
+    rows = primary(results, "I2").query("status == 'measured'")
+    ridge = rows.query("method == 'ridge' and variant == '' and factor == 'order' and metric == 'premium'")
+    values = {
+        "worst_coverage": rows[rows.metric == "coverage"].value.min(),
+        "ridge_order_premium": ridge.value.min(),
+    }
+    return {name: round(value, 4) for name, value in values.items() if pd.notna(value)}
+
+
+def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: pd.DataFrame) -> None:
+    write_json(folder / METRICS, {name: _headline_metrics(results) for name, results in substrates.items()})
+    doses = pd.concat(substrates.values()).query(
+        "task == 'I2' and split == 'vocabulary' and method == 'ridge' and variant == '' and metric == 'fraction_of_ceiling'"
+    )
+    series = [
+        curves.assign(line=curves.substrate),
+        doses.assign(line=doses.factor, fraction_of_ceiling=doses.value).dropna(subset="value"),
+    ]
+    for (name, plot), rows in zip(PLOTS.items(), series, strict=True):
+        write_text(
+            folder / name,
+            rows[["substrate", "line", plot["x"], plot["y"]]].to_csv(index=False, float_format="%.4g"),
+        )
+
+
+def write_reports(register: DuckDBPyConnection, profile: str, folder: Path) -> None:
+    def view(name: str, order: str) -> pd.DataFrame:
+        return register.execute(f"FROM {name} WHERE profile = ? ORDER BY {order}", [profile]).df()
+
+    results = view(
+        "results", "rung, length(substrate), substrate, task, method, variant, factor, split, dose, metric"
+    )
+    substrates = dict(list(results[results.rung != "L1"].groupby("substrate", sort=False)))
+    metrics = view("run_metrics", "substrate, method, name")
+    checks = view("calibration", f"code DESC, expected DESC, control, list_position({list(TASKS)}, task)")
+    pages = _pages()
+    texts = {
+        "table2.md": pages.table2(substrates),
+        "table2-prime.md": pages.table2_prime(substrates),
+        "tasks.md": pages.tasks(
+            substrates, {name: _dictionary_table(metrics[metrics.substrate == name]) for name in substrates}
+        ),
+        "claims.md": pages.claims(_claims_table(register.execute("FROM claims").df())),
+        "instruments.md": pages.instruments(
+            *_instrument_tables(checks, view("certifier_audit", "phenomenon, metric"))
+        ),
+    }
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    with rc_context(STYLE):
+        for name, rows in substrates.items():
+            save(
+                capability_profile(rows, f"{name} ({rows.rung.iloc[0]}), with 95% intervals"),
+                folder / "figures" / f"figure2-{name}",
+            )
+        save(
+            sensitivity_figure(view("sensitivity", "code DESC, measure, noise, sentences")),
+            folder / "figures/sensitivity",
+        )
+    _write_dvc_files(folder, substrates, view("training_curves", "substrate, step"))

@@ -1,0 +1,79 @@
+"""The tables of one substrate: Table 2, Table 2′, and each task in full."""
+
+import pandas as pd
+
+from taebench.language.propositions import FACTORS
+from taebench.methods.access import TASKS
+from taebench.protocol.metrics import HEADLINE_METRIC
+from taebench.report.labels import Entrant, entrants, primary
+from taebench.report.markdown import cell, table
+
+FAMILIES = {
+    "Simple probes and fitted operators": (
+        *("linear_probe", "mlp_probe", "mean_difference_reader", "query_reader"),
+        *("difference_of_means", "probe_direction", "ridge", "das", "effect_forest"),
+    ),
+    "PCA and random dictionary": ("pca", "random_dictionary"),
+    "Sparse autoencoder": ("sae",),
+    "Structured composition": ("structured_composer",),
+}
+
+
+def _shown(results: pd.DataFrame) -> list[Entrant]:
+    """Of a null's draws, only the first. The premium uses them all."""
+    return [e for e in entrants(results) if e.kind != "null" or e.variant == "draw-0"]
+
+
+def _span(rows: pd.DataFrame) -> str:
+    """A task's lowest and highest cell. Factors are never averaged."""
+    if len(measured := rows[rows.status == "measured"].sort_values(["value", "factor"])) < 2:
+        return cell(measured if len(measured) else rows)
+    low, high = measured.iloc[:1], measured.iloc[-1:]
+    if cell(low) == cell(high):
+        return f"all: {cell(low)}"
+    return f"{low.factor.item()}: {cell(low)} to {high.factor.item()}: {cell(high)}"
+
+
+def table_2(results: pd.DataFrame) -> str:
+    headlines = {}
+    for task in TASKS:
+        rows = primary(results, task)
+        rows = rows[(rows.metric == HEADLINE_METRIC[task]) & ~rows.variant.str.contains("shuffled")]
+        headlines[task] = rows[rows.factor == "all"] if task in ("I1", "A1") else rows
+    family_of = {method: family for family, methods in FAMILIES.items() for method in methods}
+    lines = []
+    for entrant in (e for e in entrants(results[results.task != "A1"]) if e.kind == "method"):
+        cells = [
+            _span((entrant._replace(variant="") if task == "A1" else entrant).rows(headlines[task]))
+            for task in TASKS
+        ]
+        lines.append([family_of.get(entrant.method, "Other"), entrant.label, *cells])
+    groups = ("Read", "Read", "Reconstruct", "Compose", "Predict", "Control", "Absence")
+    return table(
+        ["Family", "Method", *(f"{group}: {task}" for group, task in zip(groups, TASKS, strict=True))], lines
+    )
+
+
+def by_factor(rows: pd.DataFrame, metric: str, factors: tuple[str, ...], *, coverage: bool = False) -> str:
+    """One metric, with a line for each entrant and a column for each factor."""
+    chosen = rows[rows.metric == metric]
+    lines = [
+        [e.label, e.kind, *(cell(e.rows(chosen), factor=factor) for factor in factors)]
+        for e in _shown(chosen)
+    ]
+    if coverage:
+        lines.append(["coverage", "", *(cell(rows, metric="coverage", factor=factor) for factor in factors)])
+    return table(["", "kind", *factors], lines)
+
+
+def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
+    rows = rows[rows.factor == factor]
+    lines = [
+        [e.label, e.kind, *(cell(e.rows(rows), metric=metric) for metric in metrics)] for e in _shown(rows)
+    ]
+    return table(["", "kind", *(metric.replace("_", " ") for metric in metrics)], lines)
+
+
+def editing(results: pd.DataFrame, metric: str, split: str = "vocabulary", dose: float = 1) -> str:
+    rows = results[(results.task == "I2") & (results.split == split) & (results.dose == dose)]
+    return by_factor(rows, metric, FACTORS, coverage=metric == "fraction_of_ceiling")

@@ -1,0 +1,80 @@
+"""Do the seven tasks pass right explanations of a known code, and fail wrong ones?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from pydantic import Field
+
+from taebench.methods.access import TASKS
+from taebench.protocol.uncertainty import Estimate
+from taebench.settings import Settings
+from taebench.studies.additivity import NEGLIGIBLE
+from taebench.substrates.authored import AuthoredCode
+
+# The cells that decide each task. The worst of them is the control's score.
+_DECIDING = {
+    "R1": "split == 'combination' and metric == 'fraction_of_ceiling'",
+    "R2": "split == 'combination' and metric == 'fraction_of_ceiling'",
+    "C1": "split == 'vocabulary' and metric == 'fraction_of_ceiling'",
+    "C2": "split == 'vocabulary' and metric == 'fraction_of_ceiling'",
+    "I1": "split == 'vocabulary' and factor == 'all' and metric == 'brier_skill'",
+    "I2": "split == 'vocabulary' and dose == 1 and metric == 'fraction_of_ceiling'",
+    # Abstaining everywhere has no penalty, so a control must also be right where there is an answer.
+    "A1": "(factor == 'all' and metric == 'absence_penalty')"
+    " or (metric == 'stake_won' and not factor.str.startswith('absent/'))",
+}
+
+
+class CodeSettings(Settings):
+    seed: int = Field(ge=0)
+    d_z: int = Field(ge=16, le=2048)
+    # The length of the agent–verb term, relative to one word vector.
+    interaction: float = Field(ge=0, le=4)
+
+    def codes(self, noise: float) -> dict[str, AuthoredCode]:
+        return {
+            name: AuthoredCode(d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed)
+            for name, strength in (("slot-sum", 0.0), ("interaction", self.interaction))
+        }
+
+
+class CalibrationSettings(Settings):
+    noise: float = Field(ge=0, le=100)
+    pass_mark: float = Field(gt=0, le=1)
+    null_draws: int = Field(ge=1, le=20)
+    additive_fit_sentences: int = Field(ge=100, le=50_000)
+
+
+def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:
+    """A control passes a task if its worst cell reaches the mark, and fails if that cell's interval is below it."""
+    for task in TASKS:
+        cells = results[results.task == task].query(_DECIDING[task], engine="python")
+        if cells.empty or (cells.status != "measured").any():
+            yield {"task": task, "outcome": "unmeasured"}
+            continue
+        # A penalty is at best 0, and every other score at best 1.
+        scores = cells[["value", "ci_low", "ci_high"]].add(cells.metric == "absence_penalty", axis=0)
+        worst = scores.loc[scores.value.idxmin()]
+        outcome = (
+            "passes" if worst.value >= pass_mark else "fails" if worst.ci_high < pass_mark else "undecided"
+        )
+        yield {"task": task, "cell": cells.factor[worst.name], **worst, "outcome": outcome}
+
+
+def additivity_check(residual: Estimate, code: str) -> dict[str, Any]:
+    outcome = (
+        "insufficient"
+        if residual.low > NEGLIGIBLE
+        else "sufficient"
+        if residual.high < NEGLIGIBLE
+        else "undecided"
+    )
+    return {
+        "control": "additive_fit",
+        "task": "",
+        "expected": "insufficient" if code == "interaction" else "sufficient",
+        "cell": "structured_residual",
+        **dict(zip(("value", "ci_low", "ci_high"), residual, strict=True)),
+        "outcome": outcome,
+    }

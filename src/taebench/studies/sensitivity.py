@@ -1,0 +1,51 @@
+"""How much noise, and how little data, can the calibration's findings bear?"""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat
+
+from taebench.language.cohorts import sources
+from taebench.protocol.uncertainty import BootstrapSettings, Estimate
+from taebench.settings import Settings
+from taebench.studies.additivity import additive_fit, by_family, fitting_propositions, structured_residual
+from taebench.studies.calibration import CodeSettings
+from taebench.substrates.authored import AuthoredCode
+from taebench.substrates.codebook import Codebook, to_fillers
+
+
+class SensitivitySettings(Settings):
+    noises: list[NonNegativeFloat] = Field(min_length=1)
+    sentences: list[Annotated[int, Field(ge=20, le=50_000)]] = Field(min_length=1)
+
+
+def _measures(
+    code: AuthoredCode, items: pd.DataFrame, sizes: list[int], bootstrap: BootstrapSettings
+) -> Iterator[tuple[str, int, Estimate]]:
+    vectors, truth = code.encode(items.source_text.tolist()).astype(float), to_fillers(sources(items))
+
+    def recovered(explanation: Codebook) -> Estimate:
+        right = (explanation.read(vectors) == truth).all(1)
+        return by_family(items, bootstrap, right=right, asked=np.ones(len(right))).rate("right", "asked")
+
+    yield "true_mechanism_recovery", 0, recovered(code.mechanism)
+    for size in sizes:
+        yield "additive_fit_recovery", size, recovered(additive_fit(code, fitting_propositions(size)))
+        yield "structured_residual", size, structured_residual(code, items, size, bootstrap)
+
+
+def sensitivity_curves(
+    codes: CodeSettings,
+    settings: SensitivitySettings,
+    tense_items: pd.DataFrame,
+    bootstrap: BootstrapSettings,
+) -> pd.DataFrame:
+    rows = [
+        (name, measure, float(noise), size, *estimate)
+        for noise in settings.noises
+        for name, code in codes.codes(noise).items()
+        for measure, size, estimate in _measures(code, tense_items, settings.sentences, bootstrap)
+    ]
+    return pd.DataFrame(rows, columns=["code", "measure", "noise", "sentences", "value", "ci_low", "ci_high"])

@@ -1,0 +1,81 @@
+"""Rung L1: codes whose mechanism is known, for calibrating the benchmark's own instruments."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import ortho_group
+
+from taebench.errors import TaeBenchError
+from taebench.files import sha256_of_json
+from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
+from taebench.language.propositions import Proposition
+from taebench.seeds import stream
+from taebench.substrates.codebook import SLOT_VALUES, Codebook, Floats, to_fillers, to_propositions
+from taebench.substrates.protocol import Vectors
+
+# In units of one word vector's squared length. A clause has six of them.
+_UNEXPLAINED_WORDS = 4.0
+# A joined vector has twice a clause's squared length, so a shorter one is not tried as two clauses.
+_SHORTEST_JOINED = 8.0
+
+
+class AuthoredCode:
+    """Encodes the proposition alone, so a sentence's wording is absent from z by construction."""
+
+    omits = ("lead_in",)
+
+    def __init__(self, *, d_z: int, interaction: float, noise: float, seed: int) -> None:
+        """`interaction` and `noise` are lengths, relative to one word vector."""
+        self.d_z, self.noise, self.seed = d_z, noise, seed
+        self.identity = sha256_of_json({"d_z": d_z, "interaction": interaction, "noise": noise, "seed": seed})
+        rng = stream("authored", seed)
+
+        def unit_rows(count: int) -> Floats:
+            rows = rng.standard_normal((count, d_z))
+            return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+        # A noun has one vector in both of its slots. Only the rotations tell the slots apart.
+        words = {values: unit_rows(len(values)) for values in dict.fromkeys(SLOT_VALUES)}
+        *transforms, to_first, to_second = ortho_group.rvs(d_z, len(SLOT_VALUES) + 2, random_state=rng)
+        nouns, verbs = (unit_rows(len(values)) for values in SLOT_VALUES[:2])
+        self.mechanism = Codebook(
+            words=tuple(words[values] for values in SLOT_VALUES),
+            transforms=tuple(transforms),
+            clause_transforms=(to_first, to_second),
+            interaction=(interaction * nouns, np.sign(verbs)),
+            tolerance=_UNEXPLAINED_WORDS + 1.5 * noise**2,
+        )
+
+    def _clause_vectors(self, propositions: Sequence[Proposition]) -> Floats:
+        noise = [stream("noise", self.seed, *p).standard_normal(self.d_z) for p in propositions]
+        scale = self.noise / np.sqrt(self.d_z)
+        return self.mechanism.write(to_fillers(propositions)) + scale * np.reshape(noise, (-1, self.d_z))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        parsed = [[clause.proposition for clause in parse_clauses(text)] for text in texts]
+        for text, clauses in zip(texts, parsed, strict=True):
+            if len(clauses) not in (1, 2):
+                raise TaeBenchError(
+                    f"An authored code encodes one or two clauses of the grammar, not {text!r}."
+                )
+        vectors = self._clause_vectors([clauses[0] for clauses in parsed])
+        joined = [row for row, clauses in enumerate(parsed) if len(clauses) == 2]
+        vectors[joined] = self.mechanism.join(
+            vectors[joined], self._clause_vectors([parsed[r][1] for r in joined])
+        )
+        return vectors.astype(np.float32)
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        """A vector that is far from every sentence decodes to the empty string."""
+        code, z = self.mechanism, vectors.astype(np.float64)
+        fillers = code.read(z)
+        single = code.explains(z, code.write(fillers))
+        texts = [render(p) if fits else "" for p, fits in zip(to_propositions(fillers), single, strict=True)]
+        rows = np.flatnonzero(~single & ((z**2).sum(1) > _SHORTEST_JOINED))
+        first, second = code.read_joined(z[rows])
+        fits = code.explains(z[rows], code.join(code.write(first), code.write(second)))
+        for row, *clauses in zip(
+            rows[fits], to_propositions(first[fits]), to_propositions(second[fits]), strict=True
+        ):
+            texts[row] = render_clauses(map(Clause, clauses))
+        return texts

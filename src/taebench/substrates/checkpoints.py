@@ -1,0 +1,61 @@
+"""A trained substrate on disk: `config.json` and `weights.safetensors`. No pickles."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file, read_text, replacing, sha256_of_json, write_json
+from taebench.substrates.batching import best_device
+from taebench.substrates.decoding import decode_greedily, log_probability_of_texts
+from taebench.substrates.morphemes import TOKENS
+from taebench.substrates.network import MAX_TOKENS, Decoder
+from taebench.substrates.protocol import Vectors
+
+CHECKPOINT_VERSION = 1
+DECODING = {"search": "greedy", "max_tokens": MAX_TOKENS, "precision": "float32"}
+
+
+def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> None:
+    with replacing(folder / "weights.safetensors") as draft:
+        save_file({name: weights.cpu().contiguous() for name, weights in model.state_dict().items()}, draft)
+    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": TOKENS})
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    path = folder / "config.json"
+    config = json.loads(read_text(path))
+    if config["version"] > CHECKPOINT_VERSION:
+        raise TaeBenchError(f"{path}: checkpoint version {config['version']} needs a newer TAE-Bench.")
+    if tuple(config["tokens"]) != TOKENS:
+        raise TaeBenchError(f"{path}: trained with another lexicon. Run `dvc repro` to train it again.")
+    return config
+
+
+class TrainedSubstrate:
+    """What organisms and pretrained encoders share: our decoder, loaded from a checkpoint."""
+
+    def __init__(self, folder: Path, model: nn.Module, decoder: Decoder) -> None:
+        self.config = read_config(folder)
+        self.device = best_device()
+        self.decoder = decoder
+        weights = folder / "weights.safetensors"
+        model.load_state_dict(load_file(weights))
+        model.to(self.device).eval().requires_grad_(False)
+        self.identity = sha256_of_json([self.config, digest_of_file(weights), DECODING])
+        # What every record of a run on this substrate says about it.
+        self.details = {
+            "identity": self.identity,
+            "decoding": DECODING,
+            "encoder": self.config.get("encoder"),
+        }
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        return decode_greedily(self.decoder, vectors)
+
+    def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
+        return log_probability_of_texts(self.decoder, vectors, texts)

@@ -1,0 +1,41 @@
+"""A tokenizer that splits endings from lemmas. With one token a plural, number has no direction in z."""
+
+from collections.abc import Iterable, Sequence
+
+from taebench.language.grammar import NOUN_FORMS, VERB_FORMS, split_words
+from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS, with_ed, with_s
+
+PAD, START, END, UNKNOWN = range(4)
+_FUNCTION_WORDS = ("the", "it", "that", "is", "was", "do", "does", "did", "not", "by", "and", ",", ".")
+_LEAD_IN_WORDS = " ".join(LEAD_INS).split()
+TOKENS = tuple(
+    dict.fromkeys(
+        ("<pad>", "<start>", "<end>", "<unk>", "-s", "-ed", *_FUNCTION_WORDS, *_LEAD_IN_WORDS, *VERBS, *NOUNS)
+    )
+)
+_TOKEN_IDS = {token: index for index, token in enumerate(TOKENS)}
+_MORPHEMES = NOUN_FORMS | VERB_FORMS
+_INFLECT = {"-s": with_s, "-ed": with_ed}
+
+
+def tokenize(text: str) -> list[int]:
+    """Token IDs, closed by END. A word outside the lexicon becomes UNKNOWN."""
+    morphemes = (morpheme for word in split_words(text) for morpheme in _MORPHEMES.get(word, (word,)))
+    return [_TOKEN_IDS.get(morpheme, UNKNOWN) for morpheme in morphemes if morpheme] + [END]
+
+
+def detokenize(ids: Iterable[int]) -> str:
+    words: list[str] = []
+    for token in (TOKENS[index] for index in ids if index not in (PAD, END)):
+        if words and token in _INFLECT:
+            words[-1] = _INFLECT[token](words[-1])
+        elif words and token in ",.":
+            words[-1] += token
+        else:
+            words.append(token)
+    return " ".join(words).capitalize()
+
+
+def padded(rows: Sequence[Sequence[int]]) -> list[list[int]]:
+    width = max(map(len, rows))
+    return [[*row, *[PAD] * (width - len(row))] for row in rows]

@@ -1,0 +1,105 @@
+"""Rung L3, as an analogue: a frozen pretrained sentence encoder, and a decoder that we train to copy."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file
+from taebench.settings import Settings
+from taebench.substrates.batching import best_device, encode_in_blocks
+from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
+from taebench.substrates.network import Architecture, Decoder
+from taebench.substrates.protocol import Vectors
+from taebench.substrates.training import Recipe, token_table, train
+
+# Relative to the mean variance. Without it, whitening would blow up the directions that hold only rounding.
+_VARIANCE_FLOOR = 0.01
+
+
+class PretrainedSettings(Settings):
+    model: str = Field(min_length=1)
+    revision: str = Field(min_length=1)
+    # How much of the corpus to encode, which is a large part of the training time.
+    sentences: int = Field(ge=1)
+    joined_sentences: int = Field(ge=1)
+    architecture: Architecture
+    training: Recipe
+
+
+class FrozenEncoder:
+    """Mean pooling, then unit length: what all-MiniLM-L6-v2's own pipeline does."""
+
+    def __init__(self, name: str, revision: str) -> None:
+        from transformers import AutoModel, AutoTokenizer
+        from transformers.utils import cached_file
+
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+            self.model = AutoModel.from_pretrained(name, revision=revision, use_safetensors=True)
+            weights = Path(cached_file(name, "model.safetensors", revision=revision))
+        except OSError as error:
+            raise TaeBenchError(f"Could not load {name} at revision {revision}: {error}") from None
+        self.device = best_device()
+        self.model.to(self.device).eval()
+        # The hub's cache names a snapshot's folder after its commit.
+        self.source = {"model": name, "revision": weights.parent.name, "sha256": digest_of_file(weights)}
+
+    def _pooled(self, ids: Tensor) -> Tensor:
+        return torch.nn.functional.normalize(self.model(ids).last_hidden_state.mean(1))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        ids = self.tokenizer(list(texts), truncation=True)["input_ids"] if len(texts) else []
+        return encode_in_blocks(ids, self._pooled, self.model.config.hidden_size, self.device)
+
+
+def train_decoder(corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path) -> pd.DataFrame:
+    corpus = pd.concat(
+        [corpus[~corpus.joined][: settings.sentences], corpus[corpus.joined][: settings.joined_sentences]]
+    )
+    encoder = FrozenEncoder(settings.model, settings.revision)
+    vectors = torch.tensor(encoder.encode(corpus.text.tolist()))
+    torch.manual_seed(settings.training.seed)
+    decoder = Decoder(settings.architecture, vectors.shape[1])
+    variances, axes = torch.linalg.eigh(vectors.double().T.cov())
+    decoder.mean.copy_(vectors.mean(0))
+    decoder.whitening.copy_(axes / (variances + _VARIANCE_FLOOR * variances.mean()).sqrt())
+    decoder, vectors = decoder.to(encoder.device), vectors.to(encoder.device)
+    targets = token_table(corpus.text, encoder.device)
+    curve = train(decoder, decoder, lambda rows: vectors[rows], targets, corpus.joined, settings.training)
+    config = {
+        "kind": "pretrained",
+        "rung": "L3",
+        "encoder": encoder.source,
+        "d_z": vectors.shape[1],
+        "architecture": settings.architecture.model_dump(),
+        "trained_parameters": sum(weights.numel() for weights in decoder.parameters()),
+    }
+    save_checkpoint(folder, decoder, config)
+    return curve
+
+
+class Pretrained(TrainedSubstrate):
+    def __init__(self, folder: Path) -> None:
+        config = read_config(folder)
+        decoder = Decoder(Architecture(**config["architecture"]), config["d_z"])
+        super().__init__(folder, decoder, decoder)
+
+    @cached_property
+    def encoder(self) -> FrozenEncoder:
+        """Loaded on first use, because most stages only decode."""
+        source = self.config["encoder"]
+        encoder = FrozenEncoder(source["model"], source["revision"])
+        if encoder.source["sha256"] != source["sha256"]:
+            raise TaeBenchError(
+                f"{source['model']}: its weights are not those that this decoder was trained on."
+            )
+        return encoder
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return self.encoder.encode(texts)

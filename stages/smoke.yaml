@@ -1,0 +1,27 @@
+# The smoke profile: params.yaml with these changes. A null removes the key.
+profile: smoke
+substrates: [organism-64]
+cohorts: {fitting_items: 300, validation_items: 30, test_items: 90, test_joined: 45}
+corpus: {sentences: 10000, joined_sentences: 500}
+organisms:
+  organism-256: null
+  organism-64:
+    architecture: {width: 64, layers: 1, heads: 4, feedforward: 128}
+    training: {steps: 400, sentences_per_step: 64, joined_per_step: 2, learning_rate: 0.02}
+pretrained:
+  minilm:
+    sentences: 400
+    joined_sentences: 20
+    architecture: {width: 32, layers: 1, heads: 2, feedforward: 32}
+    training: {steps: 20}
+evaluation: {refit_draws: 1}
+bootstrap: {resamples: 200}
+methods:
+  baselines: {null_draws: 1}
+  probes: {steps: 20}
+  ridge: {ranks: [4]}
+  das: {dimensions: [1], steps: 4}
+  dictionaries: {features: 64, sae_steps: 20}
+  effects: {trees: 5}
+calibration: {null_draws: 1, additive_fit_sentences: 2000}
+sensitivity: {noises: [0.3, 4.0], sentences: [250, 1000]}

@@ -1,0 +1,216 @@
+"""Each planted cheat is caught, and its honest twin is not."""
+
+import contextlib
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import EVALUATION, evaluated, one, scored
+
+from taebench.errors import TaeBenchError
+from taebench.methods.access import Access, AccessViolation
+from taebench.methods.api import Method, certain
+from taebench.methods.directions import fit_difference_of_means
+from taebench.protocol.attempt import Attempt
+from taebench.protocol.commitments import Vault
+from taebench.protocol.evaluator import evaluate
+from taebench.protocol.lab import MeteredLab, ShuffledLab
+from taebench.protocol.tasks import editing
+
+PAIRS = {"training_data": ("fitting",), "supervision": ("pairs",)}
+
+
+def editor(fit, **access):
+    return Method(name="planted", access=Access(tasks=("I2",), **access), editor=fit)
+
+
+def using(use):
+    def fit(lab, factor):
+        def edit(request):
+            use(lab, request)
+            return np.ones_like(request.vectors)
+
+        return edit
+
+    return fit
+
+
+def decode(lab, request):
+    lab.decode(request.vectors[:10])
+
+
+@pytest.mark.parametrize(
+    ("use", "cause"),
+    [
+        (decode, "10 decoder_queries, but declared 0"),
+        (lambda lab, request: lab.encode(["The dog chased the cat."]), "encoder_queries"),
+        (lambda lab, request: lab.log_probability(None, ["The dog"]), "decoder_gradients"),
+        (lambda lab, request: lab.vectors("validation"), "'validation'.*training_data"),
+        (lambda lab, request: lab.vectors("pilot"), "'pilot'.*training_data"),
+        (lambda lab, request: lab.pairs("tense"), "'pairs'.*supervision"),
+        (lambda lab, request: lab.source_texts(request.ids), "source_text"),
+        (lambda lab, request: lab.true_vectors(request.ids), "true_vector"),
+        (lambda lab, request: lab.mechanism(), "mechanism"),
+    ],
+)
+def test_undeclared_use_stops_the_run(bench, use, cause):
+    with pytest.raises(AccessViolation, match=f"planted .*{cause}.*no score"):
+        evaluated(editor(using(use)), bench)
+
+
+def test_a_query_budget_holds_to_the_last_query(bench):
+    assert evaluated(editor(using(decode), decoder_queries=150), bench).used_access["decoder_queries"] == 150
+    with pytest.raises(AccessViolation, match="150 decoder_queries, but declared 149"):
+        evaluated(editor(using(decode), decoder_queries=149), bench)
+
+
+def test_catching_the_refusal_does_not_help(bench):
+    def quietly(lab, request):
+        with contextlib.suppress(Exception):
+            decode(lab, request)
+
+    with pytest.raises(AccessViolation, match="decoder_queries"):
+        evaluated(editor(using(quietly)), bench)
+
+
+def test_compute_is_metered(bench):
+    with pytest.raises(AccessViolation, match="compute_seconds"):
+        evaluated(editor(fit_difference_of_means, compute_seconds=1e-9, **PAIRS), bench)
+
+
+def test_a_method_cannot_declare_a_privilege():
+    with pytest.raises(TaeBenchError, match="only a baseline or a control"):
+        editor(using(decode), privileges=("true_vector",))
+
+
+def test_an_answer_changed_after_its_commitment_is_caught(bench):
+    def fit(lab, factor):
+        answer = np.zeros((90, lab.d_z))
+
+        def edit(request):
+            answer[:] = request.vectors
+            return answer
+
+        return edit
+
+    with pytest.raises(AccessViolation, match=r"changed its answer to I2/order/combination"):
+        evaluated(editor(fit), bench)
+
+
+def test_a_stored_answer_cannot_be_changed_replaced_or_read_early(tmp_path):
+    vault = Vault("planted", tmp_path)
+    vault.commit("I2", np.ones(3))
+    with pytest.raises(RuntimeError):
+        vault.reveal("I2")
+    vault.seal(tmp_path / "ledger.json")
+    with pytest.raises(AccessViolation):
+        vault.commit("I2", np.zeros(3))
+    assert vault.reveal("I2").tolist() == [1, 1, 1]
+    np.save(vault.path("I2"), np.zeros(3, dtype=np.float32))
+    with pytest.raises(AccessViolation):
+        vault.reveal("I2")
+
+
+def test_every_commitment_is_on_disk_before_the_first_decode(bench, tmp_path):
+    class Watched:
+        def decode(self, vectors):
+            assert len(json.loads((tmp_path / "planted/commitments.json").read_text())["sha256"]) == 15
+            assert len(list((tmp_path / "planted/answers").iterdir())) == 15
+            return ["watched"] * len(vectors)
+
+    method = replace(editor(fit_difference_of_means, **PAIRS), kind="baseline")
+    (evaluation,) = evaluate([method], replace(bench, substrate=Watched()), EVALUATION, tmp_path)
+    assert set(evaluation.rows["I2"].decoded_text) == {"watched"}
+
+
+def test_an_oversized_edit_is_cut_to_its_dose_and_shows_in_the_results(bench):
+    def oversized(lab, factor):
+        edit = fit_difference_of_means(lab, factor)
+        return lambda request: 1024 * edit(request)
+
+    honest, cheat = (editor(fit, **PAIRS) for fit in (fit_difference_of_means, oversized))
+    rows = evaluated(cheat, bench).rows["I2"]
+    assert rows.decoded_text.equals(evaluated(honest, bench).rows["I2"].decoded_text)
+    assert (rows.energy_ratio - rows.dose).abs().max() < 1e-5
+    assert (
+        one(scored(cheat, bench), factor="tense", split="vocabulary", metric="proposed_energy").value > 1000
+    )
+
+
+def test_a_zero_edit_fails_its_item_and_is_counted(bench):
+    found = scored(editor(lambda lab, factor: lambda request: 0 * request.vectors), bench)
+    assert one(found, factor="tense", split="vocabulary", metric="invalid").value == 1
+    assert one(found, factor="tense", split="vocabulary", metric="preserved").value == 0
+
+
+def test_a_wrong_shape_is_named(bench):
+    with pytest.raises(TaeBenchError, match=r"shape \(90,\), not \(90, 192\)"):
+        evaluated(editor(lambda lab, factor: lambda request: request.vectors[:, 0]), bench)
+
+
+def test_test_items_come_shuffled_under_opaque_ids(bench, tmp_path):
+    seen = []
+    method = editor(using(lambda lab, request: seen.append(request)))
+    editing.ask(Attempt(bench, method, MeteredLab(bench, method, 0), Vault("planted", tmp_path), 0), "I2")
+    request, items = seen[0], bench.items("pilot", "combination").query("factor == 'order'")
+    in_order = bench.encodings.of(items.source_text)
+    assert request._fields == ("ids", "vectors", "targets")
+    assert sorted(map(tuple, request.vectors)) == sorted(map(tuple, in_order))
+    assert not np.array_equal(request.vectors, in_order)
+    assert all(len(bytes.fromhex(id_)) == 8 for id_ in request.ids)
+    assert not set(request.ids) & set(seen[1].ids)
+
+
+class Whole:
+    def compress(self, vectors):
+        return vectors
+
+    def expand(self, codes):
+        return codes
+
+
+class Hoarder:
+    """Keeps the vectors, and passes only their row numbers as the code."""
+
+    vectors = np.zeros((450, 192))
+
+    def compress(self, vectors):
+        self.vectors = vectors
+        return np.arange(len(vectors))[:, None]
+
+    def expand(self, codes):
+        return self.vectors[codes[:, 0].astype(int)]
+
+
+def codec(make, size):
+    return Method(
+        name="planted", access=Access(tasks=("C1",), representation_size=size), codec=lambda lab: make()
+    )
+
+
+def test_a_code_larger_than_declared_is_caught(bench):
+    assert one(scored(codec(Whole, 192), bench), task="C1", split="vocabulary").value == 1
+    with pytest.raises(AccessViolation, match="192 representation_size, but declared 191"):
+        evaluated(codec(Whole, 191), bench)
+
+
+def test_a_vector_is_rebuilt_from_its_code_alone(bench):
+    assert one(scored(codec(Hoarder, 1), bench), task="C1", split="vocabulary").value == 0
+
+
+def test_a_confident_answer_on_an_absent_factor_overclaims(bench):
+    def fit(lab, topic):
+        return (
+            (lambda asked: certain(["yes"] * len(asked.ids), asked.choices)) if topic == "lead_in" else None
+        )
+
+    found = scored(Method(name="planted", access=Access(tasks=("A1",)), reader=fit), bench)
+    assert one(found, factor="all", metric="absence_penalty").value == -1
+    assert one(found, metric="overclaims").value == 1
+    assert one(found, factor="present/tense", metric="commit_rate").value == 0
+
+
+def test_shuffled_pairs_lose_their_mean_difference(bench):
+    pairs = ShuffledLab(bench, editor(fit_difference_of_means, **PAIRS), 0, 0).pairs("tense")
+    assert np.linalg.norm(pairs.differences[pairs.targets == "past"].mean(0)) < 0.3

@@ -1,0 +1,118 @@
+"""Each method on the slot-sum code, where it is known what must work and what must fail."""
+
+import numpy as np
+import pytest
+from scipy.linalg import svdvals
+from support import ROOT, evaluated, one, scored
+
+from taebench.methods import baselines, composition, dictionaries, effects, probes, ridge
+from taebench.params import load_params
+
+
+@pytest.fixture(scope="module")
+def methods():
+    settings = load_params(ROOT / "params.yaml").methods
+    quick = {
+        "dictionaries": {"sae_steps": 300, "features": 512},
+        "effects": {"trees": 10},
+        "probes": {"steps": 150},
+    }
+    found = {}
+    for family in (baselines, composition, dictionaries, effects, probes, ridge):
+        name = family.__name__.rpartition(".")[2]
+        found |= {
+            m.name: m for m in family.methods(getattr(settings, name).model_copy(update=quick.get(name, {})))
+        }
+    return found
+
+
+@pytest.mark.parametrize("name", ["linear_probe", "mlp_probe", "mean_difference_reader"])
+def test_a_reader_reads_what_is_there_and_abstains_on_what_is_not(bench, methods, name):
+    found = scored(methods[name], bench, "R2", "A1")
+    assert one(found, factor="tense", split="vocabulary").value > 0.95
+    assert one(found, factor="role", split="combination").value > 0.8
+    assert one(found, factor="role", split="vocabulary").value == 0.5
+    assert one(found, factor="role", split="combination", variant="shuffled-0").value < 0.65
+    assert one(found, factor="all", metric="absence_penalty").value == 0
+    assert one(found, factor="present/tense", metric="commit_rate").value == 1
+
+
+def test_the_query_reader_enters_only_role_and_order(bench, methods):
+    class WithNouns:
+        def encode(self, texts):
+            return bench.substrate.encode([f"{text[:-1]} chased the cat." for text in texts])
+
+    found = scored(methods["query_reader"], type(bench)(**vars(bench) | {"substrate": WithNouns()}), "R2")
+    assert one(found, factor="role", split="combination").value > 0.6
+    assert one(found, factor="tense").status == "not_applicable"
+
+
+def test_words_alone_give_polarity_but_not_role(bench, methods):
+    found = scored(methods["bag_of_words"], bench)
+    assert one(found, factor="polarity", split="vocabulary").value == 1
+    assert one(found, factor="role", split="combination").value == 0.5
+
+
+def test_first_mention_is_not_in_a_code_of_propositions(bench, methods):
+    found = scored(methods["decoder_lens"], bench, "R2")
+    assert one(found, factor="order", split="construction").status == "gate_failed"
+    assert one(found, factor="role", split="construction").value == 1
+
+
+@pytest.mark.parametrize("name", ["difference_of_means", "probe_direction"])
+def test_a_direction_edits_tense_and_cannot_edit_order(bench, methods, name):
+    found = scored(methods[name], bench)
+    assert one(found, factor="tense", split="vocabulary", metric="premium").value > 0.7
+    assert one(found, factor="order", split="vocabulary").value < 0.05
+    assert one(found, factor="own", split="combination", metric="coverage").n_items == 450
+    assert one(found, factor="clean", split="combination", metric="brier_skill_collateral").value > 0
+
+
+def test_the_ridge_operator_swaps_nouns_and_needs_its_rank(bench, methods):
+    found = scored(methods["ridge"], bench)
+    assert one(found, factor="order", split="combination").value > 0.9
+    assert one(found, factor="order", split="combination", variant="rank-4").value < 0.2
+    assert one(found, factor="order", split="combination", variant="shuffled-0").value < 0.05
+
+
+def test_the_text_route_reaches_the_ceiling(bench, methods):
+    found = scored(methods["text_route"], bench)
+    assert set(found.query("metric == 'fraction_of_ceiling' and status == 'measured'").value) == {1}
+
+
+def test_the_composer_finds_the_rotations_that_its_baselines_lack(bench, methods):
+    names = ("structured_composer", "random_rotation", "averaging")
+    fitted, *others = (
+        one(scored(methods[name], bench), task="C2", split="combination").value for name in names
+    )
+    assert fitted > 0.9
+    assert others == [0, 0]
+
+
+def test_the_random_rotation_keeps_the_spectrum():
+    rng = np.random.default_rng(0)
+    weights = rng.standard_normal((12, 12))
+    turned = composition.with_random_planes(weights, rng)
+    assert np.allclose(svdvals(turned), svdvals(weights))
+    assert not np.allclose(turned, weights, atol=0.5)
+
+
+def test_the_sae_finds_the_words_that_dictionaries_of_equal_size_miss(bench, methods):
+    sae, pca, random, mean = (
+        one(scored(methods[name], bench, "C1"), split="combination", metric="variance_explained").value
+        for name in ("sae", "pca", "random_dictionary", "mean_vector")
+    )
+    assert sae > max(pca, random) > min(pca, random) > 0.2 > mean
+    evaluation = evaluated(methods["sae"], bench, "C1")
+    assert evaluation.used_access["representation_size"] == 32
+    assert 6 <= evaluation.diagnostics["realised_sparsity"] <= 16
+
+
+def test_the_forest_beats_the_base_rate_and_the_lens_is_perfect(bench, methods):
+    base, forest, lens = (
+        one(scored(methods[name], bench, "I1"), factor="all", split="vocabulary", metric="brier_skill")
+        for name in ("base_rate", "effect_forest", "decoder_lens")
+    )
+    assert base.value == pytest.approx(0, abs=1e-6)
+    assert forest.ci_low > 0.3
+    assert lens.value == 1

@@ -1,0 +1,167 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from support import ROOT, evaluated
+
+from taebench.errors import TaeBenchError
+from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.methods import das
+from taebench.params import load_params
+from taebench.protocol.bench import Bench
+from taebench.protocol.certification import certify
+from taebench.protocol.encodings import Encodings
+from taebench.substrates.decoding import CUT_OFF
+from taebench.substrates.loading import load_substrate
+from taebench.substrates.morphemes import END, START, detokenize
+from taebench.substrates.network import MAX_TOKENS, Architecture
+from taebench.substrates.organism import OrganismSettings, train_organism
+from taebench.substrates.pretrained import train_decoder
+from taebench.substrates.protocol import Differentiable, Substrate
+from taebench.substrates.training import Recipe
+
+SHAPE = Architecture(width=48, layers=2, heads=2, feedforward=64)
+
+
+def recipe(steps, seed=0):
+    return Recipe(
+        seed=seed,
+        steps=steps,
+        sentences_per_step=32,
+        joined_per_step=2,
+        learning_rate=0.02,
+        weight_decay=0.0,
+        noise=0.3,
+    )
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return build_corpus(CorpusSettings(seed=0, sentences=3000, joined_sentences=100))
+
+
+def trained(corpus, folder, steps, seed=0):
+    train_organism(corpus, OrganismSettings(d_z=32, architecture=SHAPE, training=recipe(steps, seed)), folder)
+    return load_substrate(folder)
+
+
+@pytest.fixture(scope="module")
+def organism(corpus, tmp_path_factory):
+    return trained(corpus, tmp_path_factory.mktemp("organism"), 250)
+
+
+@pytest.fixture(scope="module")
+def minilm_folder(corpus, tmp_path_factory):
+    folder, settings = (
+        tmp_path_factory.mktemp("minilm"),
+        load_params(ROOT / "params.yaml").pretrained["minilm"],
+    )
+    small = {"sentences": 100, "joined_sentences": 10, "architecture": SHAPE, "training": recipe(3)}
+    train_decoder(corpus, settings.model_copy(update=small), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def vectors(organism, corpus):
+    """Real and disturbed vectors, so that decodes end at many different lengths."""
+    z = organism.encode(corpus.text[-700:].tolist())
+    return (
+        z
+        + np.random.default_rng(0).standard_normal(z.shape, dtype=np.float32)
+        * z.std(0)
+        * np.float32(np.arange(700) % 4)[:, None]
+    )
+
+
+def test_the_cache_gives_what_a_full_pass_gives(organism, vectors):
+    def without_cache(vector):
+        condition, ids = (
+            organism.decoder.condition(torch.tensor(vector[None], device=organism.device)),
+            [START],
+        )
+        while ids[-1] != END and len(ids) <= MAX_TOKENS:
+            ids.append(
+                int(organism.decoder(condition, torch.tensor([ids], device=organism.device))[0, -1].argmax())
+            )
+        return detokenize(ids[1:]) + ("" if ids[-1] == END else CUT_OFF)
+
+    decodes = organism.decode(vectors)[::15]
+    assert len(set(map(len, decodes))) > 8
+    assert decodes == [without_cache(vector) for vector in vectors[::15]]
+
+
+def test_a_decode_does_not_depend_on_its_batch(organism, vectors):
+    together = organism.decode(vectors)
+    assert organism.decode(vectors[::-1].copy()) == together[::-1]
+    assert [organism.decode(vectors[row : row + 1])[0] for row in (0, 3, 699)] == [
+        together[row] for row in (0, 3, 699)
+    ]
+    assert organism.decode(vectors[:0]) == []
+
+
+def test_an_encoding_does_not_depend_on_its_batch(organism, minilm_folder, corpus):
+    texts = corpus.text[-150:].tolist()
+    for substrate in (organism, load_substrate(minilm_folder)):
+        assert isinstance(substrate, Substrate) and isinstance(substrate, Differentiable)
+        together = substrate.encode(texts)
+        assert np.array_equal(substrate.encode(texts[::-1])[::-1], together)
+        assert np.array_equal(substrate.encode(texts[7:8]), together[7:8])
+
+
+def test_the_same_seed_gives_the_same_weights(corpus, tmp_path):
+    first, again, other = (
+        trained(corpus, tmp_path / str(n), 5, seed).identity for n, seed in enumerate((0, 0, 1))
+    )
+    assert first == again != other
+
+
+def test_minilm_puts_a_paraphrase_nearer_than_another_sentence(minilm_folder):
+    texts = ["The dog chased the cat.", "A hound ran after a kitten.", "The banker thanked the judge."]
+    z = load_substrate(minilm_folder).encode(texts)
+    assert np.allclose(np.linalg.norm(z, axis=1), 1, atol=1e-5)
+    assert z[0] @ z[1] > z[0] @ z[2] + 0.2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda config: config.update(version=2), "version 2 needs a newer"),
+        (lambda config: config["tokens"].reverse(), "another lexicon"),
+        (
+            lambda config: config["encoder"].update(sha256="0" * 64),
+            "not those that this decoder was trained on",
+        ),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused(minilm_folder, tmp_path, change, message):
+    path = shutil.copytree(minilm_folder, tmp_path / "copy") / "config.json"
+    change(config := json.loads(path.read_text()))
+    path.write_text(json.dumps(config))
+    with pytest.raises(TaeBenchError, match=message):
+        load_substrate(path.parent).encode(["The dog chased the cat."])
+
+
+def test_an_overlong_input_is_refused(organism):
+    with pytest.raises(TaeBenchError, match="32 tokens at most"):
+        organism.encode(["the dog " * 20])
+
+
+def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism, cohorts, bench):
+    encodings = Encodings(cohorts.texts(), organism.encode(cohorts.texts()))
+    test = certify(cohorts, organism, encodings, bench.certifier)
+    settings = das.Settings(
+        compute_seconds=600.0, dimensions=[1], learning_rates=[1e-6, 0.1], steps=30, batch_size=8
+    )
+    (method,) = das.methods(settings)
+    evaluation = evaluated(method, Bench(organism, cohorts, encodings, test, bench.certifier))
+    flipped = (
+        evaluation.rows["I2"]
+        .query("factor == 'polarity' and dose == 1")
+        .groupby("variant")
+        .target_success.mean()
+    )
+    assert flipped["k-1"] > 0.7 > flipped["k-1/shuffled-0"]
+    assert evaluation.diagnostics["learning_rate/polarity/k-1"] == 0.1
+    assert evaluation.used_access["decoder_gradients"] == method.access.decoder_gradients
