@@ -1,4 +1,4 @@
-"""Independent jobs on all cores. Small matrices and parsing gain little from threads, so these are processes."""
+"""Independent jobs on all cores, in processes: small matrices and parsing gain little from threads."""
 
 import multiprocessing
 import os

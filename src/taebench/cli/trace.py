@@ -33,7 +33,8 @@ def _claim(register: DuckDBPyConnection, claim: Row, *, in_full: bool) -> Iterat
             if row["status"] == "measured"
             else row["status"]
         )
-        yield f"  measured  {measured} on {row['substrate']} ({row['relation']}): {cell}, run {row['run_key'][:12]}"
+        where = f"{row['substrate']} ({row['relation']})"
+        yield f"  measured  {measured} on {where}: {cell}, run {row['run_key'][:12]}"
     yield f"  because   {claim['reason']}"
     if in_full:
         yield f"  scope     {claim['scope']}"
@@ -118,8 +119,6 @@ def trace(register: DuckDBPyConnection, identifier: str) -> Iterator[str]:
         )
     records = [run["record_sha256"] for run in matches]
     sql = "SELECT DISTINCT claim_id FROM claim_evidence WHERE list_contains(?, record_sha256) ORDER BY 1"
-    yield from (
-        f"Claims that rest on it: {', '.join(row['claim_id'] for row in fetch(register, sql, records)) or 'none'}",
-        "",
-    )
+    resting = ", ".join(row["claim_id"] for row in fetch(register, sql, records))
+    yield from (f"Claims that rest on it: {resting or 'none'}", "")
     yield from _runs(register, records, in_full=True, every_file=True)

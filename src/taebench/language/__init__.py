@@ -1,0 +1,1 @@
+"""Propositions, their wordings, the cohorts and the certifier."""

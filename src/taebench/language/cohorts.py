@@ -1,4 +1,4 @@
-"""Items for fitting, validation and test: pairs of sentences that differ in one factor, and joined sentences."""
+"""Fitting, validation and test items: sentence pairs that differ in one factor, and joined sentences."""
 
 import random
 from collections.abc import Iterator

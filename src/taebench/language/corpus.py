@@ -13,7 +13,7 @@ from taebench.seeds import stable_int
 from taebench.settings import Settings
 
 # Three in four are active, the wording of the primary split: order is what a pretrained encoder shows least.
-_CONSTRUCTION_MIX: tuple[Construction, ...] = ("active",) * 8 + CONSTRUCTIONS
+_CONSTRUCTION_MIX: tuple[Construction, ...] = CONSTRUCTIONS + CONSTRUCTIONS[:1] * 8
 
 
 class CorpusSettings(Settings):

@@ -1,4 +1,4 @@
-"""Propositions to sentences and back. The parser accepts exactly what `render` writes, up to case and spacing."""
+"""Propositions to sentences and back. The parser accepts what `render` writes, up to case and spacing."""
 
 import re
 from collections.abc import Iterable

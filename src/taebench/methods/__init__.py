@@ -1,0 +1,1 @@
+"""Interpretation methods, a file a family, with their nulls and references."""

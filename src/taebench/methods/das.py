@@ -36,8 +36,8 @@ def _donors(lab: Lab, pairs: Pairs, targets: Strings) -> Vectors:
 
 def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
     """An orthonormal basis (d_z, k) for each k. All candidates share each pass through the decoder."""
-    fitting = Pairs(*(column[:FITTING_PAIRS] for column in lab.pairs(factor)))
-    validation = Pairs(*(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation")))
+    fitting = Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
+    validation = Pairs._make(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation"))
     candidates = list(product(settings.dimensions, settings.learning_rates))
     spans = [
         torch.tensor(

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -88,7 +89,7 @@ def methods(settings: Settings) -> list[Method]:
             baseline_in=baseline_in,
         )
 
-    sparse = {"features": settings.features, "active": settings.active}
+    sparse: dict[str, Any] = {"features": settings.features, "active": settings.active}
     return [
         method("pca", partial(principal_components, size=size), ("C1",)),
         method("random_dictionary", partial(random_atoms, **sparse), ("C1",)),

@@ -73,7 +73,7 @@ def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int) -> Reader:
 
 
 def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int) -> Reader | None:
-    """Matches `rank` coordinates of z against the encoding of the noun, so it can be asked about new nouns."""
+    """Matches `rank` coordinates of z against the encoding of the noun, so it can answer for new nouns."""
     if topic not in ("role", "order"):
         return None
     questions, answers = lab.labels(topic)

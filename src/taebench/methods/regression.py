@@ -22,7 +22,7 @@ class AffineMap(NamedTuple):
 def fit_ridge(
     fitting: tuple[Numbers, Numbers], validation: tuple[Numbers, Numbers], penalties: Sequence[float]
 ) -> tuple[AffineMap, float]:
-    """Each pair is (inputs, outputs). A penalty is relative to the inputs' variance, so it suits any scale."""
+    """Each pair is (inputs, outputs). Penalties are relative to the inputs' variance, to suit any scale."""
     inputs, outputs = (table.astype(np.float64) for table in fitting)
     unit = len(inputs) * inputs.var(0).mean()
     maps = {

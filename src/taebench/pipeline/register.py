@@ -1,4 +1,4 @@
-"""Stage: build the MLflow store and the register. Their bytes differ on every build, so they are no outputs."""
+"""Stage: build the MLflow store and the register. They are no DVC outputs, as their bytes always differ."""
 
 from pathlib import Path
 

@@ -1,0 +1,1 @@
+"""The evaluator: access, the seven tasks, scoring and uncertainty."""

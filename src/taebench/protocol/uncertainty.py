@@ -80,15 +80,17 @@ class Resampled:
         rate = float(draws[0])
         if rate > 1 + 1e-9:
             return self.estimate(draws)
-        rate, families = min(rate, 1.0), np.count_nonzero(trials)
+        rate, families = min(rate, 1.0), int((trials > 0).sum())
         independent = rate * (1 - rate) / total
         measured = (
             np.nanvar(draws[1:]) * families / max(families - 1, 1) / independent if independent else 1.0
         )
         # Near 0 or 1, few families show how alike their items are. The fewer do, the more we assume the
         # worst, that a family is one observation. This is what gives a rate of exactly 0 or 1 its width.
-        witnesses = min(np.count_nonzero(hits), np.count_nonzero(hits < trials - 1e-9))
-        design_effect = (witnesses * max(measured, 1) + _DOUBT * total / families) / (witnesses + _DOUBT)
+        witnesses = min(int((hits > 0).sum()), int((hits < trials - 1e-9).sum()))
+        design_effect = (witnesses * max(float(measured), 1.0) + _DOUBT * total / families) / (
+            witnesses + _DOUBT
+        )
         low, high = wilson(rate, total / design_effect, self._quantile)
         return Estimate(rate, min(low, rate), max(high, rate))
 

@@ -1,0 +1,1 @@
+"""Run records, MLflow, the register and verification. Knows nothing of autoencoders."""

@@ -34,7 +34,7 @@ class Check(Stored):
     task: str
     factor: Names
     method: Names
-    variant: Names = [""]
+    variant: Names = Field([""])
     split: str
     dose: float | None = None
     metric: str
@@ -69,7 +69,7 @@ class Claim(Stored):
     scope: str
     rule: list[Check] = Field(min_length=1)
     # Hashes of records that must stay published when they are no longer current.
-    cites: list[str] = []
+    cites: list[str] = Field([])
 
     @model_validator(mode="after")
     def _band_has_a_centre(self) -> "Claim":
@@ -92,7 +92,7 @@ class Study(Stored):
     # What would produce the results that its rules select.
     command: str
     # A place for YAML anchors. It has no meaning of its own.
-    shared: dict[str, Any] = {}
+    shared: dict[str, Any] = Field({})
     claims: list[Claim]
 
 

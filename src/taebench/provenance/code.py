@@ -31,7 +31,7 @@ def _imported(source: Path) -> list[str]:
 
 
 def source_files(*modules: str) -> list[str]:
-    """Everything that `modules` reach. A module's SQL or template is the file beside it with the same stem."""
+    """Everything that `modules` reach. A module's SQL or template is beside it, with the same stem."""
     found: set[Path] = set()
     pending = list(modules)
     while pending:

@@ -1,7 +1,8 @@
-"""When, where and from which commit a run was made. Kept apart, so that a rerun leaves the record as it was."""
+"""When, where and from which commit a run was made. Kept apart, so that a rerun changes no record."""
 
 import os
 import platform
+import shutil
 import subprocess
 from datetime import UTC, datetime
 from functools import cache
@@ -26,11 +27,13 @@ class Stamp(Stored):
     method_compute_seconds: float | None = None
     git_commit: str | None = None
     dirty: bool | None = None
-    machine: dict[str, Any] = {}
+    machine: dict[str, Any] | None = None
 
 
 def git(*arguments: str, cwd: Path = Path()) -> str | None:
     """Its output, or None if it fails."""
+    if not shutil.which("git"):
+        return None
     done = subprocess.run(["git", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
     return done.stdout if done.returncode == 0 else None
 

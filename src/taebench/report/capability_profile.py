@@ -15,9 +15,9 @@ from taebench.report.style import COLUMN_INCHES
 # In inches.
 ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.096, 0.235, 0.115, 1.0, 0.075, 0.33
 FRACTION = "fraction_of_ceiling"
-_METHOD = {"marker": "o", "color": "black"}
-_BASELINE = {"marker": "s", "color": "0.45"}
-_REFERENCE = {"marker": "D", "color": "black", "markerfacecolor": "white"}
+_METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
+_BASELINE: dict[str, Any] = {"marker": "s", "color": "0.45"}
+_REFERENCE: dict[str, Any] = {"marker": "D", "color": "black", "markerfacecolor": "white"}
 _MARKS: dict[str, dict[str, Any]] = {
     "method": _METHOD,
     "baseline": _BASELINE,
@@ -110,7 +110,7 @@ def _mark(axes: Axes, y: int, entrant: Entrant, rows: pd.DataFrame, limits: tupl
             (low + high) / 2, y, note, ha="center", va="center", fontsize=5, color="0.3", style="italic"
         )
         return
-    mark = _MARKS[entrant.kind] | ({"marker": "<"} if row.value < low else {})
+    mark: dict[str, Any] = _MARKS[entrant.kind] | ({"marker": "<"} if row.value < low else {})
     axes.plot(
         [max(min(end, high), low) for end in (row.ci_low, row.ci_high)], [y, y], color=mark["color"], lw=0.7
     )

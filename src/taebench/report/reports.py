@@ -105,7 +105,8 @@ def _headline_metrics(results: pd.DataFrame) -> dict[str, Any]:
 def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: pd.DataFrame) -> None:
     write_json(folder / METRICS, {name: _headline_metrics(results) for name, results in substrates.items()})
     doses = pd.concat(substrates.values()).query(
-        "task == 'I2' and split == 'vocabulary' and method == 'ridge' and variant == '' and metric == 'fraction_of_ceiling'"
+        "task == 'I2' and split == 'vocabulary' and method == 'ridge' and variant == ''"
+        " and metric == 'fraction_of_ceiling'"
     )
     series = [
         curves.assign(line=curves.substrate),

@@ -60,8 +60,8 @@ def structured_residual(
 ) -> Estimate:
     """The share of z's variance that the additive fit misses and that is not noise.
 
-    The two sentences of an item have the same nouns and verb. Each is predicted by a fit of its own, on half
-    of the data, so neither noise nor fitting error is common to their residuals. What they share is structure.
+    The two sentences of an item have the same nouns and verb. Each is predicted by its own fit, on half of
+    the data, so their residuals have neither noise nor fitting error in common. What they share is structure.
     """
     fitting, first = fitting_propositions(sentences), sources(items)
     second = [source._replace(tense=tense) for source, tense in zip(first, items.target_value, strict=True)]

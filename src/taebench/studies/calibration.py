@@ -47,7 +47,7 @@ class CalibrationSettings(Settings):
 
 
 def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:
-    """A control passes a task if its worst cell reaches the mark, and fails if that cell's interval is below it."""
+    """A control passes if its worst cell reaches the mark, and fails if that cell's interval is below it."""
     for task in TASKS:
         cells = results[results.task == task].query(_DECIDING[task], engine="python")
         if cells.empty or (cells.status != "measured").any():

@@ -1,0 +1,1 @@
+"""Text autoencoders: authored codes, trained organisms and pretrained encoders."""

@@ -39,7 +39,8 @@ def trimmed(ids: Tensor) -> Tensor:
 
 
 def _optimizers(model: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
     for name, weights in model.named_parameters():
         hidden = weights.ndim == 2 and "embedding" not in name and "to_logits" not in name
         (matrices if hidden else others).append(weights)

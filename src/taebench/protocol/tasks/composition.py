@@ -16,7 +16,7 @@ from taebench.protocol.outcomes import token_f1
 def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
     bench, rows = attempt.bench, committed.rows
     composed = attempt.vault.reveal(committed.name)
-    valid = np.isfinite(composed).all(1)
+    valid = np.all(np.isfinite(composed), axis=1)
     decodes = np.where(valid, bench.substrate.decode(np.where(valid[:, None], composed, 0)), "").tolist()
     found, wanted = (
         [[clause.proposition for clause in clauses] for clauses in bench.certifier.clauses(texts)]

@@ -1,5 +1,6 @@
 """I1: can the method say what an edit will do, before the decode is revealed?"""
 
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -56,7 +57,7 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
         rows, drawn = _interventions(attempt, split)
         rows = attempt.shuffled(rows, name)
         drawn = Interventions(*(column[rows.index] for column in drawn))
-        output = attempt.call(predictor, Interventions(*map(np.copy, drawn)))
+        output = attempt.call(predictor, deepcopy(drawn))
         attempt.commit(name, output, (len(rows), len(EVENTS)), probabilities=True)
         judges.append(partial(_judge, attempt, drawn, Answer(rows, name)))
     return judges

@@ -17,7 +17,7 @@ from taebench.substrates.protocol import Vectors
 def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
     bench, items = attempt.bench, committed.rows
     rebuilt = attempt.vault.reveal(committed.name)
-    valid = np.isfinite(rebuilt).all(1)
+    valid = np.all(np.isfinite(rebuilt), axis=1)
     rebuilt = np.where(valid[:, None], rebuilt, mean)
     decodes = bench.substrate.decode(rebuilt)
     kept = [says(*pair) for pair in zip(bench.certifier.parse(decodes), sources(items), strict=True)]
