@@ -34,6 +34,7 @@ stages:
     - src/taebench/methods/das.py
     - src/taebench/methods/dictionaries.py
     - src/taebench/methods/directions.py
+    - src/taebench/methods/editors.py
     - src/taebench/methods/effects.py
     - src/taebench/methods/neural_readers.py
     - src/taebench/methods/nulls.py
@@ -234,6 +235,7 @@ stages:
     - src/taebench/language/sampling.py
     - src/taebench/methods/__init__.py
     - src/taebench/methods/access.py
+    - src/taebench/parallel.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/sensitivity.py
     - src/taebench/pipeline/stage.py
@@ -639,6 +641,7 @@ stages:
     - src/taebench/methods/access.py
     - src/taebench/methods/api.py
     - src/taebench/methods/directions.py
+    - src/taebench/methods/editors.py
     - src/taebench/methods/neural_readers.py
     - src/taebench/methods/probes.py
     - src/taebench/methods/readers.py
@@ -898,7 +901,7 @@ stages:
     - src/taebench/methods/access.py
     - src/taebench/methods/api.py
     - src/taebench/methods/dictionaries.py
-    - src/taebench/methods/directions.py
+    - src/taebench/methods/editors.py
     - src/taebench/methods/readers.py
     - src/taebench/methods/settings.py
     - src/taebench/methods/sparse_coding.py

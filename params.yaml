@@ -8,8 +8,8 @@ substrates: [organism-64, organism-256, minilm]
 # Items are counted for each factor and split.
 cohorts:
   seed: 0
-  fitting_items: 2000
-  validation_items: 150
+  fitting_items: 1200
+  validation_items: 90
   test_items: 300
   test_joined: 900
 
@@ -24,9 +24,9 @@ organisms:
     architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
     training:
       seed: 0
-      steps: 1000
-      sentences_per_step: 32
-      joined_per_step: 32
+      steps: 700
+      sentences_per_step: 40
+      joined_per_step: 24
       learning_rate: 0.012
       weight_decay: 0.01
       noise: 0.3
@@ -35,9 +35,9 @@ organisms:
     architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
     training:
       seed: 0
-      steps: 700
-      sentences_per_step: 32
-      joined_per_step: 32
+      steps: 550
+      sentences_per_step: 40
+      joined_per_step: 24
       learning_rate: 0.012
       weight_decay: 0.01
       noise: 0.5
@@ -87,14 +87,14 @@ methods:
     dimensions: [1, 8, 64]
     # Chosen on validation data, for each factor and dimension.
     learning_rates: [0.01, 0.1]
-    steps: 80
+    steps: 60
     batch_size: 16
   dictionaries:
     compute_seconds: 1800
     features: 1024
     active: 16
     edited_features: 16
-    sae_steps: 800
+    sae_steps: 600
   composition:
     compute_seconds: 1800
     penalties: [0.00001, 0.001, 0.01, 0.1, 1.0]
@@ -112,7 +112,7 @@ authored:
 calibration:
   noise: 0.3
   pass_mark: 0.9
-  null_draws: 2
+  null_draws: 1
   additive_fit_sentences: 4000
 
 sensitivity:

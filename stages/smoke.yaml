@@ -23,5 +23,5 @@ methods:
   das: {dimensions: [1], steps: 4}
   dictionaries: {features: 64, sae_steps: 20}
   effects: {trees: 5}
-calibration: {null_draws: 1, additive_fit_sentences: 2000}
+calibration: {additive_fit_sentences: 2000}
 sensitivity: {noises: [0.3, 4.0], sentences: [250, 1000]}

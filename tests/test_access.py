@@ -2,11 +2,12 @@
 
 import contextlib
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import EVALUATION, evaluated, one, scored
+from support import EVALUATION, ROOT, evaluated, one, scored
 
 from taebench.errors import TaeBenchError
 from taebench.methods.access import Access, AccessViolation
@@ -214,3 +215,9 @@ def test_a_confident_answer_on_an_absent_factor_overclaims(bench):
 def test_shuffled_pairs_lose_their_mean_difference(bench):
     pairs = ShuffledLab(bench, editor(fit_difference_of_means, **PAIRS), 0, 0).pairs("tense")
     assert np.linalg.norm(pairs.differences[pairs.targets == "past"].mean(0)) < 0.3
+
+
+def test_the_method_in_the_docs_runs(bench):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods.md").read_text(), re.S)
+    exec(example, names := {})
+    assert one(scored(names["method"], bench), factor="tense", split="vocabulary").value > 0.9

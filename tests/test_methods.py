@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy.linalg import svdvals
+from sklearn.linear_model import Ridge
 from support import ROOT, evaluated, one, scored
 
 from taebench.methods import baselines, composition, dictionaries, effects, probes, ridge
+from taebench.methods.regression import fit_ridge
 from taebench.params import load_params
 
 
@@ -32,7 +34,6 @@ def test_a_reader_reads_what_is_there_and_abstains_on_what_is_not(bench, methods
     assert one(found, factor="tense", split="vocabulary").value > 0.95
     assert one(found, factor="role", split="combination").value > 0.8
     assert one(found, factor="role", split="vocabulary").value == 0.5
-    assert one(found, factor="role", split="combination", variant="shuffled-0").value < 0.65
     assert one(found, factor="all", metric="absence_penalty").value == 0
     assert one(found, factor="present/tense", metric="commit_rate").value == 1
 
@@ -45,6 +46,14 @@ def test_the_query_reader_enters_only_role_and_order(bench, methods):
     found = scored(methods["query_reader"], type(bench)(**vars(bench) | {"substrate": WithNouns()}), "R2")
     assert one(found, factor="role", split="combination").value > 0.6
     assert one(found, factor="tense").status == "not_applicable"
+
+
+def test_a_probe_on_shuffled_labels_reads_nothing(bench, methods):
+    assert (
+        0.35
+        < one(scored(methods["shuffled_labels"], bench, "R2"), factor="role", split="combination").value
+        < 0.65
+    )
 
 
 def test_words_alone_give_polarity_but_not_role(bench, methods):
@@ -73,6 +82,15 @@ def test_the_ridge_operator_swaps_nouns_and_needs_its_rank(bench, methods):
     assert one(found, factor="order", split="combination").value > 0.9
     assert one(found, factor="order", split="combination", variant="rank-4").value < 0.2
     assert one(found, factor="order", split="combination", variant="shuffled-0").value < 0.05
+
+
+def test_ridge_regression_is_that_of_scikit_learn_at_the_penalty_that_validates_best():
+    rng = np.random.default_rng(0)
+    inputs = 3 + rng.standard_normal((80, 6))
+    outputs = inputs @ rng.standard_normal((6, 4)) + 1
+    fitted, penalty = fit_ridge((inputs[:60], outputs[:60]), (inputs[60:], outputs[60:]), [10.0, 0.1, 1.0])
+    reference = Ridge(0.1 * 60 * inputs[:60].var(0).mean()).fit(inputs[:60], outputs[:60])
+    assert penalty == 0.1 and np.allclose(fitted(inputs), reference.predict(inputs))
 
 
 def test_the_text_route_reaches_the_ceiling(bench, methods):

@@ -10,6 +10,7 @@ from taebench.methods.access import Access
 from taebench.methods.api import (
     EVENTS,
     Lab,
+    Labels,
     Method,
     Numbers,
     Predictor,
@@ -19,7 +20,7 @@ from taebench.methods.api import (
     targeted_events,
 )
 from taebench.methods.nulls import nulls
-from taebench.methods.readers import logistic, per_subject, uniform
+from taebench.methods.readers import linear_reader, logistic, per_subject, uniform
 from taebench.methods.references import ORACLE, references
 from taebench.settings import Settings as BaseSettings
 from taebench.substrates.protocol import Vectors
@@ -34,6 +35,11 @@ class Settings(BaseSettings):
 def fit_majority(lab: Lab, topic: str) -> Reader:
     values, counts = np.unique(lab.labels(topic).answers, return_counts=True)
     return lambda questions: certain([values[counts.argmax()]] * len(questions.ids), questions.choices)
+
+
+def fit_on_shuffled_labels(lab: Lab, topic: str) -> Reader:
+    questions, answers = lab.labels(topic)
+    return linear_reader(Labels(questions, lab.rng.permutation(answers)))
 
 
 def fit_bag_of_words(lab: Lab, topic: str) -> Reader:
@@ -66,6 +72,8 @@ def methods(settings: Settings) -> list[Method]:
     labelled = Access(tasks=("R1", "R2"), training_data=("fitting",), supervision=("labels",))
     predicting = Access(tasks=("I1",))
     return [
+        *references(settings.reference_queries),
+        Method(name="shuffled_labels", kind="baseline", access=labelled, reader=fit_on_shuffled_labels),
         Method(name="majority", kind="baseline", access=labelled, reader=fit_majority),
         Method(
             name="bag_of_words",
@@ -110,6 +118,5 @@ def methods(settings: Settings) -> list[Method]:
             predictor=lambda lab: lambda asked: targeted_events(asked.factors),
         ),
         *nulls(settings.null_draws),
-        *references(settings.reference_queries),
         ORACLE,
     ]

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from taebench.methods.access import Access, Task
 from taebench.methods.api import Editor, Lab, Method, Numbers, Reader
-from taebench.methods.directions import constant_editor
+from taebench.methods.editors import constant_editor
 from taebench.methods.readers import cautious, logistic, per_subject
 from taebench.methods.settings import FamilySettings
 from taebench.methods.sparse_coding import Dictionary, principal_components, random_atoms, topk_autoencoder

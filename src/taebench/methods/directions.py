@@ -1,27 +1,15 @@
 """Editors that add one vector to every z, and the effect predictions of the probes behind them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from taebench.language.propositions import SLOTS
-from taebench.methods.api import Editor, Interventions, Lab, Numbers, Pairs, Predictor
+from taebench.methods.api import Editor, Interventions, Lab, Numbers, Predictor
+from taebench.methods.editors import constant_editor
 from taebench.methods.readers import FitClassifier, logistic
 from taebench.substrates.protocol import Vectors
 
 # A probe knows nothing of decodes that break, so it never claims more certainty than this leaves.
 DOUBT = 0.02
-
-
-def constant_editor(pairs: Pairs, direction: Callable[[Vectors, Vectors], Numbers]) -> Editor:
-    """One `direction(sources, counterfactuals)` for each target value."""
-    by_target = {
-        target: direction(
-            pairs.sources[pairs.targets == target], pairs.counterfactuals[pairs.targets == target]
-        )
-        for target in np.unique(pairs.targets)
-    }
-    return lambda request: np.stack([by_target[target] for target in request.targets])
 
 
 def fit_difference_of_means(lab: Lab, factor: str) -> Editor:

@@ -3,13 +3,12 @@
 from functools import partial
 
 from pydantic import Field
-from sklearn.preprocessing import StandardScaler
 
 from taebench.methods.access import Access
 from taebench.methods.api import Lab, Method, Reader
 from taebench.methods.directions import fit_difference_of_means, fit_probe_direction, fit_probe_predictor
 from taebench.methods.neural_readers import fit_mlp, fit_query_reader
-from taebench.methods.readers import NearestMean, cautious, logistic, per_subject
+from taebench.methods.readers import NearestMean, cautious, linear_reader, logistic, per_subject
 from taebench.methods.settings import FamilySettings
 
 
@@ -20,9 +19,7 @@ class Settings(FamilySettings):
 
 
 def fit_linear_probe(lab: Lab, topic: str) -> Reader:
-    labels = lab.labels(topic)
-    scaler = StandardScaler().fit(labels.questions.vectors)
-    return per_subject(labels, lambda questions: scaler.transform(questions.vectors), logistic)
+    return linear_reader(lab.labels(topic))
 
 
 def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 from taebench.methods.api import FitReader, Lab, Labels, Numbers, Questions, Reader, Strings
 
@@ -25,7 +26,7 @@ def logistic(features: Any, answers: Strings) -> LogisticRegression:
     with warnings.catch_warnings():
         # Separable classes and shuffled labels both reach the cap, which then acts as early stopping.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return LogisticRegression(max_iter=100).fit(features, answers)
+        return LogisticRegression(max_iter=50).fit(features, answers)
 
 
 class NearestMean:
@@ -69,6 +70,11 @@ def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: FitCl
         return output
 
     return read
+
+
+def linear_reader(labels: Labels) -> Reader:
+    scaler = StandardScaler().fit(labels.questions.vectors)
+    return per_subject(labels, lambda questions: scaler.transform(questions.vectors), logistic)
 
 
 def cautious(fit: FitReader) -> FitReader:

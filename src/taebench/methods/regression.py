@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from taebench.methods.api import Numbers
 
@@ -24,12 +23,13 @@ def fit_ridge(
 ) -> tuple[AffineMap, float]:
     """Each pair is (inputs, outputs). Penalties are relative to the inputs' variance, to suit any scale."""
     inputs, outputs = (table.astype(np.float64) for table in fitting)
-    unit = len(inputs) * inputs.var(0).mean()
+    centred = inputs - inputs.mean(0)
+    # One decomposition serves every penalty.
+    scatter, axes = np.linalg.eigh(centred.T @ centred)
+    along_axes = axes.T @ (centred.T @ outputs)
     maps = {
         penalty: AffineMap(
-            inputs.mean(0),
-            Ridge(penalty * unit, solver="cholesky").fit(inputs, outputs).coef_.T,
-            outputs.mean(0),
+            inputs.mean(0), axes / (scatter + penalty * scatter.mean()) @ along_axes, outputs.mean(0)
         )
         for penalty in penalties
     }

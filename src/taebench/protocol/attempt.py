@@ -9,7 +9,7 @@ import pandas as pd
 
 from taebench.errors import TaeBenchError
 from taebench.methods.access import Task
-from taebench.methods.api import Kind, Method, Numbers
+from taebench.methods.api import Method, Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.commitments import Vault
 from taebench.protocol.lab import MeteredLab
@@ -34,7 +34,7 @@ class Attempt:
     lab: MeteredLab
     vault: Vault
     seed: int
-    # Set for a refit on shuffled supervision, which is scored as a null or a baseline.
+    # Set for a refit on shuffled pairs, which is scored as a null.
     refit: str = ""
     unsupported: list[tuple[Task, str]] = field(default_factory=list)
     # The main variant's edits by split, for I1.
@@ -66,7 +66,5 @@ class Attempt:
         return values
 
     def keys(self, task: Task, variant: str = "") -> dict[str, str]:
-        kind: Kind = self.method.kind_in(task)
-        if self.refit:
-            kind = "null" if task == "I2" else "baseline"
+        kind = "null" if self.refit else self.method.kind_in(task)
         return {"task": task, "kind": kind, "variant": "/".join(filter(None, (variant, self.refit)))}

@@ -51,7 +51,7 @@ class Evaluation:
 
 
 def _attempt(method: Method, bench: Bench, seed: int, folder: Path, draw: int | None) -> Evaluation:
-    """The method itself, or with `draw` its refit on shuffled supervision."""
+    """The method itself, or with `draw` its refit on shuffled pairs."""
     tasks = _tasks(method, draw)
     refit = "" if draw is None else f"shuffled-{draw}"
     lab = MeteredLab(bench, method, seed) if draw is None else ShuffledLab(bench, method, seed, draw)
@@ -77,12 +77,11 @@ def _attempt(method: Method, bench: Bench, seed: int, folder: Path, draw: int | 
 
 
 def _tasks(method: Method, draw: int | None) -> list[Task]:
-    """Only methods are refitted: their editors for every draw, and their readers for the first."""
+    """Only the editors of methods are refitted."""
     declared = [task for task in _ASK if task in method.access.tasks]
     if draw is None:
         return declared
-    refitted = ("I2", "R1", "R2") if draw == 0 else ("I2",)
-    return [task for task in declared if task in refitted and method.kind == "method"]
+    return ["I2"] if "I2" in declared and method.kind == "method" else []
 
 
 def evaluate(

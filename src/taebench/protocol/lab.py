@@ -87,7 +87,7 @@ class MeteredLab:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         self.meter.spend("encoder_queries", len(texts))
-        return self._bench.substrate.encode(texts)
+        return self._bench.encodings.reusing(texts, self._bench.substrate)
 
     def decode(self, vectors: Vectors) -> list[str]:
         self.meter.spend("decoder_queries", len(vectors))
@@ -131,15 +131,11 @@ class MeteredLab:
 
 
 class ShuffledLab(MeteredLab):
-    """The same access, with the link between vectors and supervision cut. A refit here is a null."""
+    """The same access, with the link between sources and counterfactuals cut. A refit here is a null."""
 
     def __init__(self, bench: Bench, method: Method, seed: int, draw: int) -> None:
         super().__init__(bench, method, seed)
         self._names += ("shuffled", draw)
-
-    def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
-        questions, answers = super().labels(topic, role)
-        return Labels(questions, stream(*self._names, topic, role).permutation(answers))
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
         sources, counterfactuals, targets = super().pairs(factor, role)

@@ -94,10 +94,7 @@ def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:
         if entrant.kind == "method":
             eligible = own_reader & set(scored.method) if task == "A1" else set(scored.method)
             return entrant.method in eligible and not entrant.variant.startswith("rank")
-        return entrant.variant == "" or entrant[1:] in (
-            ("linear_probe", "shuffled-0"),
-            ("covariance", "draw-0"),
-        )
+        return entrant.variant == "" or entrant[1:] == ("covariance", "draw-0")
 
     return [entrant for entrant in entrants(primary(results, task)) if shown(entrant)]
 
@@ -168,9 +165,7 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
             )
             _panel(figure.add_axes(box), column, lines, primary(results, band.task))
         for y, entrant in enumerate(lines):
-            label = entrant.label.removesuffix(" draw 0").replace(
-                "linear probe (shuffled)", "shuffled labels"
-            )
+            label = entrant.label.removesuffix(" draw 0")
             figure.text(
                 LABELS - 0.04,
                 top - HEADER - ROW * (y + 0.5),

@@ -33,7 +33,7 @@ class Entrant(NamedTuple):
 
     @property
     def label(self) -> str:
-        variant = self.variant.replace("k-", "k=").replace("shuffled-0", "(shuffled)").replace("-", " ")
+        variant = self.variant.replace("k-", "k=").replace("-", " ")
         return f"{METHOD_LABELS.get(self.method, self.method.replace('_', ' '))} {variant}".strip()
 
     def rows(self, results: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """How much noise, and how little data, can the calibration's findings bear?"""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
 from taebench.language.cohorts import sources
+from taebench.parallel import run_jobs
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate
 from taebench.settings import Settings
 from taebench.studies.additivity import additive_fit, by_family, fitting_propositions, structured_residual
@@ -42,10 +44,10 @@ def sensitivity_curves(
     tense_items: pd.DataFrame,
     bootstrap: BootstrapSettings,
 ) -> pd.DataFrame:
-    rows = [
-        (name, measure, float(noise), size, *estimate)
-        for noise in settings.noises
-        for name, code in codes.codes(noise).items()
-        for measure, size, estimate in _measures(code, tense_items, settings.sentences, bootstrap)
-    ]
+    def curves(name: str, code: AuthoredCode) -> list[tuple]:
+        measured = _measures(code, tense_items, settings.sentences, bootstrap)
+        return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in measured]
+
+    jobs = [partial(curves, *named) for noise in settings.noises for named in codes.codes(noise).items()]
+    rows = [row for part in run_jobs(jobs, "sensitivity") for row in part]
     return pd.DataFrame(rows, columns=["code", "measure", "noise", "sentences", "value", "ci_low", "ci_high"])

@@ -6,7 +6,9 @@ Every forward pass therefore sees a full block, filled up with copies where item
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -27,13 +29,19 @@ def best_device() -> torch.device:
     return torch.device("cuda")
 
 
-def filled(rows: Tensor, block: int) -> Tensor:
-    """`rows`, with the last repeated until their number is a multiple of `block`."""
-    missing = -len(rows) % block
-    return torch.cat([rows, rows[-1:].expand(missing, *rows.shape[1:])]) if missing else rows
+@contextmanager
+def single_threaded_kernels() -> Iterator[ThreadPoolExecutor]:
+    """Threads that each take a whole piece of work. Matrices this small gain little from being split."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
 
 
-@torch.no_grad()
 def encode_in_blocks(
     token_ids: Sequence[Sequence[int]], encode: Callable[[Tensor], Tensor], d_z: int, device: torch.device
 ) -> Vectors:
@@ -41,12 +49,22 @@ def encode_in_blocks(
     rows_of_length = defaultdict(list)
     for row, ids in enumerate(token_ids):
         rows_of_length[len(ids)].append(row)
+    blocks = [
+        rows[start : start + ENCODING_BLOCK]
+        for rows in rows_of_length.values()
+        for start in range(0, len(rows), ENCODING_BLOCK)
+    ]
     vectors = np.empty((len(token_ids), d_z), dtype=np.float32)
-    with tqdm(total=len(token_ids), desc="encoding", unit="text", delay=3, mininterval=2) as progress:
-        for same_length in rows_of_length.values():
-            for start in range(0, len(same_length), ENCODING_BLOCK):
-                rows = same_length[start : start + ENCODING_BLOCK]
-                block = filled(torch.tensor([token_ids[row] for row in rows], device=device), ENCODING_BLOCK)
-                vectors[rows] = encode(block)[: len(rows)].cpu().numpy()
-                progress.update(len(rows))
+
+    @torch.inference_mode()
+    def encode_block(rows: list[int]) -> int:
+        filled = rows + rows[-1:] * (ENCODING_BLOCK - len(rows))
+        encoded = encode(torch.tensor([token_ids[row] for row in filled], device=device))
+        vectors[rows] = encoded[: len(rows)].cpu().numpy()
+        return len(rows)
+
+    progress = tqdm(total=len(token_ids), desc="encoding", unit="text", delay=3, mininterval=2)
+    with progress, single_threaded_kernels() as pool:
+        for count in pool.map(encode_block, blocks):
+            progress.update(count)
     return vectors

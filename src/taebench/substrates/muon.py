@@ -4,8 +4,7 @@ It trains these small networks in a fraction of AdamW's steps. PyTorch's own ver
 which most processors have to emulate.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -29,22 +28,18 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     return matrices
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], *, lr: float, weight_decay: float) -> None:
-        by_shape = defaultdict(list)
-        for matrix in matrices:
-            by_shape[matrix.shape].append(matrix)
-        super().__init__(
-            [{"params": same} for same in by_shape.values()], {"lr": lr, "weight_decay": weight_decay}
-        )
+class Muon:
+    """For matrices of one shape, which are updated as one batch."""
+
+    def __init__(self, matrices: Sequence[Tensor], weight_decay: float) -> None:
+        self.matrices, self.weight_decay = matrices, weight_decay
+        self.momentum = matrices[0].new_zeros(len(matrices), *matrices[0].shape)
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            gradients = torch.stack([matrix.grad for matrix in group["params"]])
-            momentum = self.state[group["params"][0]].setdefault("momentum", torch.zeros_like(gradients))
-            momentum.lerp_(gradients, 1 - MOMENTUM)
-            updates = _orthogonalised(gradients.lerp(momentum, MOMENTUM))
-            rate = group["lr"] * max(1, updates.shape[1] / updates.shape[2]) ** 0.5
-            for matrix, update in zip(group["params"], updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+    def step(self, rate: float) -> None:
+        gradients = torch.stack([matrix.grad for matrix in self.matrices])  # type: ignore[misc]
+        self.momentum.lerp_(gradients, 1 - MOMENTUM)
+        updates = _orthogonalised(gradients.lerp(self.momentum, MOMENTUM))
+        aspect = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
+        for matrix, update in zip(self.matrices, updates, strict=True):
+            matrix.mul_(1 - rate * self.weight_decay).sub_(update, alpha=rate * aspect)

@@ -113,11 +113,11 @@ class Decoder(nn.Module):
         self.norm = nn.LayerNorm(shape.width)
         self.to_logits = nn.Linear(shape.width, len(TOKENS))
 
-    def condition(self, vectors: Tensor, noise: float = 0.0) -> Tensor:
+    def condition(self, vectors: Tensor, noise: Tensor | None = None) -> Tensor:
         """(items, d_z) to each layer's addend, (items, layers, width). `noise` is in standard deviations."""
         white = (vectors - self.mean) @ self.whitening
-        if noise:
-            white = white + noise * white.std(0) * torch.randn_like(white)
+        if noise is not None:
+            white = white + noise * white.std(0)
         return (self.from_z(white) + self.unpack(white)).unflatten(-1, (len(self.layers), -1))
 
     def forward(self, conditions: Tensor, ids: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The training loop of every decoder that we train, with or without an encoder in front of it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -11,6 +12,7 @@ from tqdm import trange
 
 from taebench.errors import TaeBenchError
 from taebench.settings import Settings
+from taebench.substrates.batching import single_threaded_kernels
 from taebench.substrates.morphemes import PAD, padded, tokenize
 from taebench.substrates.muon import Muon
 from taebench.substrates.network import Decoder
@@ -22,8 +24,8 @@ _WARM_UP, _COOL_DOWN = 0.05, 0.6
 class Recipe(Settings):
     seed: int = Field(ge=0)
     steps: int = Field(ge=1, le=1_000_000)
-    sentences_per_step: int = Field(ge=1, le=4096)
-    joined_per_step: int = Field(ge=1, le=4096)
+    sentences_per_step: int = Field(ge=2, le=4096)
+    joined_per_step: int = Field(ge=2, le=4096)
     learning_rate: float = Field(gt=0, le=1)
     weight_decay: float = Field(ge=0, le=1)
     # Added to z in training, in standard deviations of each coordinate.
@@ -38,17 +40,19 @@ def trimmed(ids: Tensor) -> Tensor:
     return ids[:, : int((ids != PAD).sum(1).max())]
 
 
-def _optimizers(model: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    matrices: list[Tensor] = []
+def _optimizers(model: nn.Module, recipe: Recipe) -> tuple[list[Muon], torch.optim.AdamW]:
+    hidden: dict[torch.Size, list[Tensor]] = defaultdict(list)
     others: list[Tensor] = []
     for name, weights in model.named_parameters():
-        hidden = weights.ndim == 2 and "embedding" not in name and "to_logits" not in name
-        (matrices if hidden else others).append(weights)
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    return [
-        Muon(matrices, lr=rate, weight_decay=decay),
-        torch.optim.AdamW(others, lr=rate, betas=(0.9, 0.98), weight_decay=decay, fused=True),
-    ]
+        is_hidden = weights.ndim == 2 and "embedding" not in name and "to_logits" not in name
+        (hidden[weights.shape] if is_hidden else others).append(weights)
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True)
+    return [Muon(matrices, recipe.weight_decay) for matrices in hidden.values()], adam
+
+
+def _rate(step: int, recipe: Recipe) -> float:
+    rising, falling = (step + 1) / _WARM_UP, (recipe.steps - step) / _COOL_DOWN
+    return recipe.learning_rate * min(rising / recipe.steps, 1, falling / recipe.steps)
 
 
 def train(
@@ -60,36 +64,39 @@ def train(
     recipe: Recipe,
 ) -> pd.DataFrame:
     """Train `model`, which holds `decoder`, and return the loss curve. `vectors_of` maps corpus rows to z."""
-    optimizers = _optimizers(model, recipe)
-    # Short and joined sentences pass through apart, so that little of a batch is padding.
+    weights = list(model.parameters())
+    muons, adam = _optimizers(model, recipe)
+    # Short and joined sentences pass through apart, each on a thread, so that little of a batch is padding.
     pools = [
         (torch.tensor(np.flatnonzero(~joined)), recipe.sentences_per_step),
         (torch.tensor(np.flatnonzero(joined)), recipe.joined_per_step),
     ]
+
+    def gradients(rows: Tensor, noise: Tensor) -> tuple[float, tuple[Tensor, ...]]:
+        conditions = decoder.condition(vectors_of(rows.to(targets.device)), noise.to(targets.device))
+        loss = -decoder.log_probability(conditions, trimmed(targets[rows])).sum() / sum(n for _, n in pools)
+        return loss.item(), torch.autograd.grad(loss, weights)
+
     losses = []
-    for step in (progress := trange(recipe.steps, desc="training", unit="step", mininterval=5)):
-        share = min(
-            (step + 1) / (_WARM_UP * recipe.steps), 1, (recipe.steps - step) / (_COOL_DOWN * recipe.steps)
-        )
-        batches = [pool[torch.randint(len(pool), (size,))].to(targets.device) for pool, size in pools]
-        loss = -torch.cat(
-            [
-                decoder.log_probability(
-                    decoder.condition(vectors_of(rows), recipe.noise), trimmed(targets[rows])
+    with single_threaded_kernels() as threads:
+        for step in (progress := trange(recipe.steps, desc="training", unit="step", mininterval=5)):
+            # Drawn here, because draws made on the threads would come in no fixed order.
+            batches = [pool[torch.randint(len(pool), (size,))] for pool, size in pools]
+            noises = [recipe.noise * torch.randn(size, len(decoder.mean)) for _, size in pools]
+            (short_loss, short), (long_loss, long) = threads.map(gradients, batches, noises)
+            losses.append(short_loss + long_loss)
+            if not np.isfinite(losses[-1]):
+                raise TaeBenchError(
+                    f"Training diverged at step {step}. Lower its learning_rate in params.yaml."
                 )
-                for rows in batches
-            ]
-        ).mean()
-        if not loss.isfinite():
-            raise TaeBenchError(f"Training diverged at step {step}. Lower its learning_rate in params.yaml.")
-        model.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        for optimizer in optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = recipe.learning_rate * share
-            optimizer.step()
-        losses.append(loss.item())
-        progress.set_postfix(loss=f"{np.mean(losses[-LOG_EVERY:]):.3f}", refresh=False)
+            for tensor, first, second in zip(weights, short, long, strict=True):
+                tensor.grad = (first + second).contiguous()
+            nn.utils.clip_grad_norm_(weights, 1.0)
+            adam.param_groups[0]["lr"] = rate = _rate(step, recipe)
+            updates = [threads.submit(muon.step, rate) for muon in muons]
+            adam.step()
+            for update in updates:
+                update.result()
+            progress.set_postfix(loss=f"{np.mean(losses[-LOG_EVERY:]):.3f}", refresh=False)
     curve = pd.DataFrame({"step": np.arange(1, recipe.steps + 1), "loss": losses})
     return curve.groupby(curve.index // LOG_EVERY).agg({"step": "max", "loss": "mean"})

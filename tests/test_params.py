@@ -1,0 +1,58 @@
+import re
+
+import pytest
+from support import ROOT
+
+from taebench.errors import TaeBenchError
+from taebench.params import load_params
+
+TEXT = (ROOT / "params.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("test_items:", "test_itmes:", "cohorts.test_itmes: unknown key; did you mean test_items?"),
+        (
+            "resamples: 2000",
+            "resamples: many",
+            "bootstrap.resamples: Input should be a valid integer (got 'many')",
+        ),
+        ("resamples: 2000", "resamples: true", "bootstrap.resamples: Input should be a valid integer"),
+        ("d_z: 64", "d_z: -64", "organisms.organism-64.d_z: Input should be greater than or equal to 2"),
+        ("ranks: [4, 16]", "ranks: [4, 0]", "methods.ridge.ranks.1: Input should be greater than 0"),
+        (
+            "heads: 4",
+            "heads: 5",
+            "organisms.organism-64.architecture: width 128 is not a multiple of heads 5",
+        ),
+        ("pass_mark: 0.9", "pass_mark: .nan", "calibration.pass_mark: Input should be a finite number"),
+        ("version: 1", "version: 2", "version: Input should be less than or equal to 1"),
+        ("  trees: 100", "  min_leaf: 100", "found duplicate key"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
+    (path := tmp_path / "params.yaml").write_text(TEXT.replace(old, new, 1))
+    line = TEXT[: TEXT.index(old)].count("\n") + 1 + ("duplicate" in message)
+    with pytest.raises(TaeBenchError, match=re.escape(f"{path}, line {line}: {message}")):
+        load_params(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("substrates: [", "substrates: [sonar, ", "sonar is under neither"),
+        ("substrates: [", "substrates: [minilm, ", "minilm is used twice"),
+        ("substrates: [", "substrates: ['a; rm b', ", "substrates.0: String should match"),
+        ("joined_sentences: 40000", "joined_sentences: 4", "pretrained.minilm.joined_sentences is more than"),
+    ],
+)
+def test_sections_must_agree(tmp_path, old, new, message):
+    (path := tmp_path / "params.yaml").write_text(TEXT.replace(old, new, 1))
+    with pytest.raises(TaeBenchError, match=message):
+        load_params(path)
+
+
+def test_a_file_saved_on_windows_means_the_same(tmp_path):
+    (path := tmp_path / "params.yaml").write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
+    assert load_params(path) == load_params(ROOT / "params.yaml")

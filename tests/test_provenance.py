@@ -1,0 +1,317 @@
+"""Records, publishing, verdicts, the register and MLflow, on a small made-up project."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mlflow import MlflowClient
+from support import command, flip_a_byte, git
+
+from taebench.cli.project import query
+from taebench.cli.repro import repair_locks
+from taebench.errors import TaeBenchError
+from taebench.files import replacing, sha256_of_json, write_text
+from taebench.pipeline.stage import Stage
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.provenance.claims import load_claims
+from taebench.provenance.database import refresh
+from taebench.provenance.mlflow_settings import store_uri
+from taebench.provenance.publishing import publish
+from taebench.provenance.records import Record
+from taebench.provenance.shelf import read_stored, whole_runs
+from taebench.provenance.verdicts import judge_interval
+from taebench.provenance.verification import verify
+
+SHELF = Path("evidence/runs/toy")
+CLAIMS = """\
+version: 1
+study: T1
+title: A toy
+command: make toy
+claims:
+  - id: T1.high
+    section: "1"
+    statement: "=It's <b>high</b>; [red]100%"
+    reported: {substrate: theirs, value: 0.85}
+    rests_on: {substrate: theirs}
+    scope: A toy.
+    rule:
+      - {substrate: ours, task: I2, factor: order, method: ridge, split: vocabulary, dose: 1,
+         metric: rate, within: 0.1}
+"""
+
+
+def run_stages(value=0.8):
+    first = Stage("toy", "cohorts", modules=["taebench.seeds"])
+    write_text(first.data / "items.txt", "items")
+    first.record()
+    second = Stage("toy", "score", modules=["taebench.seeds"])
+    second.input("cohorts")
+    second.settings("bootstrap", BootstrapSettings)
+    cell = {
+        "task": "I2",
+        "factor": "order",
+        "variant": "",
+        "split": "vocabulary",
+        "dose": 1.0,
+        "metric": "rate",
+    }
+    results = pd.DataFrame(
+        [cell | {"value": value, "ci_low": value - 0.02, "ci_high": value + 0.02, "status": "measured"}]
+    )
+    access = {"declared_access": {"decoder_queries": 5}, "used_access": {"decoder_queries": 3}}
+    second.record(
+        substrate="ours", method="ridge", tables={"results": results}, metrics={"rate": value}, **access
+    )
+
+
+def publish_all(cited=()):
+    return publish(SHELF, {name: Path("work/toy", name, "records") for name in ("cohorts", "score")}, cited)
+
+
+def commit():
+    git("add", "evidence/runs", cwd=".")
+    git("commit", "--message", "Evidence", cwd=".")
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    (root := tmp_path / "project").mkdir()
+    monkeypatch.chdir(root)
+    git("init", cwd=root)
+    write_text(root / "dvc.yaml", "stages: {}\n")
+    write_text(root / "params.yaml", "bootstrap: {seed: 0, resamples: 200}\n")
+    write_text(root / "evidence/claims/T1.yaml", CLAIMS)
+    run_stages()
+    publish_all()
+    return root
+
+
+def score_run():
+    return next(run for run in whole_runs([SHELF]) if run.name == "score" and run.entry.current)
+
+
+def edit_claims(old, new):
+    write_text(Path("evidence/claims/T1.yaml"), CLAIMS.replace(old, new))
+
+
+@given(st.dictionaries(st.text("abcé"), st.integers(), min_size=1))
+def test_a_hash_ignores_key_order_and_notices_a_value(content):
+    key = next(iter(content))
+    assert sha256_of_json(content) == sha256_of_json(dict(reversed(content.items())))
+    assert sha256_of_json(content) != sha256_of_json(content | {key: content[key] + 1})
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    write_text(path := tmp_path / "file.txt", "old")
+    with pytest.raises(OSError), replacing(path) as draft:
+        draft.write_text("half")
+        raise OSError("disk full")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("file.txt", "old")]
+
+
+def test_a_rerun_changes_no_published_byte(root):
+    before = {path: path.read_bytes() for path in SHELF.rglob("*.*") if path.is_file()}
+    shutil.rmtree("work")
+    run_stages()
+    assert publish_all().added == 0
+    assert {path: path.read_bytes() for path in SHELF.rglob("*.*") if path.is_file()} == before
+
+
+def test_the_run_key_names_the_recipe_and_the_record_hash_the_result(root):
+    first = score_run()
+    run_stages(0.5)
+    publish_all()
+    assert score_run().record.run_key == first.record.run_key
+    assert score_run().entry.record_sha256 != first.entry.record_sha256
+    write_text(root / "params.yaml", "bootstrap: {seed: 1, resamples: 200}\n")
+    run_stages(0.5)
+    publish_all()
+    assert score_run().record.run_key != first.record.run_key
+
+
+def test_an_old_record_is_pruned_only_once_git_holds_it_and_nothing_cites_it(root):
+    old = score_run()
+    run_stages(0.5)
+    assert publish_all().pruned == 0
+    commit()
+    assert publish_all(cited={old.entry.record_sha256}).pruned == 0
+    assert publish_all().pruned == 1
+    assert not old.folder.exists() and not verify(root).faults
+
+
+def test_publishing_alone_keeps_the_runs_that_are_not_built_here(root):
+    commit()
+    shutil.rmtree("work/toy/score")
+    assert publish_all() == (2, 0, 0, ["score"])
+
+
+def test_an_interrupted_publication_is_finished_by_the_next(root):
+    index = (SHELF / "index.json").read_bytes()
+    run_stages(0.5)
+    publish_all()
+    (SHELF / "index.json").write_bytes(index)
+    assert "not in its index" in verify(root).faults[0]
+    publish_all()
+    assert score_run().record.metrics == {"rate": 0.5} and not verify(root).faults
+
+
+@pytest.mark.parametrize(
+    "name", ["score.*/record.json", "score.*/stamp.json", "score.*/results.parquet", "index.json"]
+)
+def test_a_flipped_byte_is_named_and_nothing_builds_on_it(root, name):
+    (path,) = SHELF.glob(name)
+    flip_a_byte(path)
+    assert [fault for fault in verify(root).faults if str(path) in fault] == verify(root).faults != []
+    for build in (publish_all, lambda: refresh(root)):
+        with pytest.raises(TaeBenchError, match=path.name):
+            build()
+
+
+def test_verify_tells_a_changed_output_from_one_that_is_not_here(root):
+    flip_a_byte(output := Path("work/toy/cohorts/data/items.txt"))
+    assert str(output) in verify(root).faults[0]
+    output.unlink()
+    findings = verify(root)
+    assert not findings.faults and "1 DVC outputs that are not here" in findings.unchecked[0]
+
+
+def test_verify_names_a_deleted_record_and_a_broken_lineage(root):
+    first = Stage("toy", "cohorts", modules=["taebench.seeds"])
+    write_text(first.data / "items.txt", "other items")
+    first.record()
+    publish_all()
+    assert "no current run made its input" in verify(root).faults[0]
+    shutil.rmtree(score_run().folder)
+    assert "record.json: missing" in verify(root).faults[0]
+
+
+def test_a_stale_run_is_a_warning_unless_strict(root):
+    write_text(root / "params.yaml", "bootstrap: {seed: 1, resamples: 200}\n")
+    assert "bootstrap changed" in command("taebench", "verify", cwd=root).stdout
+    command("taebench", "verify", "--strict", cwd=root, ok=False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ("method: ridge", "method: rigde", "selects ours rigde order rate, which no run has"),
+        ("    scope:", "    cites: [abc]\n    scope:", "cites abc, which is not published"),
+        (", within: 0.1", "", "line 13: claims.0.rule.0: a check needs"),
+        ("version: 1", "version: 2", "line 1: version"),
+    ],
+)
+def test_verify_names_a_faulty_claim(root, old, new, fault):
+    edit_claims(old, new)
+    assert fault in verify(root).faults[0]
+
+
+def test_a_claim_id_is_used_once(root):
+    write_text(root / "evidence/claims/T2.yaml", CLAIMS)
+    with pytest.raises(TaeBenchError, match=r"T2\.yaml.*T1\.high is already used"):
+        load_claims(root)
+
+
+def test_a_newer_record_is_refused(root):
+    record = json.loads((score_run().folder / "record.json").read_text())
+    write_text(path := root / "newer.json", json.dumps(record | {"version": 2}))
+    with pytest.raises(TaeBenchError, match="version 2 is newer"):
+        read_stored(path, Record)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.5, 0.7, "agrees"), (0.4, 0.6, "inconclusive"), (0.1, 0.4, "differs"), (0.8, 0.9, "differs")],
+)
+def test_a_verdict_needs_the_whole_interval(low, high, verdict):
+    assert judge_interval(low, high, 0.5, 0.7) == verdict
+
+
+def test_the_register_follows_the_claims_and_the_records(root):
+    def verdict():
+        return query("SELECT verdict, reason FROM claims").rows[0]
+
+    def run_ids():
+        return dict(query("SELECT name, mlflow_run_id FROM runs WHERE is_current").rows)
+
+    assert verdict()[0] == "agrees"
+    first = run_ids()
+    edit_claims("substrate: ours", "substrate: sonar")
+    assert verdict() == ("not_run", "no current run has sonar ridge order rate; run `make toy`")
+    edit_claims("", "")
+    run_stages(0.5)
+    publish_all()
+    assert verdict() == (
+        "differs",
+        "ours ridge order rate is 0.500 [0.480, 0.520]; the rule asks for at least 0.75 and at most 0.95",
+    )
+    assert query("SELECT value FROM results").rows == [(0.5,)]
+    assert run_ids()["cohorts"] == first["cohorts"] and run_ids()["score"] != first["score"]
+
+
+def test_mlflow_mirrors_a_run_also_after_a_deletion_and_a_move(root, tmp_path):
+    def check(folder):
+        ((run_id, run_key, sha256),) = query("SELECT mlflow_run_id, run_key, sha256 FROM claim_evidence").rows
+        client = MlflowClient(store_uri(folder / "evidence/mlflow.db"))
+        run = client.get_run(run_id)
+        assert run.info.lifecycle_stage == "active" and run.data.metrics == {"rate": 0.8}
+        assert (run.data.params["declared.decoder_queries"], run.data.params["used.decoder_queries"]) == (
+            "5",
+            "3",
+        )
+        assert [run.data.tags[key] for key in ("run_key", "claims", "sha256.results.parquet")] == [
+            run_key,
+            "T1.high",
+            sha256,
+        ]
+        assert [used.dataset.name for used in run.inputs.dataset_inputs] == [
+            "work/toy/cohorts/data/items.txt"
+        ]
+        assert "results.parquet" in {file.path for file in client.list_artifacts(run_id)}
+        assert len(client.search_runs([run.info.experiment_id])) == 2
+        return client, run
+
+    client, run = check(root)
+    client.delete_experiment(run.info.experiment_id)
+    refresh(root, force=True)
+    check(root)
+    os.chdir(moved := root.rename(tmp_path / "déplacé ici"))
+    check(moved)
+
+
+def test_sql_cannot_write_and_its_output_stays_data(root):
+    for statement in (
+        "DELETE FROM stored.runs",
+        "COPY claims TO 'out.csv'",
+        "SET enable_external_access = true",
+        "ATTACH 'x.db'",
+    ):
+        with pytest.raises(TaeBenchError):
+            query(statement)
+    select = "SELECT statement, 'nan'::DOUBLE AS x, 1.5 AS x FROM claims"
+    statement = "=It's <b>high</b>; [red]100%"
+    shown = {
+        name: command("taebench", "sql", select, "--format", name, cwd=root / "evidence").stdout
+        for name in ("table", "csv", "json")
+    }
+    assert statement in shown["table"] and f"'{statement}" in shown["csv"]
+    assert json.loads(shown["json"]) == [{"statement": statement, "x": None, "x_1": 1.5}]
+
+
+def test_what_a_kill_leaves_behind_is_mended(root, capsys):
+    write_text(root / "dvc.lock", good := "schema: '2.0'\nstages: {}\n")
+    git("add", "dvc.lock", cwd=root)
+    commit()
+    write_text(root / ".dvc/tmp/rwlock", '{"write": {')
+    write_text(root / "dvc.lock", cut := "schema: '2.0'\nstages:\n  cohorts:\n")
+    repair_locks(root)
+    assert (root / "dvc.lock").read_text() == good and (root / ".dvc/invalid-dvc.lock").read_text() == cut
+    assert not (root / ".dvc/tmp/rwlock").exists()
+    assert len(capsys.readouterr().out.splitlines()) == 2
+    repair_locks(root)
+    assert not capsys.readouterr().out

@@ -1,0 +1,137 @@
+"""The whole pipeline under real DVC, at smoke size, built once and then disturbed."""
+
+import json
+import re
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from support import ROOT, command, git
+
+from taebench.pipeline.smoke import create_smoke_project
+from taebench.provenance.records import Recipe
+from taebench.provenance.shelf import whole_runs
+from taebench.yaml_files import read_yaml
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke") / "my étude"
+    create_smoke_project(ROOT, folder)
+    command("taebench", "repro", cwd=folder)
+    git("add", ".", cwd=folder)
+    git("commit", "--message", "Built", cwd=folder)
+    return folder
+
+
+@contextmanager
+def edited(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+    try:
+        yield
+    finally:
+        path.write_text(text)
+
+
+def stages_run(project, *arguments):
+    return re.findall(r"Running stage '(.+)'", command("dvc", "repro", *arguments, cwd=project).stdout)
+
+
+def out_of_date(project):
+    return set(json.loads(command("dvc", "status", "--json", cwd=project).stdout))
+
+
+def sql(project, query):
+    return json.loads(command("taebench", "sql", query, "--format", "json", cwd=project).stdout)
+
+
+def current(project):
+    return {run.name: run for run in whole_runs([project / "evidence/runs/smoke"]) if run.entry.current}
+
+
+def test_it_ends_with_everything_built_and_nothing_left_to_run(project):
+    assert (project / "evidence/mlflow.db").exists() and (project / "evidence/register.duckdb").exists()
+    assert stages_run(project) == []
+    assert (
+        "DVC outputs that are not here" not in command("taebench", "verify", "--strict", cwd=project).stdout
+    )
+    assert not any(run.stamp.dirty for run in current(project).values())
+    assert "worst_coverage" in command("dvc", "metrics", "show", cwd=project).stdout
+    command("dvc", "plots", "show", cwd=project)
+    assert "Training loss" in (project / "dvc_plots/index.html").read_text()
+
+
+def test_every_control_comes_out_as_expected(project):
+    rows = sql(project, "SELECT outcome, count(*) AS n FROM calibration WHERE outcome = expected GROUP BY 1")
+    assert {row["outcome"]: row["n"] for row in rows} == {
+        "passes": 28,
+        "fails": 56,
+        "sufficient": 1,
+        "insufficient": 1,
+    }
+
+
+def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
+    read = {}
+    for run in current(project).values():
+        if run.record.stage != "score":
+            read.setdefault(run.record.origin, []).append(run.record.recipe)
+    for summary in project.glob("work/smoke/decode/*/*/data/*/evaluation.json"):
+        origin = summary.parents[2].relative_to(project / "work/smoke").as_posix()
+        read.setdefault(origin, []).append(Recipe(**json.loads(summary.read_text())["recipe"]))
+    for stage in read_yaml(project / "dvc.lock")["stages"].values():
+        origin = stage["outs"][0]["path"].removeprefix("work/smoke/").rpartition("/")[0]
+        if recipes := read.pop(origin, None):
+            assert {key for r in recipes for key in r.parameters} == set(
+                stage.get("params", {}).get("params.yaml", ())
+            )
+            paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
+            assert {name for r in recipes for name in r.code} == {
+                path for path in paths if path.startswith("src/")
+            }
+            inputs = {re.sub(r"/data/.*", "/data", file.path) for r in recipes for file in r.inputs}
+            assert inputs - {f"work/smoke/{origin}/data"} == {
+                p for p in paths if p.startswith(("work/", "evidence/"))
+            }
+    assert not read
+
+
+def test_a_changed_module_puts_out_of_date_the_stages_that_import_it(project):
+    with edited(project / "src/taebench/methods/regression.py", "import numpy", "# Changed.\nimport numpy"):
+        assert out_of_date(project) == {"check", "decode-ridge@organism-64", "decode-composition@organism-64"}
+
+
+def test_a_wrong_parameter_stops_everything_before_any_work(project):
+    with edited(project / "params.yaml", "fitting_items: 300", "fitting_items: 301"):  # noqa: SIM117
+        with edited(project / "params.yaml", "trees: 5", "trees: -5"):
+            done = command("dvc", "repro", cwd=project, ok=False)
+    assert "methods.effects.trees" in done.stderr
+    assert re.findall(r"Running stage '(.+)'", done.stdout) == ["check"]
+    command("dvc", "checkout", "check", cwd=project)
+
+
+def test_a_changed_parameter_reruns_its_family_and_what_follows(project):
+    before = current(project)
+    with edited(project / "params.yaml", "min_leaf: 5", "min_leaf: 6"):
+        assert (
+            "stale     score.organism-64.effect_forest" in command("taebench", "verify", cwd=project).stdout
+        )
+        assert stages_run(project) == [
+            *("check", "decode-effects@organism-64", "score@organism-64", "publish", "register", "report")
+        ]
+    # Every other method was scored a second time, to the same bytes.
+    after = current(project)
+    assert {name for name in after if after[name].entry != before[name].entry} == {
+        "score.organism-64.effect_forest"
+    }
+
+
+def test_a_failed_calibration_stops_the_pipeline(project, tmp_path):
+    copy = shutil.copytree(project, tmp_path / "copy")
+    planted = "POSITIVE = (corrupted_explanation,)\nNEGATIVE = ()\n#"
+    with edited(copy / "src/taebench/methods/controls.py", "NEGATIVE = ", planted):
+        done = command("dvc", "repro", "score", cwd=copy, ok=False)
+    assert "The calibration failed" in done.stderr and "corrupted_explanation" in done.stderr
+    assert "Running stage 'score" not in done.stdout
