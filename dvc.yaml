@@ -1267,6 +1267,7 @@ stages:
     - src/taebench/methods/api.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/report.py
+    - src/taebench/pipeline/stage.py
     - src/taebench/protocol/__init__.py
     - src/taebench/protocol/metrics.py
     - src/taebench/protocol/tallies.py

@@ -80,13 +80,13 @@ methods:
   ridge:
     compute_seconds: 1800
     # Relative to the variance of z. Chosen on validation data.
-    penalties: [0.00001, 0.001, 0.01, 0.1, 1.0]
+    penalties: [0.00001, 0.001, 0.01, 0.1, 1.0, 10.0]
     ranks: [4, 16]
   das:
     compute_seconds: 3600
     dimensions: [1, 8, 64]
     # Chosen on validation data, for each factor and dimension.
-    learning_rates: [0.01, 0.1]
+    learning_rates: [0.001, 0.01]
     steps: 60
     batch_size: 16
   dictionaries:

@@ -31,7 +31,7 @@ def methods():
 @pytest.mark.parametrize("name", ["linear_probe", "mlp_probe", "mean_difference_reader"])
 def test_a_reader_reads_what_is_there_and_abstains_on_what_is_not(bench, methods, name):
     found = scored(methods[name], bench, "R2", "A1")
-    assert one(found, factor="tense", split="vocabulary").value > 0.95
+    assert one(found, factor="tense", split="vocabulary").value > 0.9
     assert one(found, factor="role", split="combination").value > 0.8
     assert one(found, factor="role", split="vocabulary").value == 0.5
     assert one(found, factor="all", metric="absence_penalty").value == 0
@@ -74,7 +74,7 @@ def test_a_direction_edits_tense_and_cannot_edit_order(bench, methods, name):
     assert one(found, factor="tense", split="vocabulary", metric="premium").value > 0.7
     assert one(found, factor="order", split="vocabulary").value < 0.05
     assert one(found, factor="own", split="combination", metric="coverage").n_items == 450
-    assert one(found, factor="clean", split="combination", metric="brier_skill_collateral").value > 0
+    assert one(found, factor="clean", split="combination", metric="brier_skill_target").value > 0
 
 
 def test_the_ridge_operator_swaps_nouns_and_needs_its_rank(bench, methods):

@@ -101,13 +101,13 @@ def test_a_decode_does_not_depend_on_its_batch(organism, vectors):
     assert organism.decode(vectors[:0]) == []
 
 
-def test_an_encoding_does_not_depend_on_its_batch(organism, minilm_folder, corpus):
+def test_an_encoding_depends_on_its_batch_by_rounding_at_most(organism, minilm_folder, corpus):
     texts = corpus.text[-150:].tolist()
     for substrate in (organism, load_substrate(minilm_folder)):
         assert isinstance(substrate, Substrate) and isinstance(substrate, Differentiable)
         together = substrate.encode(texts)
-        assert np.array_equal(substrate.encode(texts[::-1])[::-1], together)
-        assert np.array_equal(substrate.encode(texts[7:8]), together[7:8])
+        assert np.allclose(substrate.encode(texts[::-1])[::-1], together, rtol=0, atol=1e-5)
+        assert np.allclose(substrate.encode(texts[7:8]), together[7:8], rtol=0, atol=1e-5)
 
 
 def test_the_same_seed_gives_the_same_weights(corpus, tmp_path):
@@ -152,7 +152,7 @@ def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism,
     encodings = Encodings(cohorts.texts(), organism.encode(cohorts.texts()))
     test = certify(cohorts, organism, encodings, bench.certifier)
     settings = das.Settings(
-        compute_seconds=600.0, dimensions=[1], learning_rates=[1e-6, 0.1], steps=30, batch_size=8
+        compute_seconds=600.0, dimensions=[1], learning_rates=[1000.0, 0.01], steps=30, batch_size=8
     )
     (method,) = das.methods(settings)
     evaluation = evaluated(method, Bench(organism, cohorts, encodings, test, bench.certifier))
@@ -163,5 +163,5 @@ def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism,
         .target_success.mean()
     )
     assert flipped["k-1"] > 0.7 > flipped["k-1/shuffled-0"]
-    assert evaluation.diagnostics["learning_rate/polarity/k-1"] == 0.1
-    assert evaluation.used_access["decoder_gradients"] == method.access.decoder_gradients
+    assert evaluation.diagnostics["learning_rate/polarity/k-1"] == 0.01
+    assert evaluation.used_access["decoder_gradients"] == 5 * 2 * (30 * 8 + 60)

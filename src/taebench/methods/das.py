@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from taebench.language.propositions import FACTORS
 from taebench.methods.access import Access
@@ -39,12 +40,9 @@ def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
     fitting = Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
     validation = Pairs._make(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation"))
     candidates = list(product(settings.dimensions, settings.learning_rates))
-    spans = [
-        torch.tensor(
-            np.linalg.qr(lab.rng.standard_normal((lab.d_z, k), dtype=np.float32))[0], requires_grad=True
-        )
-        for k, _ in candidates
-    ]
+    # The search is short, so it starts from the directions in which the pairs differ most.
+    axes = np.linalg.eigh(fitting.differences.T @ fitting.differences)[1][:, ::-1]
+    spans = [torch.tensor(axes[:, :k].copy(), requires_grad=True) for k, _ in candidates]
 
     def losses(pairs: Pairs, wanted: Strings, rows: Numbers) -> Tensor:
         z, donors = (
@@ -52,7 +50,9 @@ def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
             torch.tensor(_donors(lab, fitting, pairs.targets[rows])),
         )
         bases = [torch.linalg.qr(span)[0] for span in spans]
-        edited = torch.cat([z + (donors - z) @ basis @ basis.T for basis in bases])
+        # At the length that the evaluator will give it, or the search finds edits that work only when tiny.
+        lengths = torch.tensor(pairs.counterfactuals[rows]).sub(z).norm(dim=1, keepdim=True)
+        edited = torch.cat([z + lengths * normalize((donors - z) @ basis @ basis.T) for basis in bases])
         return -lab.log_probability(edited, wanted[rows].tolist() * len(spans)).view(len(spans), -1).mean(1)
 
     # The texts to aim for are the decoder's own, so the method needs no source text.

@@ -50,7 +50,11 @@ def _stage(
     return {
         "cmd": " ".join([PYTHON, entry, "${profile}", *arguments]),
         **({"params": list(params)} if params else {}),
-        "deps": [*deps, entry, *source_files(f"taebench.pipeline.{script}", *modules)],
+        "deps": [
+            *deps,
+            entry,
+            *source_files("taebench.pipeline.stage", f"taebench.pipeline.{script}", *modules),
+        ],
         "outs": list(outs),
     }
 

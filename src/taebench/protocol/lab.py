@@ -140,9 +140,10 @@ class ShuffledLab(MeteredLab):
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
         sources, counterfactuals, targets = super().pairs(factor, role)
         rng = stream(*self._names, factor, role)
+        # Across target values: within one, every pair would still differ in the factor.
+        counterfactuals = rng.permutation(counterfactuals)
         for value in np.unique(targets):
             rows = np.flatnonzero(targets == value)
-            counterfactuals[rows] = counterfactuals[rng.permutation(rows)]
             # Re-pairing alone leaves a mean difference as it was.
             half = rng.permutation(rows)[: len(rows) // 2]
             sources[half], counterfactuals[half] = counterfactuals[half], sources[half]

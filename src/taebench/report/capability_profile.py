@@ -13,7 +13,7 @@ from taebench.report.labels import Entrant, entrants, primary
 from taebench.report.style import COLUMN_INCHES
 
 # In inches.
-ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.096, 0.235, 0.115, 1.0, 0.075, 0.33
+ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.33
 FRACTION = "fraction_of_ceiling"
 _METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
 _BASELINE: dict[str, Any] = {"marker": "s", "color": "0.45"}
@@ -79,7 +79,7 @@ BANDS = [
         [
             Column("penalty: absent", "absent/coin", "absence_penalty", (-1, 0)),
             Column("penalty: passives", "shift/role", "absence_penalty", (-1, 0)),
-            Column("commits: tense", "present/tense", "commit_rate"),
+            Column("commits: role", "present/role", "commit_rate"),
         ],
     ),
 ]
@@ -94,7 +94,7 @@ def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:
         if entrant.kind == "method":
             eligible = own_reader & set(scored.method) if task == "A1" else set(scored.method)
             return entrant.method in eligible and not entrant.variant.startswith("rank")
-        return entrant.variant == "" or entrant[1:] == ("covariance", "draw-0")
+        return entrant.variant == "" or entrant[1:] in (("isotropic", "draw-0"), ("covariance", "draw-0"))
 
     return [entrant for entrant in entrants(primary(results, task)) if shown(entrant)]
 
@@ -139,7 +139,12 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
     figure = Figure((COLUMN_INCHES, height))
     inches = figure.dpi_scale_trans
     figure.text(0.02, height - 0.03, title, va="top", fontsize=7.5, weight="bold", transform=inches)
-    keys = {"method": _METHOD, "baseline or null": _BASELINE, "reference or oracle": _REFERENCE}
+    keys = {
+        "method": _METHOD,
+        "baseline or null": _BASELINE,
+        "reference": _REFERENCE,
+        "off scale": _METHOD | {"marker": "<"},
+    }
     handles = [
         Line2D([], [], label=name, lw=0.7, markersize=2.8, markeredgewidth=0.5, **mark)
         for name, mark in keys.items()
@@ -148,9 +153,11 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
         handles=handles,
         loc="upper left",
         bbox_to_anchor=(0, 1 - 0.15 / height),
-        ncols=3,
+        ncols=4,
+        handlelength=1.4,
+        handletextpad=0.5,
         borderaxespad=0,
-        columnspacing=1.2,
+        columnspacing=1,
     )
     top = height - TOP
     for band, lines in bands:

@@ -1,5 +1,6 @@
 """What methods and cells are called on a page, and the order in which they are shown."""
 
+import re
 from typing import NamedTuple
 
 import pandas as pd
@@ -33,7 +34,7 @@ class Entrant(NamedTuple):
 
     @property
     def label(self) -> str:
-        variant = self.variant.replace("k-", "k=").replace("-", " ")
+        variant = re.sub("^k-", "k=", self.variant).replace("-", " ")
         return f"{METHOD_LABELS.get(self.method, self.method.replace('_', ' '))} {variant}".strip()
 
     def rows(self, results: pd.DataFrame) -> pd.DataFrame:
