@@ -35,12 +35,12 @@ organisms:
     architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
     training:
       seed: 0
-      steps: 550
+      steps: 750
       sentences_per_step: 40
       joined_per_step: 24
       learning_rate: 0.012
       weight_decay: 0.01
-      noise: 0.5
+      noise: 0.3
 
 pretrained:
   minilm:

@@ -20,7 +20,7 @@ methods:
   baselines: {null_draws: 1}
   probes: {steps: 20}
   ridge: {ranks: [4]}
-  das: {dimensions: [1], steps: 4}
+  das: {steps: 2}
   dictionaries: {features: 64, sae_steps: 20}
   effects: {trees: 5}
 calibration: {additive_fit_sentences: 2000}
