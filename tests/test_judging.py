@@ -78,3 +78,9 @@ def test_token_f1_counts_words_and_ignores_order():
     assert token_f1("The cat chased the dog.", SOURCE) == 1
     assert token_f1("The dog chased the fox.", SOURCE) == pytest.approx(0.8)
     assert token_f1("", SOURCE) == 0
+
+
+def test_a_decode_with_a_non_word_or_a_missing_noun_does_not_parse():
+    garbled = ["Thes chased the cat.", "The catses pushed thes.", "Apparently, the praised the monk."]
+    *refused, natural = Certifier().parse([*garbled, "The teacher answered the question."])
+    assert refused == [None] * 3 and natural.patient == "question"

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tqdm import tqdm
 
@@ -22,6 +23,12 @@ _GRAMMAR_WORDS = frozenset(
     {*NOUN_FORMS, *VERB_FORMS, *" ".join(LEAD_INS).split()}
     | {"the", "a", "an", "it", "that", "by", "and", "not", "is", "are", "was", "were", "do", "does", "did"}
 )
+_ALSO_NOUNS = {"way", "fact", "course"} | {
+    noun + ending
+    for noun in ("answer", "attack", "question", "rescue", "visit", "watch")
+    for ending in ("", "s", "es")
+}
+_ENDINGS = re.compile(r"(?:e?[sd])*")
 _LEAD_IN = re.compile(rf"^(?:{'|'.join(LEAD_INS)}) ?,? (?=\w)", re.IGNORECASE)
 _CLEFT = re.compile(
     r"(?i:it(?: was| is| ?'s)) (?P<focus>(?:(?i:the|an?) [\w -]+?|[A-Z]\w+)) (?i:that|who|whom|which) "
@@ -39,11 +46,27 @@ def _normalised(text: str) -> str:
     return text.capitalize() if text.isupper() else text
 
 
+def _is_grammar_word_with_endings(word: str) -> bool:
+    return any(word[:end] in _GRAMMAR_WORDS and _ENDINGS.fullmatch(word, end) for end in range(len(word) + 1))
+
+
+def _is_garbled(words: list[str]) -> bool:
+    """Made of the grammar's morphemes alone, with a non-word ("thes") or an article without its noun."""
+    if not all(map(_is_grammar_word_with_endings, words)):
+        return False
+    after_the = [word for before, word in pairwise(words) if before == "the"]
+    return not _GRAMMAR_WORDS.issuperset(words) or any(
+        word not in NOUN_FORMS and word not in _ALSO_NOUNS for word in after_the
+    )
+
+
 def _plain_clause(text: str) -> Parse | None:
+    words = re.findall(r"\w+", text.lower())
+    if _is_garbled(words):
+        return None
     if parse := parse_frame(text):
         return parse
     # Two of our nouns among the grammar's own words, in no frame: a decoder's slip, not a paraphrase.
-    words = re.findall(r"\w+", text.lower())
     if _GRAMMAR_WORDS.issuperset(words) and sum(word in NOUN_FORMS for word in words) > 1:
         return None
     return parse_tree(text)
