@@ -143,7 +143,7 @@ def test_parse_writes_a_line_for_each_line(tmp_path):
 
 
 def test_a_table_leaves_markup_alone():
-    _header, row = run("parse", "-", "--format", "table", stdin="[/bold] :dog:\n").splitlines()
+    _header, _rule, row = run("parse", "-", "--format", "table", stdin="[/bold] :dog:\n").splitlines()
     assert row.split() == ["[/bold]", ":dog:", "abstained"]
 
 
