@@ -126,6 +126,7 @@ def write_reports(register: DuckDBPyConnection, profile: str, folder: Path) -> N
     results = view(
         "results", "rung, length(substrate), substrate, task, method, variant, factor, split, dose, metric"
     )
+    results["rung"] = results.rung.replace("L3", "L3, an analogue")
     substrates = dict(list(results[results.rung != "L1"].groupby("substrate", sort=False)))
     metrics = view("run_metrics", "substrate, method, name")
     checks = view("calibration", f"code DESC, expected DESC, control, list_position({list(TASKS)}, task)")
