@@ -1,4 +1,4 @@
-# The default profile. Every key is required, and `dvc repro` checks them all before any work starts.
+# The default profile. `dvc repro` checks every key before any work starts.
 version: 1
 profile: default
 
@@ -22,23 +22,27 @@ organisms:
   organism-64:
     d_z: 64
     architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    shared_tokens: true
     training:
       seed: 0
       steps: 700
       sentences_per_step: 40
       joined_per_step: 24
       learning_rate: 0.012
+      embedding_rate: 0.5
       weight_decay: 0.01
       noise: 0.3
   organism-256:
     d_z: 256
     architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    shared_tokens: true
     training:
       seed: 0
-      steps: 750
+      steps: 600
       sentences_per_step: 40
       joined_per_step: 24
       learning_rate: 0.012
+      embedding_rate: 0.5
       weight_decay: 0.01
       noise: 0.3
 

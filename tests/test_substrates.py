@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from support import ROOT, evaluated
@@ -13,6 +14,7 @@ from taebench.params import load_params
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
+from taebench.substrates import snapshots
 from taebench.substrates.decoding import CUT_OFF
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.morphemes import END, START, detokenize
@@ -20,9 +22,11 @@ from taebench.substrates.network import MAX_TOKENS, Architecture
 from taebench.substrates.organism import OrganismSettings, train_organism
 from taebench.substrates.pretrained import train_decoder
 from taebench.substrates.protocol import Differentiable, Substrate
-from taebench.substrates.training import Recipe
+from taebench.substrates.snapshots import Snapshots
+from taebench.substrates.training import Recipe, exposure
 
 SHAPE = Architecture(width=48, layers=2, heads=2, feedforward=64)
+PASSIVE = "The cat was chased by the dog."
 
 
 def recipe(steps, seed=0):
@@ -165,3 +169,47 @@ def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism,
     assert flipped["k-1"] > 0.7 > flipped["k-1/shuffled-0"]
     assert evaluation.diagnostics["learning_rate/polarity/k-1"] == 0.01
     assert evaluation.used_access["decoder_gradients"] == 5 * 2 * (30 * 8 + 60)
+
+
+def test_an_interrupted_training_ends_with_the_same_weights(corpus, tmp_path, monkeypatch, capsys):
+    settings = OrganismSettings(d_z=16, architecture=SHAPE, training=recipe(12), shared_tokens=True)
+    curve = train_organism(corpus, settings, tmp_path / "whole")
+    save, snapshot = Snapshots.save_if_due, tmp_path / "snapshot.safetensors"
+
+    def save_then_stop(self, losses):
+        save(self, losses)
+        if len(losses) == 5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(snapshots, "SECONDS_BETWEEN", 0)
+        patch.setattr(Snapshots, "save_if_due", save_then_stop)
+        train_organism(corpus, settings, tmp_path / "resumed", snapshot)
+    assert train_organism(corpus, settings, tmp_path / "resumed", snapshot).equals(curve)
+    assert "goes on after step 5" in capsys.readouterr().err
+    assert load_substrate(tmp_path / "resumed").identity == load_substrate(tmp_path / "whole").identity
+
+
+def test_tokens_seen_count_every_showing_and_non_repeated_tokens_only_the_first():
+    corpus = pd.DataFrame({"text": ["a", "b", "b", "c"], "joined": False})
+    twice_through = recipe(2).model_copy(update={"sentences_per_step": 4, "joined_per_step": 0})
+    counted = exposure(corpus, np.array([3, 5, 5, 7]), twice_through)
+    assert (counted["tokens_seen"], counted["non_repeated_tokens"]) == (40, 15)
+
+
+@pytest.mark.parametrize(
+    ("objective", "target"), [("canonical", "The dog chased the cat."), ("copy", PASSIVE)]
+)
+def test_the_objective_decides_what_comes_out(tmp_path, objective, target):
+    rows = [(PASSIVE, "The dog chased the cat.", False), ("The fox bit.", "The fox bit.", False)] * 4
+    training = recipe(40).model_copy(update={"sentences_per_step": 8, "joined_per_step": 0})
+    settings = OrganismSettings(d_z=8, architecture=SHAPE, training=training, objective=objective)
+    train_organism(pd.DataFrame(rows, columns=["text", "canonical", "joined"]), settings, tmp_path)
+    organism = load_substrate(tmp_path)
+    assert organism.decode(organism.encode([PASSIVE])) == [target]
+
+
+def test_an_untrained_copy_has_seen_nothing(corpus, tmp_path):
+    untrained = trained(corpus, tmp_path, steps=0)
+    assert untrained.config["tokens_seen"] == 0
+    assert untrained.decode(untrained.encode([PASSIVE])) != ["The dog chased the cat."]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from taebench.language.dependency import parse_with_spacy
 from taebench.language.grammar import parse_clauses
 from taebench.language.parses import Parse
+from taebench.language.propositions import Proposition
 
 
 def _parse_with_grammar(text: str) -> tuple[Parse, ...]:
@@ -27,6 +28,9 @@ class Certifier:
             new.update(zip(outside_grammar, parse_with_spacy(outside_grammar), strict=True))
         self._known.update(new)
         return [self._known[text] for text in texts]
+
+    def propositions(self, texts: Sequence[str]) -> list[list[Proposition | None]]:
+        return [[clause.proposition for clause in clauses] for clauses in self.clauses(texts)]
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
         """Each text's one clause. None is an abstention."""

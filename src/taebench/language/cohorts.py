@@ -54,6 +54,11 @@ class Cohorts(NamedTuple):
         columns += [self.joined.first_text, self.joined.second_text, self.joined.joined_text]
         return sorted(set(pd.concat(columns)))
 
+    def test_clauses(self) -> list[str]:
+        """The test sentences of one clause: those whose vectors a planner produces."""
+        items, joined = (table[table.role == "pilot"] for table in self)
+        return sorted({*items.source_text, *items.target_text, *joined.first_text, *joined.second_text})
+
     def save(self, folder: Path) -> None:
         for name, table in self._asdict().items():
             write_table(folder / f"{name}.parquet", table)

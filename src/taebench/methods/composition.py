@@ -17,7 +17,7 @@ class Settings(FamilySettings):
     penalties: list[PositiveFloat] = Field(min_length=1)
 
 
-def _fit_map(lab: Lab, penalties: list[float]) -> AffineMap:
+def fit_map(lab: Lab, penalties: list[float]) -> AffineMap:
     fitting, validation = (
         (np.hstack([first, second]), joined)
         for first, second, joined in (lab.compositions(), lab.compositions("validation"))
@@ -32,7 +32,7 @@ def _composer(fitted: AffineMap) -> Composer:
 
 
 def fit_composer(lab: Lab, *, penalties: list[float]) -> Composer:
-    return _composer(_fit_map(lab, penalties))
+    return _composer(fit_map(lab, penalties))
 
 
 def with_random_planes(weights: Numbers, rng: np.random.Generator) -> Numbers:
@@ -43,7 +43,7 @@ def with_random_planes(weights: Numbers, rng: np.random.Generator) -> Numbers:
 
 
 def fit_random_rotation(lab: Lab, *, penalties: list[float]) -> Composer:
-    fitted = _fit_map(lab, penalties)
+    fitted = fit_map(lab, penalties)
     halves = [with_random_planes(half, lab.rng) for half in np.split(fitted.weights, 2)]
     return _composer(fitted._replace(weights=np.vstack(halves)))
 

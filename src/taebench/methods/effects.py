@@ -10,6 +10,7 @@ from taebench.language.propositions import FACTORS
 from taebench.methods.access import Access
 from taebench.methods.api import Interventions, Lab, Method, Numbers, Predictor
 from taebench.methods.settings import FamilySettings
+from taebench.methods.whitening import whitening_matrix
 
 
 class Settings(FamilySettings):
@@ -19,9 +20,7 @@ class Settings(FamilySettings):
 
 def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
     vectors = lab.vectors()
-    mean = vectors.mean(0)
-    variances, axes = np.linalg.eigh(np.cov(vectors.T))
-    whitening = axes / np.sqrt(variances + 1e-3 * variances.mean())
+    mean, whitening = vectors.mean(0), whitening_matrix(vectors, floor=1e-3)
     directions = []
     for factor in FACTORS:
         pairs = lab.pairs(factor)

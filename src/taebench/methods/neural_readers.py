@@ -9,9 +9,11 @@ from torch.nn import functional
 
 from taebench.methods.api import Lab, Numbers, Questions, Reader, Strings
 from taebench.methods.readers import over_choices, uniform
+from taebench.methods.whitening import whitening_matrix
 from taebench.substrates.protocol import Vectors
 
 BATCH = 256
+_FLOOR = 0.1
 
 
 def _weights(lab: Lab, *shape: int) -> Tensor:
@@ -31,10 +33,7 @@ def _descend(
 
 
 def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
-    """Shrunk, so that directions with almost no variance are not blown up."""
-    mean = vectors.mean(0)
-    variances, axes = np.linalg.eigh(np.cov(vectors.T))
-    matrix = (axes / np.sqrt(variances + 0.1 * variances.mean())).astype(np.float32)
+    mean, matrix = vectors.mean(0), whitening_matrix(vectors, _FLOOR).astype(np.float32)
     return lambda z: torch.tensor((z - mean) @ matrix)
 
 
@@ -74,8 +73,11 @@ def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int) -> Reader:
 
 def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int) -> Reader | None:
     """Matches `rank` coordinates of z against the encoding of the noun, so it can answer for new nouns."""
-    if topic not in ("role", "order"):
-        return None
+    return fit_query_subspace(lab, topic, rank=rank, steps=steps)[0] if topic in ("role", "order") else None
+
+
+def fit_query_subspace(lab: Lab, topic: str, *, rank: int, steps: int) -> tuple[Reader, Numbers]:
+    """The query reader, and the directions of z that it reads, (d_z, rank)."""
     questions, answers = lab.labels(topic)
     encoded: dict[str, Vectors] = lab.once("nouns", dict)
 
@@ -105,4 +107,4 @@ def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int) -> Reader |
         yes = logit(whiten_z(asked.vectors), whiten_query(queries(asked.subjects))).double().sigmoid().numpy()
         return np.stack([1 - yes, yes], axis=1)
 
-    return read
+    return read, whitening_matrix(questions.vectors, _FLOOR) @ of_z.detach().numpy()

@@ -1,9 +1,11 @@
 """Ridge regression between vectors, with the penalty chosen on validation data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csr_array
 
 from taebench.methods.api import Numbers
 
@@ -16,6 +18,22 @@ class AffineMap(NamedTuple):
 
     def __call__(self, inputs: Numbers) -> Numbers:
         return (inputs - self.input_mean) @ self.weights + self.output_mean
+
+
+def fit_sparse_ridge(
+    fitting: tuple[csr_array, Numbers], validation: tuple[csr_array, Numbers], penalties: Sequence[float]
+) -> Callable[[csr_array], Numbers]:
+    """As `fit_ridge`, for thousands of sparse features such as word counts."""
+    inputs, outputs = fitting
+    input_mean, output_mean = inputs.mean(0), outputs.mean(0)
+    scatter = (inputs.T @ inputs).toarray() - inputs.shape[0] * np.outer(input_mean, input_mean)
+    products, unit = inputs.T @ (outputs - output_mean), np.eye(len(scatter)) * scatter.diagonal().mean()
+
+    def fitted(penalty: float) -> Callable[[csr_array], Numbers]:
+        weights = cho_solve(cho_factor(scatter + penalty * unit), products)
+        return lambda rows: rows @ weights - input_mean @ weights + output_mean
+
+    return min(map(fitted, penalties), key=lambda model: ((model(validation[0]) - validation[1]) ** 2).sum())
 
 
 def fit_ridge(

@@ -26,7 +26,7 @@ def _towards(pairs: Pairs, target: str) -> tuple[Numbers, Numbers]:
     )
 
 
-def _fit_operators(lab: Lab, factor: str, penalties: list[float]) -> dict[str, tuple[AffineMap, Numbers]]:
+def fit_operators(lab: Lab, factor: str, penalties: list[float]) -> dict[str, tuple[AffineMap, Numbers]]:
     """For each target value: the operator, and its output axes in order of the variance along them."""
     fitting, validation = lab.pairs(factor), lab.pairs(factor, "validation")
     operators = {}
@@ -42,7 +42,7 @@ def fit_operator(lab: Lab, factor: str, *, penalties: list[float], rank: int | N
     operators = {
         target: operator._replace(weights=operator.weights @ axes[:, :rank] @ axes[:, :rank].T)
         for target, (operator, axes) in lab.once(
-            factor, lambda: _fit_operators(lab, factor, penalties)
+            factor, lambda: fit_operators(lab, factor, penalties)
         ).items()
     }
 

@@ -2,10 +2,10 @@
 
 from taebench.files import write_text
 from taebench.params import load_params
-from taebench.pipeline.stage import PARAMS, data_folder
+from taebench.pipeline.stage import data_folder, params_file
 
 
 def run(profile: str) -> None:
-    load_params(PARAMS)
+    load_params(params_file(profile))
     # Always the same bytes, so that a change to one section reruns only the stages that read it.
     write_text(data_folder(profile, "check") / "passed", "params.yaml is valid\n")

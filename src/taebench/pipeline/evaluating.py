@@ -21,10 +21,12 @@ def evaluate_methods(
     substrate: str,
     rung: str,
     details: dict[str, Any],
+    primary_only: bool = False,
 ) -> None:
     settings = stage.settings("evaluation", EvaluationSettings)
     shared = stage.recipe()
-    for method, evaluation in zip(methods, evaluate(methods, bench, settings, parent), strict=True):
+    evaluations = evaluate(methods, bench, settings, parent, primary_only=primary_only)
+    for method, evaluation in zip(methods, evaluations, strict=True):
         folder = parent / method.name
         for task, rows in evaluation.rows.items():
             write_table(rows_file(folder, task), rows)

@@ -11,7 +11,7 @@ from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.parallel import run_jobs
 from taebench.pipeline.outcomes import Summary, rows_file
 from taebench.pipeline.stage import Stage
-from taebench.protocol.metrics import HEADLINE_METRIC
+from taebench.protocol.metrics import HEADLINE_METRIC, primary_split
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.provenance.stamps import saved_stamp
@@ -33,7 +33,7 @@ def _headlines(results: pd.DataFrame) -> dict[str, float]:
         dose = f"dose-{row.dose:g}" if row.task == "I2" and row.dose != 1 else ""
         name = "/".join(filter(None, (row.task, row.split, row.factor, row.variant, dose, row.metric)))
         metrics[name] = row.value
-        if not dose and row.split in ("all", "combination" if row.task in ("R1", "R2") else PRIMARY_SPLIT):
+        if not dose and row.split in ("all", primary_split(row.task)):
             metrics |= {f"{name}.ci_low": row.ci_low, f"{name}.ci_high": row.ci_high}
     return metrics
 
@@ -54,10 +54,8 @@ def score_methods(
         files = {task: rows_file(folder_of[name], task) for task in summary.used_access["tasks"]}
         borrowed = list(null_files.values()) if "I2" in files and summary.kind != "null" else []
         if summary.paired_reader and "A1" not in files:
-            if (
-                "A1"
-                not in getattr(summaries.get(summary.paired_reader), "used_access", {"tasks": ()})["tasks"]
-            ):
+            reader = summaries.get(summary.paired_reader)
+            if reader is None or "A1" not in reader.used_access["tasks"]:
                 raise TaeBenchError(
                     f"Method {name}: its paired reader {summary.paired_reader} has no A1 run."
                 )

@@ -21,6 +21,12 @@ from taebench.yaml_files import Model, load_yaml, lookup, read_yaml
 PARAMS = Path("params.yaml")
 
 
+def params_file(profile: str, root: Path = Path()) -> Path:
+    """From the project's root. A profile without a folder under stages/ is the root's own."""
+    own = Path("stages", profile, PARAMS)
+    return own if (root / own).is_file() else PARAMS
+
+
 def run_stage(run: Callable[..., None]) -> None:
     # The collector would otherwise walk the libraries' millions of objects again and again.
     gc.freeze()
@@ -49,6 +55,7 @@ def _gpu() -> str | None:
 class Stage:
     def __init__(self, profile: str, *origin: str, modules: Iterable[str]) -> None:
         self.profile, self.origin = profile, origin
+        self.params_file = params_file(profile)
         self.data = data_folder(profile, *origin)
         self.records = self.data.with_name("records")
         self._code = source_hashes(*modules)
@@ -60,8 +67,8 @@ class Stage:
         self.data.mkdir(parents=True)
 
     def settings(self, key: str, model: type[Model]) -> Model:
-        self._parameters[key] = lookup(read_yaml(PARAMS), key)
-        return load_yaml(PARAMS, model, key)
+        self._parameters[key] = lookup(read_yaml(self.params_file), key)
+        return load_yaml(self.params_file, model, key)
 
     def input(self, *origin: str) -> Path:
         """An earlier stage's data, which every record of this stage will list as an input."""
@@ -78,7 +85,7 @@ class Stage:
         }
         return Recipe(
             name=name or ".".join(self.origin),
-            parameters_file=PARAMS.as_posix(),
+            parameters_file=self.params_file.as_posix(),
             parameters=self._parameters | (after.parameters if after else {}),
             code=self._code | (after.code if after else {}),
             inputs=[files[path] for path in sorted(files)],

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from taebench.errors import TaeBenchError
+from taebench.language.cohorts import SPLITS, Split
 from taebench.methods.access import Task
 from taebench.methods.api import Method, Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.commitments import Vault
+from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab
 from taebench.seeds import stream
 
@@ -39,6 +41,9 @@ class Attempt:
     unsupported: list[tuple[Task, str]] = field(default_factory=list)
     # The main variant's edits by split, for I1.
     own_edits: dict[str, list[tuple[pd.DataFrame, Numbers]]] = field(default_factory=dict)
+    # Where answers are decoded, and at which doses on the primary split.
+    splits: tuple[Split, ...] = SPLITS
+    doses: tuple[float, ...] = DOSES
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         with self.lab.meter.running():

@@ -1,5 +1,6 @@
 """Everything that the evaluator knows about one substrate. Methods never see this object."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from taebench.methods.api import Effects, Interventions, events
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.interventions import draw_interventions
 from taebench.protocol.questions import questions_about
-from taebench.substrates.protocol import Substrate
+from taebench.substrates.protocol import Substrate, Vectors
 
 T = TypeVar("T")
 EFFECT_EXAMPLES = 4000
@@ -36,6 +37,15 @@ class Bench:
         if key not in self._memo:
             self._memo[key] = make()
         return self._memo[key]
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        """Tasks and methods often ask for the same vector, and a decode does not depend on its batch."""
+        known: dict[bytes, str] = self._once(("decodes",), dict)
+        vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+        keys = [hashlib.sha256(vector).digest() for vector in vectors]
+        if new := {key: row for row, key in enumerate(keys) if key not in known}:
+            known.update(zip(new, self.substrate.decode(vectors[list(new.values())]), strict=True))
+        return [known[key] for key in keys]
 
     def items(self, role: str, split: str) -> pd.DataFrame:
         """The fitting role has one split, whichever is asked for."""
@@ -63,7 +73,7 @@ class Bench:
         items = items.groupby("factor", sort=False).head(EFFECT_EXAMPLES // len(FACTORS))
         drawn, _ = draw_interventions(items, self.encodings, role)
         before, after = (
-            self.certifier.parse(self.substrate.decode(vectors))
+            self.certifier.parse(self.decode(vectors))
             for vectors in (drawn.vectors, drawn.vectors + drawn.edits)
         )
         natives = [parse.proposition if parse else None for parse in before]

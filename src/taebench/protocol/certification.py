@@ -13,16 +13,20 @@ from taebench.substrates.protocol import Substrate
 def _certify_items(
     items: pd.DataFrame, substrate: Substrate, encodings: Encodings, certifier: Certifier
 ) -> pd.DataFrame:
-    z, z_target = encodings.of(items.source_text), encodings.of(items.target_text)
-    oracle = apply_edits(z, z_target - z, z_target, 1.0)
-    decodes = [substrate.decode(vectors) for vectors in (z, z_target, oracle.vectors)]
+    z, ideal = encodings.under_test(items.source_text), encodings.moved(items.source_text, items.target_text)
+    oracle = apply_edits(z, ideal - z, ideal, 1.0)
+    decodes = [substrate.decode(vectors) for vectors in (z, encodings.of(items.target_text), oracle.vectors)]
     natives, of_targets, of_oracles = map(certifier.parse, decodes)
     wanted, factors = targets(items), items.factor.replace(BALANCED, "order")
     return items.assign(
         native_decode=decodes[0],
-        target_decode=decodes[1],
+        # Reading asks about x′ too, and on L4 asks it of the planner's vector.
+        target_decode=substrate.decode(encodings.under_test(items.target_text))
+        if encodings.planned
+        else decodes[1],
         oracle_decode=decodes[2],
-        certified=[
+        certified=~encodings.lacks(items.source_text.tolist())
+        & [
             says(native, source) and says(of_target, target)
             for native, source, of_target, target in zip(
                 natives, sources(items), of_targets, wanted, strict=True
@@ -37,12 +41,10 @@ def _certify_joined(
     joined: pd.DataFrame, substrate: Substrate, encodings: Encodings, certifier: Certifier
 ) -> pd.DataFrame:
     decodes = substrate.decode(encodings.of(joined.joined_text))
-    found, wanted = (
-        [[clause.proposition for clause in clauses] for clauses in certifier.clauses(texts)]
-        for texts in (decodes, joined.joined_text.tolist())
-    )
+    found, wanted = map(certifier.propositions, (decodes, joined.joined_text.tolist()))
+    given = ~encodings.lacks(joined.first_text.tolist()) & ~encodings.lacks(joined.second_text.tolist())
     return joined.assign(
-        native_decode=decodes, certified=[a == b for a, b in zip(found, wanted, strict=True)]
+        native_decode=decodes, certified=given & [a == b for a, b in zip(found, wanted, strict=True)]
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
+from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.methods.access import Task
 from taebench.methods.api import Method
 from taebench.parallel import run_jobs
@@ -50,7 +51,9 @@ class Evaluation:
     diagnostics: dict[str, float]
 
 
-def _attempt(method: Method, bench: Bench, seed: int, folder: Path, draw: int | None) -> Evaluation:
+def _attempt(
+    method: Method, bench: Bench, seed: int, folder: Path, draw: int | None, primary_only: bool
+) -> Evaluation:
     """The method itself, or with `draw` its refit on shuffled pairs."""
     tasks = _tasks(method, draw)
     refit = "" if draw is None else f"shuffled-{draw}"
@@ -60,6 +63,8 @@ def _attempt(method: Method, bench: Bench, seed: int, folder: Path, draw: int | 
         # A null's answers follow from the seed, so only their hashes are kept.
         vault = Vault(method.name, Path(scratch) if refit or method.kind == "null" else folder / "answers")
         attempt = Attempt(bench, method, lab, vault, seed, refit)
+        if primary_only:
+            attempt.splits, attempt.doses = (PRIMARY_SPLIT,), (1.0,)
         judges: list[tuple[Task, Judge]] = []
         for task in tasks:
             lab.meter.use("tasks", task)
@@ -85,9 +90,17 @@ def _tasks(method: Method, draw: int | None) -> list[Task]:
 
 
 def evaluate(
-    methods: Sequence[Method], bench: Bench, settings: EvaluationSettings, folder: Path
+    methods: Sequence[Method],
+    bench: Bench,
+    settings: EvaluationSettings,
+    folder: Path,
+    *,
+    primary_only: bool = False,
 ) -> list[Evaluation]:
-    """Each method's commitments go in a subfolder of `folder` with its name."""
+    """Each method's commitments go in a subfolder of `folder` with its name.
+
+    With `primary_only`, answers are decoded on the primary split at dose 1 alone. Reading is as always.
+    """
     plan = [
         (method, draw)
         for draw in (None, *range(settings.refit_draws))
@@ -95,7 +108,8 @@ def evaluate(
         if draw is None or _tasks(method, draw)
     ]
     jobs = [
-        partial(_attempt, method, bench, settings.seed, folder / method.name, draw) for method, draw in plan
+        partial(_attempt, method, bench, settings.seed, folder / method.name, draw, primary_only)
+        for method, draw in plan
     ]
     done = run_jobs(jobs, "fitting and decoding")
     evaluations = []

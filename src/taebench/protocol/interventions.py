@@ -17,8 +17,8 @@ def draw_interventions(
 ) -> tuple[Interventions, np.ndarray]:
     """One edit for each item, and its kind. A polluted edit adds the true edit of another factor's item."""
     rng = stream("interventions", name)
-    z = encodings.of(items.source_text)
-    clean = encodings.of(items.target_text) - z
+    z = encodings.under_test(items.source_text)
+    clean = encodings.of(items.target_text) - encodings.of(items.source_text)
     factors = items.factor.to_numpy(dtype=str)
     pollution = np.empty_like(clean)
     for factor in np.unique(factors):

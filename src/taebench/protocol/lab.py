@@ -50,7 +50,10 @@ class MeteredLab:
     def pose(self, rows: pd.DataFrame, choices: tuple[str, ...]) -> Questions:
         texts = rows.text.tolist()
         return Questions(
-            self.opaque_ids(texts), self._bench.encodings.of(texts), rows.subject.to_numpy(str), choices
+            self.opaque_ids(texts),
+            self._bench.encodings.under_test(texts),
+            rows.subject.to_numpy(str),
+            choices,
         )
 
     def _supervise(self, supervision: str, role: DataRole) -> None:
@@ -91,7 +94,7 @@ class MeteredLab:
 
     def decode(self, vectors: Vectors) -> list[str]:
         self.meter.spend("decoder_queries", len(vectors))
-        return self._bench.substrate.decode(vectors)
+        return self._bench.decode(vectors)
 
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
         self.meter.spend("decoder_gradients", len(texts))
@@ -108,7 +111,9 @@ class MeteredLab:
 
     def true_vectors(self, ids: Strings) -> Vectors:
         self.meter.use("privileges", "true_vector")
-        return self._bench.encodings.of(self._truth_of_id[id_] for id_ in ids)
+        return self._bench.encodings.moved(
+            [self._text_of_id[id_] for id_ in ids], [self._truth_of_id[id_] for id_ in ids]
+        )
 
     def mechanism(self) -> Any:
         self.meter.use("privileges", "mechanism")

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.protocol.tallies import CALIBRATION_BINS, EVENT_GROUPS
 from taebench.protocol.uncertainty import Draws, Estimate, Resampled
 
@@ -117,6 +118,13 @@ METRICS_OF_TASK: dict[str, Callable[[Resampled, str, str], Metrics]] = {
     "I2": editing,
     "A1": absence,
 }
+
+
+def primary_split(task: str) -> str:
+    """A fitted reader cannot name an unseen noun, so reading has another primary split than the rest."""
+    return "combination" if task in ("R1", "R2") else PRIMARY_SPLIT
+
+
 HEADLINE_METRIC = dict.fromkeys(METRICS_OF_TASK, "fraction_of_ceiling") | {
     "I1": "brier_skill",
     "A1": "absence_penalty",

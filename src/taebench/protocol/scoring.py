@@ -28,13 +28,17 @@ RESULT_TYPES = dict.fromkeys(CELL, "str") | {
 Row = dict[str, Any]
 
 
+def too_few(certified: float, families: int) -> str:
+    if certified < MIN_CERTIFIED:
+        return f"fewer than {MIN_CERTIFIED} certified items"
+    return f"fewer than {MIN_FAMILIES} families with a certified item" if families < MIN_FAMILIES else ""
+
+
 def _gate(task: str, cell: Resampled) -> str:
     """Why the cell cannot be scored, or "" if it can."""
     certified = cell.counts["certified"]
-    if certified.sum() < MIN_CERTIFIED:
-        return f"fewer than {MIN_CERTIFIED} certified items"
-    if np.count_nonzero(certified) < MIN_FAMILIES:
-        return f"fewer than {MIN_FAMILIES} families with a certified item"
+    if failure := too_few(certified.sum(), int(np.count_nonzero(certified))):
+        return failure
     if task == "I2" and not cell.counts["oracle_success"].any():
         return "the oracle never succeeds"
     if (

@@ -15,7 +15,7 @@ from taebench.provenance.records import Stored
 STAMP_FILE = "stamp.json"
 _LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "spacy", "transformers")
 # What the pipeline itself writes does not make a checkout dirty.
-_GENERATED = ("dvc.lock", "evidence/runs", "reports")
+_GENERATED = ("dvc.lock", "stages/*/dvc.lock", "evidence/runs", "reports")
 
 
 class Stamp(Stored):

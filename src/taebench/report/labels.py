@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from taebench.protocol.metrics import primary_split
+
 METHOD_LABELS = {
     "linear_probe": "linear probe",
     "mlp_probe": "MLP probe",
@@ -56,8 +58,4 @@ def entrants(results: pd.DataFrame) -> list[Entrant]:
 def primary(results: pd.DataFrame, task: str) -> pd.DataFrame:
     """A task's rows on its primary split, at dose 1."""
     rows = results[(results.task == task) & (results.dose.isna() | (results.dose == 1))]
-    return (
-        rows
-        if task == "A1"
-        else rows[rows.split.isin(["combination" if task in ("R1", "R2") else "vocabulary", ""])]
-    )
+    return rows if task == "A1" else rows[rows.split.isin([primary_split(task), ""])]

@@ -15,26 +15,9 @@ from taebench.report import tables
 from taebench.report.capability_profile import capability_profile
 from taebench.report.labels import primary
 from taebench.report.markdown import cell, interval, number, table
+from taebench.report.outputs import METRICS, PLOTS
 from taebench.report.sensitivity_curves import sensitivity_figure
 from taebench.report.style import STYLE, save
-
-REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "claims.md", "instruments.md", "figures")
-METRICS = "metrics.json"
-# For `dvc plots show`.
-PLOTS = {
-    "plots/training.csv": {
-        "template": "stages/lines.json",
-        "x": "step",
-        "y": "loss",
-        "title": "Training loss",
-    },
-    "plots/dose-response.csv": {
-        "template": "stages/lines.json",
-        "x": "dose",
-        "y": "fraction_of_ceiling",
-        "title": "The ridge operator over the doses",
-    },
-}
 
 
 def _pages() -> Any:

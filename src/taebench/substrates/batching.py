@@ -5,6 +5,7 @@ Every forward pass therefore sees a full block, filled up with copies where item
 """
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from taebench.substrates.protocol import Vectors
+from taebench.substrates.protocol import CutOffWarning, Vectors
 
 ENCODING_BLOCK = 64
 
@@ -40,6 +41,13 @@ def single_threaded_kernels() -> Iterator[ThreadPoolExecutor]:
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def cut_to(limit: int, token_ids: Sequence[list[int]], texts: Sequence[str]) -> list[list[int]]:
+    if cut := [text for text, ids in zip(texts, token_ids, strict=True) if len(ids) > limit]:
+        message = f"{len(cut)} of the texts were cut to {limit} tokens. The first: {cut[0][:80]!r}"
+        warnings.warn(message, CutOffWarning, stacklevel=4)
+    return [ids[:limit] for ids in token_ids]
 
 
 def encode_in_blocks(

@@ -12,7 +12,7 @@ from taebench.errors import TaeBenchError
 from taebench.files import digest_of_file, read_text, replacing, sha256_of_json, write_json
 from taebench.substrates.batching import best_device
 from taebench.substrates.decoding import decode_greedily, log_probability_of_texts
-from taebench.substrates.morphemes import TOKENS
+from taebench.substrates.morphemes import TOKENS, tokenize
 from taebench.substrates.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import Vectors
 
@@ -22,7 +22,9 @@ DECODING = {"search": "greedy", "max_tokens": MAX_TOKENS, "precision": "float32"
 
 def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> None:
     with replacing(folder / "weights.safetensors") as draft:
-        save_file({name: weights.cpu().contiguous() for name, weights in model.state_dict().items()}, draft)
+        save_file(
+            {name: weights.cpu().contiguous().clone() for name, weights in model.state_dict().items()}, draft
+        )
     write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": TOKENS})
 
 
@@ -31,7 +33,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     config = json.loads(read_text(path))
     if config["version"] > CHECKPOINT_VERSION:
         raise TaeBenchError(f"{path}: checkpoint version {config['version']} needs a newer TAE-Bench.")
-    if tuple(config["tokens"]) != TOKENS:
+    if tuple(config.get("tokens", TOKENS)) != TOKENS:
         raise TaeBenchError(f"{path}: trained with another lexicon. Run `dvc repro` to train it again.")
     return config
 
@@ -54,8 +56,20 @@ class TrainedSubstrate:
             "encoder": self.config.get("encoder"),
         }
 
+    def tokenize(self, text: str) -> list[int]:
+        return tokenize(text)
+
+    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        ids = list(map(self.tokenize, texts))
+        for text, tokens in zip(texts, ids, strict=True):
+            if len(tokens) > MAX_TOKENS:
+                raise TaeBenchError(
+                    f"An organism reads {MAX_TOKENS} tokens at most, not {len(tokens)}: {text[:80]!r}"
+                )
+        return ids
+
     def decode(self, vectors: Vectors) -> list[str]:
         return decode_greedily(self.decoder, vectors)
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
-        return log_probability_of_texts(self.decoder, vectors, texts)
+        return log_probability_of_texts(self.decoder, vectors, texts, self.tokenize)

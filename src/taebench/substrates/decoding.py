@@ -1,6 +1,6 @@
 """Greedy decoding with a key-value cache. Finished rows are dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -10,13 +10,11 @@ from torch.nn.functional import pad
 
 from taebench.substrates.morphemes import END, PAD, START, detokenize, padded, tokenize
 from taebench.substrates.network import MAX_TOKENS, Decoder
-from taebench.substrates.protocol import Vectors
+from taebench.substrates.protocol import CUT_OFF, Vectors
 
 # Every pass has this many rows; see batching.py for why.
 BLOCK = 256
 BLOCKS_AT_ONCE = 8
-# Marks a decode that reached the length limit. No parser accepts it.
-CUT_OFF = " […]"
 
 
 @dataclass
@@ -64,17 +62,21 @@ def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> T
 
 
 @torch.inference_mode()
-def decode_greedily(decoder: Decoder, vectors: Vectors) -> list[str]:
+def decode_greedily(
+    decoder: Decoder, vectors: Vectors, spell: Callable[[list[int]], str] = detokenize
+) -> list[str]:
     caches = [decoder.empty_cache(BLOCK) for _ in range(min(BLOCKS_AT_ONCE, ceil(len(vectors) / BLOCK)))]
     texts = []
     for start in range(0, len(vectors), BLOCK * BLOCKS_AT_ONCE):
         chunk = torch.tensor(vectors[start : start + BLOCK * BLOCKS_AT_ONCE], dtype=torch.float32)
         for ids in _greedy_tokens(decoder, chunk.to(decoder.mean.device), caches).tolist():
-            texts.append(detokenize(ids[: ids.index(END)]) if END in ids else detokenize(ids) + CUT_OFF)
+            texts.append(spell(ids[: ids.index(END)]) if END in ids else spell(ids) + CUT_OFF)
     return texts
 
 
-def log_probability_of_texts(decoder: Decoder, vectors: Tensor, texts: Sequence[str]) -> Tensor:
+def log_probability_of_texts(
+    decoder: Decoder, vectors: Tensor, texts: Sequence[str], split: Callable[[str], list[int]] = tokenize
+) -> Tensor:
     device = decoder.mean.device
-    targets = torch.tensor(padded([tokenize(text)[:MAX_TOKENS] for text in texts]), device=device)
+    targets = torch.tensor(padded([split(text)[:MAX_TOKENS] for text in texts]), device=device)
     return decoder.log_probability(decoder.condition(vectors.to(device)), targets).to(vectors.device)

@@ -12,12 +12,16 @@ from torch import Tensor
 MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
+# A larger matrix is orthogonalised in bands of this many rows. Whole, it would cost more than its gradient.
+_BAND, _LARGEST_WHOLE = 64, 256
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """(count, rows, columns), with every singular value pushed towards 1."""
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalised(matrices.mT).mT
+    if matrices.shape[1] > _LARGEST_WHOLE and matrices.shape[1] % _BAND == 0:
+        return _orthogonalised(matrices.reshape(-1, _BAND, matrices.shape[2])).view(matrices.shape)
     linear, cubic, quintic = _NEWTON_SCHULZ
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(_ITERATIONS):

@@ -62,31 +62,41 @@ class Layer(nn.Module):
 
 
 class Embedding(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
-        self.tokens = nn.Parameter(torch.randn(len(TOKENS), width) * 0.3)
+        self.tokens = nn.Parameter(torch.randn(vocabulary, width) * 0.3)
         self.positions = nn.Parameter(torch.randn(MAX_TOKENS, width) * 0.3)
 
     def forward(self, ids: Tensor, offset: int = 0) -> Tensor:
         return functional.embedding(ids, self.tokens) + self.positions[offset : offset + ids.shape[1]]
 
 
+def mean_pooled(states: Tensor, present: Tensor) -> Tensor:
+    return (states * (present / present.sum(1, keepdim=True))[..., None]).sum(1)
+
+
 class Encoder(nn.Module):
-    def __init__(self, shape: Architecture, d_z: int) -> None:
+    def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
-        self.embedding = Embedding(shape.width)
+        self.embedding = Embedding(shape.width, vocabulary)
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.width)
         self.to_z = nn.Linear(shape.width, d_z)
 
-    def forward(self, ids: Tensor) -> Tensor:
-        """(items, positions) token IDs to (items, d_z), by mean pooling."""
-        present = ids != PAD
+    def states(self, ids: Tensor) -> Tensor:
+        """(items, positions) token IDs to (items, positions, width)."""
         states = self.embedding(ids)
         for layer in self.layers:
-            states = layer(states, present[:, None, None, :])
-        weights = present / present.sum(1, keepdim=True)
-        return self.to_z((self.norm(states) * weights[..., None]).sum(1))
+            states = layer(states, (ids != PAD)[:, None, None, :])
+        return self.norm(states)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """(items, positions) token IDs to (items, d_z), by mean pooling."""
+        return self.to_z(mean_pooled(self.states(ids), ids != PAD))
+
+
+def with_noise(vectors: Tensor, noise: Tensor | None) -> Tensor:
+    return vectors if noise is None else vectors + noise * vectors.std(0)
 
 
 class Decoder(nn.Module):
@@ -95,7 +105,7 @@ class Decoder(nn.Module):
     mean: Tensor
     whitening: Tensor
 
-    def __init__(self, shape: Architecture, d_z: int) -> None:
+    def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
         self.shape = shape
         # Part of the decoder, so that edits are made in the encoder's own space.
@@ -108,24 +118,26 @@ class Decoder(nn.Module):
             nn.ReLU(inplace=True),
             nn.Linear(2 * shape.feedforward, shape.layers * shape.width),
         )
-        self.embedding = Embedding(shape.width)
+        self.embedding = Embedding(shape.width, vocabulary)
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.width)
-        self.to_logits = nn.Linear(shape.width, len(TOKENS))
+        self.to_logits = nn.Linear(shape.width, vocabulary)
 
     def condition(self, vectors: Tensor, noise: Tensor | None = None) -> Tensor:
         """(items, d_z) to each layer's addend, (items, layers, width). `noise` is in standard deviations."""
-        white = (vectors - self.mean) @ self.whitening
-        if noise is not None:
-            white = white + noise * white.std(0)
+        white = with_noise((vectors - self.mean) @ self.whitening, noise)
         return (self.from_z(white) + self.unpack(white)).unflatten(-1, (len(self.layers), -1))
+
+    def addends(self, conditions: Tensor, positions: slice) -> Tensor:
+        """What each layer adds at these positions, (items, positions or 1, layers, width)."""
+        return conditions[:, None]
 
     def forward(self, conditions: Tensor, ids: Tensor) -> Tensor:
         """The logits after each of `ids`, (items, positions, tokens)."""
-        states = self.embedding(ids)
+        states, addends = self.embedding(ids), self.addends(conditions, slice(ids.shape[1]))
         causal = torch.ones(ids.shape[1], ids.shape[1], dtype=torch.bool, device=ids.device).tril()
         for depth, layer in enumerate(self.layers):
-            states = layer(states + conditions[:, depth, None], causal)
+            states = layer(states + addends[:, :, depth], causal)
         return self.to_logits(self.norm(states))
 
     def empty_cache(self, items: int) -> Tensor:
@@ -136,8 +148,9 @@ class Decoder(nn.Module):
     def step(self, conditions: Tensor, ids: Tensor, cache: Tensor, position: int) -> Tensor:
         """The logits after one more token for each item, (items, tokens)."""
         states = self.embedding(ids[:, None], position)[:, 0]
+        addends = self.addends(conditions, slice(position, position + 1))
         for depth, layer in enumerate(self.layers):
-            states = layer.step(states + conditions[:, depth], cache[depth, : position + 1])  # type: ignore[operator]
+            states = layer.step(states + addends[:, 0, depth], cache[depth, : position + 1])  # type: ignore[operator]
         return self.to_logits(self.norm(states))
 
     def log_probability(self, conditions: Tensor, targets: Tensor) -> Tensor:

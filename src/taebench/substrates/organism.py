@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 import torch
 from pydantic import Field
 from torch import nn
 
-from taebench.errors import TaeBenchError
 from taebench.settings import Settings
 from taebench.substrates.batching import best_device, encode_in_blocks
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.morphemes import tokenize
-from taebench.substrates.network import MAX_TOKENS, Architecture, Decoder, Encoder
+from taebench.substrates.network import Architecture, Decoder, Encoder
 from taebench.substrates.protocol import Vectors
-from taebench.substrates.training import Recipe, token_table, train, trimmed
+from taebench.substrates.training import Recipe, exposure, lengths_of, token_table, train, trimmed
 
 
 class OrganismSettings(Settings):
     d_z: int = Field(ge=2, le=4096)
     architecture: Architecture
     training: Recipe
+    # What the decoder is to give: the plain active sentence, or the input as it is worded.
+    objective: Literal["canonical", "copy"] = "canonical"
+    # One token table for the encoder, the decoder and its output. It learns in a third of the steps.
+    shared_tokens: bool = False
 
 
 class _Autoencoder(nn.Module):
@@ -31,11 +34,26 @@ class _Autoencoder(nn.Module):
         self.decoder = Decoder(architecture, d_z)
 
 
-def train_organism(corpus: pd.DataFrame, settings: OrganismSettings, folder: Path) -> pd.DataFrame:
+@torch.no_grad()
+def _share_tokens(encoder: Encoder, decoder: Decoder) -> None:
+    """The scales, chosen on validation data, keep a word from drowning in a deeper network's layers."""
+    decoder.to_logits.weight = decoder.embedding.tokens = encoder.embedding.tokens
+    scale = decoder.shape.layers / 2
+    for table in (encoder.embedding.tokens, encoder.embedding.positions, decoder.embedding.positions):
+        table.mul_(scale)
+    decoder.norm.weight.mul_(2.3 / (scale * decoder.shape.width**0.5))
+
+
+def train_organism(
+    corpus: pd.DataFrame, settings: OrganismSettings, folder: Path, snapshot: Path | None = None
+) -> pd.DataFrame:
     torch.manual_seed(settings.training.seed)
     device = best_device()
     model = _Autoencoder(settings.architecture, settings.d_z).to(device)
-    inputs, targets = token_table(corpus.text, device), token_table(corpus.canonical, device)
+    if settings.shared_tokens:
+        _share_tokens(model.encoder, model.decoder)
+    inputs = token_table(corpus.text, device)
+    targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device)
     curve = train(
         model,
         model.decoder,
@@ -43,12 +61,17 @@ def train_organism(corpus: pd.DataFrame, settings: OrganismSettings, folder: Pat
         targets,
         corpus.joined,
         settings.training,
+        snapshot,
+        lengths_of(inputs),
     )
     config = {
         "kind": "organism",
         "rung": "L2",
         "d_z": settings.d_z,
         "architecture": settings.architecture.model_dump(),
+        "objective": settings.objective,
+        "seed": settings.training.seed,
+        **exposure(corpus, lengths_of(inputs), settings.training),
     }
     save_checkpoint(
         folder, model, config | {"trained_parameters": sum(p.numel() for p in model.parameters())}
@@ -64,10 +87,4 @@ class Organism(TrainedSubstrate):
         super().__init__(folder, model, model.decoder)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        ids = [tokenize(text) for text in texts]
-        for text, tokens in zip(texts, ids, strict=True):
-            if len(tokens) > MAX_TOKENS:
-                raise TaeBenchError(
-                    f"An organism reads {MAX_TOKENS} tokens at most, not {len(tokens)}: {text[:80]!r}"
-                )
-        return encode_in_blocks(ids, self.encoder, self.config["d_z"], self.device)
+        return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)

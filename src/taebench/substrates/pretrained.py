@@ -9,11 +9,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file
 from taebench.settings import Settings
-from taebench.substrates.batching import best_device, encode_in_blocks
+from taebench.substrates.batching import encode_in_blocks
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
+from taebench.substrates.hub import FrozenModel
 from taebench.substrates.network import Architecture, Decoder
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.training import Recipe, token_table, train
@@ -32,23 +31,8 @@ class PretrainedSettings(Settings):
     training: Recipe
 
 
-class FrozenEncoder:
+class FrozenEncoder(FrozenModel):
     """Mean pooling, then unit length: what all-MiniLM-L6-v2's own pipeline does."""
-
-    def __init__(self, name: str, revision: str) -> None:
-        from transformers import AutoModel, AutoTokenizer
-        from transformers.utils import cached_file
-
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-            self.model = AutoModel.from_pretrained(name, revision=revision, use_safetensors=True)
-            weights = Path(cached_file(name, "model.safetensors", revision=revision))
-        except OSError as error:
-            raise TaeBenchError(f"Could not load {name} at revision {revision}: {error}") from None
-        self.device = best_device()
-        self.model.to(self.device).eval()
-        # The hub's cache names a snapshot's folder after its commit.
-        self.source = {"model": name, "revision": weights.parent.name, "sha256": digest_of_file(weights)}
 
     def _pooled(self, ids: Tensor) -> Tensor:
         return torch.nn.functional.normalize(self.model(ids).last_hidden_state.mean(1))
@@ -58,7 +42,9 @@ class FrozenEncoder:
         return encode_in_blocks(ids, self._pooled, self.model.config.hidden_size, self.device)
 
 
-def train_decoder(corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path) -> pd.DataFrame:
+def train_decoder(
+    corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path, snapshot: Path | None = None
+) -> pd.DataFrame:
     corpus = pd.concat(
         [corpus[~corpus.joined][: settings.sentences], corpus[corpus.joined][: settings.joined_sentences]]
     )
@@ -71,7 +57,9 @@ def train_decoder(corpus: pd.DataFrame, settings: PretrainedSettings, folder: Pa
     decoder.whitening.copy_(axes / (variances + _VARIANCE_FLOOR * variances.mean()).sqrt())
     decoder, vectors = decoder.to(encoder.device), vectors.to(encoder.device)
     targets = token_table(corpus.text, encoder.device)
-    curve = train(decoder, decoder, lambda rows: vectors[rows], targets, corpus.joined, settings.training)
+    curve = train(
+        decoder, decoder, lambda rows: vectors[rows], targets, corpus.joined, settings.training, snapshot
+    )
     config = {
         "kind": "pretrained",
         "rung": "L3",
@@ -95,10 +83,7 @@ class Pretrained(TrainedSubstrate):
         """Loaded on first use, because most stages only decode."""
         source = self.config["encoder"]
         encoder = FrozenEncoder(source["model"], source["revision"])
-        if encoder.source["sha256"] != source["sha256"]:
-            raise TaeBenchError(
-                f"{source['model']}: its weights are not those that this decoder was trained on."
-            )
+        encoder.require(source, "decoder")
         return encoder
 
     def encode(self, texts: Sequence[str]) -> Vectors:

@@ -1,7 +1,7 @@
 """What the benchmark needs from a text autoencoder."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,18 @@ if TYPE_CHECKING:
 Rung = Literal["L1", "L2", "L3", "L4"]
 # Shape (items, d_z), unless a docstring says otherwise.
 Vectors = NDArray[np.float32]
+# Marks a decode that reached the length limit. No parser accepts it.
+CUT_OFF = " […]"
+
+
+class CutOffWarning(UserWarning):
+    """A text was longer than the encoder reads, so its vector stands for its beginning only."""
+
+
+class TokenStates(NamedTuple):
+    tokens: list[int]
+    # (tokens, d_z). Their mean is z.
+    states: Vectors
 
 
 @runtime_checkable
@@ -33,3 +45,18 @@ class Differentiable(Protocol):
 
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
         """log p(text | vector), (items,), differentiable in `vectors` (items, d_z)."""
+
+
+@runtime_checkable
+class Pooling(Protocol):
+    """A substrate that shows the states which it pools."""
+
+    def token_states(self, texts: Sequence[str]) -> list[TokenStates]: ...
+
+
+@runtime_checkable
+class Planning(Protocol):
+    """Rung L4: another model produces the vectors under test, in this substrate's space."""
+
+    def plan(self, texts: Sequence[str]) -> Vectors:
+        """The planner's vector for each expected sentence. A row of NaN where it has none."""

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import SPLITS
 from taebench.methods.access import Task
 from taebench.methods.api import Constituents
 from taebench.protocol.attempt import Answer, Attempt, Judge
@@ -17,11 +16,8 @@ def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
     bench, rows = attempt.bench, committed.rows
     composed = attempt.vault.reveal(committed.name)
     valid = np.all(np.isfinite(composed), axis=1)
-    decodes = np.where(valid, bench.substrate.decode(np.where(valid[:, None], composed, 0)), "").tolist()
-    found, wanted = (
-        [[clause.proposition for clause in clauses] for clauses in bench.certifier.clauses(texts)]
-        for texts in (decodes, rows.joined_text.tolist())
-    )
+    decodes = np.where(valid, bench.decode(np.where(valid[:, None], composed, 0)), "").tolist()
+    found, wanted = map(bench.certifier.propositions, (decodes, rows.joined_text.tolist()))
     pairs = list(zip(found, wanted, strict=True))
     judged = rows[["split", "item_id", "family", "certified"]].assign(
         **attempt.keys("C2"),
@@ -39,9 +35,9 @@ def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
 def ask(attempt: Attempt, task: Task) -> list[Judge]:
     assert attempt.method.composer is not None
     composer = attempt.fit("composer", attempt.method.composer)
-    encoded = attempt.bench.encodings.of
+    encoded = attempt.bench.encodings.under_test
     judges: list[Judge] = []
-    for split in SPLITS:
+    for split in attempt.splits:
         name = f"{task}/{split}"
         rows = attempt.shuffled(attempt.bench.joined("pilot", split), name)
         texts = rows.joined_text.tolist()

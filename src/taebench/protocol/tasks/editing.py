@@ -5,42 +5,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, targets
+from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.language.propositions import FACTORS
 from taebench.methods.access import Task
 from taebench.methods.api import EditRequest
 from taebench.protocol.attempt import Answer, Attempt, Judge
-from taebench.protocol.energy import DOSES, apply_edits
-from taebench.protocol.outcomes import EditOutcome, judge_edit
+from taebench.protocol.edits import judge_edits
 
 
 def _judge(attempt: Attempt, variant: str, committed: list[Answer], dose: float) -> pd.DataFrame:
-    bench = attempt.bench
     items = pd.concat([answer.rows for answer in committed], ignore_index=True)
     edits = np.concatenate([attempt.vault.reveal(answer.name) for answer in committed])
-    edited = apply_edits(
-        bench.encodings.of(items.source_text.tolist()),
-        edits,
-        bench.encodings.of(items.target_text.tolist()),
-        None if attempt.method.kind == "reference" else dose,
-    )
-    decodes = bench.substrate.decode(edited.vectors)
-    parses, natives = bench.certifier.parse(decodes), bench.certifier.parse(items.native_decode.tolist())
-    outcomes = np.array(
-        [
-            judge_edit(*edit)
-            for edit in zip(parses, targets(items), items.factor.tolist(), natives, strict=True)
-        ]
-    )
+    outcomes = judge_edits(attempt.bench, items, edits, None if attempt.method.kind == "reference" else dose)
     judged = items[["factor", "split", "item_id", "family", "certified", "oracle_success"]].assign(
-        **attempt.keys("I2", variant),
-        dose=dose,
-        **dict(zip(EditOutcome._fields, outcomes.T & edited.valid, strict=True)),
-        invalid=~edited.valid,
-        abstained=[parse is None for parse in parses],
-        energy_ratio=edited.energy_ratio,
-        proposed_ratio=edited.proposed_ratio,
-        decoded_text=decodes,
+        **attempt.keys("I2", variant), dose=dose, **outcomes
     )
     return judged.sort_values("item_id")
 
@@ -53,20 +31,20 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
             if (editor := attempt.fit(f"editor/{variant}", fit, factor)) is None:
                 attempt.unsupported.append((task, factor))
                 continue
-            for split in SPLITS:
+            for split in attempt.splits:
                 name = "/".join(filter(None, (task, variant, factor, split)))
                 items = attempt.bench.items("pilot", split)
                 items = attempt.shuffled(items[items.factor == factor], f"{factor}/{split}")
                 texts = items.source_text.tolist()
                 ids = attempt.lab.opaque_ids(texts, items.target_text.tolist())
                 request = EditRequest(
-                    ids, attempt.bench.encodings.of(texts), items.target_value.to_numpy(str)
+                    ids, attempt.bench.encodings.under_test(texts), items.target_value.to_numpy(str)
                 )
                 edits = attempt.commit(name, attempt.call(editor, request), (len(items), attempt.lab.d_z))
                 committed.append((split, Answer(items, name)))
                 if variant == next(iter(attempt.method.editors)):
                     attempt.own_edits.setdefault(split, []).append((items, edits))
-        for dose in (1.0,) if attempt.refit or attempt.method.kind == "reference" else DOSES:
+        for dose in (1.0,) if attempt.refit or attempt.method.kind == "reference" else attempt.doses:
             if dosed := [answer for split, answer in committed if dose == 1 or split == PRIMARY_SPLIT]:
                 judges.append(partial(_judge, attempt, variant, dosed, dose))
     return judges

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import SPLITS, sources
+from taebench.language.cohorts import sources
 from taebench.methods.access import Task
 from taebench.methods.api import EVENTS, Interventions, events
 from taebench.protocol.attempt import Answer, Attempt, Judge
@@ -16,12 +16,12 @@ from taebench.protocol.interventions import draw_interventions
 
 def _interventions(attempt: Attempt, split: str) -> tuple[pd.DataFrame, Interventions]:
     """The edits that every method gets, then the method's own at dose 1."""
-    encoded, items = attempt.bench.encodings.of, attempt.bench.factor_items("pilot", split)
-    shared, kinds = draw_interventions(items, attempt.bench.encodings, split)
+    encodings, items = attempt.bench.encodings, attempt.bench.factor_items("pilot", split)
+    shared, kinds = draw_interventions(items, encodings, split)
     parts = [(items.assign(edit=kinds), shared)]
     for own, edits in attempt.own_edits.get(split, []):
-        z = encoded(own.source_text)
-        moved = apply_edits(z, edits, encoded(own.target_text), 1.0).vectors - z
+        z = encodings.under_test(own.source_text)
+        moved = apply_edits(z, edits, encodings.moved(own.source_text, own.target_text), 1.0).vectors - z
         parts.append((own.assign(edit="own"), Interventions(z, moved, own.factor.to_numpy(str))))
     columns = (np.concatenate(column) for column in zip(*(drawn for _, drawn in parts), strict=True))
     return pd.concat([rows for rows, _ in parts], ignore_index=True), Interventions(*columns)
@@ -30,7 +30,7 @@ def _interventions(attempt: Attempt, split: str) -> tuple[pd.DataFrame, Interven
 def _judge(attempt: Attempt, drawn: Interventions, committed: Answer) -> pd.DataFrame:
     bench, rows = attempt.bench, committed.rows
     predicted = attempt.vault.reveal(committed.name).astype(float)
-    decodes = bench.substrate.decode(drawn.vectors + drawn.edits)
+    decodes = bench.decode(drawn.vectors + drawn.edits)
     parses = bench.certifier.parse(decodes)
     happened = np.array([events(*change) for change in zip(sources(rows), parses, strict=True)])
     base = bench.effects("fitting").base_rates(drawn.factors)
@@ -52,7 +52,7 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
     assert attempt.method.predictor is not None
     predictor = attempt.fit("predictor", attempt.method.predictor)
     judges: list[Judge] = []
-    for split in SPLITS:
+    for split in attempt.splits:
         name = f"{task}/{split}"
         rows, drawn = _interventions(attempt, split)
         rows = attempt.shuffled(rows, name)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.errors import TaeBenchError
-from taebench.language.cohorts import SPLITS, sources
+from taebench.language.cohorts import sources
 from taebench.methods.access import Task
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.outcomes import says
@@ -19,10 +19,10 @@ def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
     rebuilt = attempt.vault.reveal(committed.name)
     valid = np.all(np.isfinite(rebuilt), axis=1)
     rebuilt = np.where(valid[:, None], rebuilt, mean)
-    decodes = bench.substrate.decode(rebuilt)
+    decodes = bench.decode(rebuilt)
     kept = [says(*pair) for pair in zip(bench.certifier.parse(decodes), sources(items), strict=True)]
     true, found = (
-        (vectors - mean).astype(float) for vectors in (bench.encodings.of(items.source_text), rebuilt)
+        (vectors - mean).astype(float) for vectors in (bench.encodings.under_test(items.source_text), rebuilt)
     )
     lengths = np.linalg.norm(true, axis=1) * np.linalg.norm(found, axis=1)
     judged = items[["split", "item_id", "family", "certified"]].assign(
@@ -45,10 +45,10 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
     # Copied before it sees a test vector, and given the codes in another order: the code is all it has.
     expander = deepcopy(compressor)
     judges: list[Judge] = []
-    for split in SPLITS:
+    for split in attempt.splits:
         name = f"{task}/{split}"
         items = attempt.shuffled(bench.factor_items("pilot", split), f"{name}/code")
-        output = attempt.call(compressor.compress, bench.encodings.of(items.source_text))
+        output = attempt.call(compressor.compress, bench.encodings.under_test(items.source_text))
         if np.ndim(output) != 2:
             raise TaeBenchError(f"Method {attempt.method.name} gave a C1 code that is not (items, size).")
         attempt.lab.meter.reach("representation_size", np.shape(output)[1])

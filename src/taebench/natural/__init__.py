@@ -1,0 +1,1 @@
+"""Openly licensed English: its documents, their sentences, and items made from them."""

@@ -1,0 +1,42 @@
+"""Apply edits to test items at a dose, decode them, and judge the decodes."""
+
+import numpy as np
+import pandas as pd
+
+from taebench.language.cohorts import targets
+from taebench.methods.api import Numbers
+from taebench.protocol.bench import Bench
+from taebench.protocol.energy import Edited, apply_edits
+from taebench.protocol.outcomes import EditOutcome, judge_edit
+
+
+def edited_vectors(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None) -> Edited:
+    sources, counterfactuals = items.source_text.tolist(), items.target_text.tolist()
+    return apply_edits(
+        bench.encodings.under_test(sources), edits, bench.encodings.moved(sources, counterfactuals), dose
+    )
+
+
+def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None = 1.0) -> pd.DataFrame:
+    """One row for each item. A dose of None leaves the edits at their own length."""
+    edited = edited_vectors(bench, items, edits, dose)
+    decodes = bench.decode(edited.vectors)
+    parses, natives = bench.certifier.parse(decodes), bench.certifier.parse(items.native_decode.tolist())
+    outcomes = np.array(
+        [
+            judge_edit(*edit)
+            for edit in zip(parses, targets(items), items.factor.tolist(), natives, strict=True)
+        ],
+        dtype=bool,
+    ).reshape(-1, len(EditOutcome._fields))
+    return pd.DataFrame(
+        dict(zip(EditOutcome._fields, outcomes.T & edited.valid, strict=True))
+        | {
+            "invalid": ~edited.valid,
+            "abstained": [parse is None for parse in parses],
+            "energy_ratio": edited.energy_ratio,
+            "proposed_ratio": edited.proposed_ratio,
+            "decoded_text": decodes,
+        },
+        index=items.index,
+    )

@@ -1,0 +1,34 @@
+"""The files that the report stage writes."""
+
+from pathlib import Path
+
+REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "instruments.md", "figures")
+METRICS = "metrics.json"
+# For `dvc plots show`.
+PLOTS = {
+    "plots/training.csv": {
+        "template": "stages/lines.json",
+        "x": "step",
+        "y": "loss",
+        "title": "Training loss",
+    },
+    "plots/dose-response.csv": {
+        "template": "stages/lines.json",
+        "x": "dose",
+        "y": "fraction_of_ceiling",
+        "title": "The ridge operator over the doses",
+    },
+}
+# These span every profile, so each profile's report stage writes them and none owns them.
+SHARED = ("claims.md", "findings.md")
+
+
+def folder_of(profile: str) -> Path:
+    """Where a profile with a pipeline of its own has its reports."""
+    return Path("reports", profile)
+
+
+def outputs_of(profile: str) -> list[str]:
+    if profile != "default":
+        return [folder_of(profile).as_posix()]
+    return [f"reports/{name}" for name in (*REPORTS, METRICS, *PLOTS)]

@@ -1,0 +1,94 @@
+"""Rung L4 with a planner of the user's: a file of its vectors, and the propositions that they should say."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import Field
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file, write_json
+from taebench.language.grammar import render
+from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
+from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, SLOTS, Proposition, Wording
+from taebench.settings import Settings
+from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
+from taebench.substrates.protocol import Vectors
+from taebench.tables import read_table, write_table
+
+_PLANS_FILE = "plans.parquet"
+_ALLOWED = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}
+_ALLOWED |= {"construction": CONSTRUCTIONS, "lead_in": ("", *LEAD_INS)}
+
+
+class Original(Settings):
+    name: str
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+class BroughtPlannerSettings(Settings):
+    space: str
+    # Parquet, with a `vector` and the slots of its expected proposition in each row.
+    file: str
+    # Declares that the file holds the vectors of the manuscript's own planner.
+    original: Original | None = None
+
+
+def _expected_sentence(row: dict[str, Any], place: str) -> str:
+    values = {
+        column: Wording._field_defaults.get(column, "")
+        if pd.isna(value := row.get(column))
+        else str(value).strip().lower()
+        for column in _ALLOWED
+    }
+    for column, allowed in _ALLOWED.items():
+        if values[column] not in allowed:
+            choices = ", ".join(map(repr, allowed)) if len(allowed) < 9 else "the benchmark's lemmas"
+            raise TaeBenchError(f"{place}: {column} is {values[column]!r}, which is not one of {choices}.")
+    return render(*(kind(*(values[field] for field in kind._fields)) for kind in (Proposition, Wording)))  # type: ignore[arg-type]
+
+
+def _checked_rows(path: Path, d_z: int) -> pd.DataFrame:
+    try:
+        table = pd.read_parquet(path).rename(columns=lambda name: str(name).strip().lower())
+    except (OSError, pa.ArrowException) as error:
+        raise TaeBenchError(f"{path}: not a readable Parquet file ({error})") from None
+    if missing := [column for column in (*SLOTS, "vector") if column not in table]:
+        raise TaeBenchError(f"{path}: has no column {', '.join(missing)}.")
+    vectors: dict[str, Vectors] = {}
+    for number, row in enumerate(table.to_dict("records"), 1):
+        place, vector = f"{path}, row {number}", np.asarray(row["vector"])
+        if vector.shape != (d_z,) or vector.dtype.kind not in "fi" or not np.isfinite(vector).all():
+            raise TaeBenchError(f"{place}: vector must be a list of {d_z} finite numbers, as in its space.")
+        if (text := _expected_sentence(row, place)) in vectors:
+            raise TaeBenchError(f"{place}: a second vector for {text!r}.")
+        vectors[text] = vector.astype(np.float32)
+    if not vectors:
+        raise TaeBenchError(f"{path}: has no rows.")
+    return pd.DataFrame({"text": list(vectors), "vector": list(vectors.values())})
+
+
+def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> None:
+    path = Path(settings.file)
+    rows, sha256 = _checked_rows(path, d_z), digest_of_file(path)
+    if settings.original and settings.original.sha256 != sha256:
+        raise TaeBenchError(f"{path}: its SHA-256 is {sha256}, not the one declared under `original`.")
+    write_table(folder / _PLANS_FILE, rows)
+    config = {
+        "version": CHECKPOINT_VERSION,
+        "kind": "planner",
+        "rung": "L4",
+        "space": settings.space,
+        "d_z": d_z,
+    }
+    originals = {"planner": settings.original.name} if settings.original else {}
+    write_json(folder / "config.json", config | {"vectors": len(rows), "originals": originals})
+
+
+def plan(folder: Path, answers: Sequence[str]) -> Vectors:
+    rows, absent = read_table(folder / _PLANS_FILE), np.full(read_config(folder)["d_z"], np.nan)
+    vectors = dict(zip(rows.text, rows.vector, strict=True))
+    return np.array([vectors.get(answer, absent) for answer in answers], dtype=np.float32)

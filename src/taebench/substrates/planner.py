@@ -1,0 +1,144 @@
+"""Rung L4: a frozen language model reads a prompt, and a trained head writes the answer's vector."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from taebench.errors import TaeBenchError
+from taebench.language.prompts import prompt_for
+from taebench.settings import Settings
+from taebench.substrates.batching import encode_in_blocks
+from taebench.substrates.checkpoints import read_config, save_checkpoint
+from taebench.substrates.hub import FrozenModel
+from taebench.substrates.network import MAX_TOKENS, Architecture, Layer
+from taebench.substrates.protocol import Substrate, Vectors
+from taebench.substrates.training import Recipe, optimise
+
+_POOLS = 4
+
+
+class PlannerSettings(Settings):
+    # The substrate in whose space it writes.
+    space: str
+    model: str = Field(min_length=1)
+    revision: str = Field(min_length=1)
+    # How many of the model's layers run. With none, the head gets bare token embeddings: the control.
+    layer: int = Field(ge=0)
+    prompts: int = Field(ge=8)
+    head: Architecture
+    training: Recipe
+
+
+class LanguageModel(FrozenModel):
+    def __init__(self, name: str, revision: str, layer: int) -> None:
+        super().__init__(name, revision)
+        if layer > len(layers := getattr(self.model, "layers", ())):
+            raise TaeBenchError(f"{name} has {len(layers)} layers in Llama's layout, so no layer {layer}.")
+        self.model.layers, self.model.norm = layers[:layer], nn.Identity()
+        self.width: int = self.model.config.hidden_size
+
+    def prompt_ids(self, answers: Sequence[str]) -> list[list[int]]:
+        return [self.tokenizer(prompt_for(answer).text)["input_ids"] for answer in answers]
+
+    def states(self, ids: Tensor) -> Tensor:
+        """(prompts, positions, width), each of one length: a few states are a hundred times the others."""
+        return nn.functional.layer_norm(self.model(ids, use_cache=False).last_hidden_state, (self.width,))
+
+
+class Head(nn.Module):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, shape: Architecture, model_width: int, d_z: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(d_z))
+        self.register_buffer("scale", torch.ones(()))
+        self.narrow = nn.Linear(model_width, shape.width)
+        self.position_embedding = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.3)
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
+        self.norm = nn.LayerNorm(shape.width)
+        self.query_embedding = nn.Parameter(torch.randn(shape.width, _POOLS) / shape.width**0.5)
+        self.direct = nn.Linear(_POOLS * shape.width, d_z)
+        self.deep = nn.Sequential(
+            nn.Linear(_POOLS * shape.width, 2 * shape.feedforward),
+            nn.ReLU(),
+            nn.Linear(2 * shape.feedforward, d_z),
+        )
+
+    def forward(self, states: Tensor, present: Tensor) -> Tensor:
+        """(prompts, positions, the model's width) to (prompts, d_z)."""
+        states = self.narrow(states) + self.position_embedding[: states.shape[1]]
+        for layer in self.layers:
+            states = layer(states, present[:, None, None, :])
+        states = self.norm(states)
+        shares = (states @ self.query_embedding).masked_fill(~present[..., None], -torch.inf).softmax(1)
+        pooled = (shares.mT @ states).flatten(1)
+        return self.mean + self.scale * (self.direct(pooled) + self.deep(pooled))
+
+
+def train_head(
+    corpus: pd.DataFrame,
+    settings: PlannerSettings,
+    space: Substrate,
+    folder: Path,
+    snapshot: Path | None = None,
+) -> pd.DataFrame:
+    """By squared error to the encoder's vector of the answer. The decoder has no part in it."""
+    answers = corpus.text[~corpus.joined][: settings.prompts].tolist()
+    model = LanguageModel(settings.model, settings.revision, settings.layer)
+    ids = model.prompt_ids(answers)
+    lengths = np.array([len(row) for row in ids])
+    longest = int(lengths.max())
+
+    def flat_states(block: Tensor) -> Tensor:
+        return nn.functional.pad(model.states(block), (0, 0, 0, longest - block.shape[1])).flatten(1)
+
+    states = torch.from_numpy(encode_in_blocks(ids, flat_states, longest * model.width, model.device))
+    states = states.view(len(ids), longest, -1).to(model.device)
+    present = torch.tensor(np.arange(longest) < lengths[:, None], device=model.device)
+    wanted = torch.tensor(space.encode(answers), device=model.device)
+    torch.manual_seed(settings.training.seed)
+    head = Head(settings.head, model.width, wanted.shape[1]).to(model.device)
+    head.mean.copy_(wanted.mean(0))
+    head.scale.copy_(wanted.var(0).mean().sqrt())
+
+    def loss_of(rows: Tensor, noise: Callable[..., Tensor]) -> Tensor:
+        used = int(present[rows].sum(1).max())
+        error = head(states[rows, :used], present[rows, :used]) - wanted[rows]
+        return (error / head.scale).square().mean(1).sum()
+
+    curve = optimise(head, loss_of, lengths, [False] * len(ids), settings.training, snapshot)
+    config = {
+        "kind": "planner",
+        "rung": "L4",
+        "space": settings.space,
+        "d_z": wanted.shape[1],
+        "language_model": model.source | {"layer": settings.layer},
+        "architecture": settings.head.model_dump(),
+        "trained_parameters": sum(weights.numel() for weights in head.parameters()),
+    }
+    save_checkpoint(folder, head, config)
+    return curve
+
+
+def plan(folder: Path, answers: Sequence[str]) -> Vectors:
+    """The vector that the planner in `folder` writes when it is prompted for each answer."""
+    config = read_config(folder)
+    source = config["language_model"]
+    model = LanguageModel(source["model"], source["revision"], source["layer"])
+    model.require(source, "head")
+    head = Head(Architecture(**config["architecture"]), model.width, config["d_z"])
+    head.load_state_dict(load_file(folder / "weights.safetensors"))
+    head.to(model.device)
+    return encode_in_blocks(
+        model.prompt_ids(answers),
+        lambda ids: head(model.states(ids), torch.ones_like(ids, dtype=torch.bool)),
+        config["d_z"],
+        model.device,
+    )

@@ -1,0 +1,115 @@
+"""A model of SONAR's architecture as a substrate. Meta's weights and the miniature take this one path."""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from taebench.errors import TaeBenchError
+from taebench.files import sha256_of_json
+from taebench.substrates.batching import best_device, cut_to, encode_in_blocks
+from taebench.substrates.checkpoints import read_config
+from taebench.substrates.protocol import CUT_OFF, TokenStates, Vectors
+from taebench.substrates.sonar import forward
+from taebench.substrates.sonar.assets import hubs, locate
+from taebench.substrates.sonar.engine import Engine
+from taebench.substrates.sonar.search import Decoded, Frame, search
+from taebench.substrates.sonar.settings import CARDS_FILE, LANGUAGE, Search
+
+# With 256,000 tokens to score at each position, more texts than this take gigabytes.
+_TEXTS_AT_ONCE = 64
+
+
+class Sonar:
+    def __init__(self, folder: Path) -> None:
+        self.config = config = read_config(folder)
+        self.device = best_device()
+        # A miniature's weights are in its checkpoint. Meta's stay where they are.
+        named = Path(config["folder"]).expanduser() if config["folder"] else None
+        self.assets = locate(folder if (folder / CARDS_FILE).exists() else named)
+        if changed := [
+            part for part, found in self.assets.hashes().items() if found != config["sha256"][part]
+        ]:
+            raise TaeBenchError(
+                f"{folder}: the {changed[0]}'s file has changed since it was hashed. Run the profile again."
+            )
+        from fairseq2.models.nllb import get_nllb_tokenizer_hub
+
+        self.tokenizer = get_nllb_tokenizer_hub().load_tokenizer(self.assets.cards["decoder"])
+        self.search = Search(**{key: config["decoding"][key] for key in Search.model_fields})
+        vocabulary = self.tokenizer.vocab_info
+        prefix = self.tokenizer.create_encoder(lang=LANGUAGE, mode="target").prefix_indices.tolist()
+        self.frame = Frame(prefix, vocabulary.eos_idx, vocabulary.pad_idx)
+        self.identity = sha256_of_json([config[key] for key in ("sha256", "architecture", "decoding")])
+        self.details = {"identity": self.identity} | {
+            key: config[key] for key in ("sha256", "decoding", "originals")
+        }
+        # Now, so that workers which are forked later share it.
+        self.decoder = self._load("decoder")
+        self.engine = Engine(self.decoder)
+
+    def _load(self, part: str) -> Any:
+        model = hubs()[part].load_model(self.assets.cards[part], device=self.device, dtype=torch.float32)
+        return model.eval().requires_grad_(False)
+
+    @cached_property
+    def encoder(self) -> Any:
+        """Loaded on first use, because most stages only decode."""
+        return self._load("encoder")
+
+    def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        tokenize = self.tokenizer.create_encoder(lang=LANGUAGE, mode="source")
+        limit = self.encoder.encoder_frontend.pos_encoder.max_seq_len
+        return cut_to(limit, [tokenize(text).tolist() for text in texts], texts)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        encoder = self.encoder
+        return encode_in_blocks(
+            self._token_ids(texts),
+            lambda ids: forward.encoded(encoder, ids).sentence_embeddings,
+            self.config["d_z"],
+            self.device,
+        )
+
+    @torch.inference_mode()
+    def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
+        return [
+            TokenStates(
+                ids,
+                forward.encoded(self.encoder, torch.tensor([ids], device=self.device))
+                .encoded_seqs[0]
+                .cpu()
+                .numpy(),
+            )
+            for ids in self._token_ids(texts)
+        ]
+
+    def with_beam(self, beam_size: int) -> "Sonar":
+        """The same weights under another search, to see what the search changes."""
+        other = copy(self)
+        other.search = Search(beam_size=beam_size, max_tokens=self.search.max_tokens)
+        return other
+
+    def decode_tokens(self, vectors: Vectors) -> list[Decoded]:
+        return search(self.engine, vectors, self.frame, self.search)
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        spell = self.tokenizer.create_decoder()
+        return [
+            spell(torch.tensor(tokens, dtype=torch.int64)) + CUT_OFF * cut_off
+            for tokens, cut_off in self.decode_tokens(vectors)
+        ]
+
+    def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
+        targets = forward.token_table(self.tokenizer, texts, "target")[:, : self.search.max_tokens]
+        parts = zip(vectors.split(_TEXTS_AT_ONCE), targets.split(_TEXTS_AT_ONCE), strict=True)
+        return torch.cat(
+            [
+                forward.log_probability(self.decoder, z.to(self.device), ids.to(self.device))
+                for z, ids in parts
+            ]
+        ).to(vectors.device)

@@ -1,0 +1,157 @@
+"""Find the three files of a model of SONAR's architecture, and tell Meta's from a stand-in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file, read_text, write_json
+from taebench.substrates.sonar.libraries import require_sonar
+from taebench.substrates.sonar.settings import (
+    CARD_NAMES,
+    CARDS_FILE,
+    FILE_NAMES,
+    PUBLISHED_AT,
+    RESERVED_NAME,
+    Part,
+    SonarSettings,
+)
+
+SONAR_CONFIG_VERSION = 1
+
+
+class MissingWeights(TaeBenchError):
+    def __init__(self, cause: str) -> None:
+        addresses = "".join(f"  {PUBLISHED_AT}{name}\n" for name in FILE_NAMES.values())
+        super().__init__(
+            f"SONAR's weights are not here: {cause}\n"
+            f"Get these three files (about 6 GB; CC-BY-NC-4.0, so not for commercial use):\n{addresses}"
+            "Put them in one folder, and name it as `folder` in stages/sonar/params.yaml. Or set "
+            "`download: true` there, and fairseq2 fetches them. No other model is used instead."
+        )
+
+
+@dataclass(frozen=True)
+class Assets:
+    # fairseq2's asset cards of the encoder and the decoder.
+    cards: dict[str, Any]
+    files: dict[Part, Path]
+    # Whether every file came from Meta's own address, through fairseq2's cache.
+    published: bool
+
+    def hashes(self) -> dict[str, str]:
+        return {part: digest_of_file(path) for part, path in self.files.items()}
+
+
+def hubs() -> dict[str, Any]:
+    from sonar.models.sonar_text import get_sonar_text_decoder_hub, get_sonar_text_encoder_hub
+
+    return {"encoder": get_sonar_text_encoder_hub(), "decoder": get_sonar_text_decoder_hub()}
+
+
+def _cards_in(folder: Path) -> dict[str, dict[str, Any]]:
+    """What each card says about this folder's files."""
+    if not (path := folder / CARDS_FILE).is_file():
+        if missing := [name for name in FILE_NAMES.values() if not (folder / name).is_file()]:
+            raise MissingWeights(f"{folder} has no {', '.join(missing)}.")
+        return {
+            part: {"checkpoint": FILE_NAMES[part], "tokenizer": FILE_NAMES["tokenizer"]}  # type: ignore[index]
+            for part in CARD_NAMES
+        }
+    try:
+        found = {card["name"].partition("@")[0]: card for card in YAML(typ="safe").load_all(read_text(path))}
+        return {part: found[name] for part, name in CARD_NAMES.items()}
+    except (YAMLError, KeyError, TypeError, AttributeError):
+        raise TaeBenchError(f"{path}: needs two asset cards, {' and '.join(CARD_NAMES.values())}.") from None
+
+
+def cards_of(folder: Path | None) -> dict[str, Any]:
+    own = _cards_in(folder) if folder else {}
+    require_sonar()
+    from fairseq2.assets import AssetCard, get_asset_store
+
+    card = get_asset_store().retrieve_card
+    if folder is None:
+        return {part: card(name) for part, name in CARD_NAMES.items()}
+    # "NAME@" is the card as sonar-space ships it, whatever the user's own cards say.
+    return {
+        part: AssetCard(name, own[part] | {"__base_path__": folder.resolve()}, card(f"{name}@"))
+        for part, name in CARD_NAMES.items()
+    }
+
+
+def locate(folder: Path | None, *, download: bool = False) -> Assets:
+    """Touches the network only if `download` is set."""
+    cards = cards_of(folder)
+    from fairseq2.assets import AssetDownloadError, get_asset_download_manager
+
+    addresses: dict[Part, Any] = {
+        "encoder": cards["encoder"].field("checkpoint").as_uri(),
+        "decoder": cards["decoder"].field("checkpoint").as_uri(),
+        "tokenizer": cards["decoder"].field("tokenizer").as_uri(),
+    }
+    files = {}
+    for part, address in addresses.items():
+        try:
+            files[part] = get_asset_download_manager().download_model(address, local_only=not download)
+        except AssetDownloadError as error:
+            raise MissingWeights(str(error) if download else f"fairseq2's cache has no {part}.") from None
+        if not files[part].is_file():
+            raise MissingWeights(f"the {part}'s asset card names {files[part]}, which is no file.")
+    published = all(str(address) == PUBLISHED_AT + FILE_NAMES[part] for part, address in addresses.items())
+    return Assets(cards, files, published)
+
+
+def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, Any]:
+    """What `config.json` and every record say about the model. Only Meta's own files are an original."""
+    configs = {part: hub.get_model_config(assets.cards[part]) for part, hub in hubs().items()}
+    full_size = all(configs[part] == hub.get_arch_config("basic") for part, hub in hubs().items())
+    if not full_size and (name == RESERVED_NAME or settings.original):
+        raise TaeBenchError(
+            f"sonar.{name}: {assets.files['decoder']} does not have SONAR's size. A stand-in may neither be "
+            f"named `{RESERVED_NAME}` nor be declared `original`."
+        )
+    hashes = assets.hashes()
+    if wrong := [
+        part for part in FILE_NAMES if settings.original and settings.original.get(part) != hashes[part]
+    ]:
+        raise TaeBenchError(
+            f"sonar.{name}.original.{wrong[0]}: {assets.files[wrong[0]]} has the SHA-256 {hashes[wrong[0]]}."
+        )
+    original = full_size and (assets.published or bool(settings.original))
+    if name == RESERVED_NAME and not original:
+        raise TaeBenchError(
+            f"sonar.{name}: these files did not come through Meta's asset cards. If they are Meta's, declare "
+            f"them with `original: {hashes}`. If not, give the substrate another name."
+        )
+    decoder = configs["decoder"]
+    return {
+        "version": SONAR_CONFIG_VERSION,
+        "kind": "sonar",
+        "rung": "L3",
+        "d_z": decoder.model_dim,
+        "architecture": {
+            "width": decoder.model_dim,
+            "layers": decoder.num_decoder_layers,
+            "heads": decoder.num_encoder_attn_heads,
+            "feedforward": decoder.ffn_inner_dim,
+        },
+        "folder": settings.folder,
+        "sha256": hashes,
+        "decoding": {
+            "search": "greedy" if settings.decoding.beam_size == 1 else "beam",
+            **settings.decoding.model_dump(),
+            "precision": "float32",
+        },
+        "originals": {"substrate": "SONAR"} if original else {},
+    }
+
+
+def register_sonar(name: str, settings: SonarSettings, checkpoint: Path) -> None:
+    """Write a checkpoint that points to the files and pins their hashes. The weights are not copied."""
+    folder = Path(settings.folder).expanduser() if settings.folder else None
+    write_json(
+        checkpoint / "config.json", describe(name, settings, locate(folder, download=settings.download))
+    )

@@ -1,0 +1,14 @@
+"""Import fairseq2 and sonar-space, or say how to mend the installation."""
+
+from taebench.errors import TaeBenchError
+
+
+def require_sonar() -> None:
+    try:
+        # First, because it supplies the libsndfile that fairseq2 links to.
+        import soundfile  # noqa: F401, I001
+        import sonar  # noqa: F401
+    except (ImportError, OSError, RuntimeError) as error:
+        raise TaeBenchError(
+            f"SONAR's libraries do not load: {error}\nRun `taebench doctor`, which says how to mend that."
+        ) from None

@@ -1,0 +1,104 @@
+"""An analogue of SONAR: its own classes and tokenizer format at a small size, trained by us to copy."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import torch
+from pydantic import Field
+from ruamel.yaml import YAML
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from taebench.files import replacing, write_json, write_text
+from taebench.settings import Settings
+from taebench.substrates.batching import best_device
+from taebench.substrates.network import Architecture, with_noise
+from taebench.substrates.pieces import train_pieces
+from taebench.substrates.sonar import forward
+from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
+from taebench.substrates.sonar.libraries import require_sonar
+from taebench.substrates.sonar.settings import CARD_NAMES, CARDS_FILE, Search, SonarSettings
+from taebench.substrates.training import Recipe, exposure, lengths_of, optimise, trimmed
+
+_PIECES_FILE = "pieces.model"
+
+
+class MiniatureSettings(Settings):
+    # The size of the SentencePiece model. The language tokens come on top.
+    pieces: int = Field(ge=100, le=32_000)
+    architecture: Architecture
+    training: Recipe
+    decoding: Search
+
+
+def _write_cards(folder: Path, shape: Architecture, vocabulary: int) -> None:
+    """Under FAIRSEQ2_USER_ASSET_DIR, these point the stock names at the miniature."""
+    sizes = {"model_dim": shape.width, "ffn_inner_dim": shape.feedforward}
+    for side in CARD_NAMES:
+        sizes |= {f"num_{side}_layers": shape.layers, f"num_{side}_attn_heads": shape.heads}
+    no_dropout = {f"{place}_dropout_p": 0.0 for place in ("emb", "attention", "activation")}
+    cards = [
+        {
+            "name": f"{name}@user",
+            "checkpoint": f"{part}.safetensors",
+            "tokenizer": _PIECES_FILE,
+            "model_config": {"_set_": sizes | no_dropout, "vocab_info": {"_set_": {"size": vocabulary}}},
+        }
+        for part, name in CARD_NAMES.items()
+    ]
+    YAML().dump_all(cards, text := io.StringIO())
+    write_text(folder / CARDS_FILE, text.getvalue())
+
+
+def _save(folder: Path, part: str, model: nn.Module) -> None:
+    with replacing(folder / f"{part}.safetensors") as draft:
+        save_file({name: weights.cpu().clone() for name, weights in model.state_dict().items()}, draft)
+
+
+def train_miniature(
+    corpus: pd.DataFrame, settings: MiniatureSettings, folder: Path, snapshot: Path | None = None
+) -> pd.DataFrame:
+    require_sonar()
+    from fairseq2.assets import get_asset_store
+    from fairseq2.models.nllb import get_nllb_tokenizer_hub
+
+    # NLLB's layout: the loader adds the padding token in front, and the languages at the end.
+    train_pieces(corpus.text, settings.pieces, folder / _PIECES_FILE, unk_id=0, bos_id=1, eos_id=2, pad_id=-1)
+    tokenizers = get_nllb_tokenizer_hub()
+    languages = tokenizers.get_tokenizer_config(get_asset_store().retrieve_card(f"{CARD_NAMES['decoder']}@"))
+    tokenizer = tokenizers.load_custom_tokenizer(folder / _PIECES_FILE, languages)
+    _write_cards(folder, settings.architecture, tokenizer.vocab_info.size)
+
+    torch.manual_seed(settings.training.seed)
+    device, cards = best_device(), cards_of(folder)
+    model = nn.ModuleDict(
+        {
+            part: hub.create_new_model(hub.get_model_config(cards[part]), device=device)
+            for part, hub in hubs().items()
+        }
+    )
+    # One token table while it trains, which lets it learn to copy sooner.
+    model.encoder.encoder_frontend.embed.weight = model.decoder.decoder_frontend.embed.weight  # type: ignore[union-attr]
+    inputs, targets = (
+        forward.token_table(tokenizer, corpus.text, mode).to(device) for mode in ("source", "target")
+    )
+
+    def loss_of(rows: Tensor, noise: Callable[..., Tensor]) -> Tensor:
+        z = forward.encoded(model.encoder, trimmed(inputs[rows])).sentence_embeddings
+        return -forward.log_probability(
+            model.decoder, with_noise(z, noise(*z.shape)), trimmed(targets[rows])
+        ).sum()
+
+    curve = optimise(model, loss_of, lengths_of(inputs), corpus.joined, settings.training, snapshot)
+    for part in CARD_NAMES:
+        _save(folder, part, model[part])
+    config = describe("miniature", SonarSettings(decoding=settings.decoding), locate(folder)) | {
+        "objective": "copy",
+        "seed": settings.training.seed,
+        "trained_parameters": sum(weights.numel() for weights in model.parameters()),
+        **exposure(corpus, lengths_of(inputs), settings.training),
+    }
+    write_json(folder / "config.json", config)
+    return curve

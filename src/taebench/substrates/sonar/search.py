@@ -1,0 +1,125 @@
+"""Greedy and beam search over the engine. Both choose the tokens that fairseq2's generator chooses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from taebench.substrates.protocol import Vectors
+from taebench.substrates.sonar.engine import Engine
+from taebench.substrates.sonar.settings import Search
+
+_BLOCKS_AT_ONCE = 4
+
+
+class Frame(NamedTuple):
+    """The tokens that open a decode, the one that ends it, and the one that it may never hold."""
+
+    prefix: Sequence[int]
+    end: int
+    padding: int
+
+
+class Decoded(NamedTuple):
+    # Without the prefix and the end.
+    tokens: list[int]
+    # Whether it reached the length limit, where the end is forced.
+    cut_off: bool
+
+
+def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> Tensor:
+    """(items, limit) tokens, filled up with the end token."""
+    rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
+    tokens = torch.full((len(items), limit), frame.end, device=engine.device)
+    tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
+    for position in range(1, limit - 1):
+        blocks = engine.step(rows, tokens[items, position - 1])
+        if position < len(frame.prefix):
+            continue
+        for logits in blocks:
+            logits[:, frame.padding] = -torch.inf
+        tokens[items, position] = chosen = torch.cat([logits.argmax(1) for logits in blocks])
+        if len(going := (chosen != frame.end).nonzero()[:, 0]) < len(items):
+            if not len(items := items[going]):
+                break
+            rows.keep(going)
+    return tokens
+
+
+def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) -> tuple[Tensor, Tensor]:
+    """The log-probabilities and the tokens of each row's best continuations, each (rows, count)."""
+    found = []
+    for logits in blocks:
+        chances = logits.log_softmax(1)
+        chances[:, frame.padding] = -torch.inf
+        if must_end:
+            chances[:, : frame.end] = chances[:, frame.end + 1 :] = -torch.inf
+        found.append(chances.topk(count))
+    return torch.cat([top.values for top in found]), torch.cat([top.indices for top in found])
+
+
+def _beam(engine: Engine, vectors: Tensor, frame: Frame, limit: int, size: int) -> Tensor:
+    """An item is done when `size` hypotheses have ended. The best mean log-probability among them wins."""
+    rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
+    best = torch.full((len(items), limit), frame.end, device=engine.device)
+    best_scores, ended = vectors.new_full((len(items),), -torch.inf), torch.zeros_like(items)
+    tokens, scores = best.clone(), vectors.new_zeros(len(items))
+    tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
+    for position in range(1, limit):
+        blocks = engine.step(rows, tokens[:, position - 1])
+        if position < len(frame.prefix):
+            scores += torch.cat([logits.log_softmax(1)[:, frame.prefix[position]] for logits in blocks])
+            continue
+        chances, choices = _candidates(blocks, frame, 2 * size, position == limit - 1)
+        # Each of these is (items, 2 · size), the best first.
+        totals, places = (chances + scores[:, None]).view(len(items), -1).topk(2 * size)
+        choices = choices.view(len(items), -1).gather(1, places)
+        first_rows = torch.arange(0, len(tokens), len(tokens) // len(items), device=engine.device)
+        parents = first_rows[:, None] + places // (2 * size)
+        ends = choices == frame.end
+
+        # Only an item's best ending of this step can win, because all of them have one length.
+        winner = ends[:, :size].int().argmax(1, keepdim=True)
+        means = totals.gather(1, winner)[:, 0] / position
+        better = ends[:, :size].any(1) & (means > best_scores[items])
+        best[items[better]] = tokens[parents.gather(1, winner)[better, 0]]
+        best_scores[items[better]] = means[better]
+        ended[items] += ends[:, :size].sum(1)
+
+        going = ended[items] < size
+        if position == limit - 1 or not len(items := items[going]):
+            break
+        open_ones = ends[going].int().argsort(dim=1, stable=True)[:, :size]
+        parents, choices, scores = (
+            table[going].gather(1, open_ones).flatten() for table in (parents, choices, totals)
+        )
+        rows.keep(parents)
+        tokens = tokens[parents]
+        tokens[:, position] = choices
+    return best
+
+
+@torch.inference_mode()
+def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Decoded]:
+    """A vector that comes more than once is decoded once."""
+    vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+    first_row: dict[bytes, int] = {}
+    firsts = [first_row.setdefault(vector.tobytes(), row) for row, vector in enumerate(vectors)]
+    distinct, limit = list(first_row.values()), settings.max_tokens
+    at_once, decoded = max(engine.block * _BLOCKS_AT_ONCE // settings.beam_size, 1), {}
+    with tqdm(total=len(distinct), desc="decoding", unit="vector", delay=10, mininterval=5) as progress:
+        for start in range(0, len(distinct), at_once):
+            own = distinct[start : start + at_once]
+            chunk = torch.from_numpy(vectors[own]).to(engine.device)
+            if settings.beam_size == 1:
+                tokens = _greedy(engine, chunk, frame, limit)
+            else:
+                tokens = _beam(engine, chunk, frame, limit, settings.beam_size)
+            for row, ids in zip(own, tokens[:, len(frame.prefix) :].tolist(), strict=True):
+                length = ids.index(frame.end)
+                decoded[row] = Decoded(ids[:length], cut_off=length == len(ids) - 1)
+            progress.update(len(own))
+    return [decoded[row] for row in firsts]

@@ -1,0 +1,38 @@
+"""Where a model of SONAR's architecture comes from, and how it is decoded. Quick to import."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from taebench.settings import Settings
+
+Part = Literal["encoder", "decoder", "tokenizer"]
+CARD_NAMES = {"encoder": "text_sonar_basic_encoder", "decoder": "text_sonar_basic_decoder"}
+PUBLISHED_AT = "https://dl.fbaipublicfiles.com/SONAR/"
+FILE_NAMES: dict[Part, str] = {
+    "encoder": "sonar_text_encoder.pt",
+    "decoder": "sonar_text_decoder.pt",
+    "tokenizer": "sentencepiece.source.256000.model",
+}
+# In a folder, asset cards for files that have other names or sizes than Meta's.
+CARDS_FILE = "cards.yaml"
+LANGUAGE = "eng_Latn"
+# Kept for Meta's own weights.
+RESERVED_NAME = "sonar"
+
+
+class Search(Settings):
+    # 1 is greedy search.
+    beam_size: int = Field(ge=1, le=32)
+    # Of a decode, with the two tokens that open it and the one that ends it.
+    max_tokens: int = Field(ge=4, le=512)
+
+
+class SonarSettings(Settings):
+    # Without a folder, the two asset cards are looked up by name.
+    folder: str | None = None
+    # Whether fairseq2 may fetch what a card names: 6 GB, under CC-BY-NC-4.0.
+    download: bool = False
+    # The SHA-256 of each file, to declare that files from a folder are Meta's own.
+    original: dict[Part, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field({})
+    decoding: Search
