@@ -1,7 +1,7 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
   check:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
     deps:
     - params.yaml
     - stages/check.py
@@ -11,6 +11,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/corpus.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
@@ -19,6 +20,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -45,6 +47,10 @@ stages:
     - src/taebench/methods/ridge.py
     - src/taebench/methods/settings.py
     - src/taebench/methods/sparse_coding.py
+    - src/taebench/methods/whitening.py
+    - src/taebench/natural/__init__.py
+    - src/taebench/natural/documents.py
+    - src/taebench/natural/sentences.py
     - src/taebench/parallel.py
     - src/taebench/params.py
     - src/taebench/pipeline/__init__.py
@@ -54,14 +60,17 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
     - src/taebench/protocol/interventions.py
     - src/taebench/protocol/lab.py
     - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
     - src/taebench/protocol/outcomes.py
     - src/taebench/protocol/questions.py
+    - src/taebench/protocol/tallies.py
     - src/taebench/protocol/tasks/__init__.py
     - src/taebench/protocol/tasks/absence.py
     - src/taebench/protocol/tasks/composition.py
@@ -83,22 +92,34 @@ stages:
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/authored.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/codebook.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/miniature.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
     outs:
     - work/${profile}/check/data
   cohorts:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
     params:
     - cohorts
     deps:
@@ -129,7 +150,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
   calibrate:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/calibrate.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/calibrate.py ${profile}
     params:
     - authored
     - bootstrap
@@ -144,6 +165,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -177,6 +199,7 @@ stages:
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/certification.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -215,7 +238,7 @@ stages:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
   sensitivity:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sensitivity.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sensitivity.py ${profile}
     params:
     - authored
     - bootstrap
@@ -230,16 +253,20 @@ stages:
     - src/taebench/language/cohorts.py
     - src/taebench/language/grammar.py
     - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
     - src/taebench/methods/__init__.py
     - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
     - src/taebench/parallel.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/sensitivity.py
     - src/taebench/pipeline/stage.py
     - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/tallies.py
     - src/taebench/protocol/uncertainty.py
     - src/taebench/provenance/__init__.py
     - src/taebench/provenance/code.py
@@ -260,7 +287,7 @@ stages:
     outs:
     - work/${profile}/sensitivity/records
   audit:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/audit.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/audit.py ${profile}
     deps:
     - work/${profile}/check/data
     - evidence/audit/decodes.csv
@@ -276,6 +303,7 @@ stages:
     - src/taebench/files.py
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -301,7 +329,7 @@ stages:
     outs:
     - work/${profile}/audit/records
   corpus:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
     params:
     - corpus
     deps:
@@ -334,7 +362,7 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_organism.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_organism.py ${profile} ${key}
       params:
       - organisms.${key}
       deps:
@@ -355,6 +383,7 @@ stages:
       - src/taebench/provenance/code.py
       - src/taebench/provenance/records.py
       - src/taebench/provenance/stamps.py
+      - src/taebench/seeds.py
       - src/taebench/settings.py
       - src/taebench/substrates/__init__.py
       - src/taebench/substrates/batching.py
@@ -365,6 +394,7 @@ stages:
       - src/taebench/substrates/network.py
       - src/taebench/substrates/organism.py
       - src/taebench/substrates/protocol.py
+      - src/taebench/substrates/snapshots.py
       - src/taebench/substrates/training.py
       - src/taebench/tables.py
       - src/taebench/yaml_files.py
@@ -374,7 +404,7 @@ stages:
   train-decoder:
     foreach: ${pretrained}
     do:
-      cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_decoder.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_decoder.py ${profile} ${key}
       params:
       - pretrained.${key}
       deps:
@@ -395,16 +425,19 @@ stages:
       - src/taebench/provenance/code.py
       - src/taebench/provenance/records.py
       - src/taebench/provenance/stamps.py
+      - src/taebench/seeds.py
       - src/taebench/settings.py
       - src/taebench/substrates/__init__.py
       - src/taebench/substrates/batching.py
       - src/taebench/substrates/checkpoints.py
       - src/taebench/substrates/decoding.py
+      - src/taebench/substrates/hub.py
       - src/taebench/substrates/morphemes.py
       - src/taebench/substrates/muon.py
       - src/taebench/substrates/network.py
       - src/taebench/substrates/pretrained.py
       - src/taebench/substrates/protocol.py
+      - src/taebench/substrates/snapshots.py
       - src/taebench/substrates/training.py
       - src/taebench/tables.py
       - src/taebench/yaml_files.py
@@ -414,7 +447,7 @@ stages:
   encode:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -426,6 +459,7 @@ stages:
     - src/taebench/language/cohorts.py
     - src/taebench/language/grammar.py
     - src/taebench/language/lexicon.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -442,15 +476,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -460,7 +508,7 @@ stages:
   certify:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -472,6 +520,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -479,6 +528,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -502,15 +552,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -520,7 +584,7 @@ stages:
   decode-baselines:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
     params:
     - evaluation
     - methods.baselines
@@ -536,6 +600,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -543,6 +608,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -567,6 +633,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -590,15 +657,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -607,7 +688,7 @@ stages:
   decode-probes:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
     params:
     - evaluation
     - methods.probes
@@ -623,6 +704,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -630,6 +712,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -646,6 +729,7 @@ stages:
     - src/taebench/methods/probes.py
     - src/taebench/methods/readers.py
     - src/taebench/methods/settings.py
+    - src/taebench/methods/whitening.py
     - src/taebench/parallel.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/decode.py
@@ -656,6 +740,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -679,15 +764,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -696,7 +795,7 @@ stages:
   decode-ridge:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
     params:
     - evaluation
     - methods.ridge
@@ -712,6 +811,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -719,6 +819,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -742,6 +843,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -765,15 +867,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -782,7 +898,7 @@ stages:
   decode-das:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
     params:
     - evaluation
     - methods.das
@@ -798,6 +914,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -805,6 +922,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -827,6 +945,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -850,15 +969,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -867,7 +1000,7 @@ stages:
   decode-dictionaries:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
     params:
     - evaluation
     - methods.dictionaries
@@ -883,6 +1016,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -890,6 +1024,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -915,6 +1050,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -938,15 +1074,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -955,7 +1105,7 @@ stages:
   decode-composition:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
     params:
     - evaluation
     - methods.composition
@@ -971,6 +1121,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -978,6 +1129,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -1001,6 +1153,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -1024,15 +1177,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -1041,7 +1208,7 @@ stages:
   decode-effects:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
     params:
     - evaluation
     - methods.effects
@@ -1057,6 +1224,7 @@ stages:
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
     - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
     - src/taebench/language/grammar.py
@@ -1064,6 +1232,7 @@ stages:
     - src/taebench/language/lexicon.py
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
     - src/taebench/language/propositions.py
     - src/taebench/language/roles.py
     - src/taebench/language/sampling.py
@@ -1076,6 +1245,7 @@ stages:
     - src/taebench/methods/api.py
     - src/taebench/methods/effects.py
     - src/taebench/methods/settings.py
+    - src/taebench/methods/whitening.py
     - src/taebench/parallel.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/decode.py
@@ -1086,6 +1256,7 @@ stages:
     - src/taebench/protocol/attempt.py
     - src/taebench/protocol/bench.py
     - src/taebench/protocol/commitments.py
+    - src/taebench/protocol/edits.py
     - src/taebench/protocol/encodings.py
     - src/taebench/protocol/energy.py
     - src/taebench/protocol/evaluator.py
@@ -1109,15 +1280,29 @@ stages:
     - src/taebench/settings.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
     - src/taebench/substrates/checkpoints.py
     - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
     - src/taebench/substrates/loading.py
     - src/taebench/substrates/morphemes.py
     - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
     - src/taebench/substrates/network.py
     - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
     - src/taebench/substrates/pretrained.py
     - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
     - src/taebench/substrates/training.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
@@ -1126,7 +1311,7 @@ stages:
   score:
     matrix:
       substrate: ${substrates}
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
     params:
     - bootstrap
     deps:
@@ -1176,28 +1361,1026 @@ stages:
     - src/taebench/yaml_files.py
     outs:
     - work/${profile}/score/${item.substrate}/records
+  study-S01:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    params:
+    - bootstrap
+    - methods.composition
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/composition.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/composer_ablation.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/S01/records
+  study-S02:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    params:
+    - bootstrap
+    - methods.probes
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/directions.py
+    - src/taebench/methods/editors.py
+    - src/taebench/methods/neural_readers.py
+    - src/taebench/methods/probes.py
+    - src/taebench/methods/readers.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/methods/whitening.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/edits.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/energy.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/reader_subspace.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/S02/records
+  study-S05:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    params:
+    - bootstrap
+    - methods.composition
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/composition.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/unbinding.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/S05/records
+  study-S06:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    params:
+    - bootstrap
+    - methods.dictionaries
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/dictionaries.py
+    - src/taebench/methods/editors.py
+    - src/taebench/methods/readers.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/methods/sparse_coding.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/invariant_masks.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/S06/records
+  study-S08:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    params:
+    - bootstrap
+    - methods.ridge
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/nulls.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/edits.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/energy.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/matched_access.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/S08/records
+  study-B1:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
+    params:
+    - bootstrap
+    - methods.probes
+    - methods.ridge
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/directions.py
+    - src/taebench/methods/editors.py
+    - src/taebench/methods/neural_readers.py
+    - src/taebench/methods/probes.py
+    - src/taebench/methods/readers.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/methods/whitening.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/edits.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/energy.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/operator_and_position.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/B1/records
+  study-B2:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
+    params:
+    - bootstrap
+    - organisms
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/readers.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/role_labels.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/B2/records
+  study-B3:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
+    params:
+    - bootstrap
+    - methods.ridge
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/edits.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/energy.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/breaker.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/B3/records
+  study-Q1:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
+    params:
+    - bootstrap
+    - methods.ridge
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/lab.py
+    - src/taebench/protocol/meter.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/additivity.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/involution.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/slot_model.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/codebook.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/Q1/records
+  study-Q2:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
+    params:
+    - bootstrap
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - stages/study.py
+    - src/taebench/__init__.py
+    - src/taebench/errors.py
+    - src/taebench/files.py
+    - src/taebench/language/__init__.py
+    - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
+    - src/taebench/language/conda_packages.py
+    - src/taebench/language/dependency.py
+    - src/taebench/language/frames.py
+    - src/taebench/language/grammar.py
+    - src/taebench/language/inflection.py
+    - src/taebench/language/lexicon.py
+    - src/taebench/language/parses.py
+    - src/taebench/language/predicates.py
+    - src/taebench/language/prompts.py
+    - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
+    - src/taebench/language/spacy_model.py
+    - src/taebench/language/topics.py
+    - src/taebench/language/trees.py
+    - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
+    - src/taebench/parallel.py
+    - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
+    - src/taebench/pipeline/measurements.py
+    - src/taebench/pipeline/stage.py
+    - src/taebench/pipeline/study.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/bench.py
+    - src/taebench/protocol/encodings.py
+    - src/taebench/protocol/interventions.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/outcomes.py
+    - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
+    - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/code.py
+    - src/taebench/provenance/records.py
+    - src/taebench/provenance/stamps.py
+    - src/taebench/seeds.py
+    - src/taebench/settings.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/additivity.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/remainder_transfer.py
+    - src/taebench/studies/slot_model.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/batching.py
+    - src/taebench/substrates/brought_plans.py
+    - src/taebench/substrates/checkpoints.py
+    - src/taebench/substrates/codebook.py
+    - src/taebench/substrates/decoding.py
+    - src/taebench/substrates/hub.py
+    - src/taebench/substrates/loading.py
+    - src/taebench/substrates/morphemes.py
+    - src/taebench/substrates/muon.py
+    - src/taebench/substrates/natural_organism.py
+    - src/taebench/substrates/network.py
+    - src/taebench/substrates/organism.py
+    - src/taebench/substrates/pieces.py
+    - src/taebench/substrates/planner.py
+    - src/taebench/substrates/pretrained.py
+    - src/taebench/substrates/protocol.py
+    - src/taebench/substrates/snapshots.py
+    - src/taebench/substrates/sonar/__init__.py
+    - src/taebench/substrates/sonar/adapter.py
+    - src/taebench/substrates/sonar/assets.py
+    - src/taebench/substrates/sonar/engine.py
+    - src/taebench/substrates/sonar/forward.py
+    - src/taebench/substrates/sonar/libraries.py
+    - src/taebench/substrates/sonar/search.py
+    - src/taebench/substrates/sonar/settings.py
+    - src/taebench/substrates/training.py
+    - src/taebench/tables.py
+    - src/taebench/yaml_files.py
+    outs:
+    - work/${profile}/study/Q2/records
   publish:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile}
     params:
     - organisms
     - pretrained
     - substrates
     deps:
     - work/${profile}/cohorts/records
-    - work/${profile}/corpus/records
     - work/${profile}/calibrate/records
     - work/${profile}/sensitivity/records
     - work/${profile}/audit/records
+    - work/${profile}/corpus/records
     - work/${profile}/train
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/score
+    - work/${profile}/study
     - evidence/claims
     - stages/publish.py
     - src/taebench/__init__.py
     - src/taebench/errors.py
     - src/taebench/files.py
     - src/taebench/pipeline/__init__.py
+    - src/taebench/pipeline/catalogue.py
     - src/taebench/pipeline/publish.py
     - src/taebench/pipeline/stage.py
     - src/taebench/provenance/__init__.py
@@ -1214,7 +2397,7 @@ stages:
         cache: false
         persist: true
   register:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -1244,7 +2427,7 @@ stages:
     - work/${profile}/register/data/verdicts.json:
         cache: false
   report:
-    cmd: PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -1289,6 +2472,7 @@ stages:
     - src/taebench/report/capability_profile.py
     - src/taebench/report/labels.py
     - src/taebench/report/markdown.py
+    - src/taebench/report/outputs.py
     - src/taebench/report/reports.j2
     - src/taebench/report/reports.py
     - src/taebench/report/sensitivity_curves.py
@@ -1309,8 +2493,6 @@ stages:
     - reports/table2-prime.md:
         cache: false
     - reports/tasks.md:
-        cache: false
-    - reports/claims.md:
         cache: false
     - reports/instruments.md:
         cache: false

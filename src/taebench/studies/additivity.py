@@ -35,12 +35,15 @@ def fitting_propositions(count: int) -> list[Proposition]:
 
 
 def additive_fit(substrate: Substrate, propositions: Sequence[Proposition]) -> Codebook:
-    vectors = substrate.encode([render(proposition) for proposition in propositions]).astype(float)
+    return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions)
+
+
+def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition]) -> Codebook:
     sizes, d_z = [len(values) for values in SLOT_VALUES], vectors.shape[1]
     design = np.hstack(
         [np.eye(size)[column] for size, column in zip(sizes, to_fillers(propositions).T, strict=True)]
     )
-    weights = np.linalg.solve(design.T @ design + 1e-6 * np.eye(sum(sizes)), design.T @ vectors)
+    weights = np.linalg.solve(design.T @ design + 1e-6 * np.eye(sum(sizes)), design.T @ vectors.astype(float))
     return Codebook(
         words=tuple(np.split(weights, np.cumsum(sizes)[:-1])),
         transforms=(np.eye(d_z),) * len(sizes),

@@ -7,19 +7,22 @@ import pandas as pd
 from pydantic import Field
 
 from taebench.methods.access import TASKS
+from taebench.protocol.metrics import HEADLINE_METRIC, primary_split
 from taebench.protocol.uncertainty import Estimate
 from taebench.settings import Settings
 from taebench.studies.additivity import NEGLIGIBLE
 from taebench.substrates.authored import AuthoredCode
 
+_NARROWED = dict.fromkeys(("R1", "R2", "C1", "C2"), "") | {
+    "I1": " and factor == 'all'",
+    "I2": " and dose == 1",
+}
 # The cells that decide each task. The worst of them is the control's score.
 _DECIDING = {
-    "R1": "split == 'combination' and metric == 'fraction_of_ceiling'",
-    "R2": "split == 'combination' and metric == 'fraction_of_ceiling'",
-    "C1": "split == 'vocabulary' and metric == 'fraction_of_ceiling'",
-    "C2": "split == 'vocabulary' and metric == 'fraction_of_ceiling'",
-    "I1": "split == 'vocabulary' and factor == 'all' and metric == 'brier_skill'",
-    "I2": "split == 'vocabulary' and dose == 1 and metric == 'fraction_of_ceiling'",
+    **{
+        task: f"split == '{primary_split(task)}' and metric == '{HEADLINE_METRIC[task]}'{narrowed}"
+        for task, narrowed in _NARROWED.items()
+    },
     # Abstaining everywhere has no penalty, so a control must also be right where there is an answer.
     "A1": "(factor == 'all' and metric == 'absence_penalty')"
     " or (metric == 'stake_won' and not factor.str.startswith('absent/'))",
@@ -44,6 +47,8 @@ class CalibrationSettings(Settings):
     pass_mark: float = Field(gt=0, le=1)
     null_draws: int = Field(ge=1, le=20)
     additive_fit_sentences: int = Field(ge=100, le=50_000)
+    # Decode the controls only where they are judged, and publish only their verdicts.
+    summary_only: bool = False
 
 
 def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:

@@ -1,0 +1,33 @@
+"""The record of a study on one substrate."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from taebench.pipeline.stage import Stage
+from taebench.provenance.records import Recipe
+from taebench.studies.measuring import Measurement, as_table
+
+
+def record_measurements(
+    stage: Stage,
+    recipe: Recipe,
+    study: str,
+    found: Iterable[Measurement],
+    *,
+    details: dict[str, Any],
+    **fields: Any,
+) -> None:
+    table = as_table(found)
+    metrics = {
+        f"{row.metric}/{row.condition}".replace(" - ", " minus ") + suffix: getattr(row, column)
+        for row in table[table.status == "measured"].itertuples()
+        for suffix, column in (("", "value"), (".ci_low", "ci_low"), (".ci_high", "ci_high"))
+    }
+    stage.record(
+        recipe,
+        outputs=[],
+        tables={"measurements": table},
+        metrics=metrics,
+        details=details | {"study": study},
+        **fields,
+    )

@@ -1,0 +1,101 @@
+"""Stage: run one study on each of its substrates. The arguments of its `measure` say what it needs."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from importlib import import_module
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import Cohorts
+from taebench.parallel import run_jobs
+from taebench.pipeline.catalogue import STUDIES, Plan
+from taebench.pipeline.measurements import record_measurements
+from taebench.pipeline.stage import Stage, data_folder
+from taebench.protocol.bench import Bench
+from taebench.protocol.encodings import Encodings
+from taebench.settings import Settings
+from taebench.substrates.loading import Loaded, load_substrate
+from taebench.tables import read_table
+
+
+class _Subject:
+    """What a study can ask for. Each part is loaded on first use, and then counts as an input."""
+
+    def __init__(self, profile: str, name: str) -> None:
+        self._profile, self._name = profile, name
+        self.inputs: list[Path] = []
+
+    def _input(self, *origin: str) -> Path:
+        self.inputs.append(data_folder(self._profile, *origin))
+        return self.inputs[-1]
+
+    @cached_property
+    def substrate(self) -> Loaded:
+        return load_substrate(self._input("train", self._name))
+
+    @cached_property
+    def cohorts(self) -> Cohorts:
+        return Cohorts.load(self._input("cohorts"))
+
+    @property
+    def bench(self) -> Bench | None:
+        """None for a substrate that the methods do not run on, such as a control."""
+        if self._name not in Plan(self._profile).benchmarked:
+            return None
+        encodings, test = self._input("encode", self._name), self._input("certify", self._name)
+        return Bench(self.substrate, self.cohorts, Encodings.load(encodings), Cohorts.load(test), Certifier())
+
+    @property
+    def sentences(self) -> pd.DataFrame:
+        return read_table(self._input("natural-text") / "sentences.parquet")
+
+    @property
+    def items(self) -> pd.DataFrame:
+        return read_table(self._input("natural-items") / "items.parquet")
+
+
+def module_of(study: str) -> str:
+    return f"taebench.studies.{STUDIES[study].module}"
+
+
+def needs(study: str) -> tuple[list[str], dict[str, tuple[str, type[Settings]]]]:
+    """The parts of its subject that a study takes, and for each of its settings the key and the model."""
+    arguments = signature(import_module(module_of(study)).measure).parameters
+    settings = {
+        name: (name if name == "bootstrap" else f"methods.{name}", argument.annotation)
+        for name, argument in arguments.items()
+        if isinstance(argument.annotation, type) and issubclass(argument.annotation, Settings)
+    }
+    return [name for name in arguments if hasattr(_Subject, name)], settings
+
+
+def run(profile: str, study: str) -> None:
+    stage = Stage(profile, "study", study, modules=[__name__, module_of(study)])
+    parts, models = needs(study)
+    settings: dict[str, Any] = {name: stage.settings(*source) for name, source in models.items()}
+
+    def run_on(name: str) -> None:
+        subject = _Subject(profile, name)
+        given = {part: getattr(subject, part) for part in parts}
+        found = list(import_module(module_of(study)).measure(**given, **settings))
+        record_measurements(
+            stage,
+            stage.recipe(f"study.{study}.{name}", subject.inputs),
+            study,
+            found,
+            substrate=name,
+            rung=subject.substrate.config["rung"],
+            details=subject.substrate.details,
+        )
+
+    stage.records.mkdir()
+    jobs: list[Callable[[], None]] = [partial(run_on, name) for name in Plan(profile).subjects(study)]
+    # A single job is better off with every core.
+    if len(jobs) == 1:
+        jobs[0]()
+    elif jobs:
+        run_jobs(jobs, f"study {study}")

@@ -1,0 +1,30 @@
+"""S03: how much of z on natural text does a linear bag of words explain?"""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.seeds import stream
+from taebench.studies.lexical_models import Parts
+from taebench.studies.measuring import Measurement, Sample
+from taebench.substrates.protocol import Substrate
+
+FITTING_SENTENCES = 20_000
+
+
+def measure(
+    substrate: Substrate, sentences: pd.DataFrame, bootstrap: BootstrapSettings
+) -> Iterator[Measurement]:
+    parts = Parts.of(sentences, FITTING_SENTENCES)
+    z, bags = substrate.encode(parts.sentences.text.tolist()), parts.counts(1)
+    sample = Sample(parts.test_documents, bootstrap)
+    for name, features in (
+        ("bag_of_words", bags),
+        ("shuffled_bags", bags[stream("S03").permutation(len(z))]),
+    ):
+        yield (
+            "variance_explained",
+            name,
+            sample.explained(z[parts.test], parts.predict(features, z)[parts.test]),
+        )

@@ -1,0 +1,109 @@
+"""S01: what does the fitted composer gain over averaging, and how much of that is its rotation?"""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import polar
+
+from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.language.grammar import parse_clauses, render_clauses, split_words
+from taebench.methods.api import Compositions, Numbers
+from taebench.methods.composition import Settings, with_random_planes
+from taebench.methods.regression import AffineMap, fit_ridge
+from taebench.protocol.bench import Bench
+from taebench.protocol.outcomes import token_f1
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.seeds import stream
+from taebench.studies.handles import open_lab
+from taebench.studies.measuring import Measurement, Sample
+
+PAIR_SEEDS = 3
+_FITTING_SHARE = 0.8
+_RIVALS = ("averaging", "random_rotation", "no_rotation")
+
+
+def _composers(
+    fitting: Compositions, validation: Compositions, settings: Settings, seed: int
+) -> dict[str, AffineMap]:
+    rng = stream("S01", seed)
+    rows = rng.permutation(len(fitting.joined))[: int(_FITTING_SHARE * len(fitting.joined))]
+    fitted, _ = fit_ridge(
+        (np.hstack(fitting[:2])[rows], fitting.joined[rows]),
+        (np.hstack(validation[:2]), validation.joined),
+        settings.penalties,
+    )
+    halves, d_z = np.split(fitted.weights, 2), fitting.joined.shape[1]
+    return {
+        "composer": fitted,
+        "averaging": AffineMap(np.zeros(2 * d_z), np.vstack([np.eye(d_z) / 2] * 2), np.zeros(d_z)),
+        "random_rotation": fitted._replace(
+            weights=np.vstack([with_random_planes(half, rng) for half in halves])
+        ),
+        "no_rotation": fitted._replace(weights=np.vstack([polar(half, side="left")[1] for half in halves])),
+    }
+
+
+def _likeness(text: str, reference: str) -> float:
+    return SequenceMatcher(None, split_words(text), split_words(reference), autojunk=False).ratio()
+
+
+def _nearer(texts: list[str], wanted: list[str], other: list[str]) -> Numbers:
+    """1 where the words' order is nearer to the wanted decode, 0 where to the other, and a half for a tie."""
+    return np.array(
+        [
+            (1 + np.sign(_likeness(t, w) - _likeness(t, o))) / 2
+            for t, w, o in zip(texts, wanted, other, strict=True)
+        ]
+    )
+
+
+def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) -> pd.DataFrame:
+    first, second = map(bench.encodings.under_test, (pairs.first_text, pairs.second_text))
+    native = pairs.native_decode.tolist()
+    swapped = bench.decode(
+        bench.substrate.encode([render_clauses(parse_clauses(text)[::-1]) for text in pairs.joined_text])
+    )
+    columns = {
+        "scorable": np.array(native) != np.array(swapped),
+        "token_f1_text/true_vector": list(map(token_f1, native, pairs.joined_text)),
+    }
+    for name, compose in composers.items():
+        forwards, backwards = (
+            bench.decode(compose(np.hstack(z))) for z in ((first, second), (second, first))
+        )
+        columns |= {
+            f"token_f1_native/{name}": list(map(token_f1, forwards, native)),
+            f"token_f1_text/{name}": list(map(token_f1, forwards, pairs.joined_text)),
+            f"order_discrimination/{name}": (
+                _nearer(forwards, native, swapped) + _nearer(backwards, swapped, native)
+            )
+            / 2,
+        }
+    return pd.DataFrame(columns).assign(family=pairs.family.to_numpy())
+
+
+def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -> Iterator[Measurement]:
+    """Each pair seed has its own draw of the fitting pairs, and its own third of the test pairs."""
+    lab, pairs = open_lab(bench, "S01"), bench.joined("pilot", PRIMARY_SPLIT)
+    data = lab.compositions(), lab.compositions("validation")
+    scores = pd.concat(
+        _scores(bench, pairs.iloc[rows], _composers(*data, composition, seed)).assign(seed=seed)
+        for seed, rows in enumerate(np.array_split(np.arange(len(pairs)), PAIR_SEEDS))
+    )
+    for column in scores.filter(like="/"):
+        metric, name = column.split("/")
+        rows = scores[scores.scorable] if metric == "order_discrimination" else scores
+        sample = Sample(rows.family, bootstrap)
+        yield metric, name, sample.mean(rows[column])
+        for seed, own in rows.groupby("seed"):
+            yield metric, f"{name}/seed-{seed}", Sample(own.family, bootstrap).mean(own[column])
+        if name in _RIVALS:
+            yield metric, f"composer - {name}", sample.mean(rows[f"{metric}/composer"] - rows[column])
+    sample = Sample(scores.family, bootstrap)
+    yield (
+        "share_of_true_vector",
+        "composer",
+        sample.mean(scores["token_f1_text/composer"], scores["token_f1_text/true_vector"]),
+    )

@@ -1,0 +1,86 @@
+"""S06: do the SAE features that rewording leaves alone tell meanings apart better than other features?"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, sources
+from taebench.language.grammar import render
+from taebench.language.propositions import CONSTRUCTIONS, Wording
+from taebench.methods.api import Numbers
+from taebench.methods.dictionaries import Settings
+from taebench.methods.sparse_coding import topk_autoencoder
+from taebench.protocol.bench import Bench
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.seeds import stream
+from taebench.studies.handles import open_lab
+from taebench.studies.measuring import Measurement, Sample, squared
+
+CONTRASTS = {"polarity": "polarity", "count": "number", "role": BALANCED}
+_BANK_PROPOSITIONS = 500
+# The mask holds this share of the features that fire.
+_MASK_SHARE = 0.25
+_MATCHED_DRAWS, _RATE_BINS = 20, 8
+
+
+def masks(bank: Numbers) -> tuple[Numbers, list[Numbers]]:
+    """`bank` is (wordings, propositions, features). A matched mask has the same mix of firing rates."""
+    live = np.flatnonzero(bank.std((0, 1)) > 0)
+    invariance = 1 - bank[..., live].var(0).mean(0) / bank[..., live].var((0, 1))
+    chosen = live[np.argsort(-invariance, kind="stable")[: round(_MASK_SHARE * len(live))]]
+    by_rate = live[np.argsort((bank[..., live] != 0).mean((0, 1)), kind="stable")]
+    rng, bins = stream("S06", "matched"), np.array_split(by_rate, _RATE_BINS)
+    return chosen, [
+        np.concatenate([rng.permutation(peers)[: np.isin(peers, chosen).sum()] for peers in bins])
+        for _ in range(_MATCHED_DRAWS)
+    ]
+
+
+def _worded(items: pd.DataFrame, constructions: list) -> list[str]:
+    return [render(p, Wording(c)) for p, c in zip(sources(items), constructions, strict=True)]
+
+
+def _discriminates(triplets: list[Numbers], mask: Numbers | slice) -> Numbers:
+    """1 where a sentence is nearer to its paraphrase than to its counterfactual, and a half for a tie."""
+    source, paraphrase, counterfactual = (features[:, mask] for features in triplets)
+    return (1 + np.sign(squared(source - counterfactual) - squared(source - paraphrase))) / 2
+
+
+def compare_masks(
+    bench: Bench, bank: Numbers, features: Callable[[Numbers], Numbers], bootstrap: BootstrapSettings
+) -> Iterator[Measurement]:
+    """`bank` holds the vectors of fitting propositions in every construction."""
+    invariant, matched = masks(np.stack([features(vectors) for vectors in bank]))
+    test = bench.items("pilot", PRIMARY_SPLIT)
+    for name, factor in CONTRASTS.items():
+        items = test[test.factor == factor]
+        paraphrases = _worded(items, stream("S06", name).choice(CONSTRUCTIONS[1:], len(items)).tolist())
+        texts = (items.source_text.tolist(), paraphrases, items.target_text.tolist())
+        triplets = [features(bench.encodings.reusing(own, bench.substrate)) for own in texts]
+        own, others = (
+            _discriminates(triplets, invariant),
+            np.mean([_discriminates(triplets, m) for m in matched], 0),
+        )
+        sample = Sample(items.family, bootstrap)
+        yield "discrimination", f"{name}/invariant", sample.rate(own)
+        yield "discrimination", f"{name}/matched", sample.rate(others)
+        yield "discrimination", f"{name}/all_features", sample.rate(_discriminates(triplets, slice(None)))
+        yield "discrimination", f"{name}/invariant - matched", sample.mean(own - others)
+    fired = (features(bench.encodings.of(test.source_text)) != 0).any(0)
+    yield "features_that_fire", "test_sentences", Sample(test.family, bootstrap).exact(fired.mean())
+
+
+def paraphrase_bank(bench: Bench) -> Numbers:
+    """(constructions, propositions, d_z)."""
+    items = bench.items("fitting", "all").query("factor == 'order'")[:_BANK_PROPOSITIONS]
+    return np.stack(
+        [bench.encodings.reusing(_worded(items, [c] * len(items)), bench.substrate) for c in CONSTRUCTIONS]
+    )
+
+
+def measure(bench: Bench, bootstrap: BootstrapSettings, dictionaries: Settings) -> Iterator[Measurement]:
+    bank = paraphrase_bank(bench)
+    vectors = np.concatenate([open_lab(bench, "S06").vectors(), *bank])
+    sae = topk_autoencoder(vectors, dictionaries.features, dictionaries.active, dictionaries.sae_steps)
+    yield from compare_masks(bench, bank, lambda z: sae.features(z).toarray(), bootstrap)

@@ -1,0 +1,61 @@
+"""Q1: is I + W, the order operator as a map of z, its own inverse, and does it act on each noun by itself?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from taebench.language.cohorts import sources
+from taebench.language.lexicon import NOUNS
+from taebench.language.roles import families
+from taebench.methods.api import Numbers
+from taebench.methods.regression import AffineMap
+from taebench.methods.ridge import Settings
+from taebench.protocol.bench import Bench
+from taebench.protocol.outcomes import says
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.handles import certified_items, open_lab, order_operator
+from taebench.studies.measuring import Measurement, Sample, squared
+from taebench.studies.slot_model import SlotModel
+
+
+def _within(vectors: Numbers, planes: Numbers) -> Numbers:
+    """The squared length of each vector inside its plane. `planes` is (vectors, d_z, 2)."""
+    return squared(np.einsum("nd,ndk->nk", vectors, np.linalg.qr(planes)[0]))
+
+
+def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> Iterator[Measurement]:
+    for split in ("combination", "vocabulary"):
+        items = certified_items(bench, "order", split)
+        sample, z, wanted = (
+            Sample(items.family, bootstrap),
+            *map(bench.encodings.of, (items.source_text, items.target_text)),
+        )
+        once = z + operator(z)
+        twice = once + operator(once)
+        back = list(map(says, bench.certifier.parse(bench.decode(twice)), sources(items)))
+        yield (
+            "swap_explained",
+            split,
+            sample.mean(squared(wanted - z) - squared(once - wanted), squared(wanted - z)),
+        )
+        # 1 for an involution and 0 for a projection. Unlike the distance to z, doing little earns nothing.
+        yield "return_share", split, sample.mean(((once - twice) * (once - z)).sum(1), squared(once - z))
+        yield "decodes_to_source_again", split, sample.rate(back)
+
+    names, nouns = zip(
+        *((name, noun) for name, own in families("fitting").items() for noun in own), strict=True
+    )
+    words = SlotModel(bench).codebook.words
+    as_agent, as_patient = (table[[NOUNS.index(noun) for noun in nouns]] for table in (words[0], words[2]))
+    planes = np.stack([as_agent - as_agent.mean(0), as_patient - as_patient.mean(0)], axis=2)
+    moved, sample = planes[..., 0] @ operator.weights, Sample(names, bootstrap)
+    yield "edit_within_plane", "own_noun", sample.mean(_within(moved, planes), squared(moved))
+    yield (
+        "edit_within_plane",
+        "another_noun",
+        sample.mean(_within(moved, np.roll(planes, len(nouns) // 2, 0)), squared(moved)),
+    )
+
+
+def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
+    yield from examine(bench, order_operator(open_lab(bench, "Q1"), ridge).edit, bootstrap)

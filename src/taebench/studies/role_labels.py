@@ -1,0 +1,52 @@
+"""B2, beyond its cells in `results`: which role label can be read, and each organism's held-out results."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+from taebench.language.cohorts import BALANCED, SPLITS, Cohorts, sources
+from taebench.language.grammar import parse_clauses
+from taebench.methods.api import Numbers
+from taebench.methods.readers import logistic
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.seeds import stable_int
+from taebench.studies.measuring import Measurement, Sample
+from taebench.substrates.protocol import Substrate
+
+
+def _designated_is_agent(agent: str, patient: str) -> bool:
+    """A hash of the pair designates one of its nouns. The probe is not told which."""
+    pair = sorted((agent, patient))
+    return pair[stable_int("designated", *pair) % 2] == agent
+
+
+def _labelled(substrate: Substrate, items: pd.DataFrame) -> tuple[Numbers, dict[str, Numbers]]:
+    """Both sentences of each item, so that the words alone give no label away."""
+    agents, patients = [*items.agent, *items.patient], [*items.patient, *items.agent]
+    designated = np.array(list(map(_designated_is_agent, agents, patients))).astype(str)
+    labels = {"agent_identity": np.array(agents), "designated_name": designated}
+    return substrate.encode([*items.source_text, *items.target_text]), labels
+
+
+def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings) -> Iterator[Measurement]:
+    balanced = cohorts.items[cohorts.items.factor == BALANCED]
+    test = balanced.query("role == 'pilot' and split == 'combination'")
+    (seen, answers), (asked, truths) = (
+        _labelled(substrate, rows) for rows in (balanced[balanced.role == "fitting"], test)
+    )
+    scaler, sample = StandardScaler().fit(seen), Sample([*test.family] * 2, bootstrap)
+    for label, truth in truths.items():
+        guesses = logistic(scaler.transform(seen), answers[label]).predict(scaler.transform(asked))
+        yield "accuracy", label, sample.rate(guesses == truth)
+        yield "chance", label, sample.exact(1 / len(set(answers[label])))
+
+    for split in SPLITS:
+        items = cohorts.items.query("role == 'pilot' and factor == 'order' and split == @split")
+        decodes = substrate.decode(substrate.encode(items.source_text.tolist()))
+        kept = [
+            [clause.proposition for clause in parse_clauses(text)] == [source]
+            for text, source in zip(decodes, sources(items), strict=True)
+        ]
+        yield "proposition_round_trip", split, Sample(items.family, bootstrap).rate(kept)
