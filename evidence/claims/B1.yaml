@@ -1,8 +1,12 @@
 # A reported number is matched when our whole interval lies within 0.15 of it. That is the narrowest round
-# band that 30 families can resolve at a rate of 0 or 1. See docs/evidence.md for the format.
+# band that 30 families can resolve at a rate of 0 or 1. See docs/claims.md for the format.
 version: 1
 study: B1
 title: The pilot of the full protocol on SONAR
+definition: >-
+  Every method takes every task, as docs/protocol.md defines them. The study's own run adds the order
+  operator cut to a few ranks, the true difference projected onto each of those subspaces, and the role
+  readers' answers on passives, scored both for the agent and for the first noun.
 command: make repro
 shared:
   claim: &claim
@@ -18,6 +22,7 @@ shared:
       Judged on minilm with an SAE trained on the fitting sentences. The reported SAE was trained on other
       text, so both the substrate and the dictionary differ.
   edit: &edit {substrate: minilm, task: I2, split: vocabulary, dose: 1, metric: fraction_of_ceiling}
+  study: &study {study: B1, substrate: minilm}
   readers: &readers
     substrate: minilm
     task: A1
@@ -332,3 +337,59 @@ claims:
     reported: {substrate: SONAR}
     rule:
       - {<<: *readers, factor: shift/role, split: construction, metric: absence_penalty, at_most: -0.000001}
+  - <<: *claim
+    id: B1.first-mention-on-passives
+    section: "5.2"
+    statement: Scored for the first noun instead, the same readers reach 0.87 on passives.
+    reported: {substrate: SONAR, value: 0.87}
+    rule:
+      - {<<: *study, metric: accuracy_on_passives, condition: [linear_probe/is_first_mentioned,
+         mlp_probe/is_first_mentioned,
+         mean_difference_reader/is_first_mentioned], within: 0.15}
+  - <<: *claim
+    id: B1.order.oracle-projection
+    section: "5.1"
+    statement: The true difference, projected onto the operator's 16 dimensions, edits order at 0.74.
+    reported: {substrate: SONAR, value: 0.74}
+    rule:
+      - {<<: *study, metric: fraction_of_ceiling, condition: oracle_projection/rank-16, within: 0.15}
+  - <<: *claim
+    id: B1.order.projection-matches
+    statement: That projection does about as well as the operator of the same rank.
+    reported: {substrate: SONAR}
+    rule:
+      - {<<: *study, metric: fraction_of_ceiling, condition: "oracle_projection - operator/rank-16",
+         at_least: -0.15, at_most: 0.15}
+  - <<: *claim
+    id: B1.order.blind-nulls
+    section: "5.1"
+    statement: Nulls that never see the true difference edit order at 0.000.
+    reported: {substrate: SONAR, value: 0.000, digits: 3}
+    rule:
+      - {<<: *edit, factor: order, method: [isotropic, covariance, other_factor], variant: [draw-0, draw-1],
+         within: 0.15}
+  - <<: *claim
+    id: B1.das-1-matches
+    statement: DAS at k = 1 matches the fixed vector on the four one-vector factors.
+    reported: {substrate: SONAR}
+    scope: >-
+      Judged on minilm. The manuscript's own Table 2′ gives DAS 0.00 for content at k = 1, so its prose and its
+      table disagree. This entry follows the prose, and B1.content.das-1 the table.
+    rule:
+      - {<<: *edit, factor: [polarity, tense, number, content], method: das, variant: k-1, at_least: 0.84}
+  - <<: *sae-claim
+    id: B1.sae-features-that-fire
+    statement: About 13,000 of the SAE's 131,000 features, a tenth, fire on the test sentences.
+    reported: {substrate: SONAR, value: 0.10}
+    rule:
+      - {study: S06, substrate: minilm, metric: features_that_fire, condition: test_sentences, within: 0.15}
+  - <<: *claim
+    id: B1.parser-audit
+    statement: The parser agrees with a blind audit on 40 of 40 decodes.
+    reported: {substrate: the manuscript's parser, value: 1.00}
+    rests_on: {substrate: the manuscript's parser, definition: ours}
+    scope: >-
+      Judged on our certifier and 120 model-labelled decodes, a third each from the grammar, from spaCy and from
+      its abstentions. That sample was scored before this rule was written, which uses the usual band.
+    rule:
+      - {<<: *study, substrate: certifier, metric: agrees_with_labels, condition: all, within: 0.15}

@@ -2,22 +2,33 @@
 version: 1
 study: B2
 title: Readability without a handle, on the trained organisms
-command: make repro
+definition: >-
+  The probes, directions, ridge operator, DAS, nulls and text route run on eight full-size organisms: four
+  seeds at each of d_z 64 and 256. The study's own run compares two labels for a single linear probe, on
+  pairs with the same words: which of 90 nouns is the agent, and whether a noun that a hash designates in
+  each pair is the agent. It also gives every organism's held-out round trips, with an untrained copy as the
+  control.
+command: make repro PROFILE=full
 shared:
   claim: &claim
     section: "4.2"
     rests_on: {substrate: "the manuscript's 7.7M-parameter organisms, four seeds"}
     scope: >-
-      Judged on two organisms of about 1M parameters, one seed each, with the same canonical-target objective.
+      Judged on our eight organisms of that size and objective, with our own architecture and corpus.
       Our order factor is the role edit: the two nouns change places in an active sentence.
+  narrow: &narrow [full-64-s0, full-64-s1, full-64-s2, full-64-s3]
+  wide: &wide [full-256-s0, full-256-s1, full-256-s2, full-256-s3]
+  all: &all
+    [full-64-s0, full-64-s1, full-64-s2, full-64-s3, full-256-s0, full-256-s1, full-256-s2, full-256-s3]
+  study: &study {study: B2, substrate: *all}
   edit: &edit
-    substrate: [organism-64, organism-256]
+    substrate: *all
     task: I2
     split: vocabulary
     dose: 1
     metric: fraction_of_ceiling
   read: &read
-    substrate: [organism-64, organism-256]
+    substrate: *all
     task: R1
     factor: agent
     method: linear_probe
@@ -48,13 +59,13 @@ claims:
     statement: At d_z 64, the ridge operator swaps the roles at 0.08 of the ceiling.
     reported: {substrate: L2 organisms, value: 0.08}
     rule:
-      - {<<: *edit, substrate: organism-64, factor: order, method: ridge, within: 0.15}
+      - {<<: *edit, substrate: *narrow, factor: order, method: ridge, within: 0.15}
   - <<: *claim
     id: B2.role.ridge-256
     statement: At d_z 256, the ridge operator swaps the roles at 0.51 of the ceiling.
     reported: {substrate: L2 organisms, value: 0.51}
     rule:
-      - {<<: *edit, substrate: organism-256, factor: order, method: ridge, within: 0.15}
+      - {<<: *edit, substrate: *wide, factor: order, method: ridge, within: 0.15}
   - <<: *claim
     id: B2.role.text-route
     statement: The text route always swaps the roles.
@@ -80,3 +91,19 @@ claims:
     rule:
       - {<<: *read, at_least: 0.85}
       - {<<: *edit, factor: order, method: [difference_of_means, probe_direction, ridge], at_most: 0.66}
+  - <<: *claim
+    id: B2.agent-identity
+    section: "5.2"
+    statement: One linear probe names the agent among about a hundred nouns at 1.00.
+    reported: {substrate: L2 organisms, value: 1.00}
+    rule:
+      - {<<: *study, metric: accuracy, condition: agent_identity, within: 0.15}
+  - <<: *claim
+    id: B2.designated-name
+    section: "5.2"
+    statement: Asked whether a designated noun is the agent, it is at chance.
+    reported: {substrate: L2 organisms}
+    rests_on: {substrate: "the manuscript's 7.7M-parameter organisms, four seeds", definition: ours}
+    scope: Judged on our eight full-size organisms. A hash of the pair designates a noun, and the probe is not told it.
+    rule:
+      - {<<: *study, metric: accuracy, condition: designated_name, at_least: 0.35, at_most: 0.65}

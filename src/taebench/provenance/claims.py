@@ -1,9 +1,10 @@
 """The manuscript's claims, as typed entries. A reported value is never a measured one."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -25,38 +26,84 @@ class Reported(Stored):
     value: float | None = None
     low: float | None = None
     high: float | None = None
+    # The decimals that the manuscript prints, where YAML would drop zeros from the end.
+    digits: int | None = Field(None, ge=0, le=15)
+
+    def matches(self, found: float) -> bool:
+        """Whether `found` would be printed as the reported value. That has two decimals at least."""
+        assert self.value is not None
+        exponent = int(Decimal(repr(self.value)).as_tuple().exponent)
+        digits = max(2, -exponent) if self.digits is None else self.digits
+        return abs(found - self.value) <= 0.5 * 10**-digits * (1 + 1e-9)
 
 
-class Check(Stored):
-    """Cells of `results`, and the bounds that each one's interval must lie within."""
-
-    substrate: Names
-    task: str
-    factor: Names
-    method: Names
-    variant: Names = Field([""])
-    split: str
-    dose: float | None = None
-    metric: str
+class _Bounds(Stored):
     # A band around the reported value.
     within: float | None = Field(None, gt=0)
     at_least: float | None = None
     at_most: float | None = None
+    # For "no resolved difference": the interval must hold this value.
+    includes: float | None = None
 
     @model_validator(mode="after")
-    def _can_fail(self) -> "Check":
-        if (self.within is None) == (self.at_least is None and self.at_most is None):
-            raise ValueError("a check needs either `within`, or `at_least` and/or `at_most`")
+    def _can_fail(self) -> Self:
+        ways = (self.within is not None, (self.at_least, self.at_most) != (None, None), self.includes is not None)
+        if sum(ways) != 1:
+            raise ValueError("a check needs either `within`, or `includes`, or `at_least` and/or `at_most`")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise ValueError("`at_least` is above `at_most`")
         return self
 
+
+class Check(_Bounds):
+    """Cells of `results`, or with `study` rows of `measurements`, and the bounds on each one's interval."""
+
+    substrate: Names
+    metric: str
+    task: str | None = None
+    factor: Names | None = None
+    method: Names | None = None
+    variant: Names = Field([""])
+    split: str | None = None
+    dose: float | None = None
+    study: str | None = None
+    condition: Names | None = None
+
+    @model_validator(mode="after")
+    def _selects_one_kind(self) -> Self:
+        needed = {"study", "condition"} if self.study else {"task", "factor", "method", "split"}
+        foreign = {"task", "factor", "method", "variant", "split", "dose"} if self.study else {"condition"}
+        if missing := sorted(key for key in needed if getattr(self, key) is None):
+            raise ValueError(f"a check needs `{missing[0]}`")
+        if mixed := sorted(foreign & self.model_fields_set):
+            raise ValueError(f"`{mixed[0]}` does not go {'with' if self.study else 'without'} `study`")
+        return self
+
     def cells(self) -> Iterator[dict[str, Any]]:
-        fixed = {"task": self.task, "split": self.split, "dose": self.dose, "metric": self.metric}
-        for substrate, factor, method, variant in product(
-            self.substrate, self.factor, self.method, self.variant
-        ):
-            yield fixed | {"substrate": substrate, "factor": factor, "method": method, "variant": variant}
+        if self.study:
+            fixed: dict[str, Any] = {"study": self.study, "metric": self.metric}
+            listed = {"substrate": self.substrate, "condition": self.condition}
+        else:
+            fixed = {"task": self.task, "split": self.split, "dose": self.dose, "metric": self.metric}
+            listed = {key: getattr(self, key) for key in ("substrate", "factor", "method", "variant")}
+        for values in product(*(names or () for names in listed.values())):
+            yield fixed | dict(zip(listed, values, strict=True))
+
+
+class Selector(Stored):
+    """Where the reported value is in the study's imported archive."""
+
+    # The end of the file's original path, such as "figures/data.json".
+    file: str = Field(min_length=1)
+    pointer: str | None = None
+    # A query of the table `rows` that gives one number.
+    sql: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if (self.pointer is None) == (self.sql is None):
+            raise ValueError("a selector needs either `pointer` or `sql`")
+        return self
 
 
 class Claim(Stored):
@@ -67,14 +114,19 @@ class Claim(Stored):
     # The manuscript's own assets behind the claim.
     rests_on: dict[Literal["substrate", "planner", "dictionary", "corpus", "definition"], str]
     scope: str
-    rule: list[Check] = Field(min_length=1)
+    rule: list[Check] = Field([])
+    # In place of a rule: a figure cited from other work, or a claim that the manuscript does not admit.
+    listed_as: Literal["external", "not_admitted"] | None = None
+    archive: Selector | None = None
     # Hashes of records that must stay published when they are no longer current.
     cites: list[str] = Field([])
 
     @model_validator(mode="after")
-    def _band_has_a_centre(self) -> "Claim":
-        if self.reported.value is None and any(check.within for check in self.rule):
-            raise ValueError("`within` needs a reported value")
+    def _can_be_judged(self) -> Self:
+        if bool(self.rule) == bool(self.listed_as):
+            raise ValueError("a claim needs either a `rule` or `listed_as`")
+        if self.reported.value is None and (self.archive or any(check.within for check in self.rule)):
+            raise ValueError(f"`{'archive' if self.archive else 'within'}` needs a reported value")
         return self
 
     def bounds(self, check: Check) -> tuple[float | None, float | None]:
@@ -89,6 +141,8 @@ class Study(Stored):
     version: Literal[1]
     study: str = Field(pattern=r"^[\w-]+$")
     title: str
+    # Our definition of what the study measures.
+    definition: str = ""
     # What would produce the results that its rules select.
     command: str
     # A place for YAML anchors. It has no meaning of its own.
@@ -101,10 +155,13 @@ class StudyClaim(NamedTuple):
     claim: Claim
 
 
+def load_studies(root: Path) -> dict[Path, Study]:
+    return {path: load_yaml(path, Study) for path in sorted((root / CLAIMS).glob("*.yaml"))}
+
+
 def load_claims(root: Path) -> list[StudyClaim]:
     claims, file_of_id = [], dict[str, Path]()
-    for path in sorted((root / CLAIMS).glob("*.yaml")):
-        study = load_yaml(path, Study)
+    for path, study in load_studies(root).items():
         for claim in study.claims:
             if (first := file_of_id.get(claim.id.lower())) is not None:
                 raise TaeBenchError(f"{path}: the claim ID {claim.id} is already used in {first}")

@@ -1,0 +1,47 @@
+version: 1
+study: B3
+title: Ten checks that try to break the order operator's score
+definition: >-
+  The score is the ridge operator's fraction of ceiling for order, on unseen nouns at dose 1. The checks:
+  fit again; fit on half of the pairs; a tenfold penalty; leave the edit at its own length; fail every item
+  with a noun from fitting or validation; accept only the target's exact decode; another search; spaCy's
+  dependency parse in place of the grammar; round the edited vector to bfloat16; count uncertified items
+  too. A swing is the paired change in the score. The other search is beam search for greedy, and on a
+  decoder without a beam it picks the likeliest of the decode and the two orders.
+command: make repro
+shared:
+  claim: &claim
+    section: "4.1"
+    rests_on: {substrate: SONAR, definition: ours}
+    scope: >-
+      Judged on minilm, an analogue of SONAR. The manuscript names four of its ten attacks, so the list of
+      checks is ours. A check moves the score if it swings it by more than 0.15.
+  study: &study {study: B3, substrate: minilm}
+
+claims:
+  - <<: *claim
+    id: B3.nothing-moves-it
+    statement: None of ten checks moves the order operator's score.
+    reported: {substrate: SONAR}
+    rule:
+      - {<<: *study, metric: swing, condition: [refit, half_of_the_pairs, tenfold_penalty, own_energy,
+         leaked_items_fail, only_exact_swaps, other_search, dependency_parser, half_precision,
+         uncertified_items_too], at_least: -0.15, at_most: 0.15}
+  - <<: *claim
+    id: B3.refit
+    statement: Fitting again gives the same outcomes.
+    reported: {substrate: SONAR}
+    rule:
+      - {<<: *study, metric: outcomes_changed, condition: refit, at_most: 0}
+  - <<: *claim
+    id: B3.energy
+    statement: Every edit has its dose to within 5e-8. The rule allows float32 ten times that.
+    reported: {substrate: SONAR, value: 0.00000005}
+    rule:
+      - {<<: *study, metric: largest_energy_error, condition: main, at_most: 0.0000005}
+  - <<: *claim
+    id: B3.genuine-swaps
+    statement: All 30 of 30 inspected successes are real swaps.
+    reported: {substrate: SONAR, value: 1.00}
+    rule:
+      - {<<: *study, metric: genuine_swaps, condition: main, within: 0.15}
