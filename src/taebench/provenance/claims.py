@@ -1,18 +1,21 @@
 """The manuscript's claims, as typed entries. A reported value is never a measured one."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from taebench.errors import TaeBenchError
 from taebench.provenance.records import Stored
 from taebench.yaml_files import load_yaml
 
 CLAIMS = Path("evidence/claims")
+# In a mention, and the field of `reported` that each stands for.
+SLOTS = {"": "value", "low": "low", "high": "high", "count": "count", "of": "of"}
 # One name, or a list of them.
 Names = Annotated[
     list[str],
@@ -28,6 +31,10 @@ class Reported(Stored):
     high: float | None = None
     # The decimals that the manuscript prints, where YAML would drop zeros from the end.
     digits: int | None = Field(None, ge=0, le=15)
+
+    # Where the manuscript gives the value as a count, such as 30 of 30.
+    count: int | None = None
+    of: int | None = None
 
     def matches(self, found: float) -> bool:
         """Whether `found` would be printed as the reported value. That has two decimals at least."""
@@ -47,7 +54,11 @@ class _Bounds(Stored):
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
-        ways = (self.within is not None, (self.at_least, self.at_most) != (None, None), self.includes is not None)
+        ways = (
+            self.within is not None,
+            (self.at_least, self.at_most) != (None, None),
+            self.includes is not None,
+        )
         if sum(ways) != 1:
             raise ValueError("a check needs either `within`, or `includes`, or `at_least` and/or `at_most`")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
@@ -106,6 +117,20 @@ class Selector(Stored):
         return self
 
 
+class Cell(Stored):
+    """A table's cell, by the first words of its row and of its column's heading."""
+
+    row: str
+    column: str
+
+
+def _has_a_slot(cue: str) -> str:
+    slots = re.findall(r"{(.*?)}", cue)
+    if not slots or not set(slots) <= SLOTS.keys() or not re.search(r"[^\W\d]", re.sub(r"{.*?}", "", cue)):
+        raise ValueError("a mention needs a word, and one of {}, {low}, {high}, {count} or {of}")
+    return cue
+
+
 class Claim(Stored):
     id: str = Field(pattern=r"^[\w.-]+$")
     section: str
@@ -118,6 +143,8 @@ class Claim(Stored):
     # In place of a rule: a figure cited from other work, or a claim that the manuscript does not admit.
     listed_as: Literal["external", "not_admitted"] | None = None
     archive: Selector | None = None
+    # Where `taebench audit` finds the numbers: a few words around them, or a table's cell.
+    mentions: list[Annotated[str, AfterValidator(_has_a_slot)] | Cell] = Field([])
     # Hashes of records that must stay published when they are no longer current.
     cites: list[str] = Field([])
 
@@ -143,6 +170,8 @@ class Study(Stored):
     title: str
     # Our definition of what the study measures.
     definition: str = ""
+    # In MLflow, the methods' runs on this rung are grouped under this study.
+    rung: str | None = None
     # What would produce the results that its rules select.
     command: str
     # A place for YAML anchors. It has no meaning of its own.

@@ -15,22 +15,23 @@ NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuration": True}
 
 
-def _fingerprint(root: Path) -> str:
+def fingerprint_of(root: Path) -> str:
     """Of all that the register is built from. The root is in it because MLflow stores absolute paths."""
     package = Path(__file__).parents[1]
     files = [
         *root.glob("evidence/runs/**/*"),
         *root.glob("evidence/claims/*.yaml"),
         *root.glob("params.yaml"),
+        *root.glob("stages/*/params.yaml"),
     ]
-    files += [*package.rglob("*.py"), *package.rglob("*.sql")]
+    files += [*package.rglob("*.py"), *package.rglob("*.sql"), *package.rglob("*.j2")]
     states = [
-        (str(path), path.stat().st_size, path.stat().st_ctime_ns) for path in sorted(files) if path.is_file()
+        (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files) if path.is_file()
     ]
     return hashlib.sha256(repr((str(root.resolve()), states)).encode()).hexdigest()
 
 
-def _is_fresh(root: Path, fingerprint: str) -> bool:
+def is_fresh(root: Path, fingerprint: str) -> bool:
     try:
         with duckdb.connect(root / REGISTER, read_only=True, config=_READ_ONLY) as register:
             built = register.execute("SELECT fingerprint FROM stored.build").fetchall()
@@ -40,13 +41,13 @@ def _is_fresh(root: Path, fingerprint: str) -> bool:
 
 
 def refresh(root: Path, *, force: bool = False) -> None:
-    fingerprint = _fingerprint(root)
-    if force or not _is_fresh(root, fingerprint):
+    fingerprint = fingerprint_of(root)
+    if force or not is_fresh(root, fingerprint):
         from taebench.provenance.register import build
 
         with FileLock(root / "evidence/.register.lock"):
             # Another process may have built it while this one waited.
-            if force or not _is_fresh(root, fingerprint):
+            if force or not is_fresh(root, fingerprint):
                 print("Building the register and the MLflow store from the run records…", file=sys.stderr)
                 build(root, root / REGISTER, fingerprint)
 

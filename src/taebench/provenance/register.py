@@ -1,7 +1,7 @@
 """Build the DuckDB register and the MLflow store from the published records and the claims."""
 
 import json
-from collections import defaultdict
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taebench.files import digest_of_file, replacing
-from taebench.provenance.claims import StudyClaim, load_claims
-from taebench.provenance.database import NO_DOWNLOADS
+from taebench.provenance.archive_checks import with_archive
+from taebench.provenance.claims import StudyClaim, load_claims, load_studies
+from taebench.provenance.contexts import contexts
+from taebench.provenance.database import NO_DOWNLOADS, connect
 from taebench.provenance.records import RECORD_FILE, FileHash
 from taebench.provenance.shelf import RUNS, Run, visible_folders, whole_runs
 from taebench.provenance.staleness import changes_since
-from taebench.provenance.verdicts import RELATION, Verdict, judge
+from taebench.provenance.verdicts import Verdict, judge
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -44,6 +46,8 @@ def _run_row(root: Path, run: Run, changed: list[str]) -> dict[str, Any]:
         "used_access": _json(run.used_access),
         "parameters": _json(record.recipe.parameters),
         "details": _json(record.details),
+        "study_id": record.details.get("study"),
+        "relation": run.relation,
         "stale": bool(changed),
         "changed": changed,
         "path": run.folder.relative_to(root).as_posix(),
@@ -65,7 +69,7 @@ def _artifact_rows(root: Path, run: Run) -> list[dict[str, Any]]:
         | {
             "record_sha256": run.entry.record_sha256,
             "role": role,
-            "in_git": not file.path.startswith("work/"),
+            "in_git": not file.path.startswith("work/") and not (run.is_archive and role == "input"),
         }
         for role, files in (("input", run.record.recipe.inputs), ("output", [*run.record.outputs, *beside]))
         for file in files
@@ -96,25 +100,40 @@ def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: d
         )
 
 
-def _load_claims(register: Connection, claims: Sequence[StudyClaim]) -> dict[str, Verdict]:
-    verdicts = {claim.id: judge(study, claim, register) for study, claim in claims}
+def _load_claims(
+    register: Connection, claims: Sequence[StudyClaim], runs: Sequence[Run]
+) -> dict[str, Verdict]:
+    archives = {run.record.details["study"]: run for run in runs if run.is_archive and run.entry.current}
+    verdicts = {
+        claim.id: with_archive(judge(study, claim, register), claim, archives.get(study.study))
+        for study, claim in claims
+    }
     rows = [
         {
             **claim.model_dump(include={"section", "statement", "scope"}),
-            **{f"reported_{name}": value for name, value in claim.reported.model_dump().items()},
+            **{
+                f"reported_{name}": value
+                for name, value in claim.reported.model_dump(exclude={"count", "of"}).items()
+            },
             "claim_id": claim.id,
             "study_id": study.study,
             "study_title": study.title,
             "verdict": verdicts[claim.id].verdict,
             "reason": verdicts[claim.id].reason,
             "rests_on": _json(claim.rests_on),
-            "rule": _json([check.model_dump(exclude_none=True) for check in claim.rule]),
+            "rule": _json(
+                [
+                    check.model_dump(exclude_none=True, exclude={"variant"} if check.study else None)
+                    for check in claim.rule
+                ]
+            ),
         }
         for study, claim in claims
     ]
     _insert(register, "stored.claims", rows)
+    columns = {name for name, *_ in register.execute("DESCRIBE stored.evidence").fetchall()}
     evidence = [
-        row | {"claim_id": claim_id, "relation": RELATION}
+        dict.fromkeys(columns) | {key: row[key] for key in columns & row.keys()} | {"claim_id": claim_id}
         for claim_id, verdict in verdicts.items()
         for row in verdict.evidence
     ]
@@ -132,7 +151,16 @@ def fill(
     """Everything but the MLflow IDs, into an empty database."""
     register.execute(Path(__file__).with_suffix(".sql").read_text())
     _load_runs(register, root, runs, changes)
-    return _load_claims(register, claims)
+    # A file that only lists other people's figures is no study of ours.
+    studies = [
+        s for s in load_studies(root).values() if not s.claims or any(claim.rule for claim in s.claims)
+    ]
+    _insert(
+        register,
+        "stored.studies",
+        [{"study_id": s.study, **s.model_dump(include={"title", "definition", "command"})} for s in studies],
+    )
+    return _load_claims(register, claims, runs)
 
 
 def build(root: Path, path: Path, fingerprint: str) -> None:
@@ -142,10 +170,17 @@ def build(root: Path, path: Path, fingerprint: str) -> None:
     runs, claims = whole_runs(visible_folders(root / RUNS)), load_claims(root)
     changes = changes_since(root, runs)
     with replacing(path) as draft, duckdb.connect(draft, config=NO_DOWNLOADS) as register:
-        verdicts = fill(register, root, runs, claims, changes)
-        resting = defaultdict(list)
-        for study, claim in claims:
-            for sha256 in {row["record_sha256"] for row in verdicts[claim.id].evidence}:
-                resting[sha256].append((study.study, claim.id, verdicts[claim.id].verdict))
-        _insert(register, "stored.mlflow", mirror(root, runs, resting, changes))
+        fill(register, root, runs, claims, changes)
+        _insert(register, "stored.mlflow", mirror(root, runs, {}, changes, contexts(register, root, runs)))
         _insert(register, "stored.build", [{"fingerprint": fingerprint}])
+
+
+def publish_to_server(root: Path) -> int | None:
+    """To the server that MLFLOW_TRACKING_URI names, if it names one. Returns how many runs it now has of ours."""
+    if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
+        return None
+    from taebench.provenance.tracking import mirror_to_server
+
+    runs = whole_runs(visible_folders(root / RUNS))
+    with connect(root) as register:
+        return len(mirror_to_server(uri, root, runs, contexts(register, root, runs)))

@@ -7,22 +7,24 @@ CREATE TABLE stored.runs (
     run_key TEXT, record_sha256 TEXT, name TEXT, profile TEXT, phase TEXT, is_current BOOLEAN,
     stage TEXT, substrate TEXT, rung TEXT, method TEXT, declared_access JSON, used_access JSON,
     parameters JSON, details JSON, git_commit TEXT, dirty BOOLEAN, finished TEXT, stage_seconds DOUBLE,
-    stale BOOLEAN, changed TEXT[], path TEXT
+    stale BOOLEAN, changed TEXT[], path TEXT, study_id TEXT, relation TEXT
 );
 CREATE TABLE stored.mlflow (record_sha256 TEXT, mlflow_run_id TEXT, mlflow_experiment_id TEXT);
 CREATE TABLE stored.artifacts (
     record_sha256 TEXT, role TEXT, path TEXT, sha256 TEXT, dvc_md5 TEXT, in_git BOOLEAN
 );
 CREATE TABLE stored.metrics (record_sha256 TEXT, name TEXT, value DOUBLE);
+CREATE TABLE stored.studies (study_id TEXT, title TEXT, definition TEXT, command TEXT);
 CREATE TABLE stored.claims (
     claim_id TEXT, study_id TEXT, study_title TEXT, section TEXT, statement TEXT, reported_value DOUBLE,
     reported_low DOUBLE, reported_high DOUBLE, reported_substrate TEXT, verdict TEXT, reason TEXT,
-    scope TEXT, rests_on JSON, rule JSON
+    scope TEXT, rests_on JSON, rule JSON, reported_digits INTEGER
 );
 CREATE TABLE stored.evidence (
     claim_id TEXT, record_sha256 TEXT, relation TEXT, substrate TEXT, task TEXT, factor TEXT, method TEXT,
     variant TEXT, split TEXT, dose DOUBLE, metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
-    status TEXT, reason TEXT, at_least DOUBLE, at_most DOUBLE, cell_verdict TEXT
+    status TEXT, reason TEXT, at_least DOUBLE, at_most DOUBLE, cell_verdict TEXT, condition TEXT,
+    includes DOUBLE, file TEXT
 );
 
 -- Each of these is filled from the current records' Parquet files of the same name.
@@ -32,6 +34,13 @@ CREATE TABLE files.results (
     record_sha256 TEXT, task TEXT, factor TEXT, variant TEXT, kind TEXT, split TEXT, dose DOUBLE,
     metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE, n_items BIGINT, n_certified BIGINT,
     n_families BIGINT, status TEXT, reason TEXT
+);
+CREATE TABLE files.measurements (
+    record_sha256 TEXT, metric TEXT, condition TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
+    n_items BIGINT, n_families BIGINT, status TEXT, reason TEXT
+);
+CREATE TABLE files.examples (
+    record_sha256 TEXT, metric TEXT, condition TEXT, source_text TEXT, decoded_text TEXT, success BOOLEAN
 );
 CREATE TABLE files.items (
     record_sha256 TEXT, item_id TEXT, factor TEXT, split TEXT, family TEXT, certified BOOLEAN,
@@ -55,7 +64,8 @@ CREATE TABLE files.certifier_audit (
 CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE);
 
 CREATE VIEW runs AS
-SELECT run_key, record_sha256, mlflow_run_id, r.* EXCLUDE (run_key, record_sha256), mlflow_experiment_id
+SELECT run_key, record_sha256, mlflow_run_id, r.* EXCLUDE (run_key, record_sha256, study_id, relation),
+    mlflow_experiment_id, study_id, relation
 FROM stored.runs r LEFT JOIN stored.mlflow USING (record_sha256);
 
 CREATE VIEW artifacts AS
@@ -74,6 +84,25 @@ SELECT run_key, phase, substrate, rung, task, factor, method, x.* EXCLUDE (task,
     profile, record_sha256
 FROM files.results x JOIN stored.runs USING (record_sha256);
 
+CREATE VIEW measurements AS
+SELECT run_key, study_id, substrate, rung, x.* EXCLUDE (record_sha256), profile, record_sha256
+FROM files.measurements x JOIN stored.runs USING (record_sha256);
+
+-- Over organisms that differ only in their training seed. No test-set uncertainty is in `sd`.
+CREATE VIEW seed_spread AS
+WITH trained AS (
+    SELECT profile, substrate, CAST(details->>'d_z' AS INTEGER) AS d_z,
+        json_merge_patch(parameters->'$.*'->0, '{"training": {"seed": null}}') AS recipe
+    FROM stored.runs WHERE is_current AND stage = 'train' AND (details->>'kind') = 'organism'
+)
+SELECT d_z, task, factor, method, variant, split, dose, metric, count(*) AS seeds, avg(value) AS mean,
+    stddev_samp(value) AS sd, min(value) AS lowest, max(value) AS highest,
+    avg(ci_high - ci_low) / 2 AS test_half_width, list(substrate ORDER BY substrate) AS substrates, profile
+FROM results JOIN trained USING (profile, substrate)
+WHERE status = 'measured'
+GROUP BY profile, recipe, d_z, task, factor, method, variant, split, dose, metric
+HAVING count(*) > 1;
+
 CREATE VIEW edit_items AS
 SELECT run_key, substrate, factor, method, variant, kind, split, dose, item_id, family, certified,
     target_success, preserved, success, oracle_success, energy_ratio, source_text, target_text,
@@ -84,17 +113,38 @@ JOIN lineage l USING (record_sha256)
 JOIN files.items i USING (item_id)
 WHERE i.record_sha256 = l.parent_sha256;
 
+-- For each edited factor and each study's condition, the first decodes that succeeded and that failed.
+CREATE VIEW sample_decodes AS
+WITH decodes AS (
+    SELECT record_sha256, variant, factor AS condition, source_text, decoded_text, success, item_id AS position
+    FROM edit_items WHERE certified AND variant NOT LIKE '%shuffled%'
+    UNION ALL
+    SELECT record_sha256, '', condition, source_text, decoded_text, success, source_text FROM files.examples
+)
+SELECT * EXCLUDE (position),
+    row_number() OVER (PARTITION BY record_sha256, variant, condition, success ORDER BY position) AS place
+FROM decodes QUALIFY place <= 3;
+
 CREATE VIEW claims AS SELECT * FROM stored.claims;
 
 CREATE VIEW claim_evidence AS
-SELECT claim_id, study_id, run_key, mlflow_run_id, e.substrate, relation, value, ci_low, ci_high, verdict,
+SELECT claim_id, c.study_id, run_key, mlflow_run_id, e.substrate, e.relation, value, ci_low, ci_high, verdict,
     a.path, sha256, task, factor, e.method, variant, split, dose, metric, status, at_least, at_most,
-    cell_verdict, record_sha256
+    cell_verdict, record_sha256, condition, includes
 FROM stored.evidence e
-JOIN stored.claims USING (claim_id)
+JOIN stored.claims c USING (claim_id)
 JOIN runs r USING (record_sha256)
 JOIN stored.artifacts a USING (record_sha256)
-WHERE a.path = r.path || '/results.parquet';
+WHERE a.path = r.path || '/' || e.file;
+
+-- Each study beside each of its own runs. A study that has none has one row of nulls.
+CREATE VIEW studies AS
+SELECT s.study_id, title, substrate, relation, run_key, mlflow_run_id, a.path, sha256, profile,
+    r.record_sha256, definition, command
+FROM stored.studies s
+LEFT JOIN runs r ON r.study_id = s.study_id AND is_current AND stage <> 'import'
+LEFT JOIN stored.artifacts a ON a.record_sha256 = r.record_sha256 AND a.path = r.path || '/measurements.parquet'
+ORDER BY s.study_id, substrate, profile;
 
 CREATE VIEW run_metrics AS
 SELECT run_key, stage, substrate, method, m.name, value, profile, record_sha256

@@ -14,6 +14,7 @@ from taebench.provenance.records import RECORD_FILE, Record, Stored
 from taebench.provenance.stamps import STAMP_FILE, Stamp
 
 RUNS = Path("evidence/runs")
+IMPORT_STAGE = "import"
 INDEX_FILE = "index.json"
 Format = TypeVar("Format", bound=Stored)
 
@@ -42,6 +43,21 @@ class Run:
     @property
     def name(self) -> str:
         return self.record.recipe.name
+
+    @property
+    def is_archive(self) -> bool:
+        return self.record.stage == IMPORT_STAGE
+
+    @property
+    def relation(self) -> str | None:
+        """Of its substrate to the manuscript's. A claim also asks about its other assets."""
+        if self.is_archive:
+            return "archived"
+        details = self.record.details
+        needed = {"substrate", "planner"} if "space" in details else {"substrate"}
+        return self.record.substrate and (
+            "same" if needed <= details.get("originals", {}).keys() else "analogue"
+        )
 
     @property
     def used_access(self) -> dict[str, Any] | None:

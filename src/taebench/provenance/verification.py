@@ -1,27 +1,24 @@
 """Check that the evidence holds. What cannot be checked here is called unchecked, never sound."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file
+from taebench.files import digest_of_file, read_text
+from taebench.provenance.archive_checks import SELECTOR_FAILED
 from taebench.provenance.claims import load_claims
 from taebench.provenance.database import NO_DOWNLOADS
+from taebench.provenance.database_checks import check_databases
+from taebench.provenance.findings import Findings
+from taebench.provenance.locks import check_locks
 from taebench.provenance.register import fill
 from taebench.provenance.shelf import RUNS, Run, inspect, visible_folders
 from taebench.provenance.staleness import changes_since
 from taebench.provenance.verdicts import cell_name
-
-
-@dataclass
-class Findings:
-    faults: list[str] = field(default_factory=list)
-    stale: list[str] = field(default_factory=list)
-    checked: list[str] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
 
 
 def _check_files(root: Path, current: Sequence[Run], findings: Findings) -> None:
@@ -32,7 +29,11 @@ def _check_files(root: Path, current: Sequence[Run], findings: Findings) -> None
             path = root / file.path
             if (file.path, file.sha256) in made:
                 continue
-            if file.path.startswith("work/"):
+            if run.is_archive and not path.exists():
+                findings.unchecked.append(f"{file.path}, which is not here. Its imported copy is checked")
+            elif run.is_archive and digest_of_file(path) != file.sha256:
+                findings.faults.append(f"{path}: changed since it was imported as {run.name}")
+            elif file.path.startswith("work/") and not run.is_archive:
                 findings.faults.append(f"{run.folder}: no current run made its input {file.path}")
             elif not path.is_file() or digest_of_file(path) != file.sha256:
                 findings.faults.append(f"{path}: missing, or changed since {run.name} read it")
@@ -48,22 +49,39 @@ def _check_files(root: Path, current: Sequence[Run], findings: Findings) -> None
         findings.unchecked.append(f"{absent} DVC outputs that are not here; `make repro` builds them")
 
 
+def _missing_cell(cell: dict[str, Any], current: Sequence[Run], parameters: set[str]) -> str | None:
+    """Why it is a fault that no run has this cell. None if its profile has simply not been run."""
+    own = [run.record for run in current if run.record.substrate == cell["substrate"]]
+    kind = "study" if "study" in cell else "method"
+    made = {record.details.get("study") if kind == "study" else record.method for record in own} - {None}
+    selects = f"its rule selects {cell_name(cell)}, which no run has"
+    if cell[kind] in made:
+        return selects
+    if made:
+        return f"{selects}: the run of {cell[kind]} on {cell['substrate']} is missing"
+    return None if own or cell["substrate"] in parameters else f"{selects}: no profile has that substrate"
+
+
 def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]], findings: Findings) -> None:
     claims, held = load_claims(root), {run.entry.record_sha256 for run in runs}
-    scored = {run.record.substrate for run in runs if run.entry.current and run.record.method}
+    current = [run for run in runs if run.entry.current]
+    files = [
+        path
+        for pattern in ("params.yaml", "stages/*.yaml", "stages/*/params.yaml")
+        for path in root.glob(pattern)
+    ]
+    parameters = {word for path in files for word in re.findall(r"[\w-]+", read_text(path))}
     with duckdb.connect(config=NO_DOWNLOADS) as register:
         verdicts = fill(register, root, runs, claims, changes)
+        check_databases(register, root, runs, findings)
     for _, claim in claims:
-        findings.faults += [
-            f"claim {claim.id}: it cites {sha}, which is not published"
-            for sha in claim.cites
-            if sha not in held
-        ]
-        for cell in verdicts[claim.id].missing:
-            if cell["substrate"] in scored:
-                findings.faults.append(
-                    f"claim {claim.id}: its rule selects {cell_name(cell)}, which no run has"
-                )
+        verdict = verdicts[claim.id]
+        faults = [f"it cites {sha}, which is not published" for sha in claim.cites if sha not in held]
+        faults += filter(None, (_missing_cell(cell, current, parameters) for cell in verdict.missing))
+        faults += [row["reason"] for row in verdict.evidence if row["status"] == SELECTOR_FAILED]
+        findings.faults += [f"claim {claim.id}: {fault}" for fault in faults]
+        if any(changes[row["record_sha256"]] for row in verdict.evidence):
+            findings.stale_claims.append(claim.id)
     findings.checked.append(f"{len(claims)} claims")
     if waiting := sum(bool(verdict.missing) for verdict in verdicts.values()):
         findings.unchecked.append(f"{waiting} claims whose rules select results that are not here")
@@ -88,6 +106,7 @@ def verify(root: Path) -> Findings:
 
     current = [run for run in runs if run.entry.current]
     _check_files(root, current, findings)
+    check_locks(root, current, findings)
     try:
         changes = changes_since(root, runs)
         _check_claims(root, runs, changes, findings)

@@ -1,0 +1,39 @@
+"""`taebench import`: register the author's existing result files."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from taebench.cli.output import printable
+from taebench.cli.project import find_root
+
+
+def import_files(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="Such as S01.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
+    note: Annotated[str, typer.Option(help="Their scope: what they cover, and what they do not.")] = "",
+    date: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="When they were made. By default, last changed."),
+    ] = None,
+) -> None:
+    """Copy result files into the evidence as an archived run. Their values never enter `results`."""
+    from taebench.provenance.archives import import_archive
+    from taebench.provenance.database import connect, fetch
+
+    root = find_root()
+    record = import_archive(root, study, paths, note, date and date.date())
+    print(f"{record.recipe.name} now holds:")
+    for file in record.recipe.inputs:
+        print(f"  {file.sha256}  {printable(file.path)}")
+    with connect(root) as register:
+        sql = "SELECT e.* FROM stored.evidence e JOIN claims USING (claim_id) WHERE relation = 'archived'"
+        checked = fetch(register, f"{sql} AND study_id = ?", record.origin)
+    for row in checked:
+        print(printable(f"{row['claim_id']}: {row['cell_verdict'] or row['reason']}"))
+    if not checked:
+        print(
+            f"No claim of {record.origin} has an `archive` selector yet. docs/claims.md shows how to add one."
+        )
