@@ -45,6 +45,7 @@ stages:
     - src/taebench/methods/references.py
     - src/taebench/methods/regression.py
     - src/taebench/methods/ridge.py
+    - src/taebench/methods/selection.py
     - src/taebench/methods/settings.py
     - src/taebench/methods/sparse_coding.py
     - src/taebench/methods/whitening.py
@@ -70,6 +71,7 @@ stages:
     - src/taebench/protocol/metrics.py
     - src/taebench/protocol/outcomes.py
     - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
     - src/taebench/protocol/tallies.py
     - src/taebench/protocol/tasks/__init__.py
     - src/taebench/protocol/tasks/absence.py
@@ -88,6 +90,7 @@ stages:
     - src/taebench/studies/__init__.py
     - src/taebench/studies/additivity.py
     - src/taebench/studies/calibration.py
+    - src/taebench/studies/measuring.py
     - src/taebench/studies/sensitivity.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/authored.py
@@ -186,11 +189,15 @@ stages:
     - src/taebench/methods/controls.py
     - src/taebench/methods/nulls.py
     - src/taebench/methods/references.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
     - src/taebench/parallel.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/calibrate.py
     - src/taebench/pipeline/certified_items.py
     - src/taebench/pipeline/evaluating.py
+    - src/taebench/pipeline/measurements.py
     - src/taebench/pipeline/outcomes.py
     - src/taebench/pipeline/scoring.py
     - src/taebench/pipeline/stage.py
@@ -228,6 +235,11 @@ stages:
     - src/taebench/studies/__init__.py
     - src/taebench/studies/additivity.py
     - src/taebench/studies/calibration.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/involution.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/remainder_transfer.py
+    - src/taebench/studies/slot_model.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/authored.py
     - src/taebench/substrates/codebook.py
@@ -266,6 +278,7 @@ stages:
     - src/taebench/pipeline/stage.py
     - src/taebench/protocol/__init__.py
     - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/scoring.py
     - src/taebench/protocol/tallies.py
     - src/taebench/protocol/uncertainty.py
     - src/taebench/provenance/__init__.py
@@ -277,6 +290,7 @@ stages:
     - src/taebench/studies/__init__.py
     - src/taebench/studies/additivity.py
     - src/taebench/studies/calibration.py
+    - src/taebench/studies/measuring.py
     - src/taebench/studies/sensitivity.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/authored.py
@@ -303,6 +317,7 @@ stages:
     - src/taebench/files.py
     - src/taebench/language/__init__.py
     - src/taebench/language/certifier.py
+    - src/taebench/language/cohorts.py
     - src/taebench/language/conda_packages.py
     - src/taebench/language/dependency.py
     - src/taebench/language/frames.py
@@ -312,18 +327,34 @@ stages:
     - src/taebench/language/parses.py
     - src/taebench/language/predicates.py
     - src/taebench/language/propositions.py
+    - src/taebench/language/roles.py
+    - src/taebench/language/sampling.py
     - src/taebench/language/spacy_model.py
     - src/taebench/language/trees.py
     - src/taebench/language/verb_classes.py
+    - src/taebench/methods/__init__.py
+    - src/taebench/methods/access.py
+    - src/taebench/methods/api.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/audit.py
+    - src/taebench/pipeline/measurements.py
     - src/taebench/pipeline/stage.py
+    - src/taebench/protocol/__init__.py
+    - src/taebench/protocol/metrics.py
+    - src/taebench/protocol/scoring.py
+    - src/taebench/protocol/tallies.py
+    - src/taebench/protocol/uncertainty.py
     - src/taebench/provenance/__init__.py
     - src/taebench/provenance/code.py
     - src/taebench/provenance/records.py
     - src/taebench/provenance/stamps.py
     - src/taebench/seeds.py
+    - src/taebench/settings.py
     - src/taebench/spreadsheets.py
+    - src/taebench/studies/__init__.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/substrates/__init__.py
+    - src/taebench/substrates/protocol.py
     - src/taebench/tables.py
     - src/taebench/yaml_files.py
     outs:
@@ -2409,13 +2440,19 @@ stages:
     - src/taebench/pipeline/register.py
     - src/taebench/pipeline/stage.py
     - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/archive_checks.py
     - src/taebench/provenance/claims.py
     - src/taebench/provenance/code.py
+    - src/taebench/provenance/contexts.py
     - src/taebench/provenance/database.py
+    - src/taebench/provenance/mlflow_fields.py
     - src/taebench/provenance/mlflow_settings.py
+    - src/taebench/provenance/mlflow_store.py
     - src/taebench/provenance/records.py
     - src/taebench/provenance/register.py
     - src/taebench/provenance/register.sql
+    - src/taebench/provenance/run_pages.j2
+    - src/taebench/provenance/run_pages.py
     - src/taebench/provenance/shelf.py
     - src/taebench/provenance/staleness.py
     - src/taebench/provenance/stamps.py
@@ -2456,13 +2493,19 @@ stages:
     - src/taebench/protocol/tallies.py
     - src/taebench/protocol/uncertainty.py
     - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/archive_checks.py
     - src/taebench/provenance/claims.py
     - src/taebench/provenance/code.py
+    - src/taebench/provenance/contexts.py
     - src/taebench/provenance/database.py
+    - src/taebench/provenance/mlflow_fields.py
     - src/taebench/provenance/mlflow_settings.py
+    - src/taebench/provenance/mlflow_store.py
     - src/taebench/provenance/records.py
     - src/taebench/provenance/register.py
     - src/taebench/provenance/register.sql
+    - src/taebench/provenance/run_pages.j2
+    - src/taebench/provenance/run_pages.py
     - src/taebench/provenance/shelf.py
     - src/taebench/provenance/staleness.py
     - src/taebench/provenance/stamps.py
@@ -2470,12 +2513,18 @@ stages:
     - src/taebench/provenance/verdicts.py
     - src/taebench/report/__init__.py
     - src/taebench/report/capability_profile.py
+    - src/taebench/report/figures.py
+    - src/taebench/report/findings.py
     - src/taebench/report/labels.py
     - src/taebench/report/markdown.py
+    - src/taebench/report/numbers.py
+    - src/taebench/report/organisms.py
     - src/taebench/report/outputs.py
     - src/taebench/report/reports.j2
     - src/taebench/report/reports.py
+    - src/taebench/report/schematic.py
     - src/taebench/report/sensitivity_curves.py
+    - src/taebench/report/study_figures.py
     - src/taebench/report/style.py
     - src/taebench/report/tables.py
     - src/taebench/seeds.py
@@ -2493,6 +2542,8 @@ stages:
     - reports/table2-prime.md:
         cache: false
     - reports/tasks.md:
+        cache: false
+    - reports/organisms.md:
         cache: false
     - reports/instruments.md:
         cache: false

@@ -7,7 +7,7 @@ organisms:
   organism-256: null
   organism-64:
     architecture: {width: 64, layers: 1, heads: 4, feedforward: 128}
-    training: {steps: 400, sentences_per_step: 64, joined_per_step: 2, learning_rate: 0.02}
+    training: {steps: 250, sentences_per_step: 64, joined_per_step: 2, learning_rate: 0.02}
 pretrained:
   minilm:
     sentences: 400
@@ -23,5 +23,5 @@ methods:
   das: {steps: 2}
   dictionaries: {features: 64, sae_steps: 20}
   effects: {trees: 5}
-calibration: {additive_fit_sentences: 2000}
+calibration: {additive_fit_sentences: 2000, summary_only: true}
 sensitivity: {noises: [0.3, 4.0], sentences: [250, 1000]}

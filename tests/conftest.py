@@ -1,12 +1,13 @@
 import pytest
 from hypothesis import settings
+from support import authored_bench
 
-from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings, build_cohorts
-from taebench.protocol.bench import Bench
-from taebench.protocol.certification import certify
-from taebench.protocol.encodings import Encodings
-from taebench.substrates.authored import AuthoredCode
+from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.substrates.network import Architecture
+from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
+from taebench.substrates.sonar.settings import Search
+from taebench.substrates.training import Recipe
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -22,12 +23,31 @@ def cohorts():
 @pytest.fixture(scope="session")
 def bench(cohorts):
     """The slot-sum code, on which the right answer to every task is known."""
-    code, certifier, texts = (
-        AuthoredCode(d_z=192, interaction=0, noise=0.1, seed=0),
-        Certifier(),
-        cohorts.texts(),
+    return authored_bench(cohorts)
+
+
+@pytest.fixture(scope="session")
+def miniature(tmp_path_factory):
+    """The folder of a tiny model of SONAR's architecture, with its asset cards."""
+    pytest.importorskip("soundfile")
+    pytest.importorskip("sonar")
+    folder = tmp_path_factory.mktemp("miniature")
+    settings = MiniatureSettings(
+        pieces=1400,
+        architecture=Architecture(width=64, layers=2, heads=4, feedforward=96),
+        training=Recipe(
+            seed=0,
+            steps=350,
+            sentences_per_step=48,
+            joined_per_step=2,
+            learning_rate=0.015,
+            embedding_rate=0.4,
+            weight_decay=0.01,
+            noise=0.15,
+        ),
+        decoding=Search(beam_size=1, max_tokens=20),
     )
-    encodings = Encodings(texts, code.encode(texts))
-    return Bench(
-        code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier, code.omits
+    train_miniature(
+        build_corpus(CorpusSettings(seed=0, sentences=12000, joined_sentences=300)), settings, folder
     )
+    return folder

@@ -1,14 +1,26 @@
 import os
+import random
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from taebench.files import write_text
+from taebench.language.certifier import Certifier
+from taebench.language.grammar import render
+from taebench.language.lexicon import NOUNS
+from taebench.language.sampling import draw_proposition
 from taebench.methods.nulls import nulls
+from taebench.protocol.bench import Bench
+from taebench.protocol.certification import certify
+from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, evaluate
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.substrates.authored import AuthoredCode
 
 ROOT = Path(__file__).parents[1]
 BOOTSTRAP = BootstrapSettings(seed=0, resamples=400)
@@ -28,6 +40,31 @@ def git(*arguments, cwd):
     return command(
         "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *arguments, cwd=cwd
     )
+
+
+def authored_bench(cohorts, *, d_z=192, interaction=0.0, rank=None):
+    """With `rank`, every noun's vector lies in that many dimensions."""
+    code, certifier = AuthoredCode(d_z=d_z, interaction=interaction, noise=0.1, seed=0), Certifier()
+    if rank:
+        words = list(code.mechanism.words)
+        nouns = words[0] * (np.arange(d_z) < rank)
+        words[0] = words[2] = nouns / np.linalg.norm(nouns, axis=1, keepdims=True)
+        code.mechanism = replace(code.mechanism, words=tuple(words))
+    encodings = Encodings(cohorts.texts(), code.encode(cohorts.texts()))
+    return Bench(
+        code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier, code.omits
+    )
+
+
+def re_encoded(bench, texts, vectors):
+    every = bench.cohorts.texts()
+    own = dict(zip(every, bench.encodings.vectors, strict=True)) | dict(zip(texts, vectors, strict=True))
+    return replace(bench, encodings=Encodings(every, np.array(list(own.values()))), _memo={})
+
+
+def found(measurements):
+    """A study's estimates by metric and condition."""
+    return {(metric, condition): each.estimate for metric, condition, each in measurements}
 
 
 def evaluated(method, bench, *tasks):
@@ -56,3 +93,12 @@ def flip_a_byte(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
     path.write_bytes(content)
+
+
+def write_documents(folder):
+    """Stands in for natural text: two hundred documents of the grammar's sentences about a few nouns."""
+    rng = random.Random(0)
+    for number in range(200):
+        sentences = [render(draw_proposition(rng, "training", NOUNS[:40], NOUNS[:40])) for _ in range(12)]
+        write_text(folder / f"{number}.txt", " ".join(sentences))
+    return folder

@@ -13,6 +13,8 @@ from taebench.provenance.records import Recipe
 from taebench.provenance.shelf import whole_runs
 from taebench.yaml_files import read_yaml
 
+pytestmark = pytest.mark.xdist_group("smoke")
+
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
@@ -40,7 +42,7 @@ def stages_run(project, *arguments):
 
 
 def out_of_date(project):
-    return set(json.loads(command("dvc", "status", "--json", cwd=project).stdout))
+    return set(json.loads(command("dvc", "status", "dvc.yaml", "--json", cwd=project).stdout))
 
 
 def sql(project, query):
@@ -84,14 +86,16 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
     for stage in read_yaml(project / "dvc.lock")["stages"].values():
         origin = stage["outs"][0]["path"].removeprefix("work/smoke/").rpartition("/")[0]
         if recipes := read.pop(origin, None):
-            assert {key for r in recipes for key in r.parameters} == set(
-                stage.get("params", {}).get("params.yaml", ())
-            )
+            # A study's stage also declares the lists of its substrates, and the folders that hold them all.
+            declared = set(stage.get("params", {}).get("params.yaml", ())) - {"substrates", "organisms"}
+            assert {key for r in recipes for key in r.parameters} == declared
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
             assert {name for r in recipes for name in r.code} == {
                 path for path in paths if path.startswith("src/")
             }
             inputs = {re.sub(r"/data/.*", "/data", file.path) for r in recipes for file in r.inputs}
+            if origin.startswith("study/"):
+                inputs = {re.sub(r"/(train|encode|certify)/.*", r"/\1", path) for path in inputs}
             assert inputs - {f"work/smoke/{origin}/data"} == {
                 p for p in paths if p.startswith(("work/", "evidence/"))
             }
@@ -99,8 +103,10 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
 
 
 def test_a_changed_module_puts_out_of_date_the_stages_that_import_it(project):
-    with edited(project / "src/taebench/methods/regression.py", "import numpy", "# Changed.\nimport numpy"):
-        assert out_of_date(project) == {"check", "decode-ridge@organism-64", "decode-composition@organism-64"}
+    with edited(
+        project / "src/taebench/methods/sparse_coding.py", "import numpy", "# Changed.\nimport numpy"
+    ):
+        assert out_of_date(project) == {"check", "decode-dictionaries@organism-64", "study-S06"}
 
 
 def test_a_wrong_parameter_stops_everything_before_any_work(project):

@@ -6,10 +6,19 @@ import grimp
 import pytest
 from support import ROOT
 
-from taebench.pipeline.definition import pipeline_text
+from taebench.pipeline.definition import SECTIONS, pipeline_text
+from taebench.pipeline.study import module_of
 from taebench.yaml_files import read_yaml
 
-STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
+FILES = {
+    profile: ROOT / ("" if profile == "default" else f"stages/{profile}") / "dvc.yaml" for profile in SECTIONS
+}
+# A stage has the same code in every profile.
+STAGES = {
+    name: stage.get("do", stage)
+    for path in FILES.values()
+    for name, stage in read_yaml(path)["stages"].items()
+}
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +36,8 @@ def imported_by(name, graph):
     }
     if name.startswith("decode-"):
         modules.add(f"taebench.methods.{STAGES[name]['cmd'].split()[-1]}")
+    if name.startswith("study-"):
+        modules.add(module_of(name.removeprefix("study-")))
     modules |= {upstream for module in modules for upstream in graph.find_upstream_modules(module)}
     return modules | {module.rsplit(".", depth)[0] for module in modules for depth in (1, 2, 3)}
 
@@ -39,8 +50,9 @@ def declared_by(name):
     }
 
 
-def test_dvc_yaml_is_up_to_date():
-    assert (ROOT / "dvc.yaml").read_text() == pipeline_text(), "Run `make pipeline`."
+@pytest.mark.parametrize("profile", FILES)
+def test_dvc_yaml_is_up_to_date(profile):
+    assert FILES[profile].read_text() == pipeline_text(profile), "Run `make pipeline`."
 
 
 @pytest.mark.parametrize("name", STAGES)

@@ -7,6 +7,7 @@ definition: >-
   Every method takes every task, as docs/protocol.md defines them. The study's own run adds the order
   operator cut to a few ranks, the true difference projected onto each of those subspaces, and the role
   readers' answers on passives, scored both for the agent and for the first noun.
+rung: L3
 command: make repro
 shared:
   claim: &claim

@@ -8,6 +8,7 @@ definition: >-
   pairs with the same words: which of 90 nouns is the agent, and whether a noun that a hash designates in
   each pair is the agent. It also gives every organism's held-out round trips, with an untrained copy as the
   control.
+rung: L2
 command: make repro PROFILE=full
 shared:
   claim: &claim

@@ -5,6 +5,7 @@ definition: >-
   The manuscript never defines B4. Assigning it to the known-code calibration of §3.1 is our choice.
   Positive and negative controls take all seven tasks on two authored codes, and an additive fit is tested
   for a structured residual.
+rung: L1
 command: make repro
 shared:
   claim: &claim

@@ -6,6 +6,7 @@ definition: >-
   decode of its vector is sorted by what went wrong. Readers and editors are fitted on the encoder's
   vectors, and then used on the planner's and the encoder's vectors of the same certified items. The control
   is the same head on bare token embeddings.
+rung: L4
 command: make repro PROFILE=full
 shared:
   claim: &claim

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from taebench.language.cohorts import CohortSettings
 from taebench.language.corpus import CorpusSettings
 from taebench.methods import baselines, composition, das, dictionaries, effects, probes, ridge
+from taebench.methods.selection import MethodNames
 from taebench.natural.sentences import NaturalSettings
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
@@ -35,11 +36,6 @@ class Methods(Settings):
     dictionaries: dictionaries.Settings
     composition: composition.Settings
     effects: effects.Settings
-
-
-class MethodNames(Settings):
-    # In the order in which they start, so the slowest should come first.
-    methods: list[str] = Field(min_length=1)
 
 
 class Replicates(Settings):

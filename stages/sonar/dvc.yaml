@@ -45,6 +45,7 @@ stages:
     - src/taebench/methods/references.py
     - src/taebench/methods/regression.py
     - src/taebench/methods/ridge.py
+    - src/taebench/methods/selection.py
     - src/taebench/methods/settings.py
     - src/taebench/methods/sparse_coding.py
     - src/taebench/methods/whitening.py
@@ -70,6 +71,7 @@ stages:
     - src/taebench/protocol/metrics.py
     - src/taebench/protocol/outcomes.py
     - src/taebench/protocol/questions.py
+    - src/taebench/protocol/scoring.py
     - src/taebench/protocol/tallies.py
     - src/taebench/protocol/tasks/__init__.py
     - src/taebench/protocol/tasks/absence.py
@@ -88,6 +90,7 @@ stages:
     - src/taebench/studies/__init__.py
     - src/taebench/studies/additivity.py
     - src/taebench/studies/calibration.py
+    - src/taebench/studies/measuring.py
     - src/taebench/studies/sensitivity.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/authored.py
@@ -234,11 +237,15 @@ stages:
     - src/taebench/methods/controls.py
     - src/taebench/methods/nulls.py
     - src/taebench/methods/references.py
+    - src/taebench/methods/regression.py
+    - src/taebench/methods/ridge.py
+    - src/taebench/methods/settings.py
     - src/taebench/parallel.py
     - src/taebench/pipeline/__init__.py
     - src/taebench/pipeline/calibrate.py
     - src/taebench/pipeline/certified_items.py
     - src/taebench/pipeline/evaluating.py
+    - src/taebench/pipeline/measurements.py
     - src/taebench/pipeline/outcomes.py
     - src/taebench/pipeline/scoring.py
     - src/taebench/pipeline/stage.py
@@ -276,6 +283,11 @@ stages:
     - src/taebench/studies/__init__.py
     - src/taebench/studies/additivity.py
     - src/taebench/studies/calibration.py
+    - src/taebench/studies/handles.py
+    - src/taebench/studies/involution.py
+    - src/taebench/studies/measuring.py
+    - src/taebench/studies/remainder_transfer.py
+    - src/taebench/studies/slot_model.py
     - src/taebench/substrates/__init__.py
     - src/taebench/substrates/authored.py
     - src/taebench/substrates/codebook.py
@@ -2918,13 +2930,19 @@ stages:
     - src/taebench/pipeline/register.py
     - src/taebench/pipeline/stage.py
     - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/archive_checks.py
     - src/taebench/provenance/claims.py
     - src/taebench/provenance/code.py
+    - src/taebench/provenance/contexts.py
     - src/taebench/provenance/database.py
+    - src/taebench/provenance/mlflow_fields.py
     - src/taebench/provenance/mlflow_settings.py
+    - src/taebench/provenance/mlflow_store.py
     - src/taebench/provenance/records.py
     - src/taebench/provenance/register.py
     - src/taebench/provenance/register.sql
+    - src/taebench/provenance/run_pages.j2
+    - src/taebench/provenance/run_pages.py
     - src/taebench/provenance/shelf.py
     - src/taebench/provenance/staleness.py
     - src/taebench/provenance/stamps.py
@@ -2966,13 +2984,19 @@ stages:
     - src/taebench/protocol/tallies.py
     - src/taebench/protocol/uncertainty.py
     - src/taebench/provenance/__init__.py
+    - src/taebench/provenance/archive_checks.py
     - src/taebench/provenance/claims.py
     - src/taebench/provenance/code.py
+    - src/taebench/provenance/contexts.py
     - src/taebench/provenance/database.py
+    - src/taebench/provenance/mlflow_fields.py
     - src/taebench/provenance/mlflow_settings.py
+    - src/taebench/provenance/mlflow_store.py
     - src/taebench/provenance/records.py
     - src/taebench/provenance/register.py
     - src/taebench/provenance/register.sql
+    - src/taebench/provenance/run_pages.j2
+    - src/taebench/provenance/run_pages.py
     - src/taebench/provenance/shelf.py
     - src/taebench/provenance/staleness.py
     - src/taebench/provenance/stamps.py
@@ -2980,12 +3004,18 @@ stages:
     - src/taebench/provenance/verdicts.py
     - src/taebench/report/__init__.py
     - src/taebench/report/capability_profile.py
+    - src/taebench/report/figures.py
+    - src/taebench/report/findings.py
     - src/taebench/report/labels.py
     - src/taebench/report/markdown.py
+    - src/taebench/report/numbers.py
+    - src/taebench/report/organisms.py
     - src/taebench/report/outputs.py
     - src/taebench/report/reports.j2
     - src/taebench/report/reports.py
+    - src/taebench/report/schematic.py
     - src/taebench/report/sensitivity_curves.py
+    - src/taebench/report/study_figures.py
     - src/taebench/report/style.py
     - src/taebench/report/tables.py
     - src/taebench/seeds.py

@@ -68,6 +68,7 @@ methods:
   baselines:
     null_draws: 3
     reference_queries: 100000
+    reference_seconds: 100000
   probes:
     compute_seconds: 36000
     steps: 300

@@ -58,6 +58,8 @@ def verify(
     for label in ("checked", "unchecked", "stale", "faults"):
         for line in getattr(findings, label):
             print(f"{label.replace('faults', 'FAULT'):<10}{printable(line.replace(f'{root}{os.sep}', ''))}")
+    if findings.stale_claims:
+        print(f"{'stale':<10}claims that rest on those runs: {', '.join(findings.stale_claims)}")
     if findings.faults or (strict and findings.stale):
         print(
             f"The evidence does not hold. Faults: {len(findings.faults)}. Stale runs: {len(findings.stale)}."

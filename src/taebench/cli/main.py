@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from taebench.cli import certifier, evidence, repro
+from taebench.cli import archive, certifier, doctor, evidence, planner, repro
 from taebench.errors import TaeBenchError
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
 )
 for command in (evidence.sql, evidence.trace, evidence.verify, evidence.ui, repro.repro, certifier.parse):
     app.command()(command)
+app.command()(doctor.doctor)
+app.command("import")(archive.import_files)
+app.command("planner-requests")(planner.planner_requests)
 app.add_typer(certifier.app, name="certifier")
 
 

@@ -1,9 +1,15 @@
 """Find the project that a command is run in, and query its register."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from taebench.errors import TaeBenchError
+
+
+class Plain(StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
 
 class Result(NamedTuple):

@@ -26,11 +26,11 @@ def _is_valid_lock(path: Path) -> bool:
     return True
 
 
-def repair_locks(root: Path) -> None:
+def repair_locks(root: Path, folder: Path = Path()) -> None:
     from taebench.files import write_text
     from taebench.provenance.stamps import git
 
-    rwlock, lock = root / ".dvc/tmp/rwlock", root / "dvc.lock"
+    rwlock, lock = root / ".dvc/tmp/rwlock", root / folder / "dvc.lock"
     if rwlock.exists():
         try:
             json.loads(rwlock.read_bytes())
@@ -39,23 +39,30 @@ def repair_locks(root: Path) -> None:
             print("Cleared .dvc/tmp/rwlock, which an interrupted run left unreadable.", flush=True)
     if lock.exists() and not _is_valid_lock(lock):
         lock.replace(root / ".dvc/invalid-dvc.lock")
-        committed = git("show", "HEAD:./dvc.lock", cwd=root)
+        committed = git("show", "HEAD:./dvc.lock", cwd=root / folder)
         if committed:
             write_text(lock, committed)
         mended = "Restored it from git" if committed else "Git has none, so DVC will write it anew"
         print(
-            f"dvc.lock was invalid. {mended}; the invalid file is kept as .dvc/invalid-dvc.lock.", flush=True
+            f"{folder / lock.name} was invalid. {mended}; the invalid file is kept as .dvc/invalid-dvc.lock.",
+            flush=True,
         )
 
 
-def reproduce(root: Path) -> None:
+def reproduce(root: Path, folder: Path = Path()) -> None:
+    """`folder` holds the pipeline's dvc.yaml."""
     from taebench.provenance.database import refresh
 
-    repair_locks(root)
+    # DVC reads every profile's lock, whichever profile it runs.
+    for own in (Path(), *(path.parent.relative_to(root) for path in root.glob("stages/*/dvc.lock"))):
+        repair_locks(root, own)
     # The stages call `python`, which must be the interpreter that has this package's dependencies.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     done = subprocess.run(
-        [sys.executable, "-m", "dvc", "repro"], cwd=root, env=os.environ | {"PATH": path}, check=False
+        [sys.executable, "-m", "dvc", "repro", str(folder / "dvc.yaml")],
+        cwd=root,
+        env=os.environ | {"PATH": path},
+        check=False,
     )
     if done.returncode:
         raise TaeBenchError(
@@ -64,7 +71,16 @@ def reproduce(root: Path) -> None:
     refresh(root)
 
 
-def repro(profile: Annotated[str, typer.Option(help="default, or smoke.")] = "default") -> None:
+def _require_weights(params: Path, root: Path) -> None:
+    """Before DVC starts, so that missing weights cost seconds."""
+    from taebench.substrates.sonar.assets import locate_named
+    from taebench.substrates.sonar.settings import sonar_sections
+
+    for settings in sonar_sections(params).values():
+        locate_named(settings, root)
+
+
+def repro(profile: Annotated[str, typer.Option(help="default, smoke, full or sonar.")] = "default") -> None:
     """Run the stages that are out of date, and leave the register and the MLflow store built."""
     root = find_root()
     if profile == "default":
@@ -78,5 +94,10 @@ def repro(profile: Annotated[str, typer.Option(help="default, or smoke.")] = "de
         create_smoke_project(root, project)
         reproduce(project)
         print(f"The smoke project is in {project}")
+    elif profile in (own := sorted(path.parent.name for path in root.glob("stages/*/dvc.yaml"))):
+        _require_weights(root / "stages" / profile / "params.yaml", root)
+        reproduce(root, Path("stages", profile))
     else:
-        raise TaeBenchError(f"There is no profile {profile!r}. The profiles are default and smoke.")
+        raise TaeBenchError(
+            f"There is no profile {profile!r}. The profiles are default, smoke, {', '.join(own)}."
+        )

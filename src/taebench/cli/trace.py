@@ -27,14 +27,16 @@ def _claim(register: DuckDBPyConnection, claim: Row, *, in_full: bool) -> Iterat
     reported = _number(claim["reported_value"], claim["reported_low"], claim["reported_high"])
     yield f"  reported  {reported} on {claim['reported_substrate']}"
     for row in fetch(register, "FROM claim_evidence WHERE claim_id = ?", claim["claim_id"]):
-        cell = " ".join(filter(None, (row[key] for key in ("task", "method", "variant", "factor", "metric"))))
+        keys = ("task", "method", "variant", "factor", "condition", "metric")
+        cell = " ".join(filter(None, (row[key] for key in keys)))
         measured = (
             _number(row["value"], row["ci_low"], row["ci_high"])
-            if row["status"] == "measured"
+            if row["value"] is not None
             else row["status"]
         )
         where = f"{row['substrate']} ({row['relation']})"
-        yield f"  measured  {measured} on {where}: {cell}, run {row['run_key'][:12]}"
+        label = "archived" if row["relation"] == "archived" else "measured"
+        yield f"  {label}  {measured} on {where}: {cell}, run {row['run_key'][:12]}"
     yield f"  because   {claim['reason']}"
     if in_full:
         yield f"  scope     {claim['scope']}"
@@ -89,9 +91,8 @@ def trace(register: DuckDBPyConnection, identifier: str) -> Iterator[str]:
             yield from (f"{claims[0]['study_id']}: {claims[0]['study_title']}", "")
         for claim in claims:
             yield from _claim(register, claim, in_full=one)
-        sql = (
-            "SELECT DISTINCT record_sha256 FROM claim_evidence WHERE ? IN (lower(claim_id), lower(study_id))"
-        )
+        sql = """SELECT record_sha256 FROM claim_evidence WHERE $1 IN (lower(claim_id), lower(study_id))
+            UNION SELECT record_sha256 FROM runs WHERE is_current AND lower(study_id) = $1"""
         records = [row["record_sha256"] for row in fetch(register, sql, wanted)]
         yield from _runs(register, records, in_full=one, every_file=False)
         return
@@ -101,7 +102,7 @@ def trace(register: DuckDBPyConnection, identifier: str) -> Iterator[str]:
     matches = [
         run
         for run in runs
-        if (run["name"] == wanted and run["is_current"])
+        if (wanted in (run["name"].lower(), (run["study_id"] or "").lower()) and wanted and run["is_current"])
         or (len(wanted) >= SHORTEST_PREFIX and any(run[key].startswith(wanted) for key in hashes))
     ]
     if not matches:

@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     null_draws: int = Field(ge=1, le=20)
     # The encoder and decoder queries that each reference declares.
     reference_queries: int = Field(ge=0)
+    # And its compute, which on a large model is nearly all decoding.
+    reference_seconds: float = Field(3600.0, gt=0)
 
 
 def fit_majority(lab: Lab, topic: str) -> Reader:
@@ -72,7 +74,7 @@ def methods(settings: Settings) -> list[Method]:
     labelled = Access(tasks=("R1", "R2"), training_data=("fitting",), supervision=("labels",))
     predicting = Access(tasks=("I1",))
     return [
-        *references(settings.reference_queries),
+        *references(settings.reference_queries, settings.reference_seconds),
         Method(name="shuffled_labels", kind="baseline", access=labelled, reader=fit_on_shuffled_labels),
         Method(name="majority", kind="baseline", access=labelled, reader=fit_majority),
         Method(

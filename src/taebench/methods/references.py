@@ -104,19 +104,21 @@ class _WholeVector:
         return codes
 
 
-def references(queries: int) -> list[Method]:
+def references(queries: int, seconds: float = 3600) -> list[Method]:
     return [
         Method(
             name="decoder_lens",
             kind="reference",
-            access=Access(tasks=("R1", "R2", "I1", "A1"), decoder_queries=queries),
+            access=Access(tasks=("R1", "R2", "I1", "A1"), decoder_queries=queries, compute_seconds=seconds),
             reader=fit_lens_reader,
             predictor=fit_lens_predictor,
         ),
         Method(
             name="text_route",
             kind="reference",
-            access=Access(tasks=("C2", "I2"), encoder_queries=queries, decoder_queries=queries),
+            access=Access(
+                tasks=("C2", "I2"), encoder_queries=queries, decoder_queries=queries, compute_seconds=seconds
+            ),
             editor=fit_text_editor,
             composer=fit_text_composer,
         ),

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import pandas as pd
+
 from taebench.pipeline.stage import Stage
 from taebench.provenance.records import Recipe
 from taebench.studies.measuring import Measurement, as_table
@@ -17,7 +19,15 @@ def record_measurements(
     details: dict[str, Any],
     **fields: Any,
 ) -> None:
-    table = as_table(found)
+    found = list(found)
+    tables = {"measurements": (table := as_table(found))}
+    for name, field in (("counts-measurements", "counts"), ("examples", "examples")):
+        if parts := [
+            rows.assign(metric=metric, condition=condition)
+            for metric, condition, each in found
+            if (rows := getattr(each, field)) is not None and len(rows)
+        ]:
+            tables[name] = pd.concat(parts)
     metrics = {
         f"{row.metric}/{row.condition}".replace(" - ", " minus ") + suffix: getattr(row, column)
         for row in table[table.status == "measured"].itertuples()
@@ -26,7 +36,7 @@ def record_measurements(
     stage.record(
         recipe,
         outputs=[],
-        tables={"measurements": table},
+        tables=tables,
         metrics=metrics,
         details=details | {"study": study},
         **fields,

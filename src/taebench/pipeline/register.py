@@ -5,9 +5,11 @@ from pathlib import Path
 from taebench.files import write_json
 from taebench.pipeline.stage import data_folder
 from taebench.provenance.database import connect
+from taebench.provenance.register import publish_to_server
 
 
 def run(profile: str) -> None:
     with connect(Path()) as register:
         verdicts = dict(register.execute("SELECT claim_id, verdict FROM claims").fetchall())
+    publish_to_server(Path())
     write_json(data_folder(profile, "register") / "verdicts.json", verdicts)

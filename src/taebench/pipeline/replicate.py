@@ -2,7 +2,7 @@
 
 from taebench.errors import TaeBenchError
 from taebench.methods import baselines, composition, das, dictionaries, effects, probes, ridge
-from taebench.params import MethodNames
+from taebench.methods.selection import MethodNames
 from taebench.pipeline import certify, encode, score
 from taebench.pipeline.decode import decode_methods
 from taebench.pipeline.stage import Stage

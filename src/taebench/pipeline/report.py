@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
+from taebench.pipeline.stage import PARAMS, params_file
 from taebench.provenance.database import connect
-from taebench.report.reports import write_reports
+from taebench.report.outputs import folder_of
+from taebench.report.reports import write_reports, write_shared_reports
 
 
 def run(profile: str) -> None:
     with connect(Path()) as register:
-        write_reports(register, profile, Path("reports"))
+        if params_file(profile) == PARAMS:
+            write_reports(register, profile, Path("reports"))
+        else:
+            write_reports(register, profile, folder_of(profile), instruments=False)
+            write_shared_reports(register, Path("reports"))

@@ -10,7 +10,15 @@ from ruamel.yaml import YAML
 from taebench.yaml_files import read_yaml
 
 _COPIED = ("src", "stages", "evidence/claims", "evidence/audit")
-_COPIED_FILES = ("dvc.yaml", ".dvcignore", ".gitignore", ".gitattributes", ".dvc/config", ".dvc/.gitignore")
+_COPIED_FILES = (
+    "dvc.yaml",
+    "params.yaml",
+    ".dvcignore",
+    ".gitignore",
+    ".gitattributes",
+    ".dvc/config",
+    ".dvc/.gitignore",
+)
 
 
 def _merged(base: Any, overrides: Any) -> Any:
@@ -21,16 +29,19 @@ def _merged(base: Any, overrides: Any) -> Any:
     return {key: value for key, value in (base | changed).items() if value is not None}
 
 
+def override(params: Path, changes: Any) -> None:
+    YAML().dump(_merged(read_yaml(params), changes), params)
+
+
 def create_smoke_project(root: Path, project: Path) -> None:
     for folder in _COPIED:
         shutil.copytree(root / folder, project / folder, ignore=shutil.ignore_patterns("__pycache__"))
     (project / ".dvc").mkdir()
     for file in _COPIED_FILES:
         shutil.copyfile(root / file, project / file)
-    YAML().dump(
-        _merged(read_yaml(root / "params.yaml"), read_yaml(root / "stages/smoke.yaml")),
-        project / "params.yaml",
-    )
+    for lock in project.glob("stages/*/dvc.lock"):
+        lock.unlink()
+    override(project / "params.yaml", read_yaml(root / "stages/smoke.yaml"))
     author = [
         "-c",
         "user.name=TAE-Bench",

@@ -73,7 +73,8 @@ def needs(study: str) -> tuple[list[str], dict[str, tuple[str, type[Settings]]]]
     return [name for name in arguments if hasattr(_Subject, name)], settings
 
 
-def run(profile: str, study: str) -> None:
+def run(profile: str, study: str, *only: str) -> None:
+    """With `only`, on those substrates alone."""
     stage = Stage(profile, "study", study, modules=[__name__, module_of(study)])
     parts, models = needs(study)
     settings: dict[str, Any] = {name: stage.settings(*source) for name, source in models.items()}
@@ -93,7 +94,7 @@ def run(profile: str, study: str) -> None:
         )
 
     stage.records.mkdir()
-    jobs: list[Callable[[], None]] = [partial(run_on, name) for name in Plan(profile).subjects(study)]
+    jobs: list[Callable[[], None]] = [partial(run_on, name) for name in only or Plan(profile).subjects(study)]
     # A single job is better off with every core.
     if len(jobs) == 1:
         jobs[0]()

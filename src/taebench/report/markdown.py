@@ -22,12 +22,13 @@ def interval(value: float, low: float, high: float, digits: int = 2) -> str:
     return f"{number(value, digits)} [{number(low, digits)}, {number(high, digits)}]"
 
 
-def cell(rows: pd.DataFrame, **keys: object) -> str:
+def cell(rows: pd.DataFrame, digits: int = 2, /, **keys: object) -> str:
     """The one row of `results` that `keys` select."""
     for column, wanted in keys.items():
         rows = rows[rows[column] == wanted]
     if rows.empty or (row := rows.iloc[0]).status == "not_applicable":
         return "n/a"
     if row.status == "gate_failed":
-        return f"gate failed ({row.n_certified}/{row.n_items} certified)"
-    return interval(row.value, row.ci_low, row.ci_high)
+        among = f"/{row.n_items}" if "n_items" in row else ""
+        return f"gate failed ({row.n_certified}{among} certified)"
+    return interval(row.value, row.ci_low, row.ci_high, digits)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "instruments.md", "figures")
+REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "organisms.md", "instruments.md", "figures")
 METRICS = "metrics.json"
 # For `dvc plots show`.
 PLOTS = {
@@ -19,8 +19,6 @@ PLOTS = {
         "title": "The ridge operator over the doses",
     },
 }
-# These span every profile, so each profile's report stage writes them and none owns them.
-SHARED = ("claims.md", "findings.md")
 
 
 def folder_of(profile: str) -> Path:
@@ -29,6 +27,7 @@ def folder_of(profile: str) -> Path:
 
 
 def outputs_of(profile: str) -> list[str]:
+    """The pages that span every profile are written by each profile's report stage, so none owns them."""
     if profile != "default":
         return [folder_of(profile).as_posix()]
     return [f"reports/{name}" for name in (*REPORTS, METRICS, *PLOTS)]

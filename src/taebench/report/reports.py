@@ -11,10 +11,11 @@ from matplotlib import rc_context
 from taebench.files import write_json, write_text
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.methods.access import TASKS
-from taebench.report import tables
-from taebench.report.capability_profile import capability_profile
+from taebench.report import findings, tables
+from taebench.report.figures import draw_figures, draw_schematic
 from taebench.report.labels import primary
 from taebench.report.markdown import cell, interval, number, table
+from taebench.report.organisms import organism_tables, spread_table
 from taebench.report.outputs import METRICS, PLOTS
 from taebench.report.sensitivity_curves import sensitivity_figure
 from taebench.report.style import STYLE, save
@@ -27,20 +28,6 @@ def _pages() -> Any:
     return environment.from_string(
         Path(__file__).with_suffix(".j2").read_text("utf-8"), helpers | topics
     ).module
-
-
-def _claims_table(claims: pd.DataFrame) -> str:
-    rows = [
-        (
-            c.claim_id,
-            c.statement,
-            "" if pd.isna(c.reported_value) else number(c.reported_value),
-            c.verdict,
-            c.reason,
-        )
-        for c in claims.itertuples()
-    ]
-    return table(["ID", "Claim", "Reported", "Verdict", "Measured"], rows)
 
 
 def _instrument_tables(checks: pd.DataFrame, audit: pd.DataFrame) -> tuple[str, str, str]:
@@ -102,39 +89,65 @@ def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: 
         )
 
 
-def write_reports(register: DuckDBPyConnection, profile: str, folder: Path) -> None:
+def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
+    """The pages that span every profile."""
+    pages = _pages()
+    write_text(folder / "claims.md", pages.claims(findings.claims_table(register)))
+    write_text(
+        folder / "findings.md",
+        pages.findings(list(findings.studies(register)), findings.listed_table(register)),
+    )
+
+
+def write_reports(
+    register: DuckDBPyConnection, profile: str, folder: Path, *, instruments: bool = True
+) -> None:
+    """`instruments` adds the calibration, the certifier's audit, Figure 1, and DVC's metrics and plots."""
+
     def view(name: str, order: str) -> pd.DataFrame:
         return register.execute(f"FROM {name} WHERE profile = ? ORDER BY {order}", [profile]).df()
 
     results = view(
         "results", "rung, length(substrate), substrate, task, method, variant, factor, split, dose, metric"
     )
-    results["rung"] = results.rung.replace("L3", "L3, an analogue")
+    originals = view("runs", "name").query("relation == 'same'").substrate
+    results["rung"] = results.rung.mask(
+        results.rung.isin(["L3", "L4"]) & ~results.substrate.isin(originals), results.rung + ", an analogue"
+    )
     substrates = dict(list(results[results.rung != "L1"].groupby("substrate", sort=False)))
-    metrics = view("run_metrics", "substrate, method, name")
-    checks = view("calibration", f"code DESC, expected DESC, control, list_position({list(TASKS)}, task)")
+    # A replicate has only some of the methods, so it is shown where those are compared: in Table 2′.
+    complete = {
+        name: rows
+        for name, rows in substrates.items()
+        if {"C1", "C2"} <= set(rows.query("kind == 'method' and status != 'not_applicable'").task)
+    }
+    metrics, measurements = (
+        view("run_metrics", "substrate, method, name"),
+        view("measurements", "substrate, metric, condition"),
+    )
     pages = _pages()
     texts = {
-        "table2.md": pages.table2(substrates),
-        "table2-prime.md": pages.table2_prime(substrates),
+        "table2.md": pages.table2(complete),
+        "table2-prime.md": pages.table2_prime(substrates, complete),
         "tasks.md": pages.tasks(
-            substrates, {name: _dictionary_table(metrics[metrics.substrate == name]) for name in substrates}
+            complete, {name: _dictionary_table(metrics[metrics.substrate == name]) for name in complete}
         ),
-        "claims.md": pages.claims(_claims_table(register.execute("FROM claims").df())),
-        "instruments.md": pages.instruments(
-            *_instrument_tables(checks, view("certifier_audit", "phenomenon, metric"))
+        "organisms.md": pages.organisms(
+            *organism_tables(register, profile, measurements), spread_table(register, profile)
         ),
     }
+    with rc_context(STYLE):
+        draw_figures(folder / "figures", complete, measurements)
+        if instruments:
+            checks = view(
+                "calibration", f"code DESC, expected DESC, control, list_position({list(TASKS)}, task)"
+            )
+            audit = view("certifier_audit", "phenomenon, metric")
+            texts["instruments.md"] = pages.instruments(*_instrument_tables(checks, audit))
+            curves = view("sensitivity", "code DESC, measure, noise, sentences")
+            save(sensitivity_figure(curves), folder / "figures/sensitivity")
+            draw_schematic(folder / "figures")
+            _write_dvc_files(folder, substrates, view("training_curves", "substrate, step"))
+            write_shared_reports(register, folder)
     for name, text in texts.items():
         write_text(folder / name, text)
-    with rc_context(STYLE):
-        for name, rows in substrates.items():
-            save(
-                capability_profile(rows, f"{name} ({rows.rung.iloc[0]}), with 95% intervals"),
-                folder / "figures" / f"figure2-{name}",
-            )
-        save(
-            sensitivity_figure(view("sensitivity", "code DESC, measure, noise, sentences")),
-            folder / "figures/sensitivity",
-        )
-    _write_dvc_files(folder, substrates, view("training_curves", "substrate, step"))

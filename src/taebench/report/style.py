@@ -20,11 +20,14 @@ STYLE: Any = {
     "xtick.major.pad": 1,
     "legend.frameon": False,
     "pdf.fonttype": 42,
+    "svg.hashsalt": "taebench",
+    "svg.fonttype": "none",
     "text.parse_math": False,
 }
 # Without dates and versions, the same numbers give the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": None},
+    "svg": {"Date": None, "Creator": None},
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
 }
 

@@ -86,7 +86,11 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iter
     kept = items.certified.to_numpy()
     sample, everything = Sample(items.family[kept], bootstrap), Sample(items.family, bootstrap)
     ceiling, success = items.oracle_success[kept], main.success[kept]
-    yield "fraction_of_ceiling", "main", sample.rate(success, ceiling)
+    yield (
+        "fraction_of_ceiling",
+        "main",
+        sample.rate(success, ceiling).showing(items.source_text[kept], main.decoded_text[kept], success),
+    )
     for name, outcome in checks.items():
         hits = np.asarray(outcome)[kept]
         yield "fraction_of_ceiling", name, sample.rate(hits, ceiling)

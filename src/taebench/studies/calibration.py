@@ -11,6 +11,7 @@ from taebench.protocol.metrics import HEADLINE_METRIC, primary_split
 from taebench.protocol.uncertainty import Estimate
 from taebench.settings import Settings
 from taebench.studies.additivity import NEGLIGIBLE
+from taebench.studies.measuring import Found, Measurement
 from taebench.substrates.authored import AuthoredCode
 
 _NARROWED = dict.fromkeys(("R1", "R2", "C1", "C2"), "") | {
@@ -65,6 +66,16 @@ def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str
             "passes" if worst.value >= pass_mark else "fails" if worst.ci_high < pass_mark else "undecided"
         )
         yield {"task": task, "cell": cells.factor[worst.name], **worst, "outcome": outcome}
+
+
+def control_measurements(checks: list[dict[str, Any]], residual: Estimate) -> Iterator[Measurement]:
+    """B4: the two scores that come nearest to being wrong, and the additive fit's residual."""
+    for name, expected, nearest in (("worst_positive", "passes", min), ("best_negative", "fails", max)):
+        if own := [check for check in checks if check["expected"] == expected and "value" in check]:
+            check = nearest(own, key=lambda check: check["value"])
+            estimate = Estimate(check["value"], check["ci_low"], check["ci_high"])
+            yield "control_score", name, Found(estimate, reason=f"{check['control']} in {check['task']}")
+    yield "structured_residual", "additive_fit", Found(residual)
 
 
 def additivity_check(residual: Estimate, code: str) -> dict[str, Any]:

@@ -74,6 +74,7 @@ def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) 
             bench.decode(compose(np.hstack(z))) for z in ((first, second), (second, first))
         )
         columns |= {
+            f"decode of {name}": forwards,
             f"token_f1_native/{name}": list(map(token_f1, forwards, native)),
             f"token_f1_text/{name}": list(map(token_f1, forwards, pairs.joined_text)),
             f"order_discrimination/{name}": (
@@ -81,7 +82,7 @@ def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) 
             )
             / 2,
         }
-    return pd.DataFrame(columns).assign(family=pairs.family.to_numpy())
+    return pd.DataFrame(columns).assign(family=pairs.family.to_numpy(), native=native)
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -> Iterator[Measurement]:
@@ -96,7 +97,12 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -
         metric, name = column.split("/")
         rows = scores[scores.scorable] if metric == "order_discrimination" else scores
         sample = Sample(rows.family, bootstrap)
-        yield metric, name, sample.mean(rows[column])
+        found = sample.mean(rows[column])
+        if metric == "token_f1_native":
+            found = found.showing(
+                rows.native, rows[f"decode of {name}"], rows[f"decode of {name}"] == rows.native
+            )
+        yield metric, name, found
         for seed, own in rows.groupby("seed"):
             yield metric, f"{name}/seed-{seed}", Sample(own.family, bootstrap).mean(own[column])
         if name in _RIVALS:

@@ -29,8 +29,10 @@ def masks(bank: Numbers) -> tuple[Numbers, list[Numbers]]:
     live = np.flatnonzero(bank.std((0, 1)) > 0)
     invariance = 1 - bank[..., live].var(0).mean(0) / bank[..., live].var((0, 1))
     chosen = live[np.argsort(-invariance, kind="stable")[: round(_MASK_SHARE * len(live))]]
-    by_rate = live[np.argsort((bank[..., live] != 0).mean((0, 1)), kind="stable")]
-    rng, bins = stream("S06", "matched"), np.array_split(by_rate, _RATE_BINS)
+    rng = stream("S06", "matched")
+    # Shuffled first, so that features of equal rate are not binned by their index.
+    live = rng.permutation(live)
+    bins = np.array_split(live[np.argsort((bank[..., live] != 0).mean((0, 1)), kind="stable")], _RATE_BINS)
     return chosen, [
         np.concatenate([rng.permutation(peers)[: np.isin(peers, chosen).sum()] for peers in bins])
         for _ in range(_MATCHED_DRAWS)

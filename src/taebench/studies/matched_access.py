@@ -39,6 +39,12 @@ def premiums(
         for name, fit in _NULLS.items()
     }
     single, matched = nulls["isotropic"][0], [tries.any(0) for tries in nulls.values()]
+    first = judge_edits(bench, items, edits)
+    yield (
+        "success",
+        "method/one_try",
+        sample.rate(first.success).showing(items.source_text, first.decoded_text, first.success),
+    )
     yield "success", "method", sample.rate(own)
     yield "success", "isotropic/one_try", sample.rate(single)
     for name, hits in zip(nulls, matched, strict=True):

@@ -1,6 +1,6 @@
 """A study's measurements: estimates over families, behind the same gate as the tasks' cells."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,9 @@ from taebench.methods.api import Numbers
 from taebench.protocol.scoring import too_few
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
+_EXAMPLES_OF_A_KIND = 3
+_EXAMPLE_COLUMNS = ["source_text", "decoded_text", "success"]
+
 
 class Found(NamedTuple):
     # None where the gate failed, and then `reason` says why.
@@ -18,10 +21,26 @@ class Found(NamedTuple):
     n_items: int = 0
     n_families: int = 0
     reason: str = ""
+    # Sums by family, with the name of the estimator, from which `estimate_from` gets the estimate again.
+    counts: pd.DataFrame | None = None
+    examples: pd.DataFrame | None = None
+
+    def showing(self, sources: Iterable[str], decodes: Iterable[str], successes: Iterable[bool]) -> "Found":
+        """Keep the first few decodes that succeeded, and the first few that failed."""
+        rows = pd.DataFrame(zip(sources, decodes, successes, strict=True), columns=_EXAMPLE_COLUMNS)
+        return self._replace(examples=rows.groupby("success").head(_EXAMPLES_OF_A_KIND))
 
 
 # (metric, condition, what was found). A condition "a - b" is a paired difference.
 Measurement = tuple[str, str, Found]
+
+
+def estimate_from(counts: pd.DataFrame, bootstrap: BootstrapSettings) -> Estimate:
+    sums = counts.filter(regex="^(above|below|rival)").dropna(axis=1)
+    cell = Resampled({name: sums[name].to_numpy() for name in sums}, bootstrap)
+    if (estimator := counts.estimator.iloc[0]) == "lead":
+        return cell.lead("above", list(sums.filter(like="rival")), "below")
+    return {"rate": cell.rate, "mean": cell.mean}[estimator]("above", "below")
 
 
 class Sample:
@@ -31,7 +50,7 @@ class Sample:
         self._names, self._family = np.unique(np.array(list(families), dtype=str), return_inverse=True)
         self._bootstrap = bootstrap
 
-    def _found(self, estimate: Callable[[Resampled], Estimate], **counters: ArrayLike) -> Found:
+    def _found(self, estimator: str, **counters: ArrayLike) -> Found:
         sizes = len(self._family), len(self._names)
         if failure := too_few(*sizes):
             return Found(None, *sizes, failure)
@@ -41,20 +60,19 @@ class Sample:
         }
         if not sums["below"].any():
             return Found(None, *sizes, "its denominator is zero")
-        return Found(estimate(Resampled(sums, self._bootstrap)), *sizes)
+        counts = pd.DataFrame({"estimator": estimator, **sums})
+        return Found(estimate_from(counts, self._bootstrap), *sizes, counts=counts)
 
     def rate(self, hits: ArrayLike, among: ArrayLike = 1) -> Found:
-        return self._found(lambda cell: cell.rate("above", "below"), above=hits, below=among)
+        return self._found("rate", above=hits, below=among)
 
     def mean(self, values: ArrayLike, over: ArrayLike = 1) -> Found:
-        return self._found(lambda cell: cell.mean("above", "below"), above=values, below=over)
+        return self._found("mean", above=values, below=over)
 
     def lead(self, hits: ArrayLike, *rivals: ArrayLike, among: ArrayLike = 1) -> Found:
         """A rate minus the best of its rivals' rates."""
         named = {f"rival{index}": rival for index, rival in enumerate(rivals)}
-        return self._found(
-            lambda cell: cell.lead("above", list(named), "below"), above=hits, below=among, **named
-        )
+        return self._found("lead", above=hits, below=among, **named)
 
     def exact(self, value: float) -> Found:
         """A fact about these very items, with no sampling error."""

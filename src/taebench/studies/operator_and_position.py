@@ -7,7 +7,7 @@ import numpy as np
 
 from taebench.language.topics import YES_NO
 from taebench.methods import probes as probe_family
-from taebench.methods.api import FitReader
+from taebench.methods.api import FitReader, Numbers
 from taebench.methods.neural_readers import fit_mlp
 from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
@@ -29,16 +29,14 @@ def truncations(
     for name, rank in {**{f"rank-{rank}": rank for rank in RANKS}, "full_rank": z.shape[1]}.items():
         kept = operator.projection(rank)
         truncated = operator.edit._replace(weights=operator.edit.weights @ kept)
-        own, informed = (
-            judge_edits(bench, items, edits).success for edits in (truncated(z), difference @ kept)
-        )
-        yield "fraction_of_ceiling", f"operator/{name}", sample.rate(own, items.oracle_success)
-        yield "fraction_of_ceiling", f"oracle_projection/{name}", sample.rate(informed, items.oracle_success)
-        yield (
-            "fraction_of_ceiling",
-            f"oracle_projection - operator/{name}",
-            sample.lead(informed, own, among=items.oracle_success),
-        )
+        success: dict[str, Numbers] = {}
+        for editor, edits in (("operator", truncated(z)), ("oracle_projection", difference @ kept)):
+            outcomes = judge_edits(bench, items, edits)
+            found = sample.rate(success.setdefault(editor, outcomes.success), items.oracle_success)
+            shown = found.showing(items.source_text, outcomes.decoded_text, outcomes.success)
+            yield "fraction_of_ceiling", f"{editor}/{name}", shown
+        gap = sample.lead(success["oracle_projection"], success["operator"], among=items.oracle_success)
+        yield "fraction_of_ceiling", f"oracle_projection - operator/{name}", gap
 
 
 def passives(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import Cohorts, sources
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, sources
 from taebench.language.grammar import parse_clauses
 from taebench.language.parses import Parse
 from taebench.language.prompts import OPERATIONS, prompt_for
@@ -39,7 +39,8 @@ _TOPICS = ("role", "polarity", "tense", "number")
 
 
 def primary_items(cohorts: Cohorts) -> pd.DataFrame:
-    return cohorts.items.query("role == 'pilot' and split == @PRIMARY_SPLIT and factor in @FACTORS")
+    items = cohorts.items
+    return items[(items.role == "pilot") & (items.split == PRIMARY_SPLIT) & items.factor.isin(FACTORS)]
 
 
 def _outcome(parse: Parse | None, expected: Proposition, premise: str) -> str:
@@ -59,13 +60,16 @@ def breakdown(
 ) -> Iterator[Measurement]:
     """`planned` holds the planner's vector for each item's source."""
     prompts, sample = list(map(prompt_for, items.source_text)), Sample(items.family, bootstrap)
-    parses = Certifier().parse(substrate.decode(np.nan_to_num(planned)))
+    parses = Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
     outcomes = np.array(
         list(map(_outcome, parses, sources(items), (prompt.premise for prompt in prompts))), dtype=object
     )
     outcomes[np.isnan(planned).any(1)] = "no_vector"
     for outcome in OUTCOMES:
-        yield "decodes_to", outcome, sample.rate(outcomes == outcome)
+        found = sample.rate(outcomes == outcome)
+        if outcome == "expected":
+            found = found.showing((prompt.text for prompt in prompts), decodes, outcomes == outcome)
+        yield "decodes_to", outcome, found
     for operation in OPERATIONS:
         own = np.array([prompt.operation == operation for prompt in prompts])
         yield (

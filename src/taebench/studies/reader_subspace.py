@@ -69,7 +69,11 @@ def swaps(
     for name, edits in {"reader_subspace": own, **matched, "full_difference": difference}.items():
         outcomes = judge_edits(bench, items, edits, dose=None)
         swapped[name] = outcomes.target_success
-        yield "order_swapped", name, sample.rate(outcomes.target_success)
+        yield (
+            "order_swapped",
+            name,
+            sample.rate(swapped[name]).showing(items.source_text, outcomes.decoded_text, swapped[name]),
+        )
         yield "nouns_retained", name, sample.rate(_keeps_nouns(bench, items, outcomes.decoded_text))
     rivals = [swapped[name] for name in STRUCTURED]
     yield (

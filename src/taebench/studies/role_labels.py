@@ -16,7 +16,7 @@ from taebench.studies.measuring import Measurement, Sample
 from taebench.substrates.protocol import Substrate
 
 
-def _designated_is_agent(agent: str, patient: str) -> bool:
+def designated_is_agent(agent: str, patient: str) -> bool:
     """A hash of the pair designates one of its nouns. The probe is not told which."""
     pair = sorted((agent, patient))
     return pair[stable_int("designated", *pair) % 2] == agent
@@ -25,7 +25,7 @@ def _designated_is_agent(agent: str, patient: str) -> bool:
 def _labelled(substrate: Substrate, items: pd.DataFrame) -> tuple[Numbers, dict[str, Numbers]]:
     """Both sentences of each item, so that the words alone give no label away."""
     agents, patients = [*items.agent, *items.patient], [*items.patient, *items.agent]
-    designated = np.array(list(map(_designated_is_agent, agents, patients))).astype(str)
+    designated = np.array(list(map(designated_is_agent, agents, patients))).astype(str)
     labels = {"agent_identity": np.array(agents), "designated_name": designated}
     return substrate.encode([*items.source_text, *items.target_text]), labels
 
@@ -49,4 +49,8 @@ def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings
             [clause.proposition for clause in parse_clauses(text)] == [source]
             for text, source in zip(decodes, sources(items), strict=True)
         ]
-        yield "proposition_round_trip", split, Sample(items.family, bootstrap).rate(kept)
+        yield (
+            "proposition_round_trip",
+            split,
+            Sample(items.family, bootstrap).rate(kept).showing(items.source_text, decodes, kept),
+        )

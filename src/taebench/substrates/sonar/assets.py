@@ -104,6 +104,12 @@ def locate(folder: Path | None, *, download: bool = False) -> Assets:
     return Assets(cards, files, published)
 
 
+def locate_named(settings: SonarSettings, root: Path = Path()) -> Assets:
+    return locate(
+        root / Path(settings.folder).expanduser() if settings.folder else None, download=settings.download
+    )
+
+
 def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, Any]:
     """What `config.json` and every record say about the model. Only Meta's own files are an original."""
     configs = {part: hub.get_model_config(assets.cards[part]) for part, hub in hubs().items()}
@@ -151,7 +157,4 @@ def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, An
 
 def register_sonar(name: str, settings: SonarSettings, checkpoint: Path) -> None:
     """Write a checkpoint that points to the files and pins their hashes. The weights are not copied."""
-    folder = Path(settings.folder).expanduser() if settings.folder else None
-    write_json(
-        checkpoint / "config.json", describe(name, settings, locate(folder, download=settings.download))
-    )
+    write_json(checkpoint / "config.json", describe(name, settings, locate_named(settings)))

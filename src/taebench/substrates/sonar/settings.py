@@ -1,10 +1,12 @@
 """Where a model of SONAR's architecture comes from, and how it is decoded. Quick to import."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from taebench.settings import Settings
+from taebench.yaml_files import load_yaml, lookup, read_yaml
 
 Part = Literal["encoder", "decoder", "tokenizer"]
 CARD_NAMES = {"encoder": "text_sonar_basic_encoder", "decoder": "text_sonar_basic_decoder"}
@@ -36,3 +38,8 @@ class SonarSettings(Settings):
     # The SHA-256 of each file, to declare that files from a folder are Meta's own.
     original: dict[Part, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field({})
     decoding: Search
+
+
+def sonar_sections(params: Path) -> dict[str, SonarSettings]:
+    names = lookup(read_yaml(params), "sonar") or ()
+    return {name: load_yaml(params, SonarSettings, f"sonar.{name}") for name in names}

@@ -1,0 +1,20 @@
+"""Count the vectors on which the engine's tokens equal those of sonar-space's own pipeline.
+
+Usage: python benchmarks/engine_agreement.py work/full/train/sonar-mini/data
+"""
+
+import sys
+from pathlib import Path
+
+from taebench.language.cohorts import build_cohorts
+from taebench.params import load_params
+from taebench.substrates.sonar.adapter import Sonar
+from taebench.substrates.sonar.stock import stock_tokens, with_edits
+
+model, texts = Sonar(Path(sys.argv[1])), build_cohorts(load_params().cohorts).texts()
+vectors = with_edits(model.encode(texts[:: len(texts) // 500][:500]))
+for sonar in (model.with_beam(1), model.with_beam(5)):
+    ours, theirs = sonar.decode_tokens(vectors), stock_tokens(sonar, vectors)
+    equal = sum(decoded.tokens == tokens for decoded, tokens in zip(ours, theirs, strict=True))
+    cut_off = sum(decoded.cut_off for decoded in ours)
+    print(f"beam {sonar.search.beam_size}: {equal} of {len(vectors)} equal, {cut_off} cut off")

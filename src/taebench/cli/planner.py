@@ -1,0 +1,35 @@
+"""`taebench planner-requests`: what another planner has to write vectors for."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from taebench.cli.project import find_root
+
+
+def planner_requests(
+    file: Annotated[Path, typer.Argument(help="The Parquet file to write.")],
+    profile: Annotated[str, typer.Option(help="The profile whose test items are wanted.")] = "sonar",
+) -> None:
+    """Write each test sentence with its proposition and a prompt. Add a column `vector` to bring it back."""
+    import pandas as pd
+
+    from taebench.language.cohorts import CohortSettings, build_cohorts
+    from taebench.language.grammar import parse_clauses
+    from taebench.language.prompts import prompt_for
+    from taebench.pipeline.stage import params_file
+    from taebench.tables import write_table
+    from taebench.yaml_files import load_yaml
+
+    root = find_root()
+    texts = build_cohorts(
+        load_yaml(root / params_file(profile, root), CohortSettings, "cohorts")
+    ).test_clauses()
+    rows = [
+        {"prompt": prompt_for(text).text, "expected_text": text, **proposition._asdict(), **wording._asdict()}
+        for text in texts
+        for proposition, wording in parse_clauses(text)
+    ]
+    write_table(file, pd.DataFrame(rows))
+    print(f"{file}: {len(rows)} requests")

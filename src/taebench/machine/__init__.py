@@ -1,0 +1,1 @@
+"""What this machine can run, and about how long it will take."""

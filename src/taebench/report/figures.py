@@ -1,0 +1,59 @@
+"""The manuscript's four figures in our own drawing, each with its numbers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from taebench.files import write_json
+from taebench.report.capability_profile import BANDS, capability_profile
+from taebench.report.labels import primary
+from taebench.report.schematic import TASK_GROUPS, testbed_figure
+from taebench.report.study_figures import composition_figure, read_and_control_figure
+from taebench.report.style import save
+
+FIGURE_DATA_VERSION = 1
+_ESTIMATE = ["value", "ci_low", "ci_high", "status", "run_key"]
+_OF_STUDY = {"S01": ("figure3", composition_figure), "S02": ("figure4", read_and_control_figure)}
+
+
+def _save(figure: Figure, stem: Path, rows: pd.DataFrame) -> None:
+    save(figure, stem)
+    plain = rows.round(6).astype(object).where(rows.notna(), None)
+    write_json(
+        stem.with_name(f"{stem.name}.json"),
+        {"version": FIGURE_DATA_VERSION, "rows": plain.to_dict("records")},
+    )
+
+
+def _profile_cells(results: pd.DataFrame) -> pd.DataFrame:
+    shown = [
+        rows[
+            (rows.factor == column.factor)
+            & (rows.metric == column.metric)
+            & ~rows.variant.str.contains("shuffled")
+        ]
+        for band in BANDS
+        for rows in [primary(results, band.task)]
+        for column in band.columns
+    ]
+    return pd.concat(shown)[["task", "factor", "metric", "method", "variant", *_ESTIMATE]]
+
+
+def draw_schematic(folder: Path) -> None:
+    groups = pd.DataFrame({"group": group, "tasks": " ".join(lines)} for group, lines in TASK_GROUPS.items())
+    _save(testbed_figure(), folder / "figure1", groups)
+
+
+def draw_figures(folder: Path, substrates: Mapping[str, pd.DataFrame], measurements: pd.DataFrame) -> None:
+    for name, results in substrates.items():
+        label = f"{name} ({results.rung.iloc[0]})"
+        _save(
+            capability_profile(results, f"{label}, with 95% intervals"),
+            folder / f"figure2-{name}",
+            _profile_cells(results),
+        )
+        for study, (stem, draw) in _OF_STUDY.items():
+            if len(rows := measurements[(measurements.study_id == study) & (measurements.substrate == name)]):
+                _save(draw(rows, label), folder / f"{stem}-{name}", rows[["metric", "condition", *_ESTIMATE]])

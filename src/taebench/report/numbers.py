@@ -1,0 +1,51 @@
+"""Reported and measured values in words, for every page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from taebench.report.markdown import interval, number
+
+Row = dict[str, Any]
+
+
+def as_printed(value: float, digits: int | None) -> str:
+    """A reported number keeps the decimals that the manuscript gives it."""
+    shown = np.format_float_positional(value, min_digits=2 if digits is None else digits)
+    return shown.removesuffix(".").replace("-", "−")
+
+
+def reported(claim: Row) -> str:
+    value, low, high = (
+        None if (found := claim[f"reported_{part}"]) is None else as_printed(found, claim["reported_digits"])
+        for part in ("value", "low", "high")
+    )
+    if low is None or high is None:
+        return value or ""
+    return f"{value} [{low}, {high}]" if value else f"{low} to {high}"
+
+
+def estimate(row: Row) -> str:
+    if row["value"] is None:
+        return str(row["status"]).replace("_", " ")
+    if 0 < abs(row["value"]) < 1e-5:
+        return f"{row['value']:.1e}"
+    return (
+        number(row["value"], 3)
+        if row["ci_low"] is None
+        else interval(row["value"], row["ci_low"], row["ci_high"], 3)
+    )
+
+
+def measured_in_brief(evidence: Sequence[Row]) -> str:
+    """One cell in full, and of several the lowest and the highest."""
+    rows = [row for row in evidence if row["relation"] != "archived"]
+    values = sorted((row for row in rows if row["value"] is not None), key=lambda row: row["value"])
+    if not rows:
+        return ""
+    substrates = list(dict.fromkeys(row["substrate"] for row in rows))
+    where = f"on {' and '.join(substrates)}" if len(substrates) < 3 else f"on {len(substrates)} substrates"
+    if len(values) < 2:
+        return f"{estimate((values or rows)[0])} {where}"
+    return f"{estimate(values[0])} to {estimate(values[-1])}, in {len(rows)} cells {where}"

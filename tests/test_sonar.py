@@ -1,0 +1,172 @@
+"""The adapter and the engine, on a miniature and against sonar-space's own code."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import ROOT, command, flip_a_byte
+
+from taebench.errors import TaeBenchError
+from taebench.pipeline.smoke import create_smoke_project, override
+from taebench.substrates.loading import load_substrate
+from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable, Pooling, Substrate
+from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
+from taebench.substrates.sonar.engine import Engine
+from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
+from taebench.substrates.sonar.stock import stock_tokens, with_edits
+
+pytestmark = pytest.mark.xdist_group("sonar")
+GREEDY = Search(beam_size=1, max_tokens=20)
+
+
+@pytest.fixture(scope="module")
+def sonar(miniature):
+    return load_substrate(miniature)
+
+
+@pytest.fixture(scope="module")
+def texts(cohorts):
+    return cohorts.texts()[::23][:500]
+
+
+@pytest.fixture(scope="module")
+def vectors(sonar, texts):
+    return with_edits(sonar.encode(texts))
+
+
+@pytest.mark.parametrize("beam_size", [1, 5])
+def test_the_engine_gives_the_stock_pipelines_tokens(sonar, vectors, beam_size):
+    searching = sonar.with_beam(beam_size)
+    ours = searching.decode_tokens(vectors)
+    assert len(vectors) == 500 and len({len(decoded.tokens) for decoded in ours}) > 8
+    assert [decoded.tokens for decoded in ours] == stock_tokens(searching, vectors)
+
+
+def test_beam_search_is_another_search(sonar, vectors):
+    assert sonar.with_beam(5).decode(vectors[:100]) != sonar.decode(vectors[:100])
+
+
+@pytest.mark.parametrize("beam_size", [1, 3])
+def test_a_cut_off_decode_is_flagged_and_is_the_stock_one(sonar, vectors, beam_size):
+    short = sonar.with_beam(beam_size)
+    short.search = Search(beam_size=beam_size, max_tokens=8)
+    assert [decoded.tokens for decoded in short.decode_tokens(vectors[:40])] == stock_tokens(
+        short, vectors[:40]
+    )
+    z = sonar.encode(["The dog did not chase the cat."])
+    assert short.decode(z)[0].endswith(CUT_OFF) and not sonar.decode(z)[0].endswith(CUT_OFF)
+
+
+def test_a_repeated_vector_is_decoded_once_and_finished_rows_are_dropped(sonar, vectors, monkeypatch):
+    expected, rows, step = sonar.decode(vectors[:50]), [], Engine.step
+    monkeypatch.setattr(
+        Engine, "step", lambda self, own, tokens: rows.append(len(tokens)) or step(self, own, tokens)
+    )
+    assert sonar.decode(np.tile(vectors[:50], (4, 1))) == expected * 4
+    assert rows[0] == 50 > rows[-1]
+
+
+def test_a_decode_does_not_depend_on_its_batch(sonar, vectors):
+    together = sonar.decode(vectors)
+    assert sonar.decode(vectors[::-1]) == together[::-1]
+    assert sonar.decode(vectors[4:5]) == together[4:5] and sonar.decode(vectors[:0]) == []
+
+
+def test_the_logits_match_the_stock_decoders_at_full_size(miniature):
+    from fairseq2.nn import BatchLayout
+
+    hub = hubs()["decoder"]
+    torch.manual_seed(0)
+    decoder = hub.create_new_model(hub.get_arch_config("basic")).eval()
+    assert sum(weights.numel() for weights in decoder.parameters()) > 800e6
+    z, tokens = torch.randn(2, 1, 1024), torch.randint(4, 256_000, (2, 3))
+    with torch.inference_mode():
+        stock = decoder(z, BatchLayout.of(z), tokens, BatchLayout.of(tokens))
+        engine = Engine(decoder, block=2)
+        rows = engine.start(z[:, 0], 3)
+        ours = torch.stack([torch.cat(engine.step(rows, column)) for column in tokens.T], 1)
+    assert stock.std() > 0.5 and (ours - stock).abs().max() < 1e-3
+
+
+def test_the_encoder_gives_the_stock_pipelines_vectors(sonar, texts):
+    from sonar.inference_pipelines.text import TextToEmbeddingModelPipeline
+
+    stock = TextToEmbeddingModelPipeline(sonar.encoder, sonar.tokenizer, sonar.device).predict(
+        texts[:60], LANGUAGE
+    )
+    assert np.allclose(sonar.encode(texts[:60]), stock.cpu(), atol=1e-5)
+    assert np.allclose(sonar.token_states(texts[:1])[0].states.mean(0), stock[0].cpu(), atol=1e-5)
+    assert all(isinstance(sonar, protocol) for protocol in (Substrate, Differentiable, Pooling))
+    with pytest.warns(CutOffWarning, match="1 of the texts were cut to 514"):
+        sonar.encode(["The dog. " * 300, "The cat."])
+
+
+def test_gradients_favour_the_decoded_text(sonar):
+    texts = ["The dog chased the cat.", "The banker did not thank the judge."]
+    z = torch.tensor(sonar.encode(texts), requires_grad=True)
+    own = sonar.log_probability(z, texts)
+    assert (own > sonar.log_probability(z, texts[::-1]) + 5).all()
+    assert torch.autograd.grad(own.sum(), z)[0].abs().sum() > 0
+
+
+def test_a_changed_file_is_refused(miniature, tmp_path):
+    flip_a_byte(shutil.copytree(miniature, tmp_path / "copy") / "decoder.safetensors")
+    with pytest.raises(TaeBenchError, match="decoder's file has changed"):
+        load_substrate(tmp_path / "copy")
+
+
+def test_no_stand_in_is_an_original(miniature):
+    assets, plain = locate(miniature), SonarSettings(decoding=GREEDY)
+    declared = SonarSettings(decoding=GREEDY, original=assets.hashes())
+    assert describe("mini", plain, assets)["originals"] == {}
+    # Not even if it had come from Meta's address.
+    assert describe("mini", plain, replace(assets, published=True))["originals"] == {}
+    for name, settings in (("sonar", plain), ("mini", declared)):
+        with pytest.raises(TaeBenchError, match="does not have SONAR's size"):
+            describe(name, settings, assets)
+
+
+def test_full_size_files_from_a_folder_are_original_only_when_declared(miniature, tmp_path):
+    for name in FILE_NAMES.values():
+        (tmp_path / name).write_text(name)
+    assets, plain = locate(tmp_path), SonarSettings(decoding=GREEDY)
+    declared = SonarSettings(decoding=GREEDY, original=assets.hashes())
+    assert describe("other", plain, assets)["originals"] == {}
+    assert describe("sonar", declared, assets)["originals"] == {"substrate": "SONAR"}
+    with pytest.raises(TaeBenchError, match="declare them with `original"):
+        describe("sonar", plain, assets)
+    flip_a_byte(assets.files["encoder"])
+    with pytest.raises(TaeBenchError, match=r"original\.encoder: .* has the SHA-256"):
+        describe("sonar", declared, assets)
+
+
+def test_the_stock_cards_name_the_files_that_we_ask_for(miniature):
+    assert cards_of(None)["decoder"].field("checkpoint").as_(str) == PUBLISHED_AT + FILE_NAMES["decoder"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "cause"), [(None, "cache has no encoder"), ("weights", "weights has no sonar_")]
+)
+def test_without_weights_the_profile_stops_and_says_what_to_get(
+    miniature, tmp_path, monkeypatch, folder, cause
+):
+    create_smoke_project(ROOT, project := tmp_path / "project")
+    override(project / "stages/sonar/params.yaml", {"sonar": {"sonar": {"folder": folder}}})
+    for variable in ("FAIRSEQ2_CACHE_DIR", "FAIRSEQ2_USER_ASSET_DIR"):
+        monkeypatch.setenv(variable, str(tmp_path / "empty"))
+    said = command("taebench", "repro", "--profile", "sonar", cwd=project, ok=False).stderr
+    assert all(
+        words in said for words in (cause, "CC-BY-NC-4.0", "stages/sonar/params.yaml", *FILE_NAMES.values())
+    )
+    assert not (project / "work").exists()
+    if folder:
+        report = json.loads(
+            command(
+                "taebench", "doctor", "--profile", "sonar", "--format", "json", cwd=project, ok=False
+            ).stdout
+        )
+        blocked = {outlook["name"]: outlook["blocked_by"] for outlook in report["outlooks"]}
+        assert blocked["sonar"] == ["SONAR's weights"] and blocked["smoke"] == []
