@@ -41,36 +41,42 @@ claims:
     id: B2.role-readable
     statement: A linear probe reads which noun is the agent as well as the decoder-lens does.
     reported: {substrate: L2 organisms, value: 1.00}
+    mentions: ["readable {} of ceiling"]
     rule:
       - {<<: *read, within: 0.15}
   - <<: *claim
     id: B2.role.difference-of-means
     statement: The difference of means swaps the roles at 0.02 of the ceiling.
     reported: {substrate: L2 organisms, value: 0.02}
+    mentions: ["of-means {} DAS"]
     rule:
       - {<<: *edit, factor: order, method: difference_of_means, within: 0.15}
   - <<: *claim
     id: B2.role.das
     statement: DAS swaps the roles at no more than 0.08 of the ceiling.
     reported: {substrate: L2 organisms, value: 0.08}
+    mentions: ["DAS {} ridge"]
     rule:
       - {<<: *edit, factor: order, method: das, variant: [k-1, k-8, k-64], at_most: 0.23}
   - <<: *claim
     id: B2.role.ridge-64
     statement: At d_z 64, the ridge operator swaps the roles at 0.08 of the ceiling.
     reported: {substrate: L2 organisms, value: 0.08}
+    mentions: ["ridge {} at d_z"]
     rule:
       - {<<: *edit, substrate: *narrow, factor: order, method: ridge, within: 0.15}
   - <<: *claim
     id: B2.role.ridge-256
     statement: At d_z 256, the ridge operator swaps the roles at 0.51 of the ceiling.
     reported: {substrate: L2 organisms, value: 0.51}
+    mentions: ["and {} at d_z"]
     rule:
       - {<<: *edit, substrate: *wide, factor: order, method: ridge, within: 0.15}
   - <<: *claim
     id: B2.role.text-route
     statement: The text route always swaps the roles.
     reported: {substrate: L2 organisms, value: 1.00}
+    mentions: ["text route is {}"]
     rule:
       - {<<: *edit, factor: order, method: text_route, within: 0.15}
   - <<: *claim
@@ -97,6 +103,7 @@ claims:
     section: "5.2"
     statement: One linear probe names the agent among about a hundred nouns at 1.00.
     reported: {substrate: L2 organisms, value: 1.00}
+    mentions: ["identity reads at {}"]
     rule:
       - {<<: *study, metric: accuracy, condition: agent_identity, within: 0.15}
   - <<: *claim

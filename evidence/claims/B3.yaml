@@ -37,11 +37,13 @@ claims:
     id: B3.energy
     statement: Every edit has its dose to within 5e-8. The rule allows float32 ten times that.
     reported: {substrate: SONAR, value: 0.00000005}
+    mentions: ["exact to {}"]
     rule:
       - {<<: *study, metric: largest_energy_error, condition: main, at_most: 0.0000005}
   - <<: *claim
     id: B3.genuine-swaps
     statement: All 30 of 30 inspected successes are real swaps.
-    reported: {substrate: SONAR, value: 1.00}
+    reported: {substrate: SONAR, value: 1.00, count: 30, of: 30}
+    mentions: ["{count} {of} genuine"]
     rule:
       - {<<: *study, metric: genuine_swaps, condition: main, within: 0.15}

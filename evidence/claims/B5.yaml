@@ -42,5 +42,6 @@ claims:
     id: B5.order-operator
     statement: The encoder's order operator reaches 0.94 of the ceiling there.
     reported: {substrate: Mimir-1.6B on SONAR, value: 0.94}
+    mentions: ["transfers at {}", "vectors at {}"]
     rule:
       - {<<: *edit, factor: order, method: ridge, within: 0.15}

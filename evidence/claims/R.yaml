@@ -18,6 +18,7 @@ claims:
     section: "2.1"
     statement: R1 (Duquenne et al.) is the source of SONAR, whose vectors have 1024 dimensions.
     reported: {substrate: SONAR, value: 1024, digits: 0}
+    mentions: ["SONAR {} d"]
   - <<: *claim
     id: R2.role-networks
     section: "6"
@@ -32,14 +33,17 @@ claims:
     id: R4.code-validity
     statement: In R4 (Nellessen and antonghawthorne), a probe reads whether code is valid at 0.96.
     reported: {substrate: SONAR, value: 0.96}
+    mentions: ["code validity {}"]
   - <<: *claim
     id: R4.grammaticality
     statement: In R4, a probe reads grammaticality across languages at 0.93.
     reported: {substrate: SONAR, value: 0.93}
+    mentions: ["grammaticality {}"]
   - <<: *claim
     id: R4.addition
     statement: In R4, a probe reads whether a sum is right at 0.76.
     reported: {substrate: SONAR, value: 0.76}
+    mentions: ["addition {}"]
   - <<: *claim
     id: R4.at-chance
     statement: In R4, probes for multiplication and chess stay at chance.

@@ -23,24 +23,28 @@ claims:
     id: S01.composer
     statement: The composer's decode matches the native decode at a token-F1 of 0.551.
     reported: {substrate: B_D_s0, value: 0.551}
+    mentions: ["token-F1 of {}", "composer reaches token-F1 {}"]
     rule:
       - {<<: *study, metric: token_f1_native, condition: composer, within: 0.15}
   - <<: *claim
     id: S01.averaging
     statement: Averaging the two vectors reaches 0.366.
     reported: {substrate: B_D_s0, value: 0.366}
+    mentions: ["{} for averaging", "averaging at {}"]
     rule:
       - {<<: *study, metric: token_f1_native, condition: averaging, within: 0.15}
   - <<: *claim
     id: S01.random-rotation
     statement: A random rotation of the same spectrum reaches 0.450.
     reported: {substrate: B_D_s0, value: 0.450, digits: 3}
+    mentions: ["{} for a matched"]
     rule:
       - {<<: *study, metric: token_f1_native, condition: random_rotation, within: 0.15}
   - <<: *claim
     id: S01.no-rotation
     statement: Without its rotation, the composer reaches 0.509.
     reported: {substrate: B_D_s0, value: 0.509}
+    mentions: ["factor gives {}", "removal at {}"]
     rule:
       - {<<: *study, metric: token_f1_native, condition: no_rotation, within: 0.15}
   - <<: *claim
@@ -54,12 +58,14 @@ claims:
     id: S01.true-vector-against-text
     statement: Against the text, the true vector's decode reaches 0.605.
     reported: {substrate: B_D_s0, value: 0.605}
+    mentions: ["vector reaches token-F1 {}", "vector scores {}"]
     rule:
       - {<<: *study, metric: token_f1_text, condition: true_vector, within: 0.15}
   - <<: *claim
     id: S01.composer-against-text
     statement: Against the text, the composer's decode reaches 0.536.
     reported: {substrate: B_D_s0, value: 0.536}
+    mentions: ["full composer {}"]
     rule:
       - {<<: *study, metric: token_f1_text, condition: composer, within: 0.15}
   - <<: *claim
@@ -72,17 +78,20 @@ claims:
     id: S01.order.composer
     statement: The composer tells the two orders apart at 0.994.
     reported: {substrate: B_D_s0, value: 0.994}
+    mentions: ["changes from {} to"]
     rule:
       - {<<: *study, metric: order_discrimination, condition: composer, within: 0.15}
   - <<: *claim
     id: S01.order.no-rotation
     statement: Without its rotation it still does so at 0.962.
     reported: {substrate: B_D_s0, value: 0.962}
+    mentions: ["changes from # to {}"]
     rule:
       - {<<: *study, metric: order_discrimination, condition: no_rotation, within: 0.15}
   - <<: *claim
     id: S01.order.averaging
     statement: Averaging, which is symmetric, stays at 0.500.
     reported: {substrate: B_D_s0, value: 0.500, digits: 3}
+    mentions: ["composer scores {}"]
     rule:
       - {<<: *study, metric: order_discrimination, condition: averaging, within: 0.15}

@@ -21,53 +21,62 @@ claims:
     id: S02.reader-auc
     statement: In each construction family, the reader's AUC lies between 0.977 and 0.980.
     reported: {substrate: SONAR, low: 0.977, high: 0.980}
+    mentions: ["AUC {low} {high}"]
     rule:
       - {<<: *study, metric: reader_auc, condition: [active, passive, cleft], at_least: 0.827}
   - <<: *claim
     id: S02.reader-auc.overall
     statement: The reader's AUC is about 0.98.
     reported: {substrate: SONAR, value: 0.98}
+    mentions: ["AUC is approximately {}"]
     rule:
       - {<<: *study, metric: reader_auc, condition: [active, passive, cleft], within: 0.15}
   - <<: *claim
     id: S02.swap.reader
     statement: Exchanging the reader's subspace swaps the order in 0.140 of edits.
     reported: {substrate: SONAR, value: 0.140, digits: 3}
+    mentions: ["decoded order in {}", "occur in {}"]
     rule:
       - {<<: *study, metric: order_swapped, condition: reader_subspace, within: 0.15}
   - <<: *claim
     id: S02.swap.first-control
     statement: One structured control swaps it in 0.124.
     reported: {substrate: SONAR, value: 0.124}
+    mentions: ["{} and # for two", "{} and # for structured"]
     rule:
       - {<<: *study, metric: order_swapped, condition: principal_subspace, within: 0.15}
   - <<: *claim
     id: S02.swap.second-control
     statement: The other structured control swaps it in 0.110.
     reported: {substrate: SONAR, value: 0.110, digits: 3}
+    mentions: ["and {} for two", "and {} for structured"]
     rule:
       - {<<: *study, metric: order_swapped, condition: covariance_subspace, within: 0.15}
   - <<: *claim
     id: S02.swap.isotropic
     statement: An isotropic control swaps it in 0.024.
     reported: {substrate: SONAR, value: 0.024}
+    mentions: ["{} for isotropic"]
     rule:
       - {<<: *study, metric: order_swapped, condition: isotropic, within: 0.15}
   - <<: *claim
     id: S02.swap.full-difference
     statement: The whole difference swaps it in 0.995.
     reported: {substrate: SONAR, value: 0.995}
+    mentions: ["achieves {} order", "{} for full"]
     rule:
       - {<<: *study, metric: order_swapped, condition: full_difference, within: 0.15}
   - <<: *claim
     id: S02.advantage.each-proposition
     statement: Against each proposition's best control, the reader's subspace has no resolved advantage.
     reported: {substrate: SONAR, value: -0.00104, low: -0.0395, high: 0.0359}
+    mentions: ["averages {} ... interval {low} {high}"]
     rule:
       - {<<: *study, metric: advantage, condition: best_for_each_proposition, includes: 0}
   - <<: *claim
     id: S02.advantage.data-set
     statement: Against the one best control, it has none either.
     reported: {substrate: SONAR, value: 0.015625, low: -0.0213, high: 0.0523}
+    mentions: ["instead gives {} ... interval {low} {high}"]
     rule:
       - {<<: *study, metric: advantage, condition: best_for_the_data_set, includes: 0}

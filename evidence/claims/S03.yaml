@@ -20,5 +20,6 @@ claims:
     id: S03.variance-explained
     statement: On unseen documents, a linear bag of words explains 0.233 of the variance of z.
     reported: {substrate: SONAR, value: 0.233}
+    mentions: ["{} of pooled"]
     rule:
       - {<<: *study, metric: variance_explained, condition: bag_of_words, within: 0.15}

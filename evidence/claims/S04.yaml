@@ -21,12 +21,14 @@ claims:
     id: S04.negation
     statement: At dose 1, 0.70 of negations succeed and stay fluent.
     reported: {substrate: SONAR, value: 0.70}
+    mentions: ["negation success of {}"]
     rule:
       - {<<: *study, metric: fluent_success, condition: polarity/dose-1, within: 0.15}
   - <<: *claim
     id: S04.tense
     statement: At doses 1.5 and 2, 0.85 of tense edits succeed and stay fluent.
     reported: {substrate: SONAR, value: 0.85}
+    mentions: ["tense success of {}"]
     rule:
       - {<<: *study, metric: fluent_success, condition: [tense/dose-1.5, tense/dose-2], within: 0.15}
   - <<: *claim

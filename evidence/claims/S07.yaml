@@ -34,6 +34,7 @@ claims:
     id: S07.planted-interaction
     statement: The bigram instrument finds only 4% of a planted bilinear interaction.
     reported: {substrate: SONAR, value: 0.04}
+    mentions: ["{} of a planted"]
     rule:
       - {<<: *study, metric: interaction_found, condition: planted_bilinear, within: 0.15}
   - <<: *claim

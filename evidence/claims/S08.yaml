@@ -20,5 +20,6 @@ claims:
     id: S08.premium
     statement: Once access and baselines are matched, the method has no resolved premium.
     reported: {substrate: TRACE, value: 0.000, low: -0.167, high: 0.222, digits: 3}
+    mentions: ["premium of {} ... approximately {low} {high}"]
     rule:
       - {<<: *study, metric: premium, condition: after, includes: 0}

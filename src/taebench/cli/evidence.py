@@ -1,8 +1,6 @@
-"""The commands that read the evidence: sql, trace, verify and ui."""
+"""The commands that read the evidence: sql, trace and verify."""
 
 import os
-import socket
-import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -10,9 +8,9 @@ import typer
 
 from taebench.cli.output import print_csv, print_json, print_table, printable
 from taebench.cli.project import find_root, query
-from taebench.errors import TaeBenchError
+from taebench.cli.stores import LOOPBACK, ui
 
-LOOPBACK = "127.0.0.1"
+__all__ = ["LOOPBACK", "Format", "sql", "trace", "ui", "verify"]
 
 
 class Format(StrEnum):
@@ -49,12 +47,26 @@ def trace(
 
 def verify(
     strict: Annotated[bool, typer.Option("--strict", help="Also fail on a stale run.")] = False,
+    deep: Annotated[
+        bool, typer.Option("--deep", help="Also compute every score and interval again.")
+    ] = False,
+    rerun: Annotated[
+        str | None, typer.Option(metavar="CLAIM", help="Also build this claim again, elsewhere.")
+    ] = None,
 ) -> None:
-    """Check the records' hashes, their lineage and the claims. Exit 1 and name each fault."""
+    """Check the records, their lineage, the locks, the claims and both databases. Exit 1 on a fault."""
     from taebench.provenance.verification import verify as check
 
     root = find_root()
     findings = check(root)
+    if deep:
+        from taebench.review.recomputing import check_scores
+
+        check_scores(root, findings)
+    if rerun:
+        from taebench.review.rerunning import rerun as build_again
+
+        build_again(root, rerun, findings)
     for label in ("checked", "unchecked", "stale", "faults"):
         for line in getattr(findings, label):
             print(f"{label.replace('faults', 'FAULT'):<10}{printable(line.replace(f'{root}{os.sep}', ''))}")
@@ -66,29 +78,3 @@ def verify(
         )
         raise typer.Exit(1)
     print("The evidence holds.")
-
-
-def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
-    """Serve the MLflow UI on this machine only, until Ctrl-C."""
-    from taebench.provenance.database import MLFLOW_STORE, refresh
-    from taebench.provenance.mlflow_settings import OFFLINE, store_uri
-
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except OSError as error:
-        raise TaeBenchError(
-            f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
-        ) from None
-    root = find_root()
-    # Forced, to bring back whatever was deleted in the UI last time.
-    refresh(root, force=True)
-    experiments = query("SELECT DISTINCT profile, mlflow_experiment_id FROM runs ORDER BY 1").rows
-    for profile, experiment in experiments:
-        print(
-            f"Runs of the {profile} profile: http://{LOOPBACK}:{port}/#/experiments/{experiment}/runs",
-            flush=True,
-        )
-    server = ["server", "--backend-store-uri", store_uri(root / MLFLOW_STORE), "--no-serve-artifacts"]
-    server += ["--default-artifact-root", str(root / "evidence/mlflow-artifacts")]
-    server += ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *server], os.environ | OFFLINE)

@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from taebench.cli import archive, certifier, doctor, evidence, planner, repro
+from taebench.cli import (
+    archive,
+    certifier,
+    doctor,
+    evidence,
+    export,
+    history,
+    manuscript,
+    planner,
+    repro,
+    stores,
+)
 from taebench.errors import TaeBenchError
 
 app = typer.Typer(
@@ -13,11 +24,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (evidence.sql, evidence.trace, evidence.verify, evidence.ui, repro.repro, certifier.parse):
+for command in (
+    *(
+        evidence.sql,
+        evidence.trace,
+        evidence.verify,
+        stores.ui,
+        manuscript.audit,
+        history.diff,
+        export.export,
+    ),
+    *(repro.repro, doctor.doctor, stores.publish, stores.rebuild, planner.planner_requests, certifier.parse),
+):
     app.command()(command)
-app.command()(doctor.doctor)
 app.command("import")(archive.import_files)
-app.command("planner-requests")(planner.planner_requests)
 app.add_typer(certifier.app, name="certifier")
 
 

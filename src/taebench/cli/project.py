@@ -1,5 +1,6 @@
 """Find the project that a command is run in, and query its register."""
 
+from difflib import get_close_matches
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,16 @@ def find_root() -> Path:
     raise TaeBenchError(
         f"{Path.cwd()} is not in a TAE-Bench project: no folder above it has dvc.yaml and evidence/."
     )
+
+
+def find_claim(register: Any, identifier: str) -> dict[str, Any]:
+    from taebench.provenance.database import fetch
+
+    claims = {claim["claim_id"].lower(): claim for claim in fetch(register, "FROM claims")}
+    if (wanted := identifier.strip().lower()) in claims:
+        return claims[wanted]
+    close = ", ".join(claims[other]["claim_id"] for other in get_close_matches(wanted, claims))
+    raise TaeBenchError(f"There is no claim {identifier!r}." + (f" Close: {close}." if close else ""))
 
 
 def query(sql: str) -> Result:

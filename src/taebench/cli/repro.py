@@ -69,6 +69,10 @@ def reproduce(root: Path, folder: Path = Path()) -> None:
             "The pipeline stopped. Finished stages are kept, and the same command goes on from here."
         )
     refresh(root)
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        from taebench.provenance.register import publish_to_server
+
+        publish_to_server(root)
 
 
 def _require_weights(params: Path, root: Path) -> None:

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from taebench.errors import TaeBenchError
 from taebench.provenance.database import fetch
+from taebench.provenance.lineage import with_upstream
 
 Row = dict[str, Any]
 SHORTEST_PREFIX = 6
@@ -73,9 +73,7 @@ def _run(register: DuckDBPyConnection, run: Row, *, in_full: bool, every_file: b
 def _runs(
     register: DuckDBPyConnection, records: list[str], *, in_full: bool, every_file: bool
 ) -> Iterator[str]:
-    if not records:
-        return
-    found = fetch(register, Path(__file__).with_suffix(".sql").read_text(), records)
+    found = with_upstream(register, records)
     for heading, direct in (("RUNS", True), ("UPSTREAM", False)):
         if runs := [run for run in found if (run["record_sha256"] in records) == direct]:
             yield heading

@@ -22,7 +22,7 @@ def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> d
     studies = {study.study: study for study in load_studies(root).values()}
     of_rung = {study.rung: study for study in studies.values() if study.rung}
     resting, decodes = defaultdict(list), defaultdict(list)
-    sql = "SELECT DISTINCT record_sha256, study_id, claim_id, verdict FROM stored.evidence JOIN claims USING (claim_id)"
+    sql = "SELECT DISTINCT record_sha256, study_id, claim_id, verdict FROM claim_evidence"
     for sha256, *claim in register.execute(f"{sql} ORDER BY claim_id").fetchall():
         resting[sha256].append(tuple(claim))
     for row in fetch(register, _DECODES):

@@ -31,7 +31,7 @@ def _register_faults(expected: duckdb.DuckDBPyConnection) -> Iterator[str]:
             query = f"FROM {has}.{table} EXCEPT ALL FROM {lacks}.{table}"
             if table not in _OWN_TABLES and (rows := expected.execute(query).fetchall()):
                 first = ", ".join(str(value)[:24] for value in rows[0][:9] if value)
-                yield f"{table} has {len(rows)} row{'s' * (len(rows) > 1)} {fault}, the first of them ({first})"
+                yield f"{table} has rows {fault}: {len(rows)}, such as ({first})"
                 break
 
 
@@ -39,7 +39,8 @@ def _link_faults(links: dict[str, str], runs: Sequence[Run], logged: dict[str, L
     for run in runs:
         found = logged.get(run_id := links.get(run.entry.record_sha256, "nothing"))
         if found is None or found.tags.get("record_sha256") != run.entry.record_sha256:
-            yield f"it links {run.name} to MLflow run {run_id}, which is {'another' if found else 'not in the store'}"
+            what = "another record's" if found else "not in the store"
+            yield f"it links {run.name} to MLflow run {run_id}, which is {what}"
         elif not found.active:
             yield f"it links {run.name} to MLflow run {run_id}, which has been deleted"
 

@@ -45,7 +45,8 @@ def _follow_move(root: Path) -> None:
     with closing(sqlite3.connect(root / MLFLOW_STORE)) as store, store:
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
             store.execute(
-                f"UPDATE {table} SET {column} = ? || substr({column}, instr({column}, ?)) WHERE instr({column}, ?)",
+                f"UPDATE {table} SET {column} = ? || substr({column}, instr({column}, ?))"
+                f" WHERE instr({column}, ?)",
                 (here, marker, marker),
             )
 

@@ -176,7 +176,7 @@ def build(root: Path, path: Path, fingerprint: str) -> None:
 
 
 def publish_to_server(root: Path) -> int | None:
-    """To the server that MLFLOW_TRACKING_URI names, if it names one. Returns how many runs it now has of ours."""
+    """To the server that MLFLOW_TRACKING_URI names, if any. Returns how many of our runs it now has."""
     if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
         return None
     from taebench.provenance.tracking import mirror_to_server

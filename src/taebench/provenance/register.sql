@@ -63,9 +63,11 @@ CREATE TABLE files.certifier_audit (
 );
 CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE);
 
+-- No view excludes more than one column: DuckDB stores such a list in no fixed order, and `verify` compares it.
 CREATE VIEW runs AS
-SELECT run_key, record_sha256, mlflow_run_id, r.* EXCLUDE (run_key, record_sha256, study_id, relation),
-    mlflow_experiment_id, study_id, relation
+SELECT run_key, record_sha256, mlflow_run_id, name, profile, phase, is_current, stage, substrate, rung, method,
+    declared_access, used_access, parameters, details, git_commit, dirty, finished, stage_seconds, stale, changed,
+    path, mlflow_experiment_id, study_id, relation
 FROM stored.runs r LEFT JOIN stored.mlflow USING (record_sha256);
 
 CREATE VIEW artifacts AS
@@ -80,8 +82,8 @@ JOIN stored.artifacts made USING (path, sha256)
 WHERE used.role = 'input' AND made.role = 'output';
 
 CREATE VIEW results AS
-SELECT run_key, phase, substrate, rung, task, factor, method, x.* EXCLUDE (task, factor, record_sha256),
-    profile, record_sha256
+SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
+    ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256
 FROM files.results x JOIN stored.runs USING (record_sha256);
 
 CREATE VIEW measurements AS

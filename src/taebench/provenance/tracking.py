@@ -163,7 +163,7 @@ def mirror(
     changes: Mapping[str, list[str]],
     contexts: Mapping[str, Context] | None = None,
 ) -> list[dict[str, str]]:
-    """Bring the local store up to date, and return each record's MLflow IDs. A run that is there keeps its ID."""
+    """Update the local store, and return each record's MLflow IDs. A run that is there keeps its ID."""
     hashes = {run.entry.record_sha256: run for run in runs}
     contexts = contexts or {
         sha256: Context(run.record.profile, resting.get(sha256, ()), changes[sha256])

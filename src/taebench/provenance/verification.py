@@ -59,7 +59,13 @@ def _missing_cell(cell: dict[str, Any], current: Sequence[Run], parameters: set[
         return selects
     if made:
         return f"{selects}: the run of {cell[kind]} on {cell['substrate']} is missing"
-    return None if own or cell["substrate"] in parameters else f"{selects}: no profile has that substrate"
+    # The root pipeline has substrates that no parameter names, so without its runs nothing can be said.
+    unbuilt = not any(run.record.recipe.parameters_file == "params.yaml" for run in current)
+    return (
+        None
+        if own or unbuilt or cell["substrate"] in parameters
+        else f"{selects}: no profile has that substrate"
+    )
 
 
 def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]], findings: Findings) -> None:

@@ -1,0 +1,104 @@
+"""`taebench audit`: a manuscript's numbers against the register."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from taebench.cli.output import printable
+from taebench.cli.project import Plain, find_root
+from taebench.errors import TaeBenchError
+
+if TYPE_CHECKING:
+    from taebench.review.auditing import Audit
+
+
+class Against(StrEnum):
+    REPORTED = "reported"
+    MEASURED = "measured"
+
+
+def _report(found: "Audit") -> dict[str, Any]:
+    def rows(keep: Any) -> list[dict[str, Any]]:
+        return [
+            {
+                "line": m.token.line,
+                "claim_id": m.claim_id,
+                "field": m.field,
+                "printed": m.token.text,
+                "expected": list(m.expected),
+            }
+            for m in found.mentions
+            if keep(m)
+        ]
+
+    return {
+        "mismatches": rows(lambda mention: not mention.matches),
+        "matches": rows(lambda mention: mention.expected and mention.matches),
+        "unchecked": rows(lambda mention: not mention.expected),
+        "uncovered": [{"line": token.line, "printed": token.text} for token in found.uncovered],
+        "not_found": [{"claim_id": claim_id, "mentions": cues} for claim_id, cues in found.lost.items()],
+    }
+
+
+def _lines(file: Path, report: dict[str, Any], against: Against) -> Iterator[str]:
+    uncovered = defaultdict(list)
+    for number in report["uncovered"]:
+        uncovered[number["line"]].append(number["printed"])
+    for line, numbers in uncovered.items():
+        yield f"{file}:{line}: no claim covers {', '.join(numbers)}"
+    for claim in report["not_found"]:
+        yield f"{file}: not found: {claim['claim_id']}, sought as {'; '.join(claim['mentions'])}"
+    for row in report["unchecked"]:
+        yield f"{file}:{row['line']}: unchecked: {row['claim_id']} has no {against} {row['field']}"
+    for row in report["mismatches"]:
+        low, high = (f"{extreme(row['expected']):.6g}" for extreme in (min, max))
+        expected = low if low == high else f"{low} to {high}"
+        yield (
+            f"{file}:{row['line']}: MISMATCH: {row['claim_id']} is printed as {row['printed']}, "
+            f"but its {against} {row['field']} is {expected}"
+        )
+    yield (
+        f"{len(report['matches'])} numbers match, and {len(report['mismatches'])} do not. "
+        f"No claim covers {len(report['uncovered'])}. "
+        f"Claims with a mention that was not found: {len(report['not_found'])}."
+    )
+
+
+def audit(
+    file: Annotated[Path, typer.Argument(help="Markdown, or LaTeX if it ends in .tex.")],
+    against: Annotated[
+        Against, typer.Option(help="The manuscript's own values, or our results.")
+    ] = Against.REPORTED,
+    strict: Annotated[bool, typer.Option("--strict", help="Also fail if a mention is not found.")] = False,
+    output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
+) -> None:
+    """Check each registered number in a manuscript. Exit 1, with line numbers, on a mismatch."""
+    from taebench.provenance.claims import load_claims
+    from taebench.provenance.database import connect
+    from taebench.review import auditing
+    from taebench.review.manuscripts import read_manuscript
+
+    manuscript, root = read_manuscript(file), find_root()
+    claims = [claim for _, claim in load_claims(root)]
+    if against == Against.REPORTED:
+        expected = {claim.id: auditing.reported_values(claim) for claim in claims}
+    else:
+        sql = "SELECT value, ci_low, ci_high FROM claim_evidence WHERE claim_id = ? AND status = 'measured'"
+        with connect(root) as register:
+            expected = {
+                c.id: auditing.measured_values(c, register.execute(sql, [c.id]).fetchall()) for c in claims
+            }
+    report = _report(found := auditing.audit(manuscript, claims, expected))
+    if output_format == Plain.JSON:
+        print(json.dumps(report, indent=1))
+    else:
+        print(*map(printable, _lines(file, report, against)), sep="\n")
+    if not found.mentions:
+        raise TaeBenchError(f"{file}: none of the registered numbers is in it, so nothing was checked.")
+    if report["mismatches"] or (strict and report["not_found"]):
+        raise typer.Exit(1)

@@ -1,0 +1,149 @@
+"""`verify --rerun`: build what one claim rests on in a scratch folder, from nothing, and compare."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file
+from taebench.provenance.database import connect, fetch
+from taebench.provenance.findings import Findings
+from taebench.provenance.locks import lock_of, locked_stages
+from taebench.provenance.records import RECORD_FILE
+from taebench.provenance.shelf import RUNS, Run, visible_folders, whole_runs
+from taebench.provenance.verdicts import cell_name
+from taebench.tables import read_table
+
+Row = dict[str, Any]
+_CELL_KEYS = ("task", "factor", "variant", "split", "dose", "condition", "metric")
+
+
+def _within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
+
+
+def _records_of(run: Run) -> str:
+    return f"work/{run.record.profile}/{run.record.origin}/records"
+
+
+def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], set[str]]:
+    """The stages that the runs need, in order, each with its command; and the inputs that no stage makes.
+
+    A stage that scores every family, or studies every substrate, is cut down to those that the runs read.
+    """
+    stages = {
+        f"{lock.with_name('dvc.yaml')}:{name}": stage
+        for lock in sorted({lock_of(run) for run in wanted})
+        for name, stage in locked_stages(root / lock).items()
+    }
+    makers = {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
+    needs: dict[str, set[str]] = {}
+    outside: set[str] = set()
+
+    def maker(path: str) -> str | None:
+        name = next((name for folder, name in makers.items() if _within(path, folder)), None)
+        if name is None and not path.startswith(("src/", "stages/")):
+            outside.add(path)
+        # Validating the parameters is no part of a result.
+        return None if name is None or name.endswith(":check") else name
+
+    def need(name: str, paths: list[str]) -> None:
+        needs.setdefault(name, set()).update(earlier := set(filter(None, map(maker, paths))) - {name})
+        for other in earlier - needs.keys():
+            need(other, [dep["path"] for dep in stages[other].get("deps", ())])
+
+    commands = {name: stage["cmd"] for name, stage in stages.items()}
+    for run in wanted:
+        if (name := maker(_records_of(run))) is None:
+            raise TaeBenchError(f"{lock_of(run)}: no stage makes {_records_of(run)}")
+        need(name, [file.path for file in (*run.record.recipe.inputs, *run.record.outputs)])
+        if ":study-" in name:
+            commands[name] += f" {run.record.substrate}"
+        elif ":score@" in name:
+            families = sorted(
+                other.partition(":decode-")[2].partition("@")[0]
+                for other in needs[name]
+                if ":decode-" in other
+            )
+            commands[name] = " ".join(
+                [
+                    commands[name].partition(f" {run.record.substrate} ")[0],
+                    str(run.record.substrate),
+                    *families,
+                ]
+            )
+    graph = {name: sorted(earlier) for name, earlier in sorted(needs.items())}
+    return [(name, commands[name]) for name in TopologicalSorter(graph).static_order()], outside
+
+
+def _build(root: Path, scratch: Path, wanted: list[Run]) -> int:
+    commands, outside = commands_for(root, wanted)
+    for name in ("src", "stages", "params.yaml", *sorted(outside)):
+        if (source := root / name).is_dir():
+            shutil.copytree(source, scratch / name, dirs_exist_ok=True)
+        elif source.is_file() and source != scratch / name:
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, scratch / name)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    for number, (name, command) in enumerate(commands, 1):
+        print(f"[{number}/{len(commands)}] {name}", file=sys.stderr, flush=True)
+        # The lock's own command line, as DVC would run it.
+        if subprocess.run(
+            command, shell=True, cwd=scratch, env=os.environ | {"PATH": path}, check=False
+        ).returncode:
+            raise TaeBenchError(f"The rerun stopped in {name}. The project is unchanged.")
+    return len(commands)
+
+
+def compare(cell: Row, again: pd.DataFrame) -> tuple[bool, str]:
+    """Another machine trains other weights, so a rerun agrees if the two intervals overlap."""
+    for key in set(_CELL_KEYS) & set(again.columns):
+        again = again[again[key].isna() if cell[key] is None else again[key] == cell[key]]
+    row, name = next(again.itertuples(), None), cell_name(cell)
+    if row is None or row.status != "measured" or cell["status"] != "measured":
+        status = row.status if row else "missing"
+        return status == cell["status"], f"{name} is {status} in the rerun, and {cell['status']} on record"
+    before = f"{cell['value']:.3f} [{cell['ci_low']:.3f}, {cell['ci_high']:.3f}]"
+    agrees = row.ci_low <= cell["ci_high"] + 1e-6 and cell["ci_low"] <= row.ci_high + 1e-6
+    after = f"{row.value:.3f} [{row.ci_low:.3f}, {row.ci_high:.3f}]"
+    return agrees, f"{name} is {after} in the rerun, and {before} on record"
+
+
+def _comparisons(scratch: Path, run: Run, cells: list[Row]) -> Iterator[tuple[bool, str]]:
+    folder = scratch / _records_of(run) / run.name
+    if digest_of_file(folder / RECORD_FILE) == run.entry.record_sha256:
+        yield True, f"{run.name}: the rerun's record has the same bytes"
+    for cell in cells:
+        if cell["record_sha256"] == run.entry.record_sha256:
+            yield compare(cell, read_table(folder / cell["file"]))
+
+
+def rerun(root: Path, claim_id: str, findings: Findings) -> None:
+    with connect(root) as register:
+        if not (claims := fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", claim_id)):
+            raise TaeBenchError(
+                f"There is no claim {claim_id!r}. `taebench trace STUDY` lists a study's claims."
+            )
+        cells = fetch(
+            register,
+            "FROM stored.evidence WHERE claim_id = ? AND relation <> 'archived'",
+            claims[0]["claim_id"],
+        )
+    if not cells:
+        raise TaeBenchError(f"{claim_id} rests on no run of ours: {claims[0]['reason']}")
+    hashes = {cell["record_sha256"] for cell in cells}
+    wanted = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.record_sha256 in hashes]
+    with TemporaryDirectory(prefix="taebench-rerun-") as scratch:
+        findings.checked.append(
+            f"{claim_id}, by running {_build(root, Path(scratch), wanted)} stages elsewhere"
+        )
+        for agrees, line in (found for run in wanted for found in _comparisons(Path(scratch), run, cells)):
+            (findings.checked if agrees else findings.faults).append(line)
