@@ -2498,6 +2498,8 @@ stages:
     - src/taebench/provenance/code.py
     - src/taebench/provenance/contexts.py
     - src/taebench/provenance/database.py
+    - src/taebench/provenance/lineage.py
+    - src/taebench/provenance/lineage.sql
     - src/taebench/provenance/mlflow_fields.py
     - src/taebench/provenance/mlflow_settings.py
     - src/taebench/provenance/mlflow_store.py
@@ -2513,6 +2515,8 @@ stages:
     - src/taebench/provenance/verdicts.py
     - src/taebench/report/__init__.py
     - src/taebench/report/capability_profile.py
+    - src/taebench/report/evidence_page.j2
+    - src/taebench/report/evidence_page.py
     - src/taebench/report/figures.py
     - src/taebench/report/findings.py
     - src/taebench/report/labels.py

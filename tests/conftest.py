@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 from support import authored_bench
+from toy import create_toy
 
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.corpus import CorpusSettings, build_corpus
@@ -51,3 +52,18 @@ def miniature(tmp_path_factory):
         build_corpus(CorpusSettings(seed=0, sentences=12000, joined_sentences=300)), settings, folder
     )
     return folder
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    """The toy project, as the working directory."""
+    return create_toy(tmp_path, monkeypatch)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures, so they go to one worker. The two long pipelines start first."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in ("smoke", "sonar"))

@@ -1,12 +1,20 @@
 import os
 import random
+import shutil
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
+import psutil
+import pytest
+from selenium import webdriver
 
 from taebench.files import write_text
 from taebench.language.certifier import Certifier
@@ -20,6 +28,7 @@ from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, evaluate
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.provenance.mlflow_settings import OFFLINE
 from taebench.substrates.authored import AuthoredCode
 
 ROOT = Path(__file__).parents[1]
@@ -102,3 +111,46 @@ def write_documents(folder):
         sentences = [render(draw_proposition(rng, "training", NOUNS[:40], NOUNS[:40])) for _ in range(12)]
         write_text(folder / f"{number}.txt", " ".join(sentences))
     return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+@contextmanager
+def serving(program, *arguments, cwd):
+    """A server of our own on loopback. Yields its address and the process, once it answers."""
+    port = free_port()
+    command_line = [Path(sys.executable).with_name(program), *arguments, "--port", str(port)]
+    environment = os.environ | OFFLINE
+    with subprocess.Popen(
+        command_line, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError):
+                    build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/health").close()
+                    break
+                time.sleep(0.3)
+            assert server.poll() is None
+            yield f"http://127.0.0.1:{port}", server
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for process in (*psutil.Process(server.pid).children(recursive=True), server):
+                    process.kill()
+
+
+@contextmanager
+def chromium(width=1400, height=1000):
+    if not (browser := shutil.which("chromium")) or not (driver := shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = browser
+    quiet = ("disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-sync")
+    for flag in ("headless", *quiet, "disable-component-update", *["no-sandbox"] * (os.geteuid() == 0)):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as page:
+        page.set_window_size(width, height)
+        page.implicitly_wait(60)
+        yield page

@@ -4,19 +4,18 @@ import json
 import re
 import shutil
 import socket
-import subprocess
-import sys
-import time
-import urllib.request
-from pathlib import Path
 
 import duckdb
-import psutil
 import pytest
-from support import ROOT, command, flip_a_byte
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from support import ROOT, chromium, command, flip_a_byte, serving
 
 from taebench.files import digest_of_file
 from taebench.methods.access import TASKS
+from taebench.provenance.mlflow_store import read_store
+from taebench.provenance.shelf import whole_runs
+from taebench.review.rerunning import commands_for
 
 VIEWS = {
     "claims": """claim_id study_id section statement reported_value reported_low reported_high
@@ -39,7 +38,8 @@ def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
     for name in ("runs", "claims", "audit"):
         shutil.copytree(ROOT / "evidence" / name, folder / "evidence" / name)
-    for name in ("dvc.yaml", "params.yaml"):
+    shutil.copytree(ROOT / "stages", folder / "stages")
+    for name in ("dvc.yaml", "dvc.lock", "params.yaml"):
         shutil.copy(ROOT / name, folder)
     command("taebench", "sql", "SELECT 1", cwd=folder)
     return folder
@@ -61,7 +61,7 @@ def test_a_study_is_traced_to_mlflow_runs_and_true_hashes(clone, sql):
     rows = sql(
         "SELECT DISTINCT claim_id, mlflow_run_id, path, sha256 FROM claim_evidence WHERE study_id = 'B2'"
     )
-    assert len(rows) > 10 and "train.organism-64" in shown
+    assert len(rows) > 10 and "train.full-64-s0" in shown
     for row in rows:
         assert all(value in shown for value in row)
         assert digest_of_file(clone / row[2]) == row[3]
@@ -74,6 +74,8 @@ def test_every_claim_is_judged_on_an_analogue(sql):
         "agrees",
         "differs",
         "inconclusive",
+        "external",
+        "not_admitted",
     }
     assert sql("SELECT DISTINCT relation FROM claim_evidence") == [("analogue",)]
 
@@ -110,7 +112,7 @@ def test_coverage_on_the_vocabulary_split(sql):
     assert min(worst["organism-64"], worst["organism-256"]) >= 0.95 and worst["minilm"] >= 0.75
 
 
-@pytest.mark.parametrize("substrate", ["organism-64", "organism-256", "minilm"])
+@pytest.mark.parametrize("substrate", ["organism-64", "organism-256", "minilm", "sonar-mini", "planner"])
 def test_every_declared_task_is_measured_beside_a_baseline(sql, substrate):
     measured = sql(f"""SELECT DISTINCT method, task, kind FROM results
         WHERE substrate = '{substrate}' AND status = 'measured' AND metric <> 'coverage'""")
@@ -142,32 +144,109 @@ def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
 
 
 def test_the_queries_in_the_docs_run(sql):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/evidence.md").read_text(), re.S)
-    assert len(queries) >= 3 and all(sql(query) for query in queries)
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reviewing.md").read_text(), re.S)
+    assert len(queries) >= 10 and all(sql(query) for query in queries)
 
 
-def test_the_ui_serves_the_same_runs(clone):
+def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(clone, sql):
+    rows = sql("SELECT study_id, mlflow_run_id, path, sha256 FROM studies")
+    assert {row[0] for row in rows} == {
+        *(f"S0{n}" for n in range(1, 9)),
+        *(f"B{n}" for n in range(1, 6)),
+        "Q1",
+        "Q2",
+    }
+    logged = read_store(clone)
+    for study, run_id, path, sha256 in rows:
+        assert study in logged[run_id].tags["studies"] and digest_of_file(clone / path) == sha256
+
+
+def test_every_rung_is_measured_and_covered(sql):
+    edited = "FROM results WHERE task = 'I2' AND split = 'vocabulary' AND status = 'measured'"
+    assert sql(f"SELECT DISTINCT rung {edited} AND metric = 'premium' ORDER BY 1") == [
+        ("L1",),
+        ("L2",),
+        ("L3",),
+        ("L4",),
+    ]
+    worst = dict(sql(f"SELECT substrate, min(value) {edited} AND metric = 'coverage' GROUP BY 1"))
+    assert all(worst[f"full-{d_z}-s{seed}"] >= 0.95 for d_z in (64, 256) for seed in range(4))
+    assert worst["sonar-mini"] >= 0.9 and worst["planner"] >= 0.8
+    assert sql("SELECT value >= 0.5 FROM measurements WHERE metric = 'exact_round_trip'") == [(True,)]
+    assert sql("SELECT DISTINCT d_z, seeds FROM seed_spread WHERE task = 'I2' ORDER BY 1") == [
+        (64, 4),
+        (256, 4),
+    ]
+
+
+def test_a_rerun_of_a_score_needs_only_its_own_families():
+    (run,) = (
+        r
+        for r in whole_runs([ROOT / "evidence/runs/default"])
+        if r.name == "score.minilm.ridge" and r.entry.current
+    )
+    commands = {name.partition(":")[2]: line for name, line in commands_for(ROOT, [run])[0]}
+    assert {name for name in commands if "@" in name} == {
+        f"{stage}@minilm"
+        for stage in (
+            "train-decoder",
+            "encode",
+            "certify",
+            "decode-baselines",
+            "decode-probes",
+            "decode-ridge",
+            "score",
+        )
+    }
+    assert list(commands)[-1] == "score@minilm" and commands["score@minilm"].endswith(
+        " minilm baselines probes ridge"
+    )
+
+
+def test_the_page_is_searched_and_filtered_and_a_claim_opens_to_its_evidence(sql):
+    ((sha256,),) = sql("SELECT sha256 FROM claim_evidence WHERE claim_id = 'B1.order.ridge'")
+    with chromium(width=500) as page:
+        page.get((ROOT / "reports/evidence.html").as_uri())
+
+        def shown():
+            return page.execute_script(
+                "return [...document.querySelectorAll('.claim:not([hidden])')].map(c => c.id)"
+            )
+
+        assert sorted(shown()) == [name for (name,) in sql("SELECT claim_id FROM claims ORDER BY 1")]
+        Select(page.find_element(By.ID, "verdict")).select_by_value("differs")
+        assert sorted(shown()) == [
+            n for (n,) in sql("SELECT claim_id FROM claims WHERE verdict = 'differs' ORDER BY 1")
+        ]
+        page.find_element(By.ID, "words").send_keys("B1.order.ridge 0.95")
+        assert shown() == ["B1.order.ridge"]
+        (claim := page.find_element(By.ID, "B1.order.ridge")).find_element(By.TAG_NAME, "summary").click()
+        assert all(part in claim.text for part in (sha256, "failure", "train.minilm", "verify --rerun"))
+        assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
+    if not (manuscript := ROOT.parent / "shared/manuscript.md").exists():
+        pytest.skip("the manuscript is not part of the project")
+    assert "0 do not" in command("taebench", "audit", manuscript, "--strict", cwd=ROOT).stdout
+
+
+def test_a_browser_goes_from_a_claim_to_its_run_and_artifact_after_a_move(clone):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
         assert "--port" in command("taebench", "ui", "--port", port, cwd=clone, ok=False).stderr
-    query = "SELECT mlflow_run_id, run_key FROM claim_evidence LIMIT 1"
-    (expected,) = json.loads(command("taebench", "sql", query, "--format", "json", cwd=clone).stdout)
-    url = f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={expected['mlflow_run_id']}"
-    with subprocess.Popen(
-        [Path(sys.executable).with_name("taebench"), "ui", "--port", port], cwd=clone
-    ) as server:
-        try:
-            for _ in range(240):
-                try:
-                    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
-                        tags = json.load(response)["run"]["data"]["tags"]
-                    break
-                except OSError:
-                    time.sleep(0.5)
-        finally:
-            for process in (*psutil.Process(server.pid).children(recursive=True), server):
-                process.kill()
-    assert {"key": "run_key", "value": expected["run_key"]} in tags
+    moved = clone.rename(clone.with_name("déplacé ici"))
+    try:
+        with chromium() as page, serving("taebench", "ui", "B2.role.ridge-64", cwd=moved) as (_, server):
+            page.get(server.stdout.readline().split()[-1])
+            page.find_element(By.PARTIAL_LINK_TEXT, "score.full-64-s2.ridge").click()
+            page.find_element(By.XPATH, "//code[text()='B2.role.ridge-64']")
+            page.find_element(By.XPATH, "//*[@role='tab'][normalize-space()='Artifacts']").click()
+            page.find_element(By.XPATH, "//*[text()='stamp.json']").click()
+            assert "git_commit" in page.find_element(By.XPATH, "//pre[contains(., 'git_commit')]").text
+        assert "B2.role.ridge-64" in command("taebench", "trace", "B2.role.ridge-64", cwd=moved).stdout
+    finally:
+        moved.rename(clone)
 
 
 def test_verify_passes_until_one_byte_is_flipped(clone):

@@ -5,99 +5,25 @@ import os
 import shutil
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
 from support import command, flip_a_byte, git
+from toy import CLAIMS, SHELF, commit, edit_claims, publish_all, run_stages, score_run
 
 from taebench.cli.project import query
 from taebench.cli.repro import repair_locks
 from taebench.errors import TaeBenchError
 from taebench.files import replacing, sha256_of_json, write_text
 from taebench.pipeline.stage import Stage
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.provenance.claims import load_claims
 from taebench.provenance.database import refresh
 from taebench.provenance.mlflow_settings import store_uri
-from taebench.provenance.publishing import publish
 from taebench.provenance.records import Record
-from taebench.provenance.shelf import read_stored, whole_runs
+from taebench.provenance.shelf import read_stored
 from taebench.provenance.verdicts import judge_interval
 from taebench.provenance.verification import verify
-
-SHELF = Path("evidence/runs/toy")
-CLAIMS = """\
-version: 1
-study: T1
-title: A toy
-command: make toy
-claims:
-  - id: T1.high
-    section: "1"
-    statement: "=It's <b>high</b>; [red]100%"
-    reported: {substrate: theirs, value: 0.85}
-    rests_on: {substrate: theirs}
-    scope: A toy.
-    rule:
-      - {substrate: ours, task: I2, factor: order, method: ridge, split: vocabulary, dose: 1,
-         metric: rate, within: 0.1}
-"""
-
-
-def run_stages(value=0.8):
-    first = Stage("toy", "cohorts", modules=["taebench.seeds"])
-    write_text(first.data / "items.txt", "items")
-    first.record()
-    second = Stage("toy", "score", modules=["taebench.seeds"])
-    second.input("cohorts")
-    second.settings("bootstrap", BootstrapSettings)
-    cell = {
-        "task": "I2",
-        "factor": "order",
-        "variant": "",
-        "split": "vocabulary",
-        "dose": 1.0,
-        "metric": "rate",
-    }
-    results = pd.DataFrame(
-        [cell | {"value": value, "ci_low": value - 0.02, "ci_high": value + 0.02, "status": "measured"}]
-    )
-    access = {"declared_access": {"decoder_queries": 5}, "used_access": {"decoder_queries": 3}}
-    second.record(
-        substrate="ours", method="ridge", tables={"results": results}, metrics={"rate": value}, **access
-    )
-
-
-def publish_all(cited=()):
-    return publish(SHELF, {name: Path("work/toy", name, "records") for name in ("cohorts", "score")}, cited)
-
-
-def commit():
-    git("add", "evidence/runs", cwd=".")
-    git("commit", "--message", "Evidence", cwd=".")
-
-
-@pytest.fixture
-def root(tmp_path, monkeypatch):
-    (root := tmp_path / "project").mkdir()
-    monkeypatch.chdir(root)
-    git("init", cwd=root)
-    write_text(root / "dvc.yaml", "stages: {}\n")
-    write_text(root / "params.yaml", "bootstrap: {seed: 0, resamples: 200}\n")
-    write_text(root / "evidence/claims/T1.yaml", CLAIMS)
-    run_stages()
-    publish_all()
-    return root
-
-
-def score_run():
-    return next(run for run in whole_runs([SHELF]) if run.name == "score" and run.entry.current)
-
-
-def edit_claims(old, new):
-    write_text(Path("evidence/claims/T1.yaml"), CLAIMS.replace(old, new))
 
 
 @given(st.dictionaries(st.text("abcé"), st.integers(), min_size=1))
@@ -193,7 +119,8 @@ def test_verify_names_a_deleted_record_and_a_broken_lineage(root):
 
 def test_a_stale_run_is_a_warning_unless_strict(root):
     write_text(root / "params.yaml", "bootstrap: {seed: 1, resamples: 200}\n")
-    assert "bootstrap changed" in command("taebench", "verify", cwd=root).stdout
+    shown = command("taebench", "verify", cwd=root).stdout
+    assert "bootstrap changed" in shown and "claims that rest on those runs: T1.high" in shown
     command("taebench", "verify", "--strict", cwd=root, ok=False)
 
 
@@ -202,7 +129,11 @@ def test_a_stale_run_is_a_warning_unless_strict(root):
     [
         ("method: ridge", "method: rigde", "selects ours rigde order rate, which no run has"),
         ("    scope:", "    cites: [abc]\n    scope:", "cites abc, which is not published"),
-        (", within: 0.1", "", "line 13: claims.0.rule.0: a check needs"),
+        (", within: 0.1", "", "line 14: claims.0.rule.0: a check needs"),
+        ("metric: rate", "metric: rat", "selects ours ridge order rat, which no run has"),
+        ("substrate: ours", "substrate: oors", "no profile has that substrate"),
+        ("method: ridge", "method: das", "the run of das on ours is missing"),
+        ("split: vocabulary", "split: vocabulary, study: T1, condition: c", "does not go with `study`"),
         ("version: 1", "version: 2", "line 1: version"),
     ],
 )
@@ -273,15 +204,17 @@ def test_mlflow_mirrors_a_run_also_after_a_deletion_and_a_move(root, tmp_path):
             "work/toy/cohorts/data/items.txt"
         ]
         assert "results.parquet" in {file.path for file in client.list_artifacts(run_id)}
-        assert len(client.search_runs([run.info.experiment_id])) == 2
+        assert len(client.search_runs([run.info.experiment_id])) == 1
+        assert client.get_experiment(run.info.experiment_id).name == "TAE-Bench T1 A toy"
+        assert not verify(folder).faults
         return client, run
 
     client, run = check(root)
     client.delete_experiment(run.info.experiment_id)
     refresh(root, force=True)
-    check(root)
+    _, run = check(root)
     os.chdir(moved := root.rename(tmp_path / "déplacé ici"))
-    check(moved)
+    assert check(moved)[1].info.run_id == run.info.run_id
 
 
 def test_sql_cannot_write_and_its_output_stays_data(root):

@@ -8,9 +8,13 @@ from contextlib import contextmanager
 import pytest
 from support import ROOT, command, git
 
+from taebench.files import digest_of_file, write_json
 from taebench.pipeline.smoke import create_smoke_project
-from taebench.provenance.records import Recipe
-from taebench.provenance.shelf import whole_runs
+from taebench.provenance.findings import Findings
+from taebench.provenance.records import FileHash, Recipe
+from taebench.provenance.shelf import read_index, whole_runs, write_index
+from taebench.review.recomputing import check_scores
+from taebench.tables import read_table, write_table
 from taebench.yaml_files import read_yaml
 
 pytestmark = pytest.mark.xdist_group("smoke")
@@ -60,6 +64,7 @@ def test_it_ends_with_everything_built_and_nothing_left_to_run(project):
         "DVC outputs that are not here" not in command("taebench", "verify", "--strict", cwd=project).stdout
     )
     assert not any(run.stamp.dirty for run in current(project).values())
+    assert (project / "reports/figures/figure4-organism-64.svg").exists()
     assert "worst_coverage" in command("dvc", "metrics", "show", cwd=project).stdout
     command("dvc", "plots", "show", cwd=project)
     assert "Training loss" in (project / "dvc_plots/index.html").read_text()
@@ -100,6 +105,43 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
                 p for p in paths if p.startswith(("work/", "evidence/"))
             }
     assert not read
+
+
+def test_deep_verification_names_a_wrong_score_whose_hashes_were_made_to_match(project, tmp_path):
+    assert "every score and interval" in command("taebench", "verify", "--deep", cwd=project).stdout
+    copy = tmp_path / "copy"
+    shutil.copytree(project / "evidence/runs", copy / "evidence/runs")
+    runs = current(copy)
+    order = "task == 'I2' and factor == 'tense' and variant == '' and metric == 'premium' and dose == 2"
+    for name, table, rows, column in (
+        ("score.organism-64.ridge", "results", order, "value"),
+        ("score.organism-64.pca", "edits", "variant == ''", "success"),
+        ("study.Q1.organism-64", "measurements", "metric == 'return_share'", "ci_low"),
+    ):
+        run, index = runs[name], read_index(shelf := copy / "evidence/runs/smoke")
+        frame = read_table(path := run.folder / f"{table}.parquet")
+        frame.loc[frame.eval(rows), column] = True if column == "success" else 0.123
+        write_table(path, frame)
+        files = [
+            FileHash.of(run.folder / f.path).model_copy(update={"path": f.path}) for f in run.record.files
+        ]
+        write_json(run.folder / "record.json", run.record.model_copy(update={"files": files}).model_dump())
+        forged = run.entry.model_copy(update={"record_sha256": digest_of_file(run.folder / "record.json")})
+        write_index(shelf, index | {run.folder.name: forged})
+    check_scores(copy, findings := Findings())
+    said = "\n".join(findings.faults)
+    assert "results.parquet: value of I2 tense method vocabulary 2.0 premium is 0.123, but its family" in said
+    assert "but its item rows give" in said and "ci_low of return_share combination is 0.123" in said
+
+
+def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs(project):
+    with edited(project / "evidence/claims/B2.yaml", "substrate: *all}", "substrate: organism-64}"):
+        done = command("taebench", "verify", "--rerun", "B2.agent-identity", cwd=project)
+    assert sorted(re.findall(r"\d\] dvc.yaml:(.+)", done.stderr)) == [
+        *("cohorts", "corpus", "study-B2", "train-organism@organism-64")
+    ]
+    assert "the rerun's record has the same bytes" in done.stdout
+    assert not git("status", "--porcelain", cwd=project).stdout
 
 
 def test_a_changed_module_puts_out_of_date_the_stages_that_import_it(project):

@@ -12,7 +12,7 @@ from taebench.report.markdown import cell, escaped, table
 from taebench.report.numbers import measured_in_brief, reported
 
 Row = dict[str, Any]
-_ORDER = "study_id LIKE 'Q%', study_id LIKE 'B%', study_id"
+STUDY_ORDER = "study_id LIKE 'Q%', study_id LIKE 'B%', study_id"
 
 
 def claims_table(register: DuckDBPyConnection) -> str:
@@ -34,7 +34,7 @@ def _measurements_table(rows: pd.DataFrame) -> str:
 
 
 def studies(register: DuckDBPyConnection) -> Iterator[Row]:
-    for study in fetch(register, f"FROM stored.studies ORDER BY {_ORDER}"):
+    for study in fetch(register, f"FROM stored.studies ORDER BY {STUDY_ORDER}"):
         claims = fetch(register, "FROM claims WHERE study_id = ?", study["study_id"])
         scopes = list(dict.fromkeys(claim["scope"] for claim in claims))
         lines = [

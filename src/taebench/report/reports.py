@@ -12,6 +12,7 @@ from taebench.files import write_json, write_text
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.methods.access import TASKS
 from taebench.report import findings, tables
+from taebench.report.evidence_page import evidence_page
 from taebench.report.figures import draw_figures, draw_schematic
 from taebench.report.labels import primary
 from taebench.report.markdown import cell, interval, number, table
@@ -92,6 +93,7 @@ def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: 
 def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
     """The pages that span every profile."""
     pages = _pages()
+    write_text(folder / "evidence.html", evidence_page(register))
     write_text(folder / "claims.md", pages.claims(findings.claims_table(register)))
     write_text(
         folder / "findings.md",

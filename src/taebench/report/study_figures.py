@@ -48,7 +48,7 @@ def _panel(
 def _two_panels(title: str) -> tuple[Figure, Axes, Axes]:
     figure = Figure((2 * COLUMN_INCHES, 1.9), layout="constrained")
     figure.suptitle(title, x=0.005, ha="left", fontsize=7.5, weight="bold")
-    left, right = figure.subplots(1, 2)
+    left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.12})
     return figure, left, right
 
 

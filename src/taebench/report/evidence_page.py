@@ -1,0 +1,75 @@
+"""evidence.html: every claim with its runs, hashes and decodes, in one file that needs no network."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+from jinja2 import Environment, StrictUndefined
+
+from taebench.provenance.database import fetch
+from taebench.provenance.lineage import with_upstream
+from taebench.provenance.verdicts import cell_name
+from taebench.report.findings import STUDY_ORDER
+from taebench.report.numbers import estimate, measured_in_brief, reported
+
+Row = dict[str, Any]
+_DECODES_OF_A_KIND = 3
+
+
+def _asks(cell: Row) -> str:
+    wording = {"at_least": "≥", "at_most": "≤", "includes": "includes"}
+    return ", ".join(f"{sign} {cell[key]:g}" for key, sign in wording.items() if cell[key] is not None)
+
+
+def _decodes(cells: list[Row], samples: dict[str, list[Row]]) -> list[Row]:
+    """The cells' own decodes where they have some, and otherwise others of the same runs."""
+    of_runs = [
+        row for sha256 in dict.fromkeys(cell["record_sha256"] for cell in cells) for row in samples[sha256]
+    ]
+    own = {(cell["variant"] or "", cell["condition"] or cell["factor"]) for cell in cells}
+    rows = [row for row in of_runs if (row["variant"], row["condition"]) in own] or of_runs
+    rows.sort(key=lambda row: row["place"])
+    return [
+        row
+        for kind in (True, False)
+        for row in [r for r in rows if r["success"] == kind][:_DECODES_OF_A_KIND]
+    ]
+
+
+def evidence_page(register: DuckDBPyConnection) -> str:
+    samples, files, cells = defaultdict(list), defaultdict(list), defaultdict(list)
+    for row in fetch(register, "FROM sample_decodes ORDER BY ALL"):
+        samples[row["record_sha256"]].append(row)
+    for row in fetch(register, "FROM artifacts WHERE role = 'output' ORDER BY path"):
+        # Of a method's many item files, the record has the hashes.
+        if row["path"].endswith("/record.json") or "/train/" in row["path"] or "/cohorts/" in row["path"]:
+            files[row["record_sha256"]].append(row)
+    for row in fetch(
+        register, "FROM claim_evidence ORDER BY substrate, factor, method, variant, condition, relation"
+    ):
+        cells[row["claim_id"]].append(
+            row | {"name": cell_name(row), "shown": estimate(row), "asks": _asks(row)}
+        )
+
+    runs: dict[str, Row] = {}
+    lineages: dict[frozenset[str], list[Row]] = {}
+    claims = fetch(register, f"FROM stored.claims ORDER BY rule = '[]', {STUDY_ORDER}, rowid")
+    for claim in claims:
+        own = cells[claim["claim_id"]]
+        if (records := frozenset(cell["record_sha256"] for cell in own)) not in lineages:
+            lineages[records] = with_upstream(register, sorted(records))
+        runs |= {run["record_sha256"]: run for run in lineages[records]}
+        claim |= {"cells": own, "reported": reported(claim), "measured": measured_in_brief(own)}
+        claim |= {"lineage": lineages[records], "decodes": _decodes(own, samples)}
+
+    environment = Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
+    )
+    return environment.from_string(Path(__file__).with_suffix(".j2").read_text("utf-8")).render(
+        claims=claims,
+        studies={study["study_id"]: study for study in fetch(register, "FROM stored.studies")},
+        verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
+        runs=sorted(runs.values(), key=lambda run: (run["profile"], run["name"])),
+        files=files,
+    )

@@ -1,0 +1,191 @@
+"""The committed claims' rules, the relation to the manuscript's assets, and the author's archive."""
+
+import json
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pytest
+from support import ROOT, command, flip_a_byte
+from toy import CLAIMS, edit_claims, publish_all, run_stages
+
+from taebench.cli.project import query
+from taebench.errors import TaeBenchError
+from taebench.files import write_json, write_text
+from taebench.provenance import register as register_module
+from taebench.provenance.archives import import_archive
+from taebench.provenance.claims import load_claims
+from taebench.provenance.register import fill
+from taebench.provenance.shelf import RUNS, visible_folders, whole_runs
+from taebench.provenance.verdicts import judge
+from taebench.provenance.verification import verify
+
+COMMITTED = load_claims(ROOT)
+SIGNED = ("premium", "swing", "advantage", "absence_penalty", " - ")
+
+
+def verdict_of(root):
+    """Without MLflow, which takes seconds to start."""
+    runs = whole_runs(visible_folders(root / RUNS))
+    with duckdb.connect() as register:
+        changes = {run.entry.record_sha256: [] for run in runs}
+        verdict = fill(register, root, runs, load_claims(root), changes)["T1.high"]
+        assert register.execute("SELECT count(*) FROM results WHERE substrate IS NULL").fetchone() == (0,)
+        return verdict
+
+
+def test_every_rule_can_be_met_and_can_fail_on_possible_values():
+    with duckdb.connect() as register:
+        register.execute(Path(register_module.__file__).with_suffix(".sql").read_text())
+        register.execute("CREATE TABLE planted AS FROM results UNION ALL BY NAME FROM measurements")
+        for view in ("results", "measurements"):
+            register.execute(f"CREATE OR REPLACE VIEW {view} AS FROM planted")
+        for study, claim in COMMITTED:
+            for wrong in (None, *range(len(claim.rule))) if claim.rule else ():
+                rows = (
+                    pd.DataFrame(
+                        cell
+                        | {
+                            "value": (value := planted_value(claim, check, cell, index == wrong)),
+                            "ci_low": value,
+                            "ci_high": value,
+                        }
+                        for index, check in enumerate(claim.rule)
+                        for cell in check.cells()
+                    )
+                    .rename(columns={"study": "study_id"})
+                    .assign(status="measured")
+                )
+                register.register("incoming", rows)
+                register.execute("DELETE FROM planted; INSERT INTO planted BY NAME FROM incoming")
+                assert judge(study, claim, register).verdict == ("agrees" if wrong is None else "differs"), (
+                    claim.id
+                )
+
+
+def planted_value(claim, check, cell, wrong):
+    low, high = (check.includes,) * 2 if check.includes is not None else claim.bounds(check)
+    signed = any(word in f"{cell['metric']} {cell.get('condition')}" for word in SIGNED)
+    possible = (
+        0,
+        0.5,
+        1,
+        *((-1,) if signed else ()),
+        *(bound for bound in (low, high) if bound and bound > 0),
+    )
+    return next(v for v in possible if ((low is None or v >= low) and (high is None or v <= high)) != wrong)
+
+
+def test_figures_of_other_work_are_listed_and_never_judged():
+    listed = {claim.id: claim.listed_as for _, claim in COMMITTED if claim.listed_as}
+    assert {name[:2] for name, kind in listed.items() if kind == "external"} == {"R1", "R2", "R3", "R4"}
+    assert listed["B7"] == listed["X.correctness-factors"] == "not_admitted"
+
+
+@pytest.mark.parametrize(
+    ("details", "rests_on", "value", "verdict", "relation"),
+    [
+        ({}, "", 0.8, "agrees", "analogue"),
+        ({"originals": {"substrate": "theirs"}}, "", 0.8, "reproduced", "same"),
+        ({"originals": {"substrate": "theirs"}}, "", 0.3, "contradicted", "same"),
+        ({"originals": {"substrate": "another"}}, "", 0.3, "differs", "analogue"),
+        ({"originals": {"substrate": "theirs"}}, ", definition: ours", 0.8, "agrees", "analogue"),
+        ({"originals": {"substrate": "theirs"}}, ", dictionary: their SAE", 0.3, "differs", "analogue"),
+        ({"originals": {"substrate": "theirs"}, "space": "s"}, ", planner: P", 0.8, "agrees", "analogue"),
+        (
+            {"originals": {"substrate": "theirs", "planner": "P"}, "space": "s"},
+            ", planner: P",
+            0.8,
+            "reproduced",
+            "same",
+        ),
+        ({"originals": {"substrate": "theirs", "planner": "P"}, "space": "s"}, "", 0.8, "agrees", "analogue"),
+    ],
+)
+def test_only_the_manuscripts_own_assets_reproduce_or_contradict(
+    root, details, rests_on, value, verdict, relation
+):
+    edit_claims("rests_on: {substrate: theirs", "rests_on: {substrate: theirs" + rests_on)
+    run_stages(value, details)
+    publish_all()
+    found = verdict_of(root)
+    assert (found.verdict, found.evidence[0]["relation"]) == (verdict, relation)
+
+
+def test_the_original_is_judged_in_place_of_the_analogue_that_the_rule_names(root):
+    edit_claims("substrate: ours", "substrate: unbuilt")
+    run_stages(0.8, {"originals": {"substrate": "theirs"}})
+    publish_all()
+    assert verdict_of(root).verdict == "reproduced"
+
+
+def select(selector):
+    write_text(Path("evidence/claims/T1.yaml"), f"{CLAIMS}    archive: {selector}\n")
+
+
+def test_an_archive_matches_then_differs_and_a_later_change_fails_verify(root, tmp_path):
+    select("{file: old/data.json, pointer: /rates/0}")
+    write_json(path := tmp_path / "old/data.json", {"rates": [0.8512]})
+    said = command(
+        "taebench", "import", "t1", path, "--note", "One <b>seed</b>", "--date", "2026-09-01", cwd=root
+    )
+    assert "T1.high: archive_matches" in said.stdout
+    ((details, run_id),) = query("SELECT details, mlflow_run_id FROM runs WHERE relation = 'archived'").rows
+    (entry,) = json.loads(details)["archive"]
+    assert run_id and (entry["path"], entry["date"], entry["note"]) == (
+        str(path),
+        "2026-09-01",
+        "One <b>seed</b>",
+    )
+    assert query("SELECT relation, value FROM claim_evidence ORDER BY 1").rows == [
+        ("analogue", 0.8),
+        ("archived", 0.8512),
+    ]
+    assert query("SELECT value FROM results").rows == [(0.8,)] and not verify(root).faults
+
+    write_json(path, {"rates": [0.86]})
+    assert "data.json: changed since it was imported" in verify(root).faults[0]
+    import_archive(root, "T1", [path.parent], "")
+    assert verdict_of(root).verdict == "archive_differs" and not verify(root).faults
+    path.unlink()
+    assert any("which is not here" in line for line in verify(root).unchecked)
+    flip_a_byte(copy := next(root.glob("evidence/runs/archive/*/archived/*")))
+    assert str(copy) in verify(root).faults[0]
+
+
+@pytest.mark.parametrize("name", ["results.parquet", "rows [1].csv"])
+def test_sql_selects_from_saved_rows_that_never_become_results(root, tmp_path, name):
+    rows = pd.DataFrame({"value": [0.8, 0.9], "task": "I2"})
+    (rows.to_parquet if name.endswith("parquet") else rows.to_csv)(tmp_path / name)
+    write_text(other := tmp_path / "notes.txt", "An earlier import stays.")
+    import_archive(root, "T1", [other], "")
+    assert len(import_archive(root, "T1", [tmp_path / name], "").files) == 2
+    select(f'{{file: "{name}", sql: SELECT avg(value) FROM rows}}')
+    assert verdict_of(root).verdict == "archive_matches"
+
+
+@pytest.mark.parametrize(
+    ("selector", "cause"),
+    [
+        ("{file: data.json, pointer: /none}", "member 'none' not found"),
+        ("{file: data.json, pointer: /name}", "'a' is not a number"),
+        ("{file: other.json, pointer: /rate}", "0 imported files end in that path"),
+        ("{file: data.json, sql: FROM rows}", "one row of one column"),
+        ("{file: data.json, sql: COPY rows TO 'out.csv'}", "Permission Error"),
+    ],
+)
+def test_a_selector_that_finds_no_number_is_a_fault_and_decides_nothing(root, tmp_path, selector, cause):
+    write_json(tmp_path / "data.json", {"name": "a", "rate": 0.85})
+    import_archive(root, "T1", [tmp_path / "data.json"], "")
+    select(selector)
+    assert cause in verify(root).faults[0] and verdict_of(root).verdict == "agrees"
+
+
+def test_an_import_of_nothing_or_for_no_study_is_refused(root):
+    for study, path, message in (
+        ("T2", "params.yaml", "The studies are T1"),
+        ("T1", "none.csv", "none.csv: no such"),
+    ):
+        with pytest.raises(TaeBenchError, match=message):
+            import_archive(root, study, [Path(path)], "")
+    assert not (root / RUNS / "archive").exists()
