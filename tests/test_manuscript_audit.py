@@ -80,10 +80,11 @@ def wrapped(text):
         ("\ufeff" + MARKDOWN.replace("\n", "\r\n"), ".md"),
         (wrapped(MARKDOWN), ".md"),
         (MARKDOWN.replace("| on coal k=1", "|\non coal\nk=1").replace("| **", "|\n**"), ".md"),
+        ("\n\n".join(textwrap.fill(part, 50) for part in MARKDOWN.split("\n\n")), ".md"),
         (MARKDOWN.replace("−", "-"), ".md"),
         (LATEX, ".tex"),
     ],
-    ids=["plain", "windows", "wrapped", "wrapped table", "hyphens", "latex"],
+    ids=["plain", "windows", "wrapped", "wrapped table", "reflowed", "hyphens", "latex"],
 )
 def test_a_faithful_draft_passes_however_it_is_saved(tmp_path, text, suffix):
     found = audited(tmp_path, text, suffix)

@@ -8,9 +8,6 @@ import typer
 
 from taebench.cli.output import print_csv, print_json, print_table, printable
 from taebench.cli.project import find_root, query
-from taebench.cli.stores import LOOPBACK, ui
-
-__all__ = ["LOOPBACK", "Format", "sql", "trace", "ui", "verify"]
 
 
 class Format(StrEnum):

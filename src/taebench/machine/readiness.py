@@ -48,9 +48,13 @@ def _models(root: Path) -> list[str]:
 def examine(root: Path) -> tuple[list[Finding], list[Outlook]]:
     versions, memory, gflops = checks.installed_versions(), _memory_gb(), REFERENCE_GFLOPS
     error = checks.import_error("import soundfile, sonar")
+    models = _models(root)
     if error and (broken := checks.import_error("import torch")):
         findings = [Finding("torch", "fault", broken[:200], "run `make install` anew")]
     else:
+        from taebench.studies.fluency import MODEL
+
+        models.append(MODEL)
         device, gflops = measure_speed()
         findings = [
             Finding("torch", "ok", f"{versions['torch']} on {device}, {gflops:.0f} GFLOP/s in float32")
@@ -59,5 +63,5 @@ def examine(root: Path) -> tuple[list[Finding], list[Outlook]]:
     findings += checks.native_findings(error)
     if not error and (params := root / "stages/sonar/params.yaml").exists():
         findings.append(checks.weights_finding(root, params))
-    findings += checks.download_findings(_models(root))
+    findings += checks.download_findings(models)
     return findings, list(outlooks(findings, gflops, memory))

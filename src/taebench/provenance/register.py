@@ -171,7 +171,7 @@ def build(root: Path, path: Path, fingerprint: str) -> None:
     changes = changes_since(root, runs)
     with replacing(path) as draft, duckdb.connect(draft, config=NO_DOWNLOADS) as register:
         fill(register, root, runs, claims, changes)
-        _insert(register, "stored.mlflow", mirror(root, runs, {}, changes, contexts(register, root, runs)))
+        _insert(register, "stored.mlflow", mirror(root, runs, contexts(register, root, runs)))
         _insert(register, "stored.build", [{"fingerprint": fingerprint}])
 
 

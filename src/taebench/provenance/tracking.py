@@ -25,8 +25,6 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.exceptions import MlflowException
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
-# (study, claim, verdict)
-Resting = Sequence[tuple[str, str, str]]
 # MLflow's own limits on one call.
 _BATCH, _PAGE = 100, 1000
 
@@ -156,19 +154,8 @@ def _mirror(
     return links
 
 
-def mirror(
-    root: Path,
-    runs: Sequence[Run],
-    resting: Mapping[str, Resting],
-    changes: Mapping[str, list[str]],
-    contexts: Mapping[str, Context] | None = None,
-) -> list[dict[str, str]]:
+def mirror(root: Path, runs: Sequence[Run], contexts: Mapping[str, Context]) -> list[dict[str, str]]:
     """Update the local store, and return each record's MLflow IDs. A run that is there keeps its ID."""
-    hashes = {run.entry.record_sha256: run for run in runs}
-    contexts = contexts or {
-        sha256: Context(run.record.profile, resting.get(sha256, ()), changes[sha256])
-        for sha256, run in hashes.items()
-    }
     return _mirror(open_store(root), root, runs, contexts, local=True)
 
 

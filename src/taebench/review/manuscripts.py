@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     r"(?P<unit>k\b| ?%)?|\w+(?:\.\d+)*"
 )
 _SCALE = {"k": 3, "%": -2, "": 0}
+Span = tuple[int, int]
 
 
 class Token(NamedTuple):
@@ -69,25 +70,30 @@ def _plain_latex(text: str) -> str:
     return _LATEX_MARKUP.sub(lambda found: " " * (found[0][1:2].isalpha()), text)
 
 
-def _split(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
+def _split(text: str, start: int, end: int, separator: str) -> list[Span]:
     cuts = [found.span() for found in re.compile(separator).finditer(text, start, end)]
     return list(
         zip([start, *(after for _, after in cuts)], [*(before for before, _ in cuts), end], strict=True)
     )
 
 
+def _latex_tables(text: str) -> Iterator[list[list[Span]]]:
+    for table in re.finditer("\x02([^\x03]*)", text):
+        yield [_split(text, *row, r"(?<!\\)&") for row in _split(text, *table.span(1), r"\\\\")]
+
+
+def _markdown_tables(text: str) -> Iterator[list[list[Span]]]:
+    """Rewrapping can break a row over lines, or run several rows into one line."""
+    for table in re.finditer(r"(?m)^ *\|(.*(?:\n.*\S.*)*)", text):
+        if rule := re.search(r"(?:\|\s*:?-[-\s]*:?\s*(?=\|))+", table[0]):
+            width = rule[0].count("|")
+            lines = (_split(text, *line, r"\|") for line in _split(text, *table.span(1), r"\| *\n *\|"))
+            yield [cells[at : at + width] for cells in lines for at in range(0, len(cells), width + 1)]
+
+
 def read_manuscript(path: Path) -> Manuscript:
-    text = read_text(path)
-    if path.suffix.lower() in (".tex", ".ltx"):
-        text, table, rows, cells = _plain_latex(text), "\x02[^\x03]*", r"\\\\", r"(?<!\\)&"
-    else:
-        # A row that was wrapped goes on until a line ends in a bar.
-        text, table, rows, cells = (
-            _without(_MARKDOWN, text),
-            r"(?m)^ *\|.*(?:\n.*\S.*)*",
-            r"\| *\n *\|",
-            r"\|",
-        )
+    is_latex = path.suffix.lower() in (".tex", ".ltx")
+    text = _plain_latex(read_text(path)) if is_latex else _without(_MARKDOWN, read_text(path))
     tokens = list(tokens_of(text))
     offsets = [token.offset for token in tokens]
 
@@ -95,13 +101,7 @@ def read_manuscript(path: Path) -> Manuscript:
         return tokens[bisect_left(offsets, start) : bisect_left(offsets, end)]
 
     tables = [
-        [
-            row
-            for span in _split(
-                text, found.start() + len(found[0]) - len(found[0].lstrip(" |\x02")), found.end(), rows
-            )
-            if any(row := [between(*cell) for cell in _split(text, *span, cells)])
-        ]
-        for found in re.finditer(table, text)
+        [cells for row in table if any(cells := [between(*cell) for cell in row])]
+        for table in (_latex_tables if is_latex else _markdown_tables)(text)
     ]
     return Manuscript(tokens, [rows for rows in tables if rows])
