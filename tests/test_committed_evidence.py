@@ -135,7 +135,7 @@ def test_every_score_has_an_interval_around_it(sql):
 
 
 def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
-    assert sum(path.stat().st_size for path in (ROOT / "evidence/runs").rglob("*")) < 30e6
+    assert sum(path.stat().st_size for path in (ROOT / "evidence/runs").rglob("*") if path.is_file()) < 30e6
     for name in ("table2.md", "table2-prime.md"):
         assert set(re.findall(r"^## .* \((L\d).*\)$", (ROOT / "reports" / name).read_text(), re.M)) == {
             "L2",

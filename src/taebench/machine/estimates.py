@@ -28,16 +28,16 @@ _SONAR = Work(20e6 / (0.6 * REFERENCE_GFLOPS) / 60, 16, (*_LIBRARIES, "SONAR's w
 PROFILES = {
     "smoke": Work(5, 3),
     "default": Work(26, 4),
-    "full": Work(65, 8, _LIBRARIES),
+    "full": Work(70, 8, _LIBRARIES),
     "sonar": _SONAR,
 }
 # Training one, and running the methods on it.
 SUBSTRATES = {
     "slot-sum, interaction (L1)": Work(1.5, 2),
-    "a small organism (L2)": Work(5, 3),
+    "a small organism (L2)": Work(4, 3),
     "a full-size organism (L2)": Work(4.5, 3),
     "natural (L2)": Work(5, 3),
-    "minilm (L3, an analogue)": Work(12, 3),
+    "minilm (L3, an analogue)": Work(10, 3),
     "sonar-mini (L3, an analogue)": Work(6, 3, _LIBRARIES),
     "sonar (L3)": _SONAR._replace(reference_minutes=_SONAR.reference_minutes / 2),
     "planner (L4)": Work(8, 3),
