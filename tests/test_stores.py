@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -18,7 +19,7 @@ from toy import score_run
 
 from taebench.cli.project import query
 from taebench.files import digest_of_file, write_text
-from taebench.provenance.database import MLFLOW_STORE, REGISTER, refresh
+from taebench.provenance.database import MLFLOW_STORE, REGISTER, fingerprint_of, refresh
 from taebench.provenance.mlflow_settings import store_uri
 from taebench.provenance.verification import verify
 
@@ -134,3 +135,7 @@ def test_two_clones_publish_to_a_shared_server_without_duplicates(root, tmp_path
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     assert "could not publish" in command("taebench", "publish", cwd=root, ok=False).stderr
+
+
+def test_a_stage_and_the_command_agree_that_the_register_is_up_to_date(root):
+    assert fingerprint_of(Path()) == fingerprint_of(root)

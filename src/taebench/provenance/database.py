@@ -17,7 +17,7 @@ _READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuratio
 
 def fingerprint_of(root: Path) -> str:
     """Of all that the register is built from. The root is in it because MLflow stores absolute paths."""
-    package = Path(__file__).parents[1]
+    root, package = root.resolve(), Path(__file__).resolve().parents[1]
     files = [
         *root.glob("evidence/runs/**/*"),
         *root.glob("evidence/claims/*.yaml"),
@@ -28,7 +28,7 @@ def fingerprint_of(root: Path) -> str:
     states = [
         (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files) if path.is_file()
     ]
-    return hashlib.sha256(repr((str(root.resolve()), states)).encode()).hexdigest()
+    return hashlib.sha256(repr((str(root), states)).encode()).hexdigest()
 
 
 def is_fresh(root: Path, fingerprint: str) -> bool:
