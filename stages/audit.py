@@ -1,4 +1,3 @@
-from taebench.pipeline.audit import run
-from taebench.pipeline.stage import run_stage
+from taebench.pipeline.launch import launch
 
-run_stage(run)
+launch("audit")

@@ -1,4 +1,3 @@
-from taebench.pipeline.stage import run_stage
-from taebench.pipeline.train_organism import run
+from taebench.pipeline.launch import launch
 
-run_stage(run)
+launch("train_organism")

@@ -10,6 +10,8 @@ from typing import Any
 
 from taebench.errors import TaeBenchError
 
+MAX_TEXT_BYTES = 50_000_000
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -28,8 +30,20 @@ def write_text(path: Path, text: str) -> None:
         draft.write_bytes(text.encode())
 
 
-def read_text(path: Path) -> str:
+def require_file(path: Path, max_bytes: int) -> None:
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise TaeBenchError(f"{path}: {error.strerror}") from None
+    if size > max_bytes:
+        raise TaeBenchError(
+            f"{path}: {size / 1e6:.1f} MB, and the limit for such a file is {max_bytes / 1e6:g} MB."
+        )
+
+
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """A user's UTF-8 file, with or without a byte-order mark."""
+    require_file(path, max_bytes)
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -37,6 +51,14 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise TaeBenchError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def require_version(path: Path, found: Any, newest: int) -> None:
+    """Of a stored format."""
+    if isinstance(found, int) and found > newest:
+        raise TaeBenchError(
+            f"{path}: format version {found} is newer than this TAE-Bench reads ({newest}). Upgrade it."
+        )
 
 
 def canonical_json(value: Any) -> str:

@@ -1,17 +1,16 @@
 """What every compute stage does around its work: note what it reads, and write its record and stamp."""
 
-import gc
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from taebench.errors import TaeBenchError
-from taebench.files import write_json
+from taebench.files import digest_of_file, write_json
 from taebench.provenance.code import source_hashes
 from taebench.provenance.records import RECORD_FILE, FileHash, Recipe, Record
 from taebench.provenance.stamps import stamp_now, stamp_path
@@ -19,21 +18,14 @@ from taebench.tables import write_table
 from taebench.yaml_files import Model, load_yaml, lookup, read_yaml
 
 PARAMS = Path("params.yaml")
+# In a profile with a contract, every other stage sees the final cohort.
+_BEFORE_THE_FREEZE = ("corpus", "train")
 
 
 def params_file(profile: str, root: Path = Path()) -> Path:
     """From the project's root. A profile without a folder under stages/ is the root's own."""
     own = Path("stages", profile, PARAMS)
     return own if (root / own).is_file() else PARAMS
-
-
-def run_stage(run: Callable[..., None]) -> None:
-    # The collector would otherwise walk the libraries' millions of objects again and again.
-    gc.freeze()
-    try:
-        run(*sys.argv[1:])
-    except TaeBenchError as error:
-        sys.exit(f"Error: {error}")
 
 
 def data_folder(profile: str, *origin: str) -> Path:
@@ -60,6 +52,10 @@ class Stage:
         self.records = self.data.with_name("records")
         self._code = source_hashes(*modules)
         self._parameters: dict[str, Any] = {}
+        contract = lookup(read_yaml(self.params_file), "contract.version")
+        self.is_final = contract is not None and origin[0] not in _BEFORE_THE_FREEZE
+        if self.is_final:
+            self._parameters["contract.version"] = contract
         self._inputs: list[Path] = []
         self._started = time.monotonic()
         for folder in (self.data, self.records):
@@ -77,6 +73,10 @@ class Stage:
             raise TaeBenchError(f"{folder}: not built yet. Run `dvc repro`.")
         self._inputs.append(folder)
         return folder
+
+    def runs_code(self, files: Iterable[Path]) -> None:
+        """A user's own source files, from the project's root. A change to one makes the run stale."""
+        self._code |= {file.as_posix(): digest_of_file(file) for file in files}
 
     def recipe(self, name: str = "", inputs: Iterable[Path] = (), after: Recipe | None = None) -> Recipe:
         """`after` is an earlier stage's part of the same run."""
@@ -113,6 +113,7 @@ class Stage:
             run_key=recipe.key,
             recipe=recipe,
             profile=self.profile,
+            phase="final" if self.is_final else "pilot",
             stage=self.origin[0],
             origin="/".join(self.origin),
             outputs=_hashes([self.data] if outputs is None else outputs),

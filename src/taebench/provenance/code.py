@@ -19,7 +19,7 @@ def _source(module: str) -> Path | None:
 
 
 @cache
-def _imported(source: Path) -> list[str]:
+def imported_names(source: Path) -> list[str]:
     """Including imports inside functions. The package uses no relative imports."""
     names = []
     for node in ast.walk(ast.parse(source.read_bytes(), source)):
@@ -44,12 +44,13 @@ def source_files(*modules: str) -> list[str]:
                 for path in source.parent.glob(f"{source.stem}.*")
                 if path.suffix in (".py", ".sql", ".j2")
             )
-            pending += _imported(source)
+            pending += imported_names(source)
     return sorted(PREFIX + path.relative_to(PACKAGE).as_posix() for path in found)
 
 
-def source_hash(name: str) -> str | None:
-    path = PACKAGE / name.removeprefix(PREFIX)
+def source_hash(name: str, root: Path = Path()) -> str | None:
+    """A file that is not the package's is a user's own, in the project at `root`."""
+    path = PACKAGE / name.removeprefix(PREFIX) if name.startswith(PREFIX) else root / name
     return digest_of_file(path) if path.is_file() else None
 
 

@@ -34,7 +34,9 @@ def git(*arguments: str, cwd: Path = Path()) -> str | None:
     """Its output, or None if it fails."""
     if not shutil.which("git"):
         return None
-    done = subprocess.run(["git", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
+    # Otherwise a killed `git status` can leave the index locked.
+    command = ["git", "--no-optional-locks", *arguments]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     return done.stdout if done.returncode == 0 else None
 
 

@@ -53,25 +53,31 @@ def cut_to(limit: int, token_ids: Sequence[list[int]], texts: Sequence[str]) -> 
 def encode_in_blocks(
     token_ids: Sequence[Sequence[int]], encode: Callable[[Tensor], Tensor], d_z: int, device: torch.device
 ) -> Vectors:
+    def encode_rows(rows: list[int]) -> Tensor:
+        return encode(torch.tensor([token_ids[row] for row in rows], device=device))
+
+    return by_length(list(map(len, token_ids)), encode_rows, d_z)
+
+
+def by_length(lengths: Sequence[int], encode_rows: Callable[[list[int]], Tensor], d_z: int) -> Vectors:
     """Texts of equal length go together, so no padding token is ever computed."""
     rows_of_length = defaultdict(list)
-    for row, ids in enumerate(token_ids):
-        rows_of_length[len(ids)].append(row)
+    for row, length in enumerate(lengths):
+        rows_of_length[length].append(row)
     blocks = [
         rows[start : start + ENCODING_BLOCK]
         for rows in rows_of_length.values()
         for start in range(0, len(rows), ENCODING_BLOCK)
     ]
-    vectors = np.empty((len(token_ids), d_z), dtype=np.float32)
+    vectors = np.empty((len(lengths), d_z), dtype=np.float32)
 
     @torch.inference_mode()
     def encode_block(rows: list[int]) -> int:
-        filled = rows + rows[-1:] * (ENCODING_BLOCK - len(rows))
-        encoded = encode(torch.tensor([token_ids[row] for row in filled], device=device))
+        encoded = encode_rows(rows + rows[-1:] * (ENCODING_BLOCK - len(rows)))
         vectors[rows] = encoded[: len(rows)].cpu().numpy()
         return len(rows)
 
-    progress = tqdm(total=len(token_ids), desc="encoding", unit="text", delay=3, mininterval=2)
+    progress = tqdm(total=len(lengths), desc="encoding", unit="text", delay=3, mininterval=2)
     with progress, single_threaded_kernels() as pool:
         for count in pool.map(encode_block, blocks):
             progress.update(count)

@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, read_text, replacing, sha256_of_json, write_json
-from taebench.substrates.batching import best_device
+from taebench.files import digest_of_file, read_text, replacing, require_version, sha256_of_json, write_json
+from taebench.substrates.batching import best_device, cut_to
 from taebench.substrates.decoding import decode_greedily, log_probability_of_texts
 from taebench.substrates.morphemes import TOKENS, tokenize
 from taebench.substrates.network import MAX_TOKENS, Decoder
@@ -31,8 +31,7 @@ def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> N
 def read_config(folder: Path) -> dict[str, Any]:
     path = folder / "config.json"
     config = json.loads(read_text(path))
-    if config["version"] > CHECKPOINT_VERSION:
-        raise TaeBenchError(f"{path}: checkpoint version {config['version']} needs a newer TAE-Bench.")
+    require_version(path, config["version"], CHECKPOINT_VERSION)
     if tuple(config.get("tokens", TOKENS)) != TOKENS:
         raise TaeBenchError(f"{path}: trained with another lexicon. Run `dvc repro` to train it again.")
     return config
@@ -60,13 +59,7 @@ class TrainedSubstrate:
         return tokenize(text)
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        ids = list(map(self.tokenize, texts))
-        for text, tokens in zip(texts, ids, strict=True):
-            if len(tokens) > MAX_TOKENS:
-                raise TaeBenchError(
-                    f"An organism reads {MAX_TOKENS} tokens at most, not {len(tokens)}: {text[:80]!r}"
-                )
-        return ids
+        return cut_to(MAX_TOKENS, list(map(self.tokenize, texts)), texts)
 
     def decode(self, vectors: Vectors) -> list[str]:
         return decode_greedily(self.decoder, vectors)

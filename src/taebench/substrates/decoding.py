@@ -13,8 +13,8 @@ from taebench.substrates.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import CUT_OFF, Vectors
 
 # Every pass has this many rows; see batching.py for why.
-BLOCK = 256
-BLOCKS_AT_ONCE = 8
+BLOCK = 128
+BLOCKS_AT_ONCE = 16
 
 
 @dataclass
@@ -57,7 +57,8 @@ def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> T
             # Rows of -1 write to the spare row at the end.
             tokens[block.rows, position] = block.last
             block.rows[block.last == END] = -1
-        blocks = _merged(blocks, position)
+        if not (blocks := _merged(blocks, position)):
+            break
     return tokens[:-1]
 
 

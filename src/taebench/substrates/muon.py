@@ -18,18 +18,23 @@ _BAND, _LARGEST_WHOLE = 64, 256
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """(count, rows, columns), with every singular value pushed towards 1."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonalised(matrices.mT).mT
-    if matrices.shape[1] > _LARGEST_WHOLE and matrices.shape[1] % _BAND == 0:
-        return _orthogonalised(matrices.reshape(-1, _BAND, matrices.shape[2])).view(matrices.shape)
+    tall = matrices.shape[1] > matrices.shape[2]
+    wide = matrices.mT if tall else matrices
+    if wide.shape[1] > _LARGEST_WHOLE and wide.shape[1] % _BAND == 0:
+        bands = _orthogonalised(wide.reshape(-1, _BAND, wide.shape[2])).view(wide.shape)
+        return bands.mT if tall else bands
+    # Every step multiplies from the left, so all of them can be made on the small Gram matrices.
     linear, cubic, quintic = _NEWTON_SCHULZ
-    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for _ in range(_ITERATIONS):
-        gram = matrices @ matrices.mT
-        matrices = matrices.baddbmm(
-            gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear
-        )
-    return matrices
+    gram = wide @ wide.mT
+    norms = gram.diagonal(0, 1, 2).sum(1).sqrt()[:, None, None] + 1e-7
+    gram, product = gram / norms**2, torch.eye(gram.shape[1], device=gram.device) / norms
+    for left in reversed(range(_ITERATIONS)):
+        factor = gram.baddbmm(gram, gram, beta=cubic, alpha=quintic)
+        factor.diagonal(0, 1, 2).add_(linear)
+        product = factor @ product
+        if left:
+            gram = factor @ gram @ factor
+    return matrices @ product.mT if tall else product @ matrices
 
 
 class Muon:
@@ -43,7 +48,7 @@ class Muon:
     def step(self, rate: float) -> None:
         gradients = torch.stack([matrix.grad for matrix in self.matrices])  # type: ignore[misc]
         self.momentum.lerp_(gradients, 1 - MOMENTUM)
-        updates = _orthogonalised(gradients.lerp(self.momentum, MOMENTUM))
+        updates = _orthogonalised(gradients.lerp_(self.momentum, MOMENTUM))
         aspect = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
         for matrix, update in zip(self.matrices, updates, strict=True):
             matrix.mul_(1 - rate * self.weight_decay).sub_(update, alpha=rate * aspect)

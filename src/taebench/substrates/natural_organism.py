@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from taebench.files import digest_of_file
 from taebench.settings import Settings
-from taebench.substrates.batching import best_device, cut_to, encode_in_blocks
+from taebench.substrates.batching import best_device, encode_in_blocks
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
 from taebench.substrates.decoding import decode_greedily
 from taebench.substrates.morphemes import END, PAD, START, UNKNOWN, padded
@@ -120,9 +120,6 @@ class NaturalOrganism(TrainedSubstrate):
 
     def tokenize(self, text: str) -> list[int]:
         return self.pieces.encode(text, add_eos=True)
-
-    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        return cut_to(MAX_TOKENS, list(map(self.tokenize, texts)), texts)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)
