@@ -28,4 +28,4 @@ pipeline: install
 	$(BIN)/python -m taebench.pipeline.definition
 
 lock: install
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra sonar --no-header --no-annotate pyproject.toml --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra sonar --extra ray --extra leace --no-header --no-annotate pyproject.toml --output-file requirements.lock

@@ -63,9 +63,14 @@ pretrained:
       weight_decay: 0.1
       noise: 0.2
 
+# Your own: see docs/own-methods.md and docs/own-data.md.
+plugins: {}
+submissions: {}
+sentences: {}
+
 evaluation:
   seed: 0
-  refit_draws: 3
+  refit_draws: 2
 
 bootstrap:
   seed: 0
@@ -74,7 +79,7 @@ bootstrap:
 # One section for each family, and one DVC stage for each family and substrate.
 methods:
   baselines:
-    null_draws: 3
+    null_draws: 2
     reference_queries: 100000
   probes:
     compute_seconds: 1800

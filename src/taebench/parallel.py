@@ -4,12 +4,17 @@ import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
+
+from taebench import cluster
+from taebench.errors import TaeBenchError
 
 T = TypeVar("T")
 # Each worker needs up to a gigabyte of its own.
@@ -35,20 +40,48 @@ def _run(index: int) -> Any:
     return _jobs[index]()
 
 
-def run_jobs(jobs: Sequence[Callable[[], T]], description: str) -> list[T]:
-    """Results in the order of `jobs`. One after another where forking is unsafe: off Linux, or on a GPU."""
+def _forked(jobs: Sequence[Callable[[], T]], indices: list[int]) -> Iterator[tuple[int, T]]:
+    """It ends early if a worker dies."""
     global _jobs
-    progress: dict[str, Any] = {"desc": description, "unit": "job", "total": len(jobs), "mininterval": 2}
-    torch = sys.modules.get("torch")
-    if sys.platform != "linux" or (torch and torch.cuda.is_initialized()):
-        return [job() for job in tqdm(jobs, **progress)]
     _jobs = jobs
-    workers = min(len(os.sched_getaffinity(0)), len(jobs), MAX_WORKERS)
+    workers = min(len(os.sched_getaffinity(0)), len(indices), MAX_WORKERS)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker)
     try:
-        futures = [pool.submit(_run, index) for index in range(len(jobs))]
-        for future in tqdm(as_completed(futures), **progress):
-            future.result()
-        return [future.result() for future in futures]
+        with suppress(BrokenProcessPool):
+            futures = {pool.submit(_run, index): index for index in indices}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _locally(jobs: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
+    torch = sys.modules.get("torch")
+    if sys.platform != "linux" or (torch and torch.cuda.is_initialized()):
+        yield from ((index, job()) for index, job in enumerate(jobs))
+        return
+    left = list(range(len(jobs)))
+    for index, result in _forked(jobs, left.copy()):
+        left.remove(index)
+        yield index, result
+    # A worker that dies takes the pool with it. Alone, only the job that killed it fails again.
+    for index in left:
+        yield from _forked(jobs, [index])
+
+
+def run_jobs(
+    jobs: Sequence[Callable[[], T]], description: str, *, portable: bool = False, if_killed: T | None = None
+) -> list[T]:
+    """Results in the order of `jobs`. One after another where forking is unsafe: off Linux, or on a GPU.
+
+    `portable` jobs read no file of the project, so they go to a Ray cluster if there is one.
+    `if_killed` is the result of a job that kills its process.
+    """
+    if not jobs:
+        return []
+    address = os.environ.get(cluster.ADDRESS) if portable else None
+    running = cluster.spread(jobs, address) if address else _locally(jobs)
+    done = dict(tqdm(running, description, len(jobs), unit="job", mininterval=2))
+    if len(done) < len(jobs) and if_killed is None:
+        raise TaeBenchError(f"{description}: a worker's process died, perhaps for lack of memory.")
+    return [done.get(index, if_killed) for index in range(len(jobs))]  # type: ignore[misc]

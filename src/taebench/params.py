@@ -7,18 +7,23 @@ from pydantic import Field, model_validator
 
 from taebench.language.cohorts import CohortSettings
 from taebench.language.corpus import CorpusSettings
+from taebench.language.own_cohorts import SentencesSettings
 from taebench.methods import baselines, composition, das, dictionaries, effects, probes, ridge
 from taebench.methods.selection import MethodNames
+from taebench.methods.submissions import NAME, SubmissionSettings
 from taebench.natural.sentences import NaturalSettings
+from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.settings import Settings
 from taebench.studies.calibration import CalibrationSettings, CodeSettings
 from taebench.studies.sensitivity import SensitivitySettings
+from taebench.substrates.borrowing import BorrowedSettings
 from taebench.substrates.brought_plans import BroughtPlannerSettings
 from taebench.substrates.natural_organism import NaturalOrganismSettings
 from taebench.substrates.organism import OrganismSettings
 from taebench.substrates.planner import PlannerSettings
+from taebench.substrates.plugins import PluginSettings
 from taebench.substrates.pretrained import PretrainedSettings
 from taebench.substrates.sonar.miniature import MiniatureSettings
 from taebench.substrates.sonar.settings import RESERVED_NAME, SonarSettings
@@ -59,16 +64,23 @@ class Params(Settings):
     natural_organisms: dict[Name, NaturalOrganismSettings] = Field({})
     planners: dict[Name, PlannerSettings] = Field({})
     brought_planners: dict[Name, BroughtPlannerSettings] = Field({})
+    plugins: dict[Name, PluginSettings] = Field({})
+    borrowed: dict[Name, BorrowedSettings] = Field({})
+    submissions: dict[Annotated[str, Field(pattern=NAME)], SubmissionSettings] = Field({})
+    sentences: dict[Name, SentencesSettings] = Field({})
+    contract: ContractSettings | None = None
     evaluation: EvaluationSettings
     bootstrap: BootstrapSettings
     methods: Methods
-    authored: CodeSettings
-    calibration: CalibrationSettings
+    # A final profile has no calibration of its own.
+    authored: CodeSettings | None = None
+    calibration: CalibrationSettings | None = None
     sensitivity: SensitivitySettings | None = None
 
     @model_validator(mode="after")
     def _sections_agree(self) -> "Params":
         spaces = [*self.organisms, *self.pretrained, *self.sonar, *self.miniatures, *self.natural_organisms]
+        spaces += [*self.plugins, *self.borrowed]
         trained = [*spaces, *self.planners, *self.brought_planners]
         used = [*self.substrates, *(self.replicates.substrates if self.replicates else ())]
         for names in ([*trained, "slot-sum", "interaction"], used):
@@ -80,6 +92,8 @@ class Params(Settings):
             )
         if RESERVED_NAME in set(trained) - set(self.sonar):
             raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
+        if not self.contract and not (self.authored and self.calibration):
+            raise ValueError("the sections `authored` and `calibration` are needed")
         for name in self.natural_substrates:
             if name not in (*self.sonar, *self.miniatures, *self.natural_organisms):
                 raise ValueError(

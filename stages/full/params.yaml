@@ -131,6 +131,11 @@ brought_planners: {}
 natural:
   per_document: 40
 
+# Your own: see docs/own-methods.md and docs/own-data.md.
+plugins: {}
+submissions: {}
+sentences: {}
+
 evaluation:
   seed: 0
   refit_draws: 2

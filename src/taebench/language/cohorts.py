@@ -54,9 +54,14 @@ class Cohorts(NamedTuple):
         columns += [self.joined.first_text, self.joined.second_text, self.joined.joined_text]
         return sorted(set(pd.concat(columns)))
 
+    @property
+    def test_role(self) -> Role:
+        """A cohort has test items of one phase only."""
+        return "final" if self.items.role.iloc[-1] == "final" else "pilot"
+
     def test_clauses(self) -> list[str]:
         """The test sentences of one clause: those whose vectors a planner produces."""
-        items, joined = (table[table.role == "pilot"] for table in self)
+        items, joined = (table[table.role == self.test_role] for table in self)
         return sorted({*items.source_text, *items.target_text, *joined.first_text, *joined.second_text})
 
     def save(self, folder: Path) -> None:
@@ -77,7 +82,7 @@ class _Part(NamedTuple):
     joined: int
 
 
-def _parts(settings: CohortSettings) -> list[_Part]:
+def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
     seen = families("fitting")
     fitting, validation = (settings.fitting_items,) * 2, (settings.validation_items,) * 2
     test = settings.test_items, settings.test_joined
@@ -85,9 +90,9 @@ def _parts(settings: CohortSettings) -> list[_Part]:
         _Part("fitting", "all", {"all": nouns_of("fitting")}, SEEN_CONSTRUCTIONS, *fitting),
         _Part("validation", "combination", seen, SEEN_CONSTRUCTIONS, *validation),
         _Part("validation", "vocabulary", families("validation"), SEEN_CONSTRUCTIONS, *validation),
-        _Part("pilot", "combination", seen, SEEN_CONSTRUCTIONS, *test),
-        _Part("pilot", "construction", seen, UNSEEN_CONSTRUCTIONS, *test),
-        _Part("pilot", "vocabulary", families("pilot"), SEEN_CONSTRUCTIONS, *test),
+        _Part(role, "combination", seen, SEEN_CONSTRUCTIONS, *test),
+        _Part(role, "construction", seen, UNSEEN_CONSTRUCTIONS, *test),
+        _Part(role, "vocabulary", families(role), SEEN_CONSTRUCTIONS, *test),
     ]
 
 
@@ -155,9 +160,11 @@ def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def build_cohorts(settings: CohortSettings) -> Cohorts:
-    """Nothing is drawn from the final role or its families."""
-    parts = _parts(settings)
+def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> Cohorts:
+    """Only with a frozen contract's hash, which then gives the seed, is anything drawn from the final role."""
+    if contract:
+        settings = settings.model_copy(update={"seed": stable_int("final", contract, settings.seed)})
+    parts = _parts(settings, "final" if contract else "pilot")
     items = [
         row
         for part in parts

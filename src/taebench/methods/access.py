@@ -32,5 +32,9 @@ class Access(BaseModel):
     privileges: tuple[Privilege, ...] = ()
 
 
-class AccessViolation(TaeBenchError):
+class MethodError(TaeBenchError):
+    """A method raised, hung or gave a malformed answer. It gets no score, and the others keep theirs."""
+
+
+class AccessViolation(MethodError):
     """A method went past its declaration. Its run stops and leaves no score."""

@@ -1,7 +1,7 @@
 """The door that every method uses: what it is given, and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -149,7 +149,7 @@ Predictor = Callable[[Interventions], Numbers]
 FitReader = Callable[[Lab, str], Reader | None]
 FitEditor = Callable[[Lab, str], Editor | None]
 
-_PART_OF_TASK: dict[Task, str] = {
+PART_OF_TASK: dict[Task, str] = {
     "R1": "reader",
     "R2": "reader",
     "A1": "reader",
@@ -177,11 +177,16 @@ class Method:
     paired_reader: str | None = None
     # Tasks in which it serves as a baseline, whatever its kind elsewhere.
     baseline_in: tuple[Task, ...] = ()
+    # For a method that was made for one space, such as an existing SAE: that substrate, and its width.
+    substrate: str | None = None
+    d_z: int | None = None
+    # Kept in each of its records. JSON values only.
+    details: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for task in self.access.tasks:
-            if getattr(self, _PART_OF_TASK[task]) is None:
-                raise TaeBenchError(f"Method {self.name} declares {task} but has no {_PART_OF_TASK[task]}.")
+            if getattr(self, PART_OF_TASK[task]) is None:
+                raise TaeBenchError(f"Method {self.name} declares {task} but has no {PART_OF_TASK[task]}.")
         if self.access.privileges and self.kind not in ("baseline", "control"):
             raise TaeBenchError(
                 f"Method {self.name} asks for {', '.join(self.access.privileges)}, "

@@ -30,7 +30,7 @@ class Settings(FamilySettings):
         return self
 
 
-class _Adapters:
+class Adapters:
     def __init__(self, learn: Callable[[Vectors], Dictionary], edited_features: int) -> None:
         self._learn, self._edited_features = learn, edited_features
         # Learning uses no supervision, so the refits on shuffled supervision get the same dictionary.
@@ -79,7 +79,7 @@ def methods(settings: Settings) -> list[Method]:
     def method(
         name: str, learn: Callable[[Vectors], Dictionary], baseline_in: tuple[Task, ...] = ()
     ) -> Method:
-        adapters = _Adapters(learn, settings.edited_features)
+        adapters = Adapters(learn, settings.edited_features)
         return Method(
             name=name,
             access=access,

@@ -10,6 +10,7 @@ from pydantic import Field
 from taebench.errors import TaeBenchError
 from taebench.language.spacy_model import load_pipeline
 from taebench.natural.documents import Document
+from taebench.originals import Original
 from taebench.seeds import stable_int
 from taebench.settings import Settings
 
@@ -26,6 +27,8 @@ class NaturalSettings(Settings):
     folder: str | None = None
     # Held-out sentences of one document at most, so that no book outweighs the rest.
     per_document: int = Field(ge=1)
+    # Declares that the documents are the manuscript's own corpus.
+    original: Original | None = None
 
 
 def sentence_hash(text: str) -> str:

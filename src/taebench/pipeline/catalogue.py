@@ -6,6 +6,9 @@ from typing import Any, Literal, NamedTuple
 from taebench.pipeline.stage import params_file
 from taebench.yaml_files import lookup, read_yaml
 
+FAMILIES = ("baselines", "probes", "ridge", "das", "dictionaries", "composition", "effects")
+# Beside the substrates' folders under work/PROFILE/score/. No substrate's name starts like these.
+SUBMITTED, ON_SENTENCES = "_submitted", "_sentences"
 PLANNER_SECTIONS = ("planners", "brought_planners")
 # The sections of a params.yaml that make a checkpoint, each with its DVC stage and script.
 CHECKPOINT_STAGES = {
@@ -14,6 +17,8 @@ CHECKPOINT_STAGES = {
     "pretrained": ("train-decoder", "train_decoder"),
     "miniatures": ("train-miniature", "train_miniature"),
     "natural_organisms": ("train-natural", "train_natural"),
+    "plugins": ("bring-substrate", "bring_substrate"),
+    "borrowed": ("borrow", "borrow"),
     "planners": ("train-planner", "train_planner"),
     "brought_planners": ("bring-planner", "bring_planner"),
 }
@@ -21,7 +26,7 @@ Subjects = Literal["autoencoders", "organisms", "natural", "planners"]
 # The keys that list each kind of subject.
 SUBJECT_KEYS: dict[Subjects, tuple[str, ...]] = {
     "autoencoders": ("substrates",),
-    "organisms": ("organisms", "miniatures", "sonar"),
+    "organisms": ("organisms", "miniatures", "sonar", "plugins"),
     "natural": ("natural_substrates",),
     "planners": PLANNER_SECTIONS,
 }
@@ -65,7 +70,10 @@ class Plan:
     def benchmarked(self) -> list[str]:
         return self.names("substrates", "replicates.substrates")
 
+    @property
+    def autoencoders(self) -> list[str]:
+        return [name for name in self.names("substrates") if name not in self.names(*PLANNER_SECTIONS)]
+
     def subjects(self, study: str) -> list[str]:
         kind = STUDIES[study].subjects
-        left_out = self.names(*PLANNER_SECTIONS) if kind == "autoencoders" else []
-        return [name for name in self.names(*SUBJECT_KEYS[kind]) if name not in left_out]
+        return self.autoencoders if kind == "autoencoders" else self.names(*SUBJECT_KEYS[kind])

@@ -3,35 +3,15 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from taebench.language.certifier import Certifier
-from taebench.language.cohorts import Cohorts
 from taebench.methods.api import Method
+from taebench.pipeline.benches import open_bench
 from taebench.pipeline.evaluating import evaluate_methods
 from taebench.pipeline.stage import Stage
-from taebench.protocol.bench import Bench
-from taebench.protocol.encodings import Encodings
-from taebench.substrates.loading import load_substrate
 
 
 def decode_methods(stage: Stage, name: str, methods: Sequence[Method], *, primary_only: bool = False) -> None:
-    substrate = load_substrate(stage.input("train", name))
-    bench = Bench(
-        substrate,
-        Cohorts.load(stage.input("cohorts")),
-        Encodings.load(stage.input("encode", name)),
-        Cohorts.load(stage.input("certify", name)),
-        Certifier(),
-    )
-    evaluate_methods(
-        stage,
-        methods,
-        bench,
-        stage.data,
-        substrate=name,
-        rung=substrate.config["rung"],
-        details=substrate.details,
-        primary_only=primary_only,
-    )
+    bench, about = open_bench(stage.profile, name)
+    evaluate_methods(stage, methods, bench, stage.data, primary_only=primary_only, **about)
 
 
 def run(profile: str, name: str, family: str) -> None:

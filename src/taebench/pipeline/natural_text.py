@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from taebench.files import sha256_of_json
 from taebench.natural.documents import NLTK_DATA, folder_documents, open_corpora
 from taebench.natural.sentences import NaturalSettings, split_sentences
+from taebench.originals import declared
 from taebench.pipeline.stage import Stage
 from taebench.tables import write_table
 
@@ -11,7 +13,9 @@ from taebench.tables import write_table
 def run(profile: str) -> None:
     stage = Stage(profile, "natural-text", modules=[__name__])
     settings = stage.settings("natural", NaturalSettings)
-    documents = folder_documents(Path(settings.folder)) if settings.folder else open_corpora()
+    documents = list(folder_documents(Path(settings.folder)) if settings.folder else open_corpora())
+    sha256 = sha256_of_json(sorted(documents))
+    originals = declared("corpus", settings.original, sha256, settings.folder or NLTK_DATA.name)
     sentences = split_sentences(documents, settings.per_document)
     write_table(stage.data / "sentences.parquet", sentences)
     roles = sentences.groupby("role")
@@ -19,5 +23,5 @@ def run(profile: str) -> None:
         stage.recipe(inputs=[Path(settings.folder)] if settings.folder else []),
         metrics={f"sentences/{role}": len(rows) for role, rows in roles}
         | {f"documents/{role}": rows.document.nunique() for role, rows in roles},
-        details={"source": settings.folder or NLTK_DATA._asdict()},
+        details={"source": settings.folder or NLTK_DATA._asdict(), "sha256": sha256, "originals": originals},
     )

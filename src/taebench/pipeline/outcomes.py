@@ -1,9 +1,12 @@
 """A method's judged item rows on disk: the half of its run that comes before scoring."""
 
+import json
 from pathlib import Path
 from typing import Any
 
-from taebench.files import write_json
+from pydantic import Field
+
+from taebench.files import require_version, write_json
 from taebench.provenance.records import Recipe, Stored
 
 SUMMARY_FILE = "evaluation.json"
@@ -18,17 +21,21 @@ class Summary(Stored):
     kind: str
     paired_reader: str | None
     declared_access: dict[str, Any]
-    used_access: dict[str, Any]
-    unsupported: list[tuple[str, str]]
-    diagnostics: dict[str, float]
     details: dict[str, Any]
+    used_access: dict[str, Any] = Field({"tasks": []})
+    unsupported: list[tuple[str, str]] = Field([])
+    diagnostics: dict[str, float] = Field({})
+    # Why it has no rows.
+    failure: str | None = None
 
     def save(self, folder: Path) -> None:
         write_json(folder / SUMMARY_FILE, self.model_dump())
 
     @classmethod
     def load(cls, folder: Path) -> "Summary":
-        return cls.model_validate_json((folder / SUMMARY_FILE).read_bytes())
+        content = json.loads((path := folder / SUMMARY_FILE).read_bytes())
+        require_version(path, content["version"], cls.model_fields["version"].default)
+        return cls.model_validate(content)
 
 
 def rows_file(folder: Path, task: str) -> Path:

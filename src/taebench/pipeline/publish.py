@@ -2,31 +2,31 @@
 
 from pathlib import Path
 
-from taebench.pipeline.catalogue import CHECKPOINT_STAGES, STUDIES, Plan
+from taebench.pipeline.catalogue import CHECKPOINT_STAGES, ON_SENTENCES, STUDIES, SUBMITTED, Plan
 from taebench.provenance.claims import load_claims
-from taebench.provenance.publishing import publish
+from taebench.provenance.publishing import lent_checkpoints, publish
 from taebench.provenance.shelf import RUNS
 
-SINGLE_STAGES = ("cohorts", "corpus", "calibrate", "sensitivity", "audit")
-NATURAL_STAGES = ("natural-text", "natural-items")
 SUBSTRATE_STAGES = ("encode", "certify", "score")
 
 
-def run(profile: str) -> None:
+def run(profile: str, *stages: str) -> None:
+    """`stages` are the pipeline's that run once, and "study" if it has the studies."""
     plan = Plan(profile)
     # From the parameters, because work/ keeps the outputs of substrates that have been dropped.
     origins = [
-        *(
-            name
-            for name in SINGLE_STAGES
-            if name not in ("sensitivity", "audit") or "sensitivity" in plan.document
-        ),
-        *(NATURAL_STAGES if "natural" in plan.document else ()),
+        *(name for name in stages if name != "study"),
         *(f"train/{name}" for name in plan.names(*CHECKPOINT_STAGES)),
         *(f"{stage}/{name}" for stage in SUBSTRATE_STAGES for name in plan.benchmarked),
-        *(f"study/{study}" for study in STUDIES if plan.subjects(study)),
+        *(f"score/{SUBMITTED}/{name}" for name in plan.names("submissions")),
+        *(
+            f"{stage}/{name}"
+            for stage in ("sentences", f"score/{ON_SENTENCES}")
+            for name in plan.names("sentences")
+        ),
+        *(f"study/{study}" for study in STUDIES if "study" in stages and plan.subjects(study)),
     ]
-    cited = {sha256 for _, claim in load_claims(Path()) for sha256 in claim.cites}
+    cited = {sha256 for _, claim in load_claims(Path()) for sha256 in claim.cites} | lent_checkpoints(RUNS)
     done = publish(
         RUNS / profile, {origin: Path("work", profile, origin, "records") for origin in origins}, cited
     )

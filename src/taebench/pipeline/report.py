@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from taebench.errors import TaeBenchError
 from taebench.pipeline.stage import PARAMS, params_file
 from taebench.provenance.database import connect
 from taebench.report.outputs import folder_of
@@ -15,3 +16,13 @@ def run(profile: str) -> None:
         else:
             write_reports(register, profile, folder_of(profile), instruments=False)
             write_shared_reports(register, Path("reports"))
+        failures = register.execute(
+            "SELECT name, failure FROM failures WHERE profile = ?", [profile]
+        ).fetchall()
+    # Last of all, so that one method's failure costs the others nothing.
+    if failures:
+        lines = "".join(f"\n  {name}: {failure}" for name, failure in failures)
+        raise TaeBenchError(
+            f"Every other result is published, but these runs failed:{lines}\n"
+            "Mend the method, or remove it from the parameters. `taebench repro` tries it again."
+        )

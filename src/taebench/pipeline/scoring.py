@@ -8,6 +8,7 @@ import pandas as pd
 
 from taebench.errors import TaeBenchError
 from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.methods.access import TASKS
 from taebench.parallel import run_jobs
 from taebench.pipeline.outcomes import Summary, rows_file
 from taebench.pipeline.stage import Stage
@@ -19,11 +20,11 @@ from taebench.tables import read_table
 
 _EDIT_COLUMNS = [
     *("item_id", "variant", "kind", "dose", "target_success", "preserved", "success"),
-    *("abstained", "energy_ratio", "decoded_text"),
+    *("abstained", "energy_ratio", "decoded_text", "same_as"),
 ]
 
 
-def _headlines(results: pd.DataFrame) -> dict[str, float]:
+def headlines(results: pd.DataFrame) -> dict[str, float]:
     """What MLflow shows, named task/split/factor[/variant][/dose]/metric."""
     shown = (results.metric == results.task.map(HEADLINE_METRIC)) | (results.metric == "premium")
     metrics = {}
@@ -38,49 +39,76 @@ def _headlines(results: pd.DataFrame) -> dict[str, float]:
     return metrics
 
 
+def _item_rows(edits: pd.DataFrame) -> pd.DataFrame:
+    rows = edits.loc[(edits.split == PRIMARY_SPLIT) & (edits.dose == 1), _EDIT_COLUMNS]
+    return rows.astype({"energy_ratio": "float32"}).assign(
+        decoded_text=rows.decoded_text.where(rows.same_as == "")
+    )
+
+
 def score_methods(
-    stage: Stage, folders: Iterable[Path], inputs: Iterable[Path] = ()
-) -> dict[str, pd.DataFrame]:
-    """Returns each method's results. `inputs` are further inputs of every record."""
-    bootstrap = stage.settings("bootstrap", BootstrapSettings)
-    folder_of = {folder.name: folder for folder in sorted(folders)}
+    stage: Stage,
+    folders: Iterable[Path],
+    inputs: Iterable[Path] = (),
+    *,
+    beside: Iterable[Path] = (),
+    split: str | None = None,
+) -> dict[str, pd.DataFrame | None]:
+    """Returns each method's results, or None where it failed. `inputs` are further inputs of every record.
+
+    Methods in `beside` only lend their rows, as nulls and paired readers. `split` names a user's sentences.
+    """
+    bootstrap, folders, inputs = stage.settings("bootstrap", BootstrapSettings), sorted(folders), list(inputs)
+    folder_of = {folder.name: folder for folder in (*sorted(beside), *folders)}
     summaries = {name: Summary.load(folder) for name, folder in folder_of.items()}
     null_files = {
-        name: rows_file(folder_of[name], "I2") for name, found in summaries.items() if found.kind == "null"
+        name: path
+        for name, found in summaries.items()
+        if found.kind == "null" and (path := rows_file(folder_of[name], "I2")).exists()
     }
     nulls = {name: read_table(path) for name, path in null_files.items()}
 
-    def score_method(name: str, summary: Summary) -> pd.DataFrame:
-        files = {task: rows_file(folder_of[name], task) for task in summary.used_access["tasks"]}
+    def files_of(name: str, summary: Summary) -> tuple[dict[str, Path], list[Path]]:
+        """Its rows by task, and the files of other methods that its scores rest on."""
+        files = {path.stem: path for path in sorted(folder_of[name].glob("*.parquet"))}
         borrowed = list(null_files.values()) if "I2" in files and summary.kind != "null" else []
-        if summary.paired_reader and "A1" not in files:
+        if files and summary.paired_reader and "A1" not in files:
             reader = summaries.get(summary.paired_reader)
-            if reader is None or "A1" not in reader.used_access["tasks"]:
+            if reader is None or "A1" not in reader.declared_access["tasks"]:
                 raise TaeBenchError(
                     f"Method {name}: its paired reader {summary.paired_reader} has no A1 run."
                 )
-            files["A1"] = rows_file(folder_of[summary.paired_reader], "A1")
-            borrowed.append(files["A1"])
-        rows = {task: read_table(path) for task, path in files.items()}
-        counts = count_by_family(rows, nulls)
-        results = score(counts, summary.kind, summary.unsupported, bootstrap)
+            if not reader.failure:
+                files["A1"] = rows_file(folder_of[summary.paired_reader], "A1")
+                borrowed.append(files["A1"])
+        return files, borrowed
 
-        tables = {"results": results} | {f"counts-{task}": table for task, table in counts.items()}
-        if (edits := rows.get("I2")) is not None:
-            primary = edits.loc[(edits.split == PRIMARY_SPLIT) & (edits.dose == 1), _EDIT_COLUMNS]
-            tables["edits"] = primary.astype({"energy_ratio": "float32"})
+    def score_method(name: str, summary: Summary) -> pd.DataFrame | None:
+        (files, borrowed), tables, results = files_of(name, summary), {}, None
+        details = summary.details | {"kind": summary.kind, "paired_reader": summary.paired_reader}
+        if summary.failure:
+            details["failure"] = summary.failure
+        else:
+            rows = {task: read_table(path) for task, path in files.items()}
+            if split:
+                rows = {task: table.assign(split=split) for task, table in rows.items()}
+            elif "I2" in rows:
+                tables["edits"] = _item_rows(rows["I2"])
+            counts = count_by_family(rows, nulls)
+            results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else TASKS)
+            tables |= {"results": results} | {f"counts-{task}": table for task, table in counts.items()}
+        run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, split)))
         stage.record(
-            stage.recipe(
-                f"{stage.origin[0]}.{summary.substrate}.{name}", [*borrowed, *inputs], summary.recipe
-            ),
+            stage.recipe(run_name, [*borrowed, *inputs], summary.recipe),
             outputs=[folder_of[name]],
             tables=tables,
             compute_seconds=saved_stamp(summary.recipe.key).method_compute_seconds,
-            metrics=summary.diagnostics | _headlines(results),
-            details=summary.details | {"kind": summary.kind, "paired_reader": summary.paired_reader},
+            metrics={} if results is None else summary.diagnostics | headlines(results),
+            details=details,
             **summary.model_dump(include={"substrate", "rung", "method", "declared_access", "used_access"}),
         )
         return results
 
-    jobs = [partial(score_method, name, summary) for name, summary in summaries.items()]
-    return dict(zip(summaries, run_jobs(jobs, "scoring"), strict=True))
+    names = [folder.name for folder in folders]
+    jobs = [partial(score_method, name, summaries[name]) for name in names]
+    return dict(zip(names, run_jobs(jobs, "scoring"), strict=True))

@@ -1,6 +1,5 @@
 """Stage: run one study on each of its substrates. The arguments of its `measure` say what it needs."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from importlib import import_module
 from inspect import signature
@@ -18,6 +17,7 @@ from taebench.pipeline.stage import Stage, data_folder
 from taebench.protocol.bench import Bench
 from taebench.protocol.encodings import Encodings
 from taebench.settings import Settings
+from taebench.studies.measuring import Measurement
 from taebench.substrates.loading import Loaded, load_substrate
 from taebench.tables import read_table
 
@@ -73,16 +73,25 @@ def needs(study: str) -> tuple[list[str], dict[str, tuple[str, type[Settings]]]]
     return [name for name in arguments if hasattr(_Subject, name)], settings
 
 
+def _measure(study: str, arguments: dict[str, Any]) -> list[Measurement]:
+    return list(import_module(module_of(study)).measure(**arguments))
+
+
 def run(profile: str, study: str, *only: str) -> None:
     """With `only`, on those substrates alone."""
     stage = Stage(profile, "study", study, modules=[__name__, module_of(study)])
     parts, models = needs(study)
     settings: dict[str, Any] = {name: stage.settings(*source) for name, source in models.items()}
 
-    def run_on(name: str) -> None:
-        subject = _Subject(profile, name)
-        given = {part: getattr(subject, part) for part in parts}
-        found = list(import_module(module_of(study)).measure(**given, **settings))
+    subjects = {name: _Subject(profile, name) for name in only or Plan(profile).subjects(study)}
+    jobs = [
+        partial(_measure, study, {part: getattr(subject, part) for part in parts} | settings)
+        for subject in subjects.values()
+    ]
+    # A single job is better off with every core.
+    done = [jobs[0]()] if len(jobs) == 1 else run_jobs(jobs, f"study {study}", portable=True)
+    stage.records.mkdir()
+    for (name, subject), found in zip(subjects.items(), done, strict=True):
         record_measurements(
             stage,
             stage.recipe(f"study.{study}.{name}", subject.inputs),
@@ -92,11 +101,3 @@ def run(profile: str, study: str, *only: str) -> None:
             rung=subject.substrate.config["rung"],
             details=subject.substrate.details,
         )
-
-    stage.records.mkdir()
-    jobs: list[Callable[[], None]] = [partial(run_on, name) for name in only or Plan(profile).subjects(study)]
-    # A single job is better off with every core.
-    if len(jobs) == 1:
-        jobs[0]()
-    elif jobs:
-        run_jobs(jobs, f"study {study}")

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from taebench.errors import TaeBenchError
 from taebench.language.cohorts import SPLITS, Split
-from taebench.methods.access import Task
+from taebench.methods.access import MethodError, Task
 from taebench.methods.api import Method, Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.commitments import Vault
@@ -60,13 +59,18 @@ class Attempt:
         self, name: str, answer: Any, shape: tuple[int, ...], *, probabilities: bool = False
     ) -> Numbers:
         """Store the answer, and return the evaluator's own copy."""
-        if np.shape(answer) != shape:
-            raise TaeBenchError(
-                f"Method {self.method.name} answered {name} with shape {np.shape(answer)}, not {shape}."
+        try:
+            values = np.array(answer, dtype=np.float32)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise MethodError(
+                f"Method {self.method.name} answered {name} with no array of numbers: {str(error)[:200]}"
+            ) from None
+        if values.shape != shape:
+            raise MethodError(
+                f"Method {self.method.name} answered {name} with shape {values.shape}, not {shape}."
             )
-        values = np.array(answer, dtype=np.float32)
         if probabilities and not ((values >= 0) & (values <= 1)).all():
-            raise TaeBenchError(f"Method {self.method.name} answered {name} with values outside [0, 1].")
+            raise MethodError(f"Method {self.method.name} answered {name} with values outside [0, 1].")
         self.vault.commit(name, answer)
         return values
 

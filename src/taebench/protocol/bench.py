@@ -11,6 +11,7 @@ import pandas as pd
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts
 from taebench.language.propositions import FACTORS
+from taebench.language.roles import Role
 from taebench.methods.api import Effects, Interventions, events
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.interventions import draw_interventions
@@ -33,6 +34,10 @@ class Bench:
     omits: tuple[str, ...] = ()
     _memo: dict[tuple, Any] = field(default_factory=dict)
 
+    @property
+    def test_role(self) -> Role:
+        return self.cohorts.test_role
+
     def _once(self, key: tuple, make: Callable[[], T]) -> T:
         if key not in self._memo:
             self._memo[key] = make()
@@ -49,7 +54,7 @@ class Bench:
 
     def items(self, role: str, split: str) -> pd.DataFrame:
         """The fitting role has one split, whichever is asked for."""
-        table = self.test.items if role == "pilot" else self.cohorts.items
+        table = self.test.items if role == self.test_role else self.cohorts.items
         return self._once(("items", role, split), lambda: _part(table, role, split))
 
     def factor_items(self, role: str, split: str) -> pd.DataFrame:
@@ -57,7 +62,7 @@ class Bench:
         return items[items.factor.isin(FACTORS)]
 
     def joined(self, role: str, split: str) -> pd.DataFrame:
-        return _part(self.test.joined if role == "pilot" else self.cohorts.joined, role, split)
+        return _part(self.test.joined if role == self.test_role else self.cohorts.joined, role, split)
 
     def questions(self, topic: str, role: str, split: str) -> pd.DataFrame:
         return self._once(

@@ -10,7 +10,7 @@ from taebench.protocol.outcomes import judge_edit, says
 from taebench.substrates.protocol import Substrate
 
 
-def _certify_items(
+def certify_items(
     items: pd.DataFrame, substrate: Substrate, encodings: Encodings, certifier: Certifier
 ) -> pd.DataFrame:
     z, ideal = encodings.under_test(items.source_text), encodings.moved(items.source_text, items.target_text)
@@ -50,9 +50,9 @@ def _certify_joined(
 
 def certify(cohorts: Cohorts, substrate: Substrate, encodings: Encodings, certifier: Certifier) -> Cohorts:
     """The test items, with their native decodes and whether each is certified."""
-    items, joined = (table[table.role == "pilot"].reset_index(drop=True) for table in cohorts)
+    items, joined = (table[table.role == cohorts.test_role].reset_index(drop=True) for table in cohorts)
     return Cohorts(
-        _certify_items(items, substrate, encodings, certifier),
+        certify_items(items, substrate, encodings, certifier),
         _certify_joined(joined, substrate, encodings, certifier),
     )
 

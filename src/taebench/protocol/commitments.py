@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
 
 from taebench.files import replacing, write_json
 from taebench.methods.access import AccessViolation
@@ -17,33 +19,35 @@ def _digest(answer: Any) -> str:
 
 
 class Vault:
-    def __init__(self, method: str, folder: Path) -> None:
-        self.method = method
-        self.folder = folder
+    def __init__(self, method: str, path: Path | None) -> None:
+        """The answers are stored at `path`. Without one, only their hashes outlast the run."""
+        self.method, self.path = method, path
         self.digests: dict[str, str] = {}
-        self._answers: dict[str, Any] = {}
+        self._given: dict[str, Any] = {}
+        self._copies: dict[str, Numbers] = {}
         self._sealed = False
-
-    def path(self, name: str) -> Path:
-        return self.folder / f"{list(self.digests).index(name):04}.npy"
 
     def commit(self, name: str, answer: Any) -> None:
         if self._sealed or name in self.digests:
             raise AccessViolation(f"Method {self.method} answered {name} again after its commitment.")
         self.digests[name] = _digest(answer)
-        self._answers[name] = answer
-        with replacing(self.path(name)) as draft:
-            np.save(draft, np.asarray(answer, dtype=np.float32), allow_pickle=False)
+        self._given[name], self._copies[name] = answer, np.array(answer, dtype=np.float32, order="C")
 
     def seal(self, ledger: Path) -> None:
+        if self.path:
+            with replacing(self.path) as draft:
+                draft.write_bytes(save(self._copies))
         write_json(ledger, {"version": 1, "sha256": self.digests})
         self._sealed = True
 
     def reveal(self, name: str) -> Numbers:
         if not self._sealed:
             raise RuntimeError("Nothing is revealed until every answer is committed.")
-        stored = np.load(self.path(name), allow_pickle=False)
-        if {_digest(stored), _digest(self._answers[name])} != {self.digests[name]}:
+        stored = self._copies[name]
+        if self.path:
+            with safe_open(self.path, "numpy") as file:
+                stored = file.get_tensor(name)
+        if {_digest(stored), _digest(self._given[name])} != {self.digests[name]}:
             raise AccessViolation(
                 f"Method {self.method} changed its answer to {name} after its commitment. "
                 "Its run leaves no score. Return a new array for each request."

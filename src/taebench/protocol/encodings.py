@@ -7,10 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
+from taebench.files import require_version
 from taebench.substrates.protocol import Substrate, Vectors
 from taebench.tables import read_table, write_table
+
+_VERSION = 1
 
 
 class Encodings:
@@ -32,6 +36,12 @@ class Encodings:
             vectors[asked] = self.planned.of(compress(texts, asked))
             vectors[np.isnan(vectors).any(1)] = self.vectors.mean(0)
         return vectors
+
+    def extended(self, texts: Iterable[str], substrate: Substrate) -> "Encodings":
+        """With the encoder's vectors of further texts, and without a planner's."""
+        new = sorted(set(texts) - self._row_of_text.keys())
+        vectors = np.concatenate([self.vectors, self.reusing(new, substrate)])
+        return Encodings([*self._row_of_text, *new], vectors)
 
     def without_planner(self) -> "Encodings":
         return Encodings(list(self._row_of_text), self.vectors)
@@ -56,12 +66,17 @@ class Encodings:
 
     def save(self, folder: Path) -> None:
         write_table(folder / "texts.parquet", pd.DataFrame({"text": list(self._row_of_text)}))
-        save_file({"vectors": self.vectors}, folder / "vectors.safetensors", metadata={"version": "1"})
+        save_file(
+            {"vectors": self.vectors}, folder / "vectors.safetensors", metadata={"version": str(_VERSION)}
+        )
         if self.planned:
             self.planned.save(folder / "planned")
 
     @classmethod
     def load(cls, folder: Path) -> "Encodings":
         texts = read_table(folder / "texts.parquet").text.tolist()
+        with safe_open(path := folder / "vectors.safetensors", "numpy") as file:
+            require_version(path, int(file.metadata()["version"]), _VERSION)
+            vectors = file.get_tensor("vectors")
         planned = cls.load(folder / "planned") if (folder / "planned").is_dir() else None
-        return cls(texts, load_file(folder / "vectors.safetensors")["vectors"], planned)
+        return cls(texts, vectors, planned)

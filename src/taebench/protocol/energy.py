@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from taebench.errors import TaeBenchError
 from taebench.substrates.protocol import Vectors
 
 DOSES = (0.5, 1.0, 2.0)
@@ -14,7 +13,8 @@ TOLERANCE = 1e-5
 
 class Edited(NamedTuple):
     vectors: Vectors
-    # False where the edit was zero or not finite. Those vectors are unchanged and their items fail.
+    # False where the edit was zero or not finite, or where E(x′) is so close to E(x) that float32 cannot
+    # hold the dose. Those vectors are unchanged and their items fail.
     valid: NDArray[np.bool_]
     # Lengths over ‖E(x′) − E(x)‖: of the move that was made, and of the edit as it was proposed.
     energy_ratio: NDArray[np.float64]
@@ -32,9 +32,7 @@ def apply_edits(sources: Vectors, edits: NDArray, counterfactuals: Vectors, dose
         vectors = (z + np.where(valid[:, None], scaled, 0)).astype(np.float32)
         # Measured on the float32 vector that the decoder reads.
         ratio = np.where(valid, np.linalg.norm(vectors - z, axis=1) / budget, np.nan)
-    if dose is not None and (error := np.abs(ratio[valid] - dose).max(initial=0)) > TOLERANCE:
-        raise TaeBenchError(
-            f"An edit misses dose {dose} by {error:.1e}: a counterfactual is too close to its source "
-            "for float32 to hold the difference."
-        )
+    if dose is not None:
+        valid &= np.abs(ratio - dose) <= TOLERANCE
+        vectors[~valid], ratio[~valid] = sources[~valid], np.nan
     return Edited(vectors, valid, ratio, np.where(valid, proposed, np.nan))

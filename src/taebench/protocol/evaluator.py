@@ -5,22 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 from pydantic import Field
 
-from taebench.language.cohorts import PRIMARY_SPLIT
-from taebench.methods.access import Task
+from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, Split
+from taebench.methods.access import MethodError, Task
 from taebench.methods.api import Method
 from taebench.parallel import run_jobs
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench
 from taebench.protocol.commitments import Vault
+from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab, ShuffledLab
 from taebench.protocol.tasks import absence, composition, editing, prediction, reading, reconstruction
 from taebench.settings import Settings
+from taebench.substrates.protocol import Differentiable
 
 # I2 goes first, because the other tasks show the method counterfactual vectors and true edits.
 _ASK: dict[Task, Callable[[Attempt, Task], list[Judge]]] = {
@@ -33,11 +34,15 @@ _ASK: dict[Task, Callable[[Attempt, Task], list[Judge]]] = {
     "I1": prediction.ask,
 }
 
+_KILLED = MethodError("ended its process: it crashed, ran out of memory, or hung in native code.")
+
 
 class EvaluationSettings(Settings):
     seed: int = Field(ge=0)
     # How often each editor is refitted on shuffled pairs.
     refit_draws: int = Field(ge=1, le=20)
+    # The longest that one call into a method may take, on the clock. By default, twice its declared compute.
+    hang_seconds: float | None = Field(None, gt=0)
 
 
 @dataclass(frozen=True)
@@ -51,27 +56,41 @@ class Evaluation:
     diagnostics: dict[str, float]
 
 
+@dataclass(frozen=True)
+class Scope:
+    """Where answers are decoded, and at which doses on the primary split. Reading is on every split."""
+
+    splits: tuple[Split, ...] = SPLITS
+    doses: tuple[float, ...] = DOSES
+
+
+EVERYWHERE, PRIMARY = Scope(), Scope((PRIMARY_SPLIT,), (1.0,))
+
+
 def _attempt(
-    method: Method, bench: Bench, seed: int, folder: Path, draw: int | None, primary_only: bool
-) -> Evaluation:
+    method: Method, bench: Bench, settings: EvaluationSettings, folder: Path, draw: int | None, scope: Scope
+) -> Evaluation | MethodError:
     """The method itself, or with `draw` its refit on shuffled pairs."""
-    tasks = _tasks(method, draw)
-    refit = "" if draw is None else f"shuffled-{draw}"
-    lab = MeteredLab(bench, method, seed) if draw is None else ShuffledLab(bench, method, seed, draw)
+    refit, seed, patience = "" if draw is None else f"shuffled-{draw}", settings.seed, settings.hang_seconds
+    lab = (
+        MeteredLab(bench, method, seed, patience)
+        if draw is None
+        else ShuffledLab(bench, method, seed, draw, patience)
+    )
+    # A null's answers follow from the seed, so only their hashes are kept.
+    vault = Vault(method.name, None if refit or method.kind == "null" else folder / "answers.safetensors")
+    attempt = Attempt(bench, method, lab, vault, seed, refit, splits=scope.splits, doses=scope.doses)
+    judges: list[tuple[Task, Judge]] = []
     rows: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    with TemporaryDirectory() as scratch:
-        # A null's answers follow from the seed, so only their hashes are kept.
-        vault = Vault(method.name, Path(scratch) if refit or method.kind == "null" else folder / "answers")
-        attempt = Attempt(bench, method, lab, vault, seed, refit)
-        if primary_only:
-            attempt.splits, attempt.doses = (PRIMARY_SPLIT,), (1.0,)
-        judges: list[tuple[Task, Judge]] = []
-        for task in tasks:
+    try:
+        for task in _tasks(method, bench, draw):
             lab.meter.use("tasks", task)
             judges += [(task, judge) for judge in _ASK[task](attempt, task)]
         vault.seal(folder / f"commitments{refit and '-'}{refit}.json")
         for task, judge in judges:
             rows[task].append(judge())
+    except MethodError as error:
+        return type(error)(f"{error} (In its refit on shuffled pairs.)") if refit else error
     return Evaluation(
         rows={task: pd.concat(frames, ignore_index=True) for task, frames in rows.items()},
         unsupported=sorted(set(attempt.unsupported)),
@@ -81,12 +100,50 @@ def _attempt(
     )
 
 
-def _tasks(method: Method, draw: int | None) -> list[Task]:
-    """Only the editors of methods are refitted."""
+def _tasks(method: Method, bench: Bench, draw: int | None) -> list[Task]:
+    """Only the editors of methods are refitted. Without gradients, a method that needs them enters nothing."""
+    if method.access.decoder_gradients and not isinstance(bench.substrate, Differentiable):
+        return []
     declared = [task for task in _ASK if task in method.access.tasks]
     if draw is None:
         return declared
     return ["I2"] if "I2" in declared and method.kind == "method" else []
+
+
+def _joined(method: Method, parts: list[Evaluation | MethodError]) -> Evaluation | MethodError:
+    """`parts` are the method's own attempt, then its refits."""
+    if len(whole := [part for part in parts if isinstance(part, Evaluation)]) < len(parts):
+        error = next(part for part in parts if isinstance(part, MethodError))
+        return MethodError(f"Method {method.name} {error}") if error is _KILLED else error
+    rows = {
+        task: pd.concat([part.rows[task] for part in whole if task in part.rows], ignore_index=True)
+        for task in whole[0].rows
+    }
+    return replace(whole[0], rows=rows)
+
+
+def try_methods(
+    methods: Sequence[Method],
+    bench: Bench,
+    settings: EvaluationSettings,
+    folder: Path,
+    scope: Scope = EVERYWHERE,
+) -> list[Evaluation | MethodError]:
+    """Each method's commitments go in a subfolder of `folder` with its name."""
+    plan = [
+        (method, draw)
+        for draw in (None, *range(settings.refit_draws))
+        for method in methods
+        if draw is None or _tasks(method, bench, draw)
+    ]
+    # The slowest first, so that no core waits for one at the end.
+    plan.sort(key=lambda job: not job[0].access.decoder_gradients)
+    jobs = [partial(_attempt, own, bench, settings, folder / own.name, draw, scope) for own, draw in plan]
+    done = run_jobs(jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=_KILLED)
+    return [
+        _joined(method, [part for (planned, _), part in zip(plan, done, strict=True) if planned is method])
+        for method in methods
+    ]
 
 
 def evaluate(
@@ -97,27 +154,10 @@ def evaluate(
     *,
     primary_only: bool = False,
 ) -> list[Evaluation]:
-    """Each method's commitments go in a subfolder of `folder` with its name.
-
-    With `primary_only`, answers are decoded on the primary split at dose 1 alone. Reading is as always.
-    """
-    plan = [
-        (method, draw)
-        for draw in (None, *range(settings.refit_draws))
-        for method in methods
-        if draw is None or _tasks(method, draw)
-    ]
-    jobs = [
-        partial(_attempt, method, bench, settings.seed, folder / method.name, draw, primary_only)
-        for method, draw in plan
-    ]
-    done = run_jobs(jobs, "fitting and decoding")
+    """As `try_methods`, but a method's failure is raised."""
     evaluations = []
-    for method in methods:
-        own = [evaluation for (planned, _), evaluation in zip(plan, done, strict=True) if planned is method]
-        rows = {
-            task: pd.concat([part.rows[task] for part in own if task in part.rows], ignore_index=True)
-            for task in own[0].rows
-        }
-        evaluations.append(replace(own[0], rows=rows))
+    for found in try_methods(methods, bench, settings, folder, PRIMARY if primary_only else EVERYWHERE):
+        if isinstance(found, MethodError):
+            raise found
+        evaluations.append(found)
     return evaluations

@@ -1,5 +1,6 @@
 """The metered handles behind `methods.api.Lab`. They guard against mistakes, and are no sandbox."""
 
+import re
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -7,9 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from taebench.errors import TaeBenchError
 from taebench.language.parses import Parse
-from taebench.methods.access import DataRole
+from taebench.methods.access import DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
 from taebench.protocol.bench import Bench
 from taebench.protocol.meter import Meter
@@ -24,9 +24,9 @@ T = TypeVar("T")
 
 
 class MeteredLab:
-    def __init__(self, bench: Bench, method: Method, seed: int) -> None:
+    def __init__(self, bench: Bench, method: Method, seed: int, hang_seconds: float | None = None) -> None:
         self.d_z: int = bench.encodings.vectors.shape[1]
-        self.meter = Meter(method)
+        self.meter = Meter(method, hang_seconds)
         self.diagnostics: dict[str, float] = {}
         self._bench = bench
         self._names: tuple[str | int, ...] = (seed, method.name)
@@ -75,6 +75,8 @@ class MeteredLab:
         self._supervise("pairs", role)
         items = self._bench.items(role, "vocabulary")
         items, encoded = items[items.factor == factor], self._bench.encodings.of
+        if items.empty:
+            raise ValueError(f"there is no factor {factor!r}")
         return Pairs(encoded(items.source_text), encoded(items.target_text), items.target_value.to_numpy(str))
 
     def compositions(self, role: DataRole = "fitting") -> Compositions:
@@ -90,7 +92,7 @@ class MeteredLab:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         self.meter.spend("encoder_queries", len(texts))
-        return self._bench.encodings.reusing(texts, self._bench.substrate)
+        return self._bench.encodings.reusing(list(texts), self._bench.substrate)
 
     def decode(self, vectors: Vectors) -> list[str]:
         self.meter.spend("decoder_queries", len(vectors))
@@ -99,7 +101,7 @@ class MeteredLab:
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
         self.meter.spend("decoder_gradients", len(texts))
         if not isinstance(substrate := self._bench.substrate, Differentiable):
-            raise TaeBenchError(f"Method {self.meter.method.name} needs gradients, which this decoder lacks.")
+            raise MethodError(f"Method {self.meter.method.name} needs gradients, which this decoder lacks.")
         return substrate.log_probability(vectors, texts)
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
@@ -118,7 +120,7 @@ class MeteredLab:
     def mechanism(self) -> Any:
         self.meter.use("privileges", "mechanism")
         if (mechanism := getattr(self._bench.substrate, "mechanism", None)) is None:
-            raise TaeBenchError(
+            raise MethodError(
                 f"Method {self.meter.method.name} needs a mechanism: only authored codes have one."
             )
         return mechanism
@@ -132,14 +134,21 @@ class MeteredLab:
         return self._fits[name]
 
     def report(self, name: str, value: float) -> None:
+        # MLflow accepts no other names, and JSON no other numbers.
+        if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or len(name) > 200 or not np.isfinite(value):
+            raise ValueError(
+                f"lab.report needs a name like loss/order and a finite number: {name!r}, {value}"
+            )
         self.diagnostics[name] = float(value)
 
 
 class ShuffledLab(MeteredLab):
     """The same access, with the link between sources and counterfactuals cut. A refit here is a null."""
 
-    def __init__(self, bench: Bench, method: Method, seed: int, draw: int) -> None:
-        super().__init__(bench, method, seed)
+    def __init__(
+        self, bench: Bench, method: Method, seed: int, draw: int, hang_seconds: float | None = None
+    ) -> None:
+        super().__init__(bench, method, seed, hang_seconds)
         self._names += ("shuffled", draw)
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from taebench.methods.access import AccessViolation
+from taebench.methods.access import AccessViolation, MethodError
 from taebench.methods.api import Method
+from taebench.user_code import guarded
 
 _LISTS = ("tasks", "training_data", "supervision", "privileges")
 _BUDGETS = ("encoder_queries", "decoder_queries", "decoder_gradients", "representation_size")
 
 
 class Meter:
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, hang_seconds: float | None = None) -> None:
         self.method = method
         self.compute_seconds = 0.0
+        # On the clock, for one call. A method that sleeps uses no processor time.
+        self._patience = min(hang_seconds or float("inf"), 2 * method.access.compute_seconds + 5)
         self._entries: dict[str, set[str]] = {name: set() for name in _LISTS}
         self._counts = dict.fromkeys(_BUDGETS, 0)
         self._violation: AccessViolation | None = None
@@ -41,7 +44,8 @@ class Meter:
     def running(self) -> Iterator[None]:
         """Around each call into the method's code."""
         start = time.process_time()
-        yield
+        with guarded(f"Method {self.method.name}", self._patience, MethodError):
+            yield
         self.compute_seconds += time.process_time() - start
         # A method that caught the error is stopped all the same.
         if self._violation:

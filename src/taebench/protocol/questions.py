@@ -7,7 +7,7 @@ from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES
-from taebench.language.roles import families, nouns_of
+from taebench.language.roles import Role, families, nouns_of
 from taebench.language.topics import YES_NO, answer
 from taebench.seeds import stable_int
 
@@ -46,7 +46,13 @@ def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
 def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     """For the items of one role and split. Adds `text`, `subject` and `truth` to each item's keys."""
     chosen = items[items.factor == (topic if topic in GRAMMATICAL_VALUES else BALANCED)]
-    nouns = families("fitting") | families("validation") | families("pilot") | {"all": nouns_of("fitting")}
+    nouns = (
+        families("fitting")
+        | families("validation")
+        | families("pilot")
+        | families("final")
+        | {"all": nouns_of("fitting")}
+    )
     columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
     rows = [
         (item[0], family, construction, text, subject, _truth(item[0], text, topic, subject))
@@ -58,7 +64,7 @@ def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["item_id", "family", "construction", "text", "subject", "truth"])
 
 
-def choices_of(topic: str, split: str) -> tuple[str, ...]:
+def choices_of(topic: str, split: str, test_role: Role = "pilot") -> tuple[str, ...]:
     if topic in ("agent", "patient"):
-        return tuple(sorted(nouns_of("pilot" if split == "vocabulary" else "fitting")))
+        return tuple(sorted(nouns_of(test_role if split == "vocabulary" else "fitting")))
     return VERBS if topic == "verb" else GRAMMATICAL_VALUES.get(topic, YES_NO)

@@ -62,7 +62,7 @@ def _row(keys: Row, metric: str, estimate: Estimate | None, reason: str = "") ->
     }
 
 
-def _cells(counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[tuple[Row, Resampled]]:
+def cells_of(counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[tuple[Row, Resampled]]:
     counters = {name: counts[name].to_numpy(float) for name in counts if name not in (*CELL, "family")}
     identities = counts[CELL].to_numpy(object)
     for rows in counts.groupby(CELL, dropna=False).indices.values():
@@ -86,7 +86,7 @@ def _worst_absence(cells: Sequence[tuple[Row, Resampled]]) -> Iterator[Row]:
 
 
 def _score_task(task: str, counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[Row]:
-    cells = list(_cells(counts, settings))
+    cells = list(cells_of(counts, settings))
     for keys, cell in cells:
         yield _row(keys, "coverage", cell.rate("certified", "items"))
         failure = _gate(task, cell)
@@ -113,10 +113,11 @@ def score(
     kind: str,
     unsupported: Iterable[Sequence[str]],
     settings: BootstrapSettings,
+    tasks: Iterable[str] = TASKS,
 ) -> pd.DataFrame:
     """Every task gets a row: what a method does not enter is `not_applicable`, never left out."""
     results = [row for task, table in counts.items() for row in _score_task(task, table, settings)]
-    missing = [(task, "") for task in TASKS if task not in counts] + [tuple(cell) for cell in unsupported]
+    missing = [(task, "") for task in tasks if task not in counts] + [tuple(cell) for cell in unsupported]
     blank = {"variant": "", "kind": kind, "split": "", "n_items": 0, "n_certified": 0, "n_families": 0}
     results += [
         _row(

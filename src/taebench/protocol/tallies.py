@@ -103,7 +103,9 @@ def tally(task: str, rows: pd.DataFrame) -> pd.DataFrame:
     if task in ("R1", "R2", "A1"):
         counters /= 2
     keys = rows.reindex(columns=[*CELL, "family"])
-    return pd.concat([keys, counters], axis=1).groupby([*CELL, "family"], dropna=False).sum().reset_index()
+    sums = pd.concat([keys, counters], axis=1).groupby([*CELL, "family"], dropna=False).sum()
+    # Exact for counts, and half the size in git for the rest.
+    return sums.astype("float32").reset_index()
 
 
 def with_nulls(edits: pd.DataFrame, generic: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -79,11 +79,15 @@ class Check(_Bounds):
     dose: float | None = None
     study: str | None = None
     condition: Names | None = None
+    # The manuscript's numbers are pilot ones, so its claims are not judged on the final cohort.
+    phase: Literal["pilot", "final"] = "pilot"
 
     @model_validator(mode="after")
     def _selects_one_kind(self) -> Self:
         needed = {"study", "condition"} if self.study else {"task", "factor", "method", "split"}
-        foreign = {"task", "factor", "method", "variant", "split", "dose"} if self.study else {"condition"}
+        foreign = (
+            {"task", "factor", "method", "variant", "split", "dose", "phase"} if self.study else {"condition"}
+        )
         if missing := sorted(key for key in needed if getattr(self, key) is None):
             raise ValueError(f"a check needs `{missing[0]}`")
         if mixed := sorted(foreign & self.model_fields_set):
@@ -96,6 +100,7 @@ class Check(_Bounds):
             listed = {"substrate": self.substrate, "condition": self.condition}
         else:
             fixed = {"task": self.task, "split": self.split, "dose": self.dose, "metric": self.metric}
+            fixed["phase"] = self.phase
             listed = {key: getattr(self, key) for key in ("substrate", "factor", "method", "variant")}
         for values in product(*(names or () for names in listed.values())):
             yield fixed | dict(zip(listed, values, strict=True))

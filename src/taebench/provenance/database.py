@@ -1,7 +1,11 @@
 """Open the register for reading, and rebuild it first if it is out of date. Quick to import."""
 
 import hashlib
+import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +13,38 @@ import duckdb
 from filelock import FileLock
 
 REGISTER = Path("evidence/register.duckdb")
+OWN_CODE = Path("evidence/.register.own-code.json")
 MLFLOW_STORE = Path("evidence/mlflow.db")
 NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
 # Without external access, a query cannot write a file either.
 _READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuration": True}
 
 
+def _states(folder: str) -> Iterator[tuple[str, int, int]]:
+    """Without pathlib, which would take seconds over the files of a few thousand runs."""
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith((".", "__pycache__")):
+                continue
+            if entry.is_dir():
+                yield from _states(entry.path)
+            else:
+                yield entry.path, (found := entry.stat()).st_size, found.st_mtime_ns
+
+
+def _own_code(root: Path) -> list[Path]:
+    """A user's methods and plugins. The last build has listed them."""
+    listed = root / OWN_CODE
+    return [root / name for name in json.loads(listed.read_bytes())] if listed.exists() else []
+
+
 def fingerprint_of(root: Path) -> str:
     """Of all that the register is built from. The root is in it because MLflow stores absolute paths."""
     root, package = root.resolve(), Path(__file__).resolve().parents[1]
-    files = [
-        *root.glob("evidence/runs/**/*"),
-        *root.glob("evidence/claims/*.yaml"),
-        *root.glob("params.yaml"),
-        *root.glob("stages/*/params.yaml"),
-    ]
-    files += [*package.rglob("*.py"), *package.rglob("*.sql"), *package.rglob("*.j2")]
-    states = [
-        (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files) if path.is_file()
-    ]
+    folders = (root / "evidence/runs", root / "evidence/claims", package)
+    states = sorted(state for folder in folders for state in _states(str(folder)))
+    files = [root / "params.yaml", *sorted(root.glob("stages/*/params.yaml")), *_own_code(root)]
+    states += [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]
     return hashlib.sha256(repr((str(root), states)).encode()).hexdigest()
 
 
@@ -41,15 +58,14 @@ def is_fresh(root: Path, fingerprint: str) -> bool:
 
 
 def refresh(root: Path, *, force: bool = False) -> None:
-    fingerprint = fingerprint_of(root)
-    if force or not is_fresh(root, fingerprint):
+    if force or not is_fresh(root, fingerprint_of(root)):
         from taebench.provenance.register import build
 
         with FileLock(root / "evidence/.register.lock"):
             # Another process may have built it while this one waited.
-            if force or not is_fresh(root, fingerprint):
+            if force or not is_fresh(root, fingerprint_of(root)):
                 print("Building the register and the MLflow store from the run records…", file=sys.stderr)
-                build(root, root / REGISTER, fingerprint)
+                build(root, root / REGISTER)
 
 
 def connect(root: Path) -> duckdb.DuckDBPyConnection:

@@ -14,6 +14,7 @@ from taebench.provenance.shelf import (
     Entry,
     Run,
     checked_record,
+    inspect,
     open_run,
     visible_folders,
     whole_runs,
@@ -62,13 +63,39 @@ def _in_git(folder: Path) -> bool:
     )
 
 
+def lent_checkpoints(runs: Path) -> set[str]:
+    """The hashes of the training records behind final runs. Those are never pruned, so nor are these."""
+    held, _ = inspect(visible_folders(runs))
+    used = {file for run in held if run.record.phase == "final" for file in run.record.recipe.inputs}
+    kept: set[str] = set()
+    while behind := [
+        run
+        for run in held
+        if run.record.stage in ("train", "corpus")
+        and run.entry.record_sha256 not in kept
+        and used.intersection(run.record.outputs)
+    ]:
+        kept |= {run.entry.record_sha256 for run in behind}
+        used |= {file for run in behind for file in run.record.recipe.inputs}
+    return kept
+
+
+def _clear_leftovers(shelf: Path) -> None:
+    """Of a publication that was killed."""
+    for scratch in shelf.parent.glob(f".publishing-{shelf.name}.*"):
+        shutil.rmtree(scratch)
+    for draft in shelf.glob(".*.draft.json"):
+        draft.unlink()
+
+
 def publish(shelf: Path, sources: Mapping[str, Path], cited: Collection[str]) -> Published:
     """`sources` maps each stage that the parameters call for to its records folder."""
     shelf.mkdir(parents=True, exist_ok=True)
+    _clear_leftovers(shelf)
     held, current, not_built = _held(shelf), set(), []
     before = len(held)
     # Beside the shelf, so that a rename is atomic and a crash leaves nothing on it.
-    with TemporaryDirectory(dir=shelf.parent, prefix=".publishing-") as scratch:
+    with TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.") as scratch:
         for origin, records in sources.items():
             if not (folders := visible_folders(records)):
                 not_built.append(origin)

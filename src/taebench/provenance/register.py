@@ -10,11 +10,12 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from taebench.files import digest_of_file, replacing
+from taebench.files import digest_of_file, replacing, write_json
 from taebench.provenance.archive_checks import with_archive
 from taebench.provenance.claims import StudyClaim, load_claims, load_studies
+from taebench.provenance.code import PREFIX
 from taebench.provenance.contexts import contexts
-from taebench.provenance.database import NO_DOWNLOADS, connect
+from taebench.provenance.database import NO_DOWNLOADS, OWN_CODE, connect, fingerprint_of
 from taebench.provenance.records import RECORD_FILE, FileHash
 from taebench.provenance.shelf import RUNS, Run, visible_folders, whole_runs
 from taebench.provenance.staleness import changes_since
@@ -123,7 +124,7 @@ def _load_claims(
             "rests_on": _json(claim.rests_on),
             "rule": _json(
                 [
-                    check.model_dump(exclude_none=True, exclude={"variant"} if check.study else None)
+                    check.model_dump(exclude_none=True, exclude={"variant", "phase"} if check.study else None)
                     for check in claim.rule
                 ]
             ),
@@ -163,11 +164,19 @@ def fill(
     return _load_claims(register, claims, runs)
 
 
-def build(root: Path, path: Path, fingerprint: str) -> None:
+def build(root: Path, path: Path) -> None:
     """Beside `path`, then renamed, so that an open SQL shell neither blocks it nor sees half of it."""
     from taebench.provenance.tracking import mirror
 
+    for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
+        leftover.unlink()
+    # Before anything is read, so that a change during the build is seen afterwards.
+    fingerprint = fingerprint_of(root)
     runs, claims = whole_runs(visible_folders(root / RUNS)), load_claims(root)
+    own = sorted({name for run in runs for name in run.record.recipe.code if not name.startswith(PREFIX)})
+    if not (listed := root / OWN_CODE).exists() or json.loads(listed.read_bytes()) != own:
+        write_json(listed, own)
+        fingerprint = fingerprint_of(root)
     changes = changes_since(root, runs)
     with replacing(path) as draft, duckdb.connect(draft, config=NO_DOWNLOADS) as register:
         fill(register, root, runs, claims, changes)

@@ -48,7 +48,8 @@ CREATE TABLE files.items (
 );
 CREATE TABLE files.edits (
     record_sha256 TEXT, item_id TEXT, variant TEXT, kind TEXT, dose DOUBLE, target_success BOOLEAN,
-    preserved BOOLEAN, success BOOLEAN, abstained BOOLEAN, energy_ratio DOUBLE, decoded_text TEXT
+    preserved BOOLEAN, success BOOLEAN, abstained BOOLEAN, energy_ratio DOUBLE, decoded_text TEXT,
+    same_as TEXT
 );
 CREATE TABLE files.calibration (
     record_sha256 TEXT, code TEXT, control TEXT, task TEXT, expected TEXT, cell TEXT, value DOUBLE,
@@ -67,8 +68,13 @@ CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE
 CREATE VIEW runs AS
 SELECT run_key, record_sha256, mlflow_run_id, name, profile, phase, is_current, stage, substrate, rung, method,
     declared_access, used_access, parameters, details, git_commit, dirty, finished, stage_seconds, stale, changed,
-    path, mlflow_experiment_id, study_id, relation
+    path, mlflow_experiment_id, study_id, relation, CAST(parameters->>'/contract.version' AS INTEGER) AS contract
 FROM stored.runs r LEFT JOIN stored.mlflow USING (record_sha256);
+
+CREATE VIEW failures AS
+SELECT run_key, name, substrate, method, details->>'failure' AS failure, profile, record_sha256
+FROM stored.runs WHERE is_current AND (details->>'failure') IS NOT NULL
+ORDER BY name;
 
 CREATE VIEW artifacts AS
 SELECT run_key, role, a.path, sha256, dvc_md5, in_git, record_sha256
@@ -108,7 +114,10 @@ HAVING count(*) > 1;
 CREATE VIEW edit_items AS
 SELECT run_key, substrate, factor, method, variant, kind, split, dose, item_id, family, certified,
     target_success, preserved, success, oracle_success, energy_ratio, source_text, target_text,
-    native_decode, oracle_decode, decoded_text, abstained, profile, e.record_sha256
+    native_decode, oracle_decode,
+    CASE same_as WHEN 'native' THEN native_decode WHEN 'oracle' THEN oracle_decode ELSE decoded_text END
+        AS decoded_text,
+    abstained, profile, e.record_sha256, phase
 FROM files.edits e
 JOIN stored.runs r USING (record_sha256)
 JOIN lineage l USING (record_sha256)

@@ -12,7 +12,8 @@ def changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
     """By record hash: the parameters and source files that differ today. A run with none is not stale."""
     recipes = {run.entry.record_sha256: run.record.recipe for run in runs}
     sources = {
-        name: source_hash(name) for name in {name for recipe in recipes.values() for name in recipe.code}
+        name: source_hash(name, root)
+        for name in {name for recipe in recipes.values() for name in recipe.code}
     }
     documents = {
         name: read_yaml(root / name) for name in {recipe.parameters_file for recipe in recipes.values()}

@@ -1,12 +1,14 @@
 """A claim's verdict, computed from its rule and the measured intervals."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import duckdb
 
 from taebench.provenance.claims import Check, Claim, Study
 from taebench.provenance.database import fetch
+from taebench.provenance.lineage import with_upstream
 
 Row = dict[str, Any]
 _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
@@ -71,21 +73,38 @@ def _select(
     return evidence, missing
 
 
-def _originals(claim: Claim, register: duckdb.DuckDBPyConnection) -> list[tuple[str, str]]:
-    """Substrates that are, or write into, the claim's own, with their relation. The closest is first."""
-    rows = register.execute(
-        """SELECT substrate, any_value(details->'originals') FROM stored.runs
+def _candidates(claim: Claim, register: duckdb.DuckDBPyConnection) -> Iterator[list[Check]]:
+    """The rule, turned to each substrate that is, or writes into, the claim's own."""
+    substrates = register.execute(
+        """SELECT substrate FROM stored.runs
         WHERE is_current AND (details->'originals'->>'substrate') = ?
             AND ((details->>'space') IS NOT NULL) = ?
         GROUP BY substrate ORDER BY count(method) DESC, substrate""",
         [claim.rests_on.get("substrate"), "planner" in claim.rests_on],
     ).fetchall()
-    # No run declares a definition, so a claim that rests on one of ours stays an analogue.
-    related = [
-        (name, "same" if claim.rests_on.items() <= json.loads(originals).items() else "analogue")
-        for name, originals in rows
-    ]
-    return sorted(related, key=lambda pair: pair[1] != "same")
+    for (name,) in substrates:
+        rule = [check.model_copy(update={"substrate": [name]}) for check in claim.rule]
+        dictionaries = register.execute(
+            """SELECT DISTINCT method FROM stored.runs
+            WHERE is_current AND substrate = ? AND (details->'originals'->>'dictionary') = ? ORDER BY 1""",
+            [name, claim.rests_on.get("dictionary")],
+        ).fetchall()
+        for (method,) in dictionaries:
+            yield [c.model_copy(update={"method": [method]}) if c.method == ["sae"] else c for c in rule]
+        yield rule
+
+
+def _relation(claim: Claim, evidence: list[Row], register: duckdb.DuckDBPyConnection) -> str:
+    """`same` if every run has, itself or upstream, each asset of the claim. No run declares a definition."""
+    for sha256 in {row["record_sha256"] for row in evidence}:
+        declared = {
+            asset
+            for run in with_upstream(register, [sha256])
+            for asset in json.loads(run["details"]).get("originals", {}).items()
+        }
+        if not claim.rests_on.items() <= declared:
+            return "analogue"
+    return "same"
 
 
 def _decide(study: Study, evidence: list[Row], missing: list[Row]) -> tuple[str, str]:
@@ -110,11 +129,9 @@ def judge(study: Study, claim: Claim, register: duckdb.DuckDBPyConnection) -> Ve
     """On the manuscript's own substrate where it has been run, and otherwise on those that the rule names."""
     if claim.listed_as:
         return Verdict(claim.listed_as, claim.scope, [], [])
-    for name, relation in _originals(claim, register):
-        rule = [check.model_copy(update={"substrate": [name]}) for check in claim.rule]
-        evidence, missing = _select(claim, rule, register)
-        if not missing:
-            return _verdict(study, relation, evidence, missing)
+    selected = (_select(claim, rule, register) for rule in _candidates(claim, register))
+    if complete := [(_relation(claim, rows, register), rows) for rows, missing in selected if not missing]:
+        return _verdict(study, *min(complete, key=lambda found: found[0] != "same"), [])
     return _verdict(study, "analogue", *_select(claim, claim.rule, register))
 
 

@@ -11,6 +11,7 @@ from taebench.errors import TaeBenchError
 from taebench.files import digest_of_file, read_text
 from taebench.provenance.archive_checks import SELECTOR_FAILED
 from taebench.provenance.claims import load_claims
+from taebench.provenance.contract_checks import check_contracts
 from taebench.provenance.database import NO_DOWNLOADS
 from taebench.provenance.database_checks import check_databases
 from taebench.provenance.findings import Findings
@@ -21,13 +22,16 @@ from taebench.provenance.staleness import changes_since
 from taebench.provenance.verdicts import cell_name
 
 
-def _check_files(root: Path, current: Sequence[Run], findings: Findings) -> None:
+def _check_files(root: Path, runs: Sequence[Run], findings: Findings) -> None:
     """Each input is another run's output or a file in git, and each output that is here is unchanged."""
+    current = [run for run in runs if run.entry.current]
     made = {(file.path, file.sha256) for run in current for file in run.record.outputs}
+    # A profile may have borrowed a checkpoint that its owner has since trained again.
+    lent = {(file.path, file.sha256): run.record.profile for run in runs for file in run.record.outputs}
     for run in current:
         for file in run.record.recipe.inputs:
             path = root / file.path
-            if (file.path, file.sha256) in made:
+            if (key := (file.path, file.sha256)) in made or lent.get(key) not in (None, run.record.profile):
                 continue
             if run.is_archive and not path.exists():
                 findings.unchecked.append(f"{file.path}, which is not here. Its imported copy is checked")
@@ -106,12 +110,13 @@ def verify(root: Path) -> Findings:
             if f not in listed
         ]
     if faults or not runs:
-        findings.faults = faults or [f"{root / RUNS}: no run records; run `make repro`"]
+        findings.faults = faults or [f"{root / RUNS}: no run records; run `taebench repro`"]
         findings.unchecked.append("lineage, DVC outputs and claims, which need whole records")
         return findings
 
     current = [run for run in runs if run.entry.current]
-    _check_files(root, current, findings)
+    _check_files(root, runs, findings)
+    check_contracts(root, runs, findings)
     check_locks(root, current, findings)
     try:
         changes = changes_since(root, runs)
@@ -119,6 +124,9 @@ def verify(root: Path) -> Findings:
     except TaeBenchError as error:
         findings.faults += str(error).splitlines()
         return findings
+    findings.unchecked += [
+        f"{run.name}, which failed and has no score" for run in current if "failure" in run.record.details
+    ]
     findings.stale = [
         f"{run.name}, made at commit {(run.stamp.git_commit or 'unknown')[:10]}: {', '.join(changed)} changed"
         for run in current

@@ -28,6 +28,8 @@ def folder_of(profile: str) -> Path:
 
 def outputs_of(profile: str) -> list[str]:
     """The pages that span every profile are written by each profile's report stage, so none owns them."""
+    if profile == "study":
+        return [f"reports/{name}" for name in (*REPORTS, METRICS, *PLOTS) if name != "instruments.md"]
     if profile != "default":
         return [folder_of(profile).as_posix()]
     return [f"reports/{name}" for name in (*REPORTS, METRICS, *PLOTS)]

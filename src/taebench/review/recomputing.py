@@ -9,7 +9,7 @@ import pandas as pd
 
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.parallel import run_jobs
-from taebench.pipeline.scoring import _headlines
+from taebench.pipeline.scoring import headlines
 from taebench.protocol.scoring import score
 from taebench.protocol.tallies import CELL
 from taebench.protocol.uncertainty import BootstrapSettings
@@ -65,9 +65,15 @@ def _method_faults(run: Run, certifications: dict[str, Path]) -> Iterator[str]:
     }
     left_out = stored[(stored.status == "not_applicable") & (stored.factor != "")]
     bootstrap = BootstrapSettings(**run.record.recipe.parameters["bootstrap"])
-    again = score(counts, run.record.details["kind"], left_out[["task", "factor"]].to_numpy(), bootstrap)
+    again = score(
+        counts,
+        run.record.details["kind"],
+        left_out[["task", "factor"]].to_numpy(),
+        bootstrap,
+        stored.task.unique(),
+    )
     yield from _differences(file, stored, again, [*CELL, "metric"], "its family counts")
-    yield from _metric_differences(run, _headlines(again))
+    yield from _metric_differences(run, headlines(again))
     for used in run.record.recipe.inputs if "I2" in counts else ():
         if items := certifications.get(used.path):
             yield from _edit_differences(run, counts["I2"], read_table(items))

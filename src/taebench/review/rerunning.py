@@ -50,10 +50,10 @@ def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], 
 
     def maker(path: str) -> str | None:
         name = next((name for folder, name in makers.items() if _within(path, folder)), None)
-        if name is None and not path.startswith(("src/", "stages/")):
+        if name is None and not path.startswith(("src/", "stages/", "work/")):
             outside.add(path)
         # Validating the parameters is no part of a result.
-        return None if name is None or name.endswith(":check") else name
+        return None if name is None or name.endswith((":check", ":code", ":registered")) else name
 
     def need(name: str, paths: list[str]) -> None:
         needs.setdefault(name, set()).update(earlier := set(filter(None, map(maker, paths))) - {name})
@@ -65,8 +65,15 @@ def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], 
         if (name := maker(_records_of(run))) is None:
             raise TaeBenchError(f"{lock_of(run)}: no stage makes {_records_of(run)}")
         need(name, [file.path for file in (*run.record.recipe.inputs, *run.record.outputs)])
+        outside.update(file for file in run.record.recipe.code if not file.startswith("src/"))
         if ":study-" in name:
             commands[name] += f" {run.record.substrate}"
+        elif ":submit@" in name:
+            # It runs on every substrate, beside every family.
+            need(name, [dep["path"] for dep in stages[name]["deps"]])
+            needs[name] |= (families := {other for other in stages if ":decode-" in other})
+            for other in families:
+                need(other, [dep["path"] for dep in stages[other]["deps"]])
         elif ":score@" in name:
             families = sorted(
                 other.partition(":decode-")[2].partition("@")[0]

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import Field
 
 from taebench.errors import TaeBenchError
 from taebench.files import digest_of_file, write_json
 from taebench.language.grammar import render
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, SLOTS, Proposition, Wording
+from taebench.originals import Original, declared
 from taebench.settings import Settings
 from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
 from taebench.substrates.protocol import Vectors
@@ -22,11 +22,6 @@ from taebench.tables import read_table, write_table
 _PLANS_FILE = "plans.parquet"
 _ALLOWED = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}
 _ALLOWED |= {"construction": CONSTRUCTIONS, "lead_in": ("", *LEAD_INS)}
-
-
-class Original(Settings):
-    name: str
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
 class BroughtPlannerSettings(Settings):
@@ -74,8 +69,7 @@ def _checked_rows(path: Path, d_z: int) -> pd.DataFrame:
 def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> None:
     path = Path(settings.file)
     rows, sha256 = _checked_rows(path, d_z), digest_of_file(path)
-    if settings.original and settings.original.sha256 != sha256:
-        raise TaeBenchError(f"{path}: its SHA-256 is {sha256}, not the one declared under `original`.")
+    originals = declared("planner", settings.original, sha256, path)
     write_table(folder / _PLANS_FILE, rows)
     config = {
         "version": CHECKPOINT_VERSION,
@@ -84,7 +78,6 @@ def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> Non
         "space": settings.space,
         "d_z": d_z,
     }
-    originals = {"planner": settings.original.name} if settings.original else {}
     write_json(folder / "config.json", config | {"vectors": len(rows), "originals": originals})
 
 

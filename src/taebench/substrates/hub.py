@@ -24,8 +24,9 @@ class FrozenModel:
         # The hub's cache names a snapshot's folder after its commit.
         self.source = {"model": name, "revision": weights.parent.name, "sha256": digest_of_file(weights)}
 
-    def require(self, source: dict[str, Any], trained: str) -> None:
-        if self.source["sha256"] != source["sha256"]:
-            raise TaeBenchError(
-                f"{source['model']}: its weights are not those that this {trained} was trained on."
-            )
+
+def require_source(found: dict[str, Any], source: dict[str, Any], trained: str) -> None:
+    if found["sha256"] != source["sha256"]:
+        raise TaeBenchError(
+            f"{source['model']}: its weights are not those that this {trained} was trained on."
+        )

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-
-from torch import Tensor
+from typing import Any
 
 from taebench.errors import TaeBenchError
 from taebench.files import digest_of_file, sha256_of_json
@@ -11,6 +10,7 @@ from taebench.substrates import brought_plans, planner
 from taebench.substrates.checkpoints import read_config
 from taebench.substrates.natural_organism import NaturalOrganism
 from taebench.substrates.organism import Organism
+from taebench.substrates.plugins import Plugged
 from taebench.substrates.pretrained import Pretrained
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.adapter import Sonar
@@ -33,6 +33,8 @@ class Planned:
             "language_model": self.config.get("language_model"),
             "originals": self.space.config.get("originals", {}) | self.config.get("originals", {}),
         }
+        if hasattr(self.space, "log_probability"):
+            self.log_probability: Any = self.space.log_probability
 
     def plan(self, texts: Sequence[str]) -> Vectors:
         return (planner if "language_model" in self.config else brought_plans).plan(self.folder, texts)
@@ -43,16 +45,14 @@ class Planned:
     def decode(self, vectors: Vectors) -> list[str]:
         return self.space.decode(vectors)
 
-    def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
-        return self.space.log_probability(vectors, texts)
 
-
-Loaded = Organism | Pretrained | NaturalOrganism | Sonar | Planned
+Loaded = Organism | Pretrained | NaturalOrganism | Sonar | Plugged | Planned
 _KINDS: dict[str, type[Loaded]] = {
     "organism": Organism,
     "pretrained": Pretrained,
     "natural": NaturalOrganism,
     "sonar": Sonar,
+    "plugin": Plugged,
     "planner": Planned,
 }
 

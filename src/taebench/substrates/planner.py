@@ -15,7 +15,7 @@ from taebench.language.prompts import prompt_for
 from taebench.settings import Settings
 from taebench.substrates.batching import encode_in_blocks
 from taebench.substrates.checkpoints import read_config, save_checkpoint
-from taebench.substrates.hub import FrozenModel
+from taebench.substrates.hub import FrozenModel, require_source
 from taebench.substrates.network import MAX_TOKENS, Architecture, Layer
 from taebench.substrates.protocol import Substrate, Vectors
 from taebench.substrates.training import Recipe, optimise
@@ -132,7 +132,7 @@ def plan(folder: Path, answers: Sequence[str]) -> Vectors:
     config = read_config(folder)
     source = config["language_model"]
     model = LanguageModel(source["model"], source["revision"], source["layer"])
-    model.require(source, "head")
+    require_source(model.source, source, "head")
     head = Head(Architecture(**config["architecture"]), model.width, config["d_z"])
     head.load_state_dict(load_file(folder / "weights.safetensors"))
     head.to(model.device)

@@ -7,14 +7,13 @@ from pathlib import Path
 import pandas as pd
 import torch
 from pydantic import Field
-from torch import Tensor
 
 from taebench.settings import Settings
-from taebench.substrates.batching import encode_in_blocks
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.hub import FrozenModel
+from taebench.substrates.hub import require_source
 from taebench.substrates.network import Architecture, Decoder
 from taebench.substrates.protocol import Vectors
+from taebench.substrates.sentence_encoder import SentenceEncoder
 from taebench.substrates.training import Recipe, token_table, train
 
 # Relative to the mean variance. Without it, whitening would blow up the directions that hold only rounding.
@@ -22,24 +21,14 @@ _VARIANCE_FLOOR = 0.01
 
 
 class PretrainedSettings(Settings):
+    # A sentence-transformers model: its name at huggingface.co, or a folder.
     model: str = Field(min_length=1)
-    revision: str = Field(min_length=1)
+    revision: str = Field("main", min_length=1)
     # How much of the corpus to encode, which is a large part of the training time.
     sentences: int = Field(ge=1)
     joined_sentences: int = Field(ge=1)
     architecture: Architecture
     training: Recipe
-
-
-class FrozenEncoder(FrozenModel):
-    """Mean pooling, then unit length: what all-MiniLM-L6-v2's own pipeline does."""
-
-    def _pooled(self, ids: Tensor) -> Tensor:
-        return torch.nn.functional.normalize(self.model(ids).last_hidden_state.mean(1))
-
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        ids = self.tokenizer(list(texts), truncation=True)["input_ids"] if len(texts) else []
-        return encode_in_blocks(ids, self._pooled, self.model.config.hidden_size, self.device)
 
 
 def train_decoder(
@@ -48,7 +37,7 @@ def train_decoder(
     corpus = pd.concat(
         [corpus[~corpus.joined][: settings.sentences], corpus[corpus.joined][: settings.joined_sentences]]
     )
-    encoder = FrozenEncoder(settings.model, settings.revision)
+    encoder = SentenceEncoder(settings.model, settings.revision)
     vectors = torch.tensor(encoder.encode(corpus.text.tolist()))
     torch.manual_seed(settings.training.seed)
     decoder = Decoder(settings.architecture, vectors.shape[1])
@@ -79,11 +68,11 @@ class Pretrained(TrainedSubstrate):
         super().__init__(folder, decoder, decoder)
 
     @cached_property
-    def encoder(self) -> FrozenEncoder:
+    def encoder(self) -> SentenceEncoder:
         """Loaded on first use, because most stages only decode."""
         source = self.config["encoder"]
-        encoder = FrozenEncoder(source["model"], source["revision"])
-        encoder.require(source, "decoder")
+        encoder = SentenceEncoder(source["model"], source["revision"])
+        require_source(encoder.source, source, "decoder")
         return encoder
 
     def encode(self, texts: Sequence[str]) -> Vectors:

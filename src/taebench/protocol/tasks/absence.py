@@ -41,7 +41,7 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
     cells += [("shift", "role", "construction")]
     judges: list[Judge] = []
     for cell, topic, split in cells:
-        rows = attempt.bench.questions(topic, "pilot", split)
+        rows = attempt.bench.questions(topic, attempt.bench.test_role, split)
         if cell == "shift":
             rows = rows[rows.construction == "passive"]
         reader, choices = fit_reader(attempt, topic) or _abstain, choices_of(topic, split)

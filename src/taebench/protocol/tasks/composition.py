@@ -39,7 +39,7 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
     judges: list[Judge] = []
     for split in attempt.splits:
         name = f"{task}/{split}"
-        rows = attempt.shuffled(attempt.bench.joined("pilot", split), name)
+        rows = attempt.shuffled(attempt.bench.joined(attempt.bench.test_role, split), name)
         texts = rows.joined_text.tolist()
         request = Constituents(
             attempt.lab.opaque_ids(texts, texts), encoded(rows.first_text), encoded(rows.second_text)

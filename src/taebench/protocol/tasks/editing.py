@@ -20,20 +20,24 @@ def _judge(attempt: Attempt, variant: str, committed: list[Answer], dose: float)
     judged = items[["factor", "split", "item_id", "family", "certified", "oracle_success"]].assign(
         **attempt.keys("I2", variant), dose=dose, **outcomes
     )
-    return judged.sort_values("item_id")
+    # Most decodes are one of these two, whose text the certification's record already holds.
+    equal = [judged.decoded_text == items[f"{name}_decode"] for name in ("native", "oracle")]
+    return judged.assign(same_as=np.select(equal, ["native", "oracle"], "")).sort_values("item_id")
 
 
 def ask(attempt: Attempt, task: Task) -> list[Judge]:
     judges: list[Judge] = []
+    # A user's sentences may lack some factors.
+    asked = set(attempt.bench.test.items.factor)
     for variant, fit in attempt.method.editors.items():
         committed = []
-        for factor in FACTORS:
+        for factor in (factor for factor in FACTORS if factor in asked):
             if (editor := attempt.fit(f"editor/{variant}", fit, factor)) is None:
                 attempt.unsupported.append((task, factor))
                 continue
             for split in attempt.splits:
                 name = "/".join(filter(None, (task, variant, factor, split)))
-                items = attempt.bench.items("pilot", split)
+                items = attempt.bench.items(attempt.bench.test_role, split)
                 items = attempt.shuffled(items[items.factor == factor], f"{factor}/{split}")
                 texts = items.source_text.tolist()
                 ids = attempt.lab.opaque_ids(texts, items.target_text.tolist())

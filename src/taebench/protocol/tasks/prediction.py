@@ -16,7 +16,7 @@ from taebench.protocol.interventions import draw_interventions
 
 def _interventions(attempt: Attempt, split: str) -> tuple[pd.DataFrame, Interventions]:
     """The edits that every method gets, then the method's own at dose 1."""
-    encodings, items = attempt.bench.encodings, attempt.bench.factor_items("pilot", split)
+    encodings, items = attempt.bench.encodings, attempt.bench.factor_items(attempt.bench.test_role, split)
     shared, kinds = draw_interventions(items, encodings, split)
     parts = [(items.assign(edit=kinds), shared)]
     for own, edits in attempt.own_edits.get(split, []):

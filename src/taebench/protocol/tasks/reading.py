@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from taebench.errors import TaeBenchError
 from taebench.language.cohorts import SPLITS
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
-from taebench.methods.access import Task
+from taebench.methods.access import MethodError, Task
 from taebench.methods.api import Numbers, Reader, certain
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.bench import Bench
@@ -31,7 +30,7 @@ def put_questions(
     output = attempt.call(reader, attempt.lab.pose(rows, choices)._replace(staked=staked))
     probabilities = attempt.commit(name, output, (len(rows), len(choices)), probabilities=True)
     if not np.allclose(probabilities.sum(1), 1, atol=1e-3):
-        raise TaeBenchError(f"Method {attempt.method.name} answered {name} with rows that do not sum to 1.")
+        raise MethodError(f"Method {attempt.method.name} answered {name} with rows that do not sum to 1.")
     return Answer(rows, name)
 
 
@@ -49,7 +48,10 @@ def _credit(probabilities: Numbers, truth: Numbers) -> Numbers:
 
 
 def _judge(attempt: Attempt, task: Task, topic: str, split: str, committed: Answer) -> pd.DataFrame:
-    rows, choices = with_certification(attempt.bench, committed.rows), choices_of(topic, split)
+    rows, choices = (
+        with_certification(attempt.bench, committed.rows),
+        choices_of(topic, split, attempt.bench.test_role),
+    )
     probabilities = attempt.vault.reveal(committed.name)
     truth = np.array([choices.index(value) for value in rows.truth])
     parses = attempt.bench.certifier.parse(rows.decode.tolist())
@@ -75,7 +77,10 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
             attempt.unsupported.append((task, topic))
             continue
         for split in SPLITS:
-            rows, choices = attempt.bench.questions(topic, "pilot", split), choices_of(topic, split)
+            rows, choices = (
+                attempt.bench.questions(topic, attempt.bench.test_role, split),
+                choices_of(topic, split, attempt.bench.test_role),
+            )
             committed = put_questions(attempt, reader, rows, f"{task}/{topic}/{split}", choices, staked=False)
             judges.append(partial(_judge, attempt, task, topic, split, committed))
     return judges

@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from taebench.errors import TaeBenchError
 from taebench.language.cohorts import sources
-from taebench.methods.access import Task
+from taebench.methods.access import MethodError, Task
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.outcomes import says
 from taebench.substrates.protocol import Vectors
@@ -43,14 +42,16 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
     mean = bench.encodings.of(bench.items("fitting", "all").source_text).mean(0)
     compressor = attempt.fit("codec", attempt.method.codec)
     # Copied before it sees a test vector, and given the codes in another order: the code is all it has.
-    expander = deepcopy(compressor)
+    expander = attempt.call(deepcopy, compressor)
+    if not all(hasattr(compressor, name) for name in ("compress", "expand")):
+        raise MethodError(f"Method {attempt.method.name} gave a codec without `compress` and `expand`.")
     judges: list[Judge] = []
     for split in attempt.splits:
         name = f"{task}/{split}"
-        items = attempt.shuffled(bench.factor_items("pilot", split), f"{name}/code")
+        items = attempt.shuffled(bench.factor_items(attempt.bench.test_role, split), f"{name}/code")
         output = attempt.call(compressor.compress, bench.encodings.under_test(items.source_text))
-        if np.ndim(output) != 2:
-            raise TaeBenchError(f"Method {attempt.method.name} gave a C1 code that is not (items, size).")
+        if attempt.call(np.ndim, output) != 2:
+            raise MethodError(f"Method {attempt.method.name} gave a C1 code that is not (items, size).")
         attempt.lab.meter.reach("representation_size", np.shape(output)[1])
         codes = attempt.commit(f"{name}/code", output, (len(items), np.shape(output)[1]))
         reordered = attempt.shuffled(items, name)

@@ -40,7 +40,7 @@ class Sonar:
         from fairseq2.models.nllb import get_nllb_tokenizer_hub
 
         self.tokenizer = get_nllb_tokenizer_hub().load_tokenizer(self.assets.cards["decoder"])
-        self.search = Search(**{key: config["decoding"][key] for key in Search.model_fields})
+        self.search = Search(**{key: value for key, value in config["decoding"].items() if key != "search"})
         vocabulary = self.tokenizer.vocab_info
         prefix = self.tokenizer.create_encoder(lang=LANGUAGE, mode="target").prefix_indices.tolist()
         self.frame = Frame(prefix, vocabulary.eos_idx, vocabulary.pad_idx)
@@ -51,6 +51,10 @@ class Sonar:
         # Now, so that workers which are forked later share it.
         self.decoder = self._load("decoder")
         self.engine = Engine(self.decoder)
+        self._searcher = self._engine_for(self.search)
+
+    def _engine_for(self, search: Search) -> Engine:
+        return self.engine if search.precision == "float32" else Engine(self.decoder, None, search.precision)
 
     def _load(self, part: str) -> Any:
         model = hubs()[part].load_model(self.assets.cards[part], device=self.device, dtype=torch.float32)
@@ -88,20 +92,30 @@ class Sonar:
             for ids in self._token_ids(texts)
         ]
 
-    def with_beam(self, beam_size: int) -> "Sonar":
+    def with_search(self, search: Search) -> "Sonar":
         """The same weights under another search, to see what the search changes."""
         other = copy(self)
-        other.search = Search(beam_size=beam_size, max_tokens=self.search.max_tokens)
+        other.search, other._searcher = search, self._engine_for(search)
         return other
 
+    def with_beam(self, beam_size: int) -> "Sonar":
+        return self.with_search(Search(beam_size=beam_size, max_tokens=self.search.max_tokens))
+
     def decode_tokens(self, vectors: Vectors) -> list[Decoded]:
-        return search(self.engine, vectors, self.frame, self.search)
+        decoded = search(self._searcher, vectors, self.frame, self.search)
+        if self._searcher is not self.engine:
+            close = [row for row, found in enumerate(decoded) if found.lead < self.search.recheck_below]
+            for row, exact in zip(
+                close, search(self.engine, vectors[close], self.frame, self.search), strict=True
+            ):
+                decoded[row] = exact
+        return decoded
 
     def decode(self, vectors: Vectors) -> list[str]:
         spell = self.tokenizer.create_decoder()
         return [
             spell(torch.tensor(tokens, dtype=torch.int64)) + CUT_OFF * cut_off
-            for tokens, cut_off in self.decode_tokens(vectors)
+            for tokens, cut_off, _ in self.decode_tokens(vectors)
         ]
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:

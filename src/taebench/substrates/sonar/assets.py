@@ -149,7 +149,6 @@ def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, An
         "decoding": {
             "search": "greedy" if settings.decoding.beam_size == 1 else "beam",
             **settings.decoding.model_dump(),
-            "precision": "float32",
         },
         "originals": {"substrate": "SONAR"} if original else {},
     }

@@ -8,14 +8,31 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, pad
+from torch.nn.functional import pad
+
+from taebench.substrates.sonar.products import Format, Product, product
+from taebench.substrates.sonar.settings import Precision
+
+# The number format of the layers, and of the pass over the vocabulary.
+_FORMATS: dict[Precision, tuple[Format, Format]] = {
+    "float32": ("float32", "float32"),
+    "int8-vocabulary": ("float32", "int8"),
+    "int8": ("int8", "int8"),
+    "bfloat16": ("bfloat16", "bfloat16"),
+}
+# After a rough pass over the vocabulary, this many tokens are scored again in float32.
+_RECHECKED = 8
+_GROUP = 128
+# Tokens scored at a time, so that their logits are still in the processor's cache when they are searched.
+_SLICE = 16384
 
 
 class _Layer(NamedTuple):
     stock: Any
-    # Query, key and value as one product.
-    weight: Tensor
-    bias: Tensor
+    query_key_value: Product
+    attention_out: Product
+    widen: Product
+    narrow: Product
 
 
 @dataclass
@@ -37,23 +54,51 @@ class Rows:
         self.constants = self.constants[:, rows]
 
 
+def _top(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """As `topk`, and many times faster: the best tokens lie in the groups whose maxima are best."""
+    if logits.shape[1] % _GROUP or logits.shape[1] <= count * _GROUP:
+        return tuple(logits.topk(min(count, logits.shape[1])))  # type: ignore[return-value]
+    grouped = logits.unflatten(1, (-1, _GROUP))
+    groups = grouped.amax(2).topk(count).indices
+    rows = torch.arange(len(logits), device=logits.device)[:, None]
+    values, places = grouped[rows, groups].flatten(1).topk(count)
+    return values, groups.gather(1, places // _GROUP) * _GROUP + places % _GROUP
+
+
 class Engine:
-    def __init__(self, decoder: Any, block: int | None = None) -> None:
+    def __init__(self, decoder: Any, block: int | None = None, precision: Precision = "float32") -> None:
         """Every product has `block` rows, so that an item's tokens do not depend on its batch."""
-        self.stock = decoder
-        self.embeddings: Tensor = self.stock.decoder_frontend.embed.weight
+        self.stock, self.precision = decoder, precision
+        self.embeddings: Tensor = decoder.decoder_frontend.embed.weight
         self.device, width = self.embeddings.device, self.embeddings.shape[1]
-        self.block = block or (256 if width <= 256 or self.device.type == "cuda" else 64)
-        self.heads = self.stock.decoder.layers[0].self_attn.num_heads
-        self.layers = []
-        for layer in self.stock.decoder.layers:
-            parts = (layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj)
-            self.layers.append(
-                _Layer(layer, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts]))
+        self.block = block or (256 if width <= 256 or self.device.type == "cuda" else 128)
+        self.heads = decoder.decoder.layers[0].self_attn.num_heads
+        in_layers, in_vocabulary = _FORMATS[precision]
+
+        def joint(*parts: Any) -> Product:
+            weights, biases = zip(*((part.weight, part.bias) for part in parts), strict=True)
+            weight = torch.cat(weights) if len(parts) > 1 else weights[0]
+            return product(weight, torch.cat(biases), in_layers, self.block)
+
+        self.layers = [
+            _Layer(
+                layer,
+                joint(layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj),
+                *map(joint, (layer.self_attn.output_proj, layer.ffn.inner_proj, layer.ffn.output_proj)),
             )
+            for layer in decoder.decoder.layers
+        ]
+        self._slices = [
+            product(weight, None, in_vocabulary, self.block)
+            for weight in decoder.final_proj.weight.split(_SLICE)
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Packed weights are for one processor only.
+        return Engine, (self.stock, self.block, self.precision)
 
     def _filled(self, rows: Tensor) -> Tensor:
-        return pad(rows, (0, 0, 0, self.block - len(rows)))
+        return rows if len(rows) == self.block else pad(rows, (0, 0, 0, self.block - len(rows)))
 
     def start(self, vectors: Tensor, positions: int) -> Rows:
         """`vectors` is (items, d_z)."""
@@ -68,29 +113,54 @@ class Engine:
         cache = vectors.new_empty(len(self.layers), positions, 2, len(vectors), self.heads, head_width)
         return Rows(torch.cat(constants, 1), cache)
 
-    def _block_logits(self, rows: Rows, own: slice, tokens: Tensor) -> Tensor:
+    def _block_states(self, rows: Rows, own: slice, tokens: Tensor) -> Tensor:
         frontend, count, position = self.stock.decoder_frontend, len(tokens), rows.position
         # Row 0 of the table is for padding.
         states = self._filled(
             self.embeddings[tokens] * frontend.scale + frontend.pos_encoder.freqs[position + 1]
         )
-        for depth, (layer, weight, bias) in enumerate(self.layers):
-            projected = linear(layer.self_attn_layer_norm(states), weight, bias)[:count]
+        for depth, layer in enumerate(self.layers):
+            projected = layer.query_key_value(layer.stock.self_attn_layer_norm(states))[:count]
             projected = projected.unflatten(1, (3, self.heads, -1))
             cache = rows.cache[depth, : position + 1, :, own]
             cache[-1] = projected[:, 1:].transpose(0, 1)
             shares = ((cache[:, 0] * projected[:, 0]).sum(-1) / projected.shape[-1] ** 0.5).softmax(0)
             attended = (shares[..., None] * cache[:, 1]).sum(0).flatten(1)
-            states = states + layer.self_attn.output_proj(self._filled(attended))
+            states += layer.attention_out(self._filled(attended))
             states[:count] += rows.constants[depth, own]
-            states = states + layer.ffn(layer.ffn_layer_norm(states))
-        return self.stock.final_proj(self.stock.decoder.layer_norm(states))[:count]
+            hidden = layer.stock.ffn.inner_activation(layer.widen(layer.stock.ffn_layer_norm(states)))
+            states += layer.narrow(hidden)
+        return self.stock.decoder.layer_norm(states)[:count]
 
-    def step(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
-        """Feed one token to each row. Returns the logits block by block, each (rows, vocabulary)."""
-        logits = [
-            self._block_logits(rows, slice(start, start + len(own)), own)
+    def advance(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
+        """Feed one token to each row. Returns the last states block by block, each (rows, width)."""
+        states = [
+            self._block_states(rows, slice(start, start + len(own)), own)
             for start, own in zip(range(0, len(tokens), self.block), tokens.split(self.block), strict=True)
         ]
         rows.position += 1
-        return logits
+        return states
+
+    def step(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
+        """As `advance`, but returns the logits, each block (rows, vocabulary)."""
+        return [
+            torch.cat([scores(self._filled(states))[: len(states)] for scores in self._slices], 1)
+            for states in self.advance(rows, tokens)
+        ]
+
+    def choose(self, states: Tensor, banned: int) -> tuple[Tensor, Tensor]:
+        """For one block: each row's best token, and its lead in logits over the second."""
+        exact = self.precision == "float32"
+        count, filled, found = 2 if exact else _RECHECKED, self._filled(states), []
+        for start, scores in enumerate(self._slices):
+            logits = scores(filled)[: len(states)]
+            if banned // _SLICE == start:
+                logits[:, banned % _SLICE] = -torch.inf
+            values, places = _top(logits, count)
+            found.append((values, places + start * _SLICE))
+        values, tokens = (torch.cat(parts, 1) for parts in zip(*found, strict=True))
+        if not exact:
+            tokens = tokens.gather(1, values.topk(count).indices)
+            values = (self.stock.final_proj.weight[tokens] * states[:, None]).sum(2)
+        values, places = values.topk(2)
+        return tokens.gather(1, places)[:, 0], values[:, 0] - values[:, 1]

@@ -28,25 +28,28 @@ class Decoded(NamedTuple):
     tokens: list[int]
     # Whether it reached the length limit, where the end is forced.
     cut_off: bool
+    # In greedy search, the least by which a chosen token's logit was ahead.
+    lead: float = float("inf")
 
 
-def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> Tensor:
-    """(items, limit) tokens, filled up with the end token."""
+def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> tuple[Tensor, Tensor]:
+    """(items, limit) tokens, filled up with the end token; and the narrowest lead among each item's choices."""
     rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
     tokens = torch.full((len(items), limit), frame.end, device=engine.device)
     tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
+    narrowest = vectors.new_full((len(items),), torch.inf)
     for position in range(1, limit - 1):
-        blocks = engine.step(rows, tokens[items, position - 1])
+        blocks = engine.advance(rows, tokens[items, position - 1])
         if position < len(frame.prefix):
             continue
-        for logits in blocks:
-            logits[:, frame.padding] = -torch.inf
-        tokens[items, position] = chosen = torch.cat([logits.argmax(1) for logits in blocks])
+        choices = [engine.choose(states, frame.padding) for states in blocks]
+        chosen, leads = (torch.cat(parts) for parts in zip(*choices, strict=True))
+        tokens[items, position], narrowest[items] = chosen, narrowest[items].minimum(leads)
         if len(going := (chosen != frame.end).nonzero()[:, 0]) < len(items):
             if not len(items := items[going]):
                 break
             rows.keep(going)
-    return tokens
+    return tokens, narrowest
 
 
 def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) -> tuple[Tensor, Tensor]:
@@ -115,11 +118,14 @@ def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> 
             own = distinct[start : start + at_once]
             chunk = torch.from_numpy(vectors[own]).to(engine.device)
             if settings.beam_size == 1:
-                tokens = _greedy(engine, chunk, frame, limit)
+                tokens, leads = _greedy(engine, chunk, frame, limit)
             else:
                 tokens = _beam(engine, chunk, frame, limit, settings.beam_size)
-            for row, ids in zip(own, tokens[:, len(frame.prefix) :].tolist(), strict=True):
+                leads = torch.full((len(own),), torch.inf)
+            for row, ids, lead in zip(
+                own, tokens[:, len(frame.prefix) :].tolist(), leads.tolist(), strict=True
+            ):
                 length = ids.index(frame.end)
-                decoded[row] = Decoded(ids[:length], cut_off=length == len(ids) - 1)
+                decoded[row] = Decoded(ids[:length], length == len(ids) - 1, lead)
             progress.update(len(own))
     return [decoded[row] for row in firsts]

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from taebench.settings import Settings
 from taebench.yaml_files import load_yaml, lookup, read_yaml
 
 Part = Literal["encoder", "decoder", "tokenizer"]
+Precision = Literal["float32", "int8-vocabulary", "int8", "bfloat16"]
 CARD_NAMES = {"encoder": "text_sonar_basic_encoder", "decoder": "text_sonar_basic_decoder"}
 PUBLISHED_AT = "https://dl.fbaipublicfiles.com/SONAR/"
 FILE_NAMES: dict[Part, str] = {
@@ -28,6 +29,16 @@ class Search(Settings):
     beam_size: int = Field(ge=1, le=32)
     # Of a decode, with the two tokens that open it and the one that ends it.
     max_tokens: int = Field(ge=4, le=512)
+    # Any other than float32 can change a token.
+    precision: Precision = "float32"
+    # In those, an item is decoded again in float32 if a token led by less than this, in logits.
+    recheck_below: float = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _beams_are_exact(self) -> "Search":
+        if self.beam_size > 1 and self.precision != "float32":
+            raise ValueError(f"precision {self.precision} needs beam_size 1")
+        return self
 
 
 class SonarSettings(Settings):

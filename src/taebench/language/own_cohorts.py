@@ -1,0 +1,85 @@
+"""A user's sentence pairs as test items. The certifier decides which of them can be judged."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from taebench.files import sha256_of_json
+from taebench.language.certifier import Certifier
+from taebench.language.lexicon import CONTENT_NOUNS
+from taebench.language.pair_files import Pair
+from taebench.language.parses import Parse
+from taebench.language.propositions import FACTORS, SLOTS, TARGET_SLOTS, counterfactual
+from taebench.settings import Settings
+
+_COLUMNS = ["item_id", "factor", "family", "target_value", *SLOTS, "source_text", "target_text"]
+_REPEATED = "it repeats an earlier pair"
+
+
+class SentencesSettings(Settings):
+    file: str
+
+
+class OwnCohort(NamedTuple):
+    # In the order of their IDs, so that the order of the file's rows does not matter.
+    items: pd.DataFrame
+    left_out: list[tuple[Pair, str]]
+
+    @property
+    def sha256(self) -> str:
+        return sha256_of_json(self.items.to_numpy().tolist())
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(reason for _, reason in self.left_out)
+
+    @property
+    def pairs(self) -> int:
+        return len(self.items) + len(self.left_out) - self.reasons[_REPEATED]
+
+    @property
+    def coverage(self) -> float:
+        return len(self.items) / self.pairs
+
+
+def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, Any] | str:
+    """Or why the pair cannot be one."""
+    if source is None or target is None:
+        return f"the certifier abstains on its {'target' if source else 'source'}"
+    if (before := source.proposition) is None or (after := target.proposition) is None:
+        return "a sentence lacks an agent or a patient"
+    if source.voice != target.voice:
+        return "the voice changes"
+    values = {f: "" if f == "order" else getattr(after, TARGET_SLOTS[f][0]) for f in FACTORS}
+    factor = next((f for f, value in values.items() if counterfactual(before, f, value) == after), None)
+    if factor is None or before == after:
+        return "the sentences do not differ in exactly one factor"
+    if pair.factor not in ("", factor):
+        return f"the sentences differ in {factor}, which is not its `factor`"
+    if factor == "content" and {before.patient, after.patient} != set(CONTENT_NOUNS):
+        return f"content is edited only between {' and '.join(CONTENT_NOUNS)}"
+    return {
+        "item_id": sha256_of_json([pair.source, pair.target])[:16],
+        "factor": factor,
+        "family": pair.family or "+".join(sorted({before.agent, before.patient, after.patient})),
+        "target_value": values[factor],
+        **before._asdict(),
+        "source_text": pair.source,
+        "target_text": pair.target,
+    }
+
+
+def own_cohort(pairs: Sequence[Pair], certifier: Certifier) -> OwnCohort:
+    sources, targets = certifier.parse([p.source for p in pairs]), certifier.parse([p.target for p in pairs])
+    items, left_out, seen = [], [], set()
+    for pair, source, target in zip(pairs, sources, targets, strict=True):
+        found = _REPEATED if (pair.source, pair.target) in seen else _item(pair, source, target)
+        seen.add((pair.source, pair.target))
+        if isinstance(found, str):
+            left_out.append((pair, found))
+        else:
+            items.append(found)
+    table = pd.DataFrame(items, columns=_COLUMNS).astype("str")
+    return OwnCohort(table.sort_values("item_id", ignore_index=True), left_out)

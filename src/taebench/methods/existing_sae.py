@@ -1,0 +1,154 @@
+"""An SAE that was trained elsewhere, in the layout of sparsify or SAELens, behind the built-in adapters."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from scipy.sparse import csr_array, vstack
+from torch import Tensor
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file, read_text
+from taebench.methods.access import Access
+from taebench.methods.api import Method, Numbers
+from taebench.methods.dictionaries import Adapters
+from taebench.methods.readers import cautious
+from taebench.methods.sparse_coding import Dictionary
+from taebench.originals import Original, declared
+from taebench.settings import Settings
+from taebench.substrates.protocol import Vectors
+
+_FILES = {"sparsify": "sae.safetensors", "SAELens": "sae_weights.safetensors"}
+_VECTORS_AT_ONCE = 512
+
+
+class TrainedOn(Settings):
+    """A dictionary of token states is another thing than one of z, even in the same space."""
+
+    # Its name in params.yaml. The method runs on no other.
+    substrate: str
+    vectors: Literal["z", "token_states", "other"]
+    # Such as "paragraphs of web text".
+    text: str
+
+
+@dataclass(frozen=True)
+class _Existing(Dictionary):
+    """`select` gives the largest features, which C1's code is cut to. The other tasks get all of them."""
+
+    activations: Callable[[Numbers], Tensor]
+
+    @property
+    def dense(self) -> bool:
+        return False
+
+    def features(self, vectors: Vectors) -> csr_array:
+        rows = vstack([csr_array(self.activations(z).numpy()) for z in _parts(vectors - self.mean)], "csr")
+        return csr_array((rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int32)), rows.shape)
+
+
+def _parts(rows: Numbers) -> list[Numbers]:
+    return np.split(rows, range(_VECTORS_AT_ONCE, len(rows), _VECTORS_AT_ONCE))
+
+
+def _top(before: Tensor, k: int) -> Tensor:
+    values, indices = before.topk(k)
+    return torch.zeros_like(before).scatter(1, indices, values.relu())
+
+
+def _sparsify(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Tensor], Tensor]:
+    unsupported = {key: config.get(key) for key in ("transcode", "skip_connection", "signed")}
+    if any(unsupported.values()) or config.get("activation", "topk") != "topk":
+        raise ValueError("only a plain TopK autoencoder is read in this layout")
+    k, detectors, bias = config["k"], weights["encoder.weight"].T, weights["encoder.bias"]
+    return lambda centred: _top(centred @ detectors + bias, k)
+
+
+def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Tensor], Tensor]:
+    # Before version 6, TopK was an activation function of the standard architecture.
+    older = config.get("activation_fn_str", config.get("activation_fn")) == "topk"
+    architecture = "topk" if older else config.get("architecture", "standard")
+    if architecture not in ("standard", "topk", "jumprelu"):
+        raise ValueError(f"the architecture {architecture} is not read; standard, topk and jumprelu are")
+    if config.get("normalize_activations") not in (None, False, "none"):
+        raise ValueError("fold `normalize_activations` into the weights first")
+    detectors, bias = weights["W_enc"], weights["b_enc"]
+    if not config.get("apply_b_dec_to_input", True):
+        bias = bias + weights["b_dec"] @ detectors
+    if config.get("rescale_acts_by_decoder_norm"):
+        lengths = weights["W_dec"].norm(dim=1)
+        detectors, bias, weights["W_dec"] = (
+            detectors * lengths,
+            bias * lengths,
+            weights["W_dec"] / lengths[:, None],
+        )
+    if architecture == "topk":
+        k = config["activation_fn_kwargs"]["k"] if older else config["k"]
+        return lambda centred: _top(centred @ detectors + bias, k)
+    threshold = weights["threshold"] if architecture == "jumprelu" else torch.zeros(())
+    return lambda centred: (before := centred @ detectors + bias).relu() * (before > threshold)
+
+
+def load_dictionary(folder: Path, code_features: int) -> tuple[Dictionary, dict[str, Any]]:
+    """Also returns what its records say about it."""
+    if (layout := next((name for name, file in _FILES.items() if (folder / file).is_file()), None)) is None:
+        raise TaeBenchError(f"{folder}: has neither {' nor '.join(_FILES.values())}.")
+    try:
+        config = json.loads(read_text(folder / "cfg.json"))
+        weights = {name: tensor.float() for name, tensor in load_file(folder / _FILES[layout]).items()}
+        encode = (_sparsify if layout == "sparsify" else _saelens)(config, weights)
+        mean, atoms = weights["b_dec"], weights["W_dec"]
+        encode(mean[None]) @ atoms + mean
+    except KeyError as error:
+        raise TaeBenchError(f"{folder}: {error} is missing, which the {layout} layout has.") from None
+    except (ValueError, RuntimeError, TypeError, AttributeError, SafetensorError) as error:
+        raise TaeBenchError(f"{folder}: not a readable SAE in the {layout} layout: {error}") from None
+
+    def activations(centred: Numbers) -> Tensor:
+        return encode(torch.tensor(centred, dtype=torch.float32))
+
+    def select(centred: Numbers) -> tuple[Numbers, Numbers]:
+        tops = [activations(z).topk(min(code_features, len(atoms))) for z in _parts(centred)]
+        return np.concatenate([top.values for top in tops]), np.concatenate([top.indices for top in tops])
+
+    about = {"layout": layout, "features": len(atoms), "sha256": digest_of_file(folder / _FILES[layout])}
+    about["config_sha256"] = digest_of_file(folder / "cfg.json")
+    return _Existing(mean.numpy(), atoms.numpy(), select, activations), about
+
+
+def load_sae(
+    folder: str | Path,
+    *,
+    name: str,
+    trained_on: TrainedOn,
+    code_features: int = 16,
+    edited_features: int = 16,
+    original: Original | None = None,
+) -> Method:
+    """C1's code holds the `code_features` largest features. `original` pins the weights' file."""
+    dictionary, about = load_dictionary(Path(folder), code_features)
+    adapters = Adapters(lambda _: dictionary, edited_features)
+    return Method(
+        name=name,
+        access=Access(
+            tasks=("R1", "R2", "C1", "I2", "A1"),
+            training_data=("fitting", "validation"),
+            supervision=("labels", "pairs"),
+            representation_size=2 * code_features,
+        ),
+        reader=cautious(adapters.reader),
+        editor=adapters.editor,
+        codec=adapters.dictionary,
+        substrate=trained_on.substrate,
+        d_z=len(dictionary.mean),
+        details={
+            "dictionary": about | {"trained_on": trained_on.model_dump()},
+            "originals": declared("dictionary", original, about["sha256"], folder),
+        },
+    )

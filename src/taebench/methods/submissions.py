@@ -1,0 +1,43 @@
+"""A user's method: a Python file that defines `method`."""
+
+import re
+from pathlib import Path
+
+from taebench.errors import TaeBenchError
+from taebench.methods.access import MethodError
+from taebench.methods.api import Method
+from taebench.settings import Settings
+from taebench.user_code import LOADING_SECONDS, run_file
+
+# Names become folders, DVC stage names and words of a command.
+NAME = r"^[a-z][a-z0-9_-]{0,59}$"
+
+
+class SubmissionSettings(Settings):
+    # From the project's root.
+    file: str
+
+
+def load_method(path: Path, seconds: float = LOADING_SECONDS) -> Method:
+    try:
+        names = run_file(path, seconds)
+    except TaeBenchError as error:
+        raise MethodError(str(error)) from error
+    if not isinstance(method := names.get("method"), Method):
+        raise MethodError(f"{path}: must end with `method = Method(…)`, from taebench.api.")
+    return method
+
+
+def clashes(method: Method, built_in: dict[str, Method]) -> list[str]:
+    """What keeps a method from standing beside the built-in ones."""
+    faults = []
+    if not re.fullmatch(NAME, method.name):
+        faults.append(f"its name {method.name!r} must be a lower-case letter, then a-z, 0-9, _ or -")
+    if method.name in built_in:
+        faults.append(f"a built-in method is already named {method.name}")
+    if method.kind not in ("method", "baseline"):
+        faults.append(f"its kind must be `method` or `baseline`, not `{method.kind}`")
+    readers = [name for name, own in built_in.items() if "A1" in own.access.tasks and own.kind == "method"]
+    if method.paired_reader not in (None, *readers):
+        faults.append(f"its paired_reader must be one of {', '.join(readers)}; or give it a reader and A1")
+    return faults

@@ -1,0 +1,107 @@
+"""`check_method`: a rehearsal of every declared task on a small authored code, in a few seconds."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from taebench.files import canonical_json
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import CohortSettings, build_cohorts
+from taebench.language.grammar import parse_clauses
+from taebench.methods.access import MethodError
+from taebench.methods.api import PART_OF_TASK, Method
+from taebench.protocol.bench import Bench
+from taebench.protocol.certification import certify
+from taebench.protocol.encodings import Encodings
+from taebench.protocol.evaluator import PRIMARY, EvaluationSettings, try_methods
+from taebench.seeds import stream
+from taebench.substrates.authored import AuthoredCode
+from taebench.substrates.protocol import Vectors
+
+
+class _Rehearsal(AuthoredCode):
+    """Like a real substrate, it encodes any text and has gradients."""
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        known = np.array([len(parse_clauses(text)) in (1, 2) for text in texts], dtype=bool)
+        vectors = np.empty((len(texts), self.d_z), np.float32)
+        vectors[known] = super().encode([text for text, own in zip(texts, known, strict=True) if own])
+        for row in np.flatnonzero(~known):
+            vectors[row] = stream("rehearsal", texts[row]).standard_normal(self.d_z) / self.d_z**0.5
+        return vectors
+
+    def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
+        return -(vectors - torch.tensor(self.encode(texts))).square().sum(1)
+
+
+@cache
+def _bench(d_z: int) -> Bench:
+    sizes = CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=30, test_joined=30)
+    cohorts, code = build_cohorts(sizes), _Rehearsal(d_z=d_z, interaction=0, noise=0.1, seed=0)
+    encodings, certifier = Encodings(cohorts.texts(), code.encode(cohorts.texts())), Certifier()
+    return Bench(code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier)
+
+
+def _declaration_faults(method: Method) -> Iterator[str]:
+    if not method.access.tasks:
+        yield "its access declares no task"
+    for part in sorted(set(PART_OF_TASK.values()) - {PART_OF_TASK[task] for task in method.access.tasks}):
+        if getattr(method, part) is not None:
+            tasks = " or ".join(task for task, own in PART_OF_TASK.items() if own == part)
+            yield f"its {part} would never be used: declare {tasks}"
+    if not all(name.replace("-", "").replace("_", "").isalnum() for name in filter(None, method.editors)):
+        yield "its variants' names may hold only letters, digits, _ and -"
+    if any("shuffled" in name for name in method.editors):
+        yield "`shuffled` is kept for the names of its refits"
+    try:
+        canonical_json(dict(method.details))
+    except (TypeError, ValueError) as error:
+        yield f"its details are not JSON: {error}"
+
+
+def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
+    """Each task alone, so that one fault does not hide the next; then twice as a whole."""
+    settings = EvaluationSettings(seed=0, refit_draws=1, hang_seconds=seconds)
+    bench = _bench(method.d_z or 128)
+    with TemporaryDirectory() as scratch:
+
+        def rehearse(entrants: list[Method], name: str, refits: int) -> list:
+            own = settings.model_copy(update={"refit_draws": refits})
+            return try_methods(entrants, bench, own, Path(scratch, name), PRIMARY)
+
+        (found,) = rehearse([method], "first", 0)
+        if isinstance(found, MethodError):
+            tasks = method.access.tasks
+            alone = [replace(method, access=method.access.model_copy(update={"tasks": (t,)})) for t in tasks]
+            errors = [rehearse([own], "alone", 0)[0] for own in alone] if len(tasks) > 1 else []
+            yield from dict.fromkeys(str(each) for each in (found, *errors) if isinstance(each, MethodError))
+            return
+        if not found.rows:
+            yield "it answers nothing: every fit returned None"
+        if isinstance(again := rehearse([method], "second", 1)[0], MethodError):
+            yield str(again)
+            return
+        first, second = (
+            json.loads(Path(scratch, name, method.name, "commitments.json").read_bytes())["sha256"]
+            for name in ("first", "second")
+        )
+    if changed := [name for name in first if first[name] != second.get(name)]:
+        yield f"two runs gave different answers to {changed[0]}: draw every random number from `lab.rng`"
+
+
+def check_method(method: Method, *, seconds: float = 60.0, also: Sequence[str] = ()) -> None:
+    """Raises a MethodError that lists what does not conform. `seconds` is the limit on one call into it."""
+    if not isinstance(method, Method):
+        raise MethodError(f"check_method takes a Method, not a {type(method).__name__}.")
+    faults = [*also, *_declaration_faults(method)]
+    # Under a plain name, because the name becomes a folder.
+    plain = method if method.name.replace("-", "_").isidentifier() else replace(method, name="unnamed")
+    if faults := faults + list(_rehearsal_faults(plain, seconds) if method.access.tasks else ()):
+        raise MethodError("\n- ".join([f"Method {method.name} does not conform:", *faults]))

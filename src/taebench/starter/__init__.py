@@ -1,0 +1,1 @@
+"""What `taebench init` puts in a new study."""

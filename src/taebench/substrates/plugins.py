@@ -1,0 +1,95 @@
+"""A user's own encoder and decoder: a Python file whose `load()` returns them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from taebench.errors import TaeBenchError
+from taebench.files import digest_of_file, sha256_of_json, write_json
+from taebench.originals import Original, declared
+from taebench.settings import Settings
+from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
+from taebench.substrates.conformance import SAMPLE, check_substrate
+from taebench.substrates.protocol import Vectors
+from taebench.user_code import LOADING_SECONDS, guarded, own_files, packages_of, run_file
+
+_VECTORS_AT_ONCE = 256
+
+
+class PluginSettings(Settings):
+    # From the project's root.
+    file: str
+    rung: Literal["L2", "L3"] = "L3"
+    # Declares that the checkpoint with this identity is one of the manuscript's own.
+    original: Original | None = None
+
+
+def identity_of(*files: str | Path, **settings: Any) -> str:
+    """A SHA-256 over the content of some files, such as weights, and over some settings."""
+    return sha256_of_json([[digest_of_file(Path(file)) for file in files], settings])
+
+
+def load_plugin(path: Path) -> Any:
+    if not callable(load := run_file(path).get("load")):
+        raise TaeBenchError(f"{path}: defines no function `load`, which must return the substrate.")
+    with guarded(f"{path.name}: load()", LOADING_SECONDS):
+        return load()
+
+
+def bring_plugin(settings: PluginSettings, folder: Path) -> None:
+    """Write a checkpoint that points to the file and pins its identity. No weights are copied."""
+    if settings.original and settings.original.name == "SONAR":
+        raise TaeBenchError(f"{settings.file}: only a substrate under `sonar` can be declared to be SONAR.")
+    check_substrate(plugin := load_plugin(path := Path(settings.file)), settings.file)
+    files = own_files(path)
+    config = {
+        "version": CHECKPOINT_VERSION,
+        "kind": "plugin",
+        "rung": settings.rung,
+        "file": settings.file,
+        "d_z": plugin.encode(list(SAMPLE)).shape[1],
+        "plugin_identity": plugin.identity,
+        "code": {file.name: digest_of_file(file) for file in files},
+        "packages": packages_of(files),
+        "decoding": getattr(plugin, "decoding", None),
+        "originals": declared("substrate", settings.original, plugin.identity, settings.file),
+    }
+    write_json(folder / "config.json", config)
+
+
+class Plugged:
+    def __init__(self, folder: Path) -> None:
+        self.config = config = read_config(folder)
+        # A checkpoint lies somewhere under its project's root.
+        roots = (root for root in folder.resolve().parents if (root / config["file"]).is_file())
+        self._plugin = load_plugin(next(roots, Path()) / config["file"])
+        if self._plugin.identity != config["plugin_identity"]:
+            raise TaeBenchError(
+                f"{config['file']}: its identity is not the one that was recorded. If the change is meant, "
+                "run `dvc repro --force --single-item bring-substrate`, and then the pipeline."
+            )
+        self.identity = sha256_of_json([config["plugin_identity"], config["code"]])
+        self.details = {"identity": self.identity} | {
+            key: config[key] for key in ("plugin_identity", "decoding", "originals")
+        }
+        if hasattr(self._plugin, "log_probability"):
+            self.log_probability = self._plugin.log_probability
+
+    def _in_parts(self, name: str, rows: Any) -> list[Any]:
+        """Never all at once, and never none: a plugin need not batch for itself."""
+        with guarded(f"{self.config['file']}: {name}", None):
+            parts = (
+                rows[start : start + _VECTORS_AT_ONCE] for start in range(0, len(rows), _VECTORS_AT_ONCE)
+            )
+            found = [row for part in parts for row in getattr(self._plugin, name)(part)]
+        if len(found) != len(rows):
+            raise TaeBenchError(f"{self.config['file']}: {name} gave {len(found)} rows for {len(rows)}.")
+        return found
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return np.array(self._in_parts("encode", list(texts)), np.float32).reshape(-1, self.config["d_z"])
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        return self._in_parts("decode", np.array(vectors, np.float32))

@@ -1,0 +1,247 @@
+# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
+stages:
+  code:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    deps:
+    - src/taebench
+    - stages/list_code.py
+    outs:
+    - work/${profile}/code/data
+    wdir: ../..
+  check:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    deps:
+    - stages/final/params.yaml
+    - work/${profile}/code/data/check.json
+    - stages/check.py
+    outs:
+    - work/${profile}/check/data
+    - work/${profile}/score/_submitted/_none/data
+    wdir: ../..
+  locate-sonar:
+    foreach: ${sonar}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/locate_sonar.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - sonar.${key}
+      deps:
+      - work/${profile}/check/data
+      - work/${profile}/code/data/locate_sonar.json
+      - stages/locate_sonar.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      always_changed: true
+      wdir: ../..
+  cohorts:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/final_cohorts.py ${profile}
+    params:
+    - stages/final/params.yaml:
+      - cohorts
+      - contract
+    deps:
+    - work/${profile}/check/data
+    - evidence/contracts/v${contract.version}.json
+    - work/${profile}/code/data/final_cohorts.json
+    - stages/final_cohorts.py
+    outs:
+    - work/${profile}/cohorts/data
+    - work/${profile}/cohorts/records
+    wdir: ../..
+  corpus:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    params:
+    - stages/final/params.yaml:
+      - corpus
+    deps:
+    - work/${profile}/check/data
+    - work/${profile}/code/data/corpus.json
+    - stages/corpus.py
+    outs:
+    - work/${profile}/corpus/data
+    - work/${profile}/corpus/records
+    wdir: ../..
+  train-organism:
+    foreach: ${organisms}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_organism.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - organisms.${key}
+      deps:
+      - work/${profile}/corpus/data
+      - work/${profile}/code/data/train_organism.json
+      - stages/train_organism.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  train-miniature:
+    foreach: ${miniatures}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_miniature.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - miniatures.${key}
+      deps:
+      - work/${profile}/corpus/data
+      - work/${profile}/code/data/train_miniature.json
+      - stages/train_miniature.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  bring-substrate:
+    foreach: ${plugins}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_substrate.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - plugins.${key}
+      deps:
+      - work/${profile}/check/data
+      - ${item.file}
+      - work/${profile}/code/data/bring_substrate.json
+      - stages/bring_substrate.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  borrow:
+    foreach: ${borrowed}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/borrow.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - borrowed.${key}
+      deps:
+      - work/${profile}/check/data
+      - work/${item.profile}/train/${key}/data
+      - work/${profile}/code/data/borrow.json
+      - stages/borrow.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  train-planner:
+    foreach: ${planners}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_planner.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - planners.${key}
+      deps:
+      - work/${profile}/corpus/data
+      - work/${profile}/train/${item.space}/data
+      - work/${profile}/code/data/train_planner.json
+      - stages/train_planner.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  bring-planner:
+    foreach: ${brought_planners}
+    do:
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_planner.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - brought_planners.${key}
+      deps:
+      - ${item.file}
+      - work/${profile}/train/${item.space}/data
+      - work/${profile}/code/data/bring_planner.json
+      - stages/bring_planner.py
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  registered:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/registered.py ${profile}
+    params:
+    - stages/final/params.yaml:
+      - contract
+      - substrates
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train
+    - evidence/contracts/v${contract.version}-checkpoints.json
+    - work/${profile}/code/data/registered.json
+    - stages/registered.py
+    outs:
+    - work/${profile}/registered/data
+    wdir: ../..
+  compare:
+    matrix:
+      substrate: ${substrates}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/compare.py ${profile} ${item.substrate}
+    params:
+    - stages/final/params.yaml:
+      - bootstrap
+      - contract
+      - evaluation
+      - methods
+    deps:
+    - work/default/calibrate/data/passed
+    - work/${profile}/registered/data
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/code/data/compare.json
+    - stages/compare.py
+    outs:
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/records
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/records
+    - work/${profile}/decode/${item.substrate}/all/data
+    - work/${profile}/score/${item.substrate}/records
+    wdir: ../..
+  publish:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus
+    params:
+    - stages/final/params.yaml:
+      - borrowed
+      - brought_planners
+      - miniatures
+      - organisms
+      - planners
+      - plugins
+      - sonar
+      - substrates
+    deps:
+    - work/${profile}/cohorts/records
+    - work/${profile}/corpus/records
+    - work/${profile}/train
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/score
+    - evidence/claims
+    - work/${profile}/code/data/publish.json
+    - stages/publish.py
+    outs:
+    - evidence/runs/${profile}:
+        cache: false
+        persist: true
+    wdir: ../..
+  register:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    deps:
+    - evidence/runs/${profile}
+    - evidence/claims
+    - work/${profile}/code/data/register.json
+    - stages/register.py
+    outs:
+    - work/${profile}/register/data
+    wdir: ../..
+  report:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    deps:
+    - evidence/runs/${profile}
+    - evidence/claims
+    - work/${profile}/register/data
+    - work/${profile}/code/data/report.json
+    - stages/report.py
+    outs:
+    - reports/final:
+        cache: false
+    wdir: ../..
