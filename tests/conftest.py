@@ -1,10 +1,11 @@
 import pytest
 from hypothesis import settings
-from support import authored_bench
+from support import ROOT, authored_bench, command, git
 from toy import create_toy
 
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.pipeline.smoke import create_smoke_project
 from taebench.substrates.network import Architecture
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
 from taebench.substrates.sonar.settings import Search
@@ -54,6 +55,16 @@ def miniature(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def smoke(tmp_path_factory):
+    """The smoke project, built and committed. Its users share the xdist group "smoke"."""
+    create_smoke_project(ROOT, folder := tmp_path_factory.mktemp("smoke") / "my étude")
+    command("taebench", "repro", cwd=folder)
+    git("add", ".", cwd=folder)
+    git("commit", "--message", "Built", cwd=folder)
+    return folder
+
+
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     """The toy project, as the working directory."""
@@ -66,4 +77,4 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in ("smoke", "sonar"))
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in ("smoke", "study"))

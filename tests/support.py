@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -14,6 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import psutil
 import pytest
+from safetensors.numpy import save_file
 from selenium import webdriver
 
 from taebench.files import write_text
@@ -29,6 +31,7 @@ from taebench.protocol.evaluator import EvaluationSettings, evaluate
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.provenance.mlflow_settings import OFFLINE
+from taebench.provenance.shelf import visible_folders, whole_runs
 from taebench.substrates.authored import AuthoredCode
 
 ROOT = Path(__file__).parents[1]
@@ -36,13 +39,51 @@ BOOTSTRAP = BootstrapSettings(seed=0, resamples=400)
 EVALUATION = EvaluationSettings(seed=0, refit_draws=1)
 
 
-def command(program, *arguments, cwd, ok=True):
+def command(program, *arguments, cwd, ok=True, env=None):
     """Run an installed program as a user would."""
     scripts = Path(sys.executable).parent
-    environment = os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
+    environment = (env or os.environ) | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run([program, *arguments], cwd=cwd, env=environment, capture_output=True, text=True)
     assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def sql(project, query):
+    return json.loads(command("taebench", "sql", query, "--format", "json", cwd=project).stdout)
+
+
+def current_records(project):
+    """The hash of each current run's record, by name."""
+    runs = whole_runs(visible_folders(project / "evidence/runs"))
+    return {run.name: run.entry.record_sha256 for run in runs if run.entry.current}
+
+
+@contextmanager
+def edited(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+    try:
+        yield
+    finally:
+        path.write_text(text)
+
+
+def write_sae(folder, layout, d_z, features=96, **config):
+    """A made-up TopK SAE. Returns (W_enc, b_enc, W_dec, b_dec)."""
+    rng = np.random.default_rng(0)
+    shapes = ((d_z, features), (features,), (features, d_z), (d_z,))
+    w_enc, b_enc, w_dec, b_dec = (rng.standard_normal(shape).astype(np.float32) / 8 for shape in shapes)
+    write_text(folder / "cfg.json", json.dumps({"k": 8, "architecture": "topk"} | config))
+    if layout == "sparsify":
+        file, own = "sae.safetensors", {"encoder.weight": w_enc.T.copy(), "encoder.bias": b_enc}
+    else:
+        file, own = (
+            "sae_weights.safetensors",
+            {"W_enc": w_enc, "b_enc": b_enc, "threshold": np.full_like(b_enc, 0.5)},
+        )
+    save_file(own | {"W_dec": w_dec, "b_dec": b_dec}, folder / file)
+    return w_enc, b_enc, w_dec, b_dec
 
 
 def git(*arguments, cwd):

@@ -2,12 +2,12 @@
 
 import contextlib
 import json
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import EVALUATION, ROOT, evaluated, one, scored
+from safetensors.numpy import load_file, save_file
+from support import EVALUATION, evaluated, one, scored
 
 from taebench.errors import TaeBenchError
 from taebench.methods.access import Access, AccessViolation
@@ -100,7 +100,7 @@ def test_an_answer_changed_after_its_commitment_is_caught(bench):
 
 
 def test_a_stored_answer_cannot_be_changed_replaced_or_read_early(tmp_path):
-    vault = Vault("planted", tmp_path)
+    vault = Vault("planted", tmp_path / "answers")
     vault.commit("I2", np.ones(3))
     with pytest.raises(RuntimeError):
         vault.reveal("I2")
@@ -108,7 +108,7 @@ def test_a_stored_answer_cannot_be_changed_replaced_or_read_early(tmp_path):
     with pytest.raises(AccessViolation):
         vault.commit("I2", np.zeros(3))
     assert vault.reveal("I2").tolist() == [1, 1, 1]
-    np.save(vault.path("I2"), np.zeros(3, dtype=np.float32))
+    save_file({"I2": np.zeros(3, dtype=np.float32)}, vault.path)
     with pytest.raises(AccessViolation):
         vault.reveal("I2")
 
@@ -117,7 +117,7 @@ def test_every_commitment_is_on_disk_before_the_first_decode(bench, tmp_path):
     class Watched:
         def decode(self, vectors):
             assert len(json.loads((tmp_path / "planted/commitments.json").read_text())["sha256"]) == 15
-            assert len(list((tmp_path / "planted/answers").iterdir())) == 15
+            assert len(load_file(tmp_path / "planted/answers.safetensors")) == 15
             return ["watched"] * len(vectors)
 
     method = replace(editor(fit_difference_of_means, **PAIRS), kind="baseline")
@@ -150,10 +150,10 @@ def test_a_wrong_shape_is_named(bench):
         evaluated(editor(lambda lab, factor: lambda request: request.vectors[:, 0]), bench)
 
 
-def test_test_items_come_shuffled_under_opaque_ids(bench, tmp_path):
+def test_test_items_come_shuffled_under_opaque_ids(bench):
     seen = []
     method = editor(using(lambda lab, request: seen.append(request)))
-    editing.ask(Attempt(bench, method, MeteredLab(bench, method, 0), Vault("planted", tmp_path), 0), "I2")
+    editing.ask(Attempt(bench, method, MeteredLab(bench, method, 0), Vault("planted", None), 0), "I2")
     request, items = seen[0], bench.items("pilot", "combination").query("factor == 'order'")
     in_order = bench.encodings.of(items.source_text)
     assert request._fields == ("ids", "vectors", "targets")
@@ -215,9 +215,3 @@ def test_a_confident_answer_on_an_absent_factor_overclaims(bench):
 def test_shuffled_pairs_lose_their_mean_difference(bench):
     pairs = ShuffledLab(bench, editor(fit_difference_of_means, **PAIRS), 0, 0).pairs("tense")
     assert np.linalg.norm(pairs.differences[pairs.targets == "past"].mean(0)) < 0.3
-
-
-def test_the_method_in_the_docs_runs(bench):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods.md").read_text(), re.S)
-    exec(example, names := {})
-    assert one(scored(names["method"], bench), factor="tense", split="vocabulary").value > 0.9

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taebench.errors import TaeBenchError
 from taebench.language.certifier import Certifier
 from taebench.language.propositions import Proposition
 from taebench.protocol.energy import DOSES, apply_edits
@@ -68,10 +67,10 @@ def test_a_reference_is_not_rescaled():
     assert apply_edits(z, np.array([[3, 0]]), z + np.float32([0, 1]), None).energy_ratio == [3]
 
 
-def test_a_dose_that_float32_cannot_hold_is_an_error():
+def test_a_dose_that_float32_cannot_hold_fails_its_item():
     z = np.full((1, 2), 1000, dtype=np.float32)
-    with pytest.raises(TaeBenchError, match="misses dose"):
-        apply_edits(z, np.array([[1, 3]]), z + np.float32([0.001, 0]), 1.0)
+    edited = apply_edits(z, np.array([[1, 3]]), z + np.float32([0.001, 0]), 1.0)
+    assert not edited.valid.any() and np.array_equal(edited.vectors, z)
 
 
 def test_token_f1_counts_words_and_ignores_order():

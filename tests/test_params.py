@@ -27,7 +27,6 @@ TEXT = (ROOT / "params.yaml").read_text()
             "organisms.organism-64.architecture: width 128 is not a multiple of heads 5",
         ),
         ("pass_mark: 0.9", "pass_mark: .nan", "calibration.pass_mark: Input should be a finite number"),
-        ("version: 1", "version: 2", "version: Input should be less than or equal to 1"),
         ("  trees: 100", "  min_leaf: 100", "found duplicate key"),
     ],
 )

@@ -3,13 +3,11 @@
 import json
 import re
 import shutil
-from contextlib import contextmanager
 
 import pytest
-from support import ROOT, command, git
+from support import command, edited, git, sql
 
 from taebench.files import digest_of_file, write_json
-from taebench.pipeline.smoke import create_smoke_project
 from taebench.provenance.findings import Findings
 from taebench.provenance.records import FileHash, Recipe
 from taebench.provenance.shelf import read_index, whole_runs, write_index
@@ -20,25 +18,9 @@ from taebench.yaml_files import read_yaml
 pytestmark = pytest.mark.xdist_group("smoke")
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("smoke") / "my étude"
-    create_smoke_project(ROOT, folder)
-    command("taebench", "repro", cwd=folder)
-    git("add", ".", cwd=folder)
-    git("commit", "--message", "Built", cwd=folder)
-    return folder
-
-
-@contextmanager
-def edited(path, old, new):
-    text = path.read_text()
-    assert old in text
-    path.write_text(text.replace(old, new, 1))
-    try:
-        yield
-    finally:
-        path.write_text(text)
+@pytest.fixture
+def project(smoke):
+    return smoke
 
 
 def stages_run(project, *arguments):
@@ -47,10 +29,6 @@ def stages_run(project, *arguments):
 
 def out_of_date(project):
     return set(json.loads(command("dvc", "status", "dvc.yaml", "--json", cwd=project).stdout))
-
-
-def sql(project, query):
-    return json.loads(command("taebench", "sql", query, "--format", "json", cwd=project).stdout)
 
 
 def current(project):
@@ -95,9 +73,9 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
             declared = set(stage.get("params", {}).get("params.yaml", ())) - {"substrates", "organisms"}
             assert {key for r in recipes for key in r.parameters} == declared
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
-            assert {name for r in recipes for name in r.code} == {
-                path for path in paths if path.startswith("src/")
-            }
+            paths.remove(listed := next(path for path in paths if "/code/data/" in path))
+            code = {name: sha256 for r in recipes for name, sha256 in r.code.items()}
+            assert code == json.loads((project / listed).read_text())
             inputs = {re.sub(r"/data/.*", "/data", file.path) for r in recipes for file in r.inputs}
             if origin.startswith("study/"):
                 inputs = {re.sub(r"/(train|encode|certify)/.*", r"/\1", path) for path in inputs}
@@ -148,7 +126,9 @@ def test_a_changed_module_puts_out_of_date_the_stages_that_import_it(project):
     with edited(
         project / "src/taebench/methods/sparse_coding.py", "import numpy", "# Changed.\nimport numpy"
     ):
+        assert out_of_date(project) == {"code"} and stages_run(project, "code") == ["code"]
         assert out_of_date(project) == {"check", "decode-dictionaries@organism-64", "study-S06"}
+    command("dvc", "repro", "code", cwd=project)
 
 
 def test_a_wrong_parameter_stops_everything_before_any_work(project):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from taebench.substrates.loading import load_substrate
 from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable, Pooling, Substrate
 from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
 from taebench.substrates.sonar.engine import Engine
+from taebench.substrates.sonar.products import has_onednn
 from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
 from taebench.substrates.sonar.stock import stock_tokens, with_edits
 
@@ -61,9 +63,9 @@ def test_a_cut_off_decode_is_flagged_and_is_the_stock_one(sonar, vectors, beam_s
 
 
 def test_a_repeated_vector_is_decoded_once_and_finished_rows_are_dropped(sonar, vectors, monkeypatch):
-    expected, rows, step = sonar.decode(vectors[:50]), [], Engine.step
+    expected, rows, step = sonar.decode(vectors[:50]), [], Engine.advance
     monkeypatch.setattr(
-        Engine, "step", lambda self, own, tokens: rows.append(len(tokens)) or step(self, own, tokens)
+        Engine, "advance", lambda self, own, tokens: rows.append(len(tokens)) or step(self, own, tokens)
     )
     assert sonar.decode(np.tile(vectors[:50], (4, 1))) == expected * 4
     assert rows[0] == 50 > rows[-1]
@@ -73,6 +75,49 @@ def test_a_decode_does_not_depend_on_its_batch(sonar, vectors):
     together = sonar.decode(vectors)
     assert sonar.decode(vectors[::-1]) == together[::-1]
     assert sonar.decode(vectors[4:5]) == together[4:5] and sonar.decode(vectors[:0]) == []
+
+
+@pytest.mark.parametrize("precision", ["int8-vocabulary", "int8", "bfloat16"])
+def test_a_quicker_mode_nearly_agrees_and_a_recheck_makes_it_exact(sonar, vectors, precision):
+    if "int8" in precision and not has_onednn(sonar.device):
+        pytest.skip("int8 needs an x86 processor")
+    exact, search = np.array(sonar.decode(vectors[:200])), GREEDY.model_copy(update={"precision": precision})
+    quick = sonar.with_search(search)
+    assert (quick.decode(vectors[:200]) == exact).mean() > 0.7
+    assert quick.decode_tokens(vectors[:20]) != sonar.decode_tokens(vectors[:20])
+    checked = sonar.with_search(search.model_copy(update={"recheck_below": 5.0}))
+    assert (checked.decode(vectors[:200]) == exact).all()
+
+
+def test_a_quicker_mode_is_recorded_and_takes_no_beam(miniature):
+    quick = SonarSettings(decoding=Search(beam_size=1, max_tokens=20, precision="int8"))
+    assert describe("mini", quick, locate(miniature))["decoding"]["precision"] == "int8"
+    with pytest.raises(ValueError, match="needs beam_size 1"):
+        Search(beam_size=5, max_tokens=20, precision="int8")
+
+
+def test_the_best_token_is_found_in_any_slice_of_a_large_vocabulary(sonar):
+    decoder = deepcopy(sonar.decoder)
+    weight = torch.randn(40_003, 64, generator=torch.Generator().manual_seed(0))
+    decoder.final_proj.weight = torch.nn.Parameter(weight, requires_grad=False)
+    states = weight[[5, 16_383, 16_384, 40_002, 20_000]]
+    logits = states @ weight.T
+    logits[:, 20_000] = -torch.inf
+    for precision in ("float32", "bfloat16"):
+        tokens, leads = Engine(decoder, 8, precision).choose(states, banned=20_000)
+        assert tokens.equal(logits.argmax(1))
+        assert torch.allclose(leads, -logits.topk(2).values.diff()[:, 0], atol=1e-3)
+
+
+def test_bench_decode_reports_ratios_of_the_rates_that_it_timed(miniature):
+    sizes = ["--vectors", "16", "--tokens", "4", "--compared", "20", "--format", "json"]
+    shown = command("taebench", "bench", "decode", "--miniature", "--trained", miniature, *sizes, cwd=ROOT)
+    found = json.loads(shown.stdout)
+    modes, (defaults, *tuned) = {mode["precision"]: mode for mode in found["modes"]}, found["stock"]
+    fastest, best = modes[found["fastest_mode"]], max(row["vectors_per_second"] for row in tuned)
+    assert modes["float32"]["agreement"] == 1 and fastest["agreement"] >= 0.99
+    assert found["speedup_vs_tuned_stock"] == fastest["vectors_per_second"] / best
+    assert (defaults["search"], found["weights"]) == ("beam 5", "a miniature")
 
 
 def test_the_logits_match_the_stock_decoders_at_full_size(miniature):

@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from support import ROOT, command, write_documents
+from support import ROOT, command, sql, write_documents
 
 from taebench.pipeline.catalogue import STUDIES
 from taebench.pipeline.smoke import create_smoke_project, override
@@ -47,10 +47,6 @@ def project(miniature, tmp_path_factory):
         patch.setenv("FAIRSEQ2_USER_ASSET_DIR", str(miniature))
         command("taebench", "repro", "--profile", "sonar", cwd=folder)
     return folder
-
-
-def sql(project, query):
-    return json.loads(command("taebench", "sql", query, "--format", "json", cwd=project).stdout)
 
 
 def test_every_task_and_study_ran(project):

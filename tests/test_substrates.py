@@ -21,7 +21,7 @@ from taebench.substrates.morphemes import END, START, detokenize
 from taebench.substrates.network import MAX_TOKENS, Architecture
 from taebench.substrates.organism import OrganismSettings, train_organism
 from taebench.substrates.pretrained import train_decoder
-from taebench.substrates.protocol import Differentiable, Substrate
+from taebench.substrates.protocol import CutOffWarning, Differentiable, Substrate
 from taebench.substrates.snapshots import Snapshots
 from taebench.substrates.training import Recipe, exposure
 
@@ -131,7 +131,6 @@ def test_minilm_puts_a_paraphrase_nearer_than_another_sentence(minilm_folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(version=2), "version 2 needs a newer"),
         (lambda config: config["tokens"].reverse(), "another lexicon"),
         (
             lambda config: config["encoder"].update(sha256="0" * 64),
@@ -147,8 +146,8 @@ def test_a_checkpoint_that_does_not_fit_is_refused(minilm_folder, tmp_path, chan
         load_substrate(path.parent).encode(["The dog chased the cat."])
 
 
-def test_an_overlong_input_is_refused(organism):
-    with pytest.raises(TaeBenchError, match="32 tokens at most"):
+def test_an_overlong_input_is_cut_with_a_warning(organism):
+    with pytest.warns(CutOffWarning, match="cut to 32"):
         organism.encode(["the dog " * 20])
 
 

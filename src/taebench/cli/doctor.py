@@ -15,6 +15,7 @@ class Profile(StrEnum):
     SMOKE = "smoke"
     DEFAULT = "default"
     FULL = "full"
+    FINAL = "final"
     SONAR = "sonar"
 
 

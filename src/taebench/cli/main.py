@@ -1,22 +1,24 @@
 """The `taebench` command. Each command imports what it needs when it runs, so start-up stays quick."""
 
-import sys
-
 import typer
 
 from taebench.cli import (
     archive,
+    bench,
     certifier,
     doctor,
     evidence,
     export,
+    freeze,
     history,
     manuscript,
+    methods,
     planner,
     repro,
+    sentences,
     stores,
 )
-from taebench.errors import TaeBenchError
+from taebench.faults import plain_errors
 
 app = typer.Typer(
     help="A benchmark of interpretability methods on text autoencoders, and its evidence.",
@@ -24,25 +26,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    *(
-        evidence.sql,
-        evidence.trace,
-        evidence.verify,
-        stores.ui,
-        manuscript.audit,
-        history.diff,
-        export.export,
-    ),
-    *(repro.repro, doctor.doctor, stores.publish, stores.rebuild, planner.planner_requests, certifier.parse),
+_CHECK, _BRING, _WRITE, _RUN = "Check a number", "Bring your own", "Write a paper", "Run the benchmark"
+for panel, commands in (
+    (_CHECK, (evidence.sql, evidence.trace, evidence.verify, stores.ui, certifier.parse)),
+    (_BRING, (methods.init, methods.evaluate, methods.compare, sentences.sentences, sentences.edit)),
+    (_BRING, (planner.planner_requests,)),
+    (_WRITE, (manuscript.audit, history.diff, export.export)),
+    (_RUN, (repro.repro, doctor.doctor, freeze.freeze, stores.publish, stores.rebuild)),
 ):
-    app.command()(command)
-app.command("import")(archive.import_files)
-app.add_typer(certifier.app, name="certifier")
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.command("import", rich_help_panel=_WRITE)(archive.import_files)
+app.add_typer(certifier.app, name="certifier", rich_help_panel=_RUN)
+app.add_typer(bench.app, name="bench", rich_help_panel=_RUN)
 
 
 def main() -> None:
-    try:
+    with plain_errors():
         app()
-    except TaeBenchError as error:
-        sys.exit(f"Error: {error}")

@@ -54,6 +54,12 @@ def print_csv(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     )
 
 
+def print_frame(rows: Any, as_csv: bool) -> None:
+    """A DataFrame, as CSV or JSON."""
+    plain = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    (print_csv if as_csv else print_json)(list(rows), plain)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, float | Decimal):
         return float(value) if math.isfinite(value) else None

@@ -2,10 +2,10 @@
 
 from difflib import get_close_matches
 from enum import StrEnum
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from taebench.errors import TaeBenchError
+from taebench.roots import find_root as find_root
 
 
 class Plain(StrEnum):
@@ -16,15 +16,6 @@ class Plain(StrEnum):
 class Result(NamedTuple):
     columns: list[str]
     rows: list[tuple[Any, ...]]
-
-
-def find_root() -> Path:
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "dvc.yaml").is_file() and (folder / "evidence").is_dir():
-            return folder
-    raise TaeBenchError(
-        f"{Path.cwd()} is not in a TAE-Bench project: no folder above it has dvc.yaml and evidence/."
-    )
 
 
 def find_claim(register: Any, identifier: str) -> dict[str, Any]:

@@ -1,9 +1,6 @@
-"""`taebench repro`: `dvc repro`, after mending what a killed run can leave behind."""
+"""`taebench repro`: `dvc repro`, with quicker starts, after mending what a killed run can leave behind."""
 
-import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,95 +10,55 @@ from taebench.cli.project import find_root
 from taebench.errors import TaeBenchError
 
 
-def _is_valid_lock(path: Path) -> bool:
-    from dvc.schema import COMPILED_LOCKFILE_SCHEMA
-    from voluptuous import Invalid
-
-    from taebench.yaml_files import read_yaml
-
-    try:
-        COMPILED_LOCKFILE_SCHEMA(read_yaml(path))
-    except (TaeBenchError, Invalid):
-        return False
-    return True
-
-
 def repair_locks(root: Path, folder: Path = Path()) -> None:
-    from taebench.files import write_text
-    from taebench.provenance.stamps import git
+    from taebench.pipeline import dvc_locks
 
-    rwlock, lock = root / ".dvc/tmp/rwlock", root / folder / "dvc.lock"
-    if rwlock.exists():
-        try:
-            json.loads(rwlock.read_bytes())
-        except ValueError:
-            rwlock.unlink()
-            print("Cleared .dvc/tmp/rwlock, which an interrupted run left unreadable.", flush=True)
-    if lock.exists() and not _is_valid_lock(lock):
-        lock.replace(root / ".dvc/invalid-dvc.lock")
-        committed = git("show", "HEAD:./dvc.lock", cwd=root / folder)
-        if committed:
-            write_text(lock, committed)
-        mended = "Restored it from git" if committed else "Git has none, so DVC will write it anew"
-        print(
-            f"{folder / lock.name} was invalid. {mended}; the invalid file is kept as .dvc/invalid-dvc.lock.",
-            flush=True,
-        )
+    dvc_locks.repair_locks(root, folder)
 
 
 def reproduce(root: Path, folder: Path = Path()) -> None:
-    """`folder` holds the pipeline's dvc.yaml."""
-    from taebench.provenance.database import refresh
+    from taebench.pipeline import running
 
-    # DVC reads every profile's lock, whichever profile it runs.
-    for own in (Path(), *(path.parent.relative_to(root) for path in root.glob("stages/*/dvc.lock"))):
-        repair_locks(root, own)
-    # The stages call `python`, which must be the interpreter that has this package's dependencies.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    done = subprocess.run(
-        [sys.executable, "-m", "dvc", "repro", str(folder / "dvc.yaml")],
-        cwd=root,
-        env=os.environ | {"PATH": path},
-        check=False,
-    )
-    if done.returncode:
-        raise TaeBenchError(
-            "The pipeline stopped. Finished stages are kept, and the same command goes on from here."
-        )
-    refresh(root)
-    if os.environ.get("MLFLOW_TRACKING_URI"):
-        from taebench.provenance.register import publish_to_server
-
-        publish_to_server(root)
+    running.reproduce(root, folder)
 
 
-def _require_weights(params: Path, root: Path) -> None:
-    """Before DVC starts, so that missing weights cost seconds."""
-    from taebench.substrates.sonar.assets import locate_named
+def _require_inputs(root: Path, profile: str) -> None:
+    """Before DVC starts, so that missing weights or a broken contract cost seconds."""
     from taebench.substrates.sonar.settings import sonar_sections
+    from taebench.yaml_files import lookup, read_yaml
 
-    for settings in sonar_sections(params).values():
+    for settings in sonar_sections(params := root / "stages" / profile / "params.yaml").values():
+        from taebench.substrates.sonar.assets import locate_named
+
         locate_named(settings, root)
+    if lookup(read_yaml(params), "contract"):
+        from taebench.pipeline.contract import require_contract
+
+        require_contract(root, profile)
 
 
-def repro(profile: Annotated[str, typer.Option(help="default, smoke, full or sonar.")] = "default") -> None:
+def repro(
+    profile: Annotated[str, typer.Option(help="default, smoke, full, final or sonar.")] = "default",
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread fits and decodes over this Ray cluster.")
+    ] = None,
+) -> None:
     """Run the stages that are out of date, and leave the register and the MLflow store built."""
     root = find_root()
+    own = sorted(path.parent.name for path in root.glob("stages/*/dvc.yaml"))
+    smoke = ["smoke"] * (root / "stages/smoke.yaml").exists()
+    if profile not in (profiles := ["default", *smoke, *own]):
+        raise TaeBenchError(f"There is no profile {profile!r}. The profiles are {', '.join(profiles)}.")
+    if ray:
+        os.environ["RAY_ADDRESS"] = ray
     if profile == "default":
         reproduce(root)
     elif profile == "smoke":
-        from tempfile import mkdtemp
+        from taebench.pipeline.smoke import smoke_project
 
-        from taebench.pipeline.smoke import create_smoke_project
-
-        project = Path(mkdtemp(prefix="taebench-smoke-"))
-        create_smoke_project(root, project)
-        reproduce(project)
+        with smoke_project(root) as project:
+            reproduce(project)
         print(f"The smoke project is in {project}")
-    elif profile in (own := sorted(path.parent.name for path in root.glob("stages/*/dvc.yaml"))):
-        _require_weights(root / "stages" / profile / "params.yaml", root)
-        reproduce(root, Path("stages", profile))
     else:
-        raise TaeBenchError(
-            f"There is no profile {profile!r}. The profiles are default, smoke, {', '.join(own)}."
-        )
+        _require_inputs(root, profile)
+        reproduce(root, Path("stages", profile))

@@ -161,7 +161,7 @@ def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
 
 
 def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> Cohorts:
-    """Only with a frozen contract's hash, which then gives the seed, is anything drawn from the final role."""
+    """Nothing is drawn from the final role without a frozen contract's hash, which then gives the seed."""
     if contract:
         settings = settings.model_copy(update={"seed": stable_int("final", contract, settings.seed)})
     parts = _parts(settings, "final" if contract else "pilot")

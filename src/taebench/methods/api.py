@@ -181,7 +181,7 @@ class Method:
     substrate: str | None = None
     d_z: int | None = None
     # Kept in each of its records. JSON values only.
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for task in self.access.tasks:

@@ -82,7 +82,7 @@ def require_contract(root: Path, profile: str) -> Contract:
     terms["recipes"] = {name: terms["recipes"].get(name) for name in contract.terms["recipes"]}
     if changed := list(_differences(contract.terms, terms, "")):
         raise TaeBenchError(
-            f"The final run is refused. Since {contract_file(contract.number)} was frozen, these have changed: "
+            f"The final run is refused. These have changed since {contract_file(contract.number)} froze: "
             f"{', '.join(changed[:8])}{', and more' * (len(changed) > 8)}.\n"
             f"Undo that, or raise contract.version in {params_file(profile, root)} and run `taebench freeze`."
         )
@@ -90,7 +90,8 @@ def require_contract(root: Path, profile: str) -> Contract:
 
 
 def require_decoding(contract: Contract, name: str, substrate: Loaded) -> None:
-    wanted, found = contract.terms["parameters"]["contract"]["decoding"], substrate.details["decoding"] or {}
+    wanted = contract.terms["parameters"]["contract"]["decoding"]
+    found: Any = substrate.details["decoding"] or {}
     if not wanted.items() <= found.items():
         raise TaeBenchError(
             f"{name} decodes with {found or 'undeclared settings'}; the contract asks for {wanted}."
@@ -101,6 +102,6 @@ def require_registered(root: Path, contract: Contract, name: str, substrate: Loa
     require_decoding(contract, name, substrate)
     if not read_checkpoints(root, contract).holds(name, substrate.identity):
         raise TaeBenchError(
-            f"The final run is refused: the checkpoint of {name} ({substrate.identity[:16]}) is not registered "
-            "under the contract. `taebench freeze` registers every checkpoint that is built. Then go on."
+            f"The final run is refused: the checkpoint of {name} ({substrate.identity[:16]}) is not "
+            "registered. `taebench freeze` registers every checkpoint that is built. Then go on."
         )

@@ -1,24 +1,22 @@
 """The smoke profile: a tiny copy of the project, with its own git and DVC, that leaves the evidence alone."""
 
 import shutil
-import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from taebench.cluster import package_hash
+from taebench.files import digest_of_file, read_text, sha256_of_json, write_text
+from taebench.starter.repository import start_repository
 from taebench.yaml_files import read_yaml
 
 _COPIED = ("src", "stages", "evidence/claims", "evidence/audit")
-_COPIED_FILES = (
-    "dvc.yaml",
-    "params.yaml",
-    ".dvcignore",
-    ".gitignore",
-    ".gitattributes",
-    ".dvc/config",
-    ".dvc/.gitignore",
-)
+_COPIED_FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
+_SETTINGS = ("dvc.yaml", "params.yaml", "stages/smoke.yaml")
 
 
 def _merged(base: Any, overrides: Any) -> Any:
@@ -36,23 +34,21 @@ def override(params: Path, changes: Any) -> None:
 def create_smoke_project(root: Path, project: Path) -> None:
     for folder in _COPIED:
         shutil.copytree(root / folder, project / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    (project / ".dvc").mkdir()
     for file in _COPIED_FILES:
         shutil.copyfile(root / file, project / file)
     for lock in project.glob("stages/*/dvc.lock"):
         lock.unlink()
     override(project / "params.yaml", read_yaml(root / "stages/smoke.yaml"))
-    author = [
-        "-c",
-        "user.name=TAE-Bench",
-        "-c",
-        "user.email=smoke@example.invalid",
-        "-c",
-        "commit.gpgsign=false",
-    ]
-    for command in (
-        ["init", "--quiet"],
-        ["add", "."],
-        [*author, "commit", "--quiet", "--message", "Smoke project"],
-    ):
-        subprocess.run(["git", *command], cwd=project, check=True)
+    start_repository(project, "Smoke project")
+
+
+@contextmanager
+def smoke_project(root: Path) -> Iterator[Path]:
+    """A new one in a temporary folder, or the one that an interrupted run of the same code left."""
+    state = sha256_of_json([package_hash(), *(digest_of_file(root / name) for name in _SETTINGS)])
+    pointer = root / "work" / f"smoke-{state[:16]}"
+    if not (pointer.exists() and (project := Path(read_text(pointer))).is_dir()):
+        create_smoke_project(root, project := Path(mkdtemp(prefix="taebench-smoke-")))
+        write_text(pointer, str(project))
+    yield project
+    pointer.unlink()

@@ -33,7 +33,7 @@ class _Rehearsal(AuthoredCode):
         known = np.array([len(parse_clauses(text)) in (1, 2) for text in texts], dtype=bool)
         vectors = np.empty((len(texts), self.d_z), np.float32)
         vectors[known] = super().encode([text for text, own in zip(texts, known, strict=True) if own])
-        for row in np.flatnonzero(~known):
+        for row in np.flatnonzero(~known).tolist():
             vectors[row] = stream("rehearsal", texts[row]).standard_normal(self.d_z) / self.d_z**0.5
         return vectors
 

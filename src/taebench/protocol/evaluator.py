@@ -101,7 +101,7 @@ def _attempt(
 
 
 def _tasks(method: Method, bench: Bench, draw: int | None) -> list[Task]:
-    """Only the editors of methods are refitted. Without gradients, a method that needs them enters nothing."""
+    """Only the editors of methods are refitted. A method that needs missing gradients enters nothing."""
     if method.access.decoder_gradients and not isinstance(bench.substrate, Differentiable):
         return []
     declared = [task for task in _ASK if task in method.access.tasks]
@@ -139,7 +139,9 @@ def try_methods(
     # The slowest first, so that no core waits for one at the end.
     plan.sort(key=lambda job: not job[0].access.decoder_gradients)
     jobs = [partial(_attempt, own, bench, settings, folder / own.name, draw, scope) for own, draw in plan]
-    done = run_jobs(jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=_KILLED)
+    done: list[Evaluation | MethodError] = run_jobs(
+        jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=_KILLED
+    )
     return [
         _joined(method, [part for (planned, _), part in zip(plan, done, strict=True) if planned is method])
         for method in methods

@@ -9,10 +9,13 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 
 from taebench.files import write_json, write_text
+from taebench.language.propositions import FACTORS
+from taebench.language.roles import families
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.methods.access import TASKS
 from taebench.report import findings, tables
 from taebench.report.evidence_page import evidence_page
+from taebench.report.families import failed_gates, family_tables, saved_counts
 from taebench.report.figures import draw_figures, draw_schematic
 from taebench.report.labels import primary
 from taebench.report.markdown import cell, interval, number, table
@@ -25,7 +28,7 @@ from taebench.report.style import STYLE, save
 def _pages() -> Any:
     environment = Environment(trim_blocks=True, undefined=StrictUndefined)
     helpers = {"tables": tables, "primary": primary, "cell": cell}
-    topics = {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS}
+    topics = {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS, "FACTORS": FACTORS}
     return environment.from_string(
         Path(__file__).with_suffix(".j2").read_text("utf-8"), helpers | topics
     ).module
@@ -90,6 +93,22 @@ def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: 
         )
 
 
+def _final_pages(substrates: dict[str, pd.DataFrame], runs: pd.DataFrame) -> dict[str, str]:
+    pages, results = _pages(), pd.concat(substrates.values())
+    pairs = zip(families("fitting").items(), families("final").values(), strict=True)
+    nouns = [[name[-2:], ", ".join(seen), ", ".join(unseen)] for (name, seen), unseen in pairs]
+    texts = {
+        "editing.md": pages.editing(results),
+        "appendix.md": pages.appendix(
+            substrates, failed_gates(results), table(["", "fitting", "final"], nouns)
+        ),
+    }
+    for name, own in substrates.items():
+        folders = runs.path[runs.record_sha256.isin(own.record_sha256)].tolist()
+        texts[f"families/{name}.md"] = pages.families(name, family_tables(saved_counts(Path(), folders)))
+    return texts
+
+
 def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
     """The pages that span every profile."""
     pages = _pages()
@@ -112,7 +131,8 @@ def write_reports(
     results = view(
         "results", "rung, length(substrate), substrate, task, method, variant, factor, split, dose, metric"
     )
-    originals = view("runs", "name").query("relation == 'same'").substrate
+    runs = view("runs", "name")
+    originals = runs.query("relation == 'same'").substrate
     results["rung"] = results.rung.mask(
         results.rung.isin(["L3", "L4"]) & ~results.substrate.isin(originals), results.rung + ", an analogue"
     )
@@ -121,7 +141,7 @@ def write_reports(
     complete = {
         name: rows
         for name, rows in substrates.items()
-        if {"C1", "C2"} <= set(rows.query("kind == 'method' and status != 'not_applicable'").task)
+        if {"C1", "C2"} & set(rows.query("kind == 'method' and status != 'not_applicable'").task)
     }
     metrics, measurements = (
         view("run_metrics", "substrate, method, name"),
@@ -130,7 +150,7 @@ def write_reports(
     pages = _pages()
     texts = {
         "table2.md": pages.table2(complete),
-        "table2-prime.md": pages.table2_prime(substrates, complete),
+        "table2-prime.md": pages.table2_prime(substrates),
         "tasks.md": pages.tasks(
             complete, {name: _dictionary_table(metrics[metrics.substrate == name]) for name in complete}
         ),
@@ -138,9 +158,16 @@ def write_reports(
             *organism_tables(register, profile, measurements), spread_table(register, profile)
         ),
     }
+    if (results.phase == "final").any():
+        texts |= _final_pages(substrates, runs)
+    if results.split.str.startswith("own-").any():
+        texts["sentences.md"] = pages.sentences(substrates)
+    else:
+        (folder / "sentences.md").unlink(missing_ok=True)
     with rc_context(STYLE):
         draw_figures(folder / "figures", complete, measurements)
-        if instruments:
+        # A study made by `taebench init` has no audit of the certifier, and no sensitivity curves.
+        if instruments and (runs.stage == "audit").any():
             checks = view(
                 "calibration", f"code DESC, expected DESC, control, list_position({list(TASKS)}, task)"
             )
@@ -149,6 +176,7 @@ def write_reports(
             curves = view("sensitivity", "code DESC, measure, noise, sentences")
             save(sensitivity_figure(curves), folder / "figures/sensitivity")
             draw_schematic(folder / "figures")
+        if instruments:
             _write_dvc_files(folder, substrates, view("training_curves", "substrate, step"))
             write_shared_reports(register, folder)
     for name, text in texts.items():

@@ -74,6 +74,18 @@ def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
     return table(["", "kind", *(metric.replace("_", " ") for metric in metrics)], lines)
 
 
+def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
+    """I2 on the primary split, with a line for each substrate and a column for each method's main variant."""
+    rows = primary(results, "I2")
+    rows = rows[rows.factor == factor]
+    shown = [e for e in entrants(rows) if e.kind == "method" and not e.variant.startswith("rank")]
+    lines = [
+        [str(name), *(cell(e.rows(own), metric=metric) for e in shown)]
+        for name, own in rows.groupby("substrate", sort=False)
+    ]
+    return table(["", *(e.label for e in shown)], lines)
+
+
 def editing(results: pd.DataFrame, metric: str, split: str = "vocabulary", dose: float = 1) -> str:
     rows = results[(results.task == "I2") & (results.split == split) & (results.dose == dose)]
     return by_factor(rows, metric, FACTORS, coverage=metric == "fraction_of_ceiling")

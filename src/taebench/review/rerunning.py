@@ -71,8 +71,8 @@ def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], 
         elif ":submit@" in name:
             # It runs on every substrate, beside every family.
             need(name, [dep["path"] for dep in stages[name]["deps"]])
-            needs[name] |= (families := {other for other in stages if ":decode-" in other})
-            for other in families:
+            needs[name] |= (decoding := {other for other in stages if ":decode-" in other})
+            for other in decoding:
                 need(other, [dep["path"] for dep in stages[other]["deps"]])
         elif ":score@" in name:
             families = sorted(

@@ -35,7 +35,7 @@ class SentenceEncoder:
         except (OSError, ValueError) as error:
             raise TaeBenchError(
                 f"Could not load {name} at revision {revision}: {error}\n"
-                "Check its name and the network, or name a folder that holds it. Then run the same command again."
+                "Check its name and the network, or name a folder that holds it. Then run the command again."
             ) from None
         self.d_z: int = self.model.get_embedding_dimension()
         # The hub's cache names a snapshot's folder after its commit.

@@ -14,7 +14,7 @@ from taebench.substrates.sonar.products import Format, Product, product
 from taebench.substrates.sonar.settings import Precision
 
 # The number format of the layers, and of the pass over the vocabulary.
-_FORMATS: dict[Precision, tuple[Format, Format]] = {
+FORMATS: dict[Precision, tuple[Format, Format]] = {
     "float32": ("float32", "float32"),
     "int8-vocabulary": ("float32", "int8"),
     "int8": ("int8", "int8"),
@@ -73,7 +73,7 @@ class Engine:
         self.device, width = self.embeddings.device, self.embeddings.shape[1]
         self.block = block or (256 if width <= 256 or self.device.type == "cuda" else 128)
         self.heads = decoder.decoder.layers[0].self_attn.num_heads
-        in_layers, in_vocabulary = _FORMATS[precision]
+        in_layers, in_vocabulary = FORMATS[precision]
 
         def joint(*parts: Any) -> Product:
             weights, biases = zip(*((part.weight, part.bias) for part in parts), strict=True)

@@ -33,7 +33,7 @@ class Decoded(NamedTuple):
 
 
 def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> tuple[Tensor, Tensor]:
-    """(items, limit) tokens, filled up with the end token; and the narrowest lead among each item's choices."""
+    """(items, limit) tokens, filled up with the end token; and each item's narrowest lead."""
     rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
     tokens = torch.full((len(items), limit), frame.end, device=engine.device)
     tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)

@@ -1,0 +1,35 @@
+"""All that a method, a plugin or a notebook needs. These names are promised to stay."""
+
+from taebench.errors import TaeBenchError
+from taebench.methods.access import Access, MethodError
+from taebench.methods.api import (
+    EVENTS,
+    Codec,
+    Composer,
+    Constituents,
+    Editor,
+    EditRequest,
+    Interventions,
+    Lab,
+    Method,
+    Numbers,
+    Predictor,
+    Questions,
+    Reader,
+    certain,
+)
+from taebench.methods.existing_sae import TrainedOn, load_sae
+from taebench.methods.readers import cautious
+from taebench.originals import Original
+from taebench.project import Project, certify
+from taebench.protocol.conformance import check_method
+from taebench.substrates.conformance import check_substrate
+from taebench.substrates.plugins import identity_of
+from taebench.substrates.protocol import Substrate, Vectors
+
+__all__ = [
+    "EVENTS", "Access", "Codec", "Composer", "Constituents", "EditRequest", "Editor", "Interventions", "Lab",
+    "Method", "MethodError", "Numbers", "Original", "Predictor", "Project", "Questions", "Reader",
+    "Substrate", "TaeBenchError", "TrainedOn", "Vectors", "cautious", "certain", "certify", "check_method",
+    "check_substrate", "identity_of", "load_sae",
+]  # fmt: skip

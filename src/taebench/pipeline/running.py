@@ -1,0 +1,86 @@
+"""Run a profile's pipeline under DVC, one at a time, and try again what DVC takes for finished."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from taebench.errors import TaeBenchError
+from taebench.pipeline import warm
+from taebench.pipeline.dvc_locks import repair_locks
+from taebench.provenance.code import PREFIX, source_hash
+from taebench.provenance.database import refresh
+from taebench.starter.pin import PIN, pin_package
+from taebench.yaml_files import lookup, read_yaml
+
+
+@contextmanager
+def alone(root: Path) -> Iterator[None]:
+    try:
+        with FileLock(root / "work/locks/pipeline", blocking=False):
+            yield
+    except Timeout:
+        raise TaeBenchError(
+            f"Another pipeline is running in {root}. Nothing was changed. Run this again when it has ended."
+        ) from None
+
+
+def _is_unfinished(root: Path, data: Path) -> bool:
+    """Whether a method failed, or a module that it imports has changed. DVC sees neither."""
+    for path in (*data.glob("*/evaluation.json"), *data.glob("*/*/evaluation.json")):
+        summary = json.loads(path.read_bytes())
+        own = {name: sha for name, sha in summary["recipe"]["code"].items() if not name.startswith(PREFIX)}
+        if summary.get("failure") or any(source_hash(name, root) != sha for name, sha in own.items()):
+            return True
+    return False
+
+
+def unfinished_stages(root: Path, folder: Path) -> list[str]:
+    params = read_yaml(root / folder / "params.yaml")
+    work = root / "work" / str(lookup(params, "profile"))
+
+    def listed(key: str) -> list[str]:
+        return [str(name) for name in found] if isinstance(found := lookup(params, key), list | dict) else []
+
+    folders = {f"submit@{name}": work / "score/_submitted" / name for name in listed("submissions")}
+    folders |= {f"edit-sentences@{name}": work / "score/_sentences" / name for name in listed("sentences")}
+    for name in (*listed("substrates"), *listed("replicates.substrates")):
+        for own in (work / "decode" / name).glob("*"):
+            stage = {"all": "compare", "replicate": "replicate"}.get(own.name, f"decode-{own.name}")
+            folders[f"{stage}@{name}"] = own
+    return [stage for stage, own in folders.items() if _is_unfinished(root, own / "data")]
+
+
+def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = ()) -> None:
+    """`folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change."""
+    # The stages call `python`, which must be the interpreter that has this package's dependencies.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    pipeline = str(folder / "dvc.yaml")
+    with alone(root), warm.serving() as variables:
+
+        def dvc_repro(*arguments: str) -> int:
+            command = [sys.executable, "-m", "dvc", "repro", *arguments]
+            return subprocess.run(command, cwd=root, env=os.environ | variables | {"PATH": path}).returncode
+
+        # DVC reads every profile's lock, whichever profile it runs.
+        for own in (Path(), *(lock.parent.relative_to(root) for lock in root.glob("stages/*/dvc.lock"))):
+            repair_locks(root, own)
+        if (root / PIN).exists() and pin_package(root):
+            print("TAE-Bench has changed since this study last ran. Stages whose code changed run again.")
+        # If one of these cannot run yet, the whole pipeline below builds what it lacks, or says why not.
+        if forced := dict.fromkeys([*again, *unfinished_stages(root, folder)]):
+            dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in forced))
+        if dvc_repro(pipeline):
+            raise TaeBenchError(
+                "The pipeline stopped. Finished stages are kept, and the same command goes on from here."
+            )
+        refresh(root)
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        from taebench.provenance.register import publish_to_server
+
+        publish_to_server(root)

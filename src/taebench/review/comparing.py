@@ -1,0 +1,120 @@
+"""One method beside each other entrant, with intervals on the differences from the same resamples."""
+
+import json
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from taebench.errors import TaeBenchError
+from taebench.protocol.metrics import HEADLINE_METRIC, absence_penalty, primary_split
+from taebench.protocol.tallies import CELL, EVENT_GROUPS
+from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
+from taebench.provenance.database import connect, fetch
+from taebench.tables import read_table
+
+Row = dict[str, Any]
+_RATIO = {
+    "R1": ("correct", "lens_correct"),
+    "R2": ("correct", "lens_correct"),
+    "C1": ("success", "certified"),
+    "C2": ("success", "certified"),
+    "I2": ("success", "oracle_success"),
+}
+COLUMNS = [
+    *("substrate", "split", "task", "factor", "variant", "metric", "status", "value", "ci_low", "ci_high"),
+    *("rival", "rival_kind", "rival_value", "difference", "difference_low", "difference_high", "run_key"),
+]
+
+
+def paired_difference(
+    task: str, factor: str, own: pd.DataFrame, rival: pd.DataFrame, settings: BootstrapSettings
+) -> Estimate:
+    """Each table has one cell's counts, a row for each family."""
+    own, rival = (table.set_index("family").sort_index().drop(columns=CELL) for table in (own, rival))
+    if not own.index.equals(rival.index):
+        raise TaeBenchError(f"{task} {factor}: the two runs had other items. Run `taebench repro`.")
+    first, second = (Resampled({name: t[name].to_numpy(float) for name in t}, settings) for t in (own, rival))
+    if task == "A1":
+        return first.estimate(absence_penalty(first, factor) - absence_penalty(second, factor))
+    if task == "I1":
+        gained = sum(second[f"brier_{group}"] - first[f"brier_{group}"] for group in EVENT_GROUPS)
+        return first.estimate(gained / sum(first[f"base_brier_{group}"] for group in EVENT_GROUPS))
+    hits, trials = _RATIO[task]
+    return Resampled({**first.counts, "rival": second.counts[hits]}, settings).lead(hits, ["rival"], trials)
+
+
+def _headline_cells(results: pd.DataFrame) -> pd.DataFrame:
+    on_split = (results.split == results.task.map(primary_split)) | results.split.str.startswith("own-")
+    return results[
+        (results.metric == results.task.map(HEADLINE_METRIC))
+        & (results.status != "not_applicable")
+        & (results.kind != "null")
+        & (results.dose.fillna(1) == 1)
+        & on_split.mask(results.task == "A1", results.factor != "all")
+        & ((results.task != "I1") | (results.factor == "all"))
+    ]
+
+
+def _rows(root: Path, results: pd.DataFrame, method: str) -> Iterator[Row]:
+    cells, tables = _headline_cells(results), dict[Path, pd.DataFrame]()
+    keys = ["substrate", "task", "factor", "split"]
+    against_nulls = results[(results.dose == 1) & results.metric.isin(["best_null", "premium"])]
+    nulls = against_nulls.set_index([*keys, "method", "variant", "metric"]).sort_index()
+
+    def counts(cell: Any) -> pd.DataFrame:
+        if (path := root / cell.path / f"counts-{cell.task}.parquet") not in tables:
+            tables[path] = read_table(path)
+        rows = tables[path][tables[path].dose.fillna(1) == 1]
+        return rows[
+            (rows.factor == cell.factor) & (rows.split == cell.split) & (rows.variant == cell.variant)
+        ]
+
+    for key, entrants in cells.groupby(keys):
+        for own in entrants[entrants.method == method].itertuples():
+            row = {name: getattr(own, name, None) for name in COLUMNS}
+            rivals = entrants[(entrants.method != method) & entrants.kind.isin(["baseline", "method"])]
+            if own.status != "measured":
+                yield row
+                continue
+            settings = BootstrapSettings(**json.loads(own.bootstrap))
+            found = [
+                (
+                    "/".join(filter(None, (rival.method, rival.variant))),
+                    *(rival.kind, rival.value),
+                    *paired_difference(own.task, own.factor, counts(own), counts(rival), settings),
+                )
+                for rival in rivals[rivals.status == "measured"].itertuples()
+            ]
+            if own.task == "I2":
+                best, premium = (nulls.loc[(*key, method, own.variant, m)] for m in ("best_null", "premium"))
+                found.insert(0, ("best null", "null", best.value, *premium[["value", "ci_low", "ci_high"]]))
+            yield from [row | dict(zip(COLUMNS[10:16], each, strict=True)) for each in found] or [row]
+
+
+def compare(root: Path, method: str, profile: str) -> pd.DataFrame:
+    """A row for each of the method's headline cells and each rival. L1 is left out."""
+    with connect(root) as register:
+        results = register.execute(
+            """SELECT x.*, r.path, r.parameters->'bootstrap' AS bootstrap
+            FROM results x JOIN runs r USING (record_sha256) WHERE x.profile = ? AND x.rung <> 'L1'
+            ORDER BY x.method, length(variant), variant""",
+            [profile],
+        ).df()
+        failures = fetch(register, "FROM failures WHERE profile = ? AND method = ?", profile, method)
+    if method not in (known := set(results.method)):
+        close = ", ".join(get_close_matches(method, known))
+        raise TaeBenchError(
+            f"{method} has no score: {failures[0]['failure']}"
+            if failures
+            else f"The profile {profile} has no scores of {method!r}." + (close and f" Close: {close}.")
+        )
+    return pd.DataFrame(_rows(root, results, method), columns=COLUMNS)
+
+
+def best_rivals(compared: pd.DataFrame) -> pd.DataFrame:
+    """In each cell, the strongest rival of each kind."""
+    ranked = compared.sort_values("rival_value", ascending=False, kind="stable")
+    return ranked.drop_duplicates([*COLUMNS[:5], "rival_kind"]).sort_index()

@@ -1,0 +1,46 @@
+"""The code blocks of the README and the docs, and a way to follow them as a reader would."""
+
+import os
+import re
+from textwrap import dedent
+from typing import NamedTuple
+
+from ruamel.yaml import YAML
+from support import ROOT, command
+
+from taebench.files import write_text
+from taebench.pipeline.smoke import override
+
+_FENCE = re.compile(r'^( *)```(\w*)(?: title="(.+?)")?\n(.*?)^\1```$', re.S | re.M)
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+AUTHOR = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "Test"), ("EMAIL", "test@example.invalid"))
+}
+
+
+class Block(NamedTuple):
+    language: str
+    # The file that it is saved as, or merged into.
+    title: str
+    text: str
+
+
+def blocks(page, language=None):
+    found = [
+        Block(kind, title, dedent(text)) for _, kind, title, text in _FENCE.findall((ROOT / page).read_text())
+    ]
+    return [block for block in found if language in (None, block.language)]
+
+
+def follow(block, folder):
+    """Returns what it printed."""
+    if block.title == "params.yaml":
+        override(folder / block.title, YAML(typ="safe").load(block.text))
+    elif block.title:
+        write_text(folder / block.title, block.text)
+    else:
+        program = {"sh": ["bash", "-e"], "python": ["python"]}[block.language]
+        return command(*program, "-c", block.text, cwd=folder, env=os.environ | AUTHOR).stdout
+    return ""

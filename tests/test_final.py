@@ -1,0 +1,123 @@
+"""The final profile's own stages, on the smoke project's organism, with that project as the pilot."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from manual import blocks, follow
+from support import ROOT, command, current_records, edited, sql
+
+from taebench.errors import TaeBenchError
+from taebench.language.cohorts import CohortSettings, build_cohorts
+from taebench.language.roles import nouns_of
+from taebench.methods.access import TASKS
+from taebench.pipeline import contract as contracts
+from taebench.pipeline.freezing import freeze
+from taebench.pipeline.smoke import override
+from taebench.provenance.contract_checks import check_contracts
+from taebench.provenance.contracts import read_contract
+from taebench.provenance.findings import Findings
+from taebench.provenance.shelf import whole_runs
+from taebench.yaml_files import read_yaml
+
+pytestmark = pytest.mark.xdist_group("smoke")
+PARAMS = "stages/final/params.yaml"
+
+
+@pytest.fixture(scope="module")
+def built(smoke, tmp_path_factory):
+    """The project after docs/final.md, what that printed, and the refusal that came before."""
+    folder = shutil.copytree(smoke, tmp_path_factory.mktemp("final") / "project", symlinks=True)
+    shutil.copytree(folder / "work/smoke/calibrate", folder / "work/default/calibrate")
+    small, stock = read_yaml(ROOT / "stages/smoke.yaml"), read_yaml(folder / PARAMS)
+    override(
+        folder / PARAMS,
+        {key: small[key] for key in ("cohorts", "corpus", "evaluation", "bootstrap", "methods")},
+    )
+    override(
+        folder / PARAMS, {key: dict.fromkeys(stock[key]) for key in ("organisms", "miniatures", "planners")}
+    )
+    borrowed = {"minilm": None, "organism-64": {"profile": "smoke"}}
+    override(
+        folder / PARAMS,
+        {"substrates": ["organism-64"], "borrowed": borrowed, "contract": {"half_width": 0.5}},
+    )
+    refusal = command("taebench", "repro", "--profile", "final", cwd=folder, ok=False).stderr
+    command("dvc", "repro", "stages/final/dvc.yaml:borrow", cwd=folder)
+    return folder, follow(blocks("docs/final.md", "sh")[0], folder), refusal
+
+
+@pytest.fixture
+def project(built, monkeypatch):
+    monkeypatch.chdir(built[0])
+    return built[0]
+
+
+def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built, project):
+    _, printed, refusal = built
+    assert "is not frozen" in refusal and "is now registered" in printed and "The evidence holds" in printed
+    cells = sql(project, "SELECT DISTINCT task FROM results WHERE phase = 'final'")
+    assert {cell["task"] for cell in cells} == set(TASKS)
+    assert sql(project, "SELECT DISTINCT contract, stale FROM runs WHERE phase = 'final'") == [
+        {"contract": 1, "stale": False}
+    ]
+    assert "ridge" in (project / "reports/final/families/organism-64.md").read_text()
+    assert (project / "reports/final/figures/figure2-organism-64.png").exists()
+
+
+def test_the_cohort_follows_from_the_contracts_hash_and_has_the_reserved_nouns(project):
+    items = pd.read_parquet(project / "work/final/cohorts/data/items.parquet")
+    settings = CohortSettings(**read_yaml(project / PARAMS)["cohorts"])
+    own, other = (build_cohorts(settings, contract=h).items for h in (read_contract(project, 1).sha256, "0"))
+    assert items.source_text.tolist() == own.source_text.tolist() != other.source_text.tolist()
+    assert set(items.query("role == 'final' and split == 'vocabulary'").agent) <= set(nouns_of("final"))
+    assert "final" not in set(build_cohorts(settings).items.role)
+
+
+def test_a_final_run_under_a_changed_contract_is_refused_by_dvc_too(project):
+    before = current_records(project)
+    with edited(project / PARAMS, "min_leaf: 5", "min_leaf: 6"):
+        said = command("taebench", "repro", "--profile", "final", cwd=project, ok=False).stderr
+        assert "refused" in said and "parameters.methods.effects.min_leaf" in said
+    with edited(project / "src/taebench/protocol/energy.py", "TOLERANCE = 1e-5", "TOLERANCE = 1e-4"):
+        said = command("dvc", "repro", "stages/final/dvc.yaml", cwd=project, ok=False).stderr
+        assert "refused" in said and "protocol/energy.py" in said
+    assert current_records(project) == before
+
+
+def test_a_recipe_is_frozen_and_a_later_substrate_changes_nothing(project):
+    frozen = read_contract(project, 1)
+    with (
+        edited(project / "params.yaml", "steps: 250", "steps: 251"),
+        pytest.raises(TaeBenchError, match=r"recipes\.organism-64"),
+    ):
+        contracts.require_contract(project, "final")
+    with edited(project / PARAMS, "sonar: {}", "sonar: {sonar: {decoding: {beam_size: 1, max_tokens: 64}}}"):
+        assert contracts.require_contract(project, "final") == frozen
+
+
+def test_an_unregistered_checkpoint_is_refused_and_verify_names_it(project):
+    path = project / "evidence/contracts/v1-checkpoints.json"
+    with edited(path, json.loads(path.read_text())["checkpoints"][0]["identity"], "0" * 64):
+        done = command("python", "stages/registered.py", "final", cwd=project, ok=False)
+        check_contracts(project, whole_runs([project / "evidence/runs/final"]), findings := Findings())
+    assert "is not registered" in done.stderr and "which is not registered" in findings.faults[0]
+
+
+def test_a_frozen_contract_cannot_be_edited(project):
+    with edited(project / "evidence/contracts/v1.json", '"min_leaf": 5', '"min_leaf": 6'):
+        check_contracts(project, [], findings := Findings())
+    assert "changed since it was frozen" in findings.faults[0]
+
+
+def test_a_change_needs_a_new_version_and_enough_items_and_the_old_version_stays(project):
+    first = read_contract(project, 1)
+    with edited(project / PARAMS, "  version: 1", "  version: 2"):
+        with (
+            edited(project / PARAMS, "half_width: 0.5", "half_width: 0.001"),
+            pytest.raises(TaeBenchError, match="Nothing was frozen"),
+        ):
+            list(freeze(project, "final"))
+        assert "v2.json is now frozen" in next(freeze(project, "final"))
+    assert read_contract(project, 1) == first and read_contract(project, 2).sha256 != first.sha256

@@ -1,0 +1,123 @@
+"""Sentence pairs as people really save them, and the limits on what users bring."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from taebench.errors import TaeBenchError
+from taebench.language.certifier import Certifier
+from taebench.language.own_cohorts import own_cohort
+from taebench.language.pair_files import Pair, read_pairs, tidy
+from taebench.yaml_files import read_yaml
+
+ROWS = [
+    ("The nurse called the pilot.", "The pilot called the nurse."),
+    ("Of course, the fiancé thanks the queen.", "Of course, the fiancé thanked the queen."),
+    ("The fox followed the hen.", "The fox did not follow the hen."),
+]
+
+
+def delimited(rows=ROWS, header=("source", "target"), **dialect):
+    csv.writer(text := io.StringIO(), **{"lineterminator": "\n"} | dialect).writerows([header, *rows])
+    return text.getvalue()
+
+
+def cohort_of(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return own_cohort(read_pairs(path), Certifier())
+
+
+SAVED_AS = {
+    "bom.csv": "\ufeff" + delimited(),
+    "crlf.csv": delimited(lineterminator="\r\n"),
+    "semicolons.CSV": delimited(delimiter=";"),
+    "tabs.tsv": delimited(delimiter="\t"),
+    "case.csv": delimited(header=(" Source Text", "TARGET")),
+    "blank.csv": delimited([ROWS[0], (), ("", ""), *ROWS[1:]]),
+    "title.csv": "My pairs, second try\n\n" + delimited(),
+    "order.csv": delimited([row[::-1] for row in ROWS[::-1]], header=("target", "source")),
+    "repeats.csv": delimited(ROWS * 2),
+    "accents.csv": delimited().replace("é", "e\u0301").replace("The fox", "The\u00a0fox"),
+    "lines.jsonl": "".join(json.dumps({"Source": a, "target": b, "id": 1}) + "\n\n" for a, b in ROWS),
+    "table.parquet": pd.DataFrame(ROWS, columns=["source", "target"]).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_another_way_of_saving_gives_the_same_cohort(tmp_path, name):
+    clean = cohort_of(tmp_path / "clean.csv", delimited())
+    assert sorted(clean.items.factor) == ["order", "polarity", "tense"]
+    assert cohort_of(tmp_path / name, SAVED_AS[name]).sha256 == clean.sha256
+    assert cohort_of(tmp_path / "fewer.csv", delimited(ROWS[:2])).sha256 != clean.sha256
+
+
+REFUSED = {
+    "latin.csv": (delimited().encode("cp1252"), "line 3: not UTF-8"),
+    "wide.csv": (delimited().encode("utf-16"), "line 1: not UTF-8"),
+    "header.csv": (delimited(header=("a", "b")), "needs the columns `source` and `target`"),
+    "comma.csv": ("source,target\nYes, he did.,No.\n", "line 2: more cells than the header"),
+    "half.csv": ("source,target\nThe dog ran.,\n", "line 2: `target` is empty"),
+    "long.csv": (delimited([("a" * 1001, "b")]), "line 2: `source` has 1,001 characters"),
+    "many.csv": (delimited([("a", "b")] * 50_001), "over the limit of 50,000 pairs"),
+    "large.csv": (" " * 20_000_001, "the limit for such a file is 20 MB"),
+    "deep.jsonl": ("[" * 100_000, "line 1: not one JSON object"),
+    "sheet.xlsx": ("", "are read from .csv"),
+    "broken.parquet": ("PAR1", "not a readable Parquet file"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_file_that_cannot_be_read_is_refused_with_its_place_and_cause(tmp_path, name):
+    content, cause = REFUSED[name]
+    with pytest.raises(TaeBenchError, match=f"{name}.*{cause}"):
+        cohort_of(tmp_path / name, content)
+
+
+sentence = st.text(st.characters(exclude_categories=("Cs", "Cc")) | st.sampled_from(',;"\t\n'), max_size=30)
+
+
+@given(st.lists(st.tuples(sentence, sentence), min_size=1, max_size=4), st.sampled_from(",;\t"))
+def test_any_text_comes_back_from_a_delimited_file(rows, delimiter):
+    rows = [(f"a{source}", f"b{target}") for source, target in rows]
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "pairs.csv")).write_bytes(delimited(rows, delimiter=delimiter).encode())
+        assert [pair[1:3] for pair in read_pairs(path)] == [tuple(map(tidy, row)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("target", "factor", "reason"),
+    [
+        ("Dogs!", "", "abstains on its target"),
+        ("The cat was chased by the dog.", "", "the voice changes"),
+        ("The dogs chase the cat.", "", "exactly one factor"),
+        ("The dog chases the cat.", "number", "differ in tense"),
+    ],
+)
+def test_a_pair_that_cannot_be_judged_is_left_out_with_its_reason(target, factor, reason):
+    cohort = own_cohort([Pair("line 2", "The dog chased the cat.", target, factor)], Certifier())
+    assert cohort.coverage == 0 and reason in cohort.left_out[0][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("a: " + "[" * 40 + "]" * 40, "32 levels"),
+        (
+            "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)),
+            "500,000 values",
+        ),
+        ("#" * 2_000_001, "2 MB"),
+    ],
+    ids=["nesting", "aliases", "size"],
+)
+def test_yaml_over_a_limit_is_refused(tmp_path, text, limit):
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(TaeBenchError, match=limit):
+        read_yaml(tmp_path / "params.yaml")
