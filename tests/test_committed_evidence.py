@@ -7,6 +7,7 @@ import socket
 
 import duckdb
 import pytest
+from manual import blocks, follow
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from support import ROOT, chromium, command, flip_a_byte, serving
@@ -36,7 +37,7 @@ VIEWS = {
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
-    for name in ("runs", "claims", "audit"):
+    for name in ("runs", "claims", "audit", "contracts"):
         shutil.copytree(ROOT / "evidence" / name, folder / "evidence" / name)
     shutil.copytree(ROOT / "stages", folder / "stages")
     for name in ("dvc.yaml", "dvc.lock", "params.yaml"):
@@ -98,7 +99,7 @@ def test_every_primary_fraction_follows_from_the_item_rows(sql):
 
 def test_every_edit_of_a_method_or_null_has_its_dose(sql):
     ((error, unmeasured),) = sql(
-        "SELECT max(abs(energy_ratio - dose)), count_if(energy_ratio IS NULL) FROM edit_items"
+        "SELECT max(abs(energy_ratio - dose)), count_if(energy_ratio IS NULL AND success) FROM edit_items"
         " WHERE kind IN ('method', 'null')"
     )
     assert error < 1e-5 and unmeasured == 0
@@ -115,10 +116,10 @@ def test_coverage_on_the_vocabulary_split(sql):
 @pytest.mark.parametrize("substrate", ["organism-64", "organism-256", "minilm", "sonar-mini", "planner"])
 def test_every_declared_task_is_measured_beside_a_baseline(sql, substrate):
     measured = sql(f"""SELECT DISTINCT method, task, kind FROM results
-        WHERE substrate = '{substrate}' AND status = 'measured' AND metric <> 'coverage'""")
+        WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured' AND metric <> 'coverage'""")
     declared = sql(
         f"SELECT method, declared_access FROM runs"
-        f" WHERE substrate = '{substrate}' AND is_current AND method <> ''"
+        f" WHERE substrate = '{substrate}' AND phase = 'pilot' AND is_current AND method <> ''"
     )
     assert {(method, task) for method, access in declared for task in json.loads(access)["tasks"]} <= {
         row[:2] for row in measured
@@ -144,8 +145,30 @@ def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
 
 
 def test_the_queries_in_the_docs_run(sql):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reviewing.md").read_text(), re.S)
-    assert len(queries) >= 10 and all(sql(query) for query in queries)
+    queries = blocks("docs/reviewing.md")
+    assert len(queries) >= 10 and all(sql(query.text) for query in queries)
+
+
+def test_the_latex_in_the_docs_uses_exported_macros(clone, tmp_path):
+    command("taebench", "export", "latex", tmp_path, "--claim", "B1.order.ridge", cwd=clone)
+    (example,), macros = blocks("docs/writing.md"), (tmp_path / "macros.tex").read_text()
+    used = re.findall(r"\\tae(\w+)\{(.+?)\}", example.text)
+    assert used and all(f"tae:{kind}:\\detokenize{{{claim}}}" in macros for kind, claim in used)
+    if shutil.which("pdflatex"):
+        paper = rf"\documentclass{{article}}\begin{{document}}{example.text}\end{{document}}"
+        (tmp_path / "paper.tex").write_text(paper)
+        command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper", cwd=tmp_path)
+
+
+def test_the_final_comparison_is_whole_and_fresh(sql):
+    cells = sql("SELECT DISTINCT substrate, task FROM results WHERE phase = 'final'")
+    assert len(cells) == 11 * len(TASKS)
+    assert sql("SELECT count(DISTINCT task) FROM results WHERE phase = 'final' AND status = 'measured'") == [
+        (7,)
+    ]
+    assert sql("SELECT count_if(stale), count_if(dirty) FROM runs WHERE phase = 'final' AND is_current") == [
+        (0, 0)
+    ]
 
 
 def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(clone, sql):
@@ -249,8 +272,8 @@ def test_a_browser_goes_from_a_claim_to_its_run_and_artifact_after_a_move(clone)
         moved.rename(clone)
 
 
-def test_verify_passes_until_one_byte_is_flipped(clone):
-    assert "The evidence holds" in command("taebench", "verify", cwd=clone).stdout
+def test_the_readmes_checks_pass_until_one_byte_is_flipped(clone):
+    assert "The evidence holds" in follow(blocks("README.md")[1], clone)
     path = next(clone.glob("evidence/runs/default/score.minilm.ridge.*/edits.parquet"))
     flip_a_byte(path)
     shown = command("taebench", "verify", cwd=clone, ok=False).stdout

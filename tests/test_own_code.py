@@ -161,7 +161,8 @@ def test_a_plugin_is_pinned_by_its_identity(tmp_path, monkeypatch):
     write_text(tmp_path / "weights", "first")
     write_text(
         tmp_path / "mine.py",
-        "from test_own_code import identity_of, substrate\n\nload = lambda: substrate(identity=identity_of('weights'))\n",
+        "from test_own_code import identity_of, substrate\n\n"
+        "load = lambda: substrate(identity=identity_of('weights'))\n",
     )
     original = Original(name="B_D_s0", sha256=identity_of("weights"))
     bring_plugin(PluginSettings(file="mine.py", original=original), folder := tmp_path / "checkpoint")

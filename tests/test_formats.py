@@ -1,0 +1,84 @@
+"""What format version 1 stored still opens, and a newer version is refused. Never rewrite a sample."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from safetensors.numpy import load_file, save_file
+from support import ROOT
+
+from taebench.errors import TaeBenchError
+from taebench.language.cohorts import Cohorts
+from taebench.params import load_params
+from taebench.pipeline.outcomes import Summary
+from taebench.protocol.encodings import Encodings
+from taebench.provenance.claims import load_claims
+from taebench.provenance.contracts import read_checkpoints, read_contract
+from taebench.provenance.database import connect
+from taebench.provenance.records import Record
+from taebench.provenance.shelf import read_index, read_stored
+from taebench.provenance.stamps import Stamp
+from taebench.starter.pin import pin_package
+from taebench.substrates.loading import load_substrate
+from taebench.tables import VERSION_KEY, read_table
+
+SHELF, HERE = Path("evidence/runs/toy"), Path()
+# Each file, and how it is opened.
+FORMATS = {
+    "params.yaml": load_params,
+    "evidence/claims/T1.yaml": lambda _: load_claims(HERE),
+    f"{SHELF}/index.json": lambda _: read_index(SHELF),
+    f"{SHELF}/score.*/record.json": lambda path: read_stored(path, Record),
+    f"{SHELF}/score.*/stamp.json": lambda path: read_stored(path, Stamp),
+    f"{SHELF}/score.*/results.parquet": read_table,
+    "evidence/contracts/v1.json": lambda _: read_contract(HERE, 1),
+    "evidence/contracts/v1-checkpoints.json": lambda _: (
+        read_checkpoints(HERE, read_contract(HERE, 1)).checkpoints
+    ),
+    "cohorts/items.parquet": lambda path: Cohorts.load(path.parent).texts(),
+    "encodings/vectors.safetensors": lambda path: Encodings.load(path.parent).vectors,
+    "checkpoint/config.json": lambda path: load_substrate(path.parent),
+    "evaluation.json": lambda path: Summary.load(path.parent),
+    "stages/taebench.json": lambda _: pin_package(HERE),
+}
+
+
+@pytest.fixture(autouse=True)
+def sample(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/samples/v1", tmp_path / "v1"))
+
+
+def make_newer(path):
+    if path.suffix == ".parquet":
+        pq.write_table(pq.read_table(path).replace_schema_metadata({VERSION_KEY: "2"}), path)
+    elif path.suffix == ".safetensors":
+        save_file(load_file(path), path, {"version": "2"})
+    elif path.suffix == ".json":
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2, "unheard_of": 1}))
+    else:
+        path.write_text(path.read_text().replace("version: 1", "version: 2\nunheard_of: 1", 1))
+
+
+@pytest.mark.parametrize("pattern", FORMATS)
+def test_a_sample_opens_and_a_newer_version_is_refused(pattern):
+    (path,) = HERE.glob(pattern)
+    FORMATS[pattern](path)
+    make_newer(path)
+    with pytest.raises(TaeBenchError, match=f"{re.escape(path.name)}: format version 2 is newer"):
+        FORMATS[pattern](path)
+
+
+def test_the_sample_records_give_their_verdict():
+    with connect(Path.cwd()) as register:
+        assert register.execute("SELECT claim_id, value, verdict FROM claim_evidence").fetchall() == [
+            ("T1.high", 0.8, "agrees")
+        ]
+
+
+def test_the_sample_checkpoint_gives_the_sample_encodings():
+    texts, stored = Cohorts.load(Path("cohorts")).texts(), Encodings.load(Path("encodings"))
+    assert np.allclose(load_substrate(Path("checkpoint")).encode(texts), stored.of(texts), atol=1e-4)
