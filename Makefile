@@ -23,7 +23,7 @@ install: .venv/installed
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
 	touch $@
 
-# After a change to what a stage imports.
+# After a change to src/taebench/pipeline/definition.py.
 pipeline: install
 	$(BIN)/python -m taebench.pipeline.definition
 

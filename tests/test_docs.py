@@ -41,7 +41,8 @@ def test_no_block_is_left_out(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
-        assert (target := (ROOT / page).parent / path if path else ROOT / page).exists(), path
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
         if anchor:
             titles = re.findall(r"^#+ (.+)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]

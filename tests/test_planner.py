@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, command, one, scored
+from support import EVALUATION, ROOT, command, one, scored
 
 from taebench.errors import TaeBenchError
 from taebench.files import digest_of_file
@@ -20,7 +20,7 @@ from taebench.methods.references import ORACLE
 from taebench.params import load_params
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import _attempt
+from taebench.protocol.evaluator import PRIMARY, _attempt
 from taebench.substrates import brought_plans, planner
 from taebench.substrates.brought_plans import BroughtPlannerSettings, Original, bring_plans
 
@@ -79,7 +79,7 @@ def test_methods_are_fitted_on_the_encoder_and_tested_on_the_planner(bench, tmp_
     oracle = scored(ORACLE, own, "I2")
     assert one(oracle, factor="order", split="vocabulary").value == 1
     assert one(oracle, factor="order", split="vocabulary", metric="proposed_energy").value == pytest.approx(1)
-    _attempt(Method(name="spy", access=access, editor=fit), own, 0, tmp_path, None, True)
+    _attempt(Method(name="spy", access=access, editor=fit), own, EVALUATION, tmp_path, None, PRIMARY)
     known = {vector.tobytes() for vector in bench.encodings.vectors}
     assert all(vector.tobytes() in known for vector in seen["fitting"])
     assert not any(vector.tobytes() in known for vector in seen["test"])

@@ -134,7 +134,7 @@ def test_a_stale_run_is_a_warning_unless_strict(root):
         ("substrate: ours", "substrate: oors", "no profile has that substrate"),
         ("method: ridge", "method: das", "the run of das on ours is missing"),
         ("split: vocabulary", "split: vocabulary, study: T1, condition: c", "does not go with `study`"),
-        ("version: 1", "version: 2", "line 1: version"),
+        ("version: 1", "version: 2", "format version 2 is newer"),
     ],
 )
 def test_verify_names_a_faulty_claim(root, old, new, fault):

@@ -70,7 +70,11 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
         origin = stage["outs"][0]["path"].removeprefix("work/smoke/").rpartition("/")[0]
         if recipes := read.pop(origin, None):
             # A study's stage also declares the lists of its substrates, and the folders that hold them all.
-            declared = set(stage.get("params", {}).get("params.yaml", ())) - {"substrates", "organisms"}
+            declared = set(stage.get("params", {}).get("params.yaml", ())) - {
+                "substrates",
+                "organisms",
+                "plugins",
+            }
             assert {key for r in recipes for key in r.parameters} == declared
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
             paths.remove(listed := next(path for path in paths if "/code/data/" in path))

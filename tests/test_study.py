@@ -45,7 +45,7 @@ method = Method(name="fickle", access=Access(tasks=("I2",)), editor=fit)
 @pytest.fixture(scope="module")
 def followed(tmp_path_factory):
     """The study after docs/own-methods.md, and what each block printed."""
-    parent = tmp_path_factory.mktemp("mes études")
+    parent = tmp_path_factory.mktemp("my studies")
     first, *rest = blocks("docs/own-methods.md")
     printed = [follow(first, parent)]
     write_sae(parent / "study/saes/first", "sparsify", 64)

@@ -43,7 +43,8 @@ def projected_half_widths(pilot: pd.DataFrame, cohorts: dict[str, int]) -> dict[
     for task in TASKS:
         rows = pilot[(pilot.task == task) & (pilot.metric == HEADLINE_METRIC[task])]
         rows = rows[rows.factor == "all"] if task in ("I1", "A1") else rows
-        rows = rows if task == "A1" else rows[rows.split == primary_split(task)]
+        # A1 has no splits, and a weak pilot may pass its gate on another split only.
+        rows = rows[primary] if (primary := rows.split == primary_split(task)).any() else rows
         if rows.empty:
             raise TaeBenchError(f"No pilot run has a score in {task}, so no sample size can be justified.")
         size = "test_joined" if task == "C2" else "test_items"

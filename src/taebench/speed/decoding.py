@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, get_args
@@ -65,8 +66,7 @@ class _Stock:
         from sonar.inference_pipelines.text import EmbeddingToTextModelPipeline
 
         # The miniature's special tokens are SONAR's. Nothing is spelled, on either side.
-        vocabulary = deepcopy(trained.tokenizer.vocab_info)
-        vocabulary.size = len(decoder.final_proj.weight)
+        vocabulary = replace(trained.tokenizer.vocab_info, size=len(decoder.final_proj.weight))
         tokenizer = SimpleNamespace(
             vocab_info=vocabulary,
             create_encoder=trained.tokenizer.create_encoder,
