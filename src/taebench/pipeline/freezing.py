@@ -39,14 +39,13 @@ WHERE x.phase = 'pilot' AND x.rung <> 'L1' AND kind = 'method' AND status = 'mea
 
 def projected_half_widths(pilot: pd.DataFrame, cohorts: dict[str, int]) -> dict[str, dict[str, Any]]:
     """By task. Fewer items or families than the pilot's widen an interval; more are given no credit."""
-    tasks = {}
+    tasks: dict[str, dict[str, Any]] = {}
     for task in TASKS:
         rows = pilot[(pilot.task == task) & (pilot.metric == HEADLINE_METRIC[task])]
         rows = rows[rows.factor == "all"] if task in ("I1", "A1") else rows
-        # A1 has no splits, and a weak pilot may pass its gate on another split only.
-        rows = rows[primary] if (primary := rows.split == primary_split(task)).any() else rows
+        rows = rows if task == "A1" else rows[rows.split == primary_split(task)]
         if rows.empty:
-            raise TaeBenchError(f"No pilot run has a score in {task}, so no sample size can be justified.")
+            continue
         size = "test_joined" if task == "C2" else "test_items"
         fewer = np.maximum(
             rows[size] / cohorts[size], max(len(families("pilot")) / len(families("final")), 1)
@@ -64,7 +63,8 @@ def projected_half_widths(pilot: pd.DataFrame, cohorts: dict[str, int]) -> dict[
 def _justification(root: Path, terms: dict[str, Any], limit: float) -> dict[str, Any]:
     with connect(root) as register:
         pilot = register.execute(_PILOT_CELLS).df()
-    tasks = projected_half_widths(pilot, terms["parameters"]["cohorts"])
+    if not (tasks := projected_half_widths(pilot, terms["parameters"]["cohorts"])):
+        raise TaeBenchError("No pilot run has a score, so no sample size can be justified. Run the pilot.")
     if wide := [
         f"{t} ({own['median_half_width']})" for t, own in tasks.items() if own["median_half_width"] > limit
     ]:
@@ -74,6 +74,7 @@ def _justification(root: Path, terms: dict[str, Any], limit: float) -> dict[str,
         )
     return {
         "tasks": tasks,
+        "unjustified": [task for task in TASKS if task not in tasks],
         "pilot_substrates": sorted(set(pilot.substrate)),
         "pilot_records_sha256": sha256_of_json(sorted(set(pilot.record_sha256))),
     }
@@ -118,4 +119,6 @@ def freeze(root: Path, profile: str) -> Iterator[str]:
             f"{task}: {own['items']} items promise a median half-width of {own['median_half_width']:.3f}, "
             f"by {own['pilot_cells']} pilot cells"
         )
+    for task in contract.justification["unjustified"]:
+        yield f"{task}: no pilot cell passed its gate, so nothing justifies its sample size"
     yield from _register(root, profile, contract)

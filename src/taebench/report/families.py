@@ -47,7 +47,7 @@ def family_tables(counts: dict[str, pd.DataFrame]) -> dict[str, str]:
 
 def saved_counts(root: Path, folders: list[str]) -> dict[str, pd.DataFrame]:
     """Of some runs, by task. `folders` are the runs' `path`, each named after its method."""
-    found = {}
+    found: dict[str, pd.DataFrame] = {}
     for task in TASKS:
         paths = [path for folder in folders if (path := root / folder / f"counts-{task}.parquet").exists()]
         if paths:

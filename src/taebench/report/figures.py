@@ -1,12 +1,14 @@
 """The manuscript's four figures in our own drawing, each with its numbers."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from taebench.files import write_json
+from taebench.parallel import run_jobs
 from taebench.report.capability_profile import BANDS, capability_profile
 from taebench.report.labels import primary
 from taebench.report.schematic import TASK_GROUPS, testbed_figure
@@ -46,14 +48,14 @@ def draw_schematic(folder: Path) -> None:
     _save(testbed_figure(), folder / "figure1", groups)
 
 
+def _draw(folder: Path, name: str, results: pd.DataFrame, measurements: pd.DataFrame) -> None:
+    label = f"{name} ({results.rung.iloc[0]})"
+    figure = capability_profile(results, f"{label}, with 95% intervals")
+    _save(figure, folder / f"figure2-{name}", _profile_cells(results))
+    for study, (stem, draw) in _OF_STUDY.items():
+        if len(rows := measurements[(measurements.study_id == study) & (measurements.substrate == name)]):
+            _save(draw(rows, label), folder / f"{stem}-{name}", rows[["metric", "condition", *_ESTIMATE]])
+
+
 def draw_figures(folder: Path, substrates: Mapping[str, pd.DataFrame], measurements: pd.DataFrame) -> None:
-    for name, results in substrates.items():
-        label = f"{name} ({results.rung.iloc[0]})"
-        _save(
-            capability_profile(results, f"{label}, with 95% intervals"),
-            folder / f"figure2-{name}",
-            _profile_cells(results),
-        )
-        for study, (stem, draw) in _OF_STUDY.items():
-            if len(rows := measurements[(measurements.study_id == study) & (measurements.substrate == name)]):
-                _save(draw(rows, label), folder / f"{stem}-{name}", rows[["metric", "condition", *_ESTIMATE]])
+    run_jobs([partial(_draw, folder, *each, measurements) for each in substrates.items()], "figures")

@@ -60,7 +60,9 @@ def _instrument_tables(checks: pd.DataFrame, audit: pd.DataFrame) -> tuple[str, 
 
 def _dictionary_table(metrics: pd.DataFrame) -> str:
     names = ["realised_sparsity", "dead_features"]
-    values = metrics[metrics.name.isin(names)].pivot(index="method", columns="name", values="value")
+    # A run on a user's sentences reports the same fit again.
+    fits = metrics[metrics.name.isin(names)].drop_duplicates(["method", "name"])
+    values = fits.pivot(index="method", columns="name", values="value")
     rows = [[method, *(number(row[name]) for name in names)] for method, row in values.iterrows()]
     return table(["dictionary", "active features a vector", "share of features that never fire"], rows)
 

@@ -40,7 +40,7 @@ def paired_difference(
     if task == "A1":
         return first.estimate(absence_penalty(first, factor) - absence_penalty(second, factor))
     if task == "I1":
-        gained = sum(second[f"brier_{group}"] - first[f"brier_{group}"] for group in EVENT_GROUPS)
+        gained: Any = sum(second[f"brier_{group}"] - first[f"brier_{group}"] for group in EVENT_GROUPS)
         return first.estimate(gained / sum(first[f"base_brier_{group}"] for group in EVENT_GROUPS))
     hits, trials = _RATIO[task]
     return Resampled({**first.counts, "rival": second.counts[hits]}, settings).lead(hits, ["rival"], trials)
@@ -80,7 +80,7 @@ def _rows(root: Path, results: pd.DataFrame, method: str) -> Iterator[Row]:
                 yield row
                 continue
             settings = BootstrapSettings(**json.loads(own.bootstrap))
-            found = [
+            found: list[tuple] = [
                 (
                     "/".join(filter(None, (rival.method, rival.variant))),
                     *(rival.kind, rival.value),

@@ -172,7 +172,7 @@ def bench_decode(decoder: Any, trained: Sonar, *, count: int, tokens: int, compa
     for mode in modes:
         again = mode["rechecked_share"] / exact["first_pass_vectors_per_second"]
         mode["vectors_per_second"] = 1 / (1 / mode["first_pass_vectors_per_second"] + again)
-    floating: list[Format] = [form for form in ("float32", "bfloat16") if form in limits]  # type: ignore[misc]
+    floating: list[Format] = [form for form in ("float32", "bfloat16") if form in limits]
     defaults, *others = _stock_rows(decoder, trained, vectors, tokens, floating)
 
     def rate(row: Row) -> float:
