@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,8 @@ from taebench.provenance.code import PREFIX, source_hash
 from taebench.provenance.database import refresh
 from taebench.starter.pin import PIN, pin_package
 from taebench.yaml_files import lookup, read_yaml
+
+_NEARLY_FULL_BYTES = 20_000_000
 
 
 @contextmanager
@@ -76,8 +79,11 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = ()) -> N
         if forced := dict.fromkeys([*again, *unfinished_stages(root, folder)]):
             dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in forced))
         if dvc_repro(pipeline):
+            # DVC's own words for this can be "disk I/O error".
+            cause = ", and the disk is full" * (shutil.disk_usage(root).free < _NEARLY_FULL_BYTES)
             raise TaeBenchError(
-                "The pipeline stopped. Finished stages are kept, and the same command goes on from here."
+                f"The pipeline stopped{cause}. Finished stages are kept, "
+                "and the same command goes on from here."
             )
         refresh(root)
     if os.environ.get("MLFLOW_TRACKING_URI"):
