@@ -29,7 +29,12 @@ PARAMS = "stages/final/params.yaml"
 def built(smoke, tmp_path_factory):
     """The project after docs/final.md, what that printed, and the refusal that came before."""
     folder = shutil.copytree(smoke, tmp_path_factory.mktemp("final") / "project", symlinks=True)
-    shutil.copytree(folder / "work/smoke/calibrate", folder / "work/default/calibrate")
+    # Here the pilot profile is called smoke.
+    for path, old in (
+        ("src/taebench/pipeline/compare.py", '"default"'),
+        ("stages/final/dvc.yaml", "/default/"),
+    ):
+        (folder / path).write_text((folder / path).read_text().replace(old, old.replace("default", "smoke")))
     small, stock = read_yaml(ROOT / "stages/smoke.yaml"), read_yaml(folder / PARAMS)
     override(
         folder / PARAMS,

@@ -190,7 +190,9 @@ def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(
     for stage in ("decode/organism/ridge", "score/organism"):
         shutil.rmtree(copy / "work/study" / stage)
     # A limit on a file's size fails a write as a full disk does.
-    full = command("bash", "-c", "ulimit -f 100; taebench-stage decode study organism ridge", cwd=copy, ok=False)
+    full = command(
+        "bash", "-c", "ulimit -f 100; taebench-stage decode study organism ridge", cwd=copy, ok=False
+    )
     assert "there is no room to write" in full.stderr and "Traceback" not in full.stderr
 
     with subprocess.Popen(
