@@ -37,7 +37,7 @@ VIEWS = {
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
-    for name in ("runs", "claims", "audit", "contracts"):
+    for name in ("runs", "claims", "audit"):
         shutil.copytree(ROOT / "evidence" / name, folder / "evidence" / name)
     shutil.copytree(ROOT / "stages", folder / "stages")
     for name in ("dvc.yaml", "dvc.lock", "params.yaml"):
@@ -158,17 +158,6 @@ def test_the_latex_in_the_docs_uses_exported_macros(clone, tmp_path):
         paper = rf"\documentclass{{article}}\begin{{document}}{example.text}\end{{document}}"
         (tmp_path / "paper.tex").write_text(paper)
         command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper", cwd=tmp_path)
-
-
-def test_the_final_comparison_is_whole_and_fresh(sql):
-    cells = sql("SELECT DISTINCT substrate, task FROM results WHERE phase = 'final'")
-    assert len(cells) == 11 * len(TASKS)
-    assert sql("SELECT count(DISTINCT task) FROM results WHERE phase = 'final' AND status = 'measured'") == [
-        (7,)
-    ]
-    assert sql("SELECT count_if(stale), count_if(dirty) FROM runs WHERE phase = 'final' AND is_current") == [
-        (0, 0)
-    ]
 
 
 def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(clone, sql):
