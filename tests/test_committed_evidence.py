@@ -78,6 +78,7 @@ def test_every_claim_is_judged_on_an_analogue(sql):
         "external",
         "not_admitted",
     }
+    assert not sql("SELECT claim_id FROM claims WHERE reason LIKE '%no current run%'")
     assert sql("SELECT DISTINCT relation FROM claim_evidence") == [("analogue",)]
 
 
@@ -116,7 +117,8 @@ def test_coverage_on_the_vocabulary_split(sql):
 @pytest.mark.parametrize("substrate", ["organism-64", "organism-256", "minilm", "sonar-mini", "planner"])
 def test_every_declared_task_is_measured_beside_a_baseline(sql, substrate):
     measured = sql(f"""SELECT DISTINCT method, task, kind FROM results
-        WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured' AND metric <> 'coverage'""")
+        WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured'
+            AND metric <> 'coverage'""")
     declared = sql(
         f"SELECT method, declared_access FROM runs"
         f" WHERE substrate = '{substrate}' AND phase = 'pilot' AND is_current AND method <> ''"

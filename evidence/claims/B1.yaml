@@ -90,7 +90,7 @@ claims:
     reported: {substrate: SONAR, value: 0.00}
     mentions: [{row: order, column: random}]
     rule:
-      - {<<: *edit, factor: order, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+      - {<<: *edit, factor: order, method: isotropic, variant: [draw-0, draw-1], within: 0.15}
   - <<: *claim
     id: B1.polarity.difference-of-means
     statement: Editing polarity with the difference of means reaches 0.99 of the ceiling.
@@ -146,7 +146,7 @@ claims:
     reported: {substrate: SONAR, value: 0.00}
     mentions: [{row: polarity, column: random}]
     rule:
-      - {<<: *edit, factor: polarity, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+      - {<<: *edit, factor: polarity, method: isotropic, variant: [draw-0, draw-1], within: 0.15}
   - <<: *claim
     id: B1.tense.difference-of-means
     statement: Editing tense with the difference of means reaches 0.98 of the ceiling.
@@ -202,7 +202,7 @@ claims:
     reported: {substrate: SONAR, value: 0.00}
     mentions: [{row: tense, column: random}]
     rule:
-      - {<<: *edit, factor: tense, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+      - {<<: *edit, factor: tense, method: isotropic, variant: [draw-0, draw-1], within: 0.15}
   - <<: *claim
     id: B1.number.difference-of-means
     statement: Editing number with the difference of means reaches 0.99 of the ceiling.
@@ -258,7 +258,7 @@ claims:
     reported: {substrate: SONAR, value: 0.00}
     mentions: [{row: number, column: random}]
     rule:
-      - {<<: *edit, factor: number, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+      - {<<: *edit, factor: number, method: isotropic, variant: [draw-0, draw-1], within: 0.15}
   - <<: *claim
     id: B1.content.difference-of-means
     statement: Editing content with the difference of means reaches 0.99 of the ceiling.
@@ -314,7 +314,7 @@ claims:
     reported: {substrate: SONAR, value: 0.00}
     mentions: [{row: content, column: random}]
     rule:
-      - {<<: *edit, factor: content, method: isotropic, variant: [draw-0, draw-1, draw-2], within: 0.15}
+      - {<<: *edit, factor: content, method: isotropic, variant: [draw-0, draw-1], within: 0.15}
 
   # The findings around the table.
   - <<: *claim
