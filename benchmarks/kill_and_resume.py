@@ -32,32 +32,29 @@ def hashes(project: Path) -> dict[str, str]:
     return found | {"index": (project / "evidence/runs/smoke/index.json").read_text()}
 
 
-def kill_once(project: Path, stages: int, delay: float) -> str:
-    """Some seconds after that many stages have started. Returns the last of them."""
-    stage = "none"
+def finished_stages(project: Path) -> int:
+    lock = project / "dvc.lock"
+    return lock.read_text().count("\n    cmd:") if lock.exists() else 0
+
+
+def kill_once(project: Path, finished: int, delay: float) -> str:
+    """Some seconds after the first stage that starts once that many have finished. Returns its name."""
     with subprocess.Popen(
         REPRO, cwd=project, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as run:
-        started = (line.split("'")[1] for line in run.stdout or () if line.startswith("Running stage"))
-        for _, stage in zip(range(stages), started, strict=False):  # noqa: B007
-            pass
-        time.sleep(delay)
-        if run.poll() is not None:
-            sys.exit(
-                f"The pipeline ended by itself, with status {run.returncode}, before it could be killed."
-            )
-        os.killpg(run.pid, signal.SIGKILL)
-    return stage
+        for line in run.stdout or ():
+            if line.startswith("Running stage") and finished_stages(project) >= finished:
+                time.sleep(delay)
+                os.killpg(run.pid, signal.SIGKILL)
+                return line.split("'")[1]
+    sys.exit(f"The pipeline ended by itself, with status {run.returncode}, before it could be killed.")
 
 
 if not (undisturbed := Path(sys.argv[1]) if sys.argv[1:] else None):
     subprocess.run(REPRO, cwd=(undisturbed := new_project()), check=True)
 disturbed, rng = new_project(), random.Random(0)
-for kill in range(KILLS):
-    print(
-        f"kill {kill + 1}: in or after {kill_once(disturbed, rng.randint(1, 4), rng.uniform(0, 3))}",
-        flush=True,
-    )
+for kill, finished in enumerate(sorted(rng.choices(range(finished_stages(undisturbed)), k=KILLS)), 1):
+    print(f"kill {kill}: in or after {kill_once(disturbed, finished, rng.uniform(0, 4))}", flush=True)
 subprocess.run(REPRO, cwd=disturbed, check=True)
 expected, found = hashes(undisturbed), hashes(disturbed)
 different = [path for path in expected if found.get(path) != expected[path]]
