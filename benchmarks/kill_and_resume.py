@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from taebench.pipeline.smoke import create_smoke_project
+from taebench.provenance.shelf import read_index
 from taebench.roots import find_root
 from taebench.yaml_files import read_yaml
 
@@ -26,10 +27,11 @@ def new_project() -> Path:
 
 
 def hashes(project: Path) -> dict[str, str]:
-    """Of every DVC output, but for those that hold the runs' times and MLflow IDs."""
+    """Of every DVC output under work/, and of every published record. Stamps hold times, so they differ."""
     outs = [out for stage in read_yaml(project / "dvc.lock")["stages"].values() for out in stage["outs"]]
     found = {out["path"]: out["md5"] for out in outs if out["path"].startswith("work/")}
-    return found | {"index": (project / "evidence/runs/smoke/index.json").read_text()}
+    index = read_index(project / "evidence/runs/smoke")
+    return found | {name: entry.record_sha256 for name, entry in index.items() if entry.current}
 
 
 def finished_stages(project: Path) -> int:
@@ -58,5 +60,9 @@ for kill, finished in enumerate(sorted(rng.choices(range(finished_stages(undistu
 subprocess.run(REPRO, cwd=disturbed, check=True)
 expected, found = hashes(undisturbed), hashes(disturbed)
 different = [path for path in expected if found.get(path) != expected[path]]
-print(f"{len(expected) - len(different)} of {len(expected)} outputs have the same hash", *different, sep="\n")
+print(
+    f"{len(expected) - len(different)} of {len(expected)} outputs and records have the same hash",
+    *different,
+    sep="\n",
+)
 sys.exit(bool(different))
