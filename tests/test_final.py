@@ -59,7 +59,9 @@ def project(built, monkeypatch):
     return built[0]
 
 
-def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built, project):
+def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built, project, monkeypatch):
+    # Staleness is against the source that the stages ran, which `built` has changed.
+    monkeypatch.setenv("PYTHONPATH", str(project / "src"))
     _, printed, refusal = built
     assert "is not frozen" in refusal and "is now registered" in printed and "The evidence holds" in printed
     assert "C2: no pilot cell passed its gate" in printed

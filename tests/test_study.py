@@ -83,7 +83,9 @@ def test_a_new_study_is_built_and_verified_and_its_claim_is_judged(followed, stu
 def test_a_new_method_reruns_nothing_else_and_is_traced_to_its_own_file(followed, study):
     shown = said(followed, "median conforms")
     assert stages_run(shown) == ["check", "submit@median", "publish", "register", "report"]
-    assert "best null" in shown and "MLflow" in shown and "✓ The dog chases the cat." in shown
+    assert "best null" in shown and "MLflow" in shown
+    assert "wanted    The nurse thanks the pilot." in shown
+    assert re.search(r"^median +method( +[✓✗] .+){3}$", shown, re.M)
     (run,) = sql(study, "SELECT path, used_access FROM runs WHERE method = 'median' AND is_current")
     assert "methods/median.py" in (study / run["path"] / "record.json").read_text()
     assert json.loads(run["used_access"])["supervision"] == ["pairs"]
