@@ -16,7 +16,7 @@ from taebench.substrates.loading import load_substrate
 from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable, Pooling, Substrate
 from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
 from taebench.substrates.sonar.engine import Engine
-from taebench.substrates.sonar.products import has_onednn
+from taebench.substrates.sonar.products import has_onednn, product
 from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
 from taebench.substrates.sonar.stock import stock_tokens, with_edits
 
@@ -89,6 +89,24 @@ def test_a_quicker_mode_nearly_agrees_and_a_recheck_makes_it_exact(sonar, vector
     assert (checked.decode(vectors[:200]) == exact).all()
 
 
+@pytest.mark.parametrize("form, error", [("float32", 1e-5), ("int8", 0.02)])
+def test_a_packed_product_is_close_and_a_row_ignores_its_neighbours(form, error):
+    if not has_onednn(torch.device("cpu")):
+        pytest.skip("packing needs an x86 processor")
+    torch.manual_seed(0)
+    bias = torch.randn(1024)
+    # All ones is the worst case for the processor's 16-bit sums.
+    for make in (torch.randn, torch.ones):
+        weight, x = make(1024, 1024), make(32, 1024)
+        for never_negative, rows in ((False, x), (True, x.relu())):
+            ours, true = (
+                product(weight, bias, form, 32, never_negative=never_negative),
+                rows @ weight.T + bias,
+            )
+            assert (ours(rows) - true).norm() < error * true.norm()
+            assert ours(rows.flip(0)).flip(0).equal(ours(rows))
+
+
 def test_a_quicker_mode_is_recorded_and_takes_no_beam(miniature):
     quick = SonarSettings(decoding=Search(beam_size=1, max_tokens=20, precision="int8"))
     assert describe("mini", quick, locate(miniature))["decoding"]["precision"] == "int8"
@@ -114,9 +132,12 @@ def test_bench_decode_reports_ratios_of_the_rates_that_it_timed(miniature):
     shown = command("taebench", "bench", "decode", "--miniature", "--trained", miniature, *sizes, cwd=ROOT)
     found = json.loads(shown.stdout)
     modes, (defaults, *tuned) = {mode["precision"]: mode for mode in found["modes"]}, found["stock"]
-    fastest, best = modes[found["fastest_mode"]], max(row["vectors_per_second"] for row in tuned)
+    fastest, best = modes[found["fastest_mode"]], max(tuned, key=lambda row: row["vectors_per_second"])
+    assert all(found["tuned_stock"][key] == best[key] for key in ("precision", "batch", "search"))
     assert modes["float32"]["agreement"] == 1 and fastest["agreement"] >= 0.99
-    assert found["speedup_vs_tuned_stock"] == fastest["vectors_per_second"] / best
+    assert found["speedup_vs_tuned_stock"] == fastest["vectors_per_second"] / np.median(
+        found["tuned_stock"]["rounds"]
+    )
     assert (defaults["search"], found["weights"]) == ("beam 5", "a miniature")
 
 

@@ -57,6 +57,7 @@ def decode(
     vectors: Annotated[int, typer.Option(min=1, max=4096, help="How many the engine decodes.")] = 256,
     tokens: Annotated[int, typer.Option(min=2, max=100, help="The length of every decode.")] = 10,
     compared: Annotated[int, typer.Option(min=10, max=4000, help="Decodes that measure agreement.")] = 2000,
+    rounds: Annotated[int, typer.Option(min=1, max=20, help="How often the rivals are timed in turn.")] = 3,
     trained: Annotated[
         Path | None, typer.Option(help="A checkpoint of SONAR's architecture, to measure agreement on.")
     ] = None,
@@ -76,9 +77,8 @@ def decode(
     model = Sonar(trained or _trained_checkpoint() or cached_miniature())
     name = "SONAR" if model.details["originals"] else "a miniature"
     own = miniature or name == "SONAR"
-    found = bench_decode(
-        model.decoder if own else random_decoder(), model, count=vectors, tokens=tokens, compared=compared
-    )
+    decoder = model.decoder if own else random_decoder()
+    found = bench_decode(decoder, model, count=vectors, tokens=tokens, compared=compared, rounds=rounds)
     found |= {"weights": name if own else "random", "agreement_on": name, "device": model.device.type}
     if output_format == Plain.JSON:
         return _print_json(found)
@@ -93,7 +93,7 @@ def decode(
             "",
             "",
         ]
-        for row in found["stock"]
+        for row in [*found["stock"], found["tuned_stock"] | {"search": "tuned, the median"}]
     ] + [
         [
             "engine" + f", recheck_below {row['recheck_below']:g}" * bool(row["recheck_below"]),

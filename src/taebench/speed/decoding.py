@@ -6,6 +6,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from statistics import median
 from types import SimpleNamespace
 from typing import Any, get_args
 
@@ -23,6 +24,8 @@ from taebench.substrates.sonar.search import Frame, search
 from taebench.substrates.sonar.settings import LANGUAGE, Precision, Search
 
 Row = dict[str, Any]
+# Decodes once more, and returns the vectors a second.
+Timer = Callable[[], float]
 _BATCHES = (32, 64, 128, 256, 512)
 _DEFAULT_BATCH = 5
 
@@ -92,16 +95,22 @@ class _Stock:
         return len(vectors) / _seconds(decode)
 
 
-def _stock_rows(decoder: Any, trained: Sonar, vectors: Tensor, tokens: int, forms: list[Format]) -> list[Row]:
+def _stock_rows(
+    decoder: Any, trained: Sonar, vectors: Tensor, tokens: int, forms: list[Format]
+) -> list[tuple[Row, Timer]]:
     """Its defaults; greedy search, in larger batches while they help; and then its other generator."""
     from fairseq2.generation.sampling import TopKSampler
 
-    rows: list[Row] = []
+    rows: list[tuple[Row, Timer]] = []
 
     def timed(stock: _Stock, form: Format, batch: int, name: str, **search: Any) -> float:
-        rate = stock.rate(vectors[:batch], batch, **search)
-        rows.append({"precision": form, "batch": batch, "search": name, "vectors_per_second": rate})
-        print(f"stock, {form}, batch {batch}, {name}: {rate:.2f} vectors/s", file=sys.stderr)
+        def timer() -> float:
+            rate = stock.rate(vectors[:batch], batch, **search)
+            print(f"stock, {form}, batch {batch}, {name}: {rate:.2f} vectors/s", file=sys.stderr)
+            return rate
+
+        rate = timer()
+        rows.append(({"precision": form, "batch": batch, "search": name, "vectors_per_second": rate}, timer))
         return rate
 
     for form in forms:
@@ -119,71 +128,86 @@ def _stock_rows(decoder: Any, trained: Sonar, vectors: Tensor, tokens: int, form
     return rows
 
 
-def _engine_row(
-    decoder: Any,
-    precision: Precision,
-    frame: Frame,
-    vectors: Tensor,
-    tokens: int,
-    limits: dict[Format, float],
-) -> Row:
-    engine = Engine(decoder, None, precision)
+def _engine_rate(decoder: Any, precision: Precision, frame: Frame, vectors: Tensor, tokens: int) -> float:
     # With no end token, every row runs to the limit. The stock pipeline takes a step for the forced end
     # token, which the engine would skip, so the engine gets one more.
     endless, limit = frame._replace(end=-1), len(frame.prefix) + tokens + 1
-    decode = partial(search, engine, vectors.cpu().numpy(), endless)
+    decode = partial(search, Engine(decoder, None, precision), vectors.cpu().numpy(), endless)
     decode(Search(beam_size=1, max_tokens=4))
     rate = len(vectors) / _seconds(partial(decode, Search(beam_size=1, max_tokens=limit)))
     print(f"engine, {precision}: {rate:.2f} vectors/s", file=sys.stderr)
-    layer = decoder.decoder.layers[0]
-    in_layers = len(engine.layers) * sum(
-        w.numel() for part in (layer.self_attn, layer.ffn) for w in part.parameters()
-    )
-    operations = (2 * in_layers * (limit - 2), 2 * decoder.final_proj.weight.numel() * tokens)
-    least = sum(
-        count / limits[form] / 1e9 for count, form in zip(operations, FORMATS[precision], strict=True)
-    )
-    return {
-        "precision": precision,
-        "first_pass_vectors_per_second": rate,
-        "share_of_product_limit": rate * least,
-    }
+    return rate
 
 
-def bench_decode(decoder: Any, trained: Sonar, *, count: int, tokens: int, compared: int) -> dict[str, Any]:
+def _least_seconds(
+    decoder: Any, precision: Precision, frame: Frame, tokens: int, limits: dict[Format, float]
+) -> float:
+    """For one vector, if every product ran at its format's limit and nothing else took time."""
+    parts = [part for layer in decoder.decoder.layers for part in (layer.self_attn, layer.ffn)]
+    in_layers = sum(weights.numel() for part in parts for weights in part.parameters())
+    products = (in_layers * (len(frame.prefix) + tokens - 1), decoder.final_proj.weight.numel() * tokens)
+    return sum(2 * count / limits[f] / 1e9 for count, f in zip(products, FORMATS[precision], strict=True))
+
+
+def _rate(row: Row) -> float:
+    return row["vectors_per_second"]
+
+
+def _fastest(modes: list[Row]) -> Row:
+    return max((mode for mode in modes if mode["agreement"] >= NEEDED), key=_rate)
+
+
+def bench_decode(
+    decoder: Any, trained: Sonar, *, count: int, tokens: int, compared: int, rounds: int = 3
+) -> dict[str, Any]:
     """`trained` gives the modes' agreement with float32, and the share that each decodes a second time."""
-    device = trained.device
+    device, frame = trained.device, trained.frame
     forms: set[Format] = {"float32", "bfloat16", "int8"} if has_onednn(device) else {"float32", "bfloat16"}
     limits = product_limits(forms, device)
-    measured = dict(limits)
     # Where the processor only emulates it, timing it would take an hour and find nothing.
-    if limits["bfloat16"] < 0.8 * limits["float32"]:
-        del limits["bfloat16"]
-    precisions = [own for own in get_args(Precision) if set(FORMATS[own]) <= limits.keys()]
+    usable = forms - {"bfloat16"} if limits["bfloat16"] < 0.8 * limits["float32"] else forms
+    precisions = [own for own in get_args(Precision) if set(FORMATS[own]) <= usable]
     agreement = agreements(trained, precisions, compared)
     width = decoder.final_proj.weight.shape[1]
     vectors = torch.randn(2 * count, width, generator=torch.Generator().manual_seed(0)).to(device)
+    floating: list[Format] = [form for form in ("float32", "bfloat16") if form in usable]
+    (defaults, _), *others = _stock_rows(decoder, trained, vectors, tokens, floating)
+    best, stock_timer = max(others, key=lambda pair: _rate(pair[0]))
 
-    modes = [
-        _engine_row(decoder, own, trained.frame, vectors[:count], tokens, limits) | agreement[own]
+    # A shared machine's speed drifts, so the rivals take turns, and each gets its median.
+    timers: dict[str, Timer] = {
+        own: partial(_engine_rate, decoder, own, frame, vectors[:count], tokens) for own in precisions
+    }
+    timers["stock"] = stock_timer
+    rates: dict[str, list[float]] = {name: [] for name in timers}
+    for _round in range(rounds):
+        for name, timer in timers.items():
+            rates[name].append(timer())
+        limits |= {form: max(found, limits[form]) for form, found in product_limits(usable, device).items()}
+    tuned = best | {"vectors_per_second": median(rates["stock"]), "rounds": rates["stock"]}
+
+    def with_rechecks(precision: Precision, found: Row) -> Row:
+        seconds = 1 / median(rates[precision]) + found["rechecked_share"] / median(rates["float32"])
+        return found | {"precision": precision, "vectors_per_second": 1 / seconds}
+
+    modes: list[Row] = [
+        with_rechecks(own, agreement[own])
+        | {
+            "harsh": with_rechecks(own, agreement[own]["harsh"]),
+            "first_pass_vectors_per_second": median(rates[own]),
+            "rounds": rates[own],
+            "share_of_product_limit": median(rates[own])
+            * _least_seconds(decoder, own, frame, tokens, limits),
+        }
         for own in precisions
     ]
-    exact = modes[0]
-    for mode in modes:
-        again = mode["rechecked_share"] / exact["first_pass_vectors_per_second"]
-        mode["vectors_per_second"] = 1 / (1 / mode["first_pass_vectors_per_second"] + again)
-    floating: list[Format] = [form for form in ("float32", "bfloat16") if form in limits]
-    defaults, *others = _stock_rows(decoder, trained, vectors, tokens, floating)
-
-    def rate(row: Row) -> float:
-        return row["vectors_per_second"]
-
-    fastest, tuned = max((m for m in modes if m["agreement"] >= NEEDED), key=rate), max(others, key=rate)
+    exact, fastest, on_harsh = modes[0], _fastest(modes), _fastest([mode["harsh"] for mode in modes])
     return {
-        "speedup_vs_stock_defaults": rate(fastest) / rate(defaults),
-        "speedup_vs_tuned_stock": rate(fastest) / rate(tuned),
-        "exact_speedup_vs_stock_defaults": rate(exact) / rate(defaults),
-        "exact_speedup_vs_tuned_stock": rate(exact) / rate(tuned),
+        "speedup_vs_stock_defaults": _rate(fastest) / _rate(defaults),
+        "speedup_vs_tuned_stock": _rate(fastest) / _rate(tuned),
+        "harsh_speedup_vs_tuned_stock": _rate(on_harsh) / _rate(tuned),
+        "exact_speedup_vs_stock_defaults": _rate(exact) / _rate(defaults),
+        "exact_speedup_vs_tuned_stock": _rate(exact) / _rate(tuned),
         "share_of_product_limit": fastest["share_of_product_limit"],
         "exact_share_of_product_limit": exact["share_of_product_limit"],
         "fastest_mode": fastest["precision"],
@@ -191,7 +215,7 @@ def bench_decode(decoder: Any, trained: Sonar, *, count: int, tokens: int, compa
         "tokens": tokens,
         "vectors": count,
         "decoder_parameters": sum(weights.numel() for weights in decoder.parameters()),
-        "product_limit_gflops": measured,
+        "product_limit_gflops": limits,
         "modes": modes,
-        "stock": [defaults, *others],
+        "stock": [defaults, *(row for row, _ in others)],
     }

@@ -23,6 +23,7 @@ FORMATS: dict[Precision, tuple[Format, Format]] = {
 # After a rough pass over the vocabulary, this many tokens are scored again in float32.
 _RECHECKED = 8
 _GROUP = 128
+_BLOCK = 256
 # Tokens scored at a time, so that their logits are still in the processor's cache when they are searched.
 _SLICE = 16384
 
@@ -54,6 +55,10 @@ class Rows:
         self.constants = self.constants[:, rows]
 
 
+def _is_relu(layer: Any) -> bool:
+    return isinstance(layer.ffn.inner_activation, torch.nn.ReLU)
+
+
 def _top(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """As `topk`, and many times faster: the best tokens lie in the groups whose maxima are best."""
     if logits.shape[1] % _GROUP or logits.shape[1] <= count * _GROUP:
@@ -70,26 +75,28 @@ class Engine:
         """Every product has `block` rows, so that an item's tokens do not depend on its batch."""
         self.stock, self.precision = decoder, precision
         self.embeddings: Tensor = decoder.decoder_frontend.embed.weight
-        self.device, width = self.embeddings.device, self.embeddings.shape[1]
-        self.block = block or (256 if width <= 256 or self.device.type == "cuda" else 128)
+        self.device = self.embeddings.device
+        self.block = block or _BLOCK
         self.heads = decoder.decoder.layers[0].self_attn.num_heads
         in_layers, in_vocabulary = FORMATS[precision]
 
-        def joint(*parts: Any) -> Product:
+        def joint(*parts: Any, never_negative: bool = False) -> Product:
             weights, biases = zip(*((part.weight, part.bias) for part in parts), strict=True)
             weight = torch.cat(weights) if len(parts) > 1 else weights[0]
-            return product(weight, torch.cat(biases), in_layers, self.block)
+            return product(weight, torch.cat(biases), in_layers, self.block, never_negative=never_negative)
 
         self.layers = [
             _Layer(
                 layer,
                 joint(layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj),
-                *map(joint, (layer.self_attn.output_proj, layer.ffn.inner_proj, layer.ffn.output_proj)),
+                joint(layer.self_attn.output_proj),
+                joint(layer.ffn.inner_proj),
+                joint(layer.ffn.output_proj, never_negative=_is_relu(layer)),
             )
             for layer in decoder.decoder.layers
         ]
         self._slices = [
-            product(weight, None, in_vocabulary, self.block)
+            product(weight, None, in_vocabulary, self.block, to_rank=True)
             for weight in decoder.final_proj.weight.split(_SLICE)
         ]
 
@@ -128,7 +135,8 @@ class Engine:
             attended = (shares[..., None] * cache[:, 1]).sum(0).flatten(1)
             states += layer.attention_out(self._filled(attended))
             states[:count] += rows.constants[depth, own]
-            hidden = layer.stock.ffn.inner_activation(layer.widen(layer.stock.ffn_layer_norm(states)))
+            hidden = layer.widen(layer.stock.ffn_layer_norm(states))
+            hidden = hidden.relu_() if _is_relu(layer.stock) else layer.stock.ffn.inner_activation(hidden)
             states += layer.narrow(hidden)
         return self.stock.decoder.layer_norm(states)[:count]
 

@@ -1,11 +1,13 @@
 """x Wᵀ + b for a frozen W, in three number formats. A row's result never depends on the other rows."""
 
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 
 from taebench.errors import TaeBenchError
 
@@ -20,19 +22,37 @@ def has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
 
 
+@cache
+def _suits_mkl() -> bool:
+    """MKL is the quicker on Intel's processors and oneDNN on others. Timing them would not be repeatable."""
+    about = Path("/proc/cpuinfo")
+    return torch.backends.mkl.is_available() and about.exists() and "GenuineIntel" in about.read_text()
+
+
 def _floating(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
-    if weight.dtype == torch.float32 and has_onednn(weight.device) and weight.numel() >= _SMALLEST_PACKED:
-        # A plain product rearranges W for the processor's registers on every call.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
-        return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
-    return lambda x: linear(x, weight, bias)
+    if weight.dtype != torch.float32 or not has_onednn(weight.device) or weight.numel() < _SMALLEST_PACKED:
+        return lambda x: linear(x, weight, bias)
+    # A plain product rearranges W for the processor's registers on every call.
+    if _suits_mkl():
+        packed = torch.ops.mkl._mkl_reorder_linear_weight(weight, rows)
+        return lambda x: torch.ops.mkl._mkl_linear(x, packed, weight, bias, rows)
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
 
 
-def _int8(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
+def _scales(weight: Tensor) -> Tensor:
+    """Without VNNI, the processor adds two neighbours' products in 16 bits. With x up to 255, it follows
+    that two neighbours of one sign may add up to 128 at most, after rounding."""
+    pairs = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2))
+    largest = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))
+    return largest.clamp_min(1e-30) / 127
+
+
+def _int8(weight: Tensor, bias: Tensor | None, rows: int, never_negative: bool, to_rank: bool) -> Product:
     """Each row of W and each row of x has a scale of its own."""
     if not has_onednn(weight.device):
         raise TaeBenchError("decoding.precision: int8 needs an x86 processor, and no GPU in use.")
-    scales = weight.abs().amax(1).clamp_min(1e-30) / 127
+    scales = torch.cat([_scales(part) for part in weight.split(4096)])
     whole = torch.cat(
         [
             (part / own[:, None]).round_().to(torch.int8)
@@ -41,24 +61,42 @@ def _int8(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
     )
     packed = torch.ops.onednn.qlinear_prepack(whole, [rows, weight.shape[1]])
     no_offsets = torch.zeros(len(scales), dtype=torch.int64)
-    # Seven bits for x: without VNNI, the processor adds two products in 16 bits, which eight would overflow.
-    zero = 64
+    zero = 0 if never_negative else 128
+    rounding = torch.tensor(zero + 0.5)
 
     def product(x: Tensor) -> Tensor:
-        steps = x.abs().amax(1, keepdim=True).clamp_min_(1e-30) / (zero - 1)
-        levels = (x / steps).add_(zero + 0.5).to(torch.uint8)
+        steps = (x if never_negative else x.abs()).amax(1, keepdim=True).clamp_min_(1e-30) / (255 - zero)
+        # By way of int32, because torch converts floats to bytes one at a time.
+        levels = torch.addcmul(rounding, x, 1 / steps).to(torch.int32).to(torch.uint8)
         found = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, zero, packed, scales, no_offsets, None, 1.0, 0, torch.float32, "none", [], ""
-        ).mul_(steps)
-        return found if bias is None else found.add_(bias)
+        )
+        if bias is None:
+            return found if to_rank else found.mul_(steps)
+        return torch.addcmul(bias, found, steps, out=found)
 
     return product
 
 
-def product(weight: Tensor, bias: Tensor | None, form: Format, rows: int) -> Product:
-    """It takes and gives float32, `rows` at a time."""
+def product(
+    weight: Tensor,
+    bias: Tensor | None,
+    form: Format,
+    rows: int,
+    *,
+    never_negative: bool = False,
+    to_rank: bool = False,
+) -> Product:
+    """It takes and gives float32, `rows` at a time.
+
+    `never_negative` is a promise about x. With `to_rank`, each row may be off by a positive factor.
+    """
     weight, bias = weight.detach(), None if bias is None else bias.detach()
     if form == "bfloat16":
         narrow = _floating(weight.bfloat16(), None if bias is None else bias.bfloat16(), rows)
         return lambda x: narrow(x.bfloat16()).float()
-    return (_int8 if form == "int8" else _floating)(weight, bias, rows)
+    return (
+        _int8(weight, bias, rows, never_negative, to_rank)
+        if form == "int8"
+        else _floating(weight, bias, rows)
+    )
