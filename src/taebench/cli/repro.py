@@ -16,10 +16,10 @@ def repair_locks(root: Path, folder: Path = Path()) -> None:
     dvc_locks.repair_locks(root, folder)
 
 
-def reproduce(root: Path, folder: Path = Path()) -> None:
+def reproduce(root: Path, folder: Path = Path(), jobs: int = 1) -> None:
     from taebench.pipeline import running
 
-    running.reproduce(root, folder)
+    running.reproduce(root, folder, jobs=jobs)
 
 
 def _require_inputs(root: Path, profile: str) -> None:
@@ -42,6 +42,7 @@ def repro(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread fits and decodes over this Ray cluster.")
     ] = None,
+    jobs: Annotated[int, typer.Option(min=1, max=16, help="How many stages may run at once.")] = 1,
 ) -> None:
     """Run the stages that are out of date, and leave the register and the MLflow store built."""
     root = find_root()
@@ -52,13 +53,13 @@ def repro(
     if ray:
         os.environ["RAY_ADDRESS"] = ray
     if profile == "default":
-        reproduce(root)
+        reproduce(root, jobs=jobs)
     elif profile == "smoke":
         from taebench.pipeline.smoke import smoke_project
 
         with smoke_project(root) as project:
-            reproduce(project)
+            reproduce(project, jobs=jobs)
         print(f"The smoke project is in {project}")
     else:
         _require_inputs(root, profile)
-        reproduce(root, Path("stages", profile))
+        reproduce(root, Path("stages", profile), jobs)

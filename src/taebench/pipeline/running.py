@@ -5,7 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -59,7 +60,31 @@ def unfinished_stages(root: Path, folder: Path) -> list[str]:
     return [stage for stage, own in folders.items() if _is_unfinished(root, own / "data")]
 
 
-def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = ()) -> None:
+def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[..., int]) -> int:
+    """Returns DVC's exit status. After a failure, the lanes that are running finish and no other starts."""
+    from dvc.exceptions import DvcException
+
+    from taebench.pipeline.lanes import stage_graph, steps
+
+    try:
+        graph = stage_graph(root, pipeline)
+    except DvcException:
+        # The plain `dvc repro` that follows says what is wrong.
+        return 0
+    statuses: list[int] = []
+
+    def run(lane: list[str]) -> None:
+        if not any(statuses):
+            targets = (f"{pipeline}:{stage}" for stage in lane)
+            statuses.append(dvc_repro("--wait-for-lock", "--single-item", *targets))
+
+    with ThreadPoolExecutor(jobs) as pool:
+        for lanes in steps(graph, jobs):
+            list(pool.map(run, lanes))
+    return next(filter(None, statuses), 0)
+
+
+def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs: int = 1) -> None:
     """`folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change."""
     # The stages call `python`, which must be the interpreter that has this package's dependencies.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -78,7 +103,7 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = ()) -> N
         # If one of these cannot run yet, the whole pipeline below builds what it lacks, or says why not.
         if forced := dict.fromkeys([*again, *unfinished_stages(root, folder)]):
             dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in forced))
-        if dvc_repro(pipeline):
+        if (jobs > 1 and _side_by_side(root, pipeline, jobs, dvc_repro)) or dvc_repro(pipeline):
             # DVC's own words for this can be "disk I/O error".
             cause = ", and the disk is full" * (shutil.disk_usage(root).free < _NEARLY_FULL_BYTES)
             raise TaeBenchError(

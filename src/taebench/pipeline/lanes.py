@@ -1,0 +1,46 @@
+"""Which of a pipeline's stages can run side by side. One `dvc repro` runs only one at a time."""
+
+from pathlib import Path
+
+import networkx as nx
+
+# By how their names begin. A substrate's stages of the first wave form a chain; the second's are all apart.
+_WAVES = (
+    ("train-", "encode@", "certify@", "decode-", "calibrate", "sensitivity", "audit"),
+    ("score@", "study-", "replicate@", "compare@"),
+)
+# Stages to run in order. The lanes of one step touch none of each other's files.
+Lane = list[str]
+
+
+def stage_graph(root: Path, pipeline: str) -> "nx.DiGraph[str]":
+    """Edges lead from a stage to those that need it. It is empty if every stage is up to date."""
+    from dvc.repo import Repo
+
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    with Repo(str(root)) as repo:
+        if repo.status([str(root / pipeline)]):
+            own = {s: s.name for s in repo.index.graph if Path(s.path).samefile(root / pipeline)}
+            graph.add_nodes_from(own.values())
+            graph.add_edges_from((own[b], own[a]) for a, b in repo.index.graph.subgraph(own).edges)
+    return graph
+
+
+def steps(graph: "nx.DiGraph[str]", jobs: int) -> list[list[Lane]]:
+    """Each step waits for the one before. What comes after the last wave is left out."""
+    order = list(nx.lexicographical_topological_sort(graph))
+    found: list[list[Lane]] = []
+    planned: set[str] = set()
+    for beginnings in _WAVES:
+        wave = {name for name in graph if name.startswith(beginnings)}
+        needed = {earlier for name in wave for earlier in nx.ancestors(graph, name)} - wave - planned
+        # A stage between two of the wave's must stay between them.
+        wave |= {name for name in needed if nx.ancestors(graph, name) & wave}
+        parts = nx.weakly_connected_components(graph.subgraph(wave))
+        chains = sorted((sorted(part, key=order.index) for part in parts), key=lambda c: (-len(c), c))
+        # Each lane pays for starting DVC, so single stages share lanes.
+        single = [chain[0] for chain in chains if len(chain) == 1]
+        lanes = [chain for chain in chains if len(chain) > 1] + [single[start::jobs] for start in range(jobs)]
+        found += [[sorted(needed - wave, key=order.index)], lanes]
+        planned |= needed | wave
+    return [lanes for step in found if (lanes := [lane for lane in step if lane])]
