@@ -35,9 +35,11 @@ def _summary(cohort: Any) -> dict[str, Any]:
 
 
 def _print_summary(found: dict[str, Any]) -> None:
+    from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
+
     print(f"The certifier can judge {found['items']} of {found['pairs']} pairs ({found['coverage']:.0%}).")
     print(f"Cohort hash: {found['sha256']}\n")
-    too_few = "no: a score needs 30 items in 10 families"
+    too_few = f"no: a score needs {MIN_CERTIFIED} items in {MIN_FAMILIES} families"
     if rows := [[*list(row.values())[:3], "yes" if row["scorable"] else too_few] for row in found["factors"]]:
         print_table(["factor", "items", "families", "enough"], rows)
     for reason in dict.fromkeys(row["reason"] for row in found["left_out"]):

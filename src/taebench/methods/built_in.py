@@ -1,10 +1,12 @@
 """Every built-in method, by family."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from taebench.methods import baselines, composition, das, dictionaries, effects, probes, ridge
 from taebench.methods.api import Method
+from taebench.yaml_files import load_yaml
 
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module
@@ -19,3 +21,7 @@ def built_in(settings: Callable[[str, Any], Any]) -> dict[str, Method]:
         for family, module in FAMILIES.items()
         for method in module.methods(settings(f"methods.{family}", module.Settings))
     }
+
+
+def built_in_of(params: Path) -> dict[str, Method]:
+    return built_in(lambda key, model: load_yaml(params, model, key))

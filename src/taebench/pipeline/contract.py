@@ -7,7 +7,7 @@ from typing import Any
 
 from taebench.errors import TaeBenchError
 from taebench.methods.access import TASKS
-from taebench.methods.built_in import built_in
+from taebench.methods.built_in import built_in_of
 from taebench.pipeline.catalogue import CHECKPOINT_STAGES
 from taebench.pipeline.stage import params_file
 from taebench.protocol.contract_settings import ContractSettings
@@ -58,7 +58,7 @@ def terms_of(root: Path, profile: str) -> dict[str, Any]:
             "gate": {"certified_items": MIN_CERTIFIED, "families": MIN_FAMILIES},
             "methods": {
                 name: {"kind": own.kind, "variants": list(own.editors), "access": own.access.model_dump()}
-                for name, own in built_in(lambda key, model: load_yaml(path, model, key)).items()
+                for name, own in built_in_of(path).items()
             },
         },
         "scorers": {name: sha256 for name, sha256 in code.items() if name.startswith(_SCORING_CODE)},

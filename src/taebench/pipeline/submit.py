@@ -5,7 +5,7 @@ from pathlib import Path
 
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
-from taebench.methods.built_in import built_in
+from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import SubmissionSettings, clashes, load_method
 from taebench.pipeline.benches import open_bench
 from taebench.pipeline.catalogue import FAMILIES, SUBMITTED, Plan
@@ -14,7 +14,6 @@ from taebench.pipeline.scoring import score_methods
 from taebench.pipeline.stage import Stage, data_folder
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.user_code import LOADING_SECONDS, own_files, packages_of
-from taebench.yaml_files import load_yaml
 
 
 def submitted(stage: Stage, name: str) -> Method:
@@ -22,7 +21,7 @@ def submitted(stage: Stage, name: str) -> Method:
     patience = stage.settings("evaluation", EvaluationSettings).hang_seconds
     stage.runs_code(files := own_files(path))
     method = load_method(path, patience or LOADING_SECONDS)
-    faults = clashes(method, built_in(lambda key, model: load_yaml(stage.params_file, model, key)))
+    faults = clashes(method, built_in_of(stage.params_file))
     if method.name != name:
         faults.append(f"it is now named {method.name}, and {stage.params_file} lists it as {name}")
     if faults:

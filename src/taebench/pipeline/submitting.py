@@ -7,13 +7,12 @@ from tempfile import TemporaryDirectory
 from taebench.errors import TaeBenchError
 from taebench.files import write_text
 from taebench.methods.api import Method
-from taebench.methods.built_in import built_in
+from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import clashes, load_method
 from taebench.params import load_params
 from taebench.pipeline.adding import brought_in, list_file
 from taebench.protocol.conformance import check_method
 from taebench.user_code import LOADING_SECONDS, own_files
-from taebench.yaml_files import load_yaml
 
 GROUP = "taebench.methods"
 
@@ -37,7 +36,7 @@ def _file_of(target: str, scratch: Path) -> Path:
 def checked_method(path: Path, params: Path) -> Method:
     patience = load_params(params).evaluation.hang_seconds
     method = load_method(path, patience or LOADING_SECONDS)
-    known = built_in(lambda key, model: load_yaml(params, model, key))
+    known = built_in_of(params)
     check_method(method, seconds=patience or LOADING_SECONDS, also=clashes(method, known))
     return method
 

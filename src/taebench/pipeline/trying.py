@@ -17,19 +17,19 @@ from taebench.language.pair_files import Pair, checked_text
 from taebench.language.propositions import FACTORS, GRAMMATICAL_VALUES, TARGET_SLOTS, counterfactual
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.methods.built_in import built_in
+from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import load_method
 from taebench.pipeline.stage import params_file
 from taebench.protocol.bench import Bench
 from taebench.protocol.evaluator import EvaluationSettings, Scope, try_methods
 from taebench.protocol.own_items import editors_among, with_items
-from taebench.yaml_files import load_yaml, lookup, read_yaml
+from taebench.yaml_files import lookup, read_yaml
 
 
 def methods_of(root: Path, profile: str) -> dict[str, Method]:
     """The built-in methods, and the submissions that load."""
     path = root / params_file(profile, root)
-    methods = built_in(lambda key, model: load_yaml(path, model, key))
+    methods = built_in_of(path)
     for name, listed in (lookup(read_yaml(path), "submissions") or {}).items():
         with suppress(MethodError):
             methods[name] = load_method(root / listed["file"])
@@ -64,9 +64,10 @@ def edit_item(
 ) -> pd.DataFrame:
     """A row for each editor and dose. A method that fails has one row, with its `failure`."""
     bench, editors = with_items(bench, item), editors_among(methods)
-    settings = EvaluationSettings(seed=seed, refit_draws=1).model_copy(update={"refit_draws": 0})
+    settings = EvaluationSettings(seed=seed, refit_draws=1)
+    scope = Scope((PRIMARY_SPLIT,), tuple(doses), refits=False)
     with TemporaryDirectory() as scratch:
-        done = try_methods(editors, bench, settings, Path(scratch), Scope((PRIMARY_SPLIT,), tuple(doses)))
+        done = try_methods(editors, bench, settings, Path(scratch), scope)
     frames = [
         pd.DataFrame([{"method": method.name, "variant": "", "failure": str(found)}])
         if isinstance(found, MethodError)

@@ -62,6 +62,8 @@ class Scope:
 
     splits: tuple[Split, ...] = SPLITS
     doses: tuple[float, ...] = DOSES
+    # Whether editors are also refitted on shuffled pairs.
+    refits: bool = True
 
 
 EVERYWHERE, PRIMARY = Scope(), Scope((PRIMARY_SPLIT,), (1.0,))
@@ -132,7 +134,7 @@ def try_methods(
     """Each method's commitments go in a subfolder of `folder` with its name."""
     plan = [
         (method, draw)
-        for draw in (None, *range(settings.refit_draws))
+        for draw in (None, *range(settings.refit_draws if scope.refits else 0))
         for method in methods
         if draw is None or _tasks(method, bench, draw)
     ]
