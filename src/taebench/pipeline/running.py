@@ -76,7 +76,7 @@ def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[...,
     def run(lane: list[str]) -> None:
         if not any(statuses):
             targets = (f"{pipeline}:{stage}" for stage in lane)
-            statuses.append(dvc_repro("--wait-for-lock", "--single-item", *targets))
+            statuses.append(dvc_repro("--single-item", *targets, waiting=True))
 
     with ThreadPoolExecutor(jobs) as pool:
         for lanes in steps(graph, jobs):
@@ -91,8 +91,8 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs
     pipeline = str(folder / "dvc.yaml")
     with alone(root), warm.serving() as variables:
 
-        def dvc_repro(*arguments: str) -> int:
-            command = [sys.executable, "-m", "dvc", "repro", *arguments]
+        def dvc_repro(*arguments: str, waiting: bool = False) -> int:
+            command = [sys.executable, "-m", "dvc", *["--wait-for-lock"] * waiting, "repro", *arguments]
             return subprocess.run(command, cwd=root, env=os.environ | variables | {"PATH": path}).returncode
 
         # DVC reads every profile's lock, whichever profile it runs.
