@@ -21,6 +21,8 @@ from taebench.starter.pin import PIN, pin_package
 from taebench.yaml_files import lookup, read_yaml
 
 _NEARLY_FULL_BYTES = 20_000_000
+# A thread that spins while it waits takes the core from another stage's, and both get ten times slower.
+_WAIT_ASLEEP = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 @contextmanager
@@ -89,6 +91,8 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs
     # The stages call `python`, which must be the interpreter that has this package's dependencies.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     pipeline = str(folder / "dvc.yaml")
+    if jobs > 1:
+        os.environ.update(_WAIT_ASLEEP)
     with alone(root), warm.serving() as variables:
 
         def dvc_repro(*arguments: str, waiting: bool = False) -> int:
