@@ -1,11 +1,12 @@
 PYTHON ?= python3
 PROFILE ?= default
+JOBS ?= 1
 BIN := .venv/bin
 
 .PHONY: repro test install pipeline lock
 
 repro: install
-	$(BIN)/taebench repro --profile $(PROFILE)
+	$(BIN)/taebench repro --profile $(PROFILE) --jobs $(JOBS)
 
 test: install
 	$(BIN)/ruff check .
