@@ -15,6 +15,8 @@ import psutil
 from taebench.errors import TaeBenchError
 
 _LOOK_EVERY = 0.25
+# Counting gigabytes of pages is slow, and takes a core from the command that is being timed.
+_SHARE_SPENT_LOOKING = 0.03
 
 
 def machine() -> dict[str, Any]:
@@ -43,9 +45,10 @@ def timed(root: Path, program: str, *arguments: str) -> dict[str, float]:
     with TemporaryFile() as log:
         process = psutil.Popen([program, *arguments], cwd=root, env=environment, stdout=log, stderr=log)
         while process.poll() is None:
+            before = time.process_time()
             peak = max(peak, _memory(process))
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                process.wait(_LOOK_EVERY)
+                process.wait(max(_LOOK_EVERY, (time.process_time() - before) / _SHARE_SPENT_LOOKING))
         if process.returncode:
             log.seek(0)
             raise TaeBenchError(
