@@ -59,7 +59,7 @@ def miniature(tmp_path_factory):
 def smoke(tmp_path_factory):
     """The smoke project, built and committed. Its users share the xdist group "smoke"."""
     create_smoke_project(ROOT, folder := tmp_path_factory.mktemp("smoke") / "my étude")
-    command("taebench", "repro", cwd=folder)
+    command("taebench", "repro", "--jobs", "2", cwd=folder)
     git("add", ".", cwd=folder)
     git("commit", "--message", "Built", cwd=folder)
     return folder
