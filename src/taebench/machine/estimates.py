@@ -29,7 +29,7 @@ PROFILES = {
     "smoke": Work(5, 3),
     "default": Work(26, 4),
     "full": Work(70, 8, _LIBRARIES),
-    "final": Work(60, 4, _LIBRARIES),
+    "final": Work(60, 6, _LIBRARIES),
     "sonar": _SONAR,
 }
 # Training one, and running the methods on it.
