@@ -159,6 +159,30 @@ def test_the_readmes_table_has_the_registers_numbers(sql):
         assert len(cells) == 4 and " | ".join(cell for (cell,) in cells) in (ROOT / "README.md").read_text()
 
 
+def test_the_readmes_finding_has_the_registers_numbers(sql):
+    def best(task, factor, split, phase="final"):
+        """Each substrate's best method, the lowest first."""
+        return sql(f"""SELECT max(value), arg_max(ci_low, value), arg_max(ci_high, value) FROM results
+            WHERE (phase, task, factor, split) = ('{phase}', '{task}', '{factor}', '{split}') AND rung <> 'L1'
+                AND kind = 'method' AND metric = 'fraction_of_ceiling' AND coalesce(dose, 1) = 1
+                AND status = 'measured'
+            GROUP BY substrate ORDER BY 1""")
+
+    *_, second, first = best("I2", "order", "vocabulary")
+    unseen, familiar = best("R2", "role", "vocabulary"), best("R2", "role", "combination")
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    for said in (
+        "**{:.2f}** of the ceiling (95% interval {:.2f} to {:.2f})".format(*first),
+        f"{second[0]:.2f} at most elsewhere",
+        f"read at {unseen[0][0]:.2f} to {unseen[-1][0]:.2f}",
+        f"familiar nouns' at {familiar[0][0]:.2f} to {familiar[-1][0]:.2f}",
+        "familiar ones reaches {:.2f} [{:.2f}, {:.2f}]".format(
+            *best("I2", "order", "combination", "pilot")[-1]
+        ),
+    ):
+        assert said in readme
+
+
 def test_every_score_has_an_interval_around_it(sql):
     assert sql(
         "SELECT count(*) FROM results"
