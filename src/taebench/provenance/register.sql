@@ -103,9 +103,11 @@ WITH trained AS (
         json_merge_patch(parameters->'$.*'->0, '{"training": {"seed": null}}') AS recipe
     FROM stored.runs WHERE is_current AND stage = 'train' AND (details->>'kind') = 'organism'
 )
-SELECT d_z, task, factor, method, variant, split, dose, metric, count(*) AS seeds, avg(value) AS mean,
-    stddev_samp(value) AS sd, min(value) AS lowest, max(value) AS highest,
-    avg(ci_high - ci_low) / 2 AS test_half_width, list(substrate ORDER BY substrate) AS substrates, profile
+-- Summed in a fixed order, or a mean such as 0.9875 rounds either way from one build to the next.
+SELECT d_z, task, factor, method, variant, split, dose, metric, count(*) AS seeds,
+    avg(value ORDER BY substrate) AS mean, stddev_samp(value ORDER BY substrate) AS sd,
+    min(value) AS lowest, max(value) AS highest, avg(ci_high - ci_low ORDER BY substrate) / 2 AS test_half_width,
+    list(substrate ORDER BY substrate) AS substrates, profile
 FROM results JOIN trained USING (profile, substrate)
 WHERE status = 'measured'
 GROUP BY profile, recipe, d_z, task, factor, method, variant, split, dose, metric
