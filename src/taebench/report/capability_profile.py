@@ -13,8 +13,9 @@ from taebench.report.labels import Entrant, entrants, primary
 from taebench.report.style import COLUMN_INCHES
 
 # In inches.
-ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.33
+ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.43
 FRACTION = "fraction_of_ceiling"
+_SPLITS = "R1 and R2 use nouns seen in fitting; C and I, unseen ones. Bars: 95% intervals."
 _METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
 _BASELINE: dict[str, Any] = {"marker": "s", "color": "0.45"}
 _REFERENCE: dict[str, Any] = {"marker": "D", "color": "black", "markerfacecolor": "white"}
@@ -139,6 +140,7 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
     figure = Figure((COLUMN_INCHES, height))
     inches = figure.dpi_scale_trans
     figure.text(0.02, height - 0.03, title, va="top", fontsize=7.5, weight="bold", transform=inches)
+    figure.text(0.02, height - 0.165, _SPLITS, va="top", transform=inches)
     keys = {
         "method": _METHOD,
         "baseline or null": _BASELINE,
@@ -152,7 +154,7 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
     figure.legend(
         handles=handles,
         loc="upper left",
-        bbox_to_anchor=(0, 1 - 0.15 / height),
+        bbox_to_anchor=(0, 1 - 0.26 / height),
         ncols=4,
         handlelength=1.4,
         handletextpad=0.5,

@@ -50,7 +50,7 @@ def draw_schematic(folder: Path) -> None:
 
 def _draw(folder: Path, name: str, results: pd.DataFrame, measurements: pd.DataFrame) -> None:
     label = f"{name} ({results.rung.iloc[0]})"
-    figure = capability_profile(results, f"{label}, with 95% intervals")
+    figure = capability_profile(results, f"{label}, on the {results.phase.iloc[0]} cohort")
     _save(figure, folder / f"figure2-{name}", _profile_cells(results))
     for study, (stem, draw) in _OF_STUDY.items():
         if len(rows := measurements[(measurements.study_id == study) & (measurements.substrate == name)]):
