@@ -92,6 +92,16 @@ def git(*arguments, cwd):
     )
 
 
+def checked_out(commit, folder):
+    """The source of one of this project's commits, in a new folder."""
+    if subprocess.run(["git", "cat-file", "-e", commit], cwd=ROOT, capture_output=True).returncode:
+        pytest.skip(f"needs commit {commit}, which this clone lacks")
+    folder.mkdir()
+    git("archive", "--output", folder / "source.tar", commit, "src", cwd=ROOT)
+    command("tar", "-xf", "source.tar", cwd=folder)
+    return folder
+
+
 def authored_bench(cohorts, *, d_z=192, interaction=0.0, rank=None):
     """With `rank`, every noun's vector lies in that many dimensions."""
     code, certifier = AuthoredCode(d_z=d_z, interaction=interaction, noise=0.1, seed=0), Certifier()

@@ -1,0 +1,56 @@
+"""A study made by commit 37b6446 goes on opening, verifying and rerunning. Never rewrite the sample."""
+
+import os
+
+import pytest
+from support import ROOT, checked_out, command, git, sql
+
+from taebench.api import Project
+
+pytestmark = pytest.mark.xdist_group("released study")
+
+CELLS = "substrate, method, task, factor, variant, split, dose, metric"
+VALUES = f"""SELECT {CELLS}, value, ci_low, ci_high FROM results
+    UNION ALL BY NAME
+    SELECT substrate, study_id AS method, condition AS factor, metric, value FROM measurements
+    ORDER BY ALL"""
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    parent = tmp_path_factory.mktemp("released")
+    git("clone", ROOT / "tests/samples/v1/study.bundle", "study", cwd=parent)
+    return parent / "study"
+
+
+def test_it_opens_and_verifies(study):
+    assert sql(study, "SELECT claim_id, verdict FROM claims") == [
+        {"claim_id": "EX.tense", "verdict": "agrees"}
+    ]
+    assert "score.organism.nearest_pair" in command("taebench", "trace", "EX.tense", cwd=study).stdout
+    assert "best null" in set(Project(study).compare("nearest_pair").rival)
+    assert "every score and interval of 36 runs" in command("taebench", "verify", "--deep", cwd=study).stdout
+    assert not git("status", "--porcelain", cwd=study).stdout
+
+
+@pytest.mark.slow
+def test_a_clone_of_it_reruns_under_its_own_dvc_yaml(study):
+    # Another processor trains other weights, so only the cells are compared here.
+    cells = sql(study, f"SELECT DISTINCT {CELLS} FROM results WHERE metric = 'coverage' ORDER BY ALL")
+    command("taebench", "repro", cwd=study)
+    assert sql(study, f"SELECT DISTINCT {CELLS} FROM results WHERE metric = 'coverage' ORDER BY ALL") == cells
+    assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout
+    assert not git("status", "--porcelain", "dvc.yaml", "params.yaml", cwd=study).stdout
+
+
+@pytest.mark.slow
+def test_one_built_here_by_the_release_keeps_its_weights_and_gives_the_same_values_again(tmp_path):
+    released = os.environ | {"PYTHONPATH": str(checked_out("37b6446", tmp_path / "release") / "src")}
+    command("taebench", "init", "study", cwd=tmp_path, env=released)
+    command("taebench", "repro", cwd=(study := tmp_path / "study"), env=released)
+    before = sql(study, VALUES)
+    assert "nearest_pair" in set(Project(study).edit("The dog chased the cat.", "tense").method)
+    assert "EX.tense, by running" in command("taebench", "verify", "--rerun", "EX.tense", cwd=study).stdout
+    command("taebench", "repro", cwd=study)
+    assert len(before) > 5000 and sql(study, VALUES) == before
+    assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout
