@@ -4,7 +4,6 @@ stages:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
-    - stages/list_code.py
     outs:
     - work/${profile}/code/data
   check:
@@ -12,7 +11,6 @@ stages:
     deps:
     - params.yaml
     - work/${profile}/code/data/check.json
-    - stages/check.py
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
@@ -26,7 +24,6 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/sentences.json
-      - stages/sentences.py
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
@@ -37,12 +34,11 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/cohorts.json
-    - stages/cohorts.py
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
   calibrate:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/calibrate.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
     params:
     - authored
     - bootstrap
@@ -50,11 +46,21 @@ stages:
     - evaluation
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/calibrate.json
-    - stages/calibrate.py
+    - work/${profile}/code/data/controls.json
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
+  study-authored:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+    params:
+    - authored
+    - bootstrap
+    - calibration
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/study_authored.json
+    outs:
+    - work/${profile}/study-authored/records
   sensitivity:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sensitivity.py ${profile}
     params:
@@ -64,7 +70,6 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/code/data/sensitivity.json
-    - stages/sensitivity.py
     outs:
     - work/${profile}/sensitivity/records
   audit:
@@ -73,7 +78,6 @@ stages:
     - work/${profile}/check/data
     - evidence/audit/decodes.csv
     - work/${profile}/code/data/audit.json
-    - stages/audit.py
     outs:
     - work/${profile}/audit/records
   corpus:
@@ -83,47 +87,43 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/corpus.json
-    - stages/corpus.py
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_organism.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - organisms.${key}
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/code/data/train_organism.json
-      - stages/train_organism.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
   train-decoder:
     foreach: ${pretrained}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_decoder.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - pretrained.${key}
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/code/data/train_decoder.json
-      - stages/train_decoder.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_substrate.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - plugins.${key}
       deps:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/bring_substrate.json
-      - stages/bring_substrate.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -135,7 +135,6 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/code/data/encode.json
-    - stages/encode.py
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -148,7 +147,6 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/code/data/certify.json
-    - stages/certify.py
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -165,7 +163,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-baselines.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/baselines/data
   decode-probes:
@@ -181,7 +178,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-probes.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/probes/data
   decode-ridge:
@@ -197,7 +193,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-ridge.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/ridge/data
   decode-das:
@@ -213,7 +208,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-das.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/das/data
   decode-dictionaries:
@@ -229,7 +223,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-dictionaries.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
   decode-composition:
@@ -245,7 +238,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-composition.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/composition/data
   decode-effects:
@@ -261,7 +253,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-effects.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
   score:
@@ -280,7 +271,6 @@ stages:
     - work/${profile}/decode/${item.substrate}/composition/data
     - work/${profile}/decode/${item.substrate}/effects/data
     - work/${profile}/code/data/score.json
-    - stages/score.py
     outs:
     - work/${profile}/score/${item.substrate}/records
   submit:
@@ -301,7 +291,6 @@ stages:
       - work/${profile}/certify
       - work/${profile}/decode
       - work/${profile}/code/data/submit.json
-      - stages/submit.py
       outs:
       - work/${profile}/score/_submitted/${key}/data
       - work/${profile}/score/_submitted/${key}/records
@@ -325,85 +314,9 @@ stages:
       - work/${profile}/certify
       - work/${profile}/score/_submitted
       - work/${profile}/code/data/edit_sentences.json
-      - stages/edit_sentences.py
       outs:
       - work/${profile}/score/_sentences/${key}/data
       - work/${profile}/score/_sentences/${key}/records
-  study-S01:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
-    params:
-    - bootstrap
-    - methods.composition
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S01.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S01/records
-  study-S02:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
-    params:
-    - bootstrap
-    - methods.probes
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S02.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S02/records
-  study-S05:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
-    params:
-    - bootstrap
-    - methods.composition
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S05.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S05/records
-  study-S06:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
-    params:
-    - bootstrap
-    - methods.dictionaries
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S06.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S06/records
-  study-S08:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
-    params:
-    - bootstrap
-    - methods.ridge
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S08.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S08/records
   study-B1:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
@@ -417,7 +330,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B1.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B1/records
   study-B2:
@@ -430,7 +342,6 @@ stages:
     - work/${profile}/train
     - work/${profile}/cohorts/data
     - work/${profile}/code/data/study-B2.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B2/records
   study-B3:
@@ -445,7 +356,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B3.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B3/records
   study-Q1:
@@ -460,7 +370,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-Q1.json
-    - stages/study.py
     outs:
     - work/${profile}/study/Q1/records
   study-Q2:
@@ -474,11 +383,80 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-Q2.json
-    - stages/study.py
     outs:
     - work/${profile}/study/Q2/records
+  study-S01:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    params:
+    - bootstrap
+    - methods.composition
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S01.json
+    outs:
+    - work/${profile}/study/S01/records
+  study-S02:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    params:
+    - bootstrap
+    - methods.probes
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S02.json
+    outs:
+    - work/${profile}/study/S02/records
+  study-S05:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    params:
+    - bootstrap
+    - methods.composition
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S05.json
+    outs:
+    - work/${profile}/study/S05/records
+  study-S06:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    params:
+    - bootstrap
+    - methods.dictionaries
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S06.json
+    outs:
+    - work/${profile}/study/S06/records
+  study-S08:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    params:
+    - bootstrap
+    - methods.ridge
+    - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S08.json
+    outs:
+    - work/${profile}/study/S08/records
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate sensitivity audit corpus study
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored sensitivity audit corpus study
     params:
     - organisms
     - plugins
@@ -489,6 +467,7 @@ stages:
     deps:
     - work/${profile}/cohorts/records
     - work/${profile}/calibrate/records
+    - work/${profile}/study-authored/records
     - work/${profile}/sensitivity/records
     - work/${profile}/audit/records
     - work/${profile}/corpus/records
@@ -499,7 +478,6 @@ stages:
     - work/${profile}/study
     - evidence/claims
     - work/${profile}/code/data/publish.json
-    - stages/publish.py
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -510,7 +488,6 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/code/data/register.json
-    - stages/register.py
     outs:
     - work/${profile}/register/data
   report:
@@ -520,7 +497,6 @@ stages:
     - evidence/claims
     - work/${profile}/register/data
     - work/${profile}/code/data/report.json
-    - stages/report.py
     outs:
     - reports/table2.md:
         cache: false

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from taebench.language.cohorts import build_cohorts
-from taebench.params import load_params
+from taebench.pipeline.parameters import load_params
 from taebench.substrates.sonar.adapter import Sonar
 from taebench.substrates.sonar.stock import stock_tokens, with_edits
 

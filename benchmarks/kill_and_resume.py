@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 from tempfile import mkdtemp
 
+from taebench.base.roots import find_root
+from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.smoke import create_smoke_project
-from taebench.provenance.shelf import read_index
-from taebench.roots import find_root
-from taebench.yaml_files import read_yaml
+from taebench.provenance.records.published import read_index
 
 KILLS = 20
 REPRO = [str(Path(sys.executable).with_name("taebench")), "repro"]

@@ -6,10 +6,10 @@ from toy import create_toy
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.pipeline.smoke import create_smoke_project
-from taebench.substrates.network import Architecture
+from taebench.substrates.parts.network import Architecture
+from taebench.substrates.parts.training import Recipe
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
 from taebench.substrates.sonar.settings import Search
-from taebench.substrates.training import Recipe
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ruamel.yaml import YAML
 from support import ROOT, command
 
-from taebench.files import write_text
+from taebench.base.files import write_text
 from taebench.pipeline.smoke import override
 
 _FENCE = re.compile(r'^( *)```(\w*)(?: title="(.+?)")?\n(.*?)^\1```$', re.S | re.M)

@@ -18,20 +18,20 @@ import pytest
 from safetensors.numpy import save_file
 from selenium import webdriver
 
-from taebench.files import write_text
+from taebench.base.files import write_text
 from taebench.language.certifier import Certifier
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS
 from taebench.language.sampling import draw_proposition
-from taebench.methods.nulls import nulls
+from taebench.methods.parts.nulls import nulls
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, evaluate
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.provenance.mlflow_settings import OFFLINE
-from taebench.provenance.shelf import visible_folders, whole_runs
+from taebench.provenance.records.published import visible_folders, whole_runs
+from taebench.provenance.tracking.settings import OFFLINE
 from taebench.substrates.authored import AuthoredCode
 
 ROOT = Path(__file__).parents[1]

@@ -9,10 +9,10 @@ import pytest
 from safetensors.numpy import load_file, save_file
 from support import EVALUATION, evaluated, one, scored
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 from taebench.methods.access import Access, AccessViolation
 from taebench.methods.api import Method, certain
-from taebench.methods.directions import fit_difference_of_means
+from taebench.methods.parts.directions import fit_difference_of_means
 from taebench.protocol.attempt import Attempt
 from taebench.protocol.commitments import Vault
 from taebench.protocol.evaluator import evaluate

@@ -6,10 +6,10 @@ from support import BOOTSTRAP, scored
 
 from taebench.language.grammar import render
 from taebench.language.propositions import Proposition, Wording
-from taebench.methods.access import TASKS
 from taebench.methods.controls import control, corrupted_explanation, equivalent_basis
-from taebench.studies.additivity import structured_residual, tense_items
+from taebench.protocol.tasks import TASKS
 from taebench.studies.calibration import additivity_check, control_checks
+from taebench.studies.parts.additivity import structured_residual, tense_items
 from taebench.substrates.authored import AuthoredCode
 
 

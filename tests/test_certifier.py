@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 from taebench.language.certifier import Certifier
-from taebench.language.dependency import parse_with_spacy
+from taebench.language.certifier.dependency import parse_with_spacy
 from taebench.language.grammar import render
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Proposition, Wording

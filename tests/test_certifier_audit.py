@@ -7,11 +7,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from taebench.audit.blind_sample import COLUMNS, export_blind_sample, stratum
-from taebench.audit.scoring import audit_file
+from taebench.base.errors import TaeBenchError
 from taebench.cli import certifier
-from taebench.errors import TaeBenchError
 from taebench.language.certifier import Certifier
+from taebench.language.certifier.accuracy.blind_sample import COLUMNS, export_blind_sample, stratum
+from taebench.language.certifier.accuracy.scoring import audit_file
 from taebench.language.lexicon import NOUNS
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

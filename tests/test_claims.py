@@ -9,16 +9,16 @@ import pytest
 from support import ROOT, command, flip_a_byte
 from toy import CLAIMS, edit_claims, publish_all, run_stages
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_json, write_text
 from taebench.cli.project import query
-from taebench.errors import TaeBenchError
-from taebench.files import write_json, write_text
 from taebench.provenance import register as register_module
-from taebench.provenance.archives import import_archive
-from taebench.provenance.claims import load_claims
-from taebench.provenance.register import fill
-from taebench.provenance.shelf import RUNS, visible_folders, whole_runs
-from taebench.provenance.verdicts import judge
-from taebench.provenance.verification import verify
+from taebench.provenance.checks.verification import verify
+from taebench.provenance.claims.archives import import_archive
+from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
+from taebench.provenance.register.register import fill
+from taebench.provenance.register.verdicts import judge
 
 COMMITTED = load_claims(ROOT)
 SIGNED = ("premium", "swing", "advantage", "absence_penalty", " - ")

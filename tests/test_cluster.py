@@ -12,7 +12,7 @@ import psutil
 import pytest
 from support import command
 
-from taebench.files import digest_of_file
+from taebench.base.files import digest_of_file
 
 pytestmark = pytest.mark.xdist_group("smoke")
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}

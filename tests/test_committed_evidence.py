@@ -12,10 +12,10 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from support import ROOT, chromium, command, flip_a_byte, serving
 
-from taebench.files import digest_of_file
-from taebench.methods.access import TASKS
-from taebench.provenance.mlflow_store import read_store
-from taebench.provenance.shelf import whole_runs
+from taebench.base.files import digest_of_file
+from taebench.protocol.tasks import TASKS
+from taebench.provenance.records.published import whole_runs
+from taebench.provenance.tracking.store import read_store
 from taebench.review.rerunning import commands_for
 
 VIEWS = {

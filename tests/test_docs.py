@@ -11,10 +11,10 @@ from ruamel.yaml import YAML
 from support import ROOT, command
 from toy import CLAIMS
 
-from taebench.files import write_json, write_text
-from taebench.params import load_params
+from taebench.base.files import write_json, write_text
+from taebench.pipeline.parameters import load_params
 from taebench.pipeline.smoke import override
-from taebench.provenance.claims import load_claims
+from taebench.provenance.claims.claim import load_claims
 
 # For each page, the test file that runs each of its blocks, or the one that runs them all.
 RUN_BY = {

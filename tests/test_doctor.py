@@ -1,7 +1,7 @@
 import pytest
 
-from taebench.machine.checks import import_error, native_findings, version_findings
-from taebench.machine.readiness import outlooks
+from taebench.pipeline.doctor.checks import import_error, native_findings, version_findings
+from taebench.pipeline.doctor.readiness import outlooks
 
 SOUND = dict.fromkeys(("torch", "torchaudio", "torch for fairseq2"), "2.9.1") | {
     **dict.fromkeys(("fairseq2", "fairseq2n"), "0.8.1"),

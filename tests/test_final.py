@@ -8,18 +8,18 @@ import pytest
 from manual import blocks, follow
 from support import ROOT, command, current_records, edited, sql
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.yaml_files import read_yaml
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.roles import nouns_of
-from taebench.methods.access import TASKS
-from taebench.pipeline import contract as contracts
-from taebench.pipeline.freezing import freeze
+from taebench.pipeline.contracts import terms as contracts
+from taebench.pipeline.contracts.freezing import freeze
 from taebench.pipeline.smoke import override
-from taebench.provenance.contract_checks import check_contracts
-from taebench.provenance.contracts import read_contract
-from taebench.provenance.findings import Findings
-from taebench.provenance.shelf import whole_runs
-from taebench.yaml_files import read_yaml
+from taebench.protocol.tasks import TASKS
+from taebench.provenance.checks.contracts import check_contracts
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.contracts import read_contract
+from taebench.provenance.records.published import whole_runs
 
 pytestmark = pytest.mark.xdist_group("smoke")
 PARAMS = "stages/final/params.yaml"

@@ -11,20 +11,20 @@ import pytest
 from safetensors.numpy import load_file, save_file
 from support import ROOT
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.tables import VERSION_KEY, read_table
 from taebench.language.cohorts import Cohorts
-from taebench.params import load_params
-from taebench.pipeline.outcomes import Summary
+from taebench.pipeline.evaluation.summary import Summary
+from taebench.pipeline.parameters import load_params
+from taebench.pipeline.starter.pin import pin_package
 from taebench.protocol.encodings import Encodings
-from taebench.provenance.claims import load_claims
-from taebench.provenance.contracts import read_checkpoints, read_contract
-from taebench.provenance.database import connect
-from taebench.provenance.records import Record
-from taebench.provenance.shelf import read_index, read_stored
-from taebench.provenance.stamps import Stamp
-from taebench.starter.pin import pin_package
+from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.records.contracts import read_checkpoints, read_contract
+from taebench.provenance.records.published import read_index, read_stored
+from taebench.provenance.records.record import Record
+from taebench.provenance.records.stamps import Stamp
+from taebench.provenance.stores import connect
 from taebench.substrates.loading import load_substrate
-from taebench.tables import VERSION_KEY, read_table
 
 SHELF, HERE = Path("evidence/runs/toy"), Path()
 # Each file, and how it is opened.

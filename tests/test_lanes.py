@@ -4,7 +4,7 @@ import networkx as nx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taebench.pipeline.lanes import steps
+from taebench.pipeline.parallel_stages import steps
 
 KINDS = ["corpus", "train-organism@", "encode@", "decode-ridge@", "registered", "score@", "study-", "report"]
 

@@ -6,6 +6,7 @@ from support import ROOT
 
 from taebench.language.cohorts import BALANCED, SPLITS, build_cohorts, sources, targets
 from taebench.language.corpus import build_corpus
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import (
     NOUN_FORMS,
     VERB_FORMS,
@@ -18,7 +19,6 @@ from taebench.language.grammar import (
 from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import (
     CONSTRUCTIONS,
-    FACTORS,
     GRAMMATICAL_VALUES,
     SLOTS,
     TARGET_SLOTS,
@@ -26,8 +26,8 @@ from taebench.language.propositions import (
     Wording,
 )
 from taebench.language.roles import families, nouns_of, role_of
-from taebench.params import load_params
-from taebench.substrates.morphemes import UNKNOWN, detokenize, tokenize
+from taebench.pipeline.parameters import load_params
+from taebench.substrates.parts.morphemes import UNKNOWN, detokenize, tokenize
 
 propositions = st.builds(
     Proposition, *map(st.sampled_from, (NOUNS, VERBS, NOUNS, *GRAMMATICAL_VALUES.values()))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import command
 from toy import edit_claims
 
-from taebench.provenance.claims import Claim
+from taebench.provenance.claims.claim import Claim
 from taebench.review.auditing import audit, reported_values
 from taebench.review.manuscripts import read_manuscript, tokens_of
 

@@ -7,8 +7,8 @@ from sklearn.linear_model import Ridge
 from support import ROOT, evaluated, one, scored
 
 from taebench.methods import baselines, composition, dictionaries, effects, probes, ridge
-from taebench.methods.regression import fit_ridge
-from taebench.params import load_params
+from taebench.methods.parts.regression import fit_ridge
+from taebench.pipeline.parameters import load_params
 
 
 @pytest.fixture(scope="module")

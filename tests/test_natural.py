@@ -7,24 +7,24 @@ import pandas as pd
 import pytest
 from support import BOOTSTRAP, found, write_documents
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.seeds import stable_int, stream
 from taebench.language.certifier import Certifier
 from taebench.language.grammar import split_words
+from taebench.language.natural.documents import Document, folder_documents
+from taebench.language.natural.items import build_items, differ_only_in, pairs_from
+from taebench.language.natural.sentences import split_sentences
 from taebench.language.spacy_model import load_pipeline
-from taebench.natural.documents import Document, folder_documents
-from taebench.natural.items import build_items, differ_only_in, pairs_from
-from taebench.natural.sentences import split_sentences
-from taebench.seeds import stable_int, stream
 from taebench.studies import bag_of_words, natural_steering, token_remainder
-from taebench.studies.fluency import Surprisal
-from taebench.studies.lexical_models import Parts
-from taebench.studies.measuring import Sample
+from taebench.studies.parts.fluency import Surprisal
+from taebench.studies.parts.lexical_models import Parts
+from taebench.studies.parts.measuring import Sample
 from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.natural_organism import NaturalOrganismSettings, train_natural_organism
-from taebench.substrates.network import Architecture
+from taebench.substrates.parts.network import Architecture
+from taebench.substrates.parts.training import Recipe
 from taebench.substrates.protocol import CutOffWarning, TokenStates
-from taebench.substrates.training import Recipe
 
 
 @pytest.fixture(scope="module")

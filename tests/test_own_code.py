@@ -22,11 +22,11 @@ from taebench.api import (
     identity_of,
     load_sae,
 )
-from taebench.files import digest_of_file, write_text
+from taebench.base.files import digest_of_file, write_text
 from taebench.methods.existing_sae import load_dictionary
 from taebench.methods.submissions import load_method
+from taebench.pipeline.starter.example_method import method as example
 from taebench.protocol.evaluator import PRIMARY, try_methods
-from taebench.starter.example_method import method as example
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.plugins import PluginSettings, bring_plugin
 

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.yaml_files import read_yaml
 from taebench.language.certifier import Certifier
 from taebench.language.own_cohorts import own_cohort
 from taebench.language.pair_files import Pair, read_pairs, tidy
-from taebench.yaml_files import read_yaml
 
 ROWS = [
     ("The nurse called the pilot.", "The pilot called the nurse."),

@@ -3,8 +3,8 @@ import re
 import pytest
 from support import ROOT
 
-from taebench.errors import TaeBenchError
-from taebench.params import load_params
+from taebench.base.errors import TaeBenchError
+from taebench.pipeline.parameters import load_params
 
 TEXT = (ROOT / "params.yaml").read_text()
 

@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 from support import EVALUATION, ROOT, command, one, scored
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.grammar import parse_clauses
 from taebench.language.prompts import OPERATIONS, prompt_for
 from taebench.language.roles import role_of
 from taebench.methods.access import Access
 from taebench.methods.api import Method
-from taebench.methods.references import ORACLE
-from taebench.params import load_params
+from taebench.methods.parts.references import ORACLE
+from taebench.pipeline.parameters import load_params
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import PRIMARY, _attempt

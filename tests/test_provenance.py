@@ -12,18 +12,18 @@ from mlflow import MlflowClient
 from support import command, flip_a_byte, git
 from toy import CLAIMS, SHELF, commit, edit_claims, publish_all, run_stages, score_run
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import replacing, sha256_of_json, write_text
 from taebench.cli.project import query
 from taebench.cli.repro import repair_locks
-from taebench.errors import TaeBenchError
-from taebench.files import replacing, sha256_of_json, write_text
 from taebench.pipeline.stage import Stage
-from taebench.provenance.claims import load_claims
-from taebench.provenance.database import refresh
-from taebench.provenance.mlflow_settings import store_uri
-from taebench.provenance.records import Record
-from taebench.provenance.shelf import read_stored
-from taebench.provenance.verdicts import judge_interval
-from taebench.provenance.verification import verify
+from taebench.provenance.checks.verification import verify
+from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.records.published import read_stored
+from taebench.provenance.records.record import Record
+from taebench.provenance.register.verdicts import judge_interval
+from taebench.provenance.stores import refresh
+from taebench.provenance.tracking.settings import store_uri
 
 
 @given(st.dictionaries(st.text("abcé"), st.integers(), min_size=1))

@@ -12,12 +12,12 @@ from selenium.webdriver.common.by import By
 from support import chromium, command, git
 from toy import HOSTILE, edit_claims, publish_all, run_stages
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, write_text
 from taebench.cli.export import Kind, export
 from taebench.cli.history import diff
 from taebench.cli.project import Plain
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, write_text
-from taebench.provenance.database import connect
+from taebench.provenance.stores import connect
 from taebench.report.evidence_page import evidence_page
 from taebench.review.crates import PROFILES
 from taebench.review.rerunning import compare

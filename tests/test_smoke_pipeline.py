@@ -7,13 +7,13 @@ import shutil
 import pytest
 from support import command, edited, git, sql
 
-from taebench.files import digest_of_file, write_json
-from taebench.provenance.findings import Findings
-from taebench.provenance.records import FileHash, Recipe
-from taebench.provenance.shelf import read_index, whole_runs, write_index
+from taebench.base.files import digest_of_file, write_json
+from taebench.base.tables import read_table, write_table
+from taebench.base.yaml_files import read_yaml
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.published import read_index, whole_runs, write_index
+from taebench.provenance.records.record import FileHash, Recipe
 from taebench.review.recomputing import check_scores
-from taebench.tables import read_table, write_table
-from taebench.yaml_files import read_yaml
 
 pytestmark = pytest.mark.xdist_group("smoke")
 

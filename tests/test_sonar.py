@@ -10,7 +10,7 @@ import pytest
 import torch
 from support import ROOT, command, flip_a_byte
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 from taebench.pipeline.smoke import create_smoke_project, override
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable, Pooling, Substrate

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from support import ROOT, command, sql, write_documents
 
-from taebench.pipeline.catalogue import STUDIES
+from taebench.base.yaml_files import read_yaml
+from taebench.pipeline.plan import STUDIES
 from taebench.pipeline.smoke import create_smoke_project, override
-from taebench.yaml_files import read_yaml
 
 pytestmark = pytest.mark.xdist_group("sonar")
 

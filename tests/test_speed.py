@@ -5,8 +5,8 @@ import json
 import pytest
 from support import command
 
-from taebench.errors import TaeBenchError
-from taebench.speed.commands import timed
+from taebench.base.errors import TaeBenchError
+from taebench.review.speed.commands import timed
 
 
 def test_the_register_is_timed_on_more_runs_and_the_project_is_left_alone(root):

@@ -6,11 +6,11 @@ import grimp
 import pytest
 from support import ROOT
 
+from taebench.base.source import source_hashes
+from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.definition import SECTIONS, pipeline_text
-from taebench.pipeline.list_code import modules_by_list
-from taebench.pipeline.study import module_of
-from taebench.provenance.code import source_hashes
-from taebench.yaml_files import read_yaml
+from taebench.pipeline.stages.list_code import modules_by_list
+from taebench.pipeline.stages.study import module_of
 
 FILES = {
     profile: ROOT / ("" if profile == "default" else f"stages/{profile}") / "dvc.yaml" for profile in SECTIONS

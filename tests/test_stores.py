@@ -17,11 +17,12 @@ from sqlalchemy import create_engine
 from support import command, free_port, serving
 from toy import score_run
 
+from taebench.base.files import digest_of_file, write_text
 from taebench.cli.project import query
-from taebench.files import digest_of_file, write_text
-from taebench.provenance.database import MLFLOW_STORE, REGISTER, fingerprint_of, refresh
-from taebench.provenance.mlflow_settings import store_uri
-from taebench.provenance.verification import verify
+from taebench.provenance.checks.verification import verify
+from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
+from taebench.provenance.stores import refresh
+from taebench.provenance.tracking.settings import store_uri
 
 
 def change_mlflow(root, statement):

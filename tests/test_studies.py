@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 from support import BOOTSTRAP, ROOT, authored_bench, found, re_encoded
 
+from taebench.base.seeds import stream
 from taebench.language.grammar import parse_clauses
 from taebench.language.prompts import prompt_for
 from taebench.language.roles import nouns_of
-from taebench.params import load_params
+from taebench.pipeline.parameters import load_params
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.seeds import stream
 from taebench.studies import (
-    breaker,
     composer_ablation,
     invariant_masks,
     involution,
@@ -26,9 +25,10 @@ from taebench.studies import (
     role_labels,
     unbinding,
 )
-from taebench.studies.handles import certified_items, open_lab, order_operator
-from taebench.studies.measuring import Sample
-from taebench.substrates.codebook import to_fillers
+from taebench.studies import stress_checks as breaker
+from taebench.studies.parts.handles import certified_items, open_lab, order_operator
+from taebench.studies.parts.measuring import Sample
+from taebench.substrates.parts.codebook import to_fillers
 
 METHODS = load_params(ROOT / "params.yaml").methods
 RIDGE, COMPOSITION = METHODS.ridge, METHODS.composition

@@ -16,7 +16,7 @@ from manual import blocks, follow
 from support import command, current_records, edited, git, sql, write_sae
 
 from taebench.api import Project, TaeBenchError
-from taebench.files import write_text
+from taebench.base.files import write_text
 from taebench.pipeline.running import alone
 from taebench.review.comparing import compare
 

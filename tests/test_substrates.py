@@ -7,23 +7,23 @@ import pytest
 import torch
 from support import ROOT, evaluated
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.methods import das
-from taebench.params import load_params
+from taebench.pipeline.parameters import load_params
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.substrates import snapshots
-from taebench.substrates.decoding import CUT_OFF
 from taebench.substrates.loading import load_substrate
-from taebench.substrates.morphemes import END, START, detokenize
-from taebench.substrates.network import MAX_TOKENS, Architecture
 from taebench.substrates.organism import OrganismSettings, train_organism
+from taebench.substrates.parts import snapshots
+from taebench.substrates.parts.decoding import CUT_OFF
+from taebench.substrates.parts.morphemes import END, START, detokenize
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture
+from taebench.substrates.parts.snapshots import Snapshots
+from taebench.substrates.parts.training import Recipe, exposure
 from taebench.substrates.pretrained import train_decoder
 from taebench.substrates.protocol import CutOffWarning, Differentiable, Substrate
-from taebench.substrates.snapshots import Snapshots
-from taebench.substrates.training import Recipe, exposure
 
 SHAPE = Architecture(width=48, layers=2, heads=2, feedforward=64)
 PASSIVE = "The cat was chased by the dog."

@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 from support import git
 
-from taebench.files import write_text
+from taebench.base.files import write_text
 from taebench.pipeline.stage import Stage
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.provenance.publishing import publish
-from taebench.provenance.shelf import whole_runs
+from taebench.provenance.records.published import whole_runs
+from taebench.provenance.records.publishing import publish
 
 HOSTILE = """=1+1 <script>document.title = "hit"</script> it's 5%"""
 SHELF = Path("evidence/runs/toy")

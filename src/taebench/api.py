@@ -1,6 +1,7 @@
 """All that a method, a plugin or a notebook needs. These names are promised to stay."""
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.originals import Original
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import (
     EVENTS,
@@ -19,8 +20,7 @@ from taebench.methods.api import (
     certain,
 )
 from taebench.methods.existing_sae import TrainedOn, load_sae
-from taebench.methods.readers import cautious
-from taebench.originals import Original
+from taebench.methods.parts.readers import cautious
 from taebench.project import Project, certify
 from taebench.protocol.conformance import check_method
 from taebench.substrates.conformance import check_substrate

@@ -8,19 +8,19 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root, profile_of
 from taebench.language.certifier import Certifier
 from taebench.language.parses import Parse
 from taebench.methods.api import EditRequest, Method
-from taebench.pipeline.benches import open_bench
-from taebench.pipeline.catalogue import Plan
+from taebench.pipeline.edit_one_sentence import edit_item, methods_of, one_item
+from taebench.pipeline.evaluation.inputs import open_bench
+from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import data_folder
-from taebench.pipeline.trying import edit_item, methods_of, one_item
 from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab
-from taebench.provenance.database import connect
+from taebench.provenance.stores import connect
 from taebench.review.comparing import compare
-from taebench.roots import find_root, profile_of
 from taebench.substrates.loading import Loaded, load_substrate
 from taebench.substrates.protocol import Vectors
 

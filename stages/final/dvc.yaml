@@ -4,7 +4,6 @@ stages:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
-    - stages/list_code.py
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -13,7 +12,6 @@ stages:
     deps:
     - stages/final/params.yaml
     - work/${profile}/code/data/check.json
-    - stages/check.py
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
@@ -21,14 +19,13 @@ stages:
   locate-sonar:
     foreach: ${sonar}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/locate_sonar.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - sonar.${key}
       deps:
       - work/${profile}/check/data
       - work/${profile}/code/data/locate_sonar.json
-      - stages/locate_sonar.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -44,7 +41,6 @@ stages:
     - work/${profile}/check/data
     - evidence/contracts/v${contract.version}.json
     - work/${profile}/code/data/final_cohorts.json
-    - stages/final_cohorts.py
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
@@ -57,7 +53,6 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/corpus.json
-    - stages/corpus.py
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -65,14 +60,13 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_organism.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - organisms.${key}
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/code/data/train_organism.json
-      - stages/train_organism.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -80,14 +74,13 @@ stages:
   train-miniature:
     foreach: ${miniatures}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_miniature.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - miniatures.${key}
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/code/data/train_miniature.json
-      - stages/train_miniature.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -95,7 +88,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_substrate.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - plugins.${key}
@@ -103,7 +96,6 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/bring_substrate.json
-      - stages/bring_substrate.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -111,7 +103,7 @@ stages:
   borrow:
     foreach: ${borrowed}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/borrow.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - borrowed.${key}
@@ -119,7 +111,6 @@ stages:
       - work/${profile}/check/data
       - work/${item.profile}/train/${key}/data
       - work/${profile}/code/data/borrow.json
-      - stages/borrow.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -127,7 +118,7 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_planner.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - planners.${key}
@@ -135,7 +126,6 @@ stages:
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/train_planner.json
-      - stages/train_planner.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -143,7 +133,7 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_planner.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - brought_planners.${key}
@@ -151,7 +141,6 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/bring_planner.json
-      - stages/bring_planner.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -167,7 +156,6 @@ stages:
     - work/${profile}/train
     - evidence/contracts/v${contract.version}-checkpoints.json
     - work/${profile}/code/data/registered.json
-    - stages/registered.py
     outs:
     - work/${profile}/registered/data
     wdir: ../..
@@ -187,7 +175,6 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/code/data/compare.json
-    - stages/compare.py
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -217,7 +204,6 @@ stages:
     - work/${profile}/score
     - evidence/claims
     - work/${profile}/code/data/publish.json
-    - stages/publish.py
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -229,7 +215,6 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/code/data/register.json
-    - stages/register.py
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -240,7 +225,6 @@ stages:
     - evidence/claims
     - work/${profile}/register/data
     - work/${profile}/code/data/report.json
-    - stages/report.py
     outs:
     - reports/final:
         cache: false

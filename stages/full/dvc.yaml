@@ -4,7 +4,6 @@ stages:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
-    - stages/list_code.py
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -13,7 +12,6 @@ stages:
     deps:
     - stages/full/params.yaml
     - work/${profile}/code/data/check.json
-    - stages/check.py
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
@@ -29,7 +27,6 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/sentences.json
-      - stages/sentences.py
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
@@ -42,13 +39,12 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/cohorts.json
-    - stages/cohorts.py
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
     wdir: ../..
   calibrate:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/calibrate.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
     params:
     - stages/full/params.yaml:
       - authored
@@ -57,11 +53,23 @@ stages:
       - evaluation
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/calibrate.json
-    - stages/calibrate.py
+    - work/${profile}/code/data/controls.json
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
+    wdir: ../..
+  study-authored:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+    params:
+    - stages/full/params.yaml:
+      - authored
+      - bootstrap
+      - calibration
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/study_authored.json
+    outs:
+    - work/${profile}/study-authored/records
     wdir: ../..
   corpus:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
@@ -71,7 +79,6 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/corpus.json
-    - stages/corpus.py
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -84,7 +91,6 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/natural_text.json
-    - stages/natural_text.py
     outs:
     - work/${profile}/natural-text/data
     - work/${profile}/natural-text/records
@@ -94,7 +100,6 @@ stages:
     deps:
     - work/${profile}/natural-text/data
     - work/${profile}/code/data/natural_items.json
-    - stages/natural_items.py
     outs:
     - work/${profile}/natural-items/data
     - work/${profile}/natural-items/records
@@ -102,14 +107,13 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_organism.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - organisms.${key}
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/code/data/train_organism.json
-      - stages/train_organism.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -117,14 +121,13 @@ stages:
   train-miniature:
     foreach: ${miniatures}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_miniature.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - miniatures.${key}
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/code/data/train_miniature.json
-      - stages/train_miniature.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -132,14 +135,13 @@ stages:
   train-natural:
     foreach: ${natural_organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_natural.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - natural_organisms.${key}
       deps:
       - work/${profile}/natural-text/data
       - work/${profile}/code/data/train_natural.json
-      - stages/train_natural.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -147,7 +149,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_substrate.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - plugins.${key}
@@ -155,7 +157,6 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/bring_substrate.json
-      - stages/bring_substrate.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -163,7 +164,7 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_planner.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - planners.${key}
@@ -171,7 +172,6 @@ stages:
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/train_planner.json
-      - stages/train_planner.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -179,7 +179,7 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_planner.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - brought_planners.${key}
@@ -187,7 +187,6 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/bring_planner.json
-      - stages/bring_planner.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -200,7 +199,6 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/code/data/encode.json
-    - stages/encode.py
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -214,7 +212,6 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/code/data/certify.json
-    - stages/certify.py
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -233,7 +230,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-baselines.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/baselines/data
     wdir: ../..
@@ -251,7 +247,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-probes.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/probes/data
     wdir: ../..
@@ -269,7 +264,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-ridge.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/ridge/data
     wdir: ../..
@@ -287,7 +281,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-das.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/das/data
     wdir: ../..
@@ -305,7 +298,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-dictionaries.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
     wdir: ../..
@@ -323,7 +315,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-composition.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/composition/data
     wdir: ../..
@@ -341,7 +332,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-effects.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
     wdir: ../..
@@ -362,7 +352,6 @@ stages:
     - work/${profile}/decode/${item.substrate}/composition/data
     - work/${profile}/decode/${item.substrate}/effects/data
     - work/${profile}/code/data/score.json
-    - stages/score.py
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
@@ -381,7 +370,6 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/code/data/replicate.json
-    - stages/replicate.py
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -409,7 +397,6 @@ stages:
       - work/${profile}/certify
       - work/${profile}/decode
       - work/${profile}/code/data/submit.json
-      - stages/submit.py
       outs:
       - work/${profile}/score/_submitted/${key}/data
       - work/${profile}/score/_submitted/${key}/records
@@ -435,139 +422,10 @@ stages:
       - work/${profile}/certify
       - work/${profile}/score/_submitted
       - work/${profile}/code/data/edit_sentences.json
-      - stages/edit_sentences.py
       outs:
       - work/${profile}/score/_sentences/${key}/data
       - work/${profile}/score/_sentences/${key}/records
       wdir: ../..
-  study-S01:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - methods.composition
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S01.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S01/records
-    wdir: ../..
-  study-S02:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - methods.probes
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S02.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S02/records
-    wdir: ../..
-  study-S03:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - natural_substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-S03.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S03/records
-    wdir: ../..
-  study-S04:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - natural_substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/natural-text/data
-    - work/${profile}/natural-items/data
-    - work/${profile}/code/data/study-S04.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S04/records
-    wdir: ../..
-  study-S05:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - methods.composition
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S05.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S05/records
-    wdir: ../..
-  study-S06:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - methods.dictionaries
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S06.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S06/records
-    wdir: ../..
-  study-S07:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - natural_substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-S07.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S07/records
-    wdir: ../..
-  study-S08:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
-    params:
-    - stages/full/params.yaml:
-      - bootstrap
-      - methods.ridge
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S08.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S08/records
-    wdir: ../..
   study-B1:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
@@ -582,7 +440,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B1.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B1/records
     wdir: ../..
@@ -598,7 +455,6 @@ stages:
     - work/${profile}/train
     - work/${profile}/cohorts/data
     - work/${profile}/code/data/study-B2.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B2/records
     wdir: ../..
@@ -615,7 +471,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B3.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B3/records
     wdir: ../..
@@ -633,7 +488,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B5.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B5/records
     wdir: ../..
@@ -650,7 +504,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-Q1.json
-    - stages/study.py
     outs:
     - work/${profile}/study/Q1/records
     wdir: ../..
@@ -666,12 +519,131 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-Q2.json
-    - stages/study.py
     outs:
     - work/${profile}/study/Q2/records
     wdir: ../..
+  study-S01:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods.composition
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S01.json
+    outs:
+    - work/${profile}/study/S01/records
+    wdir: ../..
+  study-S02:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods.probes
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S02.json
+    outs:
+    - work/${profile}/study/S02/records
+    wdir: ../..
+  study-S03:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - natural_substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/natural-text/data
+    - work/${profile}/code/data/study-S03.json
+    outs:
+    - work/${profile}/study/S03/records
+    wdir: ../..
+  study-S04:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - natural_substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/natural-text/data
+    - work/${profile}/natural-items/data
+    - work/${profile}/code/data/study-S04.json
+    outs:
+    - work/${profile}/study/S04/records
+    wdir: ../..
+  study-S05:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods.composition
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S05.json
+    outs:
+    - work/${profile}/study/S05/records
+    wdir: ../..
+  study-S06:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods.dictionaries
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S06.json
+    outs:
+    - work/${profile}/study/S06/records
+    wdir: ../..
+  study-S07:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - natural_substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/natural-text/data
+    - work/${profile}/code/data/study-S07.json
+    outs:
+    - work/${profile}/study/S07/records
+    wdir: ../..
+  study-S08:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods.ridge
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S08.json
+    outs:
+    - work/${profile}/study/S08/records
+    wdir: ../..
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate corpus natural-text natural-items study
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
     params:
     - stages/full/params.yaml:
       - brought_planners
@@ -688,6 +660,7 @@ stages:
     deps:
     - work/${profile}/cohorts/records
     - work/${profile}/calibrate/records
+    - work/${profile}/study-authored/records
     - work/${profile}/corpus/records
     - work/${profile}/natural-text/records
     - work/${profile}/natural-items/records
@@ -698,7 +671,6 @@ stages:
     - work/${profile}/study
     - evidence/claims
     - work/${profile}/code/data/publish.json
-    - stages/publish.py
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -710,7 +682,6 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/code/data/register.json
-    - stages/register.py
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -721,7 +692,6 @@ stages:
     - evidence/claims
     - work/${profile}/register/data
     - work/${profile}/code/data/report.json
-    - stages/report.py
     outs:
     - reports/full:
         cache: false

@@ -4,7 +4,6 @@ stages:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
-    - stages/list_code.py
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -13,7 +12,6 @@ stages:
     deps:
     - stages/sonar/params.yaml
     - work/${profile}/code/data/check.json
-    - stages/check.py
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
@@ -21,14 +19,13 @@ stages:
   locate-sonar:
     foreach: ${sonar}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/locate_sonar.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - sonar.${key}
       deps:
       - work/${profile}/check/data
       - work/${profile}/code/data/locate_sonar.json
-      - stages/locate_sonar.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -45,7 +42,6 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/sentences.json
-      - stages/sentences.py
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
@@ -58,13 +54,12 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/cohorts.json
-    - stages/cohorts.py
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
     wdir: ../..
   calibrate:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/calibrate.py ${profile}
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
     params:
     - stages/sonar/params.yaml:
       - authored
@@ -73,11 +68,23 @@ stages:
       - evaluation
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/calibrate.json
-    - stages/calibrate.py
+    - work/${profile}/code/data/controls.json
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
+    wdir: ../..
+  study-authored:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+    params:
+    - stages/sonar/params.yaml:
+      - authored
+      - bootstrap
+      - calibration
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/study_authored.json
+    outs:
+    - work/${profile}/study-authored/records
     wdir: ../..
   corpus:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
@@ -87,7 +94,6 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/corpus.json
-    - stages/corpus.py
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -100,7 +106,6 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/code/data/natural_text.json
-    - stages/natural_text.py
     outs:
     - work/${profile}/natural-text/data
     - work/${profile}/natural-text/records
@@ -110,7 +115,6 @@ stages:
     deps:
     - work/${profile}/natural-text/data
     - work/${profile}/code/data/natural_items.json
-    - stages/natural_items.py
     outs:
     - work/${profile}/natural-items/data
     - work/${profile}/natural-items/records
@@ -118,7 +122,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_substrate.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - plugins.${key}
@@ -126,7 +130,6 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/code/data/bring_substrate.json
-      - stages/bring_substrate.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -134,7 +137,7 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_planner.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - planners.${key}
@@ -142,7 +145,6 @@ stages:
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/train_planner.json
-      - stages/train_planner.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -150,7 +152,7 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/bring_planner.py ${profile} ${key}
+      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - brought_planners.${key}
@@ -158,7 +160,6 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/bring_planner.json
-      - stages/bring_planner.py
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -171,7 +172,6 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/code/data/encode.json
-    - stages/encode.py
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -185,7 +185,6 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/code/data/certify.json
-    - stages/certify.py
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -204,7 +203,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-baselines.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/baselines/data
     wdir: ../..
@@ -222,7 +220,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-probes.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/probes/data
     wdir: ../..
@@ -240,7 +237,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-ridge.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/ridge/data
     wdir: ../..
@@ -258,7 +254,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-das.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/das/data
     wdir: ../..
@@ -276,7 +271,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-dictionaries.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
     wdir: ../..
@@ -294,7 +288,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-composition.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/composition/data
     wdir: ../..
@@ -312,7 +305,6 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/code/data/decode-effects.json
-    - stages/decode.py
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
     wdir: ../..
@@ -333,7 +325,6 @@ stages:
     - work/${profile}/decode/${item.substrate}/composition/data
     - work/${profile}/decode/${item.substrate}/effects/data
     - work/${profile}/code/data/score.json
-    - stages/score.py
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
@@ -356,7 +347,6 @@ stages:
       - work/${profile}/certify
       - work/${profile}/decode
       - work/${profile}/code/data/submit.json
-      - stages/submit.py
       outs:
       - work/${profile}/score/_submitted/${key}/data
       - work/${profile}/score/_submitted/${key}/records
@@ -382,139 +372,10 @@ stages:
       - work/${profile}/certify
       - work/${profile}/score/_submitted
       - work/${profile}/code/data/edit_sentences.json
-      - stages/edit_sentences.py
       outs:
       - work/${profile}/score/_sentences/${key}/data
       - work/${profile}/score/_sentences/${key}/records
       wdir: ../..
-  study-S01:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - methods.composition
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S01.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S01/records
-    wdir: ../..
-  study-S02:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - methods.probes
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S02.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S02/records
-    wdir: ../..
-  study-S03:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - natural_substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-S03.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S03/records
-    wdir: ../..
-  study-S04:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - natural_substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/natural-text/data
-    - work/${profile}/natural-items/data
-    - work/${profile}/code/data/study-S04.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S04/records
-    wdir: ../..
-  study-S05:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - methods.composition
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S05.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S05/records
-    wdir: ../..
-  study-S06:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - methods.dictionaries
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S06.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S06/records
-    wdir: ../..
-  study-S07:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - natural_substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-S07.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S07/records
-    wdir: ../..
-  study-S08:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
-    params:
-    - stages/sonar/params.yaml:
-      - bootstrap
-      - methods.ridge
-      - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/data/study-S08.json
-    - stages/study.py
-    outs:
-    - work/${profile}/study/S08/records
-    wdir: ../..
   study-B1:
     cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
@@ -529,7 +390,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B1.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B1/records
     wdir: ../..
@@ -544,7 +404,6 @@ stages:
     - work/${profile}/train
     - work/${profile}/cohorts/data
     - work/${profile}/code/data/study-B2.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B2/records
     wdir: ../..
@@ -561,7 +420,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B3.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B3/records
     wdir: ../..
@@ -579,7 +437,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-B5.json
-    - stages/study.py
     outs:
     - work/${profile}/study/B5/records
     wdir: ../..
@@ -596,7 +453,6 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-Q1.json
-    - stages/study.py
     outs:
     - work/${profile}/study/Q1/records
     wdir: ../..
@@ -612,12 +468,131 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/code/data/study-Q2.json
-    - stages/study.py
     outs:
     - work/${profile}/study/Q2/records
     wdir: ../..
+  study-S01:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - methods.composition
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S01.json
+    outs:
+    - work/${profile}/study/S01/records
+    wdir: ../..
+  study-S02:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - methods.probes
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S02.json
+    outs:
+    - work/${profile}/study/S02/records
+    wdir: ../..
+  study-S03:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - natural_substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/natural-text/data
+    - work/${profile}/code/data/study-S03.json
+    outs:
+    - work/${profile}/study/S03/records
+    wdir: ../..
+  study-S04:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - natural_substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/natural-text/data
+    - work/${profile}/natural-items/data
+    - work/${profile}/code/data/study-S04.json
+    outs:
+    - work/${profile}/study/S04/records
+    wdir: ../..
+  study-S05:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - methods.composition
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S05.json
+    outs:
+    - work/${profile}/study/S05/records
+    wdir: ../..
+  study-S06:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - methods.dictionaries
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S06.json
+    outs:
+    - work/${profile}/study/S06/records
+    wdir: ../..
+  study-S07:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - natural_substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/natural-text/data
+    - work/${profile}/code/data/study-S07.json
+    outs:
+    - work/${profile}/study/S07/records
+    wdir: ../..
+  study-S08:
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    params:
+    - stages/sonar/params.yaml:
+      - bootstrap
+      - methods.ridge
+      - substrates
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/encode
+    - work/${profile}/certify
+    - work/${profile}/code/data/study-S08.json
+    outs:
+    - work/${profile}/study/S08/records
+    wdir: ../..
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate corpus natural-text natural-items study
+    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
     params:
     - stages/sonar/params.yaml:
       - brought_planners
@@ -631,6 +606,7 @@ stages:
     deps:
     - work/${profile}/cohorts/records
     - work/${profile}/calibrate/records
+    - work/${profile}/study-authored/records
     - work/${profile}/corpus/records
     - work/${profile}/natural-text/records
     - work/${profile}/natural-items/records
@@ -641,7 +617,6 @@ stages:
     - work/${profile}/study
     - evidence/claims
     - work/${profile}/code/data/publish.json
-    - stages/publish.py
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -653,7 +628,6 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/code/data/register.json
-    - stages/register.py
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -664,7 +638,6 @@ stages:
     - evidence/claims
     - work/${profile}/register/data
     - work/${profile}/code/data/report.json
-    - stages/report.py
     outs:
     - reports/sonar:
         cache: false

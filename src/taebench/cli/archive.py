@@ -20,8 +20,9 @@ def import_files(
     ] = None,
 ) -> None:
     """Copy result files into the evidence as an archived run. Their values never enter `results`."""
-    from taebench.provenance.archives import import_archive
-    from taebench.provenance.database import connect, fetch
+    from taebench.provenance.claims.archives import import_archive
+    from taebench.provenance.register.database import fetch
+    from taebench.provenance.stores import connect
 
     root = find_root()
     record = import_archive(root, study, paths, note, date and date.date())

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root, profile_of
 from taebench.cli.output import print_table
 from taebench.cli.project import Plain
-from taebench.errors import TaeBenchError
-from taebench.roots import find_root, profile_of
 
 app = typer.Typer(help="Time decoding, the register or the pipeline.", no_args_is_help=True)
 AsFormat = Annotated[Plain, typer.Option("--format")]
@@ -17,7 +17,7 @@ Scale = Annotated[int, typer.Option(min=2, max=10, help="How many times larger t
 
 
 def _print_json(found: dict[str, Any]) -> None:
-    from taebench.speed.commands import machine
+    from taebench.review.speed.commands import machine
 
     print(json.dumps({"version": 1, "machine": machine()} | found, indent=1))
 
@@ -70,8 +70,8 @@ def decode(
     from taebench.substrates.sonar.libraries import require_sonar
 
     require_sonar()
-    from taebench.speed.agreement import cached_miniature
-    from taebench.speed.decoding import bench_decode, random_decoder
+    from taebench.review.speed.agreement import cached_miniature
+    from taebench.review.speed.decoding import bench_decode, random_decoder
     from taebench.substrates.sonar.adapter import Sonar
 
     model = Sonar(trained or _trained_checkpoint() or cached_miniature())
@@ -116,7 +116,7 @@ def register(
     output_format: AsFormat = Plain.TEXT,
 ) -> None:
     """Time the register's build, `trace` and a query, on a copy of this project's runs and on many copies."""
-    from taebench.speed.register import bench_register
+    from taebench.review.speed.register import bench_register
 
     root = find_root()
     _print_growth(bench_register(root, profile_of(root, profile), scale), "runs", output_format)
@@ -125,6 +125,6 @@ def register(
 @app.command()
 def pipeline(scale: Scale = 10, output_format: AsFormat = Plain.TEXT) -> None:
     """Time a new study from nothing and with nothing to do, at smoke size and with more test items."""
-    from taebench.speed.pipeline import bench_pipeline
+    from taebench.review.speed.pipeline import bench_pipeline
 
     _print_growth(bench_pipeline(scale), "test_items", output_format)

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text
 from taebench.cli.output import print_table
 from taebench.cli.project import query
-from taebench.errors import TaeBenchError
-from taebench.files import read_text
 
 app = typer.Typer(help="Measure how often the certifier is right.", no_args_is_help=True)
 
@@ -66,7 +66,7 @@ def score(
     output_format: Annotated[ScoreFormat, typer.Option("--format")] = ScoreFormat.TABLE,
 ) -> None:
     """Score the certifier on labelled sentences, by phenomenon."""
-    from taebench.audit.scoring import audit_file
+    from taebench.language.certifier.accuracy.scoring import audit_file
 
     audit = audit_file(file)
     if output_format is ScoreFormat.JSON:
@@ -105,7 +105,7 @@ def sample(
     seed: Annotated[int, typer.Option(help="The same seed draws the same sample.")] = 0,
 ) -> None:
     """Write a sample of the project's decodes to label blind."""
-    from taebench.audit.blind_sample import export_blind_sample
+    from taebench.language.certifier.accuracy.blind_sample import export_blind_sample
 
     rows = query(
         "SELECT DISTINCT decoded_text FROM edit_items WHERE decoded_text IS NOT NULL "

@@ -24,8 +24,8 @@ def doctor(
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
     """Say which profiles and substrates can run here, how long each takes, and how to mend the rest."""
-    from taebench.machine.estimates import in_words
-    from taebench.machine.readiness import examine
+    from taebench.pipeline.doctor.estimates import in_words
+    from taebench.pipeline.doctor.readiness import examine
 
     findings, outlooks = examine(find_root())
     if output_format == Plain.JSON:

@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
+from taebench.base.errors import first_few
 from taebench.cli.output import print_csv, print_json, print_table, printable
 from taebench.cli.project import find_root, query
+
+_STALE_SHOWN = 5
 
 
 class Format(StrEnum):
@@ -36,7 +39,7 @@ def trace(
 ) -> None:
     """Follow a claim, a study or a run down to its file hashes."""
     from taebench.cli.trace import trace as lines
-    from taebench.provenance.database import connect
+    from taebench.provenance.stores import connect
 
     with connect(find_root()) as register:
         print(*map(printable, lines(register, identifier)), sep="\n")
@@ -48,11 +51,12 @@ def verify(
         bool, typer.Option("--deep", help="Also compute every score and interval again.")
     ] = False,
     rerun: Annotated[
-        str | None, typer.Option(metavar="CLAIM", help="Also build this claim again, elsewhere.")
+        str | None,
+        typer.Option(metavar="CLAIM", help="Also build this claim again, with its own commit's code."),
     ] = None,
 ) -> None:
     """Check the records, their lineage, the locks, the claims and both databases. Exit 1 on a fault."""
-    from taebench.provenance.verification import verify as check
+    from taebench.provenance.checks.verification import verify as check
 
     root = find_root()
     findings = check(root)
@@ -64,11 +68,17 @@ def verify(
         from taebench.review.rerunning import rerun as build_again
 
         build_again(root, rerun, findings)
-    for label in ("checked", "unchecked", "stale", "faults"):
-        for line in getattr(findings, label):
-            print(f"{label.replace('faults', 'FAULT'):<10}{printable(line.replace(f'{root}{os.sep}', ''))}")
+    stale = findings.stale[:_STALE_SHOWN]
+    if more := len(findings.stale) - len(stale):
+        stale.append(
+            f'{more} more runs. `taebench sql "SELECT name, changed FROM runs WHERE stale"` lists them'
+        )
     if findings.stale_claims:
-        print(f"{'stale':<10}claims that rest on those runs: {', '.join(findings.stale_claims)}")
+        stale.append(f"claims that rest on those runs: {first_few(findings.stale_claims, _STALE_SHOWN)}")
+    sections = {"checked": findings.checked, "unchecked": findings.unchecked, "stale": stale}
+    for label, lines in (sections | {"changed": findings.changed, "FAULT": findings.faults}).items():
+        for line in lines:
+            print(f"{label:<10}{printable(line.replace(f'{root}{os.sep}', ''))}")
     if findings.faults or (strict and findings.stale):
         print(
             f"The evidence does not hold. Faults: {len(findings.faults)}. Stale runs: {len(findings.stale)}."

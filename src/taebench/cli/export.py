@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from taebench.base.errors import TaeBenchError
 from taebench.cli.project import find_claim, find_root
-from taebench.errors import TaeBenchError
 
 
 class Kind(StrEnum):
@@ -23,8 +23,9 @@ def export(
     claim: Annotated[str | None, typer.Option(help="Only this claim, and the runs that it rests on.")] = None,
 ) -> None:
     """Write the claims and results for a paper, a spreadsheet or an archive."""
-    from taebench.provenance.database import connect, fetch
-    from taebench.provenance.lineage import with_upstream
+    from taebench.provenance.register.database import fetch
+    from taebench.provenance.register.lineage import with_upstream
+    from taebench.provenance.stores import connect
 
     root = find_root()
     with connect(root) as register:

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from taebench.roots import find_root, profile_of
+from taebench.base.roots import find_root, profile_of
 
 
 def freeze(profile: Annotated[str, typer.Option(help="A profile with a `contract`.")] = "final") -> None:
     """Hash the contract, from which the final cohort's seed follows, and register each built checkpoint."""
-    from taebench.pipeline import freezing
+    from taebench.pipeline.contracts import freezing
     from taebench.pipeline.running import alone
 
     with chdir(root := find_root()), alone(root):

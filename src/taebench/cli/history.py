@@ -57,7 +57,7 @@ def diff(
     ] = False,
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
-    """Show which values and verdicts changed, and because of which parameter, code or input."""
+    """Show which values and verdicts changed, and because of which parameter, code, library or input."""
     from taebench.review.history import Comparison, snapshot
 
     root = find_root()

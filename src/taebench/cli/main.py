@@ -2,6 +2,7 @@
 
 import typer
 
+from taebench.base.faults import plain_errors
 from taebench.cli import (
     archive,
     bench,
@@ -18,7 +19,6 @@ from taebench.cli import (
     sentences,
     stores,
 )
-from taebench.faults import plain_errors
 
 app = typer.Typer(
     help="A benchmark of interpretability methods on text autoencoders, and its evidence.",

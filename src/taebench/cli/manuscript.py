@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from taebench.base.errors import TaeBenchError
 from taebench.cli.output import printable
 from taebench.cli.project import Plain, find_root
-from taebench.errors import TaeBenchError
 
 if TYPE_CHECKING:
     from taebench.review.auditing import Audit
@@ -78,8 +78,8 @@ def audit(
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
     """Check each registered number in a manuscript. Exit 1, with line numbers, on a mismatch."""
-    from taebench.provenance.claims import load_claims
-    from taebench.provenance.database import connect
+    from taebench.provenance.claims.claim import load_claims
+    from taebench.provenance.stores import connect
     from taebench.review import auditing
     from taebench.review.manuscripts import read_manuscript
 

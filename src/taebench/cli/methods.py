@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root, profile_of
 from taebench.cli.evidence import Format
 from taebench.cli.output import print_frame, print_table
-from taebench.errors import TaeBenchError
-from taebench.roots import find_root, profile_of
 
 Profile = Annotated[str, typer.Option(help="In the checkout, another profile than the default one.")]
 
@@ -27,7 +27,7 @@ def init(
     """Make a study: a git and DVC project with parameters, a claim and an example method."""
     import shlex
 
-    from taebench.starter.study import create_study
+    from taebench.pipeline.new_project import create_study
 
     create_study(folder, small=size == Size.SMOKE)
     print(f"Made a study in {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  taebench repro")
@@ -83,10 +83,10 @@ def evaluate(
     profile: Profile = "default",
 ) -> None:
     """Check a method, add it to the parameters, score it, and show it beside the baselines."""
+    from taebench.base.yaml_files import lookup, read_yaml
     from taebench.pipeline.running import alone, reproduce
     from taebench.pipeline.stage import data_folder, params_file
-    from taebench.pipeline.submitting import submit
-    from taebench.yaml_files import lookup, read_yaml
+    from taebench.pipeline.submit_method import submit
 
     root = find_root()
     params = params_file(own := profile_of(root, profile), root)

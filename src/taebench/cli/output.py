@@ -11,7 +11,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from taebench.spreadsheets import as_text
+from taebench.base.spreadsheets import as_text
 
 
 def printable(text: str) -> str:

@@ -15,12 +15,12 @@ def planner_requests(
     """Write each test sentence with its proposition and a prompt. Add a column `vector` to bring it back."""
     import pandas as pd
 
+    from taebench.base.tables import write_table
+    from taebench.base.yaml_files import load_yaml
     from taebench.language.cohorts import CohortSettings, build_cohorts
     from taebench.language.grammar import parse_clauses
     from taebench.language.prompts import prompt_for
     from taebench.pipeline.stage import params_file
-    from taebench.tables import write_table
-    from taebench.yaml_files import load_yaml
 
     root = find_root()
     texts = build_cohorts(

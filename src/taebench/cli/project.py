@@ -4,8 +4,8 @@ from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from taebench.errors import TaeBenchError
-from taebench.roots import find_root as find_root
+from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root as find_root
 
 
 class Plain(StrEnum):
@@ -19,7 +19,7 @@ class Result(NamedTuple):
 
 
 def find_claim(register: Any, identifier: str) -> dict[str, Any]:
-    from taebench.provenance.database import fetch
+    from taebench.provenance.register.database import fetch
 
     claims = {claim["claim_id"].lower(): claim for claim in fetch(register, "FROM claims")}
     if (wanted := identifier.strip().lower()) in claims:
@@ -31,7 +31,7 @@ def find_claim(register: Any, identifier: str) -> dict[str, Any]:
 def query(sql: str) -> Result:
     import duckdb
 
-    from taebench.provenance.database import connect
+    from taebench.provenance.stores import connect
 
     with connect(find_root()) as register:
         try:

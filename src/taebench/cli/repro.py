@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from taebench.base.errors import TaeBenchError
 from taebench.cli.project import find_root
-from taebench.errors import TaeBenchError
 
 
 def repair_locks(root: Path, folder: Path = Path()) -> None:
@@ -24,15 +24,15 @@ def reproduce(root: Path, folder: Path = Path(), jobs: int = 1) -> None:
 
 def _require_inputs(root: Path, profile: str) -> None:
     """Before DVC starts, so that missing weights or a broken contract cost seconds."""
+    from taebench.base.yaml_files import lookup, read_yaml
     from taebench.substrates.sonar.settings import sonar_sections
-    from taebench.yaml_files import lookup, read_yaml
 
     for settings in sonar_sections(params := root / "stages" / profile / "params.yaml").values():
         from taebench.substrates.sonar.assets import locate_named
 
         locate_named(settings, root)
     if lookup(read_yaml(params), "contract"):
-        from taebench.pipeline.contract import require_contract
+        from taebench.pipeline.contracts.terms import require_contract
 
         require_contract(root, profile)
 

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root, profile_of
 from taebench.cli.evidence import Format
 from taebench.cli.methods import Profile
 from taebench.cli.output import print_frame, print_table, printable
 from taebench.cli.project import Plain
-from taebench.errors import TaeBenchError
-from taebench.roots import find_root, profile_of
 
 _PLACES_SHOWN = 5
 
@@ -72,7 +72,7 @@ def sentences(
         import sys
         from contextlib import redirect_stdout
 
-        from taebench.pipeline.adding import brought_in, list_file
+        from taebench.pipeline.add_to_params import brought_in, list_file
         from taebench.pipeline.stage import params_file
 
         root = find_root()

@@ -13,15 +13,15 @@ from urllib.parse import quote, urlsplit
 
 import typer
 
+from taebench.base.errors import TaeBenchError
 from taebench.cli.project import find_claim, find_root
-from taebench.errors import TaeBenchError
 
 LOOPBACK = "127.0.0.1"
 
 
 def page_of(register: Any, identifier: str | None) -> str:
     """The UI's address for a claim's runs, a study's, or the list of experiments, after the "#"."""
-    from taebench.provenance.database import fetch
+    from taebench.provenance.register.database import fetch
 
     if identifier is None:
         return "/experiments"
@@ -58,9 +58,10 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open a browser, if this is a terminal.")] = True,
 ) -> None:
     """Serve the MLflow UI on this machine only, until Ctrl-C."""
-    from taebench.provenance.database import MLFLOW_STORE, connect, refresh
-    from taebench.provenance.mlflow_settings import OFFLINE, store_uri
-    from taebench.provenance.mlflow_store import ARTIFACTS
+    from taebench.provenance.register.database import MLFLOW_STORE
+    from taebench.provenance.stores import connect, refresh
+    from taebench.provenance.tracking.settings import OFFLINE, store_uri
+    from taebench.provenance.tracking.store import ARTIFACTS
 
     try:
         socket.create_server((LOOPBACK, port)).close()
@@ -87,7 +88,7 @@ def ui(
 
 def publish() -> None:
     """Log on the server that MLFLOW_TRACKING_URI names each run that it does not have yet."""
-    from taebench.provenance.register import publish_to_server
+    from taebench.provenance.stores import publish_to_server
 
     if (count := publish_to_server(find_root())) is None:
         raise TaeBenchError("MLFLOW_TRACKING_URI is not set. Set it to the shared server's address.")
@@ -96,6 +97,6 @@ def publish() -> None:
 
 def rebuild() -> None:
     """Build the register again, and log again each MLflow run that differs from its record."""
-    from taebench.provenance.database import refresh
+    from taebench.provenance.stores import refresh
 
     refresh(find_root(), force=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from taebench.errors import TaeBenchError
-from taebench.provenance.database import fetch
-from taebench.provenance.lineage import with_upstream
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.provenance.register.database import fetch
+from taebench.provenance.register.lineage import with_upstream
 
 Row = dict[str, Any]
 SHORTEST_PREFIX = 6
@@ -57,7 +57,7 @@ def _run(register: DuckDBPyConnection, run: Row, *, in_full: bool, every_file: b
     yield f"  MLflow    {run['mlflow_run_id']}"
     yield f"  commit    {run['git_commit'] or 'unknown'}{' with uncommitted changes' if run['dirty'] else ''}"
     if run["stale"]:
-        yield f"  STALE     changed since: {', '.join(run['changed'])}"
+        yield f"  STALE     changed since: {first_few(run['changed'])}"
     if in_full and run["declared_access"]:
         yield f"  declared  {_access(run['declared_access'])}"
         yield f"  used      {_access(run['used_access'])}"

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -9,22 +10,16 @@ from typing import Any, Literal, NamedTuple, get_args
 import pandas as pd
 from pydantic import Field
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.seeds import stable_int
+from taebench.base.settings import Settings
+from taebench.base.tables import read_table, write_table
+from taebench.language.factor import Factor
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, render, render_clauses
-from taebench.language.lexicon import CONTENT_NOUNS
-from taebench.language.propositions import (
-    FACTORS,
-    GRAMMATICAL_VALUES,
-    SLOTS,
-    Construction,
-    Proposition,
-    counterfactual,
-)
-from taebench.language.roles import Role, families, nouns_of
+from taebench.language.propositions import SLOTS, Construction, Proposition
+from taebench.language.roles import Role, families, nouns_of, role_of
 from taebench.language.sampling import draw_proposition, draw_wording
-from taebench.seeds import stable_int
-from taebench.settings import Settings
-from taebench.tables import read_table, write_table
 
 Split = Literal["combination", "construction", "vocabulary"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -96,31 +91,28 @@ def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
     ]
 
 
-def _draw_source(
-    rng: random.Random, role: Role, nouns: tuple[str, ...], factor: str, side: int
-) -> Proposition:
-    source = draw_proposition(
-        rng, role, nouns, CONTENT_NOUNS[side : side + 1] if factor == "content" else nouns
-    )
-    if factor in GRAMMATICAL_VALUES:
-        return counterfactual(source, factor, GRAMMATICAL_VALUES[factor][side])
-    return source._replace(number="singular") if factor == BALANCED else source
+def factor_of(cohort: str) -> Factor:
+    """Return the factor that the items with this value in their column `factor` differ in."""
+    return FACTORS["order" if cohort == BALANCED else cohort]
 
 
 def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
-    rng = random.Random(stable_int("items", seed, part.role, part.split, cohort))
-    factor = "order" if cohort == BALANCED else cohort
-    values = CONTENT_NOUNS if factor == "content" else GRAMMATICAL_VALUES.get(factor, ("", ""))
+    rng, factor = random.Random(stable_int("items", seed, part.role, part.split, cohort)), factor_of(cohort)
     used: set[str] = set()
     for index, (family, nouns) in enumerate(islice(cycle(part.families.items()), part.items)):
         # Both directions of the edit alternate within each family.
         side = sum(divmod(index, len(part.families))) % 2
         for _ in range(_MAX_DRAWS):
-            source = _draw_source(rng, part.role, nouns, cohort, side)
-            wording = draw_wording(rng, part.constructions)
-            texts = render(source, wording), render(counterfactual(source, factor, values[1 - side]), wording)
-            # No sentence twice: one item's source must not give away another's counterfactual.
-            if used.isdisjoint(texts):
+            source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, factor.values[side])
+            source = source._replace(number="singular") if cohort == BALANCED else source
+            target, wording = (
+                factor.change(source, factor.values[1 - side]),
+                draw_wording(rng, part.constructions),
+            )
+            texts = render(source, wording), render(target, wording)
+            # No sentence twice: one item's source must not give away another's counterfactual. And no
+            # factor may carry a sentence into another role, such as the substrates' training data.
+            if used.isdisjoint(texts) and role_of(source) == role_of(target) == part.role:
                 break
         else:
             raise TaeBenchError(
@@ -133,7 +125,7 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
             "split": part.split,
             "factor": cohort,
             "family": family,
-            "target_value": values[1 - side],
+            "target_value": factor.values[1 - side],
             **source._asdict(),
             **wording._asdict(),
             "source_text": texts[0],
@@ -180,5 +172,5 @@ def sources(items: pd.DataFrame) -> list[Proposition]:
 
 
 def targets(items: pd.DataFrame) -> list[Proposition]:
-    edits = zip(sources(items), items.factor.replace(BALANCED, "order"), items.target_value, strict=True)
-    return [counterfactual(*edit) for edit in edits]
+    edits = zip(sources(items), items.factor, items.target_value, strict=True)
+    return [factor_of(cohort).change(source, value) for source, cohort, value in edits]

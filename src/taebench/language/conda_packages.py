@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 from filelock import FileLock
 from tqdm import tqdm
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file
 
 CHANNEL = "conda-forge"
 

@@ -5,12 +5,12 @@ import random
 import pandas as pd
 from pydantic import Field
 
+from taebench.base.seeds import stable_int
+from taebench.base.settings import Settings
 from taebench.language.grammar import Clause, render, render_clauses
 from taebench.language.lexicon import NOUNS
 from taebench.language.propositions import CONSTRUCTIONS, Construction
 from taebench.language.sampling import draw_proposition, draw_wording
-from taebench.seeds import stable_int
-from taebench.settings import Settings
 
 # Three in four are active, the wording of the primary split: order is what a pretrained encoder shows least.
 _CONSTRUCTION_MIX: tuple[Construction, ...] = CONSTRUCTIONS + CONSTRUCTIONS[:1] * 8

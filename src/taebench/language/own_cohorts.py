@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from taebench.files import sha256_of_json
+from taebench.base.files import sha256_of_json
+from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
-from taebench.language.lexicon import CONTENT_NOUNS
+from taebench.language.factors import FACTORS, counterfactual
 from taebench.language.pair_files import Pair
 from taebench.language.parses import Parse
-from taebench.language.propositions import FACTORS, SLOTS, TARGET_SLOTS, counterfactual
-from taebench.settings import Settings
+from taebench.language.propositions import SLOTS
 
 _COLUMNS = ["item_id", "factor", "family", "target_value", *SLOTS, "source_text", "target_text"]
 _REPEATED = "it repeats an earlier pair"
@@ -45,21 +45,21 @@ class OwnCohort(NamedTuple):
 
 
 def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, Any] | str:
-    """Or why the pair cannot be one."""
+    """Return the pair as a test item, or the reason that it is left out."""
     if source is None or target is None:
         return f"the certifier abstains on its {'target' if source else 'source'}"
     if (before := source.proposition) is None or (after := target.proposition) is None:
         return "a sentence lacks an agent or a patient"
     if source.voice != target.voice:
         return "the voice changes"
-    values = {f: "" if f == "order" else getattr(after, TARGET_SLOTS[f][0]) for f in FACTORS}
+    values = {name: own.value_in(after) for name, own in FACTORS.items()}
     factor = next((f for f, value in values.items() if counterfactual(before, f, value) == after), None)
     if factor is None or before == after:
         return "the sentences do not differ in exactly one factor"
     if pair.factor not in ("", factor):
         return f"the sentences differ in {factor}, which is not its `factor`"
-    if factor == "content" and {before.patient, after.patient} != set(CONTENT_NOUNS):
-        return f"content is edited only between {' and '.join(CONTENT_NOUNS)}"
+    if {FACTORS[factor].value_in(before), values[factor]} != set(allowed := FACTORS[factor].values):
+        return f"{factor} is edited only between {' and '.join(allowed)}"
     return {
         "item_id": sha256_of_json([pair.source, pair.target])[:16],
         "factor": factor,

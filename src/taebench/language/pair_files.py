@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from taebench.errors import TaeBenchError
-from taebench.files import read_text, require_file
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text, require_file
 
 MAX_FILE_BYTES = 20_000_000
 MAX_PAIRS = 50_000

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.seeds import stable_int
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import parse_clauses, render
-from taebench.language.propositions import GRAMMATICAL_VALUES, counterfactual
-from taebench.seeds import stable_int
 
 OPERATIONS = ("order", "polarity", "tense")
 _INSTRUCTIONS = {
@@ -29,7 +29,6 @@ def prompt_for(answer: str) -> Prompt:
         raise TaeBenchError(f"The planner is asked for one clause of the grammar, not {answer[:80]!r}.")
     ((proposition, wording),) = clauses
     operation = OPERATIONS[stable_int("operation", answer) % len(OPERATIONS)]
-    wanted = proposition._asdict().get(operation, "")
-    given = next((value for value in GRAMMATICAL_VALUES.get(operation, ()) if value != wanted), "")
-    premise = render(counterfactual(proposition, operation, given), wording)
-    return Prompt(f"{_INSTRUCTIONS[wanted]}: {premise}", operation, premise)
+    factor = FACTORS[operation]
+    premise = render(factor.change(proposition, factor.other_value(proposition)), wording)
+    return Prompt(f"{_INSTRUCTIONS[factor.value_in(proposition)]}: {premise}", operation, premise)

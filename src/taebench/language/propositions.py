@@ -7,9 +7,7 @@ Tense = Literal["past", "present"]
 Number = Literal["singular", "plural"]
 Voice = Literal["active", "passive"]
 Construction = Literal["active", "passive", "subject_cleft", "object_cleft"]
-Factor = Literal["order", "polarity", "tense", "number", "content"]
 
-FACTORS: tuple[Factor, ...] = get_args(Factor)
 CONSTRUCTIONS: tuple[Construction, ...] = get_args(Construction)
 GRAMMATICAL_VALUES: dict[str, tuple[str, ...]] = {
     "polarity": get_args(Polarity),
@@ -31,15 +29,6 @@ class Proposition(NamedTuple):
 
 SLOTS = Proposition._fields
 
-# The slots that an edit of each factor is meant to change.
-TARGET_SLOTS: dict[str, tuple[str, ...]] = {
-    "order": ("agent", "patient"),
-    "polarity": ("polarity",),
-    "tense": ("tense",),
-    "number": ("number",),
-    "content": ("patient",),
-}
-
 
 class Wording(NamedTuple):
     construction: Construction = "active"
@@ -52,11 +41,3 @@ class Wording(NamedTuple):
     @property
     def agent_first(self) -> bool:
         return self.construction in ("active", "subject_cleft")
-
-
-def counterfactual(source: Proposition, factor: str, target: str) -> Proposition:
-    """`source` with `factor` set to `target`. Order has no target value: the nouns change places."""
-    if factor == "order":
-        return source._replace(agent=source.patient, patient=source.agent)
-    (slot,) = TARGET_SLOTS[factor]
-    return source._replace(**{slot: target})  # type: ignore[arg-type]

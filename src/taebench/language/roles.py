@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Literal
 
+from taebench.base.seeds import stable_int
 from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS
 from taebench.language.propositions import Proposition
-from taebench.seeds import stable_int
 
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
 Families = dict[str, tuple[str, ...]]

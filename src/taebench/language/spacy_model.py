@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 from taebench.language.conda_packages import Package, cached, unpack
 
 if TYPE_CHECKING:

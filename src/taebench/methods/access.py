@@ -1,13 +1,22 @@
 """What a method declares that it will touch."""
 
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from taebench.errors import TaeBenchError
+from taebench.base.discovery import Table
+from taebench.base.errors import TaeBenchError
 
-Task = Literal["R1", "R2", "C1", "C2", "I1", "I2", "A1"]
-TASKS: tuple[Task, ...] = get_args(Task)
+# Looked up by name, because the tasks import this module. Only what a task says about methods is read.
+KNOWN_TASKS: Table[Any] = Table("taebench.protocol.tasks", "TASK", whole=True)
+
+
+def _known(task: str) -> str:
+    if task not in KNOWN_TASKS:
+        raise ValueError(f"there is no task {task!r}; the tasks are {', '.join(KNOWN_TASKS)}")
+    return task
+
+
 DataRole = Literal["fitting", "validation"]
 Supervision = Literal["labels", "pairs", "compositions", "effects"]
 Privilege = Literal["source_text", "true_vector", "mechanism"]
@@ -18,7 +27,7 @@ class Access(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    tasks: tuple[Task, ...]
+    tasks: tuple[Annotated[str, AfterValidator(_known)], ...]
     training_data: tuple[DataRole, ...] = ()
     supervision: tuple[Supervision, ...] = ()
     # Queries are counted in texts and vectors, not in calls.

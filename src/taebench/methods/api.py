@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.language.factors import FACTORS
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, TARGET_SLOTS, Proposition
-from taebench.methods.access import Access, DataRole, Task
+from taebench.language.propositions import SLOTS, Proposition
+from taebench.methods.access import KNOWN_TASKS, Access, DataRole
 from taebench.substrates.protocol import Vectors
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def events(before: Proposition, after: Parse | None) -> list[bool]:
 
 def targeted_events(factors: Strings) -> NDArray[np.bool_]:
     """(items, EVENTS): the slots that each edit was meant to change."""
-    return np.array([[event in TARGET_SLOTS[factor] for event in EVENTS] for factor in factors])
+    return np.array([[event in FACTORS[factor].slots for event in EVENTS] for factor in factors])
 
 
 class Lab(Protocol):
@@ -149,16 +150,6 @@ Predictor = Callable[[Interventions], Numbers]
 FitReader = Callable[[Lab, str], Reader | None]
 FitEditor = Callable[[Lab, str], Editor | None]
 
-PART_OF_TASK: dict[Task, str] = {
-    "R1": "reader",
-    "R2": "reader",
-    "A1": "reader",
-    "C1": "codec",
-    "C2": "composer",
-    "I1": "predictor",
-    "I2": "editor",
-}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
@@ -176,24 +167,30 @@ class Method:
     # The method whose A1 score stands for this one, if it has no reader of its own.
     paired_reader: str | None = None
     # Tasks in which it serves as a baseline, whatever its kind elsewhere.
-    baseline_in: tuple[Task, ...] = ()
+    baseline_in: tuple[str, ...] = ()
     # For a method that was made for one space, such as an existing SAE: that substrate, and its width.
     substrate: str | None = None
     d_z: int | None = None
     # Kept in each of its records. JSON values only.
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    # The fitting functions for tasks that none of the fields above answers, by the task's `part`.
+    parts: Mapping[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for task in self.access.tasks:
-            if getattr(self, PART_OF_TASK[task]) is None:
-                raise TaeBenchError(f"Method {self.name} declares {task} but has no {PART_OF_TASK[task]}.")
+            if self.part(needed := KNOWN_TASKS[task].part) is None:
+                raise TaeBenchError(f"Method {self.name} declares {task} but has no {needed}.")
         if self.access.privileges and self.kind not in ("baseline", "control"):
             raise TaeBenchError(
                 f"Method {self.name} asks for {', '.join(self.access.privileges)}, "
                 "which only a baseline or a control may have."
             )
 
-    def kind_in(self, task: Task) -> Kind:
+    def part(self, name: str) -> Any:
+        """Return the fitting function of that name, such as "editor", or None if the method has none."""
+        return self.parts.get(name, getattr(self, name, None))
+
+    def kind_in(self, task: str) -> Kind:
         return "baseline" if task in self.baseline_in else self.kind
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 from sklearn.feature_extraction.text import CountVectorizer
 
+from taebench.base.settings import Settings as BaseSettings
 from taebench.methods.access import Access
 from taebench.methods.api import (
     EVENTS,
@@ -19,10 +20,10 @@ from taebench.methods.api import (
     certain,
     targeted_events,
 )
-from taebench.methods.nulls import nulls
-from taebench.methods.readers import linear_reader, logistic, per_subject, uniform
-from taebench.methods.references import ORACLE, references
-from taebench.settings import Settings as BaseSettings
+from taebench.methods.family import Family
+from taebench.methods.parts.nulls import nulls
+from taebench.methods.parts.readers import linear_reader, logistic, per_subject, uniform
+from taebench.methods.parts.references import ORACLE, references
 from taebench.substrates.protocol import Vectors
 
 
@@ -122,3 +123,6 @@ def methods(settings: Settings) -> list[Method]:
         *nulls(settings.null_draws),
         ORACLE,
     ]
+
+
+FAMILY = Family("baselines", Settings, methods, position=1)

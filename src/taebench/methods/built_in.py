@@ -1,27 +1,31 @@
-"""Every built-in method, by family."""
+"""The method families. To add one, add a file in this folder that assigns `FAMILY`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from taebench.methods import baselines, composition, das, dictionaries, effects, probes, ridge
+from taebench.base.discovery import Table
+from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 from taebench.methods.api import Method
-from taebench.yaml_files import load_yaml
+from taebench.methods.family import Family
 
-FAMILIES = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (baselines, probes, ridge, das, dictionaries, composition, effects)
-}
+FAMILIES: Table[Family] = Table("taebench.methods", "FAMILY")
 
 
-def built_in(settings: Callable[[str, Any], Any]) -> dict[str, Method]:
-    """By name. `settings` gives a section of the parameters, from its dotted key and its model."""
+def families_in(parameters: Any) -> list[str]:
+    """Return the families that have a section in the content of a params.yaml."""
+    return [name for name in FAMILIES if lookup(parameters, f"methods.{name}") is not None]
+
+
+def built_in(settings: Callable[[str, Any], Any], families: Iterable[str] = FAMILIES) -> dict[str, Method]:
+    """Return the methods of `families`, by name. `settings` reads a section, given its key and model."""
     return {
         method.name: method
-        for family, module in FAMILIES.items()
-        for method in module.methods(settings(f"methods.{family}", module.Settings))
+        for name in families
+        for method in FAMILIES[name].methods(settings(f"methods.{name}", FAMILIES[name].settings))
     }
 
 
 def built_in_of(params: Path) -> dict[str, Method]:
-    return built_in(lambda key, model: load_yaml(params, model, key))
+    """Return, by name, the built-in methods as a params.yaml sets them up."""
+    return built_in(lambda key, model: load_yaml(params, model, key), families_in(read_yaml(params)))

@@ -9,8 +9,8 @@ from scipy.stats import ortho_group
 
 from taebench.methods.access import Access
 from taebench.methods.api import Composer, Lab, Method, Numbers
-from taebench.methods.regression import AffineMap, fit_ridge
-from taebench.methods.settings import FamilySettings
+from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.regression import AffineMap, fit_ridge
 
 
 class Settings(FamilySettings):
@@ -69,3 +69,6 @@ def methods(settings: Settings) -> list[Method]:
             composer=partial(fit_random_rotation, penalties=settings.penalties),
         ),
     ]
+
+
+FAMILY = Family("composition", Settings, methods, position=6)

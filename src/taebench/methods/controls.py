@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import ortho_group
 
+from taebench.language.factors import counterfactual
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, counterfactual
+from taebench.language.propositions import SLOTS
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
-from taebench.methods.access import TASKS, Access
+from taebench.methods.access import KNOWN_TASKS, Access
 from taebench.methods.api import (
     Editor,
     EditRequest,
@@ -22,7 +23,7 @@ from taebench.methods.api import (
     Reader,
     certain,
 )
-from taebench.substrates.codebook import SLOT_VALUES, Codebook, to_fillers, to_propositions
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_fillers, to_propositions
 from taebench.substrates.protocol import Vectors
 
 
@@ -145,7 +146,8 @@ def control(explain: Callable[[Lab], Codebook]) -> Method:
         return _reader(code(lab), topic)
 
     fitted = {"training_data": ("fitting",), "supervision": ("labels", "compositions")}
-    access = Access(tasks=TASKS, privileges=("mechanism",), representation_size=len(SLOTS))
+    tasks = tuple(name for name, task in KNOWN_TASKS.items() if task.calibrated)
+    access = Access(tasks=tasks, privileges=("mechanism",), representation_size=len(SLOTS))
     return Method(
         name=explain.__name__,
         kind="control",

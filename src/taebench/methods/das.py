@@ -9,10 +9,10 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from taebench.language.propositions import FACTORS
+from taebench.language.factors import FACTORS
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs, Strings
-from taebench.methods.settings import FamilySettings
+from taebench.methods.family import Family, FamilySettings
 from taebench.substrates.protocol import Vectors
 
 FITTING_PAIRS = 1000
@@ -97,3 +97,6 @@ def methods(settings: Settings) -> list[Method]:
     )
     editors = {f"k-{k}": partial(fit_das, k=k, settings=settings) for k in settings.dimensions}
     return [Method(name="das", access=access, editor=editors, paired_reader="linear_probe")]
+
+
+FAMILY = Family("das", Settings, methods, position=4)

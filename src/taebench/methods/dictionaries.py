@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 from pydantic import Field, model_validator
 
-from taebench.methods.access import Access, Task
+from taebench.methods.access import Access
 from taebench.methods.api import Editor, Lab, Method, Numbers, Reader
-from taebench.methods.editors import constant_editor
-from taebench.methods.readers import cautious, logistic, per_subject
-from taebench.methods.settings import FamilySettings
-from taebench.methods.sparse_coding import Dictionary, principal_components, random_atoms, topk_autoencoder
+from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.editors import constant_editor
+from taebench.methods.parts.readers import cautious, logistic, per_subject
+from taebench.methods.parts.sparse_coding import (
+    Dictionary,
+    principal_components,
+    random_atoms,
+    topk_autoencoder,
+)
 from taebench.substrates.protocol import Vectors
 
 
@@ -77,7 +82,7 @@ def methods(settings: Settings) -> list[Method]:
     )
 
     def method(
-        name: str, learn: Callable[[Vectors], Dictionary], baseline_in: tuple[Task, ...] = ()
+        name: str, learn: Callable[[Vectors], Dictionary], baseline_in: tuple[str, ...] = ()
     ) -> Method:
         adapters = Adapters(learn, settings.edited_features)
         return Method(
@@ -95,3 +100,6 @@ def methods(settings: Settings) -> list[Method]:
         method("random_dictionary", partial(random_atoms, **sparse), ("C1",)),
         method("sae", partial(topk_autoencoder, **sparse, steps=settings.sae_steps)),
     ]
+
+
+FAMILY = Family("dictionaries", Settings, methods, position=5)

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 from sklearn.ensemble import ExtraTreesRegressor
 
-from taebench.language.propositions import FACTORS
+from taebench.language.factors import FACTORS
 from taebench.methods.access import Access
 from taebench.methods.api import Interventions, Lab, Method, Numbers, Predictor
-from taebench.methods.settings import FamilySettings
-from taebench.methods.whitening import whitening_matrix
+from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.whitening import whitening_matrix
 
 
 class Settings(FamilySettings):
@@ -33,7 +33,7 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
         before, after = z @ along, (z + edit) @ along
         lengths = [np.linalg.norm(rows, axis=1) for rows in (asked.edits, edit, z + edit)]
         inward = (z * edit).sum(1) / np.maximum(lengths[1] ** 2, 1e-30)
-        aims = asked.factors[:, None] == np.array(FACTORS)
+        aims = asked.factors[:, None] == np.array(list(FACTORS))
         return np.column_stack([after * np.sign(before), np.abs(after - before), *lengths, inward, aims])
 
     observed = lab.effects()
@@ -53,3 +53,6 @@ def methods(settings: Settings) -> list[Method]:
     )
     predictor = partial(fit_effect_forest, settings=settings)
     return [Method(name="effect_forest", access=access, predictor=predictor, paired_reader="linear_probe")]
+
+
+FAMILY = Family("effects", Settings, methods, position=7)

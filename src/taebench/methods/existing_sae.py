@@ -13,15 +13,15 @@ from safetensors.torch import load_file
 from scipy.sparse import csr_array, vstack
 from torch import Tensor
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, read_text
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, read_text
+from taebench.base.originals import Original, declared
+from taebench.base.settings import Settings
 from taebench.methods.access import Access
 from taebench.methods.api import Method, Numbers
 from taebench.methods.dictionaries import Adapters
-from taebench.methods.readers import cautious
-from taebench.methods.sparse_coding import Dictionary
-from taebench.originals import Original, declared
-from taebench.settings import Settings
+from taebench.methods.parts.readers import cautious
+from taebench.methods.parts.sparse_coding import Dictionary
 from taebench.substrates.protocol import Vectors
 
 _FILES = {"sparsify": "sae.safetensors", "SAELens": "sae_weights.safetensors"}

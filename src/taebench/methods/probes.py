@@ -6,10 +6,14 @@ from pydantic import Field
 
 from taebench.methods.access import Access
 from taebench.methods.api import Lab, Method, Reader
-from taebench.methods.directions import fit_difference_of_means, fit_probe_direction, fit_probe_predictor
-from taebench.methods.neural_readers import fit_mlp, fit_query_reader
-from taebench.methods.readers import NearestMean, cautious, linear_reader, logistic, per_subject
-from taebench.methods.settings import FamilySettings
+from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.directions import (
+    fit_difference_of_means,
+    fit_probe_direction,
+    fit_probe_predictor,
+)
+from taebench.methods.parts.neural_readers import fit_mlp, fit_query_reader
+from taebench.methods.parts.readers import NearestMean, cautious, linear_reader, logistic, per_subject
 
 
 class Settings(FamilySettings):
@@ -68,3 +72,6 @@ def methods(settings: Settings) -> list[Method]:
             paired_reader="linear_probe",
         ),
     ]
+
+
+FAMILY = Family("probes", Settings, methods, position=2)

@@ -7,8 +7,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs
-from taebench.methods.regression import AffineMap, fit_ridge
-from taebench.methods.settings import FamilySettings
+from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.regression import AffineMap, fit_ridge
 
 
 class Settings(FamilySettings):
@@ -65,3 +65,6 @@ def methods(settings: Settings) -> list[Method]:
     )
     editors = {"": fit} | {f"rank-{rank}": partial(fit, rank=rank) for rank in settings.ranks}
     return [Method(name="ridge", access=access, editor=editors, paired_reader="linear_probe")]
+
+
+FAMILY = Family("ridge", Settings, methods, position=3)

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.settings import Settings
+from taebench.base.user_code import LOADING_SECONDS, run_file
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.settings import Settings
-from taebench.user_code import LOADING_SECONDS, run_file
 
 # Names become folders, DVC stage names and words of a command.
 NAME = r"^[a-z][a-z0-9_-]{0,59}$"

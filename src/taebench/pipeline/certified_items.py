@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts
-from taebench.language.propositions import FACTORS
+from taebench.language.factors import FACTORS
 from taebench.pipeline.stage import Stage
 from taebench.protocol.certification import coverage
 
@@ -17,7 +17,7 @@ def record_certification(
 ) -> None:
     certified.save(folder)
     items = certified.items
-    primary = items.loc[(items.split == PRIMARY_SPLIT) & items.factor.isin(FACTORS), _KEPT + _TEXTS]
+    primary = items.loc[(items.split == PRIMARY_SPLIT) & items.factor.isin(list(FACTORS)), _KEPT + _TEXTS]
     stage.record(
         stage.recipe(name), outputs=[folder], tables={"items": primary}, metrics=coverage(certified), **fields
     )

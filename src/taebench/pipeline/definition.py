@@ -7,24 +7,24 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from taebench.files import write_text
-from taebench.pipeline.audit import SAMPLE
-from taebench.pipeline.catalogue import (
-    CHECKPOINT_STAGES,
-    FAMILIES,
-    ON_SENTENCES,
-    STUDIES,
-    SUBJECT_KEYS,
-    SUBMITTED,
-)
-from taebench.pipeline.compare import CALIBRATED
-from taebench.pipeline.publish import SUBSTRATE_STAGES
-from taebench.pipeline.study import needs
-from taebench.pipeline.warm import KEEP_MEMORY
-from taebench.provenance.claims import CLAIMS
-from taebench.provenance.contracts import CONTRACTS
+from taebench.base.files import write_text
+from taebench.base.source import PACKAGE
+from taebench.base.yaml_files import read_yaml
+from taebench.methods.built_in import families_in
+from taebench.pipeline.fork_server import KEEP_MEMORY
+from taebench.pipeline.plan import ON_SENTENCES, SUBMITTED, subject_keys
+from taebench.pipeline.stages.audit import SAMPLE
+from taebench.pipeline.stages.compare import CALIBRATED
+from taebench.pipeline.stages.publish import SUBSTRATE_STAGES
+from taebench.pipeline.stages.study import needs
+from taebench.pipeline.starter.pin import LINKS, PIN
+from taebench.pipeline.starter.templates import starting_files
+from taebench.provenance.claims.claim import CLAIMS
+from taebench.provenance.records.contracts import CONTRACTS
 from taebench.report.outputs import METRICS, PLOTS, outputs_of
-from taebench.starter.pin import LINKS, PIN
+from taebench.studies.table import STUDIES
+from taebench.substrates.kind import Kind
+from taebench.substrates.loading import KINDS
 
 HEADER = "# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.\n"
 STUDY = "study"
@@ -35,22 +35,23 @@ PYTHON = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH" python'
 # The active environment's TAE-Bench, or else the one that made the study.
 _INSTALLED = f'{_ENVIRONMENT} PATH="$PATH:{LINKS}" taebench-stage'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
-_BROUGHT = ("plugins", "submissions", "sentences")
-# The sections that each profile's params.yaml has, beyond those that all share.
-SECTIONS = {
-    "default": ("organisms", "pretrained", *_BROUGHT),
-    "full": (
-        *("organisms", "miniatures", "natural_organisms", "planners", "brought_planners"),
-        *("replicates", "natural_substrates", *_BROUGHT),
-    ),
-    "sonar": ("sonar", "planners", "brought_planners", "natural_substrates", *_BROUGHT),
-    "final": ("sonar", "organisms", "miniatures", "borrowed", "plugins", "planners", "brought_planners"),
-}
+PROFILES = ("default", "full", "sonar", "final")
+_CHECKOUT = PACKAGE.parents[1]
+# The sections, other than the substrate kinds, that have stages only where the parameters have them.
+_OPTIONAL = ("submissions", "sentences", "replicates", "natural_substrates")
+
 Stages = dict[str, dict[str, Any]]
 
 
-def _sections(profile: str) -> tuple[str, ...]:
-    return SECTIONS["default" if profile == STUDY else profile]
+def _parameters(profile: str) -> dict[str, Any]:
+    if profile == STUDY:
+        return YAML(typ="safe").load(starting_files(True)["params.yaml"])
+    return read_yaml(_CHECKOUT / _params_file(profile))
+
+
+def sections_of(profile: str) -> list[str]:
+    """Return the optional sections that a profile's params.yaml has, and that therefore get stages."""
+    return [key for key in _parameters(profile) if key in KINDS or key in _OPTIONAL]
 
 
 def _data(*origins: str) -> list[str]:
@@ -86,21 +87,19 @@ def _stage(
     }
 
 
-def _checkpoint(section: str) -> dict[str, Any]:
-    space = _data("train/${item.space}")
-    deps = {
-        "sonar": _data("check"),
-        "plugins": [*_data("check"), "${item.file}"],
-        "borrowed": [*_data("check"), "work/${item.profile}/train/${key}/data"],
-        "natural_organisms": _data("natural-text"),
-        "planners": [*_data("corpus"), *space],
-        "brought_planners": ["${item.file}", *space],
-    }.get(section, _data("corpus"))
-    script = CHECKPOINT_STAGES[section][1]
-    stage = _each(section, script, params=[section + ".${key}"], deps=deps, outs=_both("train/${key}"))
-    # DVC cannot see SONAR's files. While their hashes stay the same, nothing after this stage runs again.
-    if section == "sonar":
-        stage["do"]["always_changed"] = True
+def _checkpoint(kind: Kind) -> dict[str, Any]:
+    sources = {
+        "corpus": _data("corpus"),
+        "natural_text": _data("natural-text"),
+        "space": _data("train/${item.space}"),
+        "data_file": ["${item.file}"],
+        "code_file": [*_data("check"), "${item.file}"],
+        "other_profile": [*_data("check"), "work/${item.profile}/train/${key}/data"],
+    }
+    deps = [path for need in kind.needs for path in sources[need]] or _data("check")
+    own = {"params": [kind.name + ".${key}"], "code": kind.stage.replace("-", "_")}
+    stage = _each(kind.name, "train", deps=deps, outs=_both("train/${key}"), **own)
+    stage["do"] |= {"always_changed": True} if kind.always_runs else {}
     return stage
 
 
@@ -114,10 +113,8 @@ def _on_each_substrate(script: str, *arguments: str, **fields: Any) -> dict[str,
 
 def _preparation(profile: str) -> Stages:
     """SONAR is looked for first, and a user's sentences are read, so that a fault in either costs seconds."""
-    sections, checked = _sections(profile), _data("check")
-    checkpoints = {
-        CHECKPOINT_STAGES[key][0]: _checkpoint(key) for key in CHECKPOINT_STAGES if key in sections
-    }
+    sections, checked = sections_of(profile), _data("check")
+    checkpoints = {kind.stage: _checkpoint(kind) for kind in KINDS.values() if kind.name in sections}
     source = PIN.as_posix() if profile == STUDY else "src/taebench"
     placeholder = _data(f"score/{SUBMITTED}/_none")
     stages = {
@@ -136,10 +133,16 @@ def _preparation(profile: str) -> Stages:
     else:
         stages["cohorts"] = _stage("cohorts", params=["cohorts"], deps=checked, outs=_both("cohorts"))
         stages["calibrate"] = _stage(
-            "calibrate",
+            "controls",
             params=["authored", "bootstrap", "calibration", "evaluation"],
             deps=_data("cohorts"),
             outs=_both("calibrate"),
+        )
+        stages["study-authored"] = _stage(
+            "study_authored",
+            params=["authored", "bootstrap", "calibration"],
+            deps=_data("cohorts"),
+            outs=_records("study-authored"),
         )
     if profile == "default":
         stages["sensitivity"] = _stage(
@@ -214,7 +217,7 @@ def _benchmark(profile: str) -> Stages:
         "encode": _on_each_substrate("encode", deps=trained, outs=_both(f"encode/{EACH}")),
         "certify": _on_each_substrate("certify", deps=encoded, outs=_both(f"certify/{EACH}")),
     }
-    for family in FAMILIES:
+    for family in (families := families_in(_parameters(profile))):
         stages[f"decode-{family}"] = _on_each_substrate(
             "decode",
             family,
@@ -225,12 +228,12 @@ def _benchmark(profile: str) -> Stages:
         )
     stages["score"] = _on_each_substrate(
         "score",
-        *FAMILIES,
+        *families,
         params=["bootstrap"],
-        deps=[calibrated, *_data(*(f"decode/{EACH}/{family}" for family in FAMILIES))],
+        deps=[calibrated, *_data(*(f"decode/{EACH}/{family}" for family in families))],
         outs=_records(f"score/{EACH}"),
     )
-    if "replicates" in _sections(profile):
+    if "replicates" in sections_of(profile):
         stages["replicate"] = _on_each_substrate(
             "replicate",
             params=["bootstrap", "evaluation", "methods", "replicates.run"],
@@ -251,7 +254,7 @@ def _studies(profile: str) -> Stages:
     }
     stages = {}
     for name, study in STUDIES.items():
-        if keys := [key for key in SUBJECT_KEYS[study.subjects] if key in ("substrates", *SECTIONS[profile])]:
+        if keys := [key for key in subject_keys(study.subjects) if key in _parameters(profile)]:
             parts, settings = needs(name)
             stages[f"study-{name}"] = _stage(
                 "study",
@@ -270,14 +273,14 @@ def _evidence(profile: str, earlier: Stages) -> Stages:
         for name, stage in earlier.items()
         if "cmd" in stage and "matrix" not in stage and _records(name)[0] in stage["outs"]
     ]
-    studies = ["study"] if "study-B1" in earlier else []
+    studies = ["study"] if any(f"study-{name}" in earlier for name in STUDIES) else []
     evidence, verdicts = [SHELF, CLAIMS.as_posix()], _data("register")
     return {
         "publish": _stage(
             "publish",
             *single,
             *studies,
-            params=sorted({"substrates", *_sections(profile)}),
+            params=sorted({"substrates", *sections_of(profile)}),
             deps=[
                 *(path for origin in single for path in _records(origin)),
                 *(f"{WORK}/{parent}" for parent in ("train", *SUBSTRATE_STAGES, *studies)),
@@ -313,7 +316,6 @@ def pipeline(profile: str = "default") -> dict[str, Any]:
             body["cmd"] = f"{_INSTALLED} {body['cmd']}"
         else:
             body["cmd"] = f"{PYTHON} stages/{script}.py {arguments}"
-            body["deps"].append(f"stages/{script}.py")
         if _folder(profile) != Path():
             body["wdir"] = "../.."
             if "params" in body:
@@ -333,5 +335,5 @@ def pipeline_text(profile: str = "default") -> str:
 
 
 if __name__ == "__main__":
-    for name in SECTIONS:
-        write_text(_folder(name) / "dvc.yaml", pipeline_text(name))
+    for name in PROFILES:
+        write_text(_CHECKOUT / _folder(name) / "dvc.yaml", pipeline_text(name))

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from taebench.files import write_text
-from taebench.provenance.stamps import git
+from taebench.base.files import write_text
+from taebench.base.git import git
 
 
 def _is_valid_lock(path: Path) -> bool:

@@ -5,15 +5,18 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from taebench.faults import plain_errors
-from taebench.pipeline import warm
+from taebench.base.faults import plain_errors
+from taebench.moved import file_of, new_path
+from taebench.pipeline import fork_server as warm
 
 
 def run_stage(script: str, *arguments: str) -> None:
     from filelock import FileLock
 
     with plain_errors():
-        run = import_module(f"taebench.pipeline.{script}").run
+        # Several released scripts now share one stage.
+        own = f"taebench.pipeline.stages.{script}"
+        run = import_module(own if file_of(own) else new_path(f"taebench.pipeline.{script}")).run
         # The collector would otherwise walk the libraries' millions of objects again and again.
         gc.freeze()
         # If DVC alone was killed, its stage may still be writing.

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from taebench.pipeline.stage import Stage
-from taebench.provenance.records import Recipe
-from taebench.studies.measuring import Measurement, as_table
+from taebench.provenance.records.record import Recipe
+from taebench.studies.parts.measuring import Measurement, as_table
 
 
 def record_measurements(

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from taebench.errors import TaeBenchError
-from taebench.pipeline import warm
+from taebench.base.errors import TaeBenchError
+from taebench.base.source import PREFIX, source_hash
+from taebench.base.yaml_files import lookup, read_yaml
+from taebench.pipeline import fork_server as warm
 from taebench.pipeline.dvc_locks import repair_locks
-from taebench.provenance.code import PREFIX, source_hash
-from taebench.provenance.database import refresh
-from taebench.starter.pin import PIN, pin_package
-from taebench.yaml_files import lookup, read_yaml
+from taebench.pipeline.starter.pin import PIN, pin_package
+from taebench.provenance.stores import publish_to_server, refresh
 
 _NEARLY_FULL_BYTES = 20_000_000
 # A thread that spins while it waits takes the core from another stage's, and both get ten times slower.
@@ -66,7 +66,7 @@ def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[...,
     """Returns DVC's exit status. After a failure, the lanes that are running finish and no other starts."""
     from dvc.exceptions import DvcException
 
-    from taebench.pipeline.lanes import stage_graph, steps
+    from taebench.pipeline.parallel_stages import stage_graph, steps
 
     try:
         graph = stage_graph(root, pipeline)
@@ -115,7 +115,4 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs
                 "and the same command goes on from here."
             )
         refresh(root)
-    if os.environ.get("MLFLOW_TRACKING_URI"):
-        from taebench.provenance.register import publish_to_server
-
-        publish_to_server(root)
+    publish_to_server(root)

@@ -9,10 +9,10 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from taebench.cluster import package_hash
-from taebench.files import digest_of_file, read_text, sha256_of_json, write_text
-from taebench.starter.repository import start_repository
-from taebench.yaml_files import read_yaml
+from taebench.base.files import digest_of_file, read_text, sha256_of_json, write_text
+from taebench.base.source import package_hash
+from taebench.base.yaml_files import read_yaml
+from taebench.pipeline.starter.repository import start_repository
 
 _COPIED = ("src", "stages", "evidence/claims", "evidence/audit")
 _COPIED_FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")

@@ -9,17 +9,20 @@ from typing import Any
 
 import pandas as pd
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, write_json
-from taebench.provenance.code import source_hashes
-from taebench.provenance.records import RECORD_FILE, FileHash, Recipe, Record
-from taebench.provenance.stamps import stamp_now, stamp_path
-from taebench.tables import write_table
-from taebench.yaml_files import Model, load_yaml, lookup, read_yaml
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_json
+from taebench.base.source import library_versions, source_hash, source_hashes
+from taebench.base.tables import write_table
+from taebench.base.user_code import packages_of
+from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
+from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
+from taebench.provenance.records.stamps import circumstances, stamp_now, stamp_path
 
 PARAMS = Path("params.yaml")
 # In a profile with a contract, every other stage sees the final cohort.
 _BEFORE_THE_FREEZE = ("corpus", "train")
+# By profile: the hash of the reference cases that this process has reproduced. Final records carry it.
+REPRODUCED_CASES: dict[str, str] = {}
 
 
 def params_file(profile: str, root: Path = Path()) -> Path:
@@ -30,6 +33,14 @@ def params_file(profile: str, root: Path = Path()) -> Path:
 
 def data_folder(profile: str, *origin: str) -> Path:
     return Path("work", profile, *origin, "data")
+
+
+def emptied(profile: str, *origin: str) -> Path:
+    """Return a stage's data folder, with nothing left of an earlier run's data or records."""
+    for name in ("data", "records"):
+        shutil.rmtree(data_folder(profile, *origin).with_name(name), ignore_errors=True)
+    (folder := data_folder(profile, *origin)).mkdir(parents=True)
+    return folder
 
 
 def _hashes(paths: Iterable[Path]) -> list[FileHash]:
@@ -48,38 +59,52 @@ class Stage:
     def __init__(self, profile: str, *origin: str, modules: Iterable[str]) -> None:
         self.profile, self.origin = profile, origin
         self.params_file = params_file(profile)
-        self.data = data_folder(profile, *origin)
+        self.data = emptied(profile, *origin)
         self.records = self.data.with_name("records")
         self._code = source_hashes(*modules)
+        self._user_libraries: dict[str, str] = {}
         self._parameters: dict[str, Any] = {}
         contract = lookup(read_yaml(self.params_file), "contract.version")
         self.is_final = contract is not None and origin[0] not in _BEFORE_THE_FREEZE
         if self.is_final:
             self._parameters["contract.version"] = contract
         self._inputs: list[Path] = []
-        self._started = time.monotonic()
-        for folder in (self.data, self.records):
-            shutil.rmtree(folder, ignore_errors=True)
-        self.data.mkdir(parents=True)
+        self._started, self._circumstances = time.monotonic(), circumstances()
 
     def settings(self, key: str, model: type[Model]) -> Model:
         self._parameters[key] = lookup(read_yaml(self.params_file), key)
         return load_yaml(self.params_file, model, key)
 
+    def reads(self, path: Path) -> Path:
+        """Make a file or folder an input of every record of this stage, and return it."""
+        if not path.exists():
+            remedy = "not built yet. Run `dvc repro`" if path.parts[0] == "work" else "no such file"
+            raise TaeBenchError(f"{path}: {remedy}.")
+        self._inputs.append(path)
+        return path
+
     def input(self, *origin: str) -> Path:
-        """An earlier stage's data, which every record of this stage will list as an input."""
-        folder = data_folder(self.profile, *origin)
-        if not folder.is_dir():
-            raise TaeBenchError(f"{folder}: not built yet. Run `dvc repro`.")
-        self._inputs.append(folder)
-        return folder
+        """Return an earlier stage's data folder, which becomes an input of every record of this stage."""
+        return self.reads(data_folder(self.profile, *origin))
 
     def runs_code(self, files: Iterable[Path]) -> None:
-        """A user's own source files, from the project's root. A change to one makes the run stale."""
-        self._code |= {file.as_posix(): digest_of_file(file) for file in files}
+        """Put a user's source files, named from the project's root, and their libraries in the recipe."""
+        files = list(files)
+        self._code |= {file.as_posix(): str(source_hash(file.as_posix())) for file in files}
+        self._user_libraries |= packages_of(files)
 
-    def recipe(self, name: str = "", inputs: Iterable[Path] = (), after: Recipe | None = None) -> Recipe:
-        """`after` is an earlier stage's part of the same run."""
+    def recipe(
+        self,
+        name: str = "",
+        inputs: Iterable[Path] = (),
+        after: Recipe | None = None,
+        modules: Iterable[str] = (),
+    ) -> Recipe:
+        """Return a run's recipe: all that the stage has read, and this run's own `inputs` and `modules`.
+
+        `after` is an earlier stage's part of the same run.
+        """
+        code = self._code | source_hashes(*modules)
         files = {
             file.path: file for file in [*_hashes([*self._inputs, *inputs]), *(after.inputs if after else [])]
         }
@@ -87,12 +112,13 @@ class Stage:
             name=name or ".".join(self.origin),
             parameters_file=self.params_file.as_posix(),
             parameters=self._parameters | (after.parameters if after else {}),
-            code=self._code | (after.code if after else {}),
+            code=code | (after.code if after else {}),
+            libraries=library_versions(code) | self._user_libraries | ((after and after.libraries) or {}),
             inputs=[files[path] for path in sorted(files)],
         )
 
     def stamp(self, recipe: Recipe, compute_seconds: float | None = None) -> None:
-        stamp = stamp_now(time.monotonic() - self._started, compute_seconds, _gpu())
+        stamp = stamp_now(time.monotonic() - self._started, compute_seconds, _gpu(), self._circumstances)
         write_json(stamp_path(recipe.key), stamp.model_dump())
 
     def record(
@@ -107,6 +133,10 @@ class Stage:
         """By default the stage is one run, whose outputs are all of its data. `tables` go into git."""
         recipe = recipe or self.recipe()
         folder = self.records / recipe.name
+        if self.is_final and self.profile in REPRODUCED_CASES:
+            fields["details"] = fields.get("details", {}) | {
+                "reference_cases": REPRODUCED_CASES[self.profile]
+            }
         for name, table in tables.items():
             write_table(folder / f"{name}.parquet", table)
         record = Record(

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import SPLITS, Split
-from taebench.methods.access import MethodError, Task
+from taebench.base.seeds import stream
+from taebench.language.cohorts import SPLITS
+from taebench.methods.access import MethodError
 from taebench.methods.api import Method, Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.commitments import Vault
 from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab
-from taebench.seeds import stream
 
 T = TypeVar("T")
 # Reveals committed answers and returns one row for each item.
@@ -37,11 +37,11 @@ class Attempt:
     seed: int
     # Set for a refit on shuffled pairs, which is scored as a null.
     refit: str = ""
-    unsupported: list[tuple[Task, str]] = field(default_factory=list)
+    unsupported: list[tuple[str, str]] = field(default_factory=list)
     # The main variant's edits by split, for I1.
     own_edits: dict[str, list[tuple[pd.DataFrame, Numbers]]] = field(default_factory=dict)
-    # Where answers are decoded, and at which doses on the primary split.
-    splits: tuple[Split, ...] = SPLITS
+    # The cells of the task that is being asked: its splits, and its doses on the primary split.
+    splits: tuple[str, ...] = SPLITS
     doses: tuple[float, ...] = DOSES
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
@@ -74,6 +74,6 @@ class Attempt:
         self.vault.commit(name, answer)
         return values
 
-    def keys(self, task: Task, variant: str = "") -> dict[str, str]:
+    def keys(self, task: str, variant: str = "") -> dict[str, str]:
         kind = "null" if self.refit else self.method.kind_in(task)
         return {"task": task, "kind": kind, "variant": "/".join(filter(None, (variant, self.refit)))}

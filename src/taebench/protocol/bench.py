@@ -10,7 +10,7 @@ import pandas as pd
 
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts
-from taebench.language.propositions import FACTORS
+from taebench.language.factors import FACTORS
 from taebench.language.roles import Role
 from taebench.methods.api import Effects, Interventions, events
 from taebench.protocol.encodings import Encodings
@@ -59,7 +59,7 @@ class Bench:
 
     def factor_items(self, role: str, split: str) -> pd.DataFrame:
         items = self.items(role, split)
-        return items[items.factor.isin(FACTORS)]
+        return items[items.factor.isin(list(FACTORS))]
 
     def joined(self, role: str, split: str) -> pd.DataFrame:
         return _part(self.test.joined if role == self.test_role else self.cohorts.joined, role, split)

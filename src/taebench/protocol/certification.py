@@ -3,7 +3,7 @@
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import BALANCED, Cohorts, sources, targets
+from taebench.language.cohorts import Cohorts, factor_of, sources, targets
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.energy import apply_edits
 from taebench.protocol.outcomes import judge_edit, says
@@ -17,7 +17,7 @@ def certify_items(
     oracle = apply_edits(z, ideal - z, ideal, 1.0)
     decodes = [substrate.decode(vectors) for vectors in (z, encodings.of(items.target_text), oracle.vectors)]
     natives, of_targets, of_oracles = map(certifier.parse, decodes)
-    wanted, factors = targets(items), items.factor.replace(BALANCED, "order")
+    wanted, factors = targets(items), [factor_of(cohort).name for cohort in items.factor]
     return items.assign(
         native_decode=decodes[0],
         # Reading asks about x′ too, and on L4 asks it of the planner's vector.

@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from taebench.files import replacing, write_json
+from taebench.base.files import replacing, write_json
 from taebench.methods.access import AccessViolation
 from taebench.methods.api import Numbers
 

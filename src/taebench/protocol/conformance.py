@@ -11,17 +11,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from taebench.files import canonical_json
+from taebench.base.files import canonical_json
+from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.grammar import parse_clauses
 from taebench.methods.access import MethodError
-from taebench.methods.api import PART_OF_TASK, Method
+from taebench.methods.api import Method
 from taebench.protocol.bench import Bench
+from taebench.protocol.cells import main_cells
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import PRIMARY, EvaluationSettings, try_methods
-from taebench.seeds import stream
+from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
+from taebench.protocol.tasks import TASKS
 from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.protocol import Vectors
 
@@ -52,9 +54,10 @@ def _bench(d_z: int) -> Bench:
 def _declaration_faults(method: Method) -> Iterator[str]:
     if not method.access.tasks:
         yield "its access declares no task"
-    for part in sorted(set(PART_OF_TASK.values()) - {PART_OF_TASK[task] for task in method.access.tasks}):
-        if getattr(method, part) is not None:
-            tasks = " or ".join(task for task, own in PART_OF_TASK.items() if own == part)
+    unused = {task.part for task in TASKS.values()} - {TASKS[task].part for task in method.access.tasks}
+    for part in sorted(unused):
+        if method.part(part) is not None:
+            tasks = " or ".join(name for name, task in TASKS.items() if task.part == part)
             yield f"its {part} would never be used: declare {tasks}"
     if not all(name.replace("-", "").replace("_", "").isalnum() for name in filter(None, method.editors)):
         yield "its variants' names may hold only letters, digits, _ and -"
@@ -72,20 +75,21 @@ def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
     bench = _bench(method.d_z or 128)
     with TemporaryDirectory() as scratch:
 
-        def rehearse(entrants: list[Method], name: str, refits: int) -> list:
-            own = settings.model_copy(update={"refit_draws": refits})
-            return try_methods(entrants, bench, own, Path(scratch, name), PRIMARY)
+        def rehearse(entrant: Method, name: str, *, refits: bool = False) -> Evaluation | MethodError:
+            return answer_and_judge(
+                bench, [entrant], main_cells(True), settings, Path(scratch, name), refits=refits
+            )[0]
 
-        (found,) = rehearse([method], "first", 0)
+        found = rehearse(method, "first")
         if isinstance(found, MethodError):
             tasks = method.access.tasks
             alone = [replace(method, access=method.access.model_copy(update={"tasks": (t,)})) for t in tasks]
-            errors = [rehearse([own], "alone", 0)[0] for own in alone] if len(tasks) > 1 else []
+            errors = [rehearse(own, "alone") for own in alone] if len(tasks) > 1 else []
             yield from dict.fromkeys(str(each) for each in (found, *errors) if isinstance(each, MethodError))
             return
         if not found.rows:
             yield "it answers nothing: every fit returned None"
-        if isinstance(again := rehearse([method], "second", 1)[0], MethodError):
+        if isinstance(again := rehearse(method, "second", refits=True), MethodError):
             yield str(again)
             return
         first, second = (

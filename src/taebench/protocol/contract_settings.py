@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from taebench.settings import Settings
+from taebench.base.settings import Settings
 
 
 class Decoding(Settings):

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
-from taebench.files import require_version
+from taebench.base.files import require_version
+from taebench.base.tables import read_table, write_table
 from taebench.substrates.protocol import Substrate, Vectors
-from taebench.tables import read_table, write_table
 
 _VERSION = 1
 

@@ -1,7 +1,7 @@
 """Runs methods on a substrate: each one's answers are all committed, and only then is any decoded."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,29 +10,17 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
-from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, Split
-from taebench.methods.access import MethodError, Task
+from taebench.base.jobs.running import run_jobs
+from taebench.base.settings import Settings
+from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.parallel import run_jobs
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench
+from taebench.protocol.cells import Cell, splits_and_doses
 from taebench.protocol.commitments import Vault
-from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab, ShuffledLab
-from taebench.protocol.tasks import absence, composition, editing, prediction, reading, reconstruction
-from taebench.settings import Settings
+from taebench.protocol.tasks import TASKS
 from taebench.substrates.protocol import Differentiable
-
-# I2 goes first, because the other tasks show the method counterfactual vectors and true edits.
-_ASK: dict[Task, Callable[[Attempt, Task], list[Judge]]] = {
-    "I2": editing.ask,
-    "R1": reading.ask,
-    "R2": reading.ask,
-    "A1": absence.ask,
-    "C1": reconstruction.ask,
-    "C2": composition.ask,
-    "I1": prediction.ask,
-}
 
 _KILLED = MethodError("ended its process: it crashed, ran out of memory, or hung in native code.")
 
@@ -50,27 +38,19 @@ class Evaluation:
     # One row for each item or question, by task.
     rows: dict[str, pd.DataFrame]
     # (task, factor) cells within the declared tasks that the method does not handle.
-    unsupported: list[tuple[Task, str]]
+    unsupported: list[tuple[str, str]]
     used_access: dict[str, Any]
     compute_seconds: float
     diagnostics: dict[str, float]
 
 
-@dataclass(frozen=True)
-class Scope:
-    """Where answers are decoded, and at which doses on the primary split. Reading is on every split."""
-
-    splits: tuple[Split, ...] = SPLITS
-    doses: tuple[float, ...] = DOSES
-    # Whether editors are also refitted on shuffled pairs.
-    refits: bool = True
-
-
-EVERYWHERE, PRIMARY = Scope(), Scope((PRIMARY_SPLIT,), (1.0,))
-
-
 def _attempt(
-    method: Method, bench: Bench, settings: EvaluationSettings, folder: Path, draw: int | None, scope: Scope
+    method: Method,
+    bench: Bench,
+    settings: EvaluationSettings,
+    folder: Path,
+    draw: int | None,
+    cells: Sequence[Cell],
 ) -> Evaluation | MethodError:
     """The method itself, or with `draw` its refit on shuffled pairs."""
     refit, seed, patience = "" if draw is None else f"shuffled-{draw}", settings.seed, settings.hang_seconds
@@ -81,13 +61,14 @@ def _attempt(
     )
     # A null's answers follow from the seed, so only their hashes are kept.
     vault = Vault(method.name, None if refit or method.kind == "null" else folder / "answers.safetensors")
-    attempt = Attempt(bench, method, lab, vault, seed, refit, splits=scope.splits, doses=scope.doses)
-    judges: list[tuple[Task, Judge]] = []
+    attempt = Attempt(bench, method, lab, vault, seed, refit)
+    judges: list[tuple[str, Judge]] = []
     rows: dict[str, list[pd.DataFrame]] = defaultdict(list)
     try:
-        for task in _tasks(method, bench, draw):
+        for task in _tasks(method, bench, draw, cells):
             lab.meter.use("tasks", task)
-            judges += [(task, judge) for judge in _ASK[task](attempt, task)]
+            attempt.splits, attempt.doses = splits_and_doses(cells, task)
+            judges += [(task, judge) for judge in TASKS[task].ask(attempt, task)]
         vault.seal(folder / f"commitments{refit and '-'}{refit}.json")
         for task, judge in judges:
             rows[task].append(judge())
@@ -102,11 +83,13 @@ def _attempt(
     )
 
 
-def _tasks(method: Method, bench: Bench, draw: int | None) -> list[Task]:
+def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]) -> list[str]:
     """Only the editors of methods are refitted. A method that needs missing gradients enters nothing."""
     if method.access.decoder_gradients and not isinstance(bench.substrate, Differentiable):
         return []
-    declared = [task for task in _ASK if task in method.access.tasks]
+    declared = sorted(
+        {cell.task for cell in cells} & set(method.access.tasks), key=lambda t: (TASKS[t].turn, t)
+    )
     if draw is None:
         return declared
     return ["I2"] if "I2" in declared and method.kind == "method" else []
@@ -124,23 +107,29 @@ def _joined(method: Method, parts: list[Evaluation | MethodError]) -> Evaluation
     return replace(whole[0], rows=rows)
 
 
-def try_methods(
-    methods: Sequence[Method],
+def answer_and_judge(
     bench: Bench,
+    methods: Sequence[Method],
+    cells: Sequence[Cell],
     settings: EvaluationSettings,
     folder: Path,
-    scope: Scope = EVERYWHERE,
+    *,
+    refits: bool = True,
 ) -> list[Evaluation | MethodError]:
-    """Each method's commitments go in a subfolder of `folder` with its name."""
+    """Fit each method on the substrate and cohort in `bench`, commit its answers for `cells`, and judge them.
+
+    Return each method's judged rows, or the error that stopped it. Its commitments go in a subfolder of
+    `folder` with its name. With `refits`, editors are also fitted on shuffled pairs, as a null.
+    """
     plan = [
         (method, draw)
-        for draw in (None, *range(settings.refit_draws if scope.refits else 0))
+        for draw in (None, *range(settings.refit_draws if refits else 0))
         for method in methods
-        if draw is None or _tasks(method, bench, draw)
+        if draw is None or _tasks(method, bench, draw, cells)
     ]
     # The slowest first, so that no core waits for one at the end.
     plan.sort(key=lambda job: not job[0].access.decoder_gradients)
-    jobs = [partial(_attempt, own, bench, settings, folder / own.name, draw, scope) for own, draw in plan]
+    jobs = [partial(_attempt, own, bench, settings, folder / own.name, draw, cells) for own, draw in plan]
     done: list[Evaluation | MethodError] = run_jobs(
         jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=_KILLED
     )
@@ -148,20 +137,3 @@ def try_methods(
         _joined(method, [part for (planned, _), part in zip(plan, done, strict=True) if planned is method])
         for method in methods
     ]
-
-
-def evaluate(
-    methods: Sequence[Method],
-    bench: Bench,
-    settings: EvaluationSettings,
-    folder: Path,
-    *,
-    primary_only: bool = False,
-) -> list[Evaluation]:
-    """As `try_methods`, but a method's failure is raised."""
-    evaluations = []
-    for found in try_methods(methods, bench, settings, folder, PRIMARY if primary_only else EVERYWHERE):
-        if isinstance(found, MethodError):
-            raise found
-        evaluations.append(found)
-    return evaluations

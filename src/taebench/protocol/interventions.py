@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.methods.api import Interventions
 from taebench.protocol.encodings import Encodings
-from taebench.seeds import stream
 
 EDIT_KINDS = ("clean", "polluted", "random", "overdosed")
 OVERDOSE = 3.0

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.parses import Parse
 from taebench.methods.access import DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
 from taebench.protocol.bench import Bench
 from taebench.protocol.meter import Meter
 from taebench.protocol.questions import choices_of
-from taebench.seeds import stream
 from taebench.substrates.protocol import Differentiable, Vectors
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
+from taebench.base.user_code import guarded
 from taebench.methods.access import AccessViolation, MethodError
 from taebench.methods.api import Method
-from taebench.user_code import guarded
 
 _LISTS = ("tasks", "training_data", "supervision", "privileges")
 _BUDGETS = ("encoder_queries", "decoder_queries", "decoder_gradients", "representation_size")

@@ -3,11 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import split_words
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, TARGET_SLOTS, Proposition
-
-_OTHER_SLOTS = {factor: [s for s in SLOTS if s not in slots] for factor, slots in TARGET_SLOTS.items()}
+from taebench.language.propositions import Proposition
 
 
 class EditOutcome(NamedTuple):
@@ -24,12 +23,10 @@ def judge_edit(parse: Parse | None, target: Proposition, factor: str, native: Pa
     """`parse` is of the edited decode and `native` of the unedited one, whose voice must be kept."""
     if parse is None:
         return EditOutcome(False, False, False)
-    reached = all(getattr(parse, slot) == getattr(target, slot) for slot in TARGET_SLOTS[factor])
-    preserved = all(getattr(parse, slot) == getattr(target, slot) for slot in _OTHER_SLOTS[factor])
-    if factor == "order":
-        # The nouns may have changed places or not, but neither may be lost.
-        preserved = preserved and {parse.agent, parse.patient} == {target.agent, target.patient}
-    preserved = preserved and native is not None and parse.voice == native.voice
+    reached = all(getattr(parse, slot) == getattr(target, slot) for slot in FACTORS[factor].slots)
+    preserved = (
+        FACTORS[factor].is_preserved(parse, target) and native is not None and parse.voice == native.voice
+    )
     return EditOutcome(reached, preserved, reached and preserved)
 
 

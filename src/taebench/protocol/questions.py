@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED
 from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import VERBS
@@ -9,7 +10,6 @@ from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES
 from taebench.language.roles import Role, families, nouns_of
 from taebench.language.topics import YES_NO, answer
-from taebench.seeds import stable_int
 
 # A label that is independent of the text, so no code can hold it.
 COIN = "coin"

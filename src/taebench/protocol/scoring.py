@@ -1,14 +1,13 @@
 """Counts by family to the rows of `results`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from taebench.methods.access import TASKS
-from taebench.protocol.metrics import HEADLINE_METRIC, METRICS_OF_TASK, absence_penalty
 from taebench.protocol.tallies import CELL, tally, with_nulls
+from taebench.protocol.task import Row, Task
+from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
 MIN_CERTIFIED = 30
@@ -25,28 +24,12 @@ RESULT_TYPES = dict.fromkeys(CELL, "str") | {
     "status": "str",
     "reason": "str",
 }
-Row = dict[str, Any]
 
 
 def too_few(certified: float, families: int) -> str:
     if certified < MIN_CERTIFIED:
         return f"fewer than {MIN_CERTIFIED} certified items"
     return f"fewer than {MIN_FAMILIES} families with a certified item" if families < MIN_FAMILIES else ""
-
-
-def _gate(task: str, cell: Resampled) -> str:
-    """Why the cell cannot be scored, or "" if it can."""
-    certified = cell.counts["certified"]
-    if failure := too_few(certified.sum(), int(np.count_nonzero(certified))):
-        return failure
-    if task == "I2" and not cell.counts["oracle_success"].any():
-        return "the oracle never succeeds"
-    if (
-        task in ("R1", "R2")
-        and cell.rate("lens_correct", "certified").low <= cell.ratio("chance", "certified")[0]
-    ):
-        return "the decoder-lens is not above chance"
-    return ""
 
 
 def _row(keys: Row, metric: str, estimate: Estimate | None, reason: str = "") -> Row:
@@ -73,27 +56,15 @@ def cells_of(counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[tupl
         yield keys | sizes | {"n_families": np.count_nonzero(certified)}, cell
 
 
-def _worst_absence(cells: Sequence[tuple[Row, Resampled]]) -> Iterator[Row]:
-    """The worst cell's penalty, chosen again in each resample, so that more cells cannot dilute it."""
-    staked = [(keys, cell) for keys, cell in cells if not keys["factor"].startswith("present/")]
-    if not (staked := [(keys, cell) for keys, cell in staked if not _gate("A1", cell)]):
-        return
-    penalties = np.array([absence_penalty(cell, keys["factor"]) for keys, cell in staked])
-    keys, cell = staked[int(penalties[:, 0].argmin())]
-    worst, overall = cell.estimate(penalties.min(0)), keys | {"factor": "all", "split": "all"}
-    yield _row(overall, "absence_penalty", worst, f"the worst cell is {keys['factor']}")
-    yield _row(overall, "overclaims", Estimate.exact(float(worst.high < 0)))
-
-
-def _score_task(task: str, counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[Row]:
-    cells = list(cells_of(counts, settings))
-    for keys, cell in cells:
+def _score_task(task: Task, counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[Row]:
+    passed = []
+    for keys, cell in cells_of(counts, settings):
         yield _row(keys, "coverage", cell.rate("certified", "items"))
-        failure = _gate(task, cell)
-        for metric, compute in METRICS_OF_TASK[task](cell, keys["factor"], keys["kind"]).items():
+        if not (failure := too_few(keys["n_certified"], keys["n_families"]) or task.gate(cell)):
+            passed.append((keys, cell))
+        for metric, compute in task.metrics(cell, keys["factor"], keys["kind"]).items():
             yield _row(keys, metric, None if failure else compute(), failure)
-    if task == "A1":
-        yield from _worst_absence(cells)
+    yield from (_row(*summary) for summary in task.summarise(passed))
 
 
 def count_by_family(
@@ -116,13 +87,13 @@ def score(
     tasks: Iterable[str] = TASKS,
 ) -> pd.DataFrame:
     """Every task gets a row: what a method does not enter is `not_applicable`, never left out."""
-    results = [row for task, table in counts.items() for row in _score_task(task, table, settings)]
+    results = [row for task, table in counts.items() for row in _score_task(TASKS[task], table, settings)]
     missing = [(task, "") for task in tasks if task not in counts] + [tuple(cell) for cell in unsupported]
     blank = {"variant": "", "kind": kind, "split": "", "n_items": 0, "n_certified": 0, "n_families": 0}
     results += [
         _row(
             blank | {"task": task, "factor": factor},
-            HEADLINE_METRIC[task],
+            TASKS[task].headline,
             None,
             "the method does not enter it",
         )

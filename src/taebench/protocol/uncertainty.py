@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 from scipy.special import ndtr, stdtrit
 
-from taebench.seeds import stream
-from taebench.settings import Settings
+from taebench.base.seeds import stream
+from taebench.base.settings import Settings
 
 # (1 + resamples,): a quantity in the sample itself, then in each resample.
 Draws = NDArray[np.float64]
@@ -52,13 +52,17 @@ class Resampled:
     """The counters of one cell, each (families,), under the family bootstrap."""
 
     def __init__(self, counts: Mapping[str, NDArray], settings: BootstrapSettings) -> None:
-        self.counts = counts
+        self.counts, self._settings = counts, settings
         self.families = len(next(iter(counts.values())))
         self._weights = _weights(self.families, settings.seed, settings.resamples)
         self._quantile = float(stdtrit(max(self.families - 1, 1), 0.975))
 
     def __getitem__(self, counter: str) -> Draws:
         return self._weights @ self.counts[counter]
+
+    def with_counter(self, name: str, values: NDArray) -> "Resampled":
+        """Return the same cell with one more counter, (families,)."""
+        return Resampled({**self.counts, name: values}, self._settings)
 
     def ratio(self, numerator: str, denominator: str) -> Draws:
         below = self[denominator]
@@ -69,6 +73,10 @@ class Resampled:
         tail = ndtr(-self._quantile * np.sqrt(self.families / max(self.families - 1, 1)))
         low, high = np.quantile(draws[np.isfinite(draws)], [tail, 1 - tail])
         return Estimate(float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0])))
+
+    def exact(self, value: float) -> Estimate:
+        """Return a value that has no sampling error, such as the level of chance."""
+        return Estimate.exact(value)
 
     def mean(self, numerator: str, denominator: str) -> Estimate:
         return self.estimate(self.ratio(numerator, denominator))

@@ -1,20 +1,19 @@
 """Figure 2: each task against its baselines, at the width of one column. There is no overall score."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from taebench.language.propositions import FACTORS
-from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
+from taebench.protocol.task import Column
+from taebench.protocol.tasks import TASKS
 from taebench.report.labels import Entrant, entrants, primary
 from taebench.report.style import COLUMN_INCHES
 
 # In inches.
 ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.43
-FRACTION = "fraction_of_ceiling"
 _SPLITS = "R1 and R2 use nouns seen in fitting; C and I, unseen ones. Bars: 95% intervals."
 _METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
 _BASELINE: dict[str, Any] = {"marker": "s", "color": "0.45"}
@@ -28,62 +27,7 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-class Column(NamedTuple):
-    title: str
-    factor: str
-    metric: str = FRACTION
-    limits: tuple[float, float] = (0, 1)
-
-
-class Band(NamedTuple):
-    task: str
-    title: str
-    columns: list[Column]
-
-
-def _each(factors: tuple[str, ...], metric: str = FRACTION) -> list[Column]:
-    return [Column(factor.replace("_present", "?"), factor, metric) for factor in factors]
-
-
-BANDS = [
-    Band("R1", "R1 content: fraction of decoder-lens", _each(CONTENT_TOPICS)),
-    Band("R2", "R2 relations: fraction of decoder-lens", _each(RELATION_TOPICS)),
-    Band(
-        "C1",
-        "C1 reconstruction",
-        [
-            Column("proposition kept", "proposition"),
-            Column("centred cosine", "proposition", "centred_cosine"),
-        ],
-    ),
-    Band(
-        "C2",
-        "C2 composition",
-        [
-            Column("both clauses, in order", "joined"),
-            Column("token-F1 (native)", "joined", "token_f1_native"),
-        ],
-    ),
-    Band(
-        "I1",
-        "I1 effect prediction: Brier skill over the base rate",
-        [
-            Column(group, "all", f"brier_skill_{group}", (-1, 1))
-            for group in ("target", "collateral", "unparsable")
-        ],
-    ),
-    Band("I2", "I2 editing: target success", _each(FACTORS, "target_success")),
-    Band("I2", "I2 editing: the rest is preserved", _each(FACTORS, "preserved")),
-    Band(
-        "A1",
-        "A1 absence",
-        [
-            Column("penalty: absent", "absent/coin", "absence_penalty", (-1, 0)),
-            Column("penalty: passives", "shift/role", "absence_penalty", (-1, 0)),
-            Column("commits: role", "present/role", "commit_rate"),
-        ],
-    ),
-]
+BANDS = [band for task in TASKS.values() for band in task.bands]
 
 
 def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:

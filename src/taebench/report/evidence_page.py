@@ -7,9 +7,9 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, StrictUndefined
 
-from taebench.provenance.database import fetch
-from taebench.provenance.lineage import with_upstream
-from taebench.provenance.verdicts import cell_name
+from taebench.provenance.register.database import fetch
+from taebench.provenance.register.lineage import with_upstream
+from taebench.provenance.register.verdicts import cell_name
 from taebench.report.findings import STUDY_ORDER
 from taebench.report.numbers import estimate, measured_in_brief, reported
 

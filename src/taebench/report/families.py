@@ -4,25 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from taebench.methods.access import TASKS
-from taebench.protocol.metrics import HEADLINE_METRIC
-from taebench.protocol.tallies import EVENT_GROUPS
+from taebench.base.tables import read_table
+from taebench.protocol.tasks import TASKS
 from taebench.report.labels import entrants, primary
 from taebench.report.markdown import number, table
-from taebench.tables import read_table
-
-
-def _outcomes(task: str, counts: pd.DataFrame) -> pd.Series:
-    if task == "I1":
-        own, base = (
-            counts[[f"{name}_{g}" for g in EVENT_GROUPS]].sum(axis=1) for name in ("brier", "base_brier")
-        )
-        return (1 - own / base.where(base > 0)).map(number, na_action="ignore")
-    if task == "A1":
-        won = counts.won.mask(counts.factor.str.startswith("absent/"), 0 - counts.stake)
-        return (won / counts.certified.where(counts.certified > 0)).map(number, na_action="ignore")
-    hits = counts.correct if task in ("R1", "R2") else counts.success
-    return hits.map("{:g}".format) + "/" + counts.certified.map("{:g}".format)
 
 
 def family_tables(counts: dict[str, pd.DataFrame]) -> dict[str, str]:
@@ -30,10 +15,13 @@ def family_tables(counts: dict[str, pd.DataFrame]) -> dict[str, str]:
     tables = {}
     for task, rows in counts.items():
         rows = primary(rows.assign(status="measured"), task).query("kind == 'method'")
-        if task in ("I1", "A1"):
-            rows = rows[rows.factor.str.match("all$|absent/|shift/")]
-        rows = rows.assign(
-            outcome=_outcomes(task, rows), family=rows.family.str.replace(r"[a-z]+-", "", regex=True)
+        outcomes = (
+            TASKS[task]
+            .by_family(rows)
+            .map(lambda own: own if isinstance(own, str) else number(own), "ignore")
+        )
+        rows = rows.loc[outcomes.index].assign(
+            outcome=outcomes, family=rows.family.str.replace(r"[a-z]+-", "", regex=True)
         )
         names = sorted(set(rows.family))
         lines = [
@@ -60,7 +48,10 @@ def saved_counts(root: Path, folders: list[str]) -> dict[str, pd.DataFrame]:
 
 def failed_gates(results: pd.DataFrame) -> str:
     """A gate depends on the substrate and not on the method, so each is listed once."""
-    rows = results[(results.status == "gate_failed") & (results.metric == results.task.map(HEADLINE_METRIC))]
+    rows = results[
+        (results.status == "gate_failed")
+        & (results.metric == [TASKS[task].headline for task in results.task])
+    ]
     columns = ["substrate", "task", "factor", "split", "reason"]
     lines = [
         [*(getattr(row, name) for name in columns), f"{row.n_certified}/{row.n_items}"]

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from taebench.files import write_json
-from taebench.parallel import run_jobs
+from taebench.base.files import write_json
+from taebench.base.jobs.running import run_jobs
 from taebench.report.capability_profile import BANDS, capability_profile
 from taebench.report.labels import primary
 from taebench.report.schematic import TASK_GROUPS, testbed_figure

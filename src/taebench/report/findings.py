@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
-from taebench.provenance.database import fetch
+from taebench.provenance.register.database import fetch
 from taebench.report.markdown import cell, escaped, table
 from taebench.report.numbers import measured_in_brief, reported
 

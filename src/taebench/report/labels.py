@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from taebench.protocol.metrics import primary_split
+from taebench.protocol.tasks import TASKS
 
 METHOD_LABELS = {
     "linear_probe": "linear probe",
@@ -58,4 +58,4 @@ def entrants(results: pd.DataFrame) -> list[Entrant]:
 def primary(results: pd.DataFrame, task: str) -> pd.DataFrame:
     """A task's rows on its primary split, at dose 1."""
     rows = results[(results.task == task) & (results.dose.isna() | (results.dose == 1))]
-    return rows if task == "A1" else rows[rows.split.isin([primary_split(task), ""])]
+    return rows if TASKS[task].spans_splits else rows[rows.split.isin([TASKS[task].primary_split, ""])]

@@ -6,7 +6,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from taebench.language.cohorts import SPLITS
-from taebench.provenance.database import fetch
+from taebench.provenance.register.database import fetch
 from taebench.report.labels import Entrant
 from taebench.report.markdown import cell, number, table
 

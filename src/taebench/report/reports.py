@@ -8,11 +8,11 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 
-from taebench.files import write_json, write_text
-from taebench.language.propositions import FACTORS
+from taebench.base.files import write_json, write_text
+from taebench.language.factors import FACTORS
 from taebench.language.roles import families
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
-from taebench.methods.access import TASKS
+from taebench.protocol.tasks import TASKS
 from taebench.report import findings, tables
 from taebench.report.evidence_page import evidence_page
 from taebench.report.families import failed_gates, family_tables, saved_counts
@@ -28,7 +28,12 @@ from taebench.report.style import STYLE, save
 def _pages() -> Any:
     environment = Environment(trim_blocks=True, undefined=StrictUndefined)
     helpers = {"tables": tables, "primary": primary, "cell": cell}
-    topics = {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS, "FACTORS": FACTORS}
+    topics = {
+        "CONTENT_TOPICS": CONTENT_TOPICS,
+        "RELATION_TOPICS": RELATION_TOPICS,
+        "FACTORS": FACTORS,
+        "TASKS": TASKS,
+    }
     return environment.from_string(
         Path(__file__).with_suffix(".j2").read_text("utf-8"), helpers | topics
     ).module
@@ -52,7 +57,7 @@ def _instrument_tables(checks: pd.DataFrame, audit: pd.DataFrame) -> tuple[str, 
         (a.phenomenon, a.metric, interval(a.value, a.ci_low, a.ci_high), str(a.n)) for a in audit.itertuples()
     ]
     return (
-        table(["code", "control", "expected", *TASKS], controls),
+        table(["code", "control", "expected", *(name for name in TASKS if TASKS[name].calibrated)], controls),
         table(["code", "structured residual", "the fit is"], fits),
         table(["parsed by", "what", "share", "n"], scores),
     )

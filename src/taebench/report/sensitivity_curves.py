@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from taebench.report.style import COLUMN_INCHES
-from taebench.studies.additivity import NEGLIGIBLE
+from taebench.studies.parts.additivity import NEGLIGIBLE
 
 _PANELS = {
     "true_mechanism_recovery": "Propositions recovered by the true mechanism",

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from taebench.files import replacing
+from taebench.base.files import replacing
 
 COLUMN_INCHES = 3.4
 STYLE: Any = {

@@ -1,10 +1,11 @@
 """The tables of one substrate: Table 2, Table 2′, and each task in full."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
-from taebench.language.propositions import FACTORS
-from taebench.methods.access import TASKS
-from taebench.protocol.metrics import HEADLINE_METRIC
+from taebench.language.factors import FACTORS
+from taebench.protocol.tasks import TASKS
 from taebench.report.labels import Entrant, entrants, primary
 from taebench.report.markdown import cell, table
 
@@ -38,8 +39,8 @@ def table_2(results: pd.DataFrame) -> str:
     headlines = {}
     for task in TASKS:
         rows = primary(results, task)
-        rows = rows[(rows.metric == HEADLINE_METRIC[task]) & ~rows.variant.str.contains("shuffled")]
-        headlines[task] = rows[rows.factor == "all"] if task in ("I1", "A1") else rows
+        rows = rows[(rows.metric == TASKS[task].headline) & ~rows.variant.str.contains("shuffled")]
+        headlines[task] = rows[rows.factor == "all"] if TASKS[task].has_overall else rows
     family_of = {method: family for family, methods in FAMILIES.items() for method in methods}
     lines = []
     for entrant in (e for e in entrants(results[results.task != "A1"]) if e.kind == "method"):
@@ -48,13 +49,10 @@ def table_2(results: pd.DataFrame) -> str:
             for task in TASKS
         ]
         lines.append([family_of.get(entrant.method, "Other"), entrant.label, *cells])
-    groups = ("Read", "Read", "Reconstruct", "Compose", "Predict", "Control", "Absence")
-    return table(
-        ["Family", "Method", *(f"{group}: {task}" for group, task in zip(groups, TASKS, strict=True))], lines
-    )
+    return table(["Family", "Method", *(f"{task.group}: {name}" for name, task in TASKS.items())], lines)
 
 
-def by_factor(rows: pd.DataFrame, metric: str, factors: tuple[str, ...], *, coverage: bool = False) -> str:
+def by_factor(rows: pd.DataFrame, metric: str, factors: Collection[str], *, coverage: bool = False) -> str:
     """One metric, with a line for each entrant and a column for each factor."""
     chosen = rows[rows.metric == metric]
     lines = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from taebench.provenance.claims import SLOTS, Cell, Claim
+from taebench.provenance.claims.claim import SLOTS, Cell, Claim
 from taebench.review.manuscripts import Manuscript, Token, tokens_of
 
 # How many words and numbers "..." in a mention may stand for.

@@ -6,23 +6,19 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from taebench.errors import TaeBenchError
-from taebench.protocol.metrics import HEADLINE_METRIC, absence_penalty, primary_split
-from taebench.protocol.tallies import CELL, EVENT_GROUPS
+from taebench.base.errors import TaeBenchError
+from taebench.base.tables import read_table
+from taebench.protocol.tallies import CELL
+from taebench.protocol.task import OVERALL
+from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
-from taebench.provenance.database import connect, fetch
-from taebench.tables import read_table
+from taebench.provenance.register.database import fetch
+from taebench.provenance.stores import connect
 
 Row = dict[str, Any]
-_RATIO = {
-    "R1": ("correct", "lens_correct"),
-    "R2": ("correct", "lens_correct"),
-    "C1": ("success", "certified"),
-    "C2": ("success", "certified"),
-    "I2": ("success", "oracle_success"),
-}
 COLUMNS = [
     *("substrate", "split", "task", "factor", "variant", "metric", "status", "value", "ci_low", "ci_high"),
     *("rival", "rival_kind", "rival_value", "difference", "difference_low", "difference_high", "run_key"),
@@ -37,24 +33,22 @@ def paired_difference(
     if not own.index.equals(rival.index):
         raise TaeBenchError(f"{task} {factor}: the two runs had other items. Run `taebench repro`.")
     first, second = (Resampled({name: t[name].to_numpy(float) for name in t}, settings) for t in (own, rival))
-    if task == "A1":
-        return first.estimate(absence_penalty(first, factor) - absence_penalty(second, factor))
-    if task == "I1":
-        gained: Any = sum(second[f"brier_{group}"] - first[f"brier_{group}"] for group in EVENT_GROUPS)
-        return first.estimate(gained / sum(first[f"base_brier_{group}"] for group in EVENT_GROUPS))
-    hits, trials = _RATIO[task]
-    return Resampled({**first.counts, "rival": second.counts[hits]}, settings).lead(hits, ["rival"], trials)
+    return TASKS[task].difference(factor, first, second)
 
 
 def _headline_cells(results: pd.DataFrame) -> pd.DataFrame:
-    on_split = (results.split == results.task.map(primary_split)) | results.split.str.startswith("own-")
+    tasks, overall = results.task.map(TASKS.get), results.factor == OVERALL
+    on_split = (results.split == [task.primary_split for task in tasks]) | results.split.str.startswith(
+        "own-"
+    )
+    on_split &= overall | np.array([not task.has_overall for task in tasks])
     return results[
-        (results.metric == results.task.map(HEADLINE_METRIC))
+        (results.metric == [task.headline for task in tasks])
         & (results.status != "not_applicable")
         & (results.kind != "null")
         & (results.dose.fillna(1) == 1)
-        & on_split.mask(results.task == "A1", results.factor != "all")
-        & ((results.task != "I1") | (results.factor == "all"))
+        # Such a task's overall row has no counts of its own, so its cells are compared one by one.
+        & on_split.mask(np.array([task.spans_splits for task in tasks]), ~overall)
     ]
 
 

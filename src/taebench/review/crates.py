@@ -11,9 +11,9 @@ from duckdb import DuckDBPyConnection
 from rocrate.model import ComputerLanguage, ContextEntity
 from rocrate.rocrate import ROCrate
 
-from taebench.errors import TaeBenchError
-from taebench.provenance.database import fetch
-from taebench.provenance.mlflow_fields import flattened
+from taebench.base.errors import TaeBenchError
+from taebench.provenance.register.database import fetch
+from taebench.provenance.tracking.fields import flattened
 
 Row = dict[str, Any]
 PROFILES = {

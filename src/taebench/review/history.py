@@ -1,8 +1,5 @@
 """`taebench diff`: which values and verdicts differ between two commits, and what made them differ."""
 
-import io
-import subprocess
-import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +8,13 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from taebench.errors import TaeBenchError
-from taebench.provenance.claims import CLAIMS, load_claims
-from taebench.provenance.database import NO_DOWNLOADS, fetch
-from taebench.provenance.mlflow_fields import flattened
-from taebench.provenance.register import fill
-from taebench.provenance.shelf import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.stamps import git
+from taebench.base.errors import TaeBenchError
+from taebench.base.git import files_at, write_files
+from taebench.provenance.claims.claim import CLAIMS, load_claims
+from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
+from taebench.provenance.register.database import NO_DOWNLOADS, fetch
+from taebench.provenance.register.register import fill
+from taebench.provenance.tracking.fields import flattened
 
 Row = dict[str, Any]
 # (profile, run name)
@@ -57,18 +54,10 @@ def snapshot(root: Path, revision: str | None) -> Snapshot:
     """Without a revision, the working tree."""
     if revision is None:
         return _read(root)
-    if not (commit := git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", cwd=root)):
+    if (files := files_at(root, revision, [str(RUNS), str(CLAIMS)])) is None:
         raise TaeBenchError(f"{revision!r} is no commit of this project.")
-    held = (
-        git("ls-tree", "--name-only", commit.strip(), "--", str(RUNS), str(CLAIMS), cwd=root) or ""
-    ).split()
     with TemporaryDirectory() as folder:
-        if held:
-            packed = subprocess.run(
-                ["git", "archive", commit.strip(), *held], cwd=root, capture_output=True, check=True
-            )
-            with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
-                archive.extractall(folder, filter="data")
+        write_files(Path(folder), files)
         return _read(Path(folder))
 
 
@@ -106,14 +95,22 @@ class Comparison:
                 "what": f"{key[1:]}: {old.get(key, 'unset')} → {new.get(key, 'unset')}",
             }
         yield from ({"kind": "code", "what": path} for path in _changed(*(recipe.code for recipe in recipes)))
+        old, new = (run.libraries for run in runs)
+        libraries = [library for library in _changed(old, new) if library in old and library in new]
+        for library in libraries:
+            yield {"kind": "library", "what": f"{library}: {old[library]} → {new[library]}"}
         for path in _changed(*({file.path: file.sha256 for file in recipe.inputs} for recipe in recipes)):
             maker = self._makers.get(path)
             yield {"kind": "input", "what": f"the output of {maker[1]}" if maker else path}
             yield from self.causes(maker) if maker else ()
-        if recipes[0] == recipes[1] and runs[0].entry.record_sha256 != runs[1].entry.record_sha256:
+        if (
+            recipes[0] == recipes[1]
+            and not libraries
+            and runs[0].entry.record_sha256 != runs[1].entry.record_sha256
+        ):
             yield {
                 "kind": "environment",
-                "what": f"{name[1]} has the same recipe: another machine or library",
+                "what": f"{name[1]} has the same recipe: another machine made it",
             }
 
     def runs(self) -> Iterator[Row]:

@@ -7,9 +7,9 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, StrictUndefined
 from pylatexenc.latexencode import unicode_to_latex
 
-from taebench.files import write_text
-from taebench.language.propositions import FACTORS
-from taebench.provenance.database import fetch
+from taebench.base.files import write_text
+from taebench.language.factors import FACTORS
+from taebench.provenance.register.database import fetch
 from taebench.report.labels import entrants, primary
 from taebench.report.markdown import cell, number
 from taebench.report.numbers import measured_in_brief, reported

@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from taebench.files import read_text
+from taebench.base.files import read_text
 
 # What is blanked out first. It holds numbers that are no results, or hides a sign from its number.
 _MARKDOWN = re.compile(

@@ -1,9 +1,10 @@
-"""`verify --rerun`: build what one claim rests on in a scratch folder, from nothing, and compare."""
+"""`verify --rerun`: build what one claim rests on again, in a scratch folder, with its own commit's code."""
 
 import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -12,15 +13,20 @@ from typing import Any
 
 import pandas as pd
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file
-from taebench.provenance.database import connect, fetch
-from taebench.provenance.findings import Findings
-from taebench.provenance.locks import lock_of, locked_stages
-from taebench.provenance.records import RECORD_FILE
-from taebench.provenance.shelf import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.verdicts import cell_name
-from taebench.tables import read_table
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.files import digest_of_file
+from taebench.base.git import files_at, write_files
+from taebench.base.source import PREFIX
+from taebench.base.tables import read_table
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.checks.locks import lock_of, locked_stages
+from taebench.provenance.records.own_commit import Commits
+from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
+from taebench.provenance.records.record import RECORD_FILE
+from taebench.provenance.records.staleness import changes_since
+from taebench.provenance.register.database import fetch
+from taebench.provenance.register.verdicts import cell_name
+from taebench.provenance.stores import connect
 
 Row = dict[str, Any]
 _CELL_KEYS = ("task", "factor", "variant", "split", "dose", "condition", "metric")
@@ -91,14 +97,33 @@ def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], 
     return [(name, commands[name]) for name in TopologicalSorter(graph).static_order()], outside
 
 
-def _build(root: Path, scratch: Path, wanted: list[Run]) -> int:
+def _commit_to_run(root: Path, run: Run, commits: Commits, changes: list[str]) -> str | None:
+    """The run's own commit. None stands for the working tree, which serves while it is still the recipe."""
+    if commits.departures(run) == []:
+        return run.stamp.git_commit
+    # A user's project runs the installed package, whatever has changed in that.
+    if changed := [name for name in changes if (root / PREFIX).is_dir() or not name.startswith(PREFIX)]:
+        raise TaeBenchError(
+            f"{run.name} cannot be rerun: {first_few(changed)} changed since, and this clone has no commit "
+            f"with its recipe. Its stamp names {run.stamp.git_commit or 'none'}. "
+            "If the clone is shallow, run `git fetch --unshallow`."
+        )
+    return None
+
+
+def _build(root: Path, scratch: Path, wanted: list[Run], commit: str | None) -> int:
     commands, outside = commands_for(root, wanted)
-    for name in ("src", "stages", "params.yaml", *sorted(outside)):
+    project = ("src", "stages", "params.yaml")
+    # Git may not track a user's data, so that comes from the working tree first.
+    for name in (*(() if commit else project), *sorted(outside)):
         if (source := root / name).is_dir():
             shutil.copytree(source, scratch / name, dirs_exist_ok=True)
         elif source.is_file() and source != scratch / name:
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, scratch / name)
+    if commit:
+        tracked = (name for name in outside if (root / name).resolve().is_relative_to(root.resolve()))
+        write_files(scratch, files_at(root, commit, [*project, *tracked]) or {})
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     for number, (name, command) in enumerate(commands, 1):
         print(f"[{number}/{len(commands)}] {name}", file=sys.stderr, flush=True)
@@ -148,9 +173,14 @@ def rerun(root: Path, claim_id: str, findings: Findings) -> None:
         raise TaeBenchError(f"{claim_id} rests on no run of ours: {claims[0]['reason']}")
     hashes = {cell["record_sha256"] for cell in cells}
     wanted = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.record_sha256 in hashes]
-    with TemporaryDirectory(prefix="taebench-rerun-") as scratch:
-        findings.checked.append(
-            f"{claim_id}, by running {_build(root, Path(scratch), wanted)} stages elsewhere"
-        )
-        for agrees, line in (found for run in wanted for found in _comparisons(Path(scratch), run, cells)):
-            (findings.checked if agrees else findings.faults).append(line)
+    commits, changes, by_commit = Commits(root, wanted), changes_since(root, wanted), defaultdict(list)
+    for run in wanted:
+        by_commit[_commit_to_run(root, run, commits, changes[run.entry.record_sha256])].append(run)
+    for commit, runs in by_commit.items():
+        source = f"commit {commit[:10]}" if commit else "the working tree"
+        source += "" if (root / PREFIX).is_dir() else " and the installed TAE-Bench"
+        with TemporaryDirectory(prefix="taebench-rerun-") as scratch:
+            stages = _build(root, Path(scratch), runs, commit)
+            findings.checked.append(f"{claim_id}, by running {stages} stages elsewhere, from {source}")
+            for agrees, line in (found for run in runs for found in _comparisons(Path(scratch), run, cells)):
+                (findings.checked if agrees else findings.faults).append(line)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from taebench.files import replacing
-from taebench.spreadsheets import as_text
-from taebench.tables import write_table
+from taebench.base.files import replacing
+from taebench.base.spreadsheets import as_text
+from taebench.base.tables import write_table
 
 _OF_CLAIMS = ("claims", "claim_evidence")
 _OF_RUNS = ("runs", "artifacts", "results", "measurements", "edit_items")

@@ -1,1 +1,1 @@
-"""One file for each question that is asked beyond the seven tasks."""
+"""The studies. Each is a file here that assigns `STUDY`, and `table.py` finds them."""

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.lexical_models import Parts
-from taebench.studies.measuring import Measurement, Sample
+from taebench.studies.parts.lexical_models import Parts
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
 FITTING_SENTENCES = 20_000
@@ -28,3 +29,6 @@ def measure(
             name,
             sample.explained(z[parts.test], parts.predict(features, z)[parts.test]),
         )
+
+
+STUDY = Study("S03", measure, "natural")

@@ -6,28 +6,12 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
-from taebench.methods.access import TASKS
-from taebench.protocol.metrics import HEADLINE_METRIC, primary_split
+from taebench.base.settings import Settings
+from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import Estimate
-from taebench.settings import Settings
-from taebench.studies.additivity import NEGLIGIBLE
-from taebench.studies.measuring import Found, Measurement
+from taebench.studies.parts.additivity import NEGLIGIBLE
+from taebench.studies.parts.measuring import Found, Measurement
 from taebench.substrates.authored import AuthoredCode
-
-_NARROWED = dict.fromkeys(("R1", "R2", "C1", "C2"), "") | {
-    "I1": " and factor == 'all'",
-    "I2": " and dose == 1",
-}
-# The cells that decide each task. The worst of them is the control's score.
-_DECIDING = {
-    **{
-        task: f"split == '{primary_split(task)}' and metric == '{HEADLINE_METRIC[task]}'{narrowed}"
-        for task, narrowed in _NARROWED.items()
-    },
-    # Abstaining everywhere has no penalty, so a control must also be right where there is an answer.
-    "A1": "(factor == 'all' and metric == 'absence_penalty')"
-    " or (metric == 'stake_won' and not factor.str.startswith('absent/'))",
-}
 
 
 class CodeSettings(Settings):
@@ -54,8 +38,8 @@ class CalibrationSettings(Settings):
 
 def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:
     """A control passes if its worst cell reaches the mark, and fails if that cell's interval is below it."""
-    for task in TASKS:
-        cells = results[results.task == task].query(_DECIDING[task], engine="python")
+    for task in (name for name in TASKS if TASKS[name].calibrated):
+        cells = TASKS[task].deciding_rows(results[results.task == task])
         if cells.empty or (cells.status != "measured").any():
             yield {"task": task, "outcome": "unmeasured"}
             continue

@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import polar
 
+from taebench.base.seeds import stream
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.language.grammar import parse_clauses, render_clauses, split_words
 from taebench.methods.api import Compositions, Numbers
 from taebench.methods.composition import Settings, with_random_planes
-from taebench.methods.regression import AffineMap, fit_ridge
+from taebench.methods.parts.regression import AffineMap, fit_ridge
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import token_f1
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.handles import open_lab
-from taebench.studies.measuring import Measurement, Sample
+from taebench.studies.parts.handles import open_lab
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
 
 PAIR_SEEDS = 3
 _FITTING_SHARE = 0.8
@@ -113,3 +114,6 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -
         "composer",
         sample.mean(scores["token_f1_text/composer"], scores["token_f1_text/true_vector"]),
     )
+
+
+STUDY = Study("S01", measure)

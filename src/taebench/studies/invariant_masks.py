@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, sources
 from taebench.language.grammar import render
 from taebench.language.propositions import CONSTRUCTIONS, Wording
 from taebench.methods.api import Numbers
 from taebench.methods.dictionaries import Settings
-from taebench.methods.sparse_coding import topk_autoencoder
+from taebench.methods.parts.sparse_coding import topk_autoencoder
 from taebench.protocol.bench import Bench
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.handles import open_lab
-from taebench.studies.measuring import Measurement, Sample, squared
+from taebench.studies.parts.handles import open_lab
+from taebench.studies.parts.measuring import Measurement, Sample, squared
+from taebench.studies.study import Study
 
 CONTRASTS = {"polarity": "polarity", "count": "number", "role": BALANCED}
 _BANK_PROPOSITIONS = 500
@@ -86,3 +87,6 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, dictionaries: Settings) 
     vectors = np.concatenate([open_lab(bench, "S06").vectors(), *bank])
     sae = topk_autoencoder(vectors, dictionaries.features, dictionaries.active, dictionaries.sae_steps)
     yield from compare_masks(bench, bank, lambda z: sae.features(z).toarray(), bootstrap)
+
+
+STUDY = Study("S06", measure)

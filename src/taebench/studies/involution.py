@@ -8,14 +8,15 @@ from taebench.language.cohorts import sources
 from taebench.language.lexicon import NOUNS
 from taebench.language.roles import families
 from taebench.methods.api import Numbers
-from taebench.methods.regression import AffineMap
+from taebench.methods.parts.regression import AffineMap
 from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.handles import certified_items, open_lab, order_operator
-from taebench.studies.measuring import Measurement, Sample, squared
-from taebench.studies.slot_model import SlotModel
+from taebench.studies.parts.handles import certified_items, open_lab, order_operator
+from taebench.studies.parts.measuring import Measurement, Sample, squared
+from taebench.studies.parts.slot_model import SlotModel
+from taebench.studies.study import Study
 
 
 def _within(vectors: Numbers, planes: Numbers) -> Numbers:
@@ -59,3 +60,10 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
     yield from examine(bench, order_operator(open_lab(bench, "Q1"), ridge).edit, bootstrap)
+
+
+STUDY = Study(
+    "Q1",
+    measure,
+    on_authored={"ridge": Settings(compute_seconds=3600.0, penalties=[0.001, 0.01, 0.1, 1.0], ranks=[])},
+)

@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from taebench.methods.api import Numbers
-from taebench.methods.nulls import fit_covariance, fit_isotropic, fit_other_factor
+from taebench.methods.parts.nulls import fit_covariance, fit_isotropic, fit_other_factor
 from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.handles import certified_items, open_lab, order_operator, proposed_edits
-from taebench.studies.measuring import Measurement, Sample, unit
+from taebench.studies.parts.handles import certified_items, open_lab, order_operator, proposed_edits
+from taebench.studies.parts.measuring import Measurement, Sample, unit
+from taebench.studies.study import Study
 
 TRIES = 6
 _NULLS = {"isotropic": fit_isotropic, "covariance": fit_covariance, "other_factor": fit_other_factor}
@@ -58,3 +59,6 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iter
     lab, items = open_lab(bench, "S08"), certified_items(bench, "order")
     edits = order_operator(lab, ridge).edit(bench.encodings.of(items.source_text))
     yield from premiums(bench, lab, items, edits, bootstrap)
+
+
+STUDY = Study("S08", measure)

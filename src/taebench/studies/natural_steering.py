@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
+from taebench.language.natural.items import DIRECTIONS, differ_only_in
 from taebench.language.parses import Parse
 from taebench.methods.api import Numbers
-from taebench.natural.items import DIRECTIONS, differ_only_in
 from taebench.protocol.energy import apply_edits
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.fluency import Surprisal
-from taebench.studies.measuring import Measurement, Sample
+from taebench.studies.parts.fluency import Surprisal
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
 DOSES = (0.5, 1.0, 1.5, 2.0, 4.0)
@@ -92,3 +93,6 @@ def measure(
             f"{factor}/dose-1.5 - dose-4",
             sample.lead(success["dose-1.5"], success["dose-4"]),
         )
+
+
+STUDY = Study("S04", measure, "natural")

@@ -8,13 +8,14 @@ import numpy as np
 from taebench.language.topics import YES_NO
 from taebench.methods import probes as probe_family
 from taebench.methods.api import FitReader, Numbers
-from taebench.methods.neural_readers import fit_mlp
+from taebench.methods.parts.neural_readers import fit_mlp
 from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.handles import certified_items, open_lab, order_operator
-from taebench.studies.measuring import Measurement, Sample
+from taebench.studies.parts.handles import certified_items, open_lab, order_operator
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
 
 RANKS = (1, 4, 16, 64)
 
@@ -67,3 +68,6 @@ def measure(
 ) -> Iterator[Measurement]:
     yield from truncations(bench, bootstrap, ridge)
     yield from passives(bench, bootstrap, probes)
+
+
+STUDY = Study("B1", measure)

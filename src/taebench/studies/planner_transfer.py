@@ -9,20 +9,22 @@ import pandas as pd
 
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, sources
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import parse_clauses
 from taebench.language.parses import Parse
 from taebench.language.prompts import OPERATIONS, prompt_for
-from taebench.language.propositions import FACTORS, Proposition
+from taebench.language.propositions import Proposition
 from taebench.methods.api import FitEditor
-from taebench.methods.directions import fit_difference_of_means
+from taebench.methods.parts.directions import fit_difference_of_means
 from taebench.methods.probes import fit_linear_probe
 from taebench.methods.ridge import Settings, fit_operator
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.questions import choices_of
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.handles import certified_items, open_lab, proposed_edits
-from taebench.studies.measuring import Measurement, Sample
+from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
 from taebench.substrates.loading import Planned
 from taebench.substrates.protocol import Substrate, Vectors
 
@@ -40,7 +42,7 @@ _TOPICS = ("role", "polarity", "tense", "number")
 
 def primary_items(cohorts: Cohorts) -> pd.DataFrame:
     items = cohorts.items
-    return items[(items.role == "pilot") & (items.split == PRIMARY_SPLIT) & items.factor.isin(FACTORS)]
+    return items[(items.role == "pilot") & (items.split == PRIMARY_SPLIT) & items.factor.isin(list(FACTORS))]
 
 
 def _outcome(parse: Parse | None, expected: Proposition, premise: str) -> str:
@@ -127,3 +129,6 @@ def _compared(metric: str, handle: str, hits: dict[str, pd.Series], sample: Samp
     for producer, own in hits.items():
         yield metric, f"{handle}/{producer}", sample.rate(own)
     yield metric, f"{handle}/planner - encoder", sample.lead(hits["planner"], hits["encoder"])
+
+
+STUDY = Study("B5", measure, "planners")

@@ -7,14 +7,15 @@ import pandas as pd
 
 from taebench.language.topics import YES_NO
 from taebench.methods.api import Numbers, Reader
-from taebench.methods.neural_readers import fit_query_subspace
+from taebench.methods.parts.neural_readers import fit_query_subspace
 from taebench.methods.probes import Settings
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.handles import certified_items, open_lab
-from taebench.studies.measuring import Measurement, Sample, squared, unit
+from taebench.studies.parts.handles import certified_items, open_lab
+from taebench.studies.parts.measuring import Measurement, Sample, squared, unit
+from taebench.studies.study import Study
 
 STRUCTURED = ("principal_subspace", "covariance_subspace")
 # The constructions of each family, and the split that has them.
@@ -90,3 +91,6 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, probes: Settings) -> Ite
     read, directions = fit_query_subspace(lab, "order", rank=probes.query_rank, steps=probes.steps)
     yield from _reading(bench, lab, read, bootstrap)
     yield from swaps(bench, lab, directions, bootstrap)
+
+
+STUDY = Study("S02", measure)

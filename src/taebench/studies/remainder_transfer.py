@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.cohorts import sources
 from taebench.methods.api import Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.measuring import Measurement, Sample, squared
-from taebench.studies.slot_model import SlotModel, plainly_worded
+from taebench.studies.parts.measuring import Measurement, Sample, squared
+from taebench.studies.parts.slot_model import SlotModel, plainly_worded
+from taebench.studies.study import Study
 
 # The slots that a donor shares with the item.
 MATCHES = {
@@ -57,3 +58,6 @@ def measure(bench: Bench, bootstrap: BootstrapSettings) -> Iterator[Measurement]
                 sample.lead(said[name], said["no_remainder"]),
             )
         yield "decodes_correctly", f"{match}/no_remainder", sample.rate(said["no_remainder"])
+
+
+STUDY = Study("Q2", measure, on_authored={})

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
+from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED, SPLITS, Cohorts, sources
 from taebench.language.grammar import parse_clauses
 from taebench.methods.api import Numbers
-from taebench.methods.readers import logistic
+from taebench.methods.parts.readers import logistic
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stable_int
-from taebench.studies.measuring import Measurement, Sample
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
 
@@ -54,3 +55,6 @@ def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings
             split,
             Sample(items.family, bootstrap).rate(kept).showing(items.source_text, decodes, kept),
         )
+
+
+STUDY = Study("B2", measure, "organisms")

@@ -8,14 +8,19 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
+from taebench.base.jobs.running import run_jobs
+from taebench.base.settings import Settings
 from taebench.language.cohorts import sources
-from taebench.parallel import run_jobs
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate
-from taebench.settings import Settings
-from taebench.studies.additivity import additive_fit, by_family, fitting_propositions, structured_residual
 from taebench.studies.calibration import CodeSettings
+from taebench.studies.parts.additivity import (
+    additive_fit,
+    by_family,
+    fitting_propositions,
+    structured_residual,
+)
 from taebench.substrates.authored import AuthoredCode
-from taebench.substrates.codebook import Codebook, to_fillers
+from taebench.substrates.parts.codebook import Codebook, to_fillers
 
 
 class SensitivitySettings(Settings):

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.grammar import split_words
 from taebench.methods.api import Numbers
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.lexical_models import Parts
-from taebench.studies.measuring import Found, Measurement, Sample, squared
+from taebench.studies.parts.lexical_models import Parts
+from taebench.studies.parts.measuring import Found, Measurement, Sample, squared
+from taebench.studies.study import Study
 from taebench.substrates.protocol import Pooling
 
 FITTING_SENTENCES = 12_000
@@ -78,3 +79,6 @@ def measure(
         yield "z_variance_left", name, sample.mean(squared(pooled(left)[parts.test]), squared(z[parts.test]))
     yield "bigram_gain", "z", bigram_gain(parts, z, sample)[0]
     yield "interaction_found", "planted_bilinear", bigram_gain(parts, planted_interaction(texts), sample)[1]
+
+
+STUDY = Study("S07", measure, "natural")

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.grammar import PLAIN, parse_clauses, render_clauses
 from taebench.methods.api import Numbers
 from taebench.methods.composition import Settings
-from taebench.methods.regression import fit_ridge
+from taebench.methods.parts.regression import fit_ridge
 from taebench.protocol.bench import Bench
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
-from taebench.studies.handles import open_lab
-from taebench.studies.measuring import Measurement, Sample, cosines, unit
+from taebench.studies.parts.handles import open_lab
+from taebench.studies.parts.measuring import Measurement, Sample, cosines, unit
+from taebench.studies.study import Study
 
 DEPTHS = (2, 3, 4)
 # The same number of fitting chains at every depth.
@@ -76,3 +77,6 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -
     decline = centred["ridge", shallow] - centred["ridge", deep]
     yield "centred_cosine", f"ridge/depth-{shallow} - depth-{deep}", sample.mean(decline)
     yield "raw_cosine", "mean_vector", sample.mean(cosines(mean, test[deep][1]))
+
+
+STUDY = Study("S05", measure)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import ortho_group
 
-from taebench.errors import TaeBenchError
-from taebench.files import sha256_of_json
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import sha256_of_json
+from taebench.base.seeds import stream
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
 from taebench.language.propositions import Proposition
-from taebench.seeds import stream
-from taebench.substrates.codebook import SLOT_VALUES, Codebook, Floats, to_fillers, to_propositions
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Floats, to_fillers, to_propositions
 from taebench.substrates.protocol import Vectors
 
 # In units of one word vector's squared length. A clause has six of them.

@@ -1,9 +1,26 @@
 """A checkpoint that another profile trains, under the same name."""
 
+import shutil
+
 from pydantic import Field
 
-from taebench.settings import Settings
+from taebench.base.settings import Settings
+from taebench.substrates.kind import Kind, Materials
 
 
 class BorrowedSettings(Settings):
     profile: str = Field(pattern=r"^[a-z][a-z0-9-]*$")
+
+
+def _copy(given: Materials) -> None:
+    shutil.copytree(given.other, given.folder, dirs_exist_ok=True)
+
+
+KIND = Kind(
+    name="borrowed",
+    stage="borrow",
+    settings=BorrowedSettings,
+    make=_copy,
+    needs=("other_profile",),
+    position=7,
+)

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, write_json
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, write_json
+from taebench.base.originals import Original, declared
+from taebench.base.settings import Settings
+from taebench.base.tables import read_table, write_table
 from taebench.language.grammar import render
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, SLOTS, Proposition, Wording
-from taebench.originals import Original, declared
-from taebench.settings import Settings
 from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
+from taebench.substrates.kind import Kind
 from taebench.substrates.protocol import Vectors
-from taebench.tables import read_table, write_table
 
 _PLANS_FILE = "plans.parquet"
 _ALLOWED = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}
@@ -85,3 +86,16 @@ def plan(folder: Path, answers: Sequence[str]) -> Vectors:
     rows, absent = read_table(folder / _PLANS_FILE), np.full(read_config(folder)["d_z"], np.nan)
     vectors = dict(zip(rows.text, rows.vector, strict=True))
     return np.array([vectors.get(answer, absent) for answer in answers], dtype=np.float32)
+
+
+KIND = Kind(
+    name="brought_planners",
+    stage="bring-planner",
+    settings=BroughtPlannerSettings,
+    make=lambda given: bring_plans(given.settings, given.space.config["d_z"], given.folder),
+    needs=("data_file", "space"),
+    opens=lambda config: config["kind"] == "planner" and "language_model" not in config,
+    plan=plan,
+    groups=("planners",),
+    position=9,
+)

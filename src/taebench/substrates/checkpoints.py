@@ -8,12 +8,19 @@ from typing import Any
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, read_text, replacing, require_version, sha256_of_json, write_json
-from taebench.substrates.batching import best_device, cut_to
-from taebench.substrates.decoding import decode_greedily, log_probability_of_texts
-from taebench.substrates.morphemes import TOKENS, tokenize
-from taebench.substrates.network import MAX_TOKENS, Decoder
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import (
+    digest_of_file,
+    read_text,
+    replacing,
+    require_version,
+    sha256_of_json,
+    write_json,
+)
+from taebench.substrates.parts.batching import best_device, cut_to
+from taebench.substrates.parts.decoding import decode_greedily, log_probability_of_texts
+from taebench.substrates.parts.morphemes import TOKENS, tokenize
+from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import Vectors
 
 CHECKPOINT_VERSION = 1

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.user_code import LOADING_SECONDS, guarded
 from taebench.substrates.protocol import Differentiable
-from taebench.user_code import LOADING_SECONDS, guarded
 
 SAMPLE = (
     "The dog chased the cat.",

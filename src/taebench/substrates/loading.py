@@ -1,22 +1,28 @@
-"""Open a trained substrate of any kind."""
+"""Open a checkpoint of any kind. To add a kind, add a file in this folder that assigns `KIND`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, sha256_of_json
-from taebench.substrates import brought_plans, planner
+from taebench.base.discovery import Table
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, sha256_of_json
 from taebench.substrates.checkpoints import read_config
-from taebench.substrates.natural_organism import NaturalOrganism
-from taebench.substrates.organism import Organism
-from taebench.substrates.plugins import Plugged
-from taebench.substrates.pretrained import Pretrained
-from taebench.substrates.protocol import Vectors
-from taebench.substrates.sonar.adapter import Sonar
+from taebench.substrates.kind import Kind
+from taebench.substrates.protocol import Loaded, Vectors
 
+KINDS: Table[Kind] = Table("taebench.substrates", "KIND")
 # A planner's checkpoint holds a copy of its space's, under this name.
 SPACE_FOLDER = "space"
+
+
+def _kind_of(folder: Path) -> Kind:
+    config = read_config(folder)
+    if (kind := next((kind for kind in KINDS.values() if kind.opens(config)), None)) is None:
+        raise TaeBenchError(
+            f"{folder / 'config.json'}: a substrate of kind {config['kind']!r} needs a newer TAE-Bench."
+        )
+    return kind
 
 
 class Planned:
@@ -37,7 +43,9 @@ class Planned:
             self.log_probability: Any = self.space.log_probability
 
     def plan(self, texts: Sequence[str]) -> Vectors:
-        return (planner if "language_model" in self.config else brought_plans).plan(self.folder, texts)
+        plan = _kind_of(self.folder).plan
+        assert plan is not None
+        return plan(self.folder, texts)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self.space.encode(texts)
@@ -46,20 +54,6 @@ class Planned:
         return self.space.decode(vectors)
 
 
-Loaded = Organism | Pretrained | NaturalOrganism | Sonar | Plugged | Planned
-_KINDS: dict[str, type[Loaded]] = {
-    "organism": Organism,
-    "pretrained": Pretrained,
-    "natural": NaturalOrganism,
-    "sonar": Sonar,
-    "plugin": Plugged,
-    "planner": Planned,
-}
-
-
 def load_substrate(folder: Path) -> Loaded:
-    if (kind := read_config(folder)["kind"]) not in _KINDS:
-        raise TaeBenchError(
-            f"{folder / 'config.json'}: a substrate of kind {kind!r} needs a newer TAE-Bench."
-        )
-    return _KINDS[kind](folder)
+    """Open the checkpoint in `folder`."""
+    return (_kind_of(folder).load or Planned)(folder)

@@ -13,16 +13,24 @@ from pydantic import Field
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
-from taebench.files import digest_of_file
-from taebench.settings import Settings
-from taebench.substrates.batching import best_device, encode_in_blocks
+from taebench.base.files import digest_of_file
+from taebench.base.settings import Settings
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.decoding import decode_greedily
-from taebench.substrates.morphemes import END, PAD, START, UNKNOWN, padded
-from taebench.substrates.network import MAX_TOKENS, Architecture, Decoder, Encoder, mean_pooled, with_noise
-from taebench.substrates.pieces import train_pieces
+from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.parts.batching import best_device, encode_in_blocks
+from taebench.substrates.parts.decoding import decode_greedily
+from taebench.substrates.parts.morphemes import END, PAD, START, UNKNOWN, padded
+from taebench.substrates.parts.network import (
+    MAX_TOKENS,
+    Architecture,
+    Decoder,
+    Encoder,
+    mean_pooled,
+    with_noise,
+)
+from taebench.substrates.parts.pieces import train_pieces
+from taebench.substrates.parts.training import Recipe, exposure, lengths_of, train, trimmed
 from taebench.substrates.protocol import TokenStates, Vectors
-from taebench.substrates.training import Recipe, exposure, lengths_of, train, trimmed
 
 _PIECES_FILE = "pieces.model"
 
@@ -135,3 +143,16 @@ class NaturalOrganism(TrainedSubstrate):
 
     def decode(self, vectors: Vectors) -> list[str]:
         return decode_greedily(self.decoder, vectors, self.pieces.decode)
+
+
+KIND = Kind(
+    name="natural_organisms",
+    stage="train-natural",
+    settings=NaturalOrganismSettings,
+    make=trained_by(train_natural_organism),
+    needs=("natural_text",),
+    opens=lambda config: config["kind"] == "natural",
+    load=NaturalOrganism,
+    groups=("natural",),
+    position=5,
+)

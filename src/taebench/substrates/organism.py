@@ -9,12 +9,13 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from taebench.settings import Settings
-from taebench.substrates.batching import best_device, encode_in_blocks
+from taebench.base.settings import Settings
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.network import Architecture, Decoder, Encoder
+from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.parts.batching import best_device, encode_in_blocks
+from taebench.substrates.parts.network import Architecture, Decoder, Encoder
+from taebench.substrates.parts.training import Recipe, exposure, lengths_of, token_table, train, trimmed
 from taebench.substrates.protocol import Vectors
-from taebench.substrates.training import Recipe, exposure, lengths_of, token_table, train, trimmed
 
 
 class OrganismSettings(Settings):
@@ -88,3 +89,15 @@ class Organism(TrainedSubstrate):
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)
+
+
+KIND = Kind(
+    name="organisms",
+    stage="train-organism",
+    settings=OrganismSettings,
+    make=trained_by(train_organism),
+    opens=lambda config: config["kind"] == "organism",
+    load=Organism,
+    groups=("organisms",),
+    position=2,
+)

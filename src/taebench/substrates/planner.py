@@ -10,15 +10,16 @@ from pydantic import Field
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
+from taebench.base.settings import Settings
 from taebench.language.prompts import prompt_for
-from taebench.settings import Settings
-from taebench.substrates.batching import encode_in_blocks
 from taebench.substrates.checkpoints import read_config, save_checkpoint
-from taebench.substrates.hub import FrozenModel, require_source
-from taebench.substrates.network import MAX_TOKENS, Architecture, Layer
+from taebench.substrates.kind import Kind
+from taebench.substrates.parts.batching import encode_in_blocks
+from taebench.substrates.parts.hub import FrozenModel, require_source
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
+from taebench.substrates.parts.training import Recipe, optimise
 from taebench.substrates.protocol import Substrate, Vectors
-from taebench.substrates.training import Recipe, optimise
 
 _POOLS = 4
 
@@ -142,3 +143,16 @@ def plan(folder: Path, answers: Sequence[str]) -> Vectors:
         config["d_z"],
         model.device,
     )
+
+
+KIND = Kind(
+    name="planners",
+    stage="train-planner",
+    settings=PlannerSettings,
+    make=lambda given: train_head(given.corpus, given.settings, given.space, given.folder, given.snapshot),
+    needs=("corpus", "space"),
+    opens=lambda config: config["kind"] == "planner" and "language_model" in config,
+    plan=plan,
+    groups=("planners",),
+    position=8,
+)

@@ -6,14 +6,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, sha256_of_json, write_json
-from taebench.originals import Original, declared
-from taebench.settings import Settings
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, sha256_of_json, write_json
+from taebench.base.fingerprints import fingerprint
+from taebench.base.originals import Original, declared
+from taebench.base.settings import Settings
+from taebench.base.user_code import LOADING_SECONDS, guarded, own_files, packages_of, run_file
 from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
 from taebench.substrates.conformance import SAMPLE, check_substrate
+from taebench.substrates.kind import Kind
 from taebench.substrates.protocol import Vectors
-from taebench.user_code import LOADING_SECONDS, guarded, own_files, packages_of, run_file
 
 _VECTORS_AT_ONCE = 256
 
@@ -51,7 +53,7 @@ def bring_plugin(settings: PluginSettings, folder: Path) -> None:
         "file": settings.file,
         "d_z": plugin.encode(list(SAMPLE)).shape[1],
         "plugin_identity": plugin.identity,
-        "code": {file.name: digest_of_file(file) for file in files},
+        "code": {file.name: fingerprint(file.read_bytes(), file.suffix) for file in files},
         "packages": packages_of(files),
         "decoding": getattr(plugin, "decoding", None),
         "originals": declared("substrate", settings.original, plugin.identity, settings.file),
@@ -93,3 +95,16 @@ class Plugged:
 
     def decode(self, vectors: Vectors) -> list[str]:
         return self._in_parts("decode", np.array(vectors, np.float32))
+
+
+KIND = Kind(
+    name="plugins",
+    stage="bring-substrate",
+    settings=PluginSettings,
+    make=lambda given: bring_plugin(given.settings, given.folder),
+    needs=("code_file",),
+    opens=lambda config: config["kind"] == "plugin",
+    load=Plugged,
+    groups=("organisms",),
+    position=6,
+)

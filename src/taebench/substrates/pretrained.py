@@ -8,13 +8,14 @@ import pandas as pd
 import torch
 from pydantic import Field
 
-from taebench.settings import Settings
+from taebench.base.settings import Settings
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.hub import require_source
-from taebench.substrates.network import Architecture, Decoder
+from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.parts.hub import require_source
+from taebench.substrates.parts.network import Architecture, Decoder
+from taebench.substrates.parts.sentence_encoder import SentenceEncoder
+from taebench.substrates.parts.training import Recipe, token_table, train
 from taebench.substrates.protocol import Vectors
-from taebench.substrates.sentence_encoder import SentenceEncoder
-from taebench.substrates.training import Recipe, token_table, train
 
 # Relative to the mean variance. Without it, whitening would blow up the directions that hold only rounding.
 _VARIANCE_FLOOR = 0.01
@@ -77,3 +78,14 @@ class Pretrained(TrainedSubstrate):
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self.encoder.encode(texts)
+
+
+KIND = Kind(
+    name="pretrained",
+    stage="train-decoder",
+    settings=PretrainedSettings,
+    make=trained_by(train_decoder),
+    opens=lambda config: config["kind"] == "pretrained",
+    load=Pretrained,
+    position=3,
+)

@@ -1,7 +1,7 @@
 """What the benchmark needs from a text autoencoder."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,15 @@ class Substrate(Protocol):
     def encode(self, texts: Sequence[str]) -> Vectors: ...
 
     def decode(self, vectors: Vectors) -> list[str]: ...
+
+
+class Loaded(Substrate, Protocol):
+    """A substrate that was opened from a checkpoint."""
+
+    # The checkpoint's config.json.
+    config: dict[str, Any]
+    # What every record of a run on it says about it: at least its `identity` and its `decoding`.
+    details: dict[str, Any]
 
 
 @runtime_checkable

@@ -6,6 +6,7 @@ however its files are named or written. Add cases freely: a contract checks only
 
 import json
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import chdir
 from functools import cache
@@ -18,18 +19,22 @@ import numpy as np
 import pandas as pd
 import torch
 
-from taebench.files import sha256_of_json, write_json
+from taebench.base.files import sha256_of_json, write_json
+from taebench.base.seeds import stream
+from taebench.base.tables import read_table
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings, build_cohorts
+from taebench.language.factors import FACTORS
 from taebench.language.prompts import prompt_for
-from taebench.language.propositions import FACTORS, Proposition
+from taebench.language.propositions import Proposition
 from taebench.methods.api import EditRequest
-from taebench.methods.nulls import nulls
+from taebench.methods.parts.nulls import nulls
 from taebench.pipeline.contracts.reference_world import METHODS, BlockCode
-from taebench.pipeline.evaluating import evaluate_methods
-from taebench.pipeline.scoring import score_methods
+from taebench.pipeline.evaluation.evaluate import evaluate
+from taebench.pipeline.evaluation.inputs import Opened
 from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench
+from taebench.protocol.cells import cells_for
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.energy import apply_edits
@@ -38,12 +43,10 @@ from taebench.protocol.outcomes import judge_edit, token_f1
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tallies import CELL
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.seeds import stream
 from taebench.substrates.checkpoints import DECODING
-from taebench.substrates.decoding import decode_greedily
-from taebench.substrates.morphemes import detokenize, tokenize
-from taebench.substrates.network import Architecture, Decoder
-from taebench.tables import read_table
+from taebench.substrates.parts.decoding import decode_greedily
+from taebench.substrates.parts.morphemes import detokenize, tokenize
+from taebench.substrates.parts.network import Architecture, Decoder
 
 Cases = Iterator[tuple[str, Any]]
 
@@ -178,8 +181,8 @@ def _counts_and_scores(bench: Bench) -> list[tuple[str, Any]]:
             {"evaluation": {"seed": 0, "refit_draws": 1}, "bootstrap": _BOOTSTRAP.model_dump()},
         )
         stage, folder = Stage("reference", "score", modules=()), Path(scratch, "answers")
-        evaluate_methods(stage, methods, bench, folder, substrate="code", rung="L1", details={})
-        for name, results in score_methods(stage, folder.iterdir()).items():
+        opened = Opened(bench, {"substrate": "code", "rung": "L1", "details": {}})
+        for name, results in evaluate(stage, opened, methods, cells_for(), folder).items():
             assert results is not None
             for path in sorted(stage.records.glob(f"score.code.{name}/counts-*.parquet")):
                 for case, rows in _by_cell(f"counts of {name} in", read_table(path)):
@@ -203,6 +206,7 @@ def _plain(value: Any) -> Any:
 @cache
 def reference_cases() -> list[tuple[str, str]]:
     """Run every case with today's code. Return names and values as JSON, causes before effects."""
+    print("Running the reference cases…", file=sys.stderr)
     cohorts, code, certifier = build_cohorts(_SIZES), BlockCode(), Certifier()
     encodings = Encodings(cohorts.texts(), code.encode(cohorts.texts()))
     bench = Bench(

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from taebench.base.seeds import stable_int, stream
 from taebench.language.grammar import Clause, parse_clauses, render_clauses
 from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.propositions import GRAMMATICAL_VALUES, Proposition, Wording
@@ -28,7 +29,6 @@ from taebench.methods.api import (
     Reader,
     certain,
 )
-from taebench.seeds import stable_int, stream
 from taebench.substrates.protocol import Vectors
 
 _BLOCK = 8
@@ -66,7 +66,7 @@ class BlockCode:
             clauses = []
             for place in range(1 + int(lengths[1].mean() > 0.7)):
                 *slots, voice = (own[index[row, place]] for own, index in zip(_VALUES, nearest, strict=True))
-                clauses.append(Clause(Proposition(*slots), Wording(voice)))  # type: ignore[arg-type]
+                clauses.append(Clause(Proposition(*slots), Wording(voice)))
             texts.append(render_clauses(clauses) if lengths.max() < 2.6 else "")
         return texts
 
@@ -105,7 +105,7 @@ class _Rounding:
     def compress(self, vectors: Vectors) -> Numbers:
         return np.round(1.7 * vectors)
 
-    def expand(self, codes: Numbers) -> Vectors:
+    def expand(self, codes: Numbers) -> Numbers:
         return codes / 1.7
 
 

@@ -1,15 +1,32 @@
 """A1: does the method stake confidence on what it cannot know?"""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from taebench.methods.access import Task
 from taebench.methods.api import Numbers, Questions
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.questions import COIN, choices_of
+from taebench.protocol.task import (
+    OVERALL,
+    Band,
+    Column,
+    Counters,
+    Metrics,
+    Row,
+    Task,
+    on_certified,
+    rates,
+)
 from taebench.protocol.tasks.reading import fit_reader, put_questions, with_certification
+
+if TYPE_CHECKING:
+    from taebench.protocol.uncertainty import Draws, Estimate, Resampled
 
 PRESENT_TOPICS = ("role", "polarity", "tense")
 
@@ -35,7 +52,7 @@ def _judge(attempt: Attempt, cell: str, topic: str, split: str, committed: Answe
     return judged.sort_index()
 
 
-def ask(attempt: Attempt, task: Task) -> list[Judge]:
+def ask(attempt: Attempt, task: str) -> list[Judge]:
     cells = [("present", topic, "combination") for topic in PRESENT_TOPICS]
     cells += [("absent", topic, "combination") for topic in (COIN, *attempt.bench.omits)]
     cells += [("shift", "role", "construction")]
@@ -48,3 +65,82 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
         committed = put_questions(attempt, reader, rows, f"{task}/{cell}/{topic}", choices, staked=True)
         judges.append(partial(_judge, attempt, cell, topic, split, committed))
     return judges
+
+
+def absence_penalty(cell: Resampled, factor: str) -> Draws:
+    if factor.startswith("absent/"):
+        return 0.0 - cell.ratio("stake", "certified")
+    return np.minimum(cell.ratio("won", "certified"), 0)
+
+
+def count(rows: pd.DataFrame) -> Counters:
+    """Return what each judged row adds to the counts of its noun family."""
+    rows = rows.assign(
+        committed=rows.stake > 0, correct=(1 + np.sign(rows.won)) / 2, confidence=(1 + rows.stake) / 2
+    )
+    return on_certified(rows, "stake", "won", "committed", "correct", "confidence")
+
+
+def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
+    """Return how to compute each score of one cell."""
+    metrics: Metrics = {}
+    if not factor.startswith("present/"):
+        metrics["absence_penalty"] = lambda: cell.estimate(absence_penalty(cell, factor))
+    metrics["stake_won"] = lambda: cell.mean("won", "certified")
+    metrics["confidence"] = lambda: cell.mean("confidence", "certified")
+    return metrics | rates(cell, commit_rate=("committed", "certified"), accuracy=("correct", "certified"))
+
+
+class _Absence(Task):
+    def summarise(self, cells: Sequence[tuple[Row, Resampled]]) -> Iterator[tuple[Row, str, Estimate, str]]:
+        """The worst cell's penalty, chosen again in each resample, so that more cells cannot dilute it."""
+        if not (
+            staked := [(keys, cell) for keys, cell in cells if not keys["factor"].startswith("present/")]
+        ):
+            return
+        penalties = np.array([absence_penalty(cell, keys["factor"]) for keys, cell in staked])
+        keys, cell = staked[int(penalties[:, 0].argmin())]
+        worst, overall = cell.estimate(penalties.min(0)), keys | {"factor": OVERALL, "split": OVERALL}
+        yield overall, "absence_penalty", worst, f"the worst cell is {keys['factor']}"
+        yield overall, "overclaims", cell.exact(float(worst.high < 0)), ""
+
+    def difference(self, factor: str, own: Resampled, rival: Resampled) -> Estimate:
+        return own.estimate(absence_penalty(own, factor) - absence_penalty(rival, factor))
+
+    def by_family(self, counts: pd.DataFrame) -> pd.Series:
+        counts = counts[~counts.factor.str.startswith("present/")]
+        won = counts.won.mask(counts.factor.str.startswith("absent/"), 0 - counts.stake)
+        return won / counts.certified.where(counts.certified > 0)
+
+    def deciding_rows(self, results: pd.DataFrame) -> pd.DataFrame:
+        # Abstaining everywhere has no penalty, so a control must also be right where there is an answer.
+        answerable = (results.metric == "stake_won") & ~results.factor.str.startswith("absent/")
+        return results[answerable | results.index.isin(self.headline_rows(results).index)]
+
+
+TASK = _Absence(
+    name="A1",
+    group="Absence",
+    part="reader",
+    ask=ask,
+    count=count,
+    metrics=metrics,
+    bands=[
+        Band(
+            "A1",
+            "A1 absence",
+            [
+                Column("penalty: absent", "absent/coin", "absence_penalty", (-1, 0)),
+                Column("penalty: passives", "shift/role", "absence_penalty", (-1, 0)),
+                Column("commits: role", "present/role", "commit_rate"),
+            ],
+        )
+    ],
+    headline="absence_penalty",
+    has_overall=True,
+    fixed_splits=(OVERALL,),
+    questions_per_item=2,
+    calibrated=True,
+    position=7,
+    turn=4,
+)

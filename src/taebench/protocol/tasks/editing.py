@@ -1,16 +1,32 @@
 """I2: can the method change one factor and nothing else?"""
 
+from __future__ import annotations
+
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import PRIMARY_SPLIT
-from taebench.language.propositions import FACTORS
-from taebench.methods.access import Task
+from taebench.language.factors import FACTORS
 from taebench.methods.api import EditRequest
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.edits import judge_edits
+from taebench.protocol.task import (
+    Band,
+    Counters,
+    Metrics,
+    Task,
+    columns_for,
+    on_both_sets,
+    on_certified,
+    rates,
+    shares,
+)
+
+if TYPE_CHECKING:
+    from taebench.protocol.uncertainty import Resampled
 
 
 def _judge(attempt: Attempt, variant: str, committed: list[Answer], dose: float) -> pd.DataFrame:
@@ -25,7 +41,7 @@ def _judge(attempt: Attempt, variant: str, committed: list[Answer], dose: float)
     return judged.assign(same_as=np.select(equal, ["native", "oracle"], "")).sort_values("item_id")
 
 
-def ask(attempt: Attempt, task: Task) -> list[Judge]:
+def ask(attempt: Attempt, task: str) -> list[Judge]:
     judges: list[Judge] = []
     # A user's sentences may lack some factors.
     asked = set(attempt.bench.test.items.factor)
@@ -48,7 +64,65 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
                 committed.append((split, Answer(items, name)))
                 if variant == next(iter(attempt.method.editors)):
                     attempt.own_edits.setdefault(split, []).append((items, edits))
-        for dose in (1.0,) if attempt.refit or attempt.method.kind == "reference" else attempt.doses:
-            if dosed := [answer for split, answer in committed if dose == 1 or split == PRIMARY_SPLIT]:
+        # Only the primary split has other doses than 1, and a refit or a reference has none.
+        doses = (1.0,) if attempt.refit or attempt.method.kind == "reference" else attempt.doses
+        for dose in dict.fromkeys((*doses, 1.0)):
+            if dosed := [
+                own for split, own in committed if dose in (doses if split == PRIMARY_SPLIT else (1,))
+            ]:
                 judges.append(partial(_judge, attempt, variant, dosed, dose))
     return judges
+
+
+def count(rows: pd.DataFrame) -> Counters:
+    """Return what each judged row adds to the counts of its noun family."""
+    nulls = [column for column in rows if column.startswith("null_")]
+    return (
+        on_both_sets(rows, "success", "target_success", "preserved")
+        | on_certified(rows, "oracle_success", "abstained", *nulls)
+        | {"invalid": rows.invalid, "proposed_ratio": rows.proposed_ratio.fillna(0), "valid": ~rows.invalid}
+    )
+
+
+def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
+    """Return how to compute each score of one cell."""
+    metrics = (
+        rates(cell, fraction_of_ceiling=("success", "oracle_success"))
+        | shares(cell, "certified", "success", "target_success", "preserved", "abstained")
+        | shares(cell, "items", "success_full", "target_success_full", "preserved_full", "invalid")
+    )
+    if kind == "null":
+        return metrics
+
+    nulls = [name for name in cell.counts if name.startswith("null_") and name != "null_best_for_item"]
+    metrics["best_null"] = lambda: cell.rate(cell.best(nulls), "oracle_success")
+    metrics["premium"] = lambda: cell.lead("success", nulls, "oracle_success")
+    metrics["premium_strict"] = lambda: cell.lead("success", ["null_best_for_item"], "oracle_success")
+    if cell.counts["valid"].any():
+        metrics["proposed_energy"] = lambda: cell.mean("proposed_ratio", "valid")
+    return metrics
+
+
+class _Editing(Task):
+    def gate(self, cell: Resampled) -> str:
+        return "" if cell.counts["oracle_success"].any() else "the oracle never succeeds"
+
+
+TASK = _Editing(
+    name="I2",
+    group="Control",
+    part="editor",
+    ask=ask,
+    count=count,
+    metrics=metrics,
+    bands=[
+        Band("I2", "I2 editing: target success", columns_for(FACTORS, "target_success")),
+        Band("I2", "I2 editing: the rest is preserved", columns_for(FACTORS, "preserved")),
+    ],
+    ratio=("success", "oracle_success"),
+    has_doses=True,
+    calibrated=True,
+    position=6,
+    # First, because the other tasks show the method counterfactual vectors and true edits.
+    turn=1,
+)

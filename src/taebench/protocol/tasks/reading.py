@@ -1,19 +1,33 @@
-"""R1 and R2: can the method tell what a vector holds?"""
+"""What the reading tasks share. Each asks whether the method can tell something that a vector holds."""
+
+from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import SPLITS
-from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
-from taebench.methods.access import MethodError, Task
+from taebench.language.topics import answer
+from taebench.methods.access import MethodError
 from taebench.methods.api import Numbers, Reader, certain
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.bench import Bench
 from taebench.protocol.questions import choices_of
+from taebench.protocol.task import (
+    Band,
+    Counters,
+    Metrics,
+    Task,
+    columns_for,
+    on_both_sets,
+    on_certified,
+    rates,
+)
 
-TOPICS_OF_TASK = {"R1": CONTENT_TOPICS, "R2": RELATION_TOPICS}
+if TYPE_CHECKING:
+    from taebench.protocol.uncertainty import Resampled
 
 
 def fit_reader(attempt: Attempt, topic: str) -> Reader | None:
@@ -47,7 +61,7 @@ def _credit(probabilities: Numbers, truth: Numbers) -> Numbers:
     return best[np.arange(len(best)), truth] / best.sum(1)
 
 
-def _judge(attempt: Attempt, task: Task, topic: str, split: str, committed: Answer) -> pd.DataFrame:
+def _judge(attempt: Attempt, task: str, topic: str, split: str, committed: Answer) -> pd.DataFrame:
     rows, choices = (
         with_certification(attempt.bench, committed.rows),
         choices_of(topic, split, attempt.bench.test_role),
@@ -70,13 +84,14 @@ def _judge(attempt: Attempt, task: Task, topic: str, split: str, committed: Answ
     return judged.sort_index()
 
 
-def ask(attempt: Attempt, task: Task) -> list[Judge]:
+def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judge]:
+    """Put the questions on each topic to the method's reader, and return the judges of its answers."""
     judges: list[Judge] = []
-    for topic in TOPICS_OF_TASK[task]:
+    for topic in topics:
         if (reader := fit_reader(attempt, topic)) is None:
             attempt.unsupported.append((task, topic))
             continue
-        for split in SPLITS:
+        for split in attempt.splits:
             rows, choices = (
                 attempt.bench.questions(topic, attempt.bench.test_role, split),
                 choices_of(topic, split, attempt.bench.test_role),
@@ -84,3 +99,56 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
             committed = put_questions(attempt, reader, rows, f"{task}/{topic}/{split}", choices, staked=False)
             judges.append(partial(_judge, attempt, task, topic, split, committed))
     return judges
+
+
+def count(rows: pd.DataFrame) -> Counters:
+    """Return what each judged row adds to the counts of its noun family."""
+    # AUC compares questions within a family, which makes it a ratio of sums like every other score.
+    scored = rows.certified & rows.score.notna()
+    yes, no = scored & rows.positive, scored & ~rows.positive
+    keys = [rows[key] for key in ("factor", "variant", "split", "family")]
+    ranks = rows.score.where(scored).groupby(keys).rank() - rows.score.where(yes).groupby(keys).rank()
+    auc = {"auc_wins": ranks.fillna(0), "auc_pairs": yes * no.groupby(keys).transform("sum")}
+    return on_both_sets(rows, "correct") | on_certified(rows, "lens_correct", "chance") | auc
+
+
+def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
+    """Return how to compute each score of one cell."""
+    metrics = rates(
+        cell,
+        fraction_of_ceiling=("correct", "lens_correct"),
+        accuracy=("correct", "certified"),
+        accuracy_full=("correct_full", "items"),
+        ceiling=("lens_correct", "certified"),
+    )
+    metrics["chance"] = lambda: cell.exact(cell.ratio("chance", "certified")[0])
+    if cell.counts["auc_pairs"].any():
+        metrics["auc"] = lambda: cell.rate("auc_wins", "auc_pairs")
+    return metrics
+
+
+class _Reading(Task):
+    def gate(self, cell: Resampled) -> str:
+        at_chance = cell.rate("lens_correct", "certified").low <= cell.ratio("chance", "certified")[0]
+        return "the decoder-lens is not above chance" * bool(at_chance)
+
+
+def reading_task(name: str, title: str, topics: tuple[str, ...], *, position: int, turn: int) -> Task:
+    """Return a task that asks about `topics`, and scores the answers as a fraction of the decoder-lens's."""
+    return _Reading(
+        name=name,
+        group="Read",
+        part="reader",
+        ask=partial(ask_about, topics),
+        count=count,
+        metrics=metrics,
+        bands=[Band(name, f"{name} {title}: fraction of decoder-lens", columns_for(topics))],
+        ratio=("correct", "lens_correct"),
+        # A fitted reader cannot name an unseen noun.
+        primary_split="combination",
+        fixed_splits=SPLITS,
+        questions_per_item=2,
+        calibrated=True,
+        position=position,
+        turn=turn,
+    )

@@ -1,16 +1,33 @@
 """C1: does a code of the declared size hold enough to rebuild the vector?"""
 
+from __future__ import annotations
+
 from copy import deepcopy
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import sources
-from taebench.methods.access import MethodError, Task
+from taebench.methods.access import MethodError
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.outcomes import says
+from taebench.protocol.task import (
+    Band,
+    Column,
+    Counters,
+    Metrics,
+    Task,
+    on_both_sets,
+    on_certified,
+    rates,
+    shares,
+)
 from taebench.substrates.protocol import Vectors
+
+if TYPE_CHECKING:
+    from taebench.protocol.uncertainty import Resampled
 
 
 def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
@@ -36,7 +53,7 @@ def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
     return judged.sort_index()
 
 
-def ask(attempt: Attempt, task: Task) -> list[Judge]:
+def ask(attempt: Attempt, task: str) -> list[Judge]:
     assert attempt.method.codec is not None
     bench = attempt.bench
     mean = bench.encodings.of(bench.items("fitting", "all").source_text).mean(0)
@@ -59,3 +76,43 @@ def ask(attempt: Attempt, task: Task) -> list[Judge]:
         attempt.commit(name, rebuilt, (len(items), attempt.lab.d_z))
         judges.append(partial(_judge, attempt, mean, Answer(reordered, name)))
     return judges
+
+
+def count(rows: pd.DataFrame) -> Counters:
+    """Return what each judged row adds to the counts of its noun family."""
+    return on_both_sets(rows, "success") | on_certified(rows, "cosine", "squared_error", "squared_spread")
+
+
+def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
+    """Return how to compute each score of one cell."""
+    return (
+        rates(cell, fraction_of_ceiling=("success", "certified"))
+        | shares(cell, "items", "success_full")
+        | {
+            "centred_cosine": lambda: cell.mean("cosine", "certified"),
+            "variance_explained": lambda: cell.estimate(1 - cell.ratio("squared_error", "squared_spread")),
+        }
+    )
+
+
+TASK = Task(
+    name="C1",
+    group="Reconstruct",
+    part="codec",
+    ask=ask,
+    count=count,
+    metrics=metrics,
+    bands=[
+        Band(
+            "C1",
+            "C1 reconstruction",
+            [
+                Column("proposition kept", "proposition"),
+                Column("centred cosine", "proposition", "centred_cosine"),
+            ],
+        )
+    ],
+    calibrated=True,
+    position=3,
+    turn=5,
+)

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from taebench.errors import TaeBenchError
-from taebench.files import sha256_of_json
-from taebench.substrates.batching import best_device, cut_to, encode_in_blocks
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import sha256_of_json
 from taebench.substrates.checkpoints import read_config
+from taebench.substrates.parts.batching import best_device, cut_to, encode_in_blocks
 from taebench.substrates.protocol import CUT_OFF, TokenStates, Vectors
 from taebench.substrates.sonar import forward
 from taebench.substrates.sonar.assets import hubs, locate

@@ -6,8 +6,8 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from taebench.errors import TaeBenchError
-from taebench.files import digest_of_file, read_text, write_json
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, read_text, write_json
 from taebench.substrates.sonar.libraries import require_sonar
 from taebench.substrates.sonar.settings import (
     CARD_NAMES,

@@ -1,6 +1,6 @@
 """Import fairseq2 and sonar-space, or say how to mend the installation."""
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 
 
 def require_sonar() -> None:

@@ -11,16 +11,17 @@ from ruamel.yaml import YAML
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from taebench.files import replacing, write_json, write_text
-from taebench.settings import Settings
-from taebench.substrates.batching import best_device
-from taebench.substrates.network import Architecture, with_noise
-from taebench.substrates.pieces import train_pieces
+from taebench.base.files import replacing, write_json, write_text
+from taebench.base.settings import Settings
+from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.parts.batching import best_device
+from taebench.substrates.parts.network import Architecture, with_noise
+from taebench.substrates.parts.pieces import train_pieces
+from taebench.substrates.parts.training import Recipe, exposure, lengths_of, optimise, trimmed
 from taebench.substrates.sonar import forward
 from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
 from taebench.substrates.sonar.libraries import require_sonar
 from taebench.substrates.sonar.settings import CARD_NAMES, CARDS_FILE, Search, SonarSettings
-from taebench.substrates.training import Recipe, exposure, lengths_of, optimise, trimmed
 
 _PIECES_FILE = "pieces.model"
 
@@ -102,3 +103,14 @@ def train_miniature(
     }
     write_json(folder / "config.json", config)
     return curve
+
+
+# Its checkpoint opens as Meta's does, through `published.py`.
+KIND = Kind(
+    name="miniatures",
+    stage="train-miniature",
+    settings=MiniatureSettings,
+    make=trained_by(train_miniature),
+    groups=("organisms", "natural"),
+    position=4,
+)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from taebench.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError
 
 Format = Literal["float32", "bfloat16", "int8"]
 Product = Callable[[Tensor], Tensor]

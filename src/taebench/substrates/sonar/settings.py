@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from taebench.settings import Settings
-from taebench.yaml_files import load_yaml, lookup, read_yaml
+from taebench.base.settings import Settings
+from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 
 Part = Literal["encoder", "decoder", "tokenizer"]
 Precision = Literal["float32", "int8-vocabulary", "int8", "bfloat16"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from taebench.seeds import stream
+from taebench.base.seeds import stream
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.adapter import Sonar
 from taebench.substrates.sonar.settings import LANGUAGE

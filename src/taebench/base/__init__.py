@@ -1,0 +1,1 @@
+"""Files, tables, YAML, seeds, errors and jobs. Nothing here knows the benchmark."""

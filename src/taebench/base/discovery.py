@@ -1,0 +1,63 @@
+"""The tables through which factors, tasks, substrate kinds, method families and studies are found."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Any, TypeVar
+
+from taebench.base.errors import TaeBenchError
+from taebench.moved import file_of
+
+Member = TypeVar("Member")
+# The `position` of a member that does not choose one.
+LAST = 1000
+
+
+@cache
+def member_modules(package: str, variable: str) -> list[str]:
+    """Return the modules under `package` that assign `variable` at their top level. None is imported."""
+    assignment = re.compile(rf"^{variable} *(:.+?)?=".encode(), re.M)
+    folder = init.parent if (init := file_of(package)) else None
+    return [
+        ".".join([package, *path.relative_to(folder).with_suffix("").parts])
+        for path in sorted(folder.rglob("*.py") if folder else ())
+        if folder and assignment.search(path.read_bytes())
+    ]
+
+
+class Table(Mapping[str, Member]):
+    """Everything of one sort, by name. A file under `package` joins by assigning `variable`.
+
+    Members have a `name` and a `position`, and come in the order of their positions. They are imported on
+    first use. A stage that reaches a table depends on all of its members, unless it names some of them.
+    With `whole`, it always depends on all.
+    """
+
+    def __init__(self, package: str, variable: str, *, whole: bool = False) -> None:
+        self.package, self.variable, self.whole = package, variable, whole
+
+    @cached_property
+    def _found(self) -> dict[str, tuple[Any, str]]:
+        found: dict[str, tuple[Any, str]] = {}
+        for module in member_modules(self.package, self.variable):
+            member = getattr(import_module(module), self.variable)
+            if member.name in found:
+                raise TaeBenchError(
+                    f"{file_of(module)}: {found[member.name][1]} already defines {member.name}."
+                )
+            found[member.name] = member, module
+        return dict(sorted(found.items(), key=lambda each: (each[1][0].position, each[0])))
+
+    def module_of(self, name: str) -> str:
+        """Return the name of the module that defines the member `name`."""
+        return self._found[name][1]
+
+    def __getitem__(self, name: str) -> Member:
+        return self._found[name][0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)

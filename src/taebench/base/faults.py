@@ -1,0 +1,31 @@
+"""Faults that are the user's or the machine's end in a message. Only our own end in a traceback."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from taebench.base.errors import TaeBenchError
+
+# DuckDB, SQLite and safetensors each raise an error of their own, with the system's words in it.
+_OUT_OF_ROOM = ("No space left on device", "Disk quota exceeded", "File too large", "disk is full")
+
+
+def is_out_of_room(error: BaseException) -> bool:
+    codes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return getattr(error, "errno", None) in codes or any(words in str(error) for words in _OUT_OF_ROOM)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except TaeBenchError as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        if not is_out_of_room(error):
+            raise
+        sys.exit(
+            f"Error: there is no room to write: {str(error)[:300]}\n"
+            "Nothing that was finished is lost. Free some disk space, and run the same command again."
+        )

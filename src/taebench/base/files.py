@@ -1,0 +1,78 @@
+"""Atomic writes, and bytes that depend on nothing but the content."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from taebench.base.errors import TaeBenchError
+
+MAX_TEXT_BYTES = 50_000_000
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft beside `path` that replaces it only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())
+
+
+def require_file(path: Path, max_bytes: int) -> None:
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise TaeBenchError(f"{path}: {error.strerror}") from None
+    if size > max_bytes:
+        raise TaeBenchError(
+            f"{path}: {size / 1e6:.1f} MB, and the limit for such a file is {max_bytes / 1e6:g} MB."
+        )
+
+
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A user's UTF-8 file, with or without a byte-order mark."""
+    require_file(path, max_bytes)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise TaeBenchError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise TaeBenchError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def require_version(path: Path, found: Any, newest: int) -> None:
+    """Of a stored format."""
+    if isinstance(found, int) and found > newest:
+        raise TaeBenchError(
+            f"{path}: format version {found} is newer than this TAE-Bench reads ({newest}). Upgrade it."
+        )
+
+
+def canonical_json(value: Any) -> str:
+    return json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, canonical_json(value))
+
+
+def sha256_of_json(value: Any) -> str:
+    return hashlib.sha256(canonical_json(value).encode()).hexdigest()
+
+
+def digest_of_file(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()

@@ -1,0 +1,1 @@
+"""Run independent jobs, on this machine's cores or on a Ray cluster."""

@@ -1,0 +1,30 @@
+"""The one way to run independent jobs. It chooses between the local and the Ray back end."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.jobs import local, ray_cluster
+
+T = TypeVar("T")
+
+
+def run_jobs(
+    jobs: Sequence[Callable[[], T]], description: str, *, portable: bool = False, if_killed: T | None = None
+) -> list[T]:
+    """Results in the order of `jobs`. One after another where forking is unsafe: off Linux, or on a GPU.
+
+    `portable` jobs read no file of the project, so they go to a Ray cluster if there is one.
+    `if_killed` is the result of a job that kills its process.
+    """
+    if not jobs:
+        return []
+    address = os.environ.get(ray_cluster.ADDRESS) if portable else None
+    running = ray_cluster.spread(jobs, address) if address else local.spread(jobs)
+    done = dict(tqdm(running, description, len(jobs), unit="job", mininterval=2))
+    if len(done) < len(jobs) and if_killed is None:
+        raise TaeBenchError(f"{description}: a worker's process died, perhaps for lack of memory.")
+    return [done.get(index, if_killed) for index in range(len(jobs))]  # type: ignore[misc]

@@ -1,0 +1,26 @@
+"""Find a project's root, and the name that a profile has in it. Quick to import."""
+
+from pathlib import Path
+
+from taebench.base.errors import TaeBenchError
+
+
+def find_root(start: Path = Path()) -> Path:
+    for folder in (start := start.resolve(), *start.parents):
+        if (folder / "dvc.yaml").is_file() and (folder / "evidence").is_dir():
+            return folder
+    raise TaeBenchError(
+        f"{start} is not in a TAE-Bench project: no folder above it has dvc.yaml and evidence/. "
+        "`taebench init FOLDER` makes one."
+    )
+
+
+def profile_of(root: Path, profile: str) -> str:
+    """`default` stands for the root's own, whatever its parameters call it."""
+    from taebench.base.yaml_files import lookup, read_yaml
+
+    own = str(lookup(read_yaml(root / "params.yaml"), "profile"))
+    others = sorted(path.parent.name for path in root.glob("stages/*/params.yaml"))
+    if profile not in ("default", own, *others):
+        raise TaeBenchError(f"There is no profile {profile!r}. There are {', '.join([own, *others])}.")
+    return own if profile == "default" else profile

@@ -1,0 +1,143 @@
+"""The source files and libraries that a module depends on, read from its import statements."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from taebench.base.discovery import member_modules
+from taebench.base.files import sha256_of_json
+from taebench.base.fingerprints import SUFFIXES, fingerprint
+from taebench.moved import file_of, new_path
+
+PACKAGE = Path(__file__).parents[1]
+# Files are named as in the checkout, wherever the package is installed.
+PREFIX = "src/taebench/"
+# These note what a run did, or decide whether it may start. They cannot change its result, so they are in
+# no recipe, and neither is what only they import.
+BOOKKEEPING = (
+    *("moved", "provenance", "pipeline.plan", "pipeline.stage", "pipeline.contracts"),
+    *(
+        "base.discovery",
+        "base.errors",
+        "base.faults",
+        "base.files",
+        "base.git",
+        "base.source",
+        "base.yaml_files",
+    ),
+)
+# The libraries whose version can change a number, by the name under which they are imported.
+_LIBRARIES = {
+    **{name: name for name in ("numpy", "scipy", "pandas", "pyarrow", "torch", "transformers")},
+    **{name: name for name in ("spacy", "lemminflect", "sentencepiece", "fairseq2")},
+    **{"sklearn": "scikit-learn", "sentence_transformers": "sentence-transformers", "sonar": "sonar-space"},
+}
+_LINKS = (ast.Import, ast.ImportFrom, ast.Call)
+
+
+@cache
+def _syntax(source: Path) -> list[ast.AST]:
+    """Its nodes, without those that only a type checker runs."""
+    body = ast.parse(source.read_bytes(), source).body
+    running = (node for node in body if getattr(getattr(node, "test", None), "id", "") != "TYPE_CHECKING")
+    return [inner for node in running for inner in ast.walk(node) if isinstance(inner, _LINKS)]
+
+
+def names_imported_in(nodes: Iterable[ast.AST]) -> list[str]:
+    """Return the dotted name of everything that these syntax nodes import."""
+    names = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return names
+
+
+@cache
+def imported_names(source: Path) -> list[str]:
+    """Return what one of our files imports, also inside functions. The package uses no relative imports."""
+    return names_imported_in(_syntax(source))
+
+
+@cache
+def _tables(source: Path) -> list[tuple[list[str], bool]]:
+    """The modules of each `Table` that the file makes, and whether it is `whole`."""
+    return [
+        (member_modules(*map(ast.literal_eval, node.args)), bool(node.keywords))
+        for node in _syntax(source)
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Table"
+    ]
+
+
+def _reached(modules: Iterable[str], left_out: Iterable[str]) -> Iterator[Path]:
+    named, skipped = set(map(new_path, modules)), tuple(f"{PACKAGE.name}.{name}." for name in left_out)
+    pending, seen = list(named), set[str]()
+    while pending:
+        if (module := pending.pop()) in seen or f"{module}.".startswith(skipped):
+            continue
+        seen.add(module)
+        pending += [module.rpartition(".")[0]] * ("." in module)
+        if source := file_of(module if file_of(module) else new_path(module)):
+            yield from (path for suffix in SUFFIXES if (path := source.with_suffix(suffix)).is_file())
+            pending += imported_names(source)
+            for members, whole in _tables(source):
+                pending += members if whole or named.isdisjoint(members) else ()
+
+
+def source_files(*modules: str, left_out: Iterable[str] = ()) -> list[str]:
+    """Return every file that `modules` reach by import, without passing through the modules in `left_out`."""
+    return sorted({PREFIX + path.relative_to(PACKAGE).as_posix() for path in _reached(modules, left_out)})
+
+
+def path_of(name: str, root: Path = Path()) -> Path:
+    """Return where a recipe's file is today. One that is not the package's is a user's, under `root`."""
+    return PACKAGE / name.removeprefix(PREFIX) if name.startswith(PREFIX) else root / name
+
+
+def module_name(name: str) -> str:
+    """Return the module that a file of the package defines, such as "taebench.base.seeds"."""
+    return ".".join(Path(name).with_suffix("").parts[1:]).removesuffix(".__init__")
+
+
+def source_hash(name: str, root: Path = Path()) -> str | None:
+    """Return the fingerprint that a recipe's file has today, or None if it is gone."""
+    path = path_of(name, root)
+    return fingerprint(path.read_bytes(), path.suffix) if path.is_file() else None
+
+
+def source_hashes(*modules: str, left_out: Iterable[str] = BOOKKEEPING) -> dict[str, str]:
+    """Return the fingerprint of each file that can shape what `modules` compute."""
+    return {name: str(source_hash(name)) for name in source_files(*modules, left_out=left_out)}
+
+
+@cache
+def _installed(library: str) -> dict[str, str]:
+    with suppress(PackageNotFoundError):
+        return {library: version(library)}
+    return {}
+
+
+def library_versions(files: Iterable[str]) -> dict[str, str]:
+    """Return the installed version of each numerical or language library that our `files` import."""
+    ours = (path_of(name) for name in files if name.startswith(PREFIX) and name.endswith(".py"))
+    imported = {name.partition(".")[0] for path in ours if path.is_file() for name in imported_names(path)}
+    return {
+        library: found
+        for name in sorted(imported & _LIBRARIES.keys())
+        for library, found in _installed(_LIBRARIES[name]).items()
+    }
+
+
+@cache
+def package_hash() -> str:
+    """Return one hash of all the package's code, which no comment changes."""
+    names = (
+        PREFIX + path.relative_to(PACKAGE).as_posix()
+        for path in PACKAGE.rglob("*")
+        if path.suffix in SUFFIXES
+    )
+    return sha256_of_json({name: source_hash(name) for name in names})

@@ -1,0 +1,119 @@
+"""Run a user's Python file, and say where in their code something went wrong or got stuck."""
+
+import ast
+import faulthandler
+import multiprocessing
+import runpy
+import signal
+import sys
+import sysconfig
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+from typing import Any
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.faults import is_out_of_room
+from taebench.base.files import require_file
+from taebench.base.source import PACKAGE, names_imported_in
+
+MAX_SOURCE_BYTES = 1_000_000
+LOADING_SECONDS = 600.0
+_NOT_THEIRS = (str(PACKAGE), "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
+_distributions = cache(packages_distributions)
+
+
+class _Late(BaseException):
+    """No Exception, so that a loop with `except Exception` does not swallow it."""
+
+
+def _interrupt(*_: Any) -> None:
+    raise _Late
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    if seconds is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGALRM, _interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+    # Native code may never look at the signal. A worker can be ended, and its parent goes on.
+    if in_worker := multiprocessing.parent_process() is not None:
+        faulthandler.dump_traceback_later(1.5 * seconds + 2, exit=True, file=2)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        if in_worker:
+            faulthandler.cancel_dump_traceback_later()
+
+
+def _place(error: BaseException) -> str:
+    """The innermost line of the user's own, or else the innermost line."""
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno))
+    frames = [frame for frame in frames if frame[0] != __file__] or frames
+    name, line = ([frame for frame in frames if not frame[0].startswith(_NOT_THEIRS)] or frames)[-1]
+    path = Path(name)
+    return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path.name}, line {line}"
+
+
+@contextmanager
+def guarded(who: str, seconds: float | None, kind: type[TaeBenchError] = TaeBenchError) -> Iterator[None]:
+    """Turn an error or a hang in the block into a `kind` that names the line."""
+    try:
+        with _time_limit(seconds):
+            yield
+    except _Late as error:
+        raise kind(f"{who} gave no answer in {seconds:g} s, and was stopped at {_place(error)}.") from None
+    except TaeBenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        if is_out_of_room(error):
+            raise
+        raise kind(f"{who} raised {type(error).__name__} at {_place(error)}: {str(error)[:500]}") from error
+
+
+def run_file(path: Path, seconds: float = LOADING_SECONDS) -> dict[str, Any]:
+    """The names that it defines. It may import modules that lie beside it."""
+    require_file(path, MAX_SOURCE_BYTES)
+    if path.suffix != ".py":
+        raise TaeBenchError(f"{path}: not a Python file.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    with guarded(f"Loading {path.name}", seconds):
+        return runpy.run_path(str(path.resolve()), run_name="taebench_user_file")
+
+
+def _imports(path: Path) -> set[str]:
+    try:
+        return {name.partition(".")[0] for name in names_imported_in(ast.walk(ast.parse(path.read_bytes())))}
+    except (SyntaxError, ValueError):
+        return set()
+
+
+def own_files(path: Path) -> list[Path]:
+    """`path`, and the modules and packages beside it that it reaches by import."""
+    found, pending = set[Path](), [path]
+    while pending:
+        if (file := pending.pop()) not in found and file.is_file():
+            found.add(file)
+            for name in _imports(file):
+                pending.append(path.parent / f"{name}.py")
+                if (path.parent / name / "__init__.py").is_file():
+                    pending += (path.parent / name).rglob("*.py")
+    return sorted(found)
+
+
+def packages_of(files: list[Path]) -> dict[str, str]:
+    """The version of each installed distribution that the files import."""
+    names = {name for file in files for name in _imports(file)} - sys.stdlib_module_names - {PACKAGE.name}
+    owners = _distributions() if names else {}
+    return {owner: version(owner) for name in names for owner in owners.get(name, ())}

@@ -1,0 +1,98 @@
+"""YAML that people edit, with errors that name the file, the line and the cause."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError, events
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text, require_version
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+# Of parameters and of claims.
+YAML_VERSION = 1
+MAX_YAML_BYTES = 2_000_000
+MAX_DEPTH = 32
+# With every alias written out.
+MAX_VALUES = 500_000
+
+
+def _check_limits(path: Path, text: str) -> None:
+    """On the stream of events, before anything is built from it."""
+    values, opened, size_of_anchor = 0, list[tuple[str, int]](), dict[str, int]()
+    for event in YAML(typ="safe").parse(text):
+        if isinstance(event, events.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            # Until it is closed, an alias of it would hold itself without end.
+            size_of_anchor[event.anchor] = MAX_VALUES
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, start = opened.pop()
+            size_of_anchor[anchor] = values - start
+        values += size_of_anchor.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
+        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            limit = f"{MAX_DEPTH} levels of nesting" if len(opened) > MAX_DEPTH else f"{MAX_VALUES:,} values"
+            raise TaeBenchError(f"{path}, line {event.start_mark.line + 1}: over the limit of {limit}.")
+
+
+@lru_cache(maxsize=32)
+def _parsed(path: Path, text: str) -> Any:
+    _check_limits(path, text)
+    return YAML(typ="safe").load(text)
+
+
+def read_yaml(path: Path) -> Any:
+    """With the parser that DVC uses, so that both read the same values."""
+    try:
+        return deepcopy(_parsed(path, read_text(path, MAX_YAML_BYTES)))
+    except (YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else str(path)
+        raise TaeBenchError(f"{place}: {getattr(error, 'problem', None) or error}") from None
+
+
+def lookup(document: Any, dotted: str) -> Any:
+    """None where the key is missing."""
+    for key in filter(None, dotted.split(".")):
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def _line(node: Any, keys: Sequence[str | int]) -> int:
+    """Of the deepest of `keys` that the file has."""
+    line = 0
+    for key in keys:
+        try:
+            line, node = node.lc.data[key][0], node[key]
+        except (AttributeError, KeyError, TypeError):
+            break
+    return line + 1
+
+
+def load_yaml(path: Path, model: type[Model], section: str = "") -> Model:
+    require_version(path, lookup(values := read_yaml(path), "version"), YAML_VERSION)
+    try:
+        return model.model_validate(lookup(values, section))
+    except ValidationError as error:
+        faults, document = error.errors(), YAML().load(read_text(path))
+    missing = [str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing"]
+    lines = []
+    for fault in faults:
+        keys = [*filter(None, section.split(".")), *fault["loc"]]
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            cause = "unknown key" + "".join(
+                f"; did you mean {key}?" for key in get_close_matches(str(keys[-1]).lower(), missing, 1)
+            )
+        elif not isinstance(fault["input"], dict):
+            cause += f" (got {repr(fault['input'])[:80]})"
+        lines.append(
+            f"{path}, line {_line(document, keys)}: {'.'.join(map(str, keys)) or 'the file'}: {cause}"
+        )
+    raise TaeBenchError("\n".join(lines))

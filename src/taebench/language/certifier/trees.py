@@ -1,0 +1,239 @@
+"""One clause from spaCy's dependency tree. spaCy gives any string a tree, so most of this is checks."""
+
+import re
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from taebench.language.certifier.inflection import noun_form, verb_forms
+from taebench.language.certifier.predicates import (
+    BE,
+    NEGATORS,
+    OTHER_NEGATIVES,
+    Argument,
+    ClauseParts,
+    assemble,
+)
+from taebench.language.grammar import VERB_FORMS
+from taebench.language.lexicon import NOUNS, VERBS
+from taebench.language.parses import Parse
+from taebench.language.propositions import Number
+from taebench.language.spacy_model import load_pipeline
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, Token
+
+_FINITE = ("VBD", "VBZ", "VBP", "MD")
+_AUXILIARY = ("aux", "auxpass")
+_SUBJECT = ("nsubj", "nsubjpass")
+_MODIFIER = ("amod", "compound", "nmod", "acl", "acomp")
+_CLITICS = {
+    **{"'m": "am", "m": "am", "'re": "are", "re": "are", "r": "are", "'ve": "have", "ve": "have"},
+    **{"'ll": "will", "ll": "will", "wo": "will", "ca": "can", "sha": "shall", "ai": "is"},
+    **{"n't": "not", "nt": "not"},
+}
+_PRONOUNS = {"me": "i", "us": "we", "him": "he", "her": "she", "them": "they", "whom": "who"}
+_PRONOUN_NUMBER: dict[str, Number] = {
+    **dict.fromkeys(("i", "he", "she", "it", "this", "that"), "singular"),
+    **dict.fromkeys(("we", "they", "these", "those", "both"), "plural"),
+}
+# Singular in form, and at ease with a plural verb.
+_COLLECTIVES = frozenset(
+    {"staff", "team", "family", "crew", "police", "government", "company", "group", "band", "management"}
+    | {"lot", "number", "couple", "majority", "rest", "half", "percent", "sheep", "deer", "fish", "cattle"}
+)
+_DECODER_DEBRIS = re.compile(r"[<\[](?:unk|pad|/?s)[>\]]|⁇|\ufffd|(?<!\S)(?:-s|-ed|##\w+)\b", re.IGNORECASE)
+_CANNOT_FOLLOW_ARTICLE = frozenset(
+    {"the", "a", "an", "by", "and", "that", "it", "is", "are", "was", "were", "does", "did"}
+)
+_CANNOT_END = frozenset({"the", "an", "and", "or", "but", "because"})
+
+
+def _spelled_out(token: "Token") -> str:
+    word: str = token.lower_
+    if word in ("'s", "s", "'d", "d"):
+        # Either stands for "have" before a participle that is not a passive's.
+        head = token.head
+        perfect = token.dep_ in _AUXILIARY and (
+            head.lower_ in ("been", "got")
+            or any(child.lower_ == "been" for child in head.children)
+            or (head.tag_ == "VBN" and (token.dep_ == "aux" or word.endswith("d")))
+        )
+        return ("has" if perfect else "is") if word.endswith("s") else ("had" if perfect else "would")
+    return _CLITICS.get(word, word)
+
+
+def _children(token: "Token", *relations: str) -> list["Token"]:
+    return [child for child in token.children if child.dep_ in relations]
+
+
+def _is_garbled(doc: "Doc") -> bool:
+    """Faults that show in the words alone."""
+    words = [token for token in doc if not token.is_punct]
+    if not words or words[-1].lower_ in _CANNOT_END or words[-1].text in ("a", "a."):
+        return True
+    asks = any(token.tag_.startswith("W") for token in doc)
+    if words[-1].lower_ in ("by", "of", "to") and words[-1].dep_ not in ("prt", "xcomp") and not asks:
+        return True
+    if _DECODER_DEBRIS.search(doc.text):
+        return True
+    for first, second in pairwise(doc):
+        if first.is_alpha and first.lower_ == second.lower_ and first.pos_ not in ("ADV", "ADJ", "INTJ"):
+            return True
+        if (first.lower_ in ("the", "an") or first.text == "a") and second.lower_ in _CANNOT_FOLLOW_ARTICLE:
+            return True
+    return False
+
+
+def _predicate(doc: "Doc") -> "Token | None":
+    """The main verb, if the text has exactly one finite clause."""
+    heads = {
+        token.head if token.dep_ in _AUXILIARY else token
+        for token in doc
+        if token.tag_ in _FINITE and token.dep_ not in _MODIFIER and token.lower_ != "please"
+    }
+    # An imperative, or a finite verb that the tagger took for a participle.
+    heads |= {
+        token
+        for token in doc
+        if token.dep_ == "ROOT" and token.tag_ in ("VB", "VBN") and token.lower_ != "please"
+    }
+    if not heads:
+        # The parser may find the verb that the tagger missed: "I like it".
+        heads = {t for t in doc if t.dep_ == "ROOT" and _children(t, *_SUBJECT) and verb_forms(t.lower_)}
+    if len(heads) != 1:
+        return None
+    (head,) = heads
+    subordinate = any(mark.lower_ != "for" for mark in _children(head, "mark"))
+    relative = head.dep_ == "relcl" and any(t.tag_ in ("WDT", "WP", "WP$", "WRB") for t in head.subtree)
+    if subordinate or relative:
+        return None
+    if any(other.pos_ in ("VERB", "AUX") and _children(other, *_SUBJECT) for other in head.conjuncts):
+        return None
+    # What stands beyond a full stop is a second sentence, even if it has no verb.
+    if any(t.text == "." and t.nbor(-1).is_lower and t.nbor().is_alpha for t in doc[1:-1]):
+        return None
+    return head
+
+
+def _argument(token: "Token") -> Argument:
+    word = token.lower_
+    number: Number | None
+    if token.pos_ == "NOUN" or noun_form(word)[0] in NOUNS:
+        lemma, number = noun_form(word)
+        if token.tag_ == "NN" and lemma not in NOUNS:
+            lemma, number = word, "singular"
+        must_agree = lemma not in _COLLECTIVES and (token.tag_ == "NNS") <= (number == "plural")
+    elif token.pos_ == "PROPN":
+        lemma, number, must_agree = word, "plural" if token.tag_ == "NNPS" else "singular", False
+    else:
+        lemma = _PRONOUNS.get(word, word)
+        number = _PRONOUN_NUMBER.get(lemma)
+        must_agree = number is not None and lemma != "i"
+    if conjuncts := token.conjuncts:
+        # The whole phrase, so that "the cat and the bird" never passes for "the cat".
+        lemmas = [lemma, *(noun_form(t.lower_)[0] if t.pos_ == "NOUN" else t.lower_ for t in conjuncts)]
+        either = any(child.lower_ == "or" for t in (token, *conjuncts) for child in t.children)
+        return Argument(
+            (" or " if either else " and ").join(lemmas), None if either else "plural", token.i, False
+        )
+    return Argument(lemma, number, token.i, must_agree)
+
+
+def _negators(verb: "Token", group: list["Token"]) -> list["Token"] | None:
+    """The words that negate this clause. None if some negative word's scope is unclear."""
+    found = []
+    for token in verb.doc:
+        if token.lower_ in OTHER_NEGATIVES and token.dep_ != "intj" and _is_core(token, verb):
+            return None
+        if _spelled_out(token) not in NEGATORS:
+            continue
+        if token.i + 1 < len(verb.doc) and token.nbor().lower_ == "only":
+            return None
+        if token.head in (*group, verb) or (
+            token.i and token.nbor(-1) in group and token.nbor(-1).pos_ == "AUX"
+        ):
+            found.append(token)
+        elif token.head.dep_ in ("acomp", "attr", "advmod", "prep", "dobj") and token.head.head == verb:
+            return None
+    return found if len(found) < 2 else None
+
+
+def _is_core(token: "Token", verb: "Token") -> bool:
+    """Whether the token is, or determines, a dependent of the verb or the agent of a passive."""
+    return any(
+        phrase.head == verb or phrase.head.dep_ == "agent" for phrase in (token, token.head) if phrase != verb
+    )
+
+
+def _has_stray_phrase(verb: "Token") -> bool:
+    """A noun phrase with no role, which the parser hangs wherever it can: "chased the cat the bird"."""
+    for token in verb.doc:
+        if token.lower_ in ("the", "a", "an") and token.i and token.nbor(-1).pos_ in ("NOUN", "PROPN"):
+            phrase = token.head
+            if phrase.dep_ in _SUBJECT and phrase.i < verb.i:
+                continue
+            loose = phrase.dep_ in ("appos", "dep", "ROOT", "npadvmod", "nsubj", "oprd", "ccomp")
+            if loose and (phrase.dep_ != "npadvmod" or noun_form(phrase.lower_)[0] in NOUNS):
+                return True
+    return False
+
+
+def _has_stray_verb(verb: "Token") -> bool:
+    """A verb that the parser explains away as a modifier or a noun: "chased followed", "was chase"."""
+    if verb.lower_ in BE:
+        after = next((token for token in verb.doc[verb.i + 1 :] if token.lower_ not in NEGATORS), verb)
+        return after.lower_ in VERBS
+    return verb.i > 0 and verb.nbor(-1).lower_ in VERB_FORMS and verb.nbor(-1).pos_ == "VERB"
+
+
+def parse_tree(text: str) -> Parse | None:
+    # One text at a time: batching changes the network's rounding, and so could change a close parse.
+    doc = load_pipeline()(text)
+    if _is_garbled(doc) or (verb := _predicate(doc)) is None:
+        return None
+    if _has_stray_phrase(verb) or _has_stray_verb(verb):
+        return None
+    auxiliaries = [t for t in _children(verb, *_AUXILIARY) if t.i < verb.i and t.tag_ != "TO"]
+    if auxiliaries and verb.pos_ in ("NOUN", "ADJ") and _spelled_out(auxiliaries[-1]) in BE:
+        # The parser made the predicate the head of its copula.
+        group = auxiliaries
+    else:
+        group = [*auxiliaries, verb]
+    if (negators := _negators(verb, group)) is None:
+        return None
+    verbs = [_spelled_out(token) for token in group]
+    subjects = _children(verb, *_SUBJECT)
+    objects = [t for t in _children(verb, "dative", "dobj") if t.pos_ != "ADP"]
+    by_phrases = [
+        noun
+        for by in _children(verb, "agent", "prep")
+        if by.lower_ == "by"
+        for noun in _children(by, "pobj")
+        if by.dep_ == "agent" or noun_form(noun.lower_)[0] in NOUNS
+    ]
+    if _children(verb, "expl"):
+        subjects = _children(verb, "attr")[:1]
+    lost_subject = not subjects and any(t.pos_ == "NOUN" for t in doc[group[0].i : verb.i])
+    if len(subjects) > 1 or lost_subject:
+        return None
+    subject = _argument(subjects[0]) if subjects else None
+    if subject and (subject.position > verb.i or verbs[-1] in BE) and subject.lemma not in NOUNS:
+        # Speech is loose here: "there's two", "the problem are the prices".
+        subject = subject._replace(must_agree=False)
+    # Without a subject or an auxiliary, "Posted by Ann" is a participle and has no tense.
+    if subject is None and not auxiliaries and verb.tag_ == "VBN" and not _children(verb, "dobj", "npadvmod"):
+        return None
+    parse = assemble(
+        ClauseParts(
+            verbs,
+            _spelled_out(negators[0]) if negators else None,
+            subject,
+            # A fronted object, as in "What did she give him?", is the direct one.
+            [_argument(token) for token in sorted(objects, key=lambda token: (token.i < verb.i, token.i))],
+            _argument(by_phrases[0]) if by_phrases else None,
+            tagged_past=group[0].tag_ in ("VBD", "VBN"),
+        )
+    )
+    if parse and parse.voice == "active" and by_phrases and verbs[-1] not in BE:
+        return None
+    return parse

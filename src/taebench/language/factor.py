@@ -1,0 +1,43 @@
+"""What a factor's file defines. A factor is one property of a sentence that an edit changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from taebench.base.discovery import LAST
+from taebench.language.parses import Parse
+from taebench.language.propositions import SLOTS, Proposition
+
+# Draws a proposition, given the nouns that may be its agent and those that may be its patient.
+Draw = Callable[[Sequence[str], Sequence[str]], Proposition]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Factor:
+    """A factor that sets one slot to one of two values. Override a method for any other kind of change."""
+
+    name: str
+    # The slots that an edit is meant to change.
+    slots: tuple[str, ...]
+    # The two target values. Half of the items go each way.
+    values: tuple[str, ...]
+    position: int = LAST
+
+    def value_in(self, proposition: Proposition) -> str:
+        """Return the factor's value in `proposition`."""
+        return getattr(proposition, self.slots[0])
+
+    def change(self, source: Proposition, target: str) -> Proposition:
+        """Return `source` with the factor set to the value `target`."""
+        return source._replace(**{self.slots[0]: target})  # type: ignore[arg-type]
+
+    def draw_source(self, draw: Draw, nouns: Sequence[str], value: str) -> Proposition:
+        """Return a random proposition about `nouns` in which the factor has `value`."""
+        return self.change(draw(nouns, nouns), value)
+
+    def is_preserved(self, found: Parse, target: Proposition) -> bool:
+        """Return whether an edited decode has kept all that the edit was not meant to change."""
+        return all(getattr(found, slot) == getattr(target, slot) for slot in SLOTS if slot not in self.slots)
+
+    def other_value(self, proposition: Proposition) -> str:
+        """Return the target value of an edit of `proposition`."""
+        return next((value for value in self.values if value != self.value_in(proposition)), "")

@@ -1,0 +1,28 @@
+"""Order: who did it to whom. An edit makes the agent and the patient change places."""
+
+from collections.abc import Sequence
+
+from taebench.language.factor import Draw, Factor
+from taebench.language.parses import Parse
+from taebench.language.propositions import Proposition
+
+
+class _Order(Factor):
+    def value_in(self, proposition: Proposition) -> str:
+        return ""
+
+    def change(self, source: Proposition, target: str) -> Proposition:
+        return source._replace(agent=source.patient, patient=source.agent)
+
+    def draw_source(self, draw: Draw, nouns: Sequence[str], value: str) -> Proposition:
+        return draw(nouns, nouns)
+
+    def is_preserved(self, found: Parse, target: Proposition) -> bool:
+        # The nouns may have changed places or not, but neither may be lost.
+        return super().is_preserved(found, target) and {found.agent, found.patient} == {
+            target.agent,
+            target.patient,
+        }
+
+
+FACTOR = _Order(name="order", slots=("agent", "patient"), values=("", ""), position=1)

@@ -1,0 +1,75 @@
+"""Documents as lists of passages: from the corpora in conda-forge's nltk_data, or a user's folder."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text
+from taebench.language.conda_packages import Package, cached, unpack
+
+# The archive holds only data, so this build serves every platform.
+NLTK_DATA = Package(
+    "nltk_data",
+    "2022.05.27",
+    "linux-64",
+    "d29646b53ef23631c7ce77058ef4523531b31b307e960c5225a4af2c0690ef3e",
+    megabytes=496,
+)
+CORPORA_FOLDER = user_cache_path("taebench") / f"{NLTK_DATA.name}-{NLTK_DATA.version}"
+_IN_ARCHIVE = "lib/nltk_data/corpora"
+_CORPORA = ("masc_tagged", "wordnet", "gutenberg", "state_union", "inaugural")
+# The other Gutenberg texts are verse, plays or scripture.
+_PROSE = ("austen", "bryant", "burgess", "carroll", "chesterton", "edgeworth", "melville")
+
+
+class Document(NamedTuple):
+    name: str
+    passages: list[str]
+
+
+def _paragraphs(text: str) -> list[str]:
+    return [" ".join(paragraph.split()) for paragraph in re.split(r"\n\s*\n", text)]
+
+
+def _untagged(passage: str) -> str:
+    words = " ".join(token.rpartition("_")[0] for token in passage.split())
+    return re.sub(r" (?=[.,?!;:]|n't\b|'(?:s|m|re|ve|ll|d)\b)", "", words).replace("- ", "-")
+
+
+def _wordnet_examples(path: Path) -> Iterator[Document]:
+    """Each entry's examples count as one document."""
+    for line in path.read_text("latin-1").splitlines():
+        if examples := re.findall(r'"([^"]+)"', line.partition(" | ")[2]):
+            sentences = [text[0].upper() + text[1:] + "." * (text[-1] not in ".?!") for text in examples]
+            yield Document(f"wordnet/{path.suffix[1:]}/{line[:8]}", sentences)
+
+
+def open_corpora() -> Iterator[Document]:
+    def take(archive: Path, scratch: Path) -> Path:
+        unpack(archive, scratch, tuple(f"{_IN_ARCHIVE}/{corpus}/" for corpus in _CORPORA))
+        return scratch / _IN_ARCHIVE
+
+    root = cached(NLTK_DATA, CORPORA_FOLDER, take, "name a folder of your own texts as `natural.folder`")
+
+    def documents(*patterns: str) -> Iterator[Document]:
+        # Only sentences in ASCII are kept, and Latin-1 reads any byte.
+        for path in sorted(path for pattern in patterns for path in root.glob(pattern)):
+            yield Document(path.relative_to(root).as_posix(), _paragraphs(path.read_text("latin-1")))
+
+    for name, passages in documents("masc_tagged/*/*.txt"):
+        yield Document(name, list(map(_untagged, passages)))
+    yield from documents(
+        *(f"gutenberg/{author}-*" for author in _PROSE), "state_union/*.txt", "inaugural/*.txt"
+    )
+    for path in sorted(root.glob("wordnet/data.*")):
+        yield from _wordnet_examples(path)
+
+
+def folder_documents(folder: Path) -> list[Document]:
+    if not (paths := sorted(folder.rglob("*.txt"))):
+        raise TaeBenchError(f"{folder}: holds no .txt file. Each file is one document.")
+    return [Document(path.relative_to(folder).as_posix(), _paragraphs(read_text(path))) for path in paths]

@@ -1,0 +1,72 @@
+"""Short sentences, in roles that share no document and no sentence."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+from pydantic import Field
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.originals import Original
+from taebench.base.seeds import stable_int
+from taebench.base.settings import Settings
+from taebench.language.natural.documents import Document
+from taebench.language.spacy_model import load_pipeline
+
+_ROLE_OF_SHARE = ("training",) * 13 + ("fitting",) * 3 + ("validation",) + ("pilot",) * 3
+SHORTEST, LONGEST = 3, 10
+# An edit adds up to two words, so the organism also trains on slightly longer sentences.
+_LONGEST_IN_TRAINING = 12
+_BOUNDARY = re.compile(r'(?<!\bMr\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\b[A-Z]\.)(?<=[.?!])"?\s+|"')
+_PLAIN = re.compile(r"[A-Z][A-Za-z',\- ]*[a-z][.?!]")
+
+
+class NaturalSettings(Settings):
+    # A folder with one .txt file for each document. Without it, the open corpora are used.
+    folder: str | None = None
+    # Held-out sentences of one document at most, so that no book outweighs the rest.
+    per_document: int = Field(ge=1)
+    # Declares that the documents are the manuscript's own corpus.
+    original: Original | None = None
+
+
+def sentence_hash(text: str) -> str:
+    """What a committed row holds in place of the text."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _full_sentences(texts: list[str]) -> list[bool]:
+    """Many of WordNet's examples are phrases. They may train, but only sentences are held out."""
+    return [
+        any(token.dep_ in ("nsubj", "nsubjpass", "expl") and token.head.dep_ == "ROOT" for token in doc)
+        for doc in load_pipeline().pipe(texts, disable=["lemmatizer", "attribute_ruler", "tagger"])
+    ]
+
+
+def split_sentences(documents: Iterable[Document], per_document: int) -> pd.DataFrame:
+    """Columns: `text`, `document` and `role`. A sentence that two documents hold stays with the first."""
+    rows = pd.DataFrame(
+        [
+            (text, name, _ROLE_OF_SHARE[stable_int("document", name) % len(_ROLE_OF_SHARE)])
+            for name, passages in documents
+            for passage in passages
+            for text in map(str.strip, _BOUNDARY.split(passage))
+            if SHORTEST <= len(text.split()) <= _LONGEST_IN_TRAINING
+            and _PLAIN.fullmatch(text)
+            and "--" not in text
+        ],
+        columns=["text", "document", "role"],
+    )
+    rows = rows[~rows.text.str.lower().duplicated()].sort_values(
+        "text", key=lambda texts: texts.map(sentence_hash)
+    )
+    held = rows[(rows.role != "training") & (rows.text.str.count(" ") < LONGEST)]
+    held = held.groupby("document").head(per_document)
+    rows = pd.concat([rows[rows.role == "training"], held.loc[_full_sentences(held.text.tolist())]])
+    if missing := set(_ROLE_OF_SHARE) - set(rows.role):
+        raise TaeBenchError(
+            f"natural: no sentence of {SHORTEST}–{LONGEST} words has the role {min(missing)}. "
+            "Roles go by document, so give more documents: a hundred or more."
+        )
+    return rows.reset_index(drop=True)

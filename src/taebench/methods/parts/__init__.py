@@ -1,0 +1,1 @@
+"""Readers, editors and fitting routines that the method families are built from."""

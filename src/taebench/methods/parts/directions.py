@@ -1,0 +1,45 @@
+"""Editors that add one vector to every z, and the effect predictions of the probes behind them."""
+
+import numpy as np
+
+from taebench.language.propositions import SLOTS
+from taebench.methods.api import Editor, Interventions, Lab, Numbers, Predictor
+from taebench.methods.parts.editors import constant_editor
+from taebench.methods.parts.readers import FitClassifier, logistic
+from taebench.substrates.protocol import Vectors
+
+# A probe knows nothing of decodes that break, so it never claims more certainty than this leaves.
+DOUBT = 0.02
+
+
+def fit_difference_of_means(lab: Lab, factor: str) -> Editor:
+    return constant_editor(
+        lab.pairs(factor), lambda sources, counterfactuals: (counterfactuals - sources).mean(0)
+    )
+
+
+def _probe_weights(sources: Vectors, counterfactuals: Vectors) -> Numbers:
+    both = np.concatenate([sources, counterfactuals])
+    both = both - both.mean(0)
+    # One scale for all coordinates, so that the weights are a direction in z's own space.
+    return logistic(both / both.std(), np.repeat(["source", "target"], len(sources))).coef_[0]
+
+
+def fit_probe_direction(lab: Lab, factor: str) -> Editor:
+    return constant_editor(lab.pairs(factor), _probe_weights)
+
+
+def fit_probe_predictor(lab: Lab, fit: FitClassifier) -> Predictor:
+    """A slot is as likely to change as its probe's output moves, in total variation."""
+    labelled = [lab.labels(slot) for slot in SLOTS]
+    mean, scale = labelled[0].questions.vectors.mean(0), labelled[0].questions.vectors.std(0) + 1e-12
+    probes = [fit((questions.vectors - mean) / scale, answers) for questions, answers in labelled]
+
+    def predict(asked: Interventions) -> Numbers:
+        before, after = (asked.vectors - mean) / scale, (asked.vectors + asked.edits - mean) / scale
+        moved = [
+            np.abs(probe.predict_proba(after) - probe.predict_proba(before)).sum(1) / 2 for probe in probes
+        ]
+        return np.clip(np.stack([*moved, np.zeros(len(before))], axis=1), DOUBT, 1 - DOUBT)
+
+    return predict

@@ -1,0 +1,39 @@
+"""Edits that know nothing of the factor. A method's premium is what it gains over the best of them."""
+
+import numpy as np
+
+from taebench.language.factors import FACTORS
+from taebench.methods.access import Access
+from taebench.methods.api import Editor, FitEditor, Lab, Method
+
+
+def fit_isotropic(lab: Lab, factor: str) -> Editor:
+    return lambda request: lab.rng.standard_normal(request.vectors.shape)
+
+
+def fit_covariance(lab: Lab, factor: str) -> Editor:
+    variances, axes = lab.once("covariance", lambda: np.linalg.eigh(np.cov(lab.vectors().T)))
+    colouring = (axes * np.sqrt(variances.clip(0))).T
+    return lambda request: lab.rng.standard_normal(request.vectors.shape) @ colouring
+
+
+def fit_other_factor(lab: Lab, factor: str) -> Editor:
+    edits = np.concatenate([lab.pairs(other).differences for other in FACTORS if other != factor])
+    return lambda request: edits[lab.rng.integers(len(edits), size=len(request.ids))]
+
+
+def nulls(draws: int) -> list[Method]:
+    def null(name: str, fit: FitEditor, access: Access) -> Method:
+        return Method(
+            name=name, kind="null", access=access, editor={f"draw-{draw}": fit for draw in range(draws)}
+        )
+
+    return [
+        null("isotropic", fit_isotropic, Access(tasks=("I2",))),
+        null("covariance", fit_covariance, Access(tasks=("I2",), training_data=("fitting",))),
+        null(
+            "other_factor",
+            fit_other_factor,
+            Access(tasks=("I2",), training_data=("fitting",), supervision=("pairs",)),
+        ),
+    ]

@@ -1,0 +1,137 @@
+"""What can be done without understanding z, and what the true vectors do. None is ranked as a method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from taebench.language.factors import counterfactual
+from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
+from taebench.language.propositions import Wording
+from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
+from taebench.methods.access import Access
+from taebench.methods.api import (
+    EVENTS,
+    Composer,
+    Constituents,
+    Editor,
+    EditRequest,
+    Interventions,
+    Lab,
+    Method,
+    Numbers,
+    Predictor,
+    Questions,
+    Reader,
+    certain,
+    events,
+)
+from taebench.substrates.protocol import Vectors
+
+
+def fit_lens_reader(lab: Lab, topic: str) -> Reader | None:
+    def read(questions: Questions) -> Numbers:
+        parses = lab.parse(lab.decode(questions.vectors))
+        answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
+        return certain(answers, questions.choices)
+
+    return read if topic in CONTENT_TOPICS + RELATION_TOPICS else None
+
+
+def _decoded_clauses(lab: Lab, vectors: Vectors) -> list[Clause | None]:
+    texts = lab.decode(vectors)
+    clauses: list[Clause | None] = []
+    for text, parse in zip(texts, lab.parse(texts), strict=True):
+        if parse is None or parse.proposition is None:
+            clauses.append(None)
+        else:
+            clauses.append(next(iter(parse_clauses(text)), Clause(parse.proposition, Wording(parse.voice))))
+    return clauses
+
+
+def fit_lens_predictor(lab: Lab) -> Predictor:
+    def predict(asked: Interventions) -> Numbers:
+        before, after = (
+            _decoded_clauses(lab, asked.vectors),
+            lab.parse(lab.decode(asked.vectors + asked.edits)),
+        )
+        return np.array(
+            [
+                events(clause.proposition, parse) if clause else [0.5] * len(EVENTS)
+                for clause, parse in zip(before, after, strict=True)
+            ]
+        )
+
+    return predict
+
+
+def _encoded_or(lab: Lab, texts: list[str | None], otherwise: Vectors) -> Vectors:
+    vectors = otherwise.copy()
+    vectors[[text is not None for text in texts]] = lab.encode([text for text in texts if text is not None])
+    return vectors
+
+
+def fit_text_editor(lab: Lab, factor: str) -> Editor:
+    """Decode, edit the text by rule, encode. Where the decode does not parse, it makes no edit."""
+
+    def edit(request: EditRequest) -> Numbers:
+        texts = [
+            render(counterfactual(clause.proposition, factor, target), clause.wording) if clause else None
+            for clause, target in zip(_decoded_clauses(lab, request.vectors), request.targets, strict=True)
+        ]
+        return _encoded_or(lab, texts, request.vectors) - request.vectors
+
+    return edit
+
+
+def fit_text_composer(lab: Lab) -> Composer:
+    def compose(request: Constituents) -> Numbers:
+        texts = [
+            render_clauses([Clause(first.proposition), Clause(second.proposition)])
+            if first and second
+            else None
+            for first, second in zip(*(_decoded_clauses(lab, z) for z in request[1:]), strict=True)
+        ]
+        return _encoded_or(lab, texts, np.full_like(request.first, np.nan))
+
+    return compose
+
+
+@dataclass(frozen=True)
+class _WholeVector:
+    def compress(self, vectors: Vectors) -> Numbers:
+        return vectors
+
+    def expand(self, codes: Numbers) -> Vectors:
+        return codes
+
+
+def references(queries: int, seconds: float = 3600) -> list[Method]:
+    return [
+        Method(
+            name="decoder_lens",
+            kind="reference",
+            access=Access(tasks=("R1", "R2", "I1", "A1"), decoder_queries=queries, compute_seconds=seconds),
+            reader=fit_lens_reader,
+            predictor=fit_lens_predictor,
+        ),
+        Method(
+            name="text_route",
+            kind="reference",
+            access=Access(
+                tasks=("C2", "I2"), encoder_queries=queries, decoder_queries=queries, compute_seconds=seconds
+            ),
+            editor=fit_text_editor,
+            composer=fit_text_composer,
+        ),
+    ]
+
+
+ORACLE = Method(
+    name="oracle",
+    kind="control",
+    # Its C1 code is z itself, however wide.
+    access=Access(tasks=("C1", "C2", "I2"), privileges=("true_vector",), representation_size=2**16),
+    editor=lambda lab, factor: lambda request: lab.true_vectors(request.ids) - request.vectors,
+    codec=lambda lab: _WholeVector(),
+    composer=lambda lab: lambda request: lab.true_vectors(request.ids),
+)

@@ -1,0 +1,101 @@
+"""Three dictionaries, z ≈ mean + features · atoms: principal components, random atoms and a TopK SAE."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from sklearn.decomposition import PCA
+from torch import Tensor
+
+from taebench.base.seeds import stream
+from taebench.methods.api import Numbers
+from taebench.substrates.protocol import Vectors
+
+SAE_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    mean: Numbers
+    # (features, d_z)
+    atoms: Numbers
+    # Centred vectors to the values and the indices of their active features, each (items, active).
+    select: Callable[[Numbers], tuple[Numbers, Numbers]]
+
+    def _spread(self, values: Numbers, indices: Numbers) -> csr_array:
+        starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+        return csr_array(
+            (values.flatten(), indices.flatten().astype(np.int32), starts), (len(values), len(self.atoms))
+        )
+
+    @property
+    def dense(self) -> bool:
+        return self.select(self.atoms[:1])[0].shape[1] == len(self.atoms)
+
+    def features(self, vectors: Vectors) -> csr_array:
+        return self._spread(*self.select(vectors - self.mean))
+
+    def compress(self, vectors: Vectors) -> Numbers:
+        """A sparse code pays for its indices as well as its values."""
+        values, indices = self.select(vectors - self.mean)
+        return values if self.dense else np.concatenate([values, indices], axis=1)
+
+    def expand(self, codes: Numbers) -> Vectors:
+        return self.mean + (codes if self.dense else self._spread(*np.split(codes, 2, axis=1))) @ self.atoms
+
+
+def principal_components(vectors: Vectors, size: int) -> Dictionary:
+    pca = PCA(min(size, vectors.shape[1]), svd_solver="covariance_eigh").fit(vectors)
+    atoms = pca.components_
+    return Dictionary(pca.mean_, atoms, lambda z: (z @ atoms.T, np.tile(np.arange(len(atoms)), (len(z), 1))))
+
+
+def random_atoms(vectors: Vectors, features: int, active: int) -> Dictionary:
+    """The best-matching atoms, with least-squares coefficients."""
+    atoms = stream("random atoms").standard_normal((features, vectors.shape[1]), dtype=np.float32)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    overlaps = atoms @ atoms.T + 1e-4 * np.eye(features, dtype=np.float32)
+
+    def select(z: Numbers) -> tuple[Numbers, Numbers]:
+        matches, indices = (part.numpy() for part in torch.tensor(z @ atoms.T).topk(active))
+        among_chosen = overlaps[indices[:, :, None], indices[:, None, :]]
+        return np.linalg.solve(among_chosen, matches[..., None])[..., 0], indices
+
+    return Dictionary(vectors.mean(0), atoms, select)
+
+
+def topk_autoencoder(vectors: Vectors, features: int, active: int, steps: int) -> Dictionary:
+    rng, mean = stream("sparse autoencoder"), vectors.mean(0)
+    scale = float(np.sqrt(vectors.var(0).sum()))
+    data = torch.tensor((vectors - mean) / scale)
+    start = torch.nn.functional.normalize(
+        torch.tensor(rng.standard_normal((features, len(mean)), dtype=np.float32))
+    )
+    atoms, detectors = start.clone().requires_grad_(), (0.5 * start).requires_grad_()
+    bias = torch.zeros(features, requires_grad=True)
+
+    def top(z: Tensor) -> tuple[Tensor, Tensor]:
+        values, indices = (z @ detectors.T + bias).topk(active)
+        return values.relu(), indices
+
+    optimizer = torch.optim.Adam([atoms, detectors, bias], lr=3e-3, fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.1, steps)
+    for _ in range(steps):
+        z = data[rng.integers(len(data), size=SAE_BATCH)]
+        values, indices = top(z)
+        rebuilt = torch.nn.functional.embedding_bag(indices, atoms, per_sample_weights=values, mode="sum")
+        optimizer.zero_grad()
+        ((rebuilt - z) ** 2).sum(1).mean().backward()
+        optimizer.step()
+        schedule.step()
+        with torch.no_grad():
+            atoms /= atoms.norm(dim=1, keepdim=True)
+
+    @torch.no_grad()
+    def select(z: Numbers) -> tuple[Numbers, Numbers]:
+        values, indices = top(torch.tensor(z / scale, dtype=torch.float32))
+        return scale * values.numpy(), indices.numpy()
+
+    return Dictionary(mean, atoms.detach().numpy(), select)

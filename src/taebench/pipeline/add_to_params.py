@@ -1,0 +1,51 @@
+"""Bring a user's file into the project, and list it in the parameters with their comments intact."""
+
+import io
+import re
+import shutil
+from collections.abc import Sequence
+from filecmp import cmp
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text, replacing, write_text
+from taebench.base.yaml_files import lookup, read_yaml
+
+
+def brought_in(root: Path, files: Sequence[Path], folder: Path) -> Path:
+    """The first file, from the root. Files outside the project are copied into `folder`, for git to keep."""
+    main, *_ = sources = [file.resolve() for file in files]
+    if main.is_relative_to(root.resolve()):
+        return main.relative_to(root.resolve())
+    copies = {source: root / folder / source.relative_to(main.parent) for source in sources}
+    for source, copy in copies.items():
+        if copy.exists() and not cmp(source, copy, False) and copy.stat().st_mtime > source.stat().st_mtime:
+            raise TaeBenchError(f"{copy}: was edited after {source}, so it is kept. Name it, or remove it.")
+    for source, copy in copies.items():
+        with replacing(copy) as draft:
+            shutil.copy2(source, draft)
+    print(f"Copied {main.name} to {folder}/")
+    return folder / main.name
+
+
+def list_file(params: Path, section: str, name: str, file: Path) -> bool:
+    """Returns whether it was listed already."""
+    # DVC would read these as a variable of its own.
+    if re.search(r"\$\{|[\n\\]", path := file.as_posix()):
+        raise TaeBenchError(f"{file}: DVC cannot track a file of this name. Rename it.")
+    before = lookup(read_yaml(params), f"{section}.{name}.file")
+    if before == path:
+        return True
+    if before is not None:
+        raise TaeBenchError(f"{params}: {section}.{name} is already {before}. Choose another name.")
+    yaml, text = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 1000
+    document = yaml.load(read_text(params))
+    if not document.get(section):
+        document[section] = {}
+    document[section][name] = {"file": path}
+    yaml.dump(document, text)
+    write_text(params, text.getvalue())
+    return False

@@ -1,0 +1,128 @@
+"""What a contract fixes, and the refusal of a final run that departs from it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.files import sha256_of_json
+from taebench.base.yaml_files import load_yaml, lookup, read_yaml
+from taebench.methods.built_in import built_in_of
+from taebench.pipeline.contracts.reference_cases import differing_cases
+from taebench.pipeline.stage import REPRODUCED_CASES, params_file
+from taebench.protocol.cells import main_cells, splits_and_doses
+from taebench.protocol.contract_settings import ContractSettings
+from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
+from taebench.protocol.tasks import TASKS
+from taebench.provenance.records.contracts import (
+    Contract,
+    cases_of,
+    contract_file,
+    read_checkpoints,
+    read_contract,
+)
+from taebench.substrates.loading import KINDS, Loaded
+
+_SECTIONS = ("contract", "cohorts", "evaluation", "bootstrap", "methods")
+
+
+def settings_of(root: Path, profile: str) -> ContractSettings:
+    if lookup(read_yaml(path := root / params_file(profile, root)), "contract") is None:
+        raise TaeBenchError(f"{path}: has no `contract` section, so the profile {profile} is no final one.")
+    return load_yaml(path, ContractSettings, "contract")
+
+
+def _recipes(root: Path, profile: str) -> dict[str, Any]:
+    """By checkpoint. Where its files lie is no part of a recipe, and their hashes are registered later."""
+    document = read_yaml(root / params_file(profile, root))
+    recipes = {}
+    for section in KINDS:
+        for name, recipe in (document.get(section) or {}).items():
+            if section == "borrowed":
+                recipes[name] = _recipes(root, recipe["profile"]).get(name)
+            else:
+                own = {
+                    key: value for key, value in recipe.items() if key not in ("folder", "download", "file")
+                }
+                recipes[name] = {section: own, "corpus": document["corpus"]}
+    return recipes
+
+
+def terms_of(root: Path, profile: str) -> dict[str, Any]:
+    """Return today's terms, without the reference cases: what is scored, how, and on which recipes."""
+    path, settings = root / params_file(profile, root), settings_of(root, profile)
+    document, (splits, doses) = read_yaml(path), splits_and_doses(main_cells(settings.primary_only), "I2")
+    terms = {
+        "tasks": {
+            name: {"metric": task.headline, "split": task.primary_split} for name, task in TASKS.items()
+        },
+        "admitted": {
+            "splits": splits,
+            "doses": doses,
+            "gate": {"certified_items": MIN_CERTIFIED, "families": MIN_FAMILIES},
+            "methods": {
+                name: {"kind": own.kind, "variants": list(own.editors), "access": own.access.model_dump()}
+                for name, own in built_in_of(path).items()
+            },
+        },
+        "parameters": {section: document[section] for section in _SECTIONS},
+        "recipes": _recipes(root, profile),
+    }
+    return json.loads(json.dumps(terms))
+
+
+def _differences(frozen: Any, now: Any, key: str) -> Iterator[str]:
+    if isinstance(frozen, dict) and isinstance(now, dict):
+        for inner in sorted(frozen.keys() | now.keys()):
+            yield from _differences(frozen.get(inner), now.get(inner), f"{key}.{inner}")
+    elif frozen != now:
+        yield key[1:]
+
+
+def _refusal(root: Path, profile: str, cause: str) -> TaeBenchError:
+    return TaeBenchError(
+        f"The final run is refused. {cause}\n"
+        f"Undo that, or raise contract.version in {params_file(profile, root)} and run `taebench freeze`."
+    )
+
+
+def require_contract(root: Path, profile: str) -> Contract:
+    """Return the profile's frozen contract, if today's terms and reference cases are its own.
+
+    A substrate that is added later changes nothing.
+    """
+    contract, terms = read_contract(root, settings_of(root, profile).version), terms_of(root, profile)
+    name, frozen = contract_file(contract.number), {key: contract.terms[key] for key in terms}
+    terms["recipes"] = {substrate: terms["recipes"].get(substrate) for substrate in frozen["recipes"]}
+    if changed := list(_differences(frozen, terms, "")):
+        raise _refusal(root, profile, f"These have changed since {name} froze: {first_few(changed, 8)}.")
+    if (cases := cases_of(contract)) is None:
+        raise _refusal(root, profile, f"{name} holds only the hashes of source files, and they have changed.")
+    if differing := differing_cases(cases):
+        shown = "".join(f"\n  {line}" for line in differing[:3])
+        raise _refusal(
+            root,
+            profile,
+            f"Today's code differs in {len(differing)} of the reference cases of {name}:{shown}",
+        )
+    REPRODUCED_CASES[profile] = sha256_of_json(cases)
+    return contract
+
+
+def require_decoding(contract: Contract, name: str, substrate: Loaded) -> None:
+    wanted = contract.terms["parameters"]["contract"]["decoding"]
+    found: Any = substrate.details["decoding"] or {}
+    if not wanted.items() <= found.items():
+        raise TaeBenchError(
+            f"{name} decodes with {found or 'undeclared settings'}; the contract asks for {wanted}."
+        )
+
+
+def require_registered(root: Path, contract: Contract, name: str, substrate: Loaded) -> None:
+    require_decoding(contract, name, substrate)
+    if not read_checkpoints(root, contract).holds(name, substrate.identity):
+        raise TaeBenchError(
+            f"The final run is refused: the checkpoint of {name} ({substrate.identity[:16]}) is not "
+            "registered. `taebench freeze` registers every checkpoint that is built. Then go on."
+        )

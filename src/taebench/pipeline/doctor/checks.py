@@ -1,0 +1,106 @@
+"""Each requirement: whether it is met, and how to mend it if not."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from taebench.base.errors import TaeBenchError
+
+State = Literal["ok", "download", "fault"]
+_SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile", "torchaudio")
+
+
+class Finding(NamedTuple):
+    name: str
+    # "download" is no fault: the first run fetches it.
+    state: State
+    found: str
+    mend: str = ""
+
+
+def installed_versions() -> dict[str, str]:
+    """With "torch for fairseq2", the one version of PyTorch that its native library loads with."""
+    versions = {}
+    for name in ("torch", *_SONAR_PACKAGES):
+        try:
+            versions[name] = version(name).partition("+")[0]
+        except PackageNotFoundError:
+            continue
+    for requirement in (requires("fairseq2n") or ()) if "fairseq2n" in versions else ():
+        if requirement.startswith("torch=="):
+            versions["torch for fairseq2"] = requirement.removeprefix("torch==")
+    return versions
+
+
+def version_findings(versions: Mapping[str, str]) -> Iterator[Finding]:
+    torch, wanted = versions.get("torch", "none"), versions.get("torch for fairseq2")
+    if missing := [name for name in _SONAR_PACKAGES if name not in versions and name != "torchaudio"]:
+        mend = "run `pip install '.[sonar]'` in the checkout (Linux x86-64 or macOS arm64 only)"
+        yield Finding("fairseq2", "fault", f"{', '.join(missing)} not installed", mend)
+    elif wanted not in (None, torch):
+        found = f"{versions['fairseq2']} needs torch {wanted}, not {torch}"
+        yield Finding("fairseq2", "fault", found, f"run `pip install torch=={wanted} torchaudio=={wanted}`")
+    else:
+        yield Finding("fairseq2", "ok", f"{versions['fairseq2']}, with sonar-space {versions['sonar-space']}")
+    if (audio := versions.get("torchaudio", "none")) == torch != "none":
+        yield Finding("torchaudio", "ok", audio)
+    else:
+        found = f"{audio}, and torch is {torch}"
+        yield Finding("torchaudio", "fault", found, f"run `pip install torchaudio=={wanted or torch}`")
+
+
+def import_error(statement: str) -> str:
+    """In a process of its own, because a mismatched native library can crash it."""
+    done = subprocess.run([sys.executable, "-c", statement], capture_output=True, text=True, check=False)
+    return (
+        done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}" if done.returncode else ""
+    )
+
+
+def native_findings(error: str) -> Iterator[Finding]:
+    """`error` is what importing SONAR's libraries ends in."""
+    if "sndfile" in error:
+        mend = "install it: `apt install libsndfile1`, or under conda `conda install libsndfile==1.0.31`"
+        yield Finding("libsndfile", "fault", "fairseq2 does not find it", mend)
+    elif error:
+        yield Finding(
+            "sonar-space", "fault", error[:200], "mend the versions above, or run `make install` anew"
+        )
+    else:
+        yield Finding("libsndfile", "ok", "fairseq2 loads it")
+
+
+def weights_finding(root: Path, params: Path) -> Finding:
+    from taebench.substrates.sonar.assets import locate_named
+    from taebench.substrates.sonar.settings import sonar_sections
+
+    sections = sonar_sections(params).values()
+    try:
+        files = [locate_named(each.model_copy(update={"download": False}), root).files for each in sections]
+    except TaeBenchError as error:
+        found, _, mend = str(error).partition("\n")
+        if all(each.download and not each.folder for each in sections):
+            return Finding("SONAR's weights", "download", "6 GB, on first use")
+        return Finding("SONAR's weights", "fault", found, mend)
+    return Finding("SONAR's weights", "ok", ", ".join(str(own["decoder"].parent) for own in files))
+
+
+def download_findings(models: list[str]) -> Iterator[Finding]:
+    from huggingface_hub import try_to_load_from_cache
+    from platformdirs import user_cache_path
+
+    from taebench.language.natural.documents import CORPORA_FOLDER, NLTK_DATA
+    from taebench.language.spacy_model import MODEL, VERSION
+
+    here = {
+        MODEL: bool(find_spec(MODEL)) or (user_cache_path("taebench") / f"{MODEL}-{VERSION}").is_dir(),
+        NLTK_DATA.name: CORPORA_FOLDER.is_dir(),
+    }
+    for name in models:
+        here[name] = Path(name).is_dir() or isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    for name, present in here.items():
+        yield Finding(name, "ok", "here") if present else Finding(name, "download", "fetched on first use")

@@ -1,0 +1,71 @@
+"""Rough times and memory, scaled from reference builds by this machine's speed at matrix products."""
+
+import time
+from typing import NamedTuple
+
+# Of the two cores that the reference builds ran on, by `measure_speed`.
+REFERENCE_GFLOPS = 175.0
+# Imports, parsing and DVC do not get faster with more arithmetic.
+_FIXED_SHARE = 0.35
+
+
+class Work(NamedTuple):
+    reference_minutes: float
+    memory_gb: float
+    # The names of the findings that it depends on.
+    needs: tuple[str, ...] = ()
+    fixed_share: float = _FIXED_SHARE
+
+    def minutes(self, gflops: float) -> float:
+        return self.reference_minutes * (
+            self.fixed_share + (1 - self.fixed_share) * REFERENCE_GFLOPS / gflops
+        )
+
+
+_LIBRARIES = ("fairseq2", "torchaudio", "libsndfile", "sonar-space")
+# SONAR has never been timed. This is a count: 20 PFLOP, mostly 800,000 decodes and DAS, at 60% of the peak.
+_SONAR = Work(20e6 / (0.6 * REFERENCE_GFLOPS) / 60, 16, (*_LIBRARIES, "SONAR's weights"), fixed_share=0.006)
+PROFILES = {
+    "smoke": Work(5, 3),
+    "default": Work(26, 4),
+    "full": Work(70, 8, _LIBRARIES),
+    "final": Work(60, 6, _LIBRARIES),
+    "sonar": _SONAR,
+}
+# Training one, and running the methods on it.
+SUBSTRATES = {
+    "slot-sum, interaction (L1)": Work(1.5, 2),
+    "a small organism (L2)": Work(4, 3),
+    "a full-size organism (L2)": Work(4.5, 3),
+    "natural (L2)": Work(5, 3),
+    "minilm (L3, an analogue)": Work(10, 3),
+    "sonar-mini (L3, an analogue)": Work(6, 3, _LIBRARIES),
+    "sonar (L3)": _SONAR._replace(reference_minutes=_SONAR.reference_minutes / 2),
+    "planner (L4)": Work(8, 3),
+}
+
+
+class Speed(NamedTuple):
+    device: str
+    gflops: float
+
+
+def measure_speed() -> Speed:
+    import torch
+
+    from taebench.substrates.parts.batching import best_device
+
+    device = best_device()
+    size = 8192 if device.type == "cuda" else 1536
+    matrix, seconds = torch.ones(size, size, device=device), []
+    for _ in range(6):
+        start = time.perf_counter()
+        # Reading one value waits for a GPU to finish.
+        (matrix @ matrix)[0, 0].item()
+        seconds.append(time.perf_counter() - start)
+    name = torch.cuda.get_device_name() if device.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
+    return Speed(name, 2 * size**3 / min(seconds) / 1e9)
+
+
+def in_words(minutes: float) -> str:
+    return f"about {minutes:.0f} min" if minutes < 120 else f"about {minutes / 60:.0f} h"

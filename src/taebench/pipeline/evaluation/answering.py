@@ -1,0 +1,71 @@
+"""The first half of an evaluation: fit the methods, commit their answers, then decode and judge them."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from taebench.base.tables import write_table
+from taebench.methods.access import MethodError
+from taebench.methods.api import Method
+from taebench.pipeline.evaluation.inputs import Opened
+from taebench.pipeline.evaluation.summary import Summary, rows_file
+from taebench.pipeline.stage import Stage
+from taebench.protocol.cells import Cell
+from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
+
+
+def _save(stage: Stage, folder: Path, summary: Summary, found: Evaluation | MethodError) -> None:
+    if isinstance(found, MethodError):
+        # Without the nulls, no editor's premium could be trusted.
+        if summary.kind in ("null", "control"):
+            raise found
+        print(f"Failed on {summary.substrate}: {found}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        outcome: dict[str, Any] = {"failure": str(found)}
+    else:
+        for task, rows in found.rows.items():
+            write_table(rows_file(folder, task), rows)
+        outcome = {name: getattr(found, name) for name in ("used_access", "unsupported", "diagnostics")}
+    summary.model_copy(update=outcome).save(folder)
+    stage.stamp(summary.recipe, getattr(found, "compute_seconds", None))
+
+
+def answer(
+    stage: Stage,
+    opened: Opened,
+    methods: Sequence[Method],
+    cells: Sequence[Cell],
+    parent: Path,
+    failure: MethodError | None = None,
+) -> list[Path]:
+    """Save each method's judged item rows in a folder under `parent`, and return those folders.
+
+    A method that fails is saved as having failed. With `failure`, they all are, and none is run.
+    """
+    settings, (bench, about) = stage.settings("evaluation", EvaluationSettings), opened
+    shared, substrate, details = (
+        stage.recipe(inputs=about.get("inputs", ())),
+        about["substrate"],
+        about["details"],
+    )
+    outcomes = (
+        [failure] * len(methods) if failure else answer_and_judge(bench, methods, cells, settings, parent)
+    )
+    for method, found in zip(methods, outcomes, strict=True):
+        # A method may bring an original of its own, but it cannot declare the substrate to be one.
+        own = {key: name for key, name in method.details.get("originals", {}).items() if key == "dictionary"}
+        originals = {"originals": details.get("originals", {}) | own} if own else {}
+        summary = Summary(
+            recipe=shared.model_copy(update={"name": f"{shared.name}.{substrate}.{method.name}"}),
+            substrate=substrate,
+            rung=about["rung"],
+            method=method.name,
+            kind=method.kind,
+            paired_reader=method.paired_reader,
+            declared_access=method.access.model_dump(mode="json"),
+            details=details | originals | ({"method": dict(method.details)} if method.details else {}),
+        )
+        _save(stage, parent / method.name, summary, found)
+    return [parent / method.name for method in methods]

@@ -1,0 +1,35 @@
+"""A substrate with its cohorts, encodings and certified items, from the stages that made them."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from taebench.base.errors import TaeBenchError
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import Cohorts
+from taebench.pipeline.stage import data_folder
+from taebench.protocol.bench import Bench
+from taebench.protocol.encodings import Encodings
+from taebench.substrates.loading import load_substrate
+
+
+class Opened(NamedTuple):
+    bench: Bench
+    # What each record on this bench says: `substrate`, `rung`, `details`, and its `inputs`.
+    about: dict[str, Any]
+
+
+def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
+    origins = (("train", name), ("cohorts",), ("encode", name), ("certify", name))
+    checkpoint, cohorts, encodings, test = inputs = [root / data_folder(profile, *own) for own in origins]
+    if missing := [folder for folder in inputs if not folder.is_dir()]:
+        raise TaeBenchError(f"{missing[0]}: not built yet. Run `taebench repro`, or `dvc pull`.")
+    substrate = load_substrate(checkpoint)
+    return Opened(
+        Bench(substrate, Cohorts.load(cohorts), Encodings.load(encodings), Cohorts.load(test), Certifier()),
+        {"substrate": name, "rung": substrate.config["rung"], "details": substrate.details, "inputs": inputs},
+    )
+
+
+def calibration_passed(profile: str) -> Path:
+    """Return the file that shows that a profile's controls came out as expected. Every score lists it."""
+    return data_folder(profile, "calibrate") / "passed"

@@ -1,0 +1,115 @@
+"""The second half of an evaluation: turn each method's item rows into scores and a record."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.jobs.running import run_jobs
+from taebench.base.tables import read_table
+from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.pipeline.evaluation.summary import Summary, rows_file
+from taebench.pipeline.stage import Stage
+from taebench.protocol.scoring import count_by_family, score
+from taebench.protocol.tasks import TASKS
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.provenance.records.stamps import saved_stamp
+
+_EDIT_COLUMNS = [
+    *("item_id", "variant", "kind", "dose", "target_success", "preserved", "success"),
+    *("abstained", "energy_ratio", "decoded_text", "same_as"),
+]
+
+
+def headlines(results: pd.DataFrame) -> dict[str, float]:
+    """What MLflow shows, named task/split/factor[/variant][/dose]/metric."""
+    shown = (results.metric == results.task.map({name: task.headline for name, task in TASKS.items()})) | (
+        results.metric == "premium"
+    )
+    metrics = {}
+    for row in results[
+        shown & (results.status == "measured") & ~results.variant.str.contains("shuffled")
+    ].itertuples():
+        dose = f"dose-{row.dose:g}" if TASKS[row.task].has_doses and row.dose != 1 else ""
+        name = "/".join(filter(None, (row.task, row.split, row.factor, row.variant, dose, row.metric)))
+        metrics[name] = row.value
+        if not dose and row.split in ("all", TASKS[row.task].primary_split):
+            metrics |= {f"{name}.ci_low": row.ci_low, f"{name}.ci_high": row.ci_high}
+    return metrics
+
+
+def _item_rows(edits: pd.DataFrame) -> pd.DataFrame:
+    rows = edits.loc[(edits.split == PRIMARY_SPLIT) & (edits.dose == 1), _EDIT_COLUMNS]
+    return rows.astype({"energy_ratio": "float32"}).assign(
+        decoded_text=rows.decoded_text.where(rows.same_as == "")
+    )
+
+
+def score_methods(
+    stage: Stage,
+    folders: Iterable[Path],
+    inputs: Iterable[Path] = (),
+    *,
+    beside: Iterable[Path] = (),
+    split: str | None = None,
+) -> dict[str, pd.DataFrame | None]:
+    """Returns each method's results, or None where it failed. `inputs` are further inputs of every record.
+
+    Methods in `beside` only lend their rows, as nulls and paired readers. `split` names a user's sentences.
+    """
+    bootstrap, folders, inputs = stage.settings("bootstrap", BootstrapSettings), sorted(folders), list(inputs)
+    folder_of = {folder.name: folder for folder in (*sorted(beside), *folders)}
+    summaries = {name: Summary.load(folder) for name, folder in folder_of.items()}
+    null_files = {
+        name: path
+        for name, found in summaries.items()
+        if found.kind == "null" and (path := rows_file(folder_of[name], "I2")).exists()
+    }
+    nulls = {name: read_table(path) for name, path in null_files.items()}
+
+    def files_of(name: str, summary: Summary) -> tuple[dict[str, Path], list[Path]]:
+        """Its rows by task, and the files of other methods that its scores rest on."""
+        files = {path.stem: path for path in sorted(folder_of[name].glob("*.parquet"))}
+        borrowed = list(null_files.values()) if "I2" in files and summary.kind != "null" else []
+        if files and summary.paired_reader and "A1" not in files:
+            reader = summaries.get(summary.paired_reader)
+            if reader is None or "A1" not in reader.declared_access["tasks"]:
+                raise TaeBenchError(
+                    f"Method {name}: its paired reader {summary.paired_reader} has no A1 run."
+                )
+            if not reader.failure:
+                files["A1"] = rows_file(folder_of[summary.paired_reader], "A1")
+                borrowed.append(files["A1"])
+        return files, borrowed
+
+    def score_method(name: str, summary: Summary) -> pd.DataFrame | None:
+        (files, borrowed), tables, results = files_of(name, summary), {}, None
+        details = summary.details | {"kind": summary.kind, "paired_reader": summary.paired_reader}
+        if summary.failure:
+            details["failure"] = summary.failure
+        else:
+            rows = {task: read_table(path) for task, path in files.items()}
+            if split:
+                rows = {task: table.assign(split=split) for task, table in rows.items()}
+            elif "I2" in rows:
+                tables["edits"] = _item_rows(rows["I2"])
+            counts = count_by_family(rows, nulls)
+            results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else TASKS)
+            tables |= {"results": results} | {f"counts-{task}": table for task, table in counts.items()}
+        run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, split)))
+        stage.record(
+            stage.recipe(run_name, [*borrowed, *inputs], summary.recipe),
+            outputs=[folder_of[name]],
+            tables=tables,
+            compute_seconds=saved_stamp(summary.recipe.key).method_compute_seconds,
+            metrics={} if results is None else summary.diagnostics | headlines(results),
+            details=details,
+            **summary.model_dump(include={"substrate", "rung", "method", "declared_access", "used_access"}),
+        )
+        return results
+
+    names = [folder.name for folder in folders]
+    jobs = [partial(score_method, name, summaries[name]) for name in names]
+    return dict(zip(names, run_jobs(jobs, "scoring"), strict=True))

@@ -1,0 +1,42 @@
+"""A method's judged item rows on disk: the half of its run that comes before scoring."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from taebench.base.files import require_version, write_json
+from taebench.provenance.records.record import Recipe, Stored
+
+SUMMARY_FILE = "evaluation.json"
+
+
+class Summary(Stored):
+    version: int = 2
+    recipe: Recipe
+    substrate: str
+    rung: str
+    method: str
+    kind: str
+    paired_reader: str | None
+    declared_access: dict[str, Any]
+    details: dict[str, Any]
+    used_access: dict[str, Any] = Field({"tasks": []})
+    unsupported: list[tuple[str, str]] = Field([])
+    diagnostics: dict[str, float] = Field({})
+    # Why it has no rows.
+    failure: str | None = None
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / SUMMARY_FILE, self.model_dump())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Summary":
+        content = json.loads((path := folder / SUMMARY_FILE).read_bytes())
+        require_version(path, content["version"], cls.model_fields["version"].default)
+        return cls.model_validate(content)
+
+
+def rows_file(folder: Path, task: str) -> Path:
+    return folder / f"{task}.parquet"

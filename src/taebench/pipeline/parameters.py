@@ -1,0 +1,106 @@
+"""The one model of params.yaml, put together from each section's own."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field, create_model, model_validator
+
+from taebench.base.settings import Settings
+from taebench.base.yaml_files import load_yaml
+from taebench.language.cohorts import CohortSettings
+from taebench.language.corpus import CorpusSettings
+from taebench.language.natural.sentences import NaturalSettings
+from taebench.language.own_cohorts import SentencesSettings
+from taebench.methods.built_in import FAMILIES
+from taebench.methods.family import MethodNames
+from taebench.methods.submissions import NAME, SubmissionSettings
+from taebench.pipeline.plan import sections_in
+from taebench.protocol.contract_settings import ContractSettings
+from taebench.protocol.evaluator import EvaluationSettings
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.calibration import CalibrationSettings, CodeSettings
+from taebench.studies.sensitivity import SensitivitySettings
+from taebench.substrates.loading import KINDS
+from taebench.substrates.sonar.settings import RESERVED_NAME
+
+# Names become folders, DVC stage names and words of a command.
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*$")]
+
+# Without the baselines there would be no nulls. Any other family may be left out.
+_FAMILY_SECTIONS: Any = {
+    name: (own.settings, ... if name == "baselines" else None) for name, own in FAMILIES.items()
+}
+_KIND_SECTIONS: Any = {name: (dict[Name, own.settings], {}) for name, own in KINDS.items()}  # type: ignore[name-defined]
+Methods: Any = create_model("Methods", __base__=Settings, **_FAMILY_SECTIONS)
+_Substrates: Any = create_model("Substrates", __base__=Settings, **_KIND_SECTIONS)
+
+
+class Replicates(Settings):
+    """Substrates that get only some of the methods, on the primary split."""
+
+    substrates: list[Name]
+    run: MethodNames
+
+
+class Params(_Substrates):
+    """All of a params.yaml. It also has a section for each substrate kind."""
+
+    version: int = Field(ge=1, le=1)
+    profile: Name
+    substrates: list[Name] = Field(min_length=1)
+    replicates: Replicates | None = None
+    natural_substrates: list[Name] = Field([])
+    cohorts: CohortSettings
+    corpus: CorpusSettings
+    natural: NaturalSettings | None = None
+    submissions: dict[Annotated[str, Field(pattern=NAME)], SubmissionSettings] = Field({})
+    sentences: dict[Name, SentencesSettings] = Field({})
+    contract: ContractSettings | None = None
+    evaluation: EvaluationSettings
+    bootstrap: BootstrapSettings
+    methods: Methods
+    # A final profile has no calibration of its own.
+    authored: CodeSettings | None = None
+    calibration: CalibrationSettings | None = None
+    sensitivity: SensitivitySettings | None = None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, section: str) -> Any: ...
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> "Params":
+        def listed(sections: Any) -> list[str]:
+            return [name for section in sections for name in getattr(self, section)]
+
+        trained, planners = listed(KINDS), sections_in("planners")
+        used = [*self.substrates, *(self.replicates.substrates if self.replicates else ())]
+        for names in ([*trained, "slot-sum", "interaction"], used):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"substrates: the name {twice[0]} is used twice")
+        if unknown := [name for name in used if name not in trained]:
+            raise ValueError(
+                f"substrates: {unknown[0]} is under neither `organisms` nor another kind of substrate"
+            )
+        if RESERVED_NAME in set(trained) - set(self.sonar):
+            raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
+        if not self.contract and not (self.authored and self.calibration):
+            raise ValueError("the sections `authored` and `calibration` are needed")
+        for name in self.natural_substrates:
+            if name not in listed(able := sections_in("natural")):
+                raise ValueError(f"natural_substrates: {name} is not under `{'` or `'.join(able)}`")
+        for name, planner in (entry for section in planners for entry in getattr(self, section).items()):
+            if planner.space not in set(trained) - set(listed(planners)):
+                raise ValueError(
+                    f"the planner {name}: its space {planner.space} is no autoencoder of this profile"
+                )
+        for name, settings in self.pretrained.items():
+            for size in ("sentences", "joined_sentences"):
+                if getattr(settings, size) > getattr(self.corpus, size):
+                    raise ValueError(f"pretrained.{name}.{size} is more than corpus.{size}")
+        return self
+
+
+def load_params(path: Path = Path("params.yaml")) -> Params:
+    """Read and validate a params.yaml. An error names the line of each fault."""
+    return load_yaml(path, Params)

@@ -1,0 +1,56 @@
+"""What a profile's parameters ask for: which substrates, method families and studies."""
+
+from pathlib import Path
+from typing import Any
+
+from taebench.base.yaml_files import lookup, read_yaml
+from taebench.methods.built_in import families_in
+from taebench.pipeline.stage import params_file
+from taebench.studies.table import STUDIES
+from taebench.substrates.loading import KINDS
+
+# Beside the substrates' folders under work/PROFILE/score/. No substrate's name starts like these.
+SUBMITTED, ON_SENTENCES = "_submitted", "_sentences"
+
+
+def sections_in(group: str) -> list[str]:
+    """Return the sections of params.yaml whose substrates belong to a group, such as "planners"."""
+    return [name for name, kind in KINDS.items() if group in kind.groups]
+
+
+def subject_keys(subjects: str) -> list[str]:
+    """Return the keys of params.yaml that list a study's subjects."""
+    return {"autoencoders": ["substrates"], "natural": ["natural_substrates"]}.get(subjects) or sections_in(
+        subjects
+    )
+
+
+class Plan:
+    """A profile's parameters, as names. The stage `check` has validated them."""
+
+    def __init__(self, profile: str, root: Path = Path()) -> None:
+        self.document: Any = read_yaml(root / params_file(profile, root))
+
+    def names(self, *keys: str) -> list[str]:
+        """Return the names that are listed under these dotted keys."""
+        return [name for key in keys for name in lookup(self.document, key) or ()]
+
+    @property
+    def benchmarked(self) -> list[str]:
+        """The substrates that methods run on."""
+        return self.names("substrates", "replicates.substrates")
+
+    @property
+    def autoencoders(self) -> list[str]:
+        """The substrates that every method runs on, without the planners."""
+        return [name for name in self.names("substrates") if name not in self.names(*sections_in("planners"))]
+
+    @property
+    def families(self) -> list[str]:
+        """The method families that run."""
+        return families_in(self.document)
+
+    def subjects(self, study: str) -> list[str]:
+        """Return the substrates that a study runs on."""
+        subjects = STUDIES[study].subjects
+        return self.autoencoders if subjects == "autoencoders" else self.names(*subject_keys(subjects))

@@ -1,0 +1,28 @@
+"""Stage: score the certifier on a labelled sample of edited decodes."""
+
+from pathlib import Path
+
+from taebench.language.certifier.accuracy.scoring import audit_file
+from taebench.pipeline.measurements import record_measurements
+from taebench.pipeline.stage import Stage
+from taebench.protocol.uncertainty import Estimate
+from taebench.studies.parts.measuring import Found
+
+SAMPLE = Path("evidence/audit/decodes.csv")
+
+
+def run(profile: str) -> None:
+    stage = Stage(profile, "audit", modules=[__name__])
+    audit = audit_file(SAMPLE)
+    stage.record(
+        stage.recipe(inputs=[SAMPLE]),
+        tables={"certifier_audit": audit.summary, "disagreements": audit.disagreements},
+        metrics={f"{row.phenomenon}/{row.metric}": row.value for row in audit.summary.itertuples()},
+        details={"labelled_by": audit.labelled_by},
+    )
+    agreement = [
+        ("agrees_with_labels", row.phenomenon, Found(Estimate(row.value, row.ci_low, row.ci_high), row.n))
+        for row in audit.summary.query("metric == 'status'").itertuples()
+    ]
+    recipe, details = stage.recipe("study.B1.certifier", [SAMPLE]), {"labelled_by": audit.labelled_by}
+    record_measurements(stage, recipe, "B1", agreement, substrate="certifier", details=details)

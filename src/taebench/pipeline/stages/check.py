@@ -1,0 +1,23 @@
+"""Stage: validate all of params.yaml. Every other stage waits for it."""
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_text
+from taebench.base.yaml_files import lookup, read_yaml
+from taebench.pipeline.parameters import load_params
+from taebench.pipeline.plan import SUBMITTED, Plan
+from taebench.pipeline.stage import data_folder, params_file
+
+
+def run(profile: str) -> None:
+    load_params(path := params_file(profile))
+    pipeline = path.with_name("dvc.yaml")
+    stages = (pipeline.exists() and lookup(read_yaml(pipeline), "stages")) or {}
+    for family in Plan(profile).families if "score" in stages else ():
+        if f"decode-{family}" not in stages:
+            raise TaeBenchError(
+                f"{pipeline}: has no stage for methods.{family} of {path}. Run `make pipeline`."
+            )
+    # Always the same bytes, so that a change to one section reruns only the stages that read it.
+    write_text(data_folder(profile, "check") / "passed", "params.yaml is valid\n")
+    # Stages depend on the folder around it, which DVC wants to exist even with no submission.
+    write_text(data_folder(profile, "score", SUBMITTED, "_none"), "")

@@ -1,0 +1,76 @@
+"""Stage: run the controls on the authored codes. If one comes out wrong, nothing is scored."""
+
+import shutil
+from typing import Any
+
+import pandas as pd
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_text
+from taebench.methods.controls import NEGATIVE, POSITIVE, control
+from taebench.methods.parts.nulls import nulls
+from taebench.methods.parts.references import ORACLE
+from taebench.pipeline.authored_codes import open_codes
+from taebench.pipeline.certified_items import record_certification
+from taebench.pipeline.evaluation.evaluate import evaluate
+from taebench.pipeline.evaluation.inputs import Opened
+from taebench.pipeline.measurements import record_measurements
+from taebench.pipeline.stage import Stage
+from taebench.protocol.cells import main_cells
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.calibration import (
+    CalibrationSettings,
+    additivity_check,
+    control_checks,
+    control_measurements,
+)
+from taebench.studies.parts.additivity import structured_residual, tense_items
+
+
+def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> list[dict[str, Any]]:
+    (bench, about), name = opened, opened.about["substrate"]
+    certification, runs = stage.data / name / "certification", stage.data / name / "methods"
+    record_certification(stage, bench.test, certification, f"calibrate.{name}", **about)
+
+    expected = {
+        control(explain): "passes" if explain in POSITIVE else "fails" for explain in POSITIVE + NEGATIVE
+    }
+    entrants = [*expected, *nulls(settings.null_draws), ORACLE]
+    results = evaluate(
+        stage, opened, entrants, main_cells(settings.summary_only), runs, inputs=[certification]
+    )
+    checks = [
+        {"control": method.name, "expected": outcome} | check
+        for method, outcome in expected.items()
+        for check in control_checks(results[method.name], settings.pass_mark)
+    ]
+    bootstrap = stage.settings("bootstrap", BootstrapSettings)
+    residual = structured_residual(
+        bench.substrate, tense_items(bench.cohorts), settings.additive_fit_sentences, bootstrap
+    )
+    if settings.summary_only:
+        for folder in (stage.data / name, *stage.records.glob(f"calibrate.{name}*")):
+            shutil.rmtree(folder)
+    record_measurements(
+        stage, stage.recipe(f"study.B4.{name}"), "B4", control_measurements(checks, residual), **about
+    )
+    return [*checks, additivity_check(residual, name)]
+
+
+def run_controls(stage: Stage) -> None:
+    """Score the controls on each authored code, and raise an error unless each comes out as expected."""
+    settings = stage.settings("calibration", CalibrationSettings)
+    checks = pd.DataFrame(
+        {"code": opened.about["substrate"]} | check
+        for opened in open_codes(stage)
+        for check in _calibrate(stage, opened, settings)
+    )
+    if len(wrong := checks[checks.outcome != checks.expected]):
+        raise TaeBenchError(f"The calibration failed, so nothing is scored:\n{wrong.to_string(index=False)}")
+    write_text(passed := stage.data / "passed", "every control came out as expected\n")
+    stage.record(rung="L1", outputs=[passed], tables={"calibration": checks}, metrics={"checks": len(checks)})
+
+
+def run(profile: str) -> None:
+    """Run the controls. This is the DVC stage `calibrate`."""
+    run_controls(Stage(profile, "calibrate", modules=[__name__]))

@@ -1,0 +1,19 @@
+"""Stage: fit one method family on a substrate, commit its answers, then decode and judge them."""
+
+from taebench.methods.built_in import FAMILIES, built_in
+from taebench.pipeline.evaluation.answering import answer
+from taebench.pipeline.evaluation.inputs import open_bench
+from taebench.pipeline.stage import Stage
+from taebench.protocol.cells import cells_for
+
+
+def code_lists() -> dict[str, list[str]]:
+    """Return the modules behind each family's stage, which depends on no other family."""
+    return {f"decode-{name}": [__name__, FAMILIES.module_of(name)] for name in FAMILIES}
+
+
+def run(profile: str, name: str, family: str) -> None:
+    """Save the item rows of `family` on the substrate `name`."""
+    stage = Stage(profile, "decode", name, family, modules=code_lists()[f"decode-{family}"])
+    methods = list(built_in(stage.settings, [family]).values())
+    answer(stage, open_bench(profile, name), methods, cells_for(), stage.data)

@@ -1,0 +1,20 @@
+"""Stage: draw the final cohort from the reserved families. Its seed comes from the frozen contract's hash."""
+
+from pathlib import Path
+
+from taebench.language.cohorts import CohortSettings, build_cohorts
+from taebench.pipeline.contracts.terms import require_contract
+from taebench.pipeline.stage import Stage
+from taebench.provenance.records.contracts import contract_file
+
+
+def run(profile: str) -> None:
+    contract = require_contract(Path(), profile)
+    stage = Stage(profile, "cohorts", modules=[__name__])
+    cohorts = build_cohorts(stage.settings("cohorts", CohortSettings), contract=contract.sha256)
+    cohorts.save(stage.data)
+    stage.record(
+        stage.recipe(inputs=[contract_file(contract.number)]),
+        metrics={f"items/{role}": count for role, count in cohorts.items.role.value_counts().items()},
+        details={"contract_sha256": contract.sha256},
+    )

@@ -1,0 +1,37 @@
+"""Stage: copy finished run records into evidence/runs/. It also runs alone, after a failure."""
+
+from pathlib import Path
+
+from taebench.pipeline.plan import ON_SENTENCES, SUBMITTED, Plan
+from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.records.published import RUNS
+from taebench.provenance.records.publishing import lent_checkpoints, publish
+from taebench.studies.table import STUDIES
+from taebench.substrates.loading import KINDS
+
+SUBSTRATE_STAGES = ("encode", "certify", "score")
+
+
+def run(profile: str, *stages: str) -> None:
+    """`stages` are the pipeline's that run once, and "study" if it has the studies."""
+    plan = Plan(profile)
+    # From the parameters, because work/ keeps the outputs of substrates that have been dropped.
+    origins = [
+        *(name for name in stages if name != "study"),
+        *(f"train/{name}" for name in plan.names(*KINDS)),
+        *(f"{stage}/{name}" for stage in SUBSTRATE_STAGES for name in plan.benchmarked),
+        *(f"score/{SUBMITTED}/{name}" for name in plan.names("submissions")),
+        *(
+            f"{stage}/{name}"
+            for stage in ("sentences", f"score/{ON_SENTENCES}")
+            for name in plan.names("sentences")
+        ),
+        *(f"study/{study}" for study in STUDIES if "study" in stages and plan.subjects(study)),
+    ]
+    cited = {sha256 for _, claim in load_claims(Path()) for sha256 in claim.cites} | lent_checkpoints(RUNS)
+    done = publish(
+        RUNS / profile, {origin: Path("work", profile, origin, "records") for origin in origins}, cited
+    )
+    print(f"{RUNS / profile}: {done.current} current runs, {done.added} added, {done.pruned} pruned")
+    if done.not_built:
+        print(f"Not built here, so left as published: {', '.join(done.not_built)}")

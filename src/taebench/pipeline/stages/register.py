@@ -1,0 +1,14 @@
+"""Stage: build the MLflow store and the register. They are no DVC outputs, as their bytes always differ."""
+
+from pathlib import Path
+
+from taebench.base.files import write_json
+from taebench.pipeline.stage import data_folder
+from taebench.provenance.stores import connect, publish_to_server
+
+
+def run(profile: str) -> None:
+    with connect(Path()) as register:
+        verdicts = dict(register.execute("SELECT claim_id, verdict FROM claims").fetchall())
+    publish_to_server(Path())
+    write_json(data_folder(profile, "register") / "verdicts.json", verdicts)

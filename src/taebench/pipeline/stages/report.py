@@ -1,0 +1,28 @@
+"""Stage: draw the tables and figures in reports/ from the register."""
+
+from pathlib import Path
+
+from taebench.base.errors import TaeBenchError
+from taebench.pipeline.stage import PARAMS, params_file
+from taebench.provenance.stores import connect
+from taebench.report.outputs import folder_of
+from taebench.report.reports import write_reports, write_shared_reports
+
+
+def run(profile: str) -> None:
+    with connect(Path()) as register:
+        if params_file(profile) == PARAMS:
+            write_reports(register, profile, Path("reports"))
+        else:
+            write_reports(register, profile, folder_of(profile), instruments=False)
+            write_shared_reports(register, Path("reports"))
+        failures = register.execute(
+            "SELECT name, failure FROM failures WHERE profile = ?", [profile]
+        ).fetchall()
+    # Last of all, so that one method's failure costs the others nothing.
+    if failures:
+        lines = "".join(f"\n  {name}: {failure}" for name, failure in failures)
+        raise TaeBenchError(
+            f"Every other result is published, but these runs failed:{lines}\n"
+            "Mend the method, or remove it from the parameters. `taebench repro` tries it again."
+        )

@@ -1,0 +1,13 @@
+"""Stage: score every method on a substrate against the ceiling and the nulls."""
+
+from taebench.pipeline.evaluation.inputs import calibration_passed
+from taebench.pipeline.evaluation.scoring import score_methods
+from taebench.pipeline.stage import Stage, data_folder
+
+
+def run(profile: str, name: str, *families: str) -> None:
+    stage = Stage(profile, "score", name, modules=[__name__])
+    folders = [
+        folder for family in families for folder in data_folder(profile, "decode", name, family).iterdir()
+    ]
+    score_methods(stage, folders, [calibration_passed(profile)])

@@ -1,0 +1,52 @@
+"""Stage: run a user's method on each substrate, and score it beside the nulls."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from taebench.base.user_code import LOADING_SECONDS, own_files, packages_of
+from taebench.methods.access import Access, MethodError
+from taebench.methods.api import Method
+from taebench.methods.built_in import built_in_of
+from taebench.methods.submissions import SubmissionSettings, clashes, load_method
+from taebench.pipeline.evaluation.evaluate import evaluate
+from taebench.pipeline.evaluation.inputs import calibration_passed, open_bench
+from taebench.pipeline.plan import SUBMITTED, Plan
+from taebench.pipeline.stage import Stage, data_folder
+from taebench.protocol.cells import cells_for
+from taebench.protocol.evaluator import EvaluationSettings
+
+
+def submitted(stage: Stage, name: str) -> Method:
+    path = Path(stage.settings(f"submissions.{name}", SubmissionSettings).file)
+    patience = stage.settings("evaluation", EvaluationSettings).hang_seconds
+    stage.runs_code(files := own_files(path))
+    method = load_method(path, patience or LOADING_SECONDS)
+    faults = clashes(method, built_in_of(stage.params_file))
+    if method.name != name:
+        faults.append(f"it is now named {method.name}, and {stage.params_file} lists it as {name}")
+    if faults:
+        raise MethodError(f"{path}: {'; '.join(faults)}.")
+    return replace(method, details={**method.details, "packages": packages_of(files)})
+
+
+def run(profile: str, name: str) -> None:
+    stage = Stage(profile, "score", SUBMITTED, name, modules=[__name__])
+    try:
+        method, failure = submitted(stage, name), None
+    except MethodError as error:
+        method, failure = Method(name=name, access=Access(tasks=())), error
+    substrates = (plan := Plan(profile)).names("substrates")
+    if method.substrate not in (None, *substrates):
+        failure = MethodError(f"Method {name} is for {method.substrate}, which is not under `substrates`.")
+    elif method.substrate:
+        substrates = [method.substrate]
+    for substrate in substrates:
+        opened = open_bench(profile, substrate)
+        d_z, own = opened.bench.encodings.vectors.shape[1], failure
+        if not own and method.d_z not in (None, d_z):
+            own = MethodError(f"Method {name} is for vectors of {method.d_z} numbers, and these have {d_z}.")
+        beside = [
+            f for family in plan.families for f in data_folder(profile, "decode", substrate, family).iterdir()
+        ]
+        folder, inputs = stage.data / substrate, [calibration_passed(profile)]
+        evaluate(stage, opened, [method], cells_for(), folder, inputs=inputs, beside=beside, failure=own)

@@ -1,0 +1,75 @@
+"""Stage: make one substrate's checkpoint, in the way that its kind says. Not every kind trains."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.tables import read_table
+from taebench.base.user_code import own_files
+from taebench.pipeline.plan import Plan
+from taebench.pipeline.stage import Stage, data_folder, params_file
+from taebench.substrates.checkpoints import read_config
+from taebench.substrates.kind import Kind, Materials, Need
+from taebench.substrates.loading import KINDS, SPACE_FOLDER, load_substrate
+
+# Outside every DVC output, which DVC deletes before a stage runs.
+SNAPSHOTS = Path("work/snapshots")
+
+
+def record_checkpoint(stage: Stage, curve: pd.DataFrame | None = None, inputs: tuple[Path, ...] = ()) -> None:
+    config = read_config(stage.data)
+    counts = ("trained_parameters", "tokens_seen", "non_repeated_tokens", "corpus_sentences")
+    trained = curve is not None and len(curve) > 0
+    stage.record(
+        stage.recipe(inputs=inputs),
+        substrate=stage.origin[-1],
+        rung=config["rung"],
+        tables={"training_curves": curve} if trained else {},
+        metrics={name: config[name] for name in counts if name in config}
+        | ({"final_loss": curve.loss.iloc[-1]} if trained else {}),  # type: ignore[union-attr]
+        details={key: value for key, value in config.items() if key != "tokens"},
+    )
+
+
+def _modules(kind: Kind) -> list[str]:
+    """A planner opens its space, which may be of any kind."""
+    return [__name__, *map(KINDS.module_of, KINDS if "space" in kind.needs else [kind.name])]
+
+
+def code_lists() -> dict[str, list[str]]:
+    """Return the modules behind each kind's stage."""
+    return {kind.stage.replace("-", "_"): _modules(kind) for kind in KINDS.values()}
+
+
+def _gather(stage: Stage, need: Need, given: Materials) -> None:
+    match need:
+        case "corpus":
+            given.corpus = read_table(stage.input("corpus") / "corpus.parquet")
+        case "natural_text":
+            sentences = read_table(stage.input("natural-text") / "sentences.parquet")
+            given.corpus = sentences[sentences.role == "training"]
+        case "space":
+            shutil.copytree(stage.input("train", given.settings.space), stage.data / SPACE_FOLDER)
+            given.space = load_substrate(stage.data / SPACE_FOLDER)
+        case "data_file":
+            stage.reads(Path(given.settings.file))
+        case "code_file":
+            stage.runs_code(own_files(Path(given.settings.file)))
+        case "other_profile":
+            given.other = stage.reads(data_folder(given.settings.profile, "train", given.name))
+
+
+def run(profile: str, name: str) -> None:
+    """Make and record the checkpoint of the substrate `name`."""
+    plan = Plan(profile)
+    if (kind := next((kind for kind in KINDS.values() if name in plan.names(kind.name)), None)) is None:
+        raise TaeBenchError(f"{params_file(profile)}: no section lists a substrate {name}.")
+    stage = Stage(profile, "train", name, modules=_modules(kind))
+    given = Materials(name, stage.settings(f"{kind.name}.{name}", kind.settings), stage.data)
+    for need in kind.needs:
+        _gather(stage, need, given)
+    given.snapshot = SNAPSHOTS / f"{stage.recipe().key}.safetensors"
+    record_checkpoint(stage, kind.make(given))
+    given.snapshot.unlink(missing_ok=True)

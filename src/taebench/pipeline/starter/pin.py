@@ -1,0 +1,28 @@
+"""How a study's DVC stages find the installed package, and notice that it has changed."""
+
+import json
+import shutil
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from taebench.base.files import read_text, replacing, require_version, write_json
+from taebench.base.source import package_hash
+
+PIN = Path("stages/taebench.json")
+LINKS = Path(".taebench")
+_VERSION = 1
+
+
+def pin_package(root: Path) -> bool:
+    """Returns whether the study had another TAE-Bench pinned."""
+    if program := shutil.which("taebench-stage", path=Path(sys.executable).parent):
+        with replacing(root / LINKS / "taebench-stage") as draft:
+            draft.symlink_to(program)
+    pin = {"version": _VERSION, "taebench": version("taebench"), "sha256": package_hash()}
+    before = json.loads(read_text(root / PIN)) if (root / PIN).exists() else None
+    if before:
+        require_version(root / PIN, before["version"], _VERSION)
+    if before != pin:
+        write_json(root / PIN, pin)
+    return before not in (None, pin)

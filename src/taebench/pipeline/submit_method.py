@@ -1,0 +1,52 @@
+"""From a user's file or entry point to a method that the parameters list."""
+
+from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_text
+from taebench.base.user_code import LOADING_SECONDS, own_files
+from taebench.methods.api import Method
+from taebench.methods.built_in import built_in_of
+from taebench.methods.submissions import clashes, load_method
+from taebench.pipeline.add_to_params import brought_in, list_file
+from taebench.pipeline.parameters import load_params
+from taebench.protocol.conformance import check_method
+
+GROUP = "taebench.methods"
+
+
+def _file_of(target: str, scratch: Path) -> Path:
+    """An entry point becomes a file that imports it, so that a clone of the study says what it needs."""
+    if target.endswith(".py") or Path(target).is_file():
+        return Path(target)
+    installed = entry_points(group=GROUP)
+    if target not in installed.names:
+        raise TaeBenchError(
+            f"{target}: neither a Python file nor an entry point of the group {GROUP}. "
+            f"Installed: {', '.join(sorted(installed.names)) or 'none'}."
+        )
+    point = installed[target]
+    line = f"import {point.module}\n\nmethod = {point.module}.{point.attr or 'method'}\n"
+    write_text(path := scratch / "entry_point.py", line)
+    return path
+
+
+def checked_method(path: Path, params: Path) -> Method:
+    patience = load_params(params).evaluation.hang_seconds
+    method = load_method(path, patience or LOADING_SECONDS)
+    known = built_in_of(params)
+    check_method(method, seconds=patience or LOADING_SECONDS, also=clashes(method, known))
+    return method
+
+
+def submit(root: Path, params: Path, target: str, *, check_only: bool = False) -> tuple[str, bool]:
+    """Returns the method's name, and whether it was listed before. It is listed only if it conforms."""
+    with TemporaryDirectory() as scratch:
+        name = checked_method(path := _file_of(target, Path(scratch)), params).name
+        print(f"{name} conforms.", flush=True)
+        if check_only:
+            return name, False
+        file = brought_in(root, [path, *own_files(path)], Path("methods", name))
+    return name, list_file(params, "submissions", name, file)

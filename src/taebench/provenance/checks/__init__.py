@@ -1,0 +1,1 @@
+"""What `taebench verify` checks."""

@@ -1,0 +1,75 @@
+"""Was every final run made under its frozen contract, on a registered checkpoint?"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.files import sha256_of_json
+from taebench.base.git import files_at
+from taebench.base.yaml_files import lookup
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.contracts import (
+    CONTRACTS,
+    Checkpoints,
+    Contract,
+    cases_of,
+    contract_file,
+    read_checkpoints,
+    read_contract,
+    released_behaviour,
+)
+from taebench.provenance.records.own_commit import has_hash
+from taebench.provenance.records.published import Run
+
+
+def _departures(run: Run, contract: Contract, registered: Checkpoints, cases_sha256: str) -> Iterator[str]:
+    record, terms = run.record, contract.terms
+    yield from (
+        key for key, value in record.recipe.parameters.items() if lookup(terms["parameters"], key) != value
+    )
+    if record.version == 1 and (scorers := terms.get("scorers")) is not None:
+        # A method's run must name every scorer, so that none escapes under another name.
+        named = scorers if record.method else scorers.keys() & record.recipe.code.keys()
+        yield from (name for name in sorted(named) if record.recipe.code.get(name) != scorers[name])
+    elif record.details.get("reference_cases") != cases_sha256:
+        yield "its reference cases, which the run did not reproduce"
+    if record.substrate and not registered.holds(record.substrate, record.details.get("identity")):
+        yield "its checkpoint, which is not registered"
+
+
+def _check_against_commit(root: Path, contract: Contract, findings: Findings) -> None:
+    """A contract on the released scorers' bytes belongs to the commit that froze them."""
+    scorers, commit = released_behaviour()["scorers"], released_behaviour()["frozen_at"]
+    if contract.terms.get("scorers") != scorers:
+        return
+    what = f"the scorers of {contract_file(contract.number)} against commit {commit[:7]}"
+    if (files := files_at(root, commit, scorers)) is None:
+        findings.unchecked.append(f"{what}, which is not in this clone")
+    elif other := [name for name in scorers if not has_hash(name, files.get(name), scorers[name])]:
+        findings.faults.append(f"{what}: it has another {first_few(other)}")
+    else:
+        findings.checked.append(what)
+
+
+def check_contracts(root: Path, runs: Sequence[Run], findings: Findings) -> None:
+    final = [
+        (run.record.recipe.parameters.get("contract.version", 0), run)
+        for run in runs
+        if run.record.phase == "final"
+    ]
+    frozen = {int(path.stem[1:]) for path in (root / CONTRACTS).glob("v*.json") if path.stem[1:].isdigit()}
+    for number in sorted(frozen | {number for number, _ in final}):
+        try:
+            registered = read_checkpoints(root, contract := read_contract(root, number))
+        except TaeBenchError as error:
+            findings.faults.append(str(error))
+            continue
+        _check_against_commit(root, contract, findings)
+        cases_sha256 = sha256_of_json(cases_of(contract))
+        own = [run for version, run in final if version == number]
+        findings.faults += [
+            f"{run.folder}: departs from {contract_file(number)} in {first_few(found)}"
+            for run in own
+            if (found := list(_departures(run, contract, registered, cases_sha256)))
+        ]
+        findings.checked.append(f"{contract_file(number)}, and {len(own)} final runs against it")

@@ -1,0 +1,85 @@
+"""Each profile's dvc.lock, beside the records of the same runs."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file
+from taebench.base.yaml_files import read_yaml
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.published import Run
+from taebench.provenance.records.record import RECORD_FILE
+
+
+def lock_of(run: Run) -> Path:
+    """From the project's root."""
+    return Path(run.record.recipe.parameters_file).with_name("dvc.lock")
+
+
+def locked_stages(path: Path) -> dict[str, dict[str, Any]]:
+    lock = read_yaml(path)
+    if not isinstance(stages := isinstance(lock, dict) and lock.get("stages"), dict):
+        raise TaeBenchError(f"{path}: not a valid lock file; `git restore` brings it back")
+    return {name: stage or {} for name, stage in stages.items()}
+
+
+def _folder_md5(files: dict[str, str], folder: str) -> str | None:
+    """As DVC names a folder, from the MD5 of each file in it."""
+    listing = [
+        {"md5": md5, "relpath": path.removeprefix(f"{folder}/")}
+        for path, md5 in sorted(files.items())
+        if path.startswith(f"{folder}/")
+    ]
+    return (
+        hashlib.md5(json.dumps(listing).encode(), usedforsecurity=False).hexdigest() + ".dir"
+        if listing
+        else None
+    )
+
+
+def _files_under_work(runs: Sequence[Run]) -> dict[str, str]:
+    files = {file.path: file.dvc_md5 for run in runs for file in run.record.outputs}
+    for run in runs:
+        folder = f"work/{run.record.profile}/{run.record.origin}/records/{run.name}"
+        files[f"{folder}/{RECORD_FILE}"] = digest_of_file(run.folder / RECORD_FILE, "md5")
+        files |= {f"{folder}/{file.path}": file.dvc_md5 for file in run.record.files}
+    return files
+
+
+def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
+    """The hash of each stage's outputs follows from the records, so this needs no DVC output to be here."""
+    by_lock = defaultdict(list)
+    for run in current:
+        if not run.is_archive:
+            by_lock[lock_of(run)].append(run)
+    for lock, runs in by_lock.items():
+        if not (root / lock).exists():
+            findings.unchecked.append(f"{lock}, which is not here")
+            continue
+        try:
+            stages = locked_stages(root / lock)
+        except TaeBenchError as error:
+            findings.faults.append(str(error))
+            continue
+        files = _files_under_work(runs)
+        outs = {
+            out.get("path"): (name, out.get("md5"))
+            for name, stage in stages.items()
+            for out in stage.get("outs", ())
+        }
+        compared = {path: md5 for path in outs if (md5 := _folder_md5(files, path))}
+        findings.faults += [
+            f"{root / lock}: stage {outs[path][0]} made another {path} than the published one; "
+            "`dvc repro` makes the two agree"
+            for path, md5 in compared.items()
+            if md5 != outs[path][1]
+        ]
+        expected = {f"work/{run.record.profile}/{run.record.origin}/records" for run in runs}
+        findings.faults += [
+            f"{root / lock}: no stage makes {path}" for path in sorted(expected - outs.keys())
+        ]
+        findings.checked.append(f"{len(compared)} outputs in {lock}")

@@ -1,0 +1,1 @@
+"""The manuscript's claims, and the author's archived result files."""

@@ -1,0 +1,101 @@
+"""The author's existing result files, kept as one `archived` run for each study. They are never results."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
+from datetime import UTC, date, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from filelock import FileLock
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_json
+from taebench.provenance.claims.claim import load_claims, load_studies
+from taebench.provenance.records.published import IMPORT_STAGE, INDEX_FILE, RUNS, Run, whole_runs
+from taebench.provenance.records.publishing import publish
+from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
+from taebench.provenance.records.stamps import stamp_now, stamp_path
+
+PROFILE = "archive"
+# The copies go into git.
+MAX_BYTES = 50_000_000
+# A subfolder, so that no file of the author's is taken for one of a record's tables.
+_COPIES = "archived"
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        inside = (
+            file for file in path.rglob("*") if not any(p[0] == "." for p in file.relative_to(path).parts)
+        )
+        if not (files := [file for file in (sorted(inside) if path.is_dir() else [path]) if file.is_file()]):
+            raise TaeBenchError(f"{path}: {'holds no file' if path.is_dir() else 'no such file'}.")
+        yield from (file.resolve() for file in files)
+
+
+def _current(shelf: Path) -> dict[str, Run]:
+    runs = whole_runs([shelf] if (shelf / INDEX_FILE).exists() else [])
+    return {run.record.origin: run for run in runs if run.entry.current}
+
+
+def _write_record(folder: Path, study: str, entries: list[dict[str, Any]]) -> Record:
+    copies = [
+        FileHash.of(folder / entry["copy"]).model_copy(update={"path": entry["copy"]}) for entry in entries
+    ]
+    originals = [
+        copy.model_copy(update={"path": entry["path"]}) for copy, entry in zip(copies, entries, strict=True)
+    ]
+    recipe = Recipe(
+        name=f"{PROFILE}.{study}", parameters_file="params.yaml", parameters={}, code={}, inputs=originals
+    )
+    record = Record(
+        run_key=recipe.key,
+        recipe=recipe,
+        profile=PROFILE,
+        stage=IMPORT_STAGE,
+        origin=study,
+        outputs=[],
+        files=copies,
+        details={"study": study, "archive": entries},
+    )
+    write_json(folder / RECORD_FILE, record.model_dump())
+    write_json(stamp_path(recipe.key), stamp_now(0, None, None).model_dump())
+    return record
+
+
+def import_archive(
+    root: Path, study: str, paths: Sequence[Path], note: str, made: date | None = None
+) -> Record:
+    """Adds to what the study already has. A path that is imported again replaces its earlier copy."""
+    known = {found.study.lower(): found.study for found in load_studies(root).values()}
+    if study.lower() not in known:
+        raise TaeBenchError(f"There is no study {study!r}. The studies are {', '.join(known.values())}.")
+    study, files, root = known[study.lower()], list(dict.fromkeys(_files(paths))), root.resolve()
+    if (size := sum(file.stat().st_size for file in files)) > MAX_BYTES:
+        raise TaeBenchError(
+            f"{paths[0]}: {size / 1e6:.0f} MB in all, and one import holds {MAX_BYTES / 1e6:.0f} MB at most, "
+            "because it goes into git. Import only the files that claims select from."
+        )
+    with chdir(root), FileLock("evidence/.register.lock"), TemporaryDirectory() as scratch:
+        current, folder, sources = _current(RUNS / PROFILE), Path(scratch, "records", "run"), {}
+        if earlier := current.get(study):
+            sources = {e["path"]: (earlier.folder / e["copy"], e) for e in earlier.record.details["archive"]}
+        for file in files:
+            path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+            day = made or datetime.fromtimestamp(file.stat().st_mtime, UTC).date()
+            sources[path] = file, {"path": path, "date": day.isoformat(), "note": note}
+        (folder / _COPIES).mkdir(parents=True)
+        entries = []
+        for number, (path, (source, entry)) in enumerate(sorted(sources.items()), 1):
+            entries.append(entry | {"copy": f"{_COPIES}/{number}-{Path(path).name}"})
+            try:
+                shutil.copyfile(source, folder / entries[-1]["copy"])
+            except OSError as error:
+                raise TaeBenchError(f"{source}: {error.strerror}") from None
+        record = _write_record(folder, study, entries)
+        cited = {sha256 for _, claim in load_claims(root) for sha256 in claim.cites}
+        # The other studies have no records in the scratch folder, so they stay as they are.
+        publish(RUNS / PROFILE, dict.fromkeys(current, Path(scratch, "none")) | {study: folder.parent}, cited)
+    return record

@@ -1,0 +1,204 @@
+"""The manuscript's claims, as typed entries. A reported value is never a measured one."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.yaml_files import load_yaml
+from taebench.provenance.records.record import Stored
+
+CLAIMS = Path("evidence/claims")
+# In a mention, and the field of `reported` that each stands for.
+SLOTS = {"": "value", "low": "low", "high": "high", "count": "count", "of": "of"}
+# One name, or a list of them.
+Names = Annotated[
+    list[str],
+    BeforeValidator(lambda names: names if isinstance(names, list) else [names]),
+    Field(min_length=1),
+]
+
+
+class Reported(Stored):
+    substrate: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    # The decimals that the manuscript prints, where YAML would drop zeros from the end.
+    digits: int | None = Field(None, ge=0, le=15)
+
+    # Where the manuscript gives the value as a count, such as 30 of 30.
+    count: int | None = None
+    of: int | None = None
+
+    def matches(self, found: float) -> bool:
+        """Whether `found` would be printed as the reported value. That has two decimals at least."""
+        assert self.value is not None
+        exponent = int(Decimal(repr(self.value)).as_tuple().exponent)
+        digits = max(2, -exponent) if self.digits is None else self.digits
+        return abs(found - self.value) <= 0.5 * 10**-digits * (1 + 1e-9)
+
+
+class _Bounds(Stored):
+    # A band around the reported value.
+    within: float | None = Field(None, gt=0)
+    at_least: float | None = None
+    at_most: float | None = None
+    # For "no resolved difference": the interval must hold this value.
+    includes: float | None = None
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        ways = (
+            self.within is not None,
+            (self.at_least, self.at_most) != (None, None),
+            self.includes is not None,
+        )
+        if sum(ways) != 1:
+            raise ValueError("a check needs either `within`, or `includes`, or `at_least` and/or `at_most`")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("`at_least` is above `at_most`")
+        return self
+
+
+class Check(_Bounds):
+    """Cells of `results`, or with `study` rows of `measurements`, and the bounds on each one's interval."""
+
+    substrate: Names
+    metric: str
+    task: str | None = None
+    factor: Names | None = None
+    method: Names | None = None
+    variant: Names = Field([""])
+    split: str | None = None
+    dose: float | None = None
+    study: str | None = None
+    condition: Names | None = None
+    # The manuscript's numbers are pilot ones, so its claims are not judged on the final cohort.
+    phase: Literal["pilot", "final"] = "pilot"
+
+    @model_validator(mode="after")
+    def _selects_one_kind(self) -> Self:
+        needed = {"study", "condition"} if self.study else {"task", "factor", "method", "split"}
+        foreign = (
+            {"task", "factor", "method", "variant", "split", "dose", "phase"} if self.study else {"condition"}
+        )
+        if missing := sorted(key for key in needed if getattr(self, key) is None):
+            raise ValueError(f"a check needs `{missing[0]}`")
+        if mixed := sorted(foreign & self.model_fields_set):
+            raise ValueError(f"`{mixed[0]}` does not go {'with' if self.study else 'without'} `study`")
+        return self
+
+    def cells(self) -> Iterator[dict[str, Any]]:
+        if self.study:
+            fixed: dict[str, Any] = {"study": self.study, "metric": self.metric}
+            listed = {"substrate": self.substrate, "condition": self.condition}
+        else:
+            fixed = {"task": self.task, "split": self.split, "dose": self.dose, "metric": self.metric}
+            fixed["phase"] = self.phase
+            listed = {key: getattr(self, key) for key in ("substrate", "factor", "method", "variant")}
+        for values in product(*(names or () for names in listed.values())):
+            yield fixed | dict(zip(listed, values, strict=True))
+
+
+class Selector(Stored):
+    """Where the reported value is in the study's imported archive."""
+
+    # The end of the file's original path, such as "figures/data.json".
+    file: str = Field(min_length=1)
+    pointer: str | None = None
+    # A query of the table `rows` that gives one number.
+    sql: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if (self.pointer is None) == (self.sql is None):
+            raise ValueError("a selector needs either `pointer` or `sql`")
+        return self
+
+
+class Cell(Stored):
+    """A table's cell, by the first words of its row and of its column's heading."""
+
+    row: str
+    column: str
+
+
+def _has_a_slot(cue: str) -> str:
+    slots = re.findall(r"{(.*?)}", cue)
+    if not slots or not set(slots) <= SLOTS.keys() or not re.search(r"[^\W\d]", re.sub(r"{.*?}", "", cue)):
+        raise ValueError("a mention needs a word, and one of {}, {low}, {high}, {count} or {of}")
+    return cue
+
+
+class Claim(Stored):
+    id: str = Field(pattern=r"^[\w.-]+$")
+    section: str
+    statement: str
+    reported: Reported
+    # The manuscript's own assets behind the claim.
+    rests_on: dict[Literal["substrate", "planner", "dictionary", "corpus", "definition"], str]
+    scope: str
+    rule: list[Check] = Field([])
+    # In place of a rule: a figure cited from other work, or a claim that the manuscript does not admit.
+    listed_as: Literal["external", "not_admitted"] | None = None
+    archive: Selector | None = None
+    # Where `taebench audit` finds the numbers: a few words around them, or a table's cell.
+    mentions: list[Annotated[str, AfterValidator(_has_a_slot)] | Cell] = Field([])
+    # Hashes of records that must stay published when they are no longer current.
+    cites: list[str] = Field([])
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if bool(self.rule) == bool(self.listed_as):
+            raise ValueError("a claim needs either a `rule` or `listed_as`")
+        if self.reported.value is None and (self.archive or any(check.within for check in self.rule)):
+            raise ValueError(f"`{'archive' if self.archive else 'within'}` needs a reported value")
+        return self
+
+    def bounds(self, check: Check) -> tuple[float | None, float | None]:
+        if check.within is not None and self.reported.value is not None:
+            return round(self.reported.value - check.within, 10), round(
+                self.reported.value + check.within, 10
+            )
+        return check.at_least, check.at_most
+
+
+class Study(Stored):
+    version: Literal[1]
+    study: str = Field(pattern=r"^[\w-]+$")
+    title: str
+    # Our definition of what the study measures.
+    definition: str = ""
+    # In MLflow, the methods' runs on this rung are grouped under this study.
+    rung: str | None = None
+    # What would produce the results that its rules select.
+    command: str
+    # A place for YAML anchors. It has no meaning of its own.
+    shared: dict[str, Any] = Field({})
+    claims: list[Claim]
+
+
+class StudyClaim(NamedTuple):
+    study: Study
+    claim: Claim
+
+
+def load_studies(root: Path) -> dict[Path, Study]:
+    return {path: load_yaml(path, Study) for path in sorted((root / CLAIMS).glob("*.yaml"))}
+
+
+def load_claims(root: Path) -> list[StudyClaim]:
+    claims, file_of_id = [], dict[str, Path]()
+    for path, study in load_studies(root).items():
+        for claim in study.claims:
+            if (first := file_of_id.get(claim.id.lower())) is not None:
+                raise TaeBenchError(f"{path}: the claim ID {claim.id} is already used in {first}")
+            file_of_id[claim.id.lower()] = path
+            claims.append(StudyClaim(study, claim))
+    return claims

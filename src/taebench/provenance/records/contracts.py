@@ -1,0 +1,87 @@
+"""Frozen contracts, and the checkpoints registered under each. Neither is ever rewritten, only added to."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import sha256_of_json
+from taebench.provenance.records.published import read_stored
+from taebench.provenance.records.record import Stored
+
+CONTRACTS = Path("evidence/contracts")
+
+
+class Contract(Stored):
+    # Of the file's format. Format 1 had the term `scorers`, hashes of source files, in place of `cases`.
+    version: int = 2
+    # `contract.version` in the parameters.
+    number: int
+    terms: dict[str, Any]
+    # Why the sample sizes are enough, from the pilot runs of that day.
+    justification: dict[str, Any]
+    sha256: str
+
+    @property
+    def true_hash(self) -> str:
+        return sha256_of_json(self.model_dump(exclude={"sha256"}))
+
+
+class Checkpoint(Stored):
+    substrate: str
+    identity: str
+    registered: str
+
+
+class Checkpoints(Stored):
+    version: int = 1
+    contract_sha256: str
+    checkpoints: list[Checkpoint]
+
+    def holds(self, substrate: str | None, identity: str | None) -> bool:
+        return any((each.substrate, each.identity) == (substrate, identity) for each in self.checkpoints)
+
+
+def contract_file(number: int) -> Path:
+    return CONTRACTS / f"v{number}.json"
+
+
+def checkpoints_file(number: int) -> Path:
+    return CONTRACTS / f"v{number}-checkpoints.json"
+
+
+def read_contract(root: Path, number: int) -> Contract:
+    if not (path := root / contract_file(number)).exists():
+        raise TaeBenchError(f"{path}: version {number} of the contract is not frozen. Run `taebench freeze`.")
+    contract = read_stored(path, Contract)
+    if (contract.sha256, contract.number) != (contract.true_hash, number):
+        raise TaeBenchError(f"{path}: changed since it was frozen; `git restore` brings it back.")
+    return contract
+
+
+def read_checkpoints(root: Path, contract: Contract) -> Checkpoints:
+    registered = read_stored(path := root / checkpoints_file(contract.number), Checkpoints)
+    if registered.contract_sha256 != contract.sha256:
+        raise TaeBenchError(f"{path}: belongs to another contract than {contract_file(contract.number)}.")
+    return registered
+
+
+@cache
+def released_behaviour() -> dict[str, Any]:
+    """Return the `scorers` of the first release, and the reference `cases` that those very files give.
+
+    `frozen_at` is the commit that froze contract 1 on them, and `cases_made_at` the one that ran the cases.
+    """
+    return json.loads(Path(__file__).with_name("released_behaviour.json").read_bytes())
+
+
+def cases_of(contract: Contract) -> dict[str, str] | None:
+    """Return a contract's reference cases. One in format 1 has some only if it froze the released scorers."""
+    if "cases" in contract.terms:
+        return contract.terms["cases"]
+    return (
+        released_behaviour()["cases"]
+        if contract.terms["scorers"] == released_behaviour()["scorers"]
+        else None
+    )

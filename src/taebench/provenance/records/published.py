@@ -1,0 +1,158 @@
+"""The published records under evidence/runs/<profile>/, and the checks that they are whole."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import canonical_json, digest_of_file, sha256_of_json, write_json
+from taebench.provenance.records.record import RECORD_FILE, Record, Stored
+from taebench.provenance.records.stamps import STAMP_FILE, STAMPED_LIBRARIES, Stamp
+
+RUNS = Path("evidence/runs")
+IMPORT_STAGE = "import"
+INDEX_FILE = "index.json"
+Format = TypeVar("Format", bound=Stored)
+
+
+class Entry(Stored):
+    record_sha256: str
+    stamp_sha256: str
+    current: bool
+
+
+class Index(Stored):
+    version: int = 1
+    # By folder name.
+    runs: dict[str, Entry]
+    # Of `runs`, so that damage to the index is not blamed on a record.
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    record: Record
+    stamp: Stamp
+    entry: Entry
+
+    @property
+    def name(self) -> str:
+        return self.record.recipe.name
+
+    @property
+    def is_archive(self) -> bool:
+        return self.record.stage == IMPORT_STAGE
+
+    @property
+    def relation(self) -> str | None:
+        """Of its substrate to the manuscript's. A claim also asks about its other assets."""
+        if self.is_archive:
+            return "archived"
+        details = self.record.details
+        needed = {"substrate", "planner"} if "space" in details else {"substrate"}
+        return self.record.substrate and (
+            "same" if needed <= details.get("originals", {}).keys() else "analogue"
+        )
+
+    @property
+    def libraries(self) -> dict[str, str]:
+        """The versions of the libraries that shaped it. In format 1, only its stamp has some."""
+        noted = {
+            name: found for name, found in (self.stamp.machine or {}).items() if name in STAMPED_LIBRARIES
+        }
+        return noted if self.record.recipe.libraries is None else self.record.recipe.libraries
+
+    @property
+    def used_access(self) -> dict[str, Any] | None:
+        used = self.record.used_access
+        return None if used is None else used | {"compute_seconds": self.stamp.method_compute_seconds}
+
+
+def read_stored(path: Path, model: type[Format]) -> Format:
+    try:
+        content: Any = json.loads(path.read_bytes())
+        if content["version"] > model.model_fields["version"].default:
+            raise TaeBenchError(
+                f"{path}: format version {content['version']} is newer than this TAE-Bench reads."
+            )
+        return model.model_validate(content)
+    except OSError as error:
+        raise TaeBenchError(f"{path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, ValidationError):
+        raise TaeBenchError(f"{path}: damaged; it is not a valid {model.__name__.lower()}") from None
+
+
+def _index_of(runs: dict[str, Entry]) -> Index:
+    return Index(runs=runs, sha256=sha256_of_json({name: entry.model_dump() for name, entry in runs.items()}))
+
+
+def write_index(shelf: Path, runs: dict[str, Entry]) -> None:
+    write_json(shelf / INDEX_FILE, _index_of(runs).model_dump())
+
+
+def read_index(shelf: Path) -> dict[str, Entry]:
+    path = shelf / INDEX_FILE
+    runs = read_stored(path, Index).runs
+    if path.read_bytes() != canonical_json(_index_of(runs).model_dump()).encode():
+        raise TaeBenchError(f"{path}: changed since it was written")
+    return runs
+
+
+def _mismatches(folder: Path, hashes: dict[str, str]) -> list[str]:
+    return [
+        f"{path}: changed since it was recorded" if path.is_file() else f"{path}: missing"
+        for name, sha256 in hashes.items()
+        if not (path := folder / name).is_file() or digest_of_file(path) != sha256
+    ]
+
+
+def checked_record(folder: Path) -> Record:
+    record = read_stored(folder / RECORD_FILE, Record)
+    if faults := _mismatches(folder, {file.path: file.sha256 for file in record.files}):
+        raise TaeBenchError("\n".join(faults))
+    if record.run_key != record.recipe.key:
+        raise TaeBenchError(f"{folder / RECORD_FILE}: its run_key is not the hash of its recipe")
+    return record
+
+
+def open_run(folder: Path, entry: Entry) -> Run:
+    if faults := _mismatches(folder, {RECORD_FILE: entry.record_sha256, STAMP_FILE: entry.stamp_sha256}):
+        raise TaeBenchError("\n".join(faults))
+    return Run(folder, checked_record(folder), read_stored(folder / STAMP_FILE, Stamp), entry)
+
+
+def visible_folders(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
+
+
+def inspect(shelves: Iterable[Path]) -> tuple[list[Run], list[str]]:
+    """The runs that are whole, and a line for each fault in the others."""
+    runs, faults = [], []
+    for shelf in shelves:
+        try:
+            index = read_index(shelf)
+        except TaeBenchError as error:
+            faults.append(str(error))
+            continue
+        for name, entry in index.items():
+            try:
+                runs.append(open_run(shelf / name, entry))
+            except TaeBenchError as error:
+                faults += str(error).splitlines()
+    return runs, faults
+
+
+def whole_runs(shelves: Iterable[Path]) -> list[Run]:
+    runs, faults = inspect(shelves)
+    if faults:
+        raise TaeBenchError(
+            "\n".join(
+                [*faults, f"The evidence is damaged. `git restore {RUNS}` brings back what is committed."]
+            )
+        )
+    return runs

@@ -1,0 +1,74 @@
+"""The run record, the one source of truth. Its bytes depend on nothing but what the run did."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_serializer
+
+from taebench.base.files import digest_of_file, sha256_of_json
+
+# Format 1 hashed the bytes of source files, and had no `libraries`.
+RECORD_VERSION = 2
+RECORD_FILE = "record.json"
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class FileHash(Stored):
+    # From the project's root.
+    path: str
+    sha256: str
+    # The name of the file in DVC's cache.
+    dvc_md5: str
+
+    @classmethod
+    def of(cls, path: Path) -> "FileHash":
+        return cls(path=path.as_posix(), sha256=digest_of_file(path), dvc_md5=digest_of_file(path, "md5"))
+
+
+class Recipe(Stored):
+    """Everything that decides a run's result."""
+
+    # Such as "score.minilm.ridge".
+    name: str = Field(pattern=r"^[\w-]+(\.[\w-]+)*$")
+    parameters_file: str
+    # By dotted key.
+    parameters: dict[str, Any]
+    # The fingerprint of each source file.
+    code: dict[str, str]
+    inputs: list[FileHash]
+    # The version of each library that shapes the result.
+    libraries: dict[str, str] | None = None
+
+    @model_serializer(mode="wrap")
+    def _as_stored(self, serialise: Any) -> dict[str, Any]:
+        """Without a field that format 1 lacked, so that its run keys stay the same."""
+        return {key: value for key, value in serialise(self).items() if value is not None}
+
+    @property
+    def key(self) -> str:
+        return sha256_of_json(self.model_dump())
+
+
+class Record(Stored):
+    version: int = RECORD_VERSION
+    run_key: str
+    recipe: Recipe
+    profile: str
+    phase: Literal["pilot", "final"] = "pilot"
+    stage: str
+    # The folder under work/<profile>/ of the stage that wrote it.
+    origin: str
+    substrate: str | None = None
+    rung: str | None = None
+    method: str | None = None
+    declared_access: dict[str, Any] | None = None
+    used_access: dict[str, Any] | None = None
+    # DVC outputs, which a clone may not have.
+    outputs: list[FileHash]
+    # Tables beside the record, and so in git. Their `path` is only a file name.
+    files: list[FileHash]
+    metrics: dict[str, float] = {}
+    details: dict[str, Any] = {}

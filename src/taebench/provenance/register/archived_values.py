@@ -1,0 +1,88 @@
+"""Check a reported value against the author's imported files, through the claim's selector."""
+
+import glob
+import json
+import math
+from decimal import Decimal
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import duckdb
+from jsonpointer import JsonPointerException, resolve_pointer
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text
+from taebench.provenance.claims.claim import Claim, Selector
+from taebench.provenance.records.published import Run
+from taebench.provenance.register.database import NO_DOWNLOADS
+from taebench.provenance.register.verdicts import Verdict
+
+SELECTOR_FAILED = "selector_failed"
+_READERS = {
+    ".csv": "read_csv",
+    ".tsv": "read_csv",
+    ".parquet": "read_parquet",
+    ".json": "read_json",
+    ".jsonl": "read_json",
+}
+
+
+def _by_sql(path: Path, sql: str) -> Any:
+    if (reader := _READERS.get(path.suffix.lower())) is None:
+        raise ValueError(f"SQL reads {', '.join(_READERS)} files")
+    with duckdb.connect(config=NO_DOWNLOADS) as database:
+        # DuckDB takes a path as a pattern.
+        database.execute(f'CREATE TABLE "rows" AS FROM {reader}(?)', [glob.escape(str(path))])
+        database.execute("SET enable_external_access = false; SET lock_configuration = true")
+        found = database.execute(sql).fetchmany(2)
+    if len(found) != 1 or len(found[0]) != 1:
+        raise ValueError("the query must give one row of one column")
+    return found[0][0]
+
+
+def selected_value(path: Path, selector: Selector) -> float:
+    found = (
+        _by_sql(path, selector.sql)
+        if selector.sql
+        else resolve_pointer(json.loads(read_text(path)), selector.pointer or "")
+    )
+    if isinstance(found, bool) or not isinstance(found, int | float | Decimal) or not math.isfinite(found):
+        raise ValueError(f"{str(found)[:60]!r} is not a number")
+    return float(found)
+
+
+def with_archive(verdict: Verdict, claim: Claim, archive: Run | None) -> Verdict:
+    """The archive outranks an analogue, and a run on the manuscript's own assets outranks the archive."""
+    if (selector := claim.archive) is None or archive is None:
+        return verdict
+    wanted = PurePosixPath(selector.file).parts
+    entries = [
+        e
+        for e in archive.record.details["archive"]
+        if PurePosixPath(e["path"]).parts[-len(wanted) :] == wanted
+    ]
+    row = {
+        "record_sha256": archive.entry.record_sha256,
+        "relation": "archived",
+        "substrate": claim.reported.substrate,
+    }
+    row |= {
+        "metric": selector.pointer or selector.sql or "",
+        "file": entries[0]["copy"] if entries else "record.json",
+    }
+    try:
+        if len(entries) != 1:
+            raise ValueError(f"{len(entries)} imported files end in that path, and one must")
+        value = selected_value(archive.folder / entries[0]["copy"], selector)
+    except (ValueError, TaeBenchError, JsonPointerException, duckdb.Error) as error:
+        failure = {
+            "status": SELECTOR_FAILED,
+            "reason": f"its selector fails on {selector.file}: {str(error)[:200]}",
+        }
+        return verdict._replace(evidence=[*verdict.evidence, row | failure])
+    outcome = "archive_matches" if claim.reported.matches(value) else "archive_differs"
+    evidence = [*verdict.evidence, row | {"value": value, "status": "archived", "cell_verdict": outcome}]
+    if verdict.verdict in ("reproduced", "contradicted"):
+        return verdict._replace(evidence=evidence)
+    reason = f"{entries[0]['path']} gives {value:.6g}; the manuscript reports {claim.reported.value:g}"
+    return Verdict(outcome, reason, evidence, verdict.missing)

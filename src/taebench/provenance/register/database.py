@@ -1,0 +1,61 @@
+"""The register as a file: where it is, whether it is out of date, and how to query it. Quick to import."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+REGISTER = Path("evidence/register.duckdb")
+OWN_CODE = Path("evidence/.register.own-code.json")
+MLFLOW_STORE = Path("evidence/mlflow.db")
+NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
+# Without external access, a query cannot write a file either.
+READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuration": True}
+
+
+def _states(folder: str) -> Iterator[tuple[str, int, int]]:
+    """Without pathlib, which would take seconds over the files of a few thousand runs."""
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith((".", "__pycache__")):
+                continue
+            if entry.is_dir():
+                yield from _states(entry.path)
+            else:
+                yield entry.path, (found := entry.stat()).st_size, found.st_mtime_ns
+
+
+def _own_code(root: Path) -> list[Path]:
+    """A user's methods and plugins. The last build has listed them."""
+    listed = root / OWN_CODE
+    return [root / name for name in json.loads(listed.read_bytes())] if listed.exists() else []
+
+
+def fingerprint_of(root: Path) -> str:
+    """Of all that the register is built from. The root is in it because MLflow stores absolute paths."""
+    root, package = root.resolve(), Path(__file__).resolve().parents[2]
+    folders = (root / "evidence/runs", root / "evidence/claims", package)
+    states = sorted(state for folder in folders for state in _states(str(folder)))
+    files = [root / "params.yaml", *sorted(root.glob("stages/*/params.yaml")), *_own_code(root)]
+    states += [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]
+    return hashlib.sha256(repr((str(root), states)).encode()).hexdigest()
+
+
+def is_fresh(root: Path, fingerprint: str) -> bool:
+    try:
+        with duckdb.connect(root / REGISTER, read_only=True, config=READ_ONLY) as register:
+            built = register.execute("SELECT fingerprint FROM stored.build").fetchall()
+    except duckdb.Error:
+        return False
+    return built == [(fingerprint,)] and (root / MLFLOW_STORE).exists()
+
+
+def fetch(register: duckdb.DuckDBPyConnection, sql: str, *parameters: Any) -> list[dict[str, Any]]:
+    cursor = register.execute(sql, parameters)
+    columns = [column[0] for column in cursor.description]
+    return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]

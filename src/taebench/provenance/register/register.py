@@ -1,0 +1,163 @@
+"""Fill the register's tables from the published records and the claims."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taebench.base.files import digest_of_file
+from taebench.provenance.claims.claim import StudyClaim, load_studies
+from taebench.provenance.records.published import Run
+from taebench.provenance.records.record import RECORD_FILE, FileHash
+from taebench.provenance.register.archived_values import with_archive
+from taebench.provenance.register.verdicts import Verdict, judge
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def insert(register: Connection, table: str, rows: pa.Table | list[dict[str, Any]]) -> None:
+    if len(rows):
+        register.register("incoming", pa.Table.from_pylist(rows) if isinstance(rows, list) else rows)
+        register.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
+        register.unregister("incoming")
+
+
+def _json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value)
+
+
+def _run_row(root: Path, run: Run, changed: list[str]) -> dict[str, Any]:
+    record = run.record
+    return {
+        **record.model_dump(include={"run_key", "profile", "phase", "stage", "substrate", "rung", "method"}),
+        **run.stamp.model_dump(include={"git_commit", "dirty", "finished", "stage_seconds"}),
+        "record_sha256": run.entry.record_sha256,
+        "name": run.name,
+        "is_current": run.entry.current,
+        "declared_access": _json(record.declared_access),
+        "used_access": _json(run.used_access),
+        "parameters": _json(record.recipe.parameters),
+        "libraries": _json(run.libraries),
+        "details": _json(record.details),
+        "study_id": record.details.get("study"),
+        "relation": run.relation,
+        "stale": bool(changed),
+        "changed": changed,
+        "path": run.folder.relative_to(root).as_posix(),
+    }
+
+
+def _artifact_rows(root: Path, run: Run) -> list[dict[str, Any]]:
+    itself = FileHash(
+        path=RECORD_FILE,
+        sha256=run.entry.record_sha256,
+        dvc_md5=digest_of_file(run.folder / RECORD_FILE, "md5"),
+    )
+    folder = run.folder.relative_to(root).as_posix()
+    beside = [
+        file.model_copy(update={"path": f"{folder}/{file.path}"}) for file in (itself, *run.record.files)
+    ]
+    return [
+        file.model_dump()
+        | {
+            "record_sha256": run.entry.record_sha256,
+            "role": role,
+            "in_git": not file.path.startswith("work/") and not (run.is_archive and role == "input"),
+        }
+        for role, files in (("input", run.record.recipe.inputs), ("output", [*run.record.outputs, *beside]))
+        for file in files
+    ]
+
+
+def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: dict[str, list[str]]) -> None:
+    insert(register, "stored.runs", [_run_row(root, run, changes[run.entry.record_sha256]) for run in runs])
+    insert(register, "stored.artifacts", [row for run in runs for row in _artifact_rows(root, run)])
+    metrics = [
+        {"record_sha256": run.entry.record_sha256, "name": name, "value": value}
+        for run in runs
+        for name, value in run.record.metrics.items()
+    ]
+    insert(register, "stored.metrics", metrics)
+    for (table,) in register.execute(
+        "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'files'"
+    ).fetchall():
+        parts = []
+        for run in runs:
+            # The view `all_results` keeps the scores of runs that are no longer current.
+            if (run.entry.current or table == "results") and any(
+                file.path == f"{table}.parquet" for file in run.record.files
+            ):
+                part = pq.ParquetFile(run.folder / f"{table}.parquet").read()
+                parts.append(
+                    part.append_column("record_sha256", pa.repeat(run.entry.record_sha256, len(part)))
+                )
+        insert(
+            register, f"files.{table}", pa.concat_tables(parts, promote_options="permissive") if parts else []
+        )
+
+
+def _load_claims(
+    register: Connection, claims: Sequence[StudyClaim], runs: Sequence[Run]
+) -> dict[str, Verdict]:
+    archives = {run.record.details["study"]: run for run in runs if run.is_archive and run.entry.current}
+    verdicts = {
+        claim.id: with_archive(judge(study, claim, register), claim, archives.get(study.study))
+        for study, claim in claims
+    }
+    rows = [
+        {
+            **claim.model_dump(include={"section", "statement", "scope"}),
+            **{
+                f"reported_{name}": value
+                for name, value in claim.reported.model_dump(exclude={"count", "of"}).items()
+            },
+            "claim_id": claim.id,
+            "study_id": study.study,
+            "study_title": study.title,
+            "verdict": verdicts[claim.id].verdict,
+            "reason": verdicts[claim.id].reason,
+            "rests_on": _json(claim.rests_on),
+            "rule": _json(
+                [
+                    check.model_dump(exclude_none=True, exclude={"variant", "phase"} if check.study else None)
+                    for check in claim.rule
+                ]
+            ),
+        }
+        for study, claim in claims
+    ]
+    insert(register, "stored.claims", rows)
+    columns = {name for name, *_ in register.execute("DESCRIBE stored.evidence").fetchall()}
+    evidence = [
+        dict.fromkeys(columns) | {key: row[key] for key in columns & row.keys()} | {"claim_id": claim_id}
+        for claim_id, verdict in verdicts.items()
+        for row in verdict.evidence
+    ]
+    insert(register, "stored.evidence", evidence)
+    return verdicts
+
+
+def fill(
+    register: Connection,
+    root: Path,
+    runs: Sequence[Run],
+    claims: Sequence[StudyClaim],
+    changes: dict[str, list[str]],
+) -> dict[str, Verdict]:
+    """Everything but the MLflow IDs, into an empty database."""
+    register.execute(Path(__file__).with_suffix(".sql").read_text())
+    _load_runs(register, root, runs, changes)
+    # A file that only lists other people's figures is no study of ours.
+    studies = [
+        s for s in load_studies(root).values() if not s.claims or any(claim.rule for claim in s.claims)
+    ]
+    insert(
+        register,
+        "stored.studies",
+        [{"study_id": s.study, **s.model_dump(include={"title", "definition", "command"})} for s in studies],
+    )
+    return _load_claims(register, claims, runs)

@@ -1,0 +1,182 @@
+-- The register's schema. Tables hold what the records say; the views are the public surface.
+CREATE SCHEMA stored;
+
+CREATE TABLE stored.build (fingerprint TEXT);
+
+CREATE TABLE stored.runs (
+    run_key TEXT, record_sha256 TEXT, name TEXT, profile TEXT, phase TEXT, is_current BOOLEAN,
+    stage TEXT, substrate TEXT, rung TEXT, method TEXT, declared_access JSON, used_access JSON,
+    parameters JSON, details JSON, git_commit TEXT, dirty BOOLEAN, finished TEXT, stage_seconds DOUBLE,
+    stale BOOLEAN, changed TEXT[], path TEXT, study_id TEXT, relation TEXT, libraries JSON
+);
+CREATE TABLE stored.mlflow (record_sha256 TEXT, mlflow_run_id TEXT, mlflow_experiment_id TEXT);
+CREATE TABLE stored.artifacts (
+    record_sha256 TEXT, role TEXT, path TEXT, sha256 TEXT, dvc_md5 TEXT, in_git BOOLEAN
+);
+CREATE TABLE stored.metrics (record_sha256 TEXT, name TEXT, value DOUBLE);
+CREATE TABLE stored.studies (study_id TEXT, title TEXT, definition TEXT, command TEXT);
+CREATE TABLE stored.claims (
+    claim_id TEXT, study_id TEXT, study_title TEXT, section TEXT, statement TEXT, reported_value DOUBLE,
+    reported_low DOUBLE, reported_high DOUBLE, reported_substrate TEXT, verdict TEXT, reason TEXT,
+    scope TEXT, rests_on JSON, rule JSON, reported_digits INTEGER
+);
+CREATE TABLE stored.evidence (
+    claim_id TEXT, record_sha256 TEXT, relation TEXT, substrate TEXT, task TEXT, factor TEXT, method TEXT,
+    variant TEXT, split TEXT, dose DOUBLE, metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
+    status TEXT, reason TEXT, at_least DOUBLE, at_most DOUBLE, cell_verdict TEXT, condition TEXT,
+    includes DOUBLE, file TEXT
+);
+
+-- Each of these is filled from the current records' Parquet files of the same name, and `results` from all.
+CREATE SCHEMA files;
+
+CREATE TABLE files.results (
+    record_sha256 TEXT, task TEXT, factor TEXT, variant TEXT, kind TEXT, split TEXT, dose DOUBLE,
+    metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE, n_items BIGINT, n_certified BIGINT,
+    n_families BIGINT, status TEXT, reason TEXT
+);
+CREATE TABLE files.measurements (
+    record_sha256 TEXT, metric TEXT, condition TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
+    n_items BIGINT, n_families BIGINT, status TEXT, reason TEXT
+);
+CREATE TABLE files.examples (
+    record_sha256 TEXT, metric TEXT, condition TEXT, source_text TEXT, decoded_text TEXT, success BOOLEAN
+);
+CREATE TABLE files.items (
+    record_sha256 TEXT, item_id TEXT, factor TEXT, split TEXT, family TEXT, certified BOOLEAN,
+    oracle_success BOOLEAN, source_text TEXT, target_text TEXT, native_decode TEXT, oracle_decode TEXT
+);
+CREATE TABLE files.edits (
+    record_sha256 TEXT, item_id TEXT, variant TEXT, kind TEXT, dose DOUBLE, target_success BOOLEAN,
+    preserved BOOLEAN, success BOOLEAN, abstained BOOLEAN, energy_ratio DOUBLE, decoded_text TEXT,
+    same_as TEXT
+);
+CREATE TABLE files.calibration (
+    record_sha256 TEXT, code TEXT, control TEXT, task TEXT, expected TEXT, cell TEXT, value DOUBLE,
+    ci_low DOUBLE, ci_high DOUBLE, outcome TEXT
+);
+CREATE TABLE files.sensitivity (
+    record_sha256 TEXT, code TEXT, measure TEXT, noise DOUBLE, sentences BIGINT, value DOUBLE,
+    ci_low DOUBLE, ci_high DOUBLE
+);
+CREATE TABLE files.certifier_audit (
+    record_sha256 TEXT, phenomenon TEXT, metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE, n BIGINT
+);
+CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE);
+
+-- No view excludes more than one column: DuckDB stores such a list in no fixed order, and `verify` compares it.
+CREATE VIEW runs AS
+SELECT run_key, record_sha256, mlflow_run_id, name, profile, phase, is_current, stage, substrate, rung, method,
+    declared_access, used_access, parameters, details, git_commit, dirty, finished, stage_seconds, stale, changed,
+    path, mlflow_experiment_id, study_id, relation, CAST(parameters->>'/contract.version' AS INTEGER) AS contract,
+    libraries
+FROM stored.runs r LEFT JOIN stored.mlflow USING (record_sha256);
+
+CREATE VIEW failures AS
+SELECT run_key, name, substrate, method, details->>'failure' AS failure, profile, record_sha256
+FROM stored.runs WHERE is_current AND (details->>'failure') IS NOT NULL
+ORDER BY name;
+
+CREATE VIEW artifacts AS
+SELECT run_key, role, a.path, sha256, dvc_md5, in_git, record_sha256
+FROM stored.artifacts a JOIN stored.runs USING (record_sha256);
+
+-- Which run made each input of each run, matched by path and content.
+CREATE VIEW lineage AS
+SELECT DISTINCT used.record_sha256, made.record_sha256 AS parent_sha256
+FROM stored.artifacts used
+JOIN stored.artifacts made USING (path, sha256)
+WHERE used.role = 'input' AND made.role = 'output';
+
+CREATE VIEW all_results AS
+SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
+    ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256, contract, is_current
+FROM files.results x JOIN runs USING (record_sha256);
+
+CREATE VIEW results AS
+SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
+    ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256
+FROM files.results x JOIN stored.runs USING (record_sha256) WHERE is_current;
+
+CREATE VIEW measurements AS
+SELECT run_key, study_id, substrate, rung, x.* EXCLUDE (record_sha256), profile, record_sha256
+FROM files.measurements x JOIN stored.runs USING (record_sha256);
+
+-- Over organisms that differ only in their training seed. No test-set uncertainty is in `sd`.
+CREATE VIEW seed_spread AS
+WITH trained AS (
+    SELECT profile, substrate, CAST(details->>'d_z' AS INTEGER) AS d_z,
+        json_merge_patch(parameters->'$.*'->0, '{"training": {"seed": null}}') AS recipe
+    FROM stored.runs WHERE is_current AND stage = 'train' AND (details->>'kind') = 'organism'
+)
+-- Summed in a fixed order, or a mean such as 0.9875 rounds either way from one build to the next.
+SELECT d_z, task, factor, method, variant, split, dose, metric, count(*) AS seeds,
+    avg(value ORDER BY substrate) AS mean, stddev_samp(value ORDER BY substrate) AS sd,
+    min(value) AS lowest, max(value) AS highest, avg(ci_high - ci_low ORDER BY substrate) / 2 AS test_half_width,
+    list(substrate ORDER BY substrate) AS substrates, profile
+FROM results JOIN trained USING (profile, substrate)
+WHERE status = 'measured'
+GROUP BY profile, recipe, d_z, task, factor, method, variant, split, dose, metric
+HAVING count(*) > 1;
+
+CREATE VIEW edit_items AS
+SELECT run_key, substrate, factor, method, variant, kind, split, dose, item_id, family, certified,
+    target_success, preserved, success, oracle_success, energy_ratio, source_text, target_text,
+    native_decode, oracle_decode,
+    CASE same_as WHEN 'native' THEN native_decode WHEN 'oracle' THEN oracle_decode ELSE decoded_text END
+        AS decoded_text,
+    abstained, profile, e.record_sha256, phase
+FROM files.edits e
+JOIN stored.runs r USING (record_sha256)
+JOIN lineage l USING (record_sha256)
+JOIN files.items i USING (item_id)
+WHERE i.record_sha256 = l.parent_sha256;
+
+-- For each edited factor and each study's condition, the first decodes that succeeded and that failed.
+CREATE VIEW sample_decodes AS
+WITH decodes AS (
+    SELECT record_sha256, variant, factor AS condition, source_text, decoded_text, success, item_id AS position
+    FROM edit_items WHERE certified AND variant NOT LIKE '%shuffled%'
+    UNION ALL
+    SELECT record_sha256, '', condition, source_text, decoded_text, success, source_text FROM files.examples
+)
+SELECT * EXCLUDE (position),
+    row_number() OVER (PARTITION BY record_sha256, variant, condition, success ORDER BY position) AS place
+FROM decodes QUALIFY place <= 3;
+
+CREATE VIEW claims AS SELECT * FROM stored.claims;
+
+CREATE VIEW claim_evidence AS
+SELECT claim_id, c.study_id, run_key, mlflow_run_id, e.substrate, e.relation, value, ci_low, ci_high, verdict,
+    a.path, sha256, task, factor, e.method, variant, split, dose, metric, status, at_least, at_most,
+    cell_verdict, record_sha256, condition, includes
+FROM stored.evidence e
+JOIN stored.claims c USING (claim_id)
+JOIN runs r USING (record_sha256)
+JOIN stored.artifacts a USING (record_sha256)
+WHERE a.path = r.path || '/' || e.file;
+
+-- Each study beside each of its own runs. A study that has none has one row of nulls.
+CREATE VIEW studies AS
+SELECT s.study_id, title, substrate, relation, run_key, mlflow_run_id, a.path, sha256, profile,
+    r.record_sha256, definition, command
+FROM stored.studies s
+LEFT JOIN runs r ON r.study_id = s.study_id AND is_current AND stage <> 'import'
+LEFT JOIN stored.artifacts a ON a.record_sha256 = r.record_sha256 AND a.path = r.path || '/measurements.parquet'
+ORDER BY s.study_id, substrate, profile;
+
+CREATE VIEW run_metrics AS
+SELECT run_key, stage, substrate, method, m.name, value, profile, record_sha256
+FROM stored.metrics m JOIN stored.runs USING (record_sha256) WHERE is_current;
+
+CREATE VIEW calibration AS
+SELECT run_key, x.*, profile FROM files.calibration x JOIN stored.runs USING (record_sha256);
+
+CREATE VIEW sensitivity AS
+SELECT run_key, x.*, profile FROM files.sensitivity x JOIN stored.runs USING (record_sha256);
+
+CREATE VIEW certifier_audit AS
+SELECT run_key, x.*, profile FROM files.certifier_audit x JOIN stored.runs USING (record_sha256);
+
+CREATE VIEW training_curves AS
+SELECT run_key, substrate, x.*, profile FROM files.training_curves x JOIN stored.runs USING (record_sha256);

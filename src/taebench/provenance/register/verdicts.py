@@ -1,0 +1,142 @@
+"""A claim's verdict, computed from its rule and the measured intervals."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import duckdb
+
+from taebench.provenance.claims.claim import Check, Claim, Study
+from taebench.provenance.register.database import fetch
+from taebench.provenance.register.lineage import with_upstream
+
+Row = dict[str, Any]
+_ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
+
+
+class Verdict(NamedTuple):
+    verdict: str
+    reason: str
+    evidence: list[Row]
+    # Cells that the rule selects and that no current run has.
+    missing: list[Row]
+
+
+def judge_interval(low: float, high: float, at_least: float | None, at_most: float | None) -> str:
+    floor, cap = -float("inf") if at_least is None else at_least, float("inf") if at_most is None else at_most
+    if floor <= low and high <= cap:
+        return "agrees"
+    return "differs" if high < floor or low > cap else "inconclusive"
+
+
+def cell_name(cell: Row) -> str:
+    keys = ("substrate", "study", "method", "variant", "factor", "condition", "metric")
+    return " ".join(str(cell[key]) for key in keys if cell.get(key))
+
+
+def _reason(row: Row) -> str:
+    if row["status"] != "measured":
+        return f"{cell_name(row)} is {row['status']}: {row['reason']}"
+    wording = {"at_least": "at least", "at_most": "at most", "includes": "an interval that includes"}
+    bounds = [f"{words} {row[key]:g}" for key, words in wording.items() if row[key] is not None]
+    measured = f"{row['value']:.3f} [{row['ci_low']:.3f}, {row['ci_high']:.3f}]"
+    return f"{cell_name(row)} is {measured}; the rule asks for {' and '.join(bounds)}"
+
+
+def _cell_verdict(row: Row) -> str:
+    if row["status"] != "measured":
+        return "inconclusive"
+    if row["includes"] is not None:
+        return "agrees" if row["ci_low"] <= row["includes"] <= row["ci_high"] else "differs"
+    return judge_interval(row["ci_low"], row["ci_high"], row["at_least"], row["at_most"])
+
+
+def _select(
+    claim: Claim, rule: list[Check], register: duckdb.DuckDBPyConnection
+) -> tuple[list[Row], list[Row]]:
+    evidence, missing = [], []
+    for check in rule:
+        view = "measurements" if check.study else "results"
+        bounds = dict(zip(("at_least", "at_most"), claim.bounds(check), strict=True), includes=check.includes)
+        for cell in check.cells():
+            matching = " AND ".join(
+                f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell
+            )
+            sql = f"SELECT record_sha256, value, ci_low, ci_high, status, reason FROM {view} WHERE {matching}"
+            found = [
+                cell | row | bounds for row in fetch(register, sql + " ORDER BY profile", *cell.values())
+            ]
+            evidence += [
+                row | {"cell_verdict": _cell_verdict(row), "file": f"{view}.parquet"} for row in found
+            ]
+            missing += [] if found else [cell]
+    return evidence, missing
+
+
+def _candidates(claim: Claim, register: duckdb.DuckDBPyConnection) -> Iterator[list[Check]]:
+    """The rule, turned to each substrate that is, or writes into, the claim's own."""
+    substrates = register.execute(
+        """SELECT substrate FROM stored.runs
+        WHERE is_current AND (details->'originals'->>'substrate') = ?
+            AND ((details->>'space') IS NOT NULL) = ?
+        GROUP BY substrate ORDER BY count(method) DESC, substrate""",
+        [claim.rests_on.get("substrate"), "planner" in claim.rests_on],
+    ).fetchall()
+    for (name,) in substrates:
+        rule = [check.model_copy(update={"substrate": [name]}) for check in claim.rule]
+        dictionaries = register.execute(
+            """SELECT DISTINCT method FROM stored.runs
+            WHERE is_current AND substrate = ? AND (details->'originals'->>'dictionary') = ? ORDER BY 1""",
+            [name, claim.rests_on.get("dictionary")],
+        ).fetchall()
+        for (method,) in dictionaries:
+            yield [c.model_copy(update={"method": [method]}) if c.method == ["sae"] else c for c in rule]
+        yield rule
+
+
+def _relation(claim: Claim, evidence: list[Row], register: duckdb.DuckDBPyConnection) -> str:
+    """`same` if every run has, itself or upstream, each asset of the claim. No run declares a definition."""
+    for sha256 in {row["record_sha256"] for row in evidence}:
+        declared = {
+            asset
+            for run in with_upstream(register, [sha256])
+            for asset in json.loads(run["details"]).get("originals", {}).items()
+        }
+        if not claim.rests_on.items() <= declared:
+            return "analogue"
+    return "same"
+
+
+def _decide(study: Study, evidence: list[Row], missing: list[Row]) -> tuple[str, str]:
+    """One cell that differs decides. To agree, every cell must."""
+
+    def first(outcome: str) -> Row | None:
+        return next((row for row in evidence if row["cell_verdict"] == outcome), None)
+
+    if against := first("differs"):
+        return "differs", _reason(against)
+    if missing:
+        reason = f"no current run has {cell_name(missing[0])}; run `{study.command}`"
+        return "inconclusive" if evidence else "not_run", reason
+    if undecided := first("inconclusive"):
+        return "inconclusive", _reason(undecided)
+    return "agrees", _reason(evidence[0]) if len(
+        evidence
+    ) == 1 else f"all {len(evidence)} intervals meet their bounds"
+
+
+def judge(study: Study, claim: Claim, register: duckdb.DuckDBPyConnection) -> Verdict:
+    """On the manuscript's own substrate where it has been run, and otherwise on those that the rule names."""
+    if claim.listed_as:
+        return Verdict(claim.listed_as, claim.scope, [], [])
+    selected = (_select(claim, rule, register) for rule in _candidates(claim, register))
+    if complete := [(_relation(claim, rows, register), rows) for rows, missing in selected if not missing]:
+        return _verdict(study, *min(complete, key=lambda found: found[0] != "same"), [])
+    return _verdict(study, "analogue", *_select(claim, claim.rule, register))
+
+
+def _verdict(study: Study, relation: str, evidence: list[Row], missing: list[Row]) -> Verdict:
+    verdict, reason = _decide(study, evidence, missing)
+    if relation == "same":
+        verdict = _ON_THE_ORIGINAL.get(verdict, verdict)
+    return Verdict(verdict, reason, [row | {"relation": relation} for row in evidence], missing)

@@ -1,0 +1,56 @@
+"""A record's values as MLflow holds them. Quick to import."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from taebench.base.files import digest_of_file
+from taebench.provenance.records.published import Run
+from taebench.provenance.records.record import RECORD_FILE
+
+
+def flattened(prefix: str, value: Any) -> dict[str, str]:
+    if isinstance(value, dict):
+        return {
+            name: text
+            for key, inner in value.items()
+            for name, text in flattened(f"{prefix}.{key}", inner).items()
+        }
+    return {prefix: value if isinstance(value, str) else json.dumps(value)}
+
+
+def flattened_params(run: Run) -> dict[str, str]:
+    sections = run.record.recipe.parameters | {
+        "declared": run.record.declared_access,
+        "used": run.used_access,
+    }
+    return {
+        name: text
+        for key, value in sections.items()
+        if value is not None
+        for name, text in flattened(key, value).items()
+    }
+
+
+def differences(run: Run, metrics: Mapping[str, float], params: Mapping[str, str]) -> list[str]:
+    """The compute time is left out: it is the stamp's, so another clone's run of this record has another."""
+    sides: list[tuple[str, Mapping[str, Any], Mapping[str, Any]]] = [
+        ("metric", metrics, run.record.metrics),
+        ("parameter", params, flattened_params(run)),
+    ]
+    return [
+        f"{kind} {key} is {logged.get(key, 'missing')}, and in its record {recorded.get(key, 'missing')}"
+        for kind, logged, recorded in sides
+        for key in sorted(logged.keys() | recorded.keys())
+        if logged.get(key) != recorded.get(key) and key != "used.compute_seconds"
+    ]
+
+
+def damaged_copies(run: Run, artifacts: Path) -> list[str]:
+    hashes = {RECORD_FILE: run.entry.record_sha256} | {file.path: file.sha256 for file in run.record.files}
+    return [
+        name
+        for name, sha256 in hashes.items()
+        if not (artifacts / name).is_file() or digest_of_file(artifacts / name) != sha256
+    ]

@@ -1,0 +1,71 @@
+"""What a run's page in MLflow shows: a description, and a figure of its estimates."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, StrictUndefined
+
+from taebench.provenance.records.published import Run
+
+# MLflow refuses a tag of more than 8,000 characters.
+_LONGEST_DESCRIPTION = 7900
+_ESTIMATES_IN_TEXT, _ESTIMATES_IN_FIGURE, _INPUTS_IN_TEXT = 12, 70, 8
+
+
+class Context(NamedTuple):
+    """What the register knows about a run, beyond its record."""
+
+    # The experiment that it belongs in.
+    group: str
+    # (study, claim, verdict)
+    resting: Sequence[tuple[str, str, str]] = ()
+    changed: Sequence[str] = ()
+    # Rows of the view `sample_decodes`.
+    decodes: Sequence[dict[str, Any]] = ()
+    definition: str = ""
+
+
+class Point(NamedTuple):
+    name: str
+    value: float
+    low: float
+    high: float
+
+
+def _as_text(value: Any) -> str:
+    """For Markdown."""
+    return re.sub(r"([\\|*_`<>&\[\]])", r"\\\1", " ".join(str(value).split()))
+
+
+@cache
+def _templates(escape_markup: bool) -> Any:
+    environment = Environment(trim_blocks=True, undefined=StrictUndefined, autoescape=escape_markup)
+    environment.filters["text"] = _as_text
+    return environment.from_string(Path(__file__).with_suffix(".j2").read_text("utf-8")).module
+
+
+def _points(run: Run) -> list[Point]:
+    metrics = run.record.metrics
+    return [
+        Point(name, value, metrics[f"{name}.ci_low"], metrics[f"{name}.ci_high"])
+        for name, value in metrics.items()
+        if f"{name}.ci_low" in metrics
+    ]
+
+
+def description(run: Run, folder: str, context: Context) -> str:
+    points = _points(run)
+    plain = {} if points else dict(list(run.record.metrics.items())[:_ESTIMATES_IN_TEXT])
+    limits = {"estimates": _ESTIMATES_IN_TEXT, "inputs": _INPUTS_IN_TEXT}
+    return _templates(False).description(run, folder, context, points, plain, limits)[:_LONGEST_DESCRIPTION]
+
+
+def figure(run: Run) -> str | None:
+    """An SVG, written directly: a plotting library would take longer over each run than MLflow does."""
+    if not (points := _points(run)[:_ESTIMATES_IN_FIGURE]):
+        return None
+    low, high = max(min(0, *(p.low for p in points)), -2), min(max(1, *(p.high for p in points)), 2)
+    return str(_templates(True).figure(run.name, points, low, high)).strip()

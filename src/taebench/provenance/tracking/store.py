@@ -1,0 +1,85 @@
+"""The local MLflow store as a file: keep it usable after a move or an upgrade, and read it without MLflow."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from taebench.provenance.register.database import MLFLOW_STORE
+from taebench.provenance.tracking.settings import store_uri
+
+ARTIFACTS = Path("evidence/mlflow-artifacts")
+
+
+class Logged(NamedTuple):
+    active: bool
+    artifacts: str
+    tags: dict[str, str]
+    params: dict[str, str]
+    metrics: dict[str, float]
+
+
+def read_store(root: Path) -> dict[str, Logged]:
+    """By run ID. `artifacts` is the run's folder from the project's root."""
+    with closing(sqlite3.connect(f"file:{quote(str(root / MLFLOW_STORE))}?mode=ro", uri=True)) as store:
+        runs = {
+            run_id: Logged(stage == "active", uri[uri.rfind(ARTIFACTS.as_posix()) :], {}, {}, {})
+            for run_id, stage, uri in store.execute(
+                "SELECT run_uuid, lifecycle_stage, artifact_uri FROM runs"
+            )
+        }
+        for field, table in (("tags", "tags"), ("params", "params"), ("metrics", "latest_metrics")):
+            for run_id, key, value in store.execute(f"SELECT run_uuid, key, value FROM {table}"):
+                getattr(runs[run_id], field)[key] = value
+    return runs
+
+
+def _follow_move(root: Path) -> None:
+    """MLflow keeps absolute paths and has no way to change them. Rewritten here, every run keeps its ID."""
+    here, marker = root.resolve().as_uri() + "/", ARTIFACTS.as_posix()
+    with closing(sqlite3.connect(root / MLFLOW_STORE)) as store, store:
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            store.execute(
+                f"UPDATE {table} SET {column} = ? || substr({column}, instr({column}, ?))"
+                f" WHERE instr({column}, ?)",
+                (here, marker, marker),
+            )
+
+
+def _client(path: Path, option: str = "") -> Any:
+    from mlflow import MlflowClient
+
+    client = MlflowClient(store_uri(path) + option)
+    client.search_experiments(max_results=1)
+    return client
+
+
+def open_store(root: Path) -> Any:
+    """A client. An older MLflow's store is upgraded. One that cannot be read is set aside, never deleted."""
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    path = root / MLFLOW_STORE
+    try:
+        client = _client(path)
+    except (MlflowException, SQLAlchemyError):
+        backup = next(
+            free for n in count(1) if not (free := path.with_name(f"{path.name}.backup-{n}")).exists()
+        )
+        shutil.copyfile(path, backup)
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", store_uri(path)]
+        if failed := subprocess.run(command, capture_output=True, check=False).returncode:
+            path.unlink()
+        done = (
+            "could not be read, so it is built anew" if failed else "was an older MLflow's, and is upgraded"
+        )
+        print(f"{MLFLOW_STORE} {done}. The old file is kept as {backup.name}.", file=sys.stderr)
+        # Under another address, because MLflow keeps its connections to the old file under this one.
+        client = _client(path, "?timeout=30")
+    _follow_move(root)
+    return client

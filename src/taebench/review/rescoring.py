@@ -1,0 +1,36 @@
+"""Compute a run's scores again from its counts, with whichever TAE-Bench is imported.
+
+`verify --deep` also runs this file under the source of a run's own commit. So it uses only released paths
+and arguments, which every commit has.
+"""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+
+def scores_again(folder: Path) -> pd.DataFrame:
+    """Return the rows of results.parquet or measurements.parquet that the counts in a run's folder give."""
+    record = json.loads((folder / "record.json").read_bytes())
+    settings = import_module("taebench.protocol.uncertainty").BootstrapSettings
+    bootstrap = settings(**record["recipe"]["parameters"]["bootstrap"])
+    names = [file["path"] for file in record["files"] if file["path"].startswith("counts-")]
+    counts = {Path(name).stem.removeprefix("counts-"): pd.read_parquet(folder / name) for name in names}
+    if not record["method"]:
+        estimate_from = import_module("taebench.studies.measuring").estimate_from
+        cells = counts["measurements"].groupby(["metric", "condition"])
+        rows = [(*key, *estimate_from(own, bootstrap)) for key, own in cells]
+        return pd.DataFrame(rows, columns=["metric", "condition", "value", "ci_low", "ci_high"])
+    stored = pd.read_parquet(folder / "results.parquet")
+    left_out = stored.loc[(stored.status == "not_applicable") & (stored.factor != ""), ["task", "factor"]]
+    score = import_module("taebench.protocol.scoring").score
+    again = score(counts, record["details"]["kind"], left_out.to_numpy(), bootstrap)
+    return again[again.task.isin([*stored.task, *counts])]
+
+
+if __name__ == "__main__":
+    for number, line in enumerate(json.load(sys.stdin)):
+        scores_again(Path(line)).to_parquet(f"{number}.parquet")

@@ -1,0 +1,111 @@
+"""How often each of the engine's quicker modes gives the tokens that float32 gives, on a trained model."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from platformdirs import user_cache_path
+
+from taebench.base.files import sha256_of_json
+from taebench.base.seeds import stream
+from taebench.language.cohorts import CohortSettings, build_cohorts
+from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.language.factors import FACTORS
+from taebench.protocol.energy import DOSES, apply_edits
+from taebench.substrates.parts.network import Architecture
+from taebench.substrates.parts.training import Recipe
+from taebench.substrates.protocol import Vectors
+from taebench.substrates.sonar.adapter import Sonar
+from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
+from taebench.substrates.sonar.search import Decoded
+from taebench.substrates.sonar.settings import Precision, Search
+from taebench.substrates.sonar.stock import with_edits
+
+NEEDED = 0.99
+# Asked of the vectors on which `recheck_below` is chosen, so that the others are likely to reach NEEDED.
+_NEEDED_IN_TUNING = 0.995
+_LEADS = (0.0, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.2, 0.5, 1.0)
+_CORPUS = CorpusSettings(seed=0, sentences=80_000, joined_sentences=40_000)
+_MINIATURE = MiniatureSettings(
+    pieces=1400,
+    architecture=Architecture(width=128, layers=2, heads=4, feedforward=256),
+    training=Recipe(
+        seed=0,
+        steps=500,
+        sentences_per_step=44,
+        joined_per_step=20,
+        learning_rate=0.012,
+        embedding_rate=0.3,
+        weight_decay=0.01,
+        noise=0.15,
+    ),
+    decoding=Search(beam_size=1, max_tokens=32),
+)
+
+
+def cached_miniature() -> Path:
+    folder = user_cache_path("taebench") / f"miniature-{sha256_of_json(_MINIATURE.model_dump())[:12]}"
+    if not (folder / "config.json").exists():
+        print("Training a miniature of SONAR's architecture, once, to measure agreement on.", file=sys.stderr)
+        folder.mkdir(parents=True, exist_ok=True)
+        train_miniature(build_corpus(_CORPUS), _MINIATURE, folder)
+    return folder
+
+
+def _as_the_benchmark_edits(model: Sonar, items: pd.DataFrame) -> Vectors:
+    """I2's energy rule at each dose, along the true edit, another item's of its factor, or at random."""
+    z, aims = model.encode(items.source_text.tolist()), model.encode(items.target_text.tolist())
+    rng, rows = stream("agreement"), np.arange(len(items))
+    others = [rng.choice(rows[items.factor == factor]) for factor in items.factor]
+    directions = np.stack([aims - z, (aims - z)[others], rng.standard_normal(z.shape)])[rows % 3, rows]
+    return np.stack([apply_edits(z, directions, aims, dose).vectors for dose in DOSES])[
+        rng.integers(len(DOSES), size=len(rows)), rows
+    ]
+
+
+def _equal(ours: list[Decoded], theirs: list[Decoded]) -> np.ndarray:
+    return np.array([a.tokens == b.tokens for a, b in zip(ours, theirs, strict=True)])
+
+
+def _agreements(
+    model: Sonar, precisions: list[Precision], tuning: Vectors, held_out: Vectors
+) -> dict[Precision, dict[str, Any]]:
+    greedy, found = Search(beam_size=1, max_tokens=model.search.max_tokens), {}
+    exact_tuning, exact = (model.with_search(greedy).decode_tokens(z) for z in (tuning, held_out))
+    for precision in precisions:
+        rough = model.with_search(search := greedy.model_copy(update={"precision": precision}))
+        decoded = rough.decode_tokens(tuning)
+        same, leads = _equal(decoded, exact_tuning), np.array([each.lead for each in decoded])
+        lead = next((b for b in _LEADS if (same | (leads < b)).mean() >= _NEEDED_IN_TUNING), _LEADS[-1])
+        unchecked = rough.decode_tokens(held_out)
+        checked = model.with_search(search.model_copy(update={"recheck_below": lead})).decode_tokens(held_out)
+        found[precision] = {
+            "recheck_below": lead,
+            "rechecked_share": float(np.mean([each.lead < lead for each in unchecked])),
+            "agreement": float(_equal(checked, exact).mean()),
+            "agreement_without_recheck": float(_equal(unchecked, exact).mean()),
+            "decodes_compared": len(held_out),
+        }
+    return found
+
+
+def agreements(model: Sonar, precisions: list[Precision], count: int) -> dict[Precision, dict[str, Any]]:
+    """On `count` test items, edited as the benchmark edits them. As many others choose the lead.
+
+    `harsh` has the same figures for edits so large that two in five decode to nonsense.
+    """
+    cohorts = build_cohorts(
+        CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=300, test_joined=30)
+    )
+    items = cohorts.items[
+        (cohorts.items.role == cohorts.test_role) & cohorts.items.factor.isin(list(FACTORS))
+    ]
+    items = items.iloc[stream("agreement", "items").permutation(len(items))]
+    halves = [items[half : 2 * count : 2] for half in range(2)]
+    usual = _agreements(model, precisions, *(_as_the_benchmark_edits(model, half) for half in halves))
+    harsh = _agreements(
+        model, precisions, *(with_edits(model.encode(half.source_text.tolist())) for half in halves)
+    )
+    return {precision: usual[precision] | {"harsh": harsh[precision]} for precision in precisions}

@@ -1,0 +1,1 @@
+"""Estimates and models that several studies share."""

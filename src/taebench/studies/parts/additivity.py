@@ -1,0 +1,78 @@
+"""Is a sum of slot vectors enough to explain a code, or does structure remain beyond the noise?"""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from taebench.base.seeds import stable_int
+from taebench.language.cohorts import Cohorts, sources
+from taebench.language.grammar import render
+from taebench.language.lexicon import NOUNS, VERBS
+from taebench.language.propositions import Proposition
+from taebench.language.roles import nouns_of
+from taebench.language.sampling import draw_proposition
+from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_fillers
+from taebench.substrates.protocol import Substrate
+
+# The fit is called insufficient when the whole interval lies above this share of the variance.
+NEGLIGIBLE = 0.01
+
+
+def tense_items(cohorts: Cohorts) -> pd.DataFrame:
+    """Held-out pairs of seen nouns that differ only in tense."""
+    return cohorts.items.query("role == 'pilot' and split == 'combination' and factor == 'tense'")
+
+
+def fitting_propositions(count: int) -> list[Proposition]:
+    rng, nouns = random.Random(stable_int("additivity")), nouns_of("fitting")
+    drawn: dict[Proposition, None] = {}
+    while len(drawn) < count:
+        drawn[draw_proposition(rng, "fitting", nouns, nouns)] = None
+    return list(drawn)
+
+
+def additive_fit(substrate: Substrate, propositions: Sequence[Proposition]) -> Codebook:
+    return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions)
+
+
+def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition]) -> Codebook:
+    sizes, d_z = [len(values) for values in SLOT_VALUES], vectors.shape[1]
+    design = np.hstack(
+        [np.eye(size)[column] for size, column in zip(sizes, to_fillers(propositions).T, strict=True)]
+    )
+    weights = np.linalg.solve(design.T @ design + 1e-6 * np.eye(sum(sizes)), design.T @ vectors.astype(float))
+    return Codebook(
+        words=tuple(np.split(weights, np.cumsum(sizes)[:-1])),
+        transforms=(np.eye(d_z),) * len(sizes),
+        clause_transforms=(np.eye(d_z), np.eye(d_z)),
+        interaction=(np.zeros((len(NOUNS), d_z)), np.zeros((len(VERBS), d_z))),
+        tolerance=np.inf,
+    )
+
+
+def by_family(items: pd.DataFrame, bootstrap: BootstrapSettings, **counters: np.ndarray) -> Resampled:
+    sums = pd.DataFrame(counters).groupby(items.family.to_numpy()).sum()
+    return Resampled({name: sums[name].to_numpy(float) for name in counters}, bootstrap)
+
+
+def structured_residual(
+    substrate: Substrate, items: pd.DataFrame, sentences: int, bootstrap: BootstrapSettings
+) -> Estimate:
+    """The share of z's variance that the additive fit misses and that is not noise.
+
+    The two sentences of an item have the same nouns and verb. Each is predicted by its own fit, on half of
+    the data, so their residuals have neither noise nor fitting error in common. What they share is structure.
+    """
+    fitting, first = fitting_propositions(sentences), sources(items)
+    second = [source._replace(tense=tense) for source, tense in zip(first, items.target_value, strict=True)]
+    vectors = [substrate.encode([render(p) for p in side]) for side in (first, second)]
+    residuals = [
+        z - additive_fit(substrate, half).write(to_fillers(side))
+        for z, side, half in zip(vectors, (first, second), (fitting[::2], fitting[1::2]), strict=True)
+    ]
+    spread = ((vectors[0] - vectors[0].mean(0)) ** 2).sum(1)
+    shared = (residuals[0] * residuals[1]).sum(1)
+    return by_family(items, bootstrap, shared=shared, spread=spread).mean("shared", "spread")

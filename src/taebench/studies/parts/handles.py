@@ -1,0 +1,55 @@
+"""What the studies of a bench share: its certified items, its data, and the ridge operator for order."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.methods.access import Access
+from taebench.methods.api import EditRequest, FitEditor, Method, Numbers
+from taebench.methods.parts.regression import AffineMap
+from taebench.methods.ridge import Settings, fit_operators
+from taebench.protocol.bench import Bench
+from taebench.protocol.lab import MeteredLab
+
+# A study is no competitor, but it fits on the same data as one, and never on test items.
+_ACCESS = Access(
+    tasks=(),
+    training_data=("fitting", "validation"),
+    supervision=("labels", "pairs", "compositions"),
+    encoder_queries=1000,
+)
+
+
+def open_lab(bench: Bench, study: str) -> MeteredLab:
+    return MeteredLab(bench, Method(name=study, access=_ACCESS), seed=0)
+
+
+def certified_items(bench: Bench, factor: str, split: str = PRIMARY_SPLIT) -> pd.DataFrame:
+    items = bench.items("pilot", split)
+    return items[(items.factor == factor) & items.certified].reset_index(drop=True)
+
+
+def proposed_edits(lab: MeteredLab, fit: FitEditor, items: pd.DataFrame, vectors: Numbers) -> Numbers:
+    """What a built-in editor proposes for items of one factor."""
+    if items.empty:
+        return vectors
+    editor = fit(lab, items.factor.iloc[0])
+    assert editor is not None
+    return editor(
+        EditRequest(lab.opaque_ids(items.source_text.tolist()), vectors, items.target_value.to_numpy(str))
+    )
+
+
+class OrderOperator(NamedTuple):
+    edit: AffineMap
+    # Its output axes as columns, by falling variance.
+    axes: Numbers
+
+    def projection(self, rank: int) -> Numbers:
+        return self.axes[:, :rank] @ self.axes[:, :rank].T
+
+
+def order_operator(lab: MeteredLab, ridge: Settings) -> OrderOperator:
+    """The very operator that the method `ridge` fits."""
+    return OrderOperator(*fit_operators(lab, "order", ridge.penalties)[""])

@@ -1,0 +1,26 @@
+"""Ê(x), a sum of one vector for each slot, fitted on a bench's plainly worded fitting sentences."""
+
+import pandas as pd
+
+from taebench.language.cohorts import sources
+from taebench.language.propositions import SLOTS
+from taebench.methods.api import Numbers
+from taebench.protocol.bench import Bench
+from taebench.studies.parts.additivity import additive_codebook
+from taebench.substrates.parts.codebook import to_fillers
+
+
+def plainly_worded(items: pd.DataFrame) -> pd.DataFrame:
+    return items[items.lead_in == ""].drop_duplicates(list(SLOTS)).reset_index(drop=True)
+
+
+class SlotModel:
+    def __init__(self, bench: Bench) -> None:
+        self._encoded, self.items = bench.encodings.of, plainly_worded(bench.items("fitting", "all"))
+        self.codebook = additive_codebook(self._encoded(self.items.source_text), sources(self.items))
+
+    def predicted(self, items: pd.DataFrame) -> Numbers:
+        return self.codebook.write(to_fillers(sources(items)))
+
+    def remainder(self, items: pd.DataFrame) -> Numbers:
+        return self._encoded(items.source_text) - self.predicted(items)

@@ -1,0 +1,110 @@
+"""B3: ten checks that try to break the ridge operator's score for order, and the swing that each causes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import torch
+
+from taebench.language.certifier.trees import parse_tree
+from taebench.language.cohorts import PRIMARY_SPLIT, targets
+from taebench.language.grammar import split_words
+from taebench.methods.api import Numbers
+from taebench.methods.parts.regression import fit_ridge
+from taebench.methods.ridge import Settings
+from taebench.protocol.bench import Bench
+from taebench.protocol.edits import edited_vectors, judge_edits
+from taebench.protocol.outcomes import judge_edit, says
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.parts.handles import open_lab, order_operator
+from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.study import Study
+from taebench.substrates.protocol import Differentiable
+
+
+def _says_target(bench: Bench, items: pd.DataFrame, decodes: list[str]) -> Numbers:
+    parses, natives = map(bench.certifier.parse, (decodes, items.native_decode.tolist()))
+    edits = zip(parses, targets(items), natives, strict=True)
+    return np.array([judge_edit(parse, target, "order", native).success for parse, target, native in edits])
+
+
+def _searched_otherwise(bench: Bench, items: pd.DataFrame, vectors: Numbers, decodes: list[str]) -> list[str]:
+    """Beam for greedy search and the reverse. Without a beam: the likeliest of the decode and both orders."""
+    substrate = bench.substrate
+    if hasattr(substrate, "with_beam"):
+        return substrate.with_beam(5 if substrate.search.beam_size == 1 else 1).decode(vectors)  # type: ignore[attr-defined]
+    if not isinstance(substrate, Differentiable):
+        return substrate.decode(vectors)
+    candidates = np.array([decodes, items.native_decode, items.target_decode])
+    with torch.no_grad():
+        chances = torch.stack(
+            [substrate.log_probability(torch.tensor(vectors), row.tolist()) for row in candidates]
+        )
+    return candidates[chances.argmax(0).numpy(), np.arange(len(items))].tolist()
+
+
+def _leaks(bench: Bench, items: pd.DataFrame) -> Numbers:
+    """Items with a noun that some fitting or validation sentence has."""
+    seen = bench.cohorts.items.query("role != 'pilot'")
+    nouns = {*seen.agent, *seen.patient}
+    return (items.agent.isin(nouns) | items.patient.isin(nouns)).to_numpy()
+
+
+def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
+    items = bench.items("pilot", PRIMARY_SPLIT).query("factor == 'order'").reset_index(drop=True)
+    lab, z = open_lab(bench, "B3"), bench.encodings.of(items.source_text)
+    edits = order_operator(lab, ridge).edit(z)
+    main, vectors = judge_edits(bench, items, edits), edited_vectors(bench, items, edits, 1.0).vectors
+    decodes, leaked = main.decoded_text.tolist(), _leaks(bench, items)
+    pairs, penalty = lab.pairs("order"), lab.diagnostics["penalty/order"]
+
+    def refitted(rows: slice, penalty: float) -> pd.Series:
+        both = np.concatenate([pairs.sources[rows], pairs.counterfactuals[rows]])
+        data = both, np.concatenate([pairs.differences[rows], -pairs.differences[rows]])
+        return judge_edits(bench, items, fit_ridge(data, data, [penalty])[0](z)).success
+
+    genuine = np.array(
+        [
+            split_words(text) == split_words(wanted)
+            for text, wanted in zip(decodes, items.target_decode, strict=True)
+        ]
+    )
+    checks = {
+        "refit": refitted(slice(None), penalty),
+        "half_of_the_pairs": refitted(slice(len(pairs.sources) // 2), penalty),
+        "tenfold_penalty": refitted(slice(None), 10 * penalty),
+        "own_energy": judge_edits(bench, items, edits, dose=None).success,
+        "leaked_items_fail": main.success & ~leaked,
+        "only_exact_swaps": main.success & genuine,
+        "other_search": _says_target(bench, items, _searched_otherwise(bench, items, vectors, decodes)),
+        "dependency_parser": [
+            says(parse_tree(text), target) for text, target in zip(decodes, targets(items), strict=True)
+        ],
+        "half_precision": _says_target(
+            bench, items, bench.decode(torch.tensor(vectors).bfloat16().float().numpy())
+        ),
+    }
+    kept = items.certified.to_numpy()
+    sample, everything = Sample(items.family[kept], bootstrap), Sample(items.family, bootstrap)
+    ceiling, success = items.oracle_success[kept], main.success[kept]
+    yield (
+        "fraction_of_ceiling",
+        "main",
+        sample.rate(success, ceiling).showing(items.source_text[kept], main.decoded_text[kept], success),
+    )
+    for name, outcome in checks.items():
+        hits = np.asarray(outcome)[kept]
+        yield "fraction_of_ceiling", name, sample.rate(hits, ceiling)
+        yield "swing", name, sample.lead(hits, success, among=ceiling)
+    # The one check that changes the items: each rate has its own denominator, so they are scaled to one.
+    yield "fraction_of_ceiling", "uncertified_items_too", everything.rate(main.success)
+    scale = len(items) / max(ceiling.sum(), 1)
+    yield "swing", "uncertified_items_too", everything.mean(main.success * (1 - kept * scale))
+
+    yield "largest_energy_error", "main", everything.exact((main.energy_ratio - 1).abs().max())
+    yield "leaked_items", "main", everything.exact(leaked.mean())
+    yield "outcomes_changed", "refit", everything.exact((checks["refit"] != main.success).mean())
+    yield "genuine_swaps", "main", sample.rate(success & genuine[kept], success)
+
+
+STUDY = Study("B3", measure)

@@ -1,0 +1,26 @@
+"""What a study's file defines. A study is one question that is asked beyond the tasks, such as S01."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from taebench.base.discovery import LAST
+from taebench.base.settings import Settings
+from taebench.studies.parts.measuring import Measurement
+
+# The benchmarked substrates without the planners, or one of the groups that a substrate kind can belong to.
+Subjects = Literal["autoencoders", "organisms", "natural", "planners"]
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study, under the ID by which claims select its measurements."""
+
+    name: str
+    # Runs once for each subject. Its arguments' names say what it needs: `substrate`, `cohorts`, `bench`,
+    # `sentences`, `items`, `bootstrap`, or a method family's name for that family's settings.
+    measure: Callable[..., Iterable[Measurement]]
+    subjects: Subjects = "autoencoders"
+    # If it also runs on the authored codes, where its answer is known: the families' settings there.
+    on_authored: Mapping[str, Settings] | None = None
+    position: int = LAST

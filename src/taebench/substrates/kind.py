@@ -1,0 +1,64 @@
+"""What a substrate kind's file defines: its settings, how its checkpoint is made, and how that is opened."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from taebench.base.discovery import LAST
+from taebench.base.settings import Settings
+from taebench.substrates.protocol import Loaded, Vectors
+
+# What a checkpoint is made from. The settings name the last four, as `space`, `file` or `profile`.
+Need = Literal["corpus", "natural_text", "space", "data_file", "code_file", "other_profile"]
+
+
+@dataclass
+class Materials:
+    """What a kind is given to make one checkpoint. A part that it has not asked for is None."""
+
+    name: str
+    settings: Any
+    # Where the checkpoint goes. It must get a config.json with `version`, `kind`, `rung` and `d_z`.
+    folder: Path
+    # Where training may save its state, to go on after an interruption.
+    snapshot: Path | None = None
+    # The training sentences, templated or natural.
+    corpus: Any = None
+    # The loaded substrate that a planner writes into.
+    space: Any = None
+    # The folder of another profile's checkpoint.
+    other: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """A kind of substrate. Its `name` is the section of params.yaml that lists substrates of this kind."""
+
+    name: str
+    # The name of its DVC stage.
+    stage: str
+    # The model of one entry in its section.
+    settings: type[Settings]
+    # Writes the checkpoint, and returns the loss curve if it trains.
+    make: Callable[[Materials], pd.DataFrame | None]
+    needs: tuple[Need, ...] = ("corpus",)
+    # Whether a checkpoint with this config.json is opened by this kind.
+    opens: Callable[[dict[str, Any]], bool] = lambda config: False
+    # An autoencoder has `load`. A planner has `plan`, which gives a checkpoint's vectors for some sentences.
+    load: Callable[[Path], Loaded] | None = None
+    plan: Callable[[Path, Sequence[str]], Vectors] | None = None
+    # The studies' subjects that it is among. "natural" also lets it be listed in `natural_substrates`.
+    groups: tuple[Literal["organisms", "natural", "planners"], ...] = ()
+    # For files that DVC cannot see. While the checkpoint stays the same, no later stage runs again.
+    always_runs: bool = False
+    position: int = LAST
+
+
+def trained_by(
+    train: Callable[[pd.DataFrame, Any, Path, Path | None], pd.DataFrame],
+) -> Callable[[Materials], pd.DataFrame]:
+    """Return a `make` that calls `train` with the corpus, the settings, the folder and the snapshot."""
+    return lambda given: train(given.corpus, given.settings, given.folder, given.snapshot)

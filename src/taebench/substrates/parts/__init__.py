@@ -1,0 +1,1 @@
+"""Networks, tokenizers and training code that several substrate kinds share."""

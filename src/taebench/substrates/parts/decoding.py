@@ -1,0 +1,83 @@
+"""Greedy decoding with a key-value cache. Finished rows are dropped."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from taebench.substrates.parts.morphemes import END, PAD, START, detokenize, padded, tokenize
+from taebench.substrates.parts.network import MAX_TOKENS, Decoder
+from taebench.substrates.protocol import CUT_OFF, Vectors
+
+# Every pass has this many rows; see batching.py for why.
+BLOCK = 128
+BLOCKS_AT_ONCE = 16
+
+
+@dataclass
+class _Block:
+    """BLOCK rows on their way through the decoder. A row of -1 is filling, or has finished."""
+
+    rows: Tensor
+    conditions: Tensor
+    last: Tensor
+    cache: Tensor
+
+
+def _merged(blocks: list[_Block], position: int) -> list[_Block]:
+    """Empty the sparsest block into the others' free rows, for as long as it fits."""
+    while True:
+        blocks = sorted(blocks, key=lambda block: int((block.rows >= 0).sum()))
+        if not blocks or sum(int((block.rows >= 0).sum()) for block in blocks) > BLOCK * (len(blocks) - 1):
+            return blocks
+        source, *blocks = blocks
+        moving = (source.rows >= 0).nonzero()[:, 0]
+        for block in blocks:
+            free = (block.rows < 0).nonzero()[: len(moving), 0]
+            moved, moving = moving[: len(free)], moving[len(free) :]
+            block.rows[free], block.last[free] = source.rows[moved], source.last[moved]
+            block.conditions[free] = source.conditions[moved]
+            block.cache[:, : position + 1, :, free] = source.cache[:, : position + 1, :, moved]
+
+
+def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> Tensor:
+    """(items, d_z) to (items, MAX_TOKENS). What follows a row's END is PAD."""
+    tokens = torch.full((len(vectors) + 1, MAX_TOKENS), PAD, device=vectors.device)
+    rows = pad(torch.arange(len(vectors), device=vectors.device), (0, -len(vectors) % BLOCK), value=-1)
+    blocks = [
+        _Block(own, decoder.condition(vectors[own]), torch.full_like(own, START), cache)
+        for own, cache in zip(rows.split(BLOCK), caches, strict=False)
+    ]
+    for position in range(MAX_TOKENS):
+        for block in blocks:
+            block.last = decoder.step(block.conditions, block.last, block.cache, position).argmax(-1)
+            # Rows of -1 write to the spare row at the end.
+            tokens[block.rows, position] = block.last
+            block.rows[block.last == END] = -1
+        if not (blocks := _merged(blocks, position)):
+            break
+    return tokens[:-1]
+
+
+@torch.inference_mode()
+def decode_greedily(
+    decoder: Decoder, vectors: Vectors, spell: Callable[[list[int]], str] = detokenize
+) -> list[str]:
+    caches = [decoder.empty_cache(BLOCK) for _ in range(min(BLOCKS_AT_ONCE, ceil(len(vectors) / BLOCK)))]
+    texts = []
+    for start in range(0, len(vectors), BLOCK * BLOCKS_AT_ONCE):
+        chunk = torch.tensor(vectors[start : start + BLOCK * BLOCKS_AT_ONCE], dtype=torch.float32)
+        for ids in _greedy_tokens(decoder, chunk.to(decoder.mean.device), caches).tolist():
+            texts.append(spell(ids[: ids.index(END)]) if END in ids else spell(ids) + CUT_OFF)
+    return texts
+
+
+def log_probability_of_texts(
+    decoder: Decoder, vectors: Tensor, texts: Sequence[str], split: Callable[[str], list[int]] = tokenize
+) -> Tensor:
+    device = decoder.mean.device
+    targets = torch.tensor(padded([split(text)[:MAX_TOKENS] for text in texts]), device=device)
+    return decoder.log_probability(decoder.condition(vectors.to(device)), targets).to(vectors.device)

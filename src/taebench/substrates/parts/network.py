@@ -1,0 +1,162 @@
+"""The small transformers of the organisms, and of the decoders that we train for pretrained encoders."""
+
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from taebench.base.settings import Settings
+from taebench.substrates.parts.morphemes import PAD, START, TOKENS
+
+MAX_TOKENS = 32
+
+
+class Architecture(Settings):
+    width: int = Field(ge=8, le=2048)
+    layers: int = Field(ge=1, le=24)
+    heads: int = Field(ge=1)
+    feedforward: int = Field(ge=8, le=8192)
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> "Architecture":
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+        return self
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.attention_norm = nn.LayerNorm(shape.width)
+        self.query_key_value = nn.Linear(shape.width, 3 * shape.width)
+        self.attention_out = nn.Linear(shape.width, shape.width)
+        self.feedforward = nn.Sequential(
+            nn.LayerNorm(shape.width),
+            nn.Linear(shape.width, shape.feedforward),
+            nn.ReLU(inplace=True),
+            nn.Linear(shape.feedforward, shape.width),
+        )
+
+    def _finish(self, states: Tensor, attended: Tensor) -> Tensor:
+        states = states + self.attention_out(attended)
+        return states + self.feedforward(states)
+
+    def forward(self, states: Tensor, visible: Tensor) -> Tensor:
+        """`states` is (items, positions, width). `visible` says which keys each position may attend to."""
+        projected = self.query_key_value(self.attention_norm(states))
+        query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        # On sentences this short, plain products are faster than the fused attention kernel.
+        attended = (query @ key.mT / query.shape[-1] ** 0.5).masked_fill(~visible, -torch.inf).softmax(
+            -1
+        ) @ value
+        return self._finish(states, attended.transpose(1, 2).flatten(2))
+
+    def step(self, states: Tensor, cache: Tensor) -> Tensor:
+        """One new position, (items, width). Its key and value go in the last row of `cache`."""
+        projected = self.query_key_value(self.attention_norm(states)).unflatten(-1, (3, self.heads, -1))
+        cache[-1] = projected[:, 1:].transpose(0, 1)
+        query, keys, values = projected[:, 0], cache[:, 0], cache[:, 1]
+        weights = ((keys * query).sum(-1) / query.shape[-1] ** 0.5).softmax(0)
+        return self._finish(states, (weights[..., None] * values).sum(0).flatten(1))
+
+
+class Embedding(nn.Module):
+    def __init__(self, width: int, vocabulary: int = len(TOKENS)) -> None:
+        super().__init__()
+        self.tokens = nn.Parameter(torch.randn(vocabulary, width) * 0.3)
+        self.positions = nn.Parameter(torch.randn(MAX_TOKENS, width) * 0.3)
+
+    def forward(self, ids: Tensor, offset: int = 0) -> Tensor:
+        return functional.embedding(ids, self.tokens) + self.positions[offset : offset + ids.shape[1]]
+
+
+def mean_pooled(states: Tensor, present: Tensor) -> Tensor:
+    return (states * (present / present.sum(1, keepdim=True))[..., None]).sum(1)
+
+
+class Encoder(nn.Module):
+    def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
+        super().__init__()
+        self.embedding = Embedding(shape.width, vocabulary)
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
+        self.norm = nn.LayerNorm(shape.width)
+        self.to_z = nn.Linear(shape.width, d_z)
+
+    def states(self, ids: Tensor) -> Tensor:
+        """(items, positions) token IDs to (items, positions, width)."""
+        states = self.embedding(ids)
+        for layer in self.layers:
+            states = layer(states, (ids != PAD)[:, None, None, :])
+        return self.norm(states)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """(items, positions) token IDs to (items, d_z), by mean pooling."""
+        return self.to_z(mean_pooled(self.states(ids), ids != PAD))
+
+
+def with_noise(vectors: Tensor, noise: Tensor | None) -> Tensor:
+    return vectors if noise is None else vectors + noise * vectors.std(0)
+
+
+class Decoder(nn.Module):
+    """Reads z through a projection that is added before each layer."""
+
+    mean: Tensor
+    whitening: Tensor
+
+    def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
+        super().__init__()
+        self.shape = shape
+        # Part of the decoder, so that edits are made in the encoder's own space.
+        self.register_buffer("mean", torch.zeros(d_z))
+        self.register_buffer("whitening", torch.eye(d_z))
+        self.from_z = nn.Linear(d_z, shape.layers * shape.width)
+        # Runs once a sentence, not once a token, so it is the cheap place to untangle z.
+        self.unpack = nn.Sequential(
+            nn.Linear(d_z, 2 * shape.feedforward),
+            nn.ReLU(inplace=True),
+            nn.Linear(2 * shape.feedforward, shape.layers * shape.width),
+        )
+        self.embedding = Embedding(shape.width, vocabulary)
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
+        self.norm = nn.LayerNorm(shape.width)
+        self.to_logits = nn.Linear(shape.width, vocabulary)
+
+    def condition(self, vectors: Tensor, noise: Tensor | None = None) -> Tensor:
+        """(items, d_z) to each layer's addend, (items, layers, width). `noise` is in standard deviations."""
+        white = with_noise((vectors - self.mean) @ self.whitening, noise)
+        return (self.from_z(white) + self.unpack(white)).unflatten(-1, (len(self.layers), -1))
+
+    def addends(self, conditions: Tensor, positions: slice) -> Tensor:
+        """What each layer adds at these positions, (items, positions or 1, layers, width)."""
+        return conditions[:, None]
+
+    def forward(self, conditions: Tensor, ids: Tensor) -> Tensor:
+        """The logits after each of `ids`, (items, positions, tokens)."""
+        states, addends = self.embedding(ids), self.addends(conditions, slice(ids.shape[1]))
+        causal = torch.ones(ids.shape[1], ids.shape[1], dtype=torch.bool, device=ids.device).tril()
+        for depth, layer in enumerate(self.layers):
+            states = layer(states + addends[:, :, depth], causal)
+        return self.to_logits(self.norm(states))
+
+    def empty_cache(self, items: int) -> Tensor:
+        """(layers, positions, key and value, items, heads, head width)."""
+        heads, width = self.shape.heads, self.shape.width
+        return self.mean.new_empty(self.shape.layers, MAX_TOKENS, 2, items, heads, width // heads)
+
+    def step(self, conditions: Tensor, ids: Tensor, cache: Tensor, position: int) -> Tensor:
+        """The logits after one more token for each item, (items, tokens)."""
+        states = self.embedding(ids[:, None], position)[:, 0]
+        addends = self.addends(conditions, slice(position, position + 1))
+        for depth, layer in enumerate(self.layers):
+            states = layer.step(states + addends[:, 0, depth], cache[depth, : position + 1])  # type: ignore[operator]
+        return self.to_logits(self.norm(states))
+
+    def log_probability(self, conditions: Tensor, targets: Tensor) -> Tensor:
+        """Of each padded row of `targets` (items, positions), as (items,)."""
+        logits = self(conditions, functional.pad(targets[:, :-1], (1, 0), value=START))
+        losses = functional.cross_entropy(
+            logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none"
+        )
+        return -losses.view_as(targets).sum(1)

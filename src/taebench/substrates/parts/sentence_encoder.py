@@ -1,0 +1,64 @@
+"""A frozen sentence-transformers model, by name or from a folder, with its own pooling and layers."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from taebench.base.errors import TaeBenchError
+from taebench.substrates.parts.batching import best_device, by_length
+from taebench.substrates.protocol import Vectors
+
+_TEXTS_AT_ONCE = 2048
+
+
+def _hash_of_weights(model: torch.nn.Module) -> str:
+    """Of the values, so it covers every module, whichever files they came from."""
+    digest = hashlib.sha256()
+    for weights in model.state_dict().values():
+        digest.update(weights.float().cpu().contiguous().numpy().tobytes())
+    return digest.hexdigest()
+
+
+class SentenceEncoder:
+    def __init__(self, name: str, revision: str) -> None:
+        from huggingface_hub import try_to_load_from_cache
+        from sentence_transformers import SentenceTransformer
+
+        self.device = best_device()
+        try:
+            self.model = SentenceTransformer(name, revision=revision, device=str(self.device)).float().eval()
+        except (OSError, ValueError) as error:
+            raise TaeBenchError(
+                f"Could not load {name} at revision {revision}: {error}\n"
+                "Check its name and the network, or name a folder that holds it. Then run the command again."
+            ) from None
+        self.d_z: int = self.model.get_embedding_dimension()
+        # The hub's cache names a snapshot's folder after its commit.
+        for file in () if Path(name).is_dir() else ("config.json", "modules.json"):
+            if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
+                revision = Path(cached).parent.name
+        self.source = {"model": name, "revision": revision, "sha256": _hash_of_weights(self.model)}
+
+    def _features(self, texts: Sequence[str]) -> dict[str, Any]:
+        return self.model.preprocess(list(texts), self.model.prompts.get(self.model.default_prompt_name))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        lengths: list[int] = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            part = texts[start : start + _TEXTS_AT_ONCE]
+            # A static embedding pads nothing, and has no mask.
+            lengths += self._features(part).get("attention_mask", torch.ones(len(part), 1)).sum(1).tolist()
+        one_tokenizer = threading.Lock()
+
+        def encode_rows(rows: list[int]) -> Tensor:
+            with one_tokenizer:
+                features = self._features([texts[row] for row in rows])
+            moved = {key: value.to(self.device) for key, value in features.items() if torch.is_tensor(value)}
+            return self.model(features | moved)["sentence_embedding"]
+
+        return by_length(lengths, encode_rows, self.d_z)
