@@ -2,18 +2,29 @@ PYTHON ?= python3
 PROFILE ?= default
 JOBS ?= 1
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: repro test install pipeline lock
+.PHONY: repro check test test-all lint install pipeline lock
 
 repro: install
 	$(BIN)/taebench repro --profile $(PROFILE) --jobs $(JOBS)
 
-test: install
+# Lint, types and the unit tests.
+check: lint
+	$(PYTEST) -m "not integration and not slow"
+
+# Those, and the smoke pipeline from end to end.
+test: lint
+	$(PYTEST) -m "not slow"
+
+test-all: lint
+	$(PYTEST)
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/mypy
 
 install: .venv/installed
 
@@ -24,7 +35,7 @@ install: .venv/installed
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
 	touch $@
 
-# After a change to src/taebench/pipeline/definition.py.
+# After adding a method family, a substrate kind or a study, or a change to pipeline/definition.py.
 pipeline: install
 	$(BIN)/python -m taebench.pipeline.definition
 

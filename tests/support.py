@@ -23,11 +23,13 @@ from taebench.language.certifier import Certifier
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS
 from taebench.language.sampling import draw_proposition
+from taebench.methods.access import MethodError
 from taebench.methods.parts.nulls import nulls
 from taebench.protocol.bench import Bench
+from taebench.protocol.cells import cells_for
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import EvaluationSettings, evaluate
+from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.provenance.records.published import visible_folders, whole_runs
@@ -131,7 +133,10 @@ def evaluated(method, bench, *tasks):
     if tasks:
         method = replace(method, access=method.access.model_copy(update={"tasks": tasks}))
     with TemporaryDirectory() as folder:
-        return evaluate([method], bench, EVALUATION, Path(folder))[0]
+        (outcome,) = answer_and_judge(bench, [method], cells_for(), EVALUATION, Path(folder))
+    if isinstance(outcome, MethodError):
+        raise outcome
+    return outcome
 
 
 def scored(method, bench, *tasks):
