@@ -27,12 +27,19 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 PRIMARY_SPLIT: Split = "vocabulary"
 SEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("active",)
 UNSEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("passive", "subject_cleft", "object_cleft")
-# Order pairs with a singular agent. Both sentences have the same words, so reading has no lexical shortcut.
+# These are order pairs with a singular agent. Both sentences have the same words, so reading has no lexical
+# shortcut.
 BALANCED = "balanced_order"
 _MAX_DRAWS = 2000
 
 
 class CohortSettings(Settings):
+    """The section `cohorts` of params.yaml: the seed, and how many items are drawn.
+
+    Each size counts the items of one factor on one split. `test_joined` counts a test split's joined
+    sentences.
+    """
+
     seed: int = Field(ge=0)
     fitting_items: int = Field(ge=200, le=2400)
     validation_items: int = Field(ge=30, le=600)
@@ -41,30 +48,39 @@ class CohortSettings(Settings):
 
 
 class Cohorts(NamedTuple):
+    """One profile's items, for all of its data roles and splits.
+
+    `items` has a row for each source sentence and its counterfactual. `joined` has a row for each two clauses
+    and their join.
+    """
+
     items: pd.DataFrame
     joined: pd.DataFrame
 
     def texts(self) -> list[str]:
+        """Return every distinct sentence in the two tables, sorted."""
         columns = [self.items.source_text, self.items.target_text]
         columns += [self.joined.first_text, self.joined.second_text, self.joined.joined_text]
         return sorted(set(pd.concat(columns)))
 
     @property
     def test_role(self) -> Role:
-        """A cohort has test items of one phase only."""
+        """The data role of the test items, "pilot" or "final". A cohort never has both."""
         return "final" if self.items.role.iloc[-1] == "final" else "pilot"
 
     def test_clauses(self) -> list[str]:
-        """The test sentences of one clause: those whose vectors a planner produces."""
+        """Return the test sentences of one clause, sorted. A planner produces the vectors of these."""
         items, joined = (table[table.role == self.test_role] for table in self)
         return sorted({*items.source_text, *items.target_text, *joined.first_text, *joined.second_text})
 
     def save(self, folder: Path) -> None:
+        """Write the two tables to `folder` as Parquet files."""
         for name, table in self._asdict().items():
             write_table(folder / f"{name}.parquet", table)
 
     @classmethod
     def load(cls, folder: Path) -> "Cohorts":
+        """Read the tables that `save` wrote to `folder`."""
         return cls(*(read_table(folder / f"{name}.parquet") for name in cls._fields))
 
 
@@ -100,7 +116,7 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
     rng, factor = random.Random(stable_int("items", seed, part.role, part.split, cohort)), factor_of(cohort)
     used: set[str] = set()
     for index, (family, nouns) in enumerate(islice(cycle(part.families.items()), part.items)):
-        # Both directions of the edit alternate within each family.
+        # The two directions of the edit alternate within each noun family.
         side = sum(divmod(index, len(part.families))) % 2
         for _ in range(_MAX_DRAWS):
             source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, factor.values[side])
@@ -110,8 +126,8 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
                 draw_wording(rng, part.constructions),
             )
             texts = render(source, wording), render(target, wording)
-            # No sentence twice: one item's source must not give away another's counterfactual. And no
-            # factor may carry a sentence into another role, such as the substrates' training data.
+            # No sentence is used twice, so that one item's source never gives away another's counterfactual.
+            # No factor may carry a sentence into another data role, such as the substrates' training data.
             if used.isdisjoint(texts) and role_of(source) == role_of(target) == part.role:
                 break
         else:
@@ -134,7 +150,10 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
 
 
 def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
-    """Two clauses need four nouns, so here a pair of families is the independent unit."""
+    """Yield the rows of the joined sentences.
+
+    Two clauses need four nouns, so here a pair of noun families is the independent unit.
+    """
     rng = random.Random(stable_int("joined", seed, part.role, part.split))
     names = list(part.families)
     pairs = list(zip(names[::2], names[1::2] or names, strict=True))
@@ -153,7 +172,11 @@ def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
 
 
 def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> Cohorts:
-    """Nothing is drawn from the final role without a frozen contract's hash, which then gives the seed."""
+    """Draw the fitting, validation and test items.
+
+    The test items are the pilot's unless `contract`, the hash of a frozen contract, is given. Only then are
+    they drawn from the final role, and the hash enters the seed.
+    """
     if contract:
         settings = settings.model_copy(update={"seed": stable_int("final", contract, settings.seed)})
     parts = _parts(settings, "final" if contract else "pilot")
@@ -168,9 +191,11 @@ def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> C
 
 
 def sources(items: pd.DataFrame) -> list[Proposition]:
+    """Return the proposition of each item's source sentence."""
     return [Proposition(*slots) for slots in zip(*(items[slot].tolist() for slot in SLOTS), strict=True)]
 
 
 def targets(items: pd.DataFrame) -> list[Proposition]:
+    """Return the proposition of each item's counterfactual."""
     edits = zip(sources(items), items.factor, items.target_value, strict=True)
     return [factor_of(cohort).change(source, value) for source, cohort, value in edits]

@@ -1,4 +1,4 @@
-"""Checked downloads from conda-forge, which carries data that PyPI does not."""
+"""Download and check packages from conda-forge, which carries data that PyPI does not."""
 
 import asyncio
 import sys
@@ -19,6 +19,8 @@ CHANNEL = "conda-forge"
 
 
 class Package(NamedTuple):
+    """One build of a conda-forge package, pinned by its SHA-256. `megabytes` is its download size."""
+
     name: str
     version: str
     platform: Literal["noarch", "linux-64"]
@@ -48,7 +50,11 @@ async def _download(package: Package, scratch: Path) -> Path:
 
 
 def unpack(archive: Path, folder: Path, wanted: tuple[str, ...] = ("",)) -> None:
-    """Of a .tar.bz2 archive, only the paths that start with one of `wanted`."""
+    """Extract a conda package's archive into `folder`.
+
+    From a .tar.bz2 archive, only the paths that start with one of `wanted` are extracted. A .conda archive is
+    extracted whole.
+    """
     if archive.suffix == ".conda":
         from rattler.package_streaming import extract
 
@@ -64,9 +70,10 @@ def unpack(archive: Path, folder: Path, wanted: tuple[str, ...] = ("",)) -> None
 
 
 def cached(package: Package, folder: Path, take: Callable[[Path, Path], Path], advice: str) -> Path:
-    """`folder`, fetched on first use. It appears by rename, so it is whole or absent.
+    """Return `folder`, after fetching `package` into it if it does not exist yet.
 
-    `take` unpacks the archive into a scratch folder, and returns the part to keep.
+    The folder appears by a rename, so it is either whole or absent. `take` unpacks the archive into a scratch
+    folder, and returns the part to keep. `advice` ends the error message if the fetch fails.
     """
     if folder.is_dir():
         return folder
@@ -77,7 +84,7 @@ def cached(package: Package, folder: Path, take: Callable[[Path, Path], Path], a
                 print(
                     f"Fetching {package.name} ({package.megabytes} MB) into {folder.parent}", file=sys.stderr
                 )
-                # A thread of its own, since a notebook already runs an event loop in this one.
+                # The download gets its own thread, since a notebook already runs an event loop in this one.
                 with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, ThreadPoolExecutor(1) as pool:
                     archive = pool.submit(asyncio.run, _download(package, Path(scratch))).result()
                     take(archive, Path(scratch, "package")).rename(folder)

@@ -12,18 +12,24 @@ from taebench.language.lexicon import NOUNS
 from taebench.language.propositions import CONSTRUCTIONS, Construction
 from taebench.language.sampling import draw_proposition, draw_wording
 
-# Three in four are active, the wording of the primary split: order is what a pretrained encoder shows least.
+# Three sentences in four are active, which is the wording of the primary split, because order is what a
+# pretrained encoder shows least.
 _CONSTRUCTION_MIX: tuple[Construction, ...] = CONSTRUCTIONS + CONSTRUCTIONS[:1] * 8
 
 
 class CorpusSettings(Settings):
+    """The seed of the training corpus, and how many sentences of one clause and of two it has."""
+
     seed: int = Field(ge=0)
     sentences: int = Field(ge=1, le=5_000_000)
     joined_sentences: int = Field(ge=1, le=5_000_000)
 
 
 def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
-    """Columns: `text`, `canonical` (the plain active wording) and `joined`."""
+    """Draw the training corpus, with one row for each sentence.
+
+    The columns are `text`, `canonical` (the plain active wording) and `joined` (whether it has two clauses).
+    """
     rng = random.Random(stable_int("corpus", settings.seed))
     rows = []
     for _ in range(settings.sentences):

@@ -1,4 +1,7 @@
-"""Propositions to sentences and back. The parser accepts what `render` writes, up to case and spacing."""
+"""Turn propositions into sentences and back.
+
+The parser accepts what `render` writes, up to case and spacing.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +16,8 @@ PLAIN = Wording()
 
 
 class Clause(NamedTuple):
+    """A proposition with the wording in which it is said."""
+
     proposition: Proposition
     wording: Wording = PLAIN
 
@@ -45,19 +50,21 @@ def _words(clause: Clause) -> str:
 
 
 def render_clauses(clauses: Iterable[Clause]) -> str:
-    """One clause, or several joined by "and"."""
+    """Return the sentence that says one clause, or several joined by "and"."""
     return " and ".join(map(_words, clauses)).capitalize() + "."
 
 
 def render(proposition: Proposition, wording: Wording = PLAIN) -> str:
+    """Return the sentence that says `proposition` in `wording`."""
     return render_clauses([Clause(proposition, wording)])
 
 
 def split_words(text: str) -> list[str]:
+    """Return the words and punctuation marks of `text`, in lower case."""
     return re.findall(r"\w+|[^\w\s]", text.lower())
 
 
-# Each inflected form, as its lemma and its ending.
+# These map each inflected form to its lemma and its ending.
 NOUN_FORMS = {noun: (noun, "") for noun in NOUNS} | {with_s(noun): (noun, "-s") for noun in NOUNS}
 VERB_FORMS = {
     form: (verb, ending)
@@ -67,7 +74,7 @@ VERB_FORMS = {
 
 
 def _skeleton(words: list[str]) -> tuple[tuple[str, ...], list[str], list[str]]:
-    """The clause with its content words blanked out, then its nouns and its verbs."""
+    """Return the clause with its content words blanked out, then its nouns and its verbs."""
     shape, nouns, verbs = [], [], []
     for word in words:
         if word in NOUN_FORMS:
@@ -83,7 +90,10 @@ def _skeleton(words: list[str]) -> tuple[tuple[str, ...], list[str], list[str]]:
 
 @cache
 def _clause_of_skeleton() -> dict[tuple[str, ...], Clause]:
-    """Built from the renderer, so the two cannot drift apart."""
+    """Return an example clause for each skeleton that the grammar has.
+
+    The table is built from the renderer, so that the parser and the renderer cannot drift apart.
+    """
     clauses = (
         Clause(Proposition(NOUNS[0], VERBS[0], NOUNS[1], *values), Wording(construction, lead_in))  # type: ignore[arg-type]
         for values in product(*GRAMMATICAL_VALUES.values())
@@ -95,7 +105,7 @@ def _clause_of_skeleton() -> dict[tuple[str, ...], Clause]:
 
 @lru_cache(maxsize=2**17)
 def parse_clauses(text: str) -> tuple[Clause, ...]:
-    """The clauses of a sentence of the grammar, in order. Empty if any part is outside the grammar."""
+    """Return a sentence's clauses in order, or an empty tuple if any part is outside the grammar."""
     clauses = []
     for part in " ".join(split_words(text)).removesuffix(" .").split(" and "):
         shape, nouns, verbs = _skeleton(part.split())

@@ -32,7 +32,7 @@ _VERBS = """
 """
 
 FAMILY_NOUNS = tuple(_NOUNS.split())
-# The content factor turns one of these into the other. They belong to no family.
+# The content factor turns one of these into the other. They belong to no noun family.
 CONTENT_NOUNS = ("cat", "dog")
 NOUNS = FAMILY_NOUNS + CONTENT_NOUNS
 VERBS = tuple(_VERBS.split())
@@ -44,14 +44,14 @@ def _ends_in_consonant_y(lemma: str) -> bool:
 
 
 def with_s(lemma: str) -> str:
-    """A noun's plural, or a verb's third person singular."""
+    """Return a noun's plural, or a verb's third person singular."""
     if _ends_in_consonant_y(lemma):
         return lemma[:-1] + "ies"
     return lemma + ("es" if lemma.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def with_ed(lemma: str) -> str:
-    """A verb's past tense, which is also its participle."""
+    """Return a verb's past tense, which is also its participle."""
     if _ends_in_consonant_y(lemma):
         return lemma[:-1] + "ied"
     return lemma + ("d" if lemma.endswith("e") else "ed")

@@ -1,4 +1,4 @@
-"""A user's sentence pairs as test items. The certifier decides which of them can be judged."""
+"""Turn a user's sentence pairs into test items. The certifier decides which of them can be judged."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,28 +19,36 @@ _REPEATED = "it repeats an earlier pair"
 
 
 class SentencesSettings(Settings):
+    """The entry in params.yaml that names a user's file of sentence pairs."""
+
     file: str
 
 
 class OwnCohort(NamedTuple):
-    # In the order of their IDs, so that the order of the file's rows does not matter.
+    """The test items made from a user's pairs, and each pair that was left out, with the reason."""
+
+    # The items are sorted by ID, so that the order of the file's rows does not matter.
     items: pd.DataFrame
     left_out: list[tuple[Pair, str]]
 
     @property
     def sha256(self) -> str:
+        """The hash of the items' content."""
         return sha256_of_json(self.items.to_numpy().tolist())
 
     @property
     def reasons(self) -> Counter[str]:
+        """How many pairs were left out for each reason."""
         return Counter(reason for _, reason in self.left_out)
 
     @property
     def pairs(self) -> int:
+        """The number of distinct pairs that the user gave, whether kept or left out."""
         return len(self.items) + len(self.left_out) - self.reasons[_REPEATED]
 
     @property
     def coverage(self) -> float:
+        """The share of the distinct pairs that became items."""
         return len(self.items) / self.pairs
 
 
@@ -72,6 +80,7 @@ def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, A
 
 
 def own_cohort(pairs: Sequence[Pair], certifier: Certifier) -> OwnCohort:
+    """Make a test item of each pair that differs in exactly one factor, and say why others are left out."""
     sources, targets = certifier.parse([p.source for p in pairs]), certifier.parse([p.target for p in pairs])
     items, left_out, seen = [], [], set()
     for pair, source, target in zip(pairs, sources, targets, strict=True):

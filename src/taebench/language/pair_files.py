@@ -26,7 +26,9 @@ Rows = Iterator[tuple[str, dict[str, Any]]]
 
 
 class Pair(NamedTuple):
-    # Such as "line 3".
+    """One row of a user's file: a source sentence and its target. `factor` and `family` may be empty."""
+
+    # Where the pair stands in its file, such as "line 3".
     place: str
     source: str
     target: str
@@ -35,6 +37,7 @@ class Pair(NamedTuple):
 
 
 def tidy(text: str) -> str:
+    """Return `text` in Unicode NFC, with straight apostrophes, single spaces and no zero-width spaces."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_TYPED).split())
 
 
@@ -106,6 +109,7 @@ _READERS = {".csv": _delimited, ".tsv": _delimited, ".jsonl": _json_lines, ".par
 
 
 def checked_text(value: Any, place: str) -> str:
+    """Return a cell's value as tidy text, or raise an error that names `place` if it is unusable."""
     if not isinstance(value, str | int | None):
         raise TaeBenchError(f"{place} is not text.")
     if len(text := "" if value is None else str(value)) > MAX_CHARACTERS:
@@ -125,6 +129,7 @@ def _pairs(path: Path, rows: Rows) -> Iterator[Pair]:
 
 
 def read_pairs(path: Path) -> list[Pair]:
+    """Read the sentence pairs in a file, whose suffix gives its format. Blank rows are skipped."""
     require_file(path, MAX_FILE_BYTES)
     if (reader := _READERS.get(path.suffix.lower())) is None:
         raise TaeBenchError(f"{path}: sentence pairs are read from {', '.join(_READERS)} files.")

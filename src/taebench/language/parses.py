@@ -6,7 +6,10 @@ from taebench.language.propositions import Number, Polarity, Proposition, Tense,
 
 
 class Parse(NamedTuple):
-    """One clause. A slot that the clause does not fill, such as an intransitive's patient, is None."""
+    """What the certifier found in one clause.
+
+    A slot that the clause does not fill, such as the patient of an intransitive verb, is None.
+    """
 
     agent: str | None
     verb: str
@@ -21,6 +24,7 @@ class Parse(NamedTuple):
 
     @property
     def proposition(self) -> Proposition | None:
+        """The clause's proposition, or None if its agent, patient or number is missing."""
         if self.agent is None or self.patient is None or self.number is None:
             return None
         return Proposition(self.agent, self.verb, self.patient, self.polarity, self.tense, self.number)

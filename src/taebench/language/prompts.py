@@ -18,13 +18,18 @@ _INSTRUCTIONS = {
 
 
 class Prompt(NamedTuple):
+    """A planner's prompt. Its `text` asks to change the factor `operation` in the sentence `premise`."""
+
     text: str
     operation: str
     premise: str
 
 
 def prompt_for(answer: str) -> Prompt:
-    """The quoted sentence differs from the answer in one factor, so both have the same role in the data."""
+    """Return the prompt whose right answer is `answer`, a sentence of the grammar with one clause.
+
+    The premise differs from the answer in one factor, so both have the same data role.
+    """
     if len(clauses := parse_clauses(answer)) != 1:
         raise TaeBenchError(f"The planner is asked for one clause of the grammar, not {answer[:80]!r}.")
     ((proposition, wording),) = clauses

@@ -17,7 +17,11 @@ GRAMMATICAL_VALUES: dict[str, tuple[str, ...]] = {
 
 
 class Proposition(NamedTuple):
-    """Nouns and the verb are lower-case lemmas. `number` is the agent's, and stays with that slot."""
+    """What a sentence says, as six slots.
+
+    The nouns and the verb are lower-case lemmas. `number` is the agent's, and stays with that slot when the
+    nouns change places.
+    """
 
     agent: str
     verb: str
@@ -31,13 +35,17 @@ SLOTS = Proposition._fields
 
 
 class Wording(NamedTuple):
+    """How a proposition is said: its construction, and an optional lead-in such as "in fact"."""
+
     construction: Construction = "active"
     lead_in: str = ""
 
     @property
     def voice(self) -> Voice:
+        """The construction's voice. Clefts are active."""
         return "passive" if self.construction == "passive" else "active"
 
     @property
     def agent_first(self) -> bool:
+        """Whether the construction mentions the agent before the patient."""
         return self.construction in ("active", "subject_cleft")

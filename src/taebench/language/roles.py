@@ -10,7 +10,7 @@ from taebench.language.propositions import Proposition
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
 Families = dict[str, tuple[str, ...]]
 
-# Twenty equal shares of the propositions. These and the family counts are constants, not parameters:
+# The propositions fall into twenty equal shares. These and the counts of noun families are not parameters:
 # changing them would move test propositions into the corpus of weights that already exist.
 _ROLE_OF_SHARE: tuple[Role, ...] = (
     ("training",) * 8 + ("fitting",) * 3 + ("validation",) * 3 + ("pilot",) * 3 + ("final",) * 3
@@ -20,7 +20,11 @@ FAMILY_SIZE = 3
 
 
 def role_of(proposition: Proposition) -> Role:
-    """Hashes only what no factor changes, so an item's source and counterfactual share a role."""
+    """Return the data role of a proposition.
+
+    It follows from a hash of only what no factor changes, so an item's source and counterfactual share a
+    role.
+    """
     nouns = sorted(
         "*" if noun in CONTENT_NOUNS else noun for noun in (proposition.agent, proposition.patient)
     )
@@ -29,7 +33,7 @@ def role_of(proposition: Proposition) -> Role:
 
 @cache
 def families(role: Role) -> Families:
-    """The noun families set aside for `role`. No two families share a noun."""
+    """Return the noun families that are set aside for `role`, by name. No two of them share a noun."""
     nouns = iter(sorted(FAMILY_NOUNS, key=lambda noun: stable_int("family", noun)))
     dealt = {
         owner: {
@@ -41,4 +45,5 @@ def families(role: Role) -> Families:
 
 
 def nouns_of(role: Role) -> tuple[str, ...]:
+    """Return the nouns of all the noun families that are set aside for `role`."""
     return tuple(noun for family in families(role).values() for noun in family)

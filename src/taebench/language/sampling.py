@@ -13,6 +13,7 @@ LEAD_IN_SHARE = 0.1
 def draw_proposition(
     rng: random.Random, role: Role, agents: Sequence[str], patients: Sequence[str]
 ) -> Proposition:
+    """Draw a proposition of the data role `role`, with two different nouns from `agents` and `patients`."""
     while True:
         values = (rng.choice(values) for values in GRAMMATICAL_VALUES.values())
         proposition = Proposition(rng.choice(agents), rng.choice(VERBS), rng.choice(patients), *values)  # type: ignore[arg-type]
@@ -21,4 +22,5 @@ def draw_proposition(
 
 
 def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
+    """Draw a wording in one of `constructions`, which has a lead-in with probability `LEAD_IN_SHARE`."""
     return Wording(rng.choice(constructions), rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else "")

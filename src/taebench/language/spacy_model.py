@@ -1,4 +1,4 @@
-"""spaCy's small English pipeline: the installed package, or a checked copy in the user's cache."""
+"""Load spaCy's small English pipeline from the installed package, or a checked copy in the user's cache."""
 
 from functools import cache
 from importlib.util import find_spec
@@ -20,7 +20,7 @@ SHA256 = "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121"
 
 
 def cached_model(cache_folder: Path) -> Path:
-    """The model's folder, fetched on first use."""
+    """Return the model's folder inside `cache_folder`, and fetch it on first use."""
 
     def take(archive: Path, scratch: Path) -> Path:
         unpack(archive, scratch)
@@ -33,6 +33,7 @@ def cached_model(cache_folder: Path) -> Path:
 
 @cache
 def load_pipeline() -> "Language":
+    """Return spaCy's English pipeline, which is loaded once and fetched if it is not installed."""
     import spacy
 
     source = MODEL if find_spec(MODEL) else cached_model(user_cache_path("taebench"))

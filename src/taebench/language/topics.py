@@ -8,7 +8,10 @@ RELATION_TOPICS = ("role", "order", "polarity", "tense", "number")
 
 
 def answer(parse: Parse | None, topic: str, subject: str) -> str | None:
-    """`subject` is the word asked about, if any. None where the parse does not settle the question."""
+    """Return the answer that `parse` gives to a question on `topic`, or None if it does not settle it.
+
+    `subject` is the word that is asked about, if there is one.
+    """
     if parse is None or parse.proposition is None:
         return None
     match topic:

@@ -1,1 +1,1 @@
-"""Interpretation methods, a file a family, with their nulls and references."""
+"""Interpretation methods, with their nulls and references. Each method family has one file."""

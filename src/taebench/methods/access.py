@@ -1,4 +1,4 @@
-"""What a method declares that it will touch."""
+"""The declaration of what a method will use, and the errors that stop a method."""
 
 from typing import Annotated, Any, Literal
 
@@ -7,7 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from taebench.base.discovery import Table
 from taebench.base.errors import TaeBenchError
 
-# Looked up by name, because the tasks import this module. Only what a task says about methods is read.
+# The tasks are looked up by name, because they import this module. Only what a task says about methods is
+# read.
 KNOWN_TASKS: Table[Any] = Table("taebench.protocol.tasks", "TASK", whole=True)
 
 
@@ -23,7 +24,25 @@ Privilege = Literal["source_text", "true_vector", "mechanism"]
 
 
 class Access(BaseModel):
-    """Anything left out is not allowed. Budgets cover the whole run on one substrate."""
+    """What a method declares that it will use. Anything that is left out is not allowed.
+
+    The lab checks each use against this declaration, and raises `AccessViolation` at the first that goes past
+    it. Budgets cover the whole run on one substrate.
+
+    Attributes:
+        tasks: The tasks that the method enters, such as ("R1", "I2").
+        training_data: The data roles that it may learn from, "fitting" and "validation".
+        supervision: Which of the lab's `labels`, `pairs`, `compositions` and `effects` it may call.
+        encoder_queries: How many texts it may give to `Lab.encode`.
+        decoder_queries: How many vectors it may give to `Lab.decode`.
+        decoder_gradients: How many texts it may give to `Lab.log_probability`. A method that declares any
+            enters no task on a substrate without gradients.
+        compute_seconds: The processor time that it may take, for fitting and answering together. The
+            default is one hour.
+        representation_size: How many numbers the C1 code of one vector may hold.
+        privileges: Which of the lab's `source_texts`, `true_vectors` and `mechanism` it may call, named as
+            "source_text", "true_vector" and "mechanism". Only a baseline or a control may have any.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -34,7 +53,7 @@ class Access(BaseModel):
     encoder_queries: int = Field(0, ge=0)
     decoder_queries: int = Field(0, ge=0)
     decoder_gradients: int = Field(0, ge=0)
-    # Processor time, summed over threads.
+    # Processor time is summed over threads.
     compute_seconds: float = Field(3600, gt=0)
     # How many numbers the C1 code of one vector may hold.
     representation_size: int = Field(0, ge=0)
@@ -42,8 +61,14 @@ class Access(BaseModel):
 
 
 class MethodError(TaeBenchError):
-    """A method raised, hung or gave a malformed answer. It gets no score, and the others keep theirs."""
+    """A method raised an error, hung or gave a malformed answer.
+
+    It gets no score, and the other methods keep theirs.
+    """
 
 
 class AccessViolation(MethodError):
-    """A method went past its declaration. Its run stops and leaves no score."""
+    """A method used more than it declared, or changed an answer after its commitment.
+
+    Its run stops and leaves no score, even if the method catches the error.
+    """

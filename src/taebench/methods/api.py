@@ -1,4 +1,12 @@
-"""The door that every method uses: what it is given, and what it gives back."""
+"""The interface of every method: what it is given, and what it gives back.
+
+A `Method` holds an `Access` declaration and some fitting functions. Each fitting function takes a `Lab`,
+which supplies the data, and returns what answers a task: a reader (R1, R2, A1), a codec (C1), a composer
+(C2), a predictor (I1) or an editor (I2).
+
+In the shapes below, `items` is the number of rows in a request and `d_z` is the width of the substrate's
+vectors. IDs are opaque: only the lab's privileged calls can turn them into anything.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +34,17 @@ EVENTS = (*SLOTS, "unparsable")
 
 
 class Questions(NamedTuple):
-    """One topic, asked of each vector. `subjects` holds the word asked about, or ""."""
+    """What a reader is given: one question on the same topic for each vector.
+
+    The reader returns probabilities, (items, choices), whose rows sum to 1. A uniform row is an abstention.
+
+    Attributes:
+        ids: An opaque ID for each question, (items,).
+        vectors: The vectors to read, (items, d_z).
+        subjects: The word that each question asks about, or "" if the topic needs none, (items,).
+        choices: The possible answers, in the order of the reader's columns.
+        staked: Whether confidence is at stake, as it is in A1.
+    """
 
     ids: Strings
     vectors: Vectors
@@ -37,12 +55,24 @@ class Questions(NamedTuple):
 
 
 class Labels(NamedTuple):
+    """Questions to learn from, with the right answer to each. `answers` is (items,)."""
+
     questions: Questions
     answers: Strings
 
 
 class EditRequest(NamedTuple):
-    """`targets` holds the value that the factor should take, or "" for order."""
+    """What an editor is given: the vectors in which one factor is to be changed.
+
+    The editor returns the edits to add to them, (items, d_z). Only an edit's direction counts, because the
+    evaluator sets its length.
+
+    Attributes:
+        ids: An opaque ID for each item, (items,).
+        vectors: The vectors to edit, (items, d_z).
+        targets: The value that the factor should take, such as "past", (items,). It is "" for order, where
+            the two nouns change places.
+    """
 
     ids: Strings
     vectors: Vectors
@@ -50,29 +80,53 @@ class EditRequest(NamedTuple):
 
 
 class Pairs(NamedTuple):
+    """Examples of one factor's edit, as the vectors of sentences that differ in that factor alone.
+
+    Attributes:
+        sources: The vectors before the change, (items, d_z).
+        counterfactuals: The vectors after the change, (items, d_z).
+        targets: The factor's value in each counterfactual, or "" for order, (items,).
+    """
+
     sources: Vectors
     counterfactuals: Vectors
     targets: Strings
 
     @property
     def differences(self) -> Vectors:
+        """The true edits, (items, d_z): each counterfactual's vector minus its source's."""
         return self.counterfactuals - self.sources
 
 
 class Constituents(NamedTuple):
+    """What a composer is given: the vectors of two clauses A and B, each (items, d_z).
+
+    The composer returns the vectors of "A and B", (items, d_z). `ids` holds an opaque ID for each item.
+    """
+
     ids: Strings
     first: Vectors
     second: Vectors
 
 
 class Compositions(NamedTuple):
+    """Examples of composition: the vectors of A, of B and of "A and B", each (items, d_z)."""
+
     first: Vectors
     second: Vectors
     joined: Vectors
 
 
 class Interventions(NamedTuple):
-    """`factors` holds the factor that each edit was aimed at."""
+    """What a predictor is given: vectors, and the edits that will be added to them.
+
+    The predictor returns the probability of each of `EVENTS` in the edited decode, (items, EVENTS).
+
+    Attributes:
+        vectors: The vectors before the edit, (items, d_z).
+        edits: The edits, at the length at which they are added, (items, d_z).
+        factors: The factor that each edit was aimed at, (items,).
+    """
 
     vectors: Vectors
     edits: Vectors
@@ -80,70 +134,133 @@ class Interventions(NamedTuple):
 
 
 class Effects(NamedTuple):
+    """Examples for a predictor to learn from: some edits, and what each did to the decode."""
+
     interventions: Interventions
-    # (items, EVENTS)
+    # Whether each event followed each edit, (items, EVENTS).
     happened: NDArray[np.bool_]
 
     def base_rates(self, factors: Strings) -> Numbers:
-        """How often each event followed an edit aimed at each of `factors`, with Laplace's correction."""
+        """Return how often each event followed an edit aimed at each of `factors`.
+
+        The result is (len(factors), EVENTS). Laplace's correction keeps every rate away from 0 and 1.
+        """
         seen = {factor: self.happened[self.interventions.factors == factor] for factor in np.unique(factors)}
         rates = {factor: (rows.sum(0) + 1) / (len(rows) + 2) for factor, rows in seen.items()}
         return np.array([rates[factor] for factor in factors])
 
 
 def events(before: Proposition, after: Parse | None) -> list[bool]:
-    """Which slots an edit changed, then whether its decode is unparsable."""
+    """Return which of `EVENTS` happened: whether each slot changed, then whether the decode is unparsable.
+
+    `before` is the proposition before the edit, and `after` is the parse of the edited decode. A decode
+    without a whole proposition is unparsable, and none of its slots counts as changed.
+    """
     if after is None or (proposition := after.proposition) is None:
         return [False] * len(SLOTS) + [True]
     return [old != new for old, new in zip(before, proposition, strict=True)] + [False]
 
 
 def targeted_events(factors: Strings) -> NDArray[np.bool_]:
-    """(items, EVENTS): the slots that each edit was meant to change."""
+    """Return which slots an edit aimed at each of `factors` is meant to change, (items, EVENTS)."""
     return np.array([[event in FACTORS[factor].slots for event in EVENTS] for factor in factors])
 
 
 class Lab(Protocol):
-    """A method's only way to data and to the substrate. Each use is checked against its `Access`."""
+    """A method's only way to data and to the substrate. Each use is checked against its `Access`.
+
+    A call that takes a `role` needs that data role in `Access.training_data`. No role gives test items.
+
+    Attributes:
+        rng: The source of all of a method's random numbers. It is seeded anew before each fit.
+        d_z: The width of the substrate's vectors.
+    """
 
     rng: np.random.Generator
     d_z: int
 
-    def vectors(self, role: DataRole = "fitting") -> Vectors: ...
-    def labels(self, topic: str, role: DataRole = "fitting") -> Labels: ...
-    def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs: ...
-    def compositions(self, role: DataRole = "fitting") -> Compositions: ...
-    def effects(self, role: DataRole = "fitting") -> Effects: ...
+    def vectors(self, role: DataRole = "fitting") -> Vectors:
+        """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z)."""
 
-    def encode(self, texts: Sequence[str]) -> Vectors: ...
-    def decode(self, vectors: Vectors) -> list[str]: ...
-    def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor": ...
-    def parse(self, texts: Sequence[str]) -> list[Parse | None]: ...
+    def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
+        """Return questions on `topic` with their answers. This needs the supervision "labels"."""
 
-    def source_texts(self, ids: Strings) -> list[str]: ...
-    def true_vectors(self, ids: Strings) -> Vectors: ...
-    def mechanism(self) -> Any: ...
+    def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
+        """Return pairs of vectors that differ in `factor`. This needs the supervision "pairs"."""
+
+    def compositions(self, role: DataRole = "fitting") -> Compositions:
+        """Return the vectors of clauses and of their joins. This needs the supervision "compositions"."""
+
+    def effects(self, role: DataRole = "fitting") -> Effects:
+        """Return edits with their effects on the decode. This needs the supervision "effects"."""
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors of `texts`, (texts, d_z). Each text costs one of `encoder_queries`."""
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        """Return the decode of each of `vectors`, (items, d_z). Each costs one of `decoder_queries`."""
+
+    def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
+        """Return the decoder's log-probability of each text given its vector, (items,).
+
+        `vectors` is (items, d_z), and gradients flow back to it. Each text costs one of `decoder_gradients`.
+        """
+
+    def parse(self, texts: Sequence[str]) -> list[Parse | None]:
+        """Return the certifier's parse of each text, or None unless it finds one clause.
+
+        This needs no declaration and costs no query.
+        """
+
+    def source_texts(self, ids: Strings) -> list[str]:
+        """Return the sentence behind each ID of a request. This needs the privilege "source_text"."""
+
+    def true_vectors(self, ids: Strings) -> Vectors:
+        """Return the vector that an editor or a composer should reach for each ID, (items, d_z).
+
+        This needs the privilege "true_vector".
+        """
+
+    def mechanism(self) -> Any:
+        """Return the codebook of an authored code. This needs the privilege "mechanism"."""
 
     def once(self, name: str, fit: Callable[[], T]) -> T:
-        """Share one fit between tasks."""
+        """Return the result of `fit()`, which is called only the first time that `name` is asked for.
+
+        Use it to share one fit between tasks, topics or factors.
+        """
 
     def report(self, name: str, value: float) -> None:
-        """Keep a diagnostic, such as a chosen learning rate, in the run's record."""
+        """Keep a diagnostic, such as a chosen learning rate, in the run's record.
+
+        `value` must be finite. `name` is made of letters, digits, _ and -, in parts that / separates, as in
+        "loss/order".
+        """
 
 
 class Codec(Protocol):
+    """What answers C1: it turns vectors into short codes, and rebuilds the vectors from them.
+
+    `expand` is called on a deep copy that was made before any test vector was seen, and gets the codes in
+    another order. So the code is all that it can use.
+    """
+
     def compress(self, vectors: Vectors) -> Numbers:
-        """(items, d_z) to a code of (items, at most the declared representation size)."""
+        """Turn vectors, (items, d_z), into codes, (items, size).
 
-    def expand(self, codes: Numbers) -> Vectors: ...
+        `size` may be at most the declared `representation_size`.
+        """
+
+    def expand(self, codes: Numbers) -> Vectors:
+        """Rebuild vectors, (items, d_z), from the codes that `compress` gave, (items, size)."""
 
 
-# Probabilities, (items, choices). A uniform row is an abstention.
+# A reader returns probabilities, (items, choices). A uniform row is an abstention.
 Reader = Callable[[Questions], Numbers]
-# Edits, (items, d_z). Only the direction counts: the evaluator sets the length.
+# An editor returns edits, (items, d_z). Only the direction counts: the evaluator sets the length.
 Editor = Callable[[EditRequest], Numbers]
 Composer = Callable[[Constituents], Numbers]
-# Probabilities, (items, EVENTS).
+# A predictor returns probabilities, (items, EVENTS).
 Predictor = Callable[[Interventions], Numbers]
 
 # A fit returns None for a topic or a factor that the method does not handle.
@@ -153,7 +270,21 @@ FitEditor = Callable[[Lab, str], Editor | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """A declaration, and one fitting function for each capability."""
+    """An entrant in the benchmark: a declaration of access, and a fitting function for each capability.
+
+    Each declared task needs its fitting function. A reader's or an editor's may return None for a topic or a
+    factor that the method does not handle.
+
+    Attributes:
+        name: The name under which its runs and scores are kept.
+        access: The tasks that it enters, and all that it will use.
+        kind: How it is reported. A submission is a "method" or a "baseline".
+        reader: Takes the lab and a topic, and returns a `Reader` for R1, R2 and A1.
+        editor: Takes the lab and a factor, and returns an `Editor` for I2.
+        codec: Takes the lab, and returns a `Codec` for C1.
+        composer: Takes the lab, and returns a `Composer` for C2.
+        predictor: Takes the lab, and returns a `Predictor` for I1.
+    """
 
     name: str
     access: Access
@@ -171,7 +302,7 @@ class Method:
     # For a method that was made for one space, such as an existing SAE: that substrate, and its width.
     substrate: str | None = None
     d_z: int | None = None
-    # Kept in each of its records. JSON values only.
+    # Facts about the method that are kept in each of its records. They must be JSON values.
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)
     # The fitting functions for tasks that none of the fields above answers, by the task's `part`.
     parts: Mapping[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
@@ -191,16 +322,21 @@ class Method:
         return self.parts.get(name, getattr(self, name, None))
 
     def kind_in(self, task: str) -> Kind:
+        """Return the method's kind in `task`, which is "baseline" for the tasks in `baseline_in`."""
         return "baseline" if task in self.baseline_in else self.kind
 
     @property
     def editors(self) -> Mapping[str, FitEditor]:
+        """The fitting function of each variant of the editor, by name. A lone editor has the name ""."""
         if self.editor is None:
             return {}
         return self.editor if isinstance(self.editor, Mapping) else {"": self.editor}
 
 
 def certain(answers: Sequence[str | None], choices: Sequence[str]) -> Numbers:
-    """A reader's output for definite answers. One that is not among the choices is an abstention."""
+    """Return a reader's output, (items, choices), that gives probability 1 to each of `answers`.
+
+    An answer that is not among `choices`, such as None, becomes a uniform row, which is an abstention.
+    """
     chosen = np.array(answers, dtype=object)[:, None] == np.array(choices, dtype=object)
     return np.where(chosen.any(1, keepdims=True), chosen, 1 / len(choices))

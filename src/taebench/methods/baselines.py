@@ -1,4 +1,4 @@
-"""The family that every method is measured against: each task's baselines, the nulls and the references."""
+"""The method family that all others are measured against: the baselines, the nulls and the references."""
 
 from dataclasses import dataclass
 
@@ -28,24 +28,29 @@ from taebench.substrates.protocol import Vectors
 
 
 class Settings(BaseSettings):
+    """The section `methods.baselines` of params.yaml."""
+
     null_draws: int = Field(ge=1, le=20)
     # The encoder and decoder queries that each reference declares.
     reference_queries: int = Field(ge=0)
-    # And its compute, which on a large model is nearly all decoding.
+    # The compute that each reference declares, which on a large model is nearly all decoding.
     reference_seconds: float = Field(3600.0, gt=0)
 
 
 def fit_majority(lab: Lab, topic: str) -> Reader:
+    """Return a reader that always gives the most common answer in the fitting data."""
     values, counts = np.unique(lab.labels(topic).answers, return_counts=True)
     return lambda questions: certain([values[counts.argmax()]] * len(questions.ids), questions.choices)
 
 
 def fit_on_shuffled_labels(lab: Lab, topic: str) -> Reader:
+    """Return a linear probe that was fitted to shuffled answers."""
     questions, answers = lab.labels(topic)
     return linear_reader(Labels(questions, lab.rng.permutation(answers)))
 
 
 def fit_bag_of_words(lab: Lab, topic: str) -> Reader:
+    """Return a reader that sees the word counts of the source sentence, and not its vector."""
     labels = lab.labels(topic)
     counter = CountVectorizer().fit(lab.source_texts(labels.questions.ids))
 
@@ -57,21 +62,27 @@ def fit_bag_of_words(lab: Lab, topic: str) -> Reader:
 
 @dataclass(frozen=True)
 class MeanVector:
+    """A codec whose code is empty, so that it rebuilds every vector as `mean`."""
+
     mean: Vectors
 
     def compress(self, vectors: Vectors) -> Numbers:
+        """Return an empty code for each vector, (items, 0)."""
         return np.zeros((len(vectors), 0))
 
     def expand(self, codes: Numbers) -> Vectors:
+        """Return the mean vector for each code, (items, d_z)."""
         return np.tile(self.mean, (len(codes), 1))
 
 
 def fit_base_rate(lab: Lab) -> Predictor:
+    """Return a predictor that gives each event its rate among the fitting edits of the same factor."""
     observed = lab.effects()
     return lambda asked: observed.base_rates(asked.factors)
 
 
 def methods(settings: Settings) -> list[Method]:
+    """Return the references, each task's baselines, the nulls and the oracle."""
     labelled = Access(tasks=("R1", "R2"), training_data=("fitting",), supervision=("labels",))
     predicting = Access(tasks=("I1",))
     return [

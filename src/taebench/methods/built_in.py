@@ -13,7 +13,7 @@ FAMILIES: Table[Family] = Table("taebench.methods", "FAMILY")
 
 
 def families_in(parameters: Any) -> list[str]:
-    """Return the families that have a section in the content of a params.yaml."""
+    """Return the method families that have a section in the content of a params.yaml."""
     return [name for name in FAMILIES if lookup(parameters, f"methods.{name}") is not None]
 
 

@@ -28,11 +28,15 @@ from taebench.substrates.protocol import Vectors
 
 
 def true_mechanism(lab: Lab) -> Codebook:
+    """Return the authored code's own codebook."""
     return lab.mechanism()
 
 
 def equivalent_basis(lab: Lab) -> Codebook:
-    """Other word vectors and other transforms, with offsets that cancel over the slots: the same code."""
+    """Return a codebook that writes the same vectors as the true one from different parts.
+
+    It has other word vectors and other transforms, with offsets that cancel over the slots.
+    """
     code = lab.mechanism()
     basis = ortho_group.rvs(lab.d_z, random_state=lab.rng) * lab.rng.uniform(0.5, 2, lab.d_z)
     offsets = lab.rng.standard_normal((len(SLOTS), lab.d_z))
@@ -45,7 +49,7 @@ def equivalent_basis(lab: Lab) -> Codebook:
 
 
 def shuffled_labels(lab: Lab) -> Codebook:
-    """Word vectors and clause transforms estimated from examples whose labels were shuffled."""
+    """Return a codebook whose word vectors and clause transforms are estimated from shuffled labels."""
     code, words = lab.mechanism(), []
     for slot, values in zip(SLOTS, SLOT_VALUES, strict=True):
         questions, answers = lab.labels(slot)
@@ -60,7 +64,7 @@ def shuffled_labels(lab: Lab) -> Codebook:
 
 
 def corrupted_explanation(lab: Lab) -> Codebook:
-    """The true mechanism, with half of each slot's words and half of each clause transform made up."""
+    """Return the true codebook with half of each slot's words and half of each clause transform made up."""
     code = lab.mechanism()
 
     def corrupted(rows: Numbers) -> Numbers:
@@ -72,7 +76,7 @@ def corrupted_explanation(lab: Lab) -> Codebook:
 
 
 def wrong_decomposition(lab: Lab) -> Codebook:
-    """Each slot, and each clause, is taken to own a block of z's coordinates."""
+    """Return a codebook in which each slot, and each clause, has its own set of z's coordinates."""
     code, coordinates = lab.mechanism(), np.arange(lab.d_z)
     transforms = tuple(t * (coordinates % len(SLOTS) == slot) for slot, t in enumerate(code.transforms))
     to_first, to_second = (t * (coordinates % 2 == clause) for clause, t in enumerate(code.clause_transforms))
@@ -80,7 +84,10 @@ def wrong_decomposition(lab: Lab) -> Codebook:
 
 
 def common_rotation(lab: Lab) -> Codebook:
-    """One rotation for every slot and one for both clauses, which cannot tell them apart."""
+    """Return a codebook with one rotation for all slots and one for both clauses.
+
+    It therefore cannot tell the slots, or the clauses, apart.
+    """
     code = lab.mechanism()
     return replace(
         code, transforms=code.transforms[:1] * len(SLOTS), clause_transforms=code.clause_transforms[:1] * 2
@@ -133,6 +140,8 @@ def _predictor(code: Codebook) -> Predictor:
 
 
 def control(explain: Callable[[Lab], Codebook]) -> Method:
+    """Return the control that answers every calibrated task from the codebook that `explain` gives."""
+
     def code(lab: Lab) -> Codebook:
         return lab.once("explanation", lambda: explain(lab))
 

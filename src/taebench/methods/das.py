@@ -20,6 +20,8 @@ VALIDATION_PAIRS = 64
 
 
 class Settings(FamilySettings):
+    """The section `methods.das` of params.yaml. Each of `dimensions` is the size of a variant's subspace."""
+
     dimensions: list[PositiveInt] = Field(min_length=1)
     learning_rates: list[PositiveFloat] = Field(min_length=1)
     steps: int = Field(ge=1, le=100_000)
@@ -27,7 +29,10 @@ class Settings(FamilySettings):
 
 
 def _donors(lab: Lab, pairs: Pairs, targets: Strings) -> Vectors:
-    """Fitting vectors that have the target value. Order has none, so there any fitting vector is a donor."""
+    """Draw a donor for each of `targets`: a fitting vector that has that value.
+
+    Order has no target value, so there any fitting vector is a donor.
+    """
     donors = np.empty((len(targets), lab.d_z), dtype=np.float32)
     for target in np.unique(targets):
         rows = lab.rng.choice(np.flatnonzero(pairs.targets == target), (targets == target).sum())
@@ -36,7 +41,10 @@ def _donors(lab: Lab, pairs: Pairs, targets: Strings) -> Vectors:
 
 
 def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
-    """An orthonormal basis (d_z, k) for each k. All candidates share each pass through the decoder."""
+    """Learn an orthonormal basis, (d_z, k), for each subspace size k.
+
+    All candidates share each pass through the decoder.
+    """
     fitting = Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
     validation = Pairs._make(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation"))
     candidates = list(product(settings.dimensions, settings.learning_rates))
@@ -50,7 +58,8 @@ def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
             torch.tensor(_donors(lab, fitting, pairs.targets[rows])),
         )
         bases = [torch.linalg.qr(span)[0] for span in spans]
-        # At the length that the evaluator will give it, or the search finds edits that work only when tiny.
+        # Each edit gets the length that the evaluator will give it. Otherwise the search finds edits that
+        # work only when they are tiny.
         lengths = torch.tensor(pairs.counterfactuals[rows]).sub(z).norm(dim=1, keepdim=True)
         edited = torch.cat([z + lengths * normalize((donors - z) @ basis @ basis.T) for basis in bases])
         return -lab.log_probability(edited, wanted[rows].tolist() * len(spans)).view(len(spans), -1).mean(1)
@@ -77,6 +86,7 @@ def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
 
 
 def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor:
+    """Return an editor that moves z towards a donor within a learned subspace of `k` dimensions."""
     basis, pairs = lab.once(factor, lambda: _search(lab, factor, settings))[k], lab.pairs(factor)
 
     def edit(request: EditRequest) -> Numbers:
@@ -86,6 +96,7 @@ def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor:
 
 
 def methods(settings: Settings) -> list[Method]:
+    """Return distributed alignment search, with one variant for each size of subspace."""
     searches = len(FACTORS) * len(settings.dimensions) * len(settings.learning_rates)
     access = Access(
         tasks=("I2",),

@@ -1,4 +1,7 @@
-"""The dictionary family. All three share their adapters, so only the dictionary differs."""
+"""The method family of dictionaries: PCA, random atoms and a sparse autoencoder.
+
+All three share their adapters, so only the dictionary differs.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -23,6 +26,12 @@ from taebench.substrates.protocol import Vectors
 
 
 class Settings(FamilySettings):
+    """The section `methods.dictionaries` of params.yaml.
+
+    A sparse dictionary has `features` atoms, of which `active` are used for one vector. An edit moves
+    `edited_features` of them.
+    """
+
     features: int = Field(ge=2, le=16384)
     active: int = Field(ge=1)
     edited_features: int = Field(ge=1)
@@ -36,6 +45,8 @@ class Settings(FamilySettings):
 
 
 class Adapters:
+    """The codec, reader and editor of the dictionary that `learn` makes from the fitting vectors."""
+
     def __init__(self, learn: Callable[[Vectors], Dictionary], edited_features: int) -> None:
         self._learn, self._edited_features = learn, edited_features
         # Learning uses no supervision, so the refits on shuffled supervision get the same dictionary.
@@ -51,16 +62,17 @@ class Adapters:
         return dictionary
 
     def dictionary(self, lab: Lab) -> Dictionary:
+        """Return the dictionary, which is learned on first use and also serves as the codec."""
         return lab.once("dictionary", lambda: self._fit(lab))
 
     def reader(self, lab: Lab, topic: str) -> Reader:
-        """A linear probe on the features."""
+        """Return a linear probe for `topic` on the dictionary's features."""
         dictionary, labels = self.dictionary(lab), lab.labels(topic)
         scale = np.sqrt(np.mean(dictionary.features(labels.questions.vectors).data ** 2))
         return per_subject(labels, lambda questions: dictionary.features(questions.vectors) / scale, logistic)
 
     def editor(self, lab: Lab, factor: str) -> Editor:
-        """Move the features whose mean changes most, each by that change."""
+        """Return an editor that moves the features whose mean changes most, each by that change."""
         dictionary = self.dictionary(lab)
 
         def direction(sources: Vectors, counterfactuals: Vectors) -> Numbers:
@@ -72,6 +84,7 @@ class Adapters:
 
 
 def methods(settings: Settings) -> list[Method]:
+    """Return PCA, the random dictionary and the sparse autoencoder, with the same limit on code size."""
     size = 2 * settings.active
     access = Access(
         tasks=("R1", "R2", "C1", "I2", "A1"),

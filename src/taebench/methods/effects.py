@@ -14,11 +14,14 @@ from taebench.methods.parts.whitening import whitening_matrix
 
 
 class Settings(FamilySettings):
+    """The section `methods.effects` of params.yaml, with the size of the forest and of its leaves."""
+
     trees: int = Field(ge=1, le=10_000)
     min_leaf: int = Field(ge=1)
 
 
 def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
+    """Return a predictor that is a forest of extremely randomised trees, fitted to observed edits."""
     vectors = lab.vectors()
     mean, whitening = vectors.mean(0), whitening_matrix(vectors, floor=1e-3)
     directions = []
@@ -28,7 +31,7 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
     along = np.stack(directions, axis=1)
 
     def features(asked: Interventions) -> Numbers:
-        """Where z and z + δ lie along each factor's mean edit, and how far δ moves, and how unusually."""
+        """Return where z and z + δ lie along each factor's mean edit, and how long and unusual δ is."""
         z, edit = (asked.vectors - mean) @ whitening, asked.edits @ whitening
         before, after = z @ along, (z + edit) @ along
         lengths = [np.linalg.norm(rows, axis=1) for rows in (asked.edits, edit, z + edit)]
@@ -45,6 +48,7 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
 
 
 def methods(settings: Settings) -> list[Method]:
+    """Return the effect forest, which enters I1."""
     access = Access(
         tasks=("I1",),
         training_data=("fitting",),

@@ -1,4 +1,7 @@
-"""An SAE that was trained elsewhere, in the layout of sparsify or SAELens, behind the built-in adapters."""
+"""Load an SAE that was trained elsewhere, in the layout of sparsify or SAELens, as a method.
+
+It reads, edits and rebuilds vectors through the same adapters as the built-in dictionaries.
+"""
 
 import json
 from collections.abc import Callable
@@ -29,18 +32,24 @@ _VECTORS_AT_ONCE = 512
 
 
 class TrainedOn(Settings):
-    """A dictionary of token states is another thing than one of z, even in the same space."""
+    """What an existing SAE was trained on: which substrate, which of its vectors, and what text.
 
-    # Its name in params.yaml. The method runs on no other.
+    A dictionary of token states is not a dictionary of z, even in the same space.
+    """
+
+    # The substrate's name in params.yaml. The method runs on no other.
     substrate: str
     vectors: Literal["z", "token_states", "other"]
-    # Such as "paragraphs of web text".
+    # A description of the training text, such as "paragraphs of web text".
     text: str
 
 
 @dataclass(frozen=True)
 class _Existing(Dictionary):
-    """`select` gives the largest features, which C1's code is cut to. The other tasks get all of them."""
+    """The dictionary of an existing SAE.
+
+    `select` gives the largest features, which C1's code is cut to. The other tasks get all of them.
+    """
 
     activations: Callable[[Numbers], Tensor]
 
@@ -96,7 +105,10 @@ def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Te
 
 
 def load_dictionary(folder: Path, code_features: int) -> tuple[Dictionary, dict[str, Any]]:
-    """Also returns what its records say about it."""
+    """Return the SAE in `folder` as a dictionary, with its layout, size and hashes for the records.
+
+    Its C1 code holds the `code_features` largest features.
+    """
     if (layout := next((name for name, file in _FILES.items() if (folder / file).is_file()), None)) is None:
         raise TaeBenchError(f"{folder}: has neither {' nor '.join(_FILES.values())}.")
     try:
@@ -131,7 +143,11 @@ def load_sae(
     edited_features: int = 16,
     original: Original | None = None,
 ) -> Method:
-    """C1's code holds the `code_features` largest features. `original` pins the weights' file."""
+    """Return the SAE in `folder` as a method that enters R1, R2, C1, I2 and A1.
+
+    C1's code holds the `code_features` largest features, and an edit moves `edited_features` of them.
+    `original` declares that the SAE is one of the manuscript's own, and pins the weights' file.
+    """
     dictionary, about = load_dictionary(Path(folder), code_features)
     adapters = Adapters(lambda _: dictionary, edited_features)
     return Method(

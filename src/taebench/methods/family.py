@@ -12,16 +12,16 @@ from taebench.methods.api import Method
 
 
 class FamilySettings(Settings):
-    """What every family's section has."""
+    """The parameters that every method family's section has, except that of the baselines."""
 
-    # The compute that each of the family's methods declares, in processor seconds.
+    # The compute that each method of the method family declares, in processor seconds.
     compute_seconds: float = Field(gt=0)
 
 
 class MethodNames(Settings):
     """Some of the built-in methods, by name."""
 
-    # In the order in which they start, so the slowest should come first.
+    # The methods start in this order, so the slowest should come first.
     methods: list[str] = Field(min_length=1)
 
 

@@ -1,4 +1,4 @@
-"""The family of simple probes: four readers, and the two directions that they suggest for editing."""
+"""The method family of simple probes: four readers, and the two directions that they suggest for editing."""
 
 from functools import partial
 
@@ -17,20 +17,25 @@ from taebench.methods.parts.readers import NearestMean, cautious, linear_reader,
 
 
 class Settings(FamilySettings):
+    """The section `methods.probes` of params.yaml, which sets up the MLP and the query reader."""
+
     steps: int = Field(ge=1, le=100_000)
     mlp_width: int = Field(ge=1, le=8192)
     query_rank: int = Field(ge=1, le=1024)
 
 
 def fit_linear_probe(lab: Lab, topic: str) -> Reader:
+    """Return a reader for `topic` that is a logistic regression on the standardised vector."""
     return linear_reader(lab.labels(topic))
 
 
 def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:
+    """Return a reader for `topic` that chooses the answer whose mean fitting vector is nearest."""
     return per_subject(lab.labels(topic), lambda questions: questions.vectors, NearestMean)
 
 
 def methods(settings: Settings) -> list[Method]:
+    """Return the four readers, and the two methods that edit along a direction and predict effects."""
     reading = Access(
         tasks=("R1", "R2", "A1"),
         training_data=("fitting", "validation"),
@@ -53,7 +58,7 @@ def methods(settings: Settings) -> list[Method]:
         Method(name="mean_difference_reader", access=reading, reader=cautious(fit_mean_difference_reader)),
         Method(
             name="query_reader",
-            # One query for each noun that it is asked about.
+            # It makes one encoder query for each noun that it is asked about.
             access=reading.model_copy(update={"tasks": ("R2", "A1"), "encoder_queries": 300}),
             reader=cautious(partial(fit_query_reader, rank=settings.query_rank, steps=settings.steps)),
         ),

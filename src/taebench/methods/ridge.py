@@ -12,12 +12,17 @@ from taebench.methods.parts.regression import AffineMap, fit_ridge
 
 
 class Settings(FamilySettings):
+    """The section `methods.ridge` of params.yaml: the penalties to choose from, and the variants' ranks."""
+
     penalties: list[PositiveFloat] = Field(min_length=1)
     ranks: list[PositiveInt]
 
 
 def _towards(pairs: Pairs, target: str) -> tuple[Numbers, Numbers]:
-    """(z, Δ) of the edits towards `target`. A pair for the other value, read backwards, is one too."""
+    """Return the vectors z and the true edits Δ that lead towards the value `target`.
+
+    A pair for the other value, read backwards, is such an edit too.
+    """
     forwards = pairs.targets == target
     backwards = ~forwards if target else forwards
     return (
@@ -27,7 +32,10 @@ def _towards(pairs: Pairs, target: str) -> tuple[Numbers, Numbers]:
 
 
 def fit_operators(lab: Lab, factor: str, penalties: list[float]) -> dict[str, tuple[AffineMap, Numbers]]:
-    """For each target value: the operator, and its output axes in order of the variance along them."""
+    """Fit a ridge operator for each target value of `factor`, and return each with its output axes.
+
+    The axes are the columns of a (d_z, d_z) matrix, in falling order of the outputs' variance along them.
+    """
     fitting, validation = lab.pairs(factor), lab.pairs(factor, "validation")
     operators = {}
     for target in np.unique(fitting.targets):
@@ -39,6 +47,7 @@ def fit_operators(lab: Lab, factor: str, penalties: list[float]) -> dict[str, tu
 
 
 def fit_operator(lab: Lab, factor: str, *, penalties: list[float], rank: int | None = None) -> Editor:
+    """Return an editor that applies the ridge operator, with its weights cut to `rank` if one is given."""
     operators = {
         target: operator._replace(weights=operator.weights @ axes[:, :rank] @ axes[:, :rank].T)
         for target, (operator, axes) in lab.once(
@@ -56,6 +65,7 @@ def fit_operator(lab: Lab, factor: str, *, penalties: list[float], rank: int | N
 
 
 def methods(settings: Settings) -> list[Method]:
+    """Return the ridge operator, with a variant at full rank and one for each of the settings' ranks."""
     fit = partial(fit_operator, penalties=settings.penalties)
     access = Access(
         tasks=("I2",),

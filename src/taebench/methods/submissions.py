@@ -1,4 +1,4 @@
-"""A user's method: a Python file that defines `method`."""
+"""Load and check a submission, which is a user's Python file that defines `method`."""
 
 import re
 from pathlib import Path
@@ -14,11 +14,14 @@ NAME = r"^[a-z][a-z0-9_-]{0,59}$"
 
 
 class SubmissionSettings(Settings):
-    # From the project's root.
+    """The entry in params.yaml that names a submission's file."""
+
+    # The path is relative to the project's root.
     file: str
 
 
 def load_method(path: Path, seconds: float = LOADING_SECONDS) -> Method:
+    """Run the Python file at `path` for at most `seconds`, and return the `method` that it defines."""
     try:
         names = run_file(path, seconds)
     except TaeBenchError as error:
@@ -29,7 +32,7 @@ def load_method(path: Path, seconds: float = LOADING_SECONDS) -> Method:
 
 
 def clashes(method: Method, built_in: dict[str, Method]) -> list[str]:
-    """What keeps a method from standing beside the built-in ones."""
+    """Return each reason why `method` cannot be scored beside the built-in ones, such as a taken name."""
     faults = []
     if not re.fullmatch(NAME, method.name):
         faults.append(f"its name {method.name!r} must be a lower-case letter, then a-z, 0-9, _ or -")

@@ -17,12 +17,15 @@ from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab
 
 T = TypeVar("T")
-# Reveals committed answers and returns one row for each item.
+# A judge reveals committed answers and returns one row for each item.
 Judge = Callable[[], pd.DataFrame]
 
 
 class Answer(NamedTuple):
-    """`rows` are in the shuffled order in which the method saw them."""
+    """The rows that a method was asked about, and the name under which its answer is committed.
+
+    `rows` are in the shuffled order in which the method saw them.
+    """
 
     rows: pd.DataFrame
     name: str
@@ -30,12 +33,14 @@ class Answer(NamedTuple):
 
 @dataclass
 class Attempt:
+    """The state of one method, or of one refit of it, while the tasks put their questions to it."""
+
     bench: Bench
     method: Method
     lab: MeteredLab
     vault: Vault
     seed: int
-    # Set for a refit on shuffled pairs, which is scored as a null.
+    # The name of a refit on shuffled pairs, which is scored as a null. It is "" for the method itself.
     refit: str = ""
     unsupported: list[tuple[str, str]] = field(default_factory=list)
     # The main variant's edits by split, for I1.
@@ -45,20 +50,29 @@ class Attempt:
     doses: tuple[float, ...] = DOSES
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call the method's own code under its meter, and return the result."""
         with self.lab.meter.running():
             return function(*arguments)
 
     def fit(self, part: str, function: Callable[..., T], *arguments: str) -> T:
+        """Call a fitting function with the lab and `arguments`, and return what it fitted.
+
+        The lab's random numbers are first seeded from `part` and `arguments`.
+        """
         self.lab.reseed(part, *arguments)
         return self.call(function, self.lab, *arguments)
 
     def shuffled(self, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+        """Return `rows` in a random order that depends only on the seed and `name`."""
         return rows.iloc[stream("order", self.seed, name).permutation(len(rows))]
 
     def commit(
         self, name: str, answer: Any, shape: tuple[int, ...], *, probabilities: bool = False
     ) -> Numbers:
-        """Store the answer, and return the evaluator's own copy."""
+        """Check that the answer has `shape`, commit it under `name`, and return the evaluator's own copy.
+
+        With `probabilities`, its values must also lie in [0, 1].
+        """
         try:
             values = np.array(answer, dtype=np.float32)
         except (TypeError, ValueError, RuntimeError) as error:
@@ -75,5 +89,6 @@ class Attempt:
         return values
 
     def keys(self, task: str, variant: str = "") -> dict[str, str]:
+        """Return the columns `task`, `kind` and `variant` of this attempt's judged rows."""
         kind = "null" if self.refit else self.method.kind_in(task)
         return {"task": task, "kind": kind, "variant": "/".join(filter(None, (variant, self.refit)))}

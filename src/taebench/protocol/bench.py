@@ -24,6 +24,8 @@ EFFECT_EXAMPLES = 4000
 
 @dataclass
 class Bench:
+    """The inputs of an evaluation: a substrate with its cohort, vectors and certified items."""
+
     substrate: Substrate
     cohorts: Cohorts
     encodings: Encodings
@@ -36,6 +38,7 @@ class Bench:
 
     @property
     def test_role(self) -> Role:
+        """The data role of the test items, "pilot" or "final"."""
         return self.cohorts.test_role
 
     def _once(self, key: tuple, make: Callable[[], T]) -> T:
@@ -44,7 +47,10 @@ class Bench:
         return self._memo[key]
 
     def decode(self, vectors: Vectors) -> list[str]:
-        """Tasks and methods often ask for the same vector, and a decode does not depend on its batch."""
+        """Return the decode of each of `vectors`, (items, d_z), and decode each distinct vector only once.
+
+        Tasks and methods often ask for the same vector, and a decode does not depend on its batch.
+        """
         known: dict[bytes, str] = self._once(("decodes",), dict)
         vectors = np.ascontiguousarray(vectors, dtype=np.float32)
         keys = [hashlib.sha256(vector).digest() for vector in vectors]
@@ -53,24 +59,30 @@ class Bench:
         return [known[key] for key in keys]
 
     def items(self, role: str, split: str) -> pd.DataFrame:
-        """The fitting role has one split, whichever is asked for."""
+        """Return the items of one data role and split. Test items come with their certification.
+
+        The fitting role has only one split, which is returned whichever is asked for.
+        """
         table = self.test.items if role == self.test_role else self.cohorts.items
         return self._once(("items", role, split), lambda: _part(table, role, split))
 
     def factor_items(self, role: str, split: str) -> pd.DataFrame:
+        """Return the items of one data role and split, without the balanced order pairs for reading."""
         items = self.items(role, split)
         return items[items.factor.isin(list(FACTORS))]
 
     def joined(self, role: str, split: str) -> pd.DataFrame:
+        """Return the joined sentences of one data role and split, each with its two clauses."""
         return _part(self.test.joined if role == self.test_role else self.cohorts.joined, role, split)
 
     def questions(self, topic: str, role: str, split: str) -> pd.DataFrame:
+        """Return the reading questions on `topic` for one data role and split, with their answers."""
         return self._once(
             ("questions", topic, role, split), lambda: questions_about(self.items(role, split), topic)
         )
 
     def effects(self, role: str) -> Effects:
-        """Edits of fitting or validation items, with what they did to the decode."""
+        """Return edits of the fitting or validation items, with what each did to the decode."""
         return self._once(("effects", role), lambda: self._observe_effects(role))
 
     def _observe_effects(self, role: str) -> Effects:

@@ -1,4 +1,4 @@
-"""Which items the decoder can express. They are the denominator of every score."""
+"""Find the items that the decoder can express. They are the denominator of every score."""
 
 import pandas as pd
 
@@ -13,6 +13,11 @@ from taebench.substrates.protocol import Substrate
 def certify_items(
     items: pd.DataFrame, substrate: Substrate, encodings: Encodings, certifier: Certifier
 ) -> pd.DataFrame:
+    """Return `items` with their decodes and the columns `certified` and `oracle_success`.
+
+    An item is certified if its source and its counterfactual both decode to their own propositions. The
+    oracle succeeds if the true edit at dose 1 reaches the target and preserves the rest.
+    """
     z, ideal = encodings.under_test(items.source_text), encodings.moved(items.source_text, items.target_text)
     oracle = apply_edits(z, ideal - z, ideal, 1.0)
     decodes = [substrate.decode(vectors) for vectors in (z, encodings.of(items.target_text), oracle.vectors)]
@@ -49,7 +54,7 @@ def _certify_joined(
 
 
 def certify(cohorts: Cohorts, substrate: Substrate, encodings: Encodings, certifier: Certifier) -> Cohorts:
-    """The test items, with their native decodes and whether each is certified."""
+    """Return the test items and joined sentences, with their decodes and whether each is certified."""
     items, joined = (table[table.role == cohorts.test_role].reset_index(drop=True) for table in cohorts)
     return Cohorts(
         certify_items(items, substrate, encodings, certifier),
@@ -58,6 +63,7 @@ def certify(cohorts: Cohorts, substrate: Substrate, encodings: Encodings, certif
 
 
 def coverage(certified: Cohorts) -> dict[str, float]:
+    """Return the share of items that are certified, under the keys "coverage/SPLIT/FACTOR"."""
     rows = pd.concat([certified.items, certified.joined.assign(factor="joined")])
     shares = rows.groupby(["split", "factor"]).certified.mean()
     return {f"coverage/{split}/{factor}": float(share) for (split, factor), share in shares.items()}

@@ -19,8 +19,10 @@ def _digest(answer: Any) -> str:
 
 
 class Vault:
+    """The store of one method's answers, which reveals none of them until all are committed."""
+
     def __init__(self, method: str, path: Path | None) -> None:
-        """The answers are stored at `path`. Without one, only their hashes outlast the run."""
+        """Make an empty store that is written to `path`. Without a path, only hashes outlast the run."""
         self.method, self.path = method, path
         self.digests: dict[str, str] = {}
         self._given: dict[str, Any] = {}
@@ -28,12 +30,14 @@ class Vault:
         self._sealed = False
 
     def commit(self, name: str, answer: Any) -> None:
+        """Keep a copy and a hash of `answer`. Each name is accepted once, and only before `seal`."""
         if self._sealed or name in self.digests:
             raise AccessViolation(f"Method {self.method} answered {name} again after its commitment.")
         self.digests[name] = _digest(answer)
         self._given[name], self._copies[name] = answer, np.array(answer, dtype=np.float32, order="C")
 
     def seal(self, ledger: Path) -> None:
+        """Write the answers' hashes to the JSON file `ledger`, store the answers, and accept no more."""
         if self.path:
             with replacing(self.path) as draft:
                 draft.write_bytes(save(self._copies))
@@ -41,6 +45,7 @@ class Vault:
         self._sealed = True
 
     def reveal(self, name: str) -> Numbers:
+        """Return a sealed answer, after checking that neither it nor the method's own array has changed."""
         if not self._sealed:
             raise RuntimeError("Nothing is revealed until every answer is committed.")
         stored = self._copies[name]

@@ -1,4 +1,4 @@
-"""`check_method`: a rehearsal of every declared task on a small authored code, in a few seconds."""
+"""Check a method in a few seconds, by rehearsing every task that it declares on a small authored code."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ from taebench.substrates.protocol import Vectors
 
 
 class _Rehearsal(AuthoredCode):
-    """Like a real substrate, it encodes any text and has gradients."""
+    """An authored code that, like a real substrate, encodes any text and has gradients."""
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         known = np.array([len(parse_clauses(text)) in (1, 2) for text in texts], dtype=bool)
@@ -70,7 +70,10 @@ def _declaration_faults(method: Method) -> Iterator[str]:
 
 
 def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
-    """Each task alone, so that one fault does not hide the next; then twice as a whole."""
+    """Rehearse the method twice, and yield what goes wrong or differs between the two runs.
+
+    If the first run fails, each task is rehearsed alone, so that one fault does not hide the next.
+    """
     settings = EvaluationSettings(seed=0, refit_draws=1, hang_seconds=seconds)
     bench = _bench(method.d_z or 128)
     with TemporaryDirectory() as scratch:
@@ -101,11 +104,15 @@ def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
 
 
 def check_method(method: Method, *, seconds: float = 60.0, also: Sequence[str] = ()) -> None:
-    """Raises a MethodError that lists what does not conform. `seconds` is the limit on one call into it."""
+    """Check a method's declaration and rehearse its tasks. Raise a MethodError that lists any faults.
+
+    `seconds` is the limit on one call into the method. `also` holds faults that the caller has already found,
+    which are listed first.
+    """
     if not isinstance(method, Method):
         raise MethodError(f"check_method takes a Method, not a {type(method).__name__}.")
     faults = [*also, *_declaration_faults(method)]
-    # Under a plain name, because the name becomes a folder.
+    # It is rehearsed under a plain name, because the name becomes a folder.
     plain = method if method.name.replace("-", "_").isidentifier() else replace(method, name="unnamed")
     if faults := faults + list(_rehearsal_faults(plain, seconds) if method.access.tasks else ()):
         raise MethodError("\n- ".join([f"Method {method.name} does not conform:", *faults]))

@@ -11,6 +11,7 @@ from taebench.protocol.outcomes import EditOutcome, judge_edit
 
 
 def edited_vectors(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None) -> Edited:
+    """Add `edits`, (items, d_z), to the items' vectors at `dose`, or at their own length if it is None."""
     sources, counterfactuals = items.source_text.tolist(), items.target_text.tolist()
     return apply_edits(
         bench.encodings.under_test(sources), edits, bench.encodings.moved(sources, counterfactuals), dose
@@ -18,7 +19,10 @@ def edited_vectors(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: floa
 
 
 def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None = 1.0) -> pd.DataFrame:
-    """One row for each item. A dose of None leaves the edits at their own length."""
+    """Apply and decode `edits`, (items, d_z), and return one row for each item with its outcome.
+
+    A dose of None leaves the edits at their own length.
+    """
     edited = edited_vectors(bench, items, edits, dose)
     decodes = bench.decode(edited.vectors)
     parses, natives = bench.certifier.parse(decodes), bench.certifier.parse(items.native_decode.tolist())

@@ -18,17 +18,29 @@ _VERSION = 1
 
 
 class Encodings:
+    """A table of sentences and their vectors, with a planner's vectors beside the encoder's on L4."""
+
     def __init__(self, texts: Sequence[str], vectors: Vectors, planned: "Encodings | None" = None) -> None:
-        """On L4, `planned` holds the planner's vectors for the test sentences."""
+        """Pair `texts` with `vectors`, (texts, d_z).
+
+        On L4, `planned` holds the planner's vectors for the test sentences.
+        """
         self.vectors, self.planned = vectors, planned
         self._row_of_text = {text: row for row, text in enumerate(texts)}
 
     def of(self, texts: Iterable[str]) -> Vectors:
-        """A copy, so that a method which writes to its input harms only itself."""
+        """Return the encoder's vectors of `texts`, (texts, d_z).
+
+        They are a copy, so that a method which writes to its input harms only itself.
+        """
         return self.vectors[[self._row_of_text[text] for text in texts]]
 
     def under_test(self, texts: Iterable[str]) -> Vectors:
-        """z: E(x), or on L4 the planner's vector. Where a planner gave none, the mean vector."""
+        """Return the vectors z that methods are given: the encoder's, or on L4 the planner's.
+
+        A text that the planner was not asked for keeps the encoder's vector. Where it was asked and gave
+        none, the mean vector is used.
+        """
         texts = list(texts)
         vectors = self.of(texts)
         if self.planned:
@@ -38,25 +50,32 @@ class Encodings:
         return vectors
 
     def extended(self, texts: Iterable[str], substrate: Substrate) -> "Encodings":
-        """With the encoder's vectors of further texts, and without a planner's."""
+        """Return a table that also has the encoder's vectors of `texts`, and has no planner's vectors."""
         new = sorted(set(texts) - self._row_of_text.keys())
         vectors = np.concatenate([self.vectors, self.reusing(new, substrate)])
         return Encodings([*self._row_of_text, *new], vectors)
 
     def without_planner(self) -> "Encodings":
+        """Return the same table with the encoder's vectors only."""
         return Encodings(list(self._row_of_text), self.vectors)
 
     def lacks(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        """Where a planner that was brought as a file has no vector."""
+        """Return whether each text has no vector, which happens when a planner's file leaves it out."""
         return np.isnan((self.planned or self).of(texts)[:, 0])
 
     def moved(self, sources: Iterable[str], targets: Iterable[str]) -> Vectors:
-        """z + E(x′) − E(x), which without a planner is exactly E(x′)."""
+        """Return z + E(x′) − E(x) for each source x and target x′, where E is the encoder.
+
+        Without a planner, this is exactly E(x′).
+        """
         sources = list(sources)
         return self.of(targets) + (self.under_test(sources) - self.of(sources) if self.planned else 0)
 
     def reusing(self, texts: Sequence[str], substrate: Substrate) -> Vectors:
-        """What `substrate.encode` would give, since a text's vector does not depend on its batch."""
+        """Return what `substrate.encode(texts)` would give, but encode only texts that are not stored.
+
+        The result is the same, since a text's vector does not depend on its batch.
+        """
         known = np.array([text in self._row_of_text for text in texts], dtype=bool)
         vectors = np.empty((len(texts), self.vectors.shape[1]), dtype=np.float32)
         vectors[known] = self.of(compress(texts, known))
@@ -65,6 +84,7 @@ class Encodings:
         return vectors
 
     def save(self, folder: Path) -> None:
+        """Write the texts and their vectors to `folder`, and a planner's to its subfolder `planned`."""
         write_table(folder / "texts.parquet", pd.DataFrame({"text": list(self._row_of_text)}))
         save_file(
             {"vectors": self.vectors}, folder / "vectors.safetensors", metadata={"version": str(_VERSION)}
@@ -74,6 +94,7 @@ class Encodings:
 
     @classmethod
     def load(cls, folder: Path) -> "Encodings":
+        """Read the table that `save` wrote to `folder`."""
         texts = read_table(folder / "texts.parquet").text.tolist()
         with safe_open(path := folder / "vectors.safetensors", "numpy") as file:
             require_version(path, int(file.metadata()["version"]), _VERSION)

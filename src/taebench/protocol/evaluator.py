@@ -1,4 +1,4 @@
-"""Runs methods on a substrate: each one's answers are all committed, and only then is any decoded."""
+"""Run methods on a substrate. All of a method's answers are committed before any of them is decoded."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,6 +26,8 @@ _KILLED = MethodError("ended its process: it crashed, ran out of memory, or hung
 
 
 class EvaluationSettings(Settings):
+    """The seed of an evaluation, its number of refits, and its time limit on one call into a method."""
+
     seed: int = Field(ge=0)
     # How often each editor is refitted on shuffled pairs.
     refit_draws: int = Field(ge=1, le=20)
@@ -35,6 +37,8 @@ class EvaluationSettings(Settings):
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One method's judged rows, with the access and compute that it used and the diagnostics it reported."""
+
     # One row for each item or question, by task.
     rows: dict[str, pd.DataFrame]
     # (task, factor) cells within the declared tasks that the method does not handle.
@@ -52,7 +56,7 @@ def _attempt(
     draw: int | None,
     cells: Sequence[Cell],
 ) -> Evaluation | MethodError:
-    """The method itself, or with `draw` its refit on shuffled pairs."""
+    """Fit, ask and judge the method itself, or with `draw` one of its refits on shuffled pairs."""
     refit, seed, patience = "" if draw is None else f"shuffled-{draw}", settings.seed, settings.hang_seconds
     lab = (
         MeteredLab(bench, method, seed, patience)
@@ -84,7 +88,11 @@ def _attempt(
 
 
 def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]) -> list[str]:
-    """Only the editors of methods are refitted. A method that needs missing gradients enters nothing."""
+    """Return the tasks that this attempt enters, in the order in which they are asked.
+
+    Only the editors of methods are refitted. A method that needs gradients enters nothing on a substrate
+    without them.
+    """
     if method.access.decoder_gradients and not isinstance(bench.substrate, Differentiable):
         return []
     declared = sorted(
@@ -96,7 +104,7 @@ def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]
 
 
 def _joined(method: Method, parts: list[Evaluation | MethodError]) -> Evaluation | MethodError:
-    """`parts` are the method's own attempt, then its refits."""
+    """Merge `parts`, the method's own attempt and then its refits, or return the first error among them."""
     if len(whole := [part for part in parts if isinstance(part, Evaluation)]) < len(parts):
         error = next(part for part in parts if isinstance(part, MethodError))
         return MethodError(f"Method {method.name} {error}") if error is _KILLED else error
@@ -127,7 +135,7 @@ def answer_and_judge(
         for method in methods
         if draw is None or _tasks(method, bench, draw, cells)
     ]
-    # The slowest first, so that no core waits for one at the end.
+    # The slowest jobs start first, so that no core waits for one at the end.
     plan.sort(key=lambda job: not job[0].access.decoder_gradients)
     jobs = [partial(_attempt, own, bench, settings, folder / own.name, draw, cells) for own, draw in plan]
     done: list[Evaluation | MethodError] = run_jobs(

@@ -15,7 +15,11 @@ RANDOM_DOSE = 2.0
 def draw_interventions(
     items: pd.DataFrame, encodings: Encodings, name: str
 ) -> tuple[Interventions, np.ndarray]:
-    """One edit for each item, and its kind. A polluted edit adds the true edit of another factor's item."""
+    """Draw one edit for each item, and return the edits with the kind of each. `name` seeds the draw.
+
+    A clean edit is the item's true edit, and an overdosed one is a multiple of it. A polluted edit adds the
+    true edit of another factor's item. A random edit is Gaussian noise.
+    """
     rng = stream("interventions", name)
     z = encodings.under_test(items.source_text)
     clean = encodings.of(items.target_text) - encodings.of(items.source_text)

@@ -1,4 +1,4 @@
-"""The metered handles behind `methods.api.Lab`. They guard against mistakes, and are no sandbox."""
+"""The labs that implement `methods.api.Lab`. They guard against mistakes, and are not a sandbox."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 
 class MeteredLab:
+    """The lab that one method is given. It checks each use against the method's access, and counts it."""
+
     def __init__(self, bench: Bench, method: Method, seed: int, hang_seconds: float | None = None) -> None:
         self.d_z: int = bench.encodings.vectors.shape[1]
         self.meter = Meter(method, hang_seconds)
@@ -37,17 +39,25 @@ class MeteredLab:
         self.rng = stream(*self._names)
 
     def reseed(self, *names: str) -> None:
-        """Before each fit, so that one fit's draws do not depend on which others ran."""
+        """Start `rng` anew from the seed, the method's name and `names`.
+
+        This is done before each fit, so that one fit's draws do not depend on which others ran.
+        """
         self.rng = stream(*self._names, *names)
 
     def opaque_ids(self, texts: Sequence[str], truths: Sequence[str] = ()) -> Strings:
-        """Fresh IDs that say nothing. Only a privileged handle can turn them back."""
+        """Return a fresh ID for each text, which says nothing about it.
+
+        Only the privileged calls can turn an ID back: `source_texts` into its text, and `true_vectors` into
+        the vector of its sentence in `truths`.
+        """
         ids = [f"{number:016x}" for number in self._id_stream.integers(2**63, size=len(texts)).tolist()]
         self._text_of_id.update(zip(ids, texts, strict=True))
         self._truth_of_id.update(zip(ids, truths, strict=False))
         return np.array(ids)
 
     def pose(self, rows: pd.DataFrame, choices: tuple[str, ...]) -> Questions:
+        """Return question rows, with the columns `text` and `subject`, in the form that a reader is given."""
         texts = rows.text.tolist()
         return Questions(
             self.opaque_ids(texts),
@@ -61,17 +71,20 @@ class MeteredLab:
         self.meter.use("training_data", role)
 
     def vectors(self, role: DataRole = "fitting") -> Vectors:
+        """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z)."""
         self.meter.use("training_data", role)
         items = self._bench.items(role, "vocabulary")
-        # Sorted, because rows that line up as sources and counterfactuals would be supervision.
+        # The sentences are sorted, because rows that line up as pairs would be supervision.
         return self._bench.encodings.of(sorted({*items.source_text, *items.target_text}))
 
     def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
+        """Return the role's questions on `topic`, with their answers."""
         self._supervise("labels", role)
         rows = self._bench.questions(topic, role, "combination")
         return Labels(self.pose(rows, choices_of(topic, "combination")), rows.truth.to_numpy(str))
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
+        """Return the vectors of the role's sources and counterfactuals for `factor`."""
         self._supervise("pairs", role)
         items = self._bench.items(role, "vocabulary")
         items, encoded = items[items.factor == factor], self._bench.encodings.of
@@ -80,6 +93,7 @@ class MeteredLab:
         return Pairs(encoded(items.source_text), encoded(items.target_text), items.target_value.to_numpy(str))
 
     def compositions(self, role: DataRole = "fitting") -> Compositions:
+        """Return the vectors of the role's joined sentences and of their two clauses."""
         self._supervise("compositions", role)
         rows = self._bench.joined(role, "vocabulary")
         return Compositions(
@@ -87,37 +101,45 @@ class MeteredLab:
         )
 
     def effects(self, role: DataRole = "fitting") -> Effects:
+        """Return a copy of the edits of the role's items, with what each did to the decode."""
         self._supervise("effects", role)
         return deepcopy(self._bench.effects(role))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors of `texts`, (texts, d_z), and count an encoder query for each."""
         self.meter.spend("encoder_queries", len(texts))
         return self._bench.encodings.reusing(list(texts), self._bench.substrate)
 
     def decode(self, vectors: Vectors) -> list[str]:
+        """Return the decode of each of `vectors`, (items, d_z), and count a decoder query for each."""
         self.meter.spend("decoder_queries", len(vectors))
         return self._bench.decode(vectors)
 
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
+        """Return each text's log-probability given its vector, and count a decoder gradient for each."""
         self.meter.spend("decoder_gradients", len(texts))
         if not isinstance(substrate := self._bench.substrate, Differentiable):
             raise MethodError(f"Method {self.meter.method.name} needs gradients, which this decoder lacks.")
         return substrate.log_probability(vectors, texts)
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
+        """Return the certifier's parse of each text, or None unless it finds one clause."""
         return self._bench.certifier.parse(texts)
 
     def source_texts(self, ids: Strings) -> list[str]:
+        """Return the sentence behind each ID, if the method has the privilege "source_text"."""
         self.meter.use("privileges", "source_text")
         return [self._text_of_id[id_] for id_ in ids]
 
     def true_vectors(self, ids: Strings) -> Vectors:
+        """Return the vector to reach for each ID, if the method has the privilege "true_vector"."""
         self.meter.use("privileges", "true_vector")
         return self._bench.encodings.moved(
             [self._text_of_id[id_] for id_ in ids], [self._truth_of_id[id_] for id_ in ids]
         )
 
     def mechanism(self) -> Any:
+        """Return the authored code's codebook, if the method has the privilege "mechanism"."""
         self.meter.use("privileges", "mechanism")
         if (mechanism := getattr(self._bench.substrate, "mechanism", None)) is None:
             raise MethodError(
@@ -126,6 +148,7 @@ class MeteredLab:
         return mechanism
 
     def once(self, name: str, fit: Callable[[], T]) -> T:
+        """Return the result of `fit()`, which runs once for each name, with random numbers of its own."""
         if name not in self._fits:
             outer = self.rng
             self.reseed("once", name)
@@ -134,6 +157,7 @@ class MeteredLab:
         return self._fits[name]
 
     def report(self, name: str, value: float) -> None:
+        """Keep a finite number as a diagnostic for the run's record, under a name such as "loss/order"."""
         # MLflow accepts no other names, and JSON no other numbers.
         if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or len(name) > 200 or not np.isfinite(value):
             raise ValueError(
@@ -143,7 +167,10 @@ class MeteredLab:
 
 
 class ShuffledLab(MeteredLab):
-    """The same access, with the link between sources and counterfactuals cut. A refit here is a null."""
+    """A lab with the same access, whose pairs have no link between sources and counterfactuals.
+
+    A method that is refitted in it is a null.
+    """
 
     def __init__(
         self, bench: Bench, method: Method, seed: int, draw: int, hang_seconds: float | None = None
@@ -152,9 +179,10 @@ class ShuffledLab(MeteredLab):
         self._names += ("shuffled", draw)
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
+        """Return the pairs with their counterfactuals shuffled, and half of each target value's reversed."""
         sources, counterfactuals, targets = super().pairs(factor, role)
         rng = stream(*self._names, factor, role)
-        # Across target values: within one, every pair would still differ in the factor.
+        # The shuffle is across target values: within one, every pair would still differ in the factor.
         counterfactuals = rng.permutation(counterfactuals)
         for value in np.unique(targets):
             rows = np.flatnonzero(targets == value)

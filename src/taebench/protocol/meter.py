@@ -1,4 +1,4 @@
-"""Counts what a method uses, and stops it at the edge of its declaration."""
+"""Count what a method uses, and stop it when it goes past its declaration."""
 
 import time
 from collections.abc import Iterator
@@ -14,35 +14,41 @@ _BUDGETS = ("encoder_queries", "decoder_queries", "decoder_gradients", "represen
 
 
 class Meter:
+    """The account of what one method has used, which is checked against its declared access."""
+
     def __init__(self, method: Method, hang_seconds: float | None = None) -> None:
         self.method = method
         self.compute_seconds = 0.0
-        # On the clock, for one call. A method that sleeps uses no processor time.
+        # This limit on one call is in wall-clock time, because a method that sleeps uses no processor time.
         self._patience = min(hang_seconds or float("inf"), 2 * method.access.compute_seconds + 5)
         self._entries: dict[str, set[str]] = {name: set() for name in _LISTS}
         self._counts = dict.fromkeys(_BUDGETS, 0)
         self._violation: AccessViolation | None = None
 
     def refuse(self, cause: str) -> NoReturn:
+        """Raise an AccessViolation that gives `cause`, and remember it in case the method catches it."""
         self._violation = AccessViolation(f"Method {self.method.name} {cause}. Its run leaves no score.")
         raise self._violation
 
     def use(self, field: str, entry: str) -> None:
+        """Record a use of `entry`, and refuse it unless the method's access lists it under `field`."""
         if entry not in getattr(self.method.access, field):
             self.refuse(f"used {entry!r}, which is not in its declared {field}")
         self._entries[field].add(entry)
 
     def spend(self, budget: str, amount: int) -> None:
+        """Add `amount` to what is used of `budget`, and refuse a total above the declared one."""
         self.reach(budget, self._counts[budget] + amount)
 
     def reach(self, budget: str, level: int) -> None:
+        """Raise what is used of `budget` to at least `level`, and refuse a level above the declared one."""
         if level > (declared := getattr(self.method.access, budget)):
             self.refuse(f"needs {level} {budget}, but declared {declared}")
         self._counts[budget] = max(self._counts[budget], level)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Around each call into the method's code."""
+        """Time and guard one call into the method's code, and stop the method if it broke its declaration."""
         start = time.process_time()
         with guarded(f"Method {self.method.name}", self._patience, MethodError):
             yield
@@ -54,5 +60,8 @@ class Meter:
             self.refuse(f"took {self.compute_seconds:.3g} compute_seconds, but declared {declared:g}")
 
     def used(self) -> dict[str, Any]:
-        """Without the compute time, which differs from run to run and so belongs in the stamp."""
+        """Return what the method has used, by the fields of `Access`.
+
+        The compute time is left out, because it differs from run to run and so belongs in the stamp.
+        """
         return {name: sorted(entries) for name, entries in self._entries.items()} | self._counts

@@ -12,7 +12,10 @@ from taebench.protocol.certification import certify_items
 
 
 def with_items(bench: Bench, items: pd.DataFrame) -> Bench:
-    """Methods are fitted as always. The items take the place of the primary split."""
+    """Return the inputs of an evaluation in which a user's `items` are the only test items.
+
+    They are encoded and certified, and take the place of the primary split. Methods are fitted as always.
+    """
     encodings = bench.encodings.extended([*items.source_text, *items.target_text], bench.substrate)
     own = items.assign(role=bench.test_role, split=PRIMARY_SPLIT)
     test = Cohorts(certify_items(own, bench.substrate, encodings, bench.certifier), bench.test.joined[:0])
@@ -20,7 +23,7 @@ def with_items(bench: Bench, items: pd.DataFrame) -> Bench:
 
 
 def editors_among(methods: Iterable[Method]) -> list[Method]:
-    """Each entering I2 alone."""
+    """Return the methods that declare I2, each changed to enter that task alone."""
     return [
         replace(method, access=method.access.model_copy(update={"tasks": ("I2",)}), paired_reader=None)
         for method in methods

@@ -21,7 +21,7 @@ def _pick(options: list[str], *names: str) -> str:
 
 
 def _asked(item: tuple, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, str]]:
-    """The (text, subject) of an item's questions. Yes and no come equally often."""
+    """Return the (text, subject) of each of an item's questions. Yes and no are equally often right."""
     item_id, role, agent, verb, patient, source, target = item
     if topic == "noun_present":
         absent = _pick([noun for noun in nouns if noun not in (agent, patient)], "absent", item_id)
@@ -44,7 +44,11 @@ def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
 
 
 def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
-    """For the items of one role and split. Adds `text`, `subject` and `truth` to each item's keys."""
+    """Return the questions on `topic` for `items`, which are of one data role and split.
+
+    Each row has its item's keys, the sentence `text`, the word `subject` that is asked about, and the answer
+    `truth`.
+    """
     chosen = items[items.factor == (topic if topic in GRAMMATICAL_VALUES else BALANCED)]
     nouns = (
         families("fitting")
@@ -65,6 +69,7 @@ def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
 
 
 def choices_of(topic: str, split: str, test_role: Role = "pilot") -> tuple[str, ...]:
+    """Return the possible answers to a question on `topic`. Which nouns are offered depends on the split."""
     if topic in ("agent", "patient"):
         return tuple(sorted(nouns_of(test_role if split == "vocabulary" else "fitting")))
     return VERBS if topic == "verb" else GRAMMATICAL_VALUES.get(topic, YES_NO)

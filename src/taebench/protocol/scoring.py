@@ -1,4 +1,4 @@
-"""Counts by family to the rows of `results`."""
+"""Turn counts by noun family into the rows of the table `results`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -27,6 +27,7 @@ RESULT_TYPES = dict.fromkeys(CELL, "str") | {
 
 
 def too_few(certified: float, families: int) -> str:
+    """Return why a cell has too few certified items or noun families for a score, or "" if it has enough."""
     if certified < MIN_CERTIFIED:
         return f"fewer than {MIN_CERTIFIED} certified items"
     return f"fewer than {MIN_FAMILIES} families with a certified item" if families < MIN_FAMILIES else ""
@@ -46,6 +47,7 @@ def _row(keys: Row, metric: str, estimate: Estimate | None, reason: str = "") ->
 
 
 def cells_of(counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[tuple[Row, Resampled]]:
+    """Yield the keys and sizes of each cell and factor in `counts`, with its counters ready to resample."""
     counters = {name: counts[name].to_numpy(float) for name in counts if name not in (*CELL, "family")}
     identities = counts[CELL].to_numpy(object)
     for rows in counts.groupby(CELL, dropna=False).indices.values():
@@ -70,7 +72,10 @@ def _score_task(task: Task, counts: pd.DataFrame, settings: BootstrapSettings) -
 def count_by_family(
     rows: Mapping[str, pd.DataFrame], nulls: Mapping[str, pd.DataFrame]
 ) -> dict[str, pd.DataFrame]:
-    """`rows` are one method's, by task. `nulls` are the generic nulls' I2 rows, by name."""
+    """Return one method's counts by noun family, for each task.
+
+    `rows` are its judged rows, by task. `nulls` are the generic nulls' I2 rows, by name.
+    """
     return {
         task: tally(
             task, with_nulls(table, nulls) if task == "I2" and (table.kind != "null").any() else table
@@ -86,7 +91,11 @@ def score(
     settings: BootstrapSettings,
     tasks: Iterable[str] = TASKS,
 ) -> pd.DataFrame:
-    """Every task gets a row: what a method does not enter is `not_applicable`, never left out."""
+    """Return one method's scores and intervals, from its counts by task.
+
+    Each of `tasks` gets a row. A task that the method does not enter, or a (task, factor) in `unsupported`,
+    is marked `not_applicable` and is never left out.
+    """
     results = [row for task, table in counts.items() for row in _score_task(TASKS[task], table, settings)]
     missing = [(task, "") for task in tasks if task not in counts] + [tuple(cell) for cell in unsupported]
     blank = {"variant": "", "kind": kind, "split": "", "n_items": 0, "n_certified": 0, "n_families": 0}

@@ -1,4 +1,4 @@
-"""Item rows to counts by family. The counts are all that scoring needs, and they are kept in git."""
+"""Sum judged rows into counts by noun family. The counts are all that scoring needs, and are kept in git."""
 
 from collections.abc import Mapping
 
@@ -10,18 +10,25 @@ CELL = ["task", "factor", "variant", "kind", "split", "dose"]
 
 
 def tally(task: str, rows: pd.DataFrame) -> pd.DataFrame:
-    """One row for each cell and family. An item that is asked two questions counts once."""
+    """Sum a task's judged rows into one row for each cell, factor and noun family.
+
+    An item that is asked two questions counts once.
+    """
     rows = (own := TASKS[task]).rows_to_count(rows)
     counters = pd.DataFrame({"items": 1.0, "certified": rows.certified, **own.count(rows)}).astype(float)
     counters /= own.questions_per_item
     keys = rows.reindex(columns=[*CELL, "family"])
     sums = pd.concat([keys, counters], axis=1).groupby([*CELL, "family"], dropna=False).sum()
-    # Exact for counts, and half the size in git for the rest.
+    # float32 is exact for counts, and takes half the space in git for the other sums.
     return sums.astype("float32").reset_index()
 
 
 def with_nulls(edits: pd.DataFrame, generic: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Beside each I2 row that is no null: every null's success on that item, averaged over its draws."""
+    """Return a method's I2 rows with a column for each null: its success on that item, averaged over draws.
+
+    `generic` holds the generic nulls' rows, by name. The method's own refits are among `edits`. The column
+    `null_best_for_item` holds the best of them all. Rows that are themselves nulls get zeros.
+    """
     item = ["item_id", "dose"]
     for name, rows in generic.items():
         edits = edits.join(rows.groupby(item).success.mean().rename(f"null_{name}"), on=item)

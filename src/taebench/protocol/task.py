@@ -13,16 +13,16 @@ from taebench.base.discovery import LAST
 from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS
 from taebench.protocol.attempt import Attempt, Judge
 
-# For annotations only, so that a change to the intervals decodes nothing again.
+# These are imported for annotations only, so that a change to the intervals decodes nothing again.
 if TYPE_CHECKING:
     from taebench.protocol.uncertainty import Estimate, Resampled
 
 FRACTION = "fraction_of_ceiling"
 # The factor, or the split, of a row that sums up the others.
 OVERALL = "all"
-# By name, one number for each item row.
+# Each counter, by name, has one number for each item row.
 Counters = dict[str, Any]
-# Computed only when asked for, because a cell that fails its gate may have no denominator.
+# A metric is computed only when asked for, because a cell that fails its gate may have no denominator.
 Metrics = dict[str, Callable[[], "Estimate"]]
 # The columns that identify a row of `results`.
 Row = dict[str, Any]

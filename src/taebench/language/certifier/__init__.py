@@ -1,4 +1,4 @@
-"""Text to proposition, or an abstention. The certifier never sees the expected answer."""
+"""The certifier turns a text into a proposition, or abstains. It never sees the expected answer."""
 
 from collections.abc import Sequence
 
@@ -16,13 +16,13 @@ def _parse_with_grammar(text: str) -> tuple[Parse, ...]:
 
 
 class Certifier:
-    """The exact grammar first, then spaCy. Each distinct text is parsed once."""
+    """A parser that tries the exact grammar first, then spaCy. It parses each distinct text once."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[Parse, ...]] = {}
 
     def clauses(self, texts: Sequence[str]) -> list[tuple[Parse, ...]]:
-        """Each text's clauses, for sentences of the form "A" or "A and B". Empty is an abstention."""
+        """Return the clauses of each text of the form "A" or "A and B". An empty tuple is an abstention."""
         new = {text: _parse_with_grammar(text) for text in dict.fromkeys(texts) if text not in self._known}
         if outside_grammar := [text for text, clauses in new.items() if not clauses]:
             new.update(zip(outside_grammar, parse_with_spacy(outside_grammar), strict=True))
@@ -30,8 +30,12 @@ class Certifier:
         return [self._known[text] for text in texts]
 
     def propositions(self, texts: Sequence[str]) -> list[list[Proposition | None]]:
+        """Return the propositions of each text's clauses, or an empty list for an abstention.
+
+        A clause that does not fill every slot gives None.
+        """
         return [[clause.proposition for clause in clauses] for clauses in self.clauses(texts)]
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
-        """Each text's one clause. None is an abstention."""
+        """Return each text's one clause, or None if the certifier abstains or finds several."""
         return [clauses[0] if len(clauses) == 1 else None for clauses in self.clauses(texts)]

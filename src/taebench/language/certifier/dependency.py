@@ -51,7 +51,10 @@ def _is_grammar_word_with_endings(word: str) -> bool:
 
 
 def _is_garbled(words: list[str]) -> bool:
-    """Made of the grammar's morphemes alone, with a non-word ("thes") or an article without its noun."""
+    """Return whether the words are a broken sentence that is made of the grammar's morphemes alone.
+
+    It is broken if it has a non-word, such as "thes", or an article without its noun.
+    """
     if not all(map(_is_grammar_word_with_endings, words)):
         return False
     after_the = [word for before, word in pairwise(words) if before == "the"]
@@ -66,7 +69,8 @@ def _plain_clause(text: str) -> Parse | None:
         return None
     if parse := parse_frame(text):
         return parse
-    # Two of our nouns among the grammar's own words, in no frame: a decoder's slip, not a paraphrase.
+    # Two of our nouns among the grammar's own words that fit no frame are a decoder's slip, and not a
+    # paraphrase.
     if _GRAMMAR_WORDS.issuperset(words) and sum(word in NOUN_FORMS for word in words) > 1:
         return None
     return parse_tree(text)
@@ -112,7 +116,7 @@ def _sentence(text: str) -> tuple[Parse, ...]:
 
 
 def parse_with_spacy(texts: Sequence[str]) -> list[tuple[Parse, ...]]:
-    """For each text: one Parse for one clause, two for "A and B", none to abstain."""
+    """Return for each text one Parse if it is one clause, two if it is "A and B", and none to abstain."""
     progress = tqdm(
         texts, "Parsing", leave=False, delay=2, mininterval=1, disable=len(texts) < _PROGRESS_FROM
     )

@@ -1,6 +1,7 @@
-"""Clauses whose function words alone fix their structure: "A cat on the mat was given a bone by Ann."
+"""Parse clauses whose function words alone fix their structure.
 
-A statistical parser stumbles on odd pairings of words, which a benchmark of swapped roles is full of.
+An example is "A cat on the mat was given a bone by Ann." A statistical parser stumbles on odd pairings of
+words, which a benchmark of swapped roles is full of.
 """
 
 import re
@@ -76,7 +77,7 @@ class _Reader:
         return phrases
 
     def verb_group(self) -> list[str]:
-        """Auxiliaries and negators, up to and including the main verb."""
+        """Read and return the auxiliaries and negators, up to and including the main verb."""
         group = []
         while self.peek() in AUXILIARIES | NEGATORS:
             group.append(self.take())
@@ -127,6 +128,7 @@ def _read(text: str) -> Parse | None:
 
 
 def parse_frame(text: str) -> Parse | None:
+    """Parse one clause from its function words and word order, or return None if they do not settle it."""
     try:
         return _read(text)
     except _NoFrameError:

@@ -1,4 +1,7 @@
-"""A word's lemma and form from its spelling. A tagger would guess them from a context that may be garbled."""
+"""Find a word's lemma and form from its spelling.
+
+A tagger would guess them from the context, which may be garbled.
+"""
 
 from functools import cache, lru_cache
 from typing import Literal
@@ -16,12 +19,12 @@ _PLURALS = {"people": "person", "men": "man", "women": "woman", "children": "chi
 
 @cache
 def dictionary(part_of_speech: str) -> frozenset[str]:
-    """The lemmas that spaCy's lemmatiser knows as a "noun", "verb", "adj" or "adv"."""
+    """Return the lemmas that spaCy's lemmatiser knows as a "noun", "verb", "adj" or "adv"."""
     return frozenset(load_pipeline().get_pipe("lemmatizer").lookups.get_table("lemma_index")[part_of_speech])
 
 
 def _stems(word: str, ending: str) -> list[str]:
-    """What `word` may be without `ending`, the likeliest first."""
+    """Return the stems that `word` may have without `ending`, the likeliest first."""
     stem = word.removesuffix(ending)
     if ending == "s":
         return [word[:-3] + "y"] * (word.endswith("ies") and len(word) > 4) + [stem, stem.removesuffix("e")]
@@ -39,7 +42,7 @@ def _stems(word: str, ending: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def verb_forms(word: str) -> dict[Form, str]:
-    """Each form that a lower-case word can be, with its lemma. Empty if it is no known verb."""
+    """Return each verb form that a lower-case word can be, with its lemma. An unknown verb has none."""
     forms: dict[Form, str] = {"base": word} if word in dictionary("verb") else {}
     for base, past, participle in IRREGULAR:
         if word == past:
@@ -57,7 +60,7 @@ def verb_forms(word: str) -> dict[Form, str]:
 
 @lru_cache(maxsize=2**16)
 def noun_form(word: str) -> tuple[str, Number]:
-    """A lower-case common noun's lemma and number."""
+    """Return the lemma and the number of a lower-case common noun."""
     if word in NOUN_FORMS:
         lemma, ending = NOUN_FORMS[word]
         return lemma, "plural" if ending else "singular"

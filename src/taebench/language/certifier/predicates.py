@@ -1,4 +1,4 @@
-"""From a clause's verbs and arguments to its Parse, if they make a well-formed English clause."""
+"""Build a Parse from a clause's verbs and arguments, if they make a well-formed English clause."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,7 +17,8 @@ BE: dict[str, Form] = {
 }
 AUXILIARIES = MODALS | set(BE) | {"do", "does", "did", "have", "has", "had"}
 NEGATORS = frozenset({"not", "never"})
-# They negate a clause, or nearly, in a way that polarity cannot express: "no dog" is not "the dog did not".
+# These words negate a clause, or nearly, in a way that polarity cannot express: "no dog" is not "the dog did
+# not".
 OTHER_NEGATIVES = frozenset(
     {"no", "none", "nobody", "nothing", "nowhere", "neither", "nor", "hardly", "scarcely"}
 )
@@ -31,6 +32,8 @@ _GOVERNS: dict[str, tuple[Form, ...]] = {
 
 
 class Argument(NamedTuple):
+    """A noun phrase, given by its head's lemma, its number and its position among the clause's words."""
+
     lemma: str
     number: Number | None
     position: int
@@ -39,12 +42,14 @@ class Argument(NamedTuple):
 
 
 class ClauseParts(NamedTuple):
+    """The verbs and noun phrases that a parser found in one clause, before they are given roles."""
+
     verbs: Sequence[str]  # the auxiliaries, then the main verb, in lower case
     negator: str | None
     subject: Argument | None
     objects: Sequence[Argument] = ()
     by_phrase: Argument | None = None
-    # The tagger's view of the first verb, for forms such as "put" that have either tense.
+    # Whether the tagger took the first verb for past. It decides forms such as "put" that have either tense.
     tagged_past: bool = False
 
 
@@ -83,7 +88,7 @@ def _finite_form(parts: ClauseParts) -> Form | None:
 
 
 def _chain(parts: ClauseParts) -> list[tuple[str, Form]] | None:
-    """Each verb's lemma and form, if each has the form that the one before it demands."""
+    """Return each verb's lemma and form, or None if one lacks the form that the verb before it demands."""
     if (first := _finite_form(parts)) is None:
         return None
     chain = [(_forms(parts.verbs[0])[first], first)]
@@ -97,6 +102,7 @@ def _chain(parts: ClauseParts) -> list[tuple[str, Form]] | None:
 
 
 def assemble(parts: ClauseParts) -> Parse | None:
+    """Return the Parse that `parts` make, or None if they are not a well-formed clause."""
     if (chain := _chain(parts)) is None:
         return None
     verb, form = chain[-1]

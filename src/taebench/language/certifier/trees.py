@@ -1,4 +1,7 @@
-"""One clause from spaCy's dependency tree. spaCy gives any string a tree, so most of this is checks."""
+"""Read one clause from spaCy's dependency tree.
+
+spaCy gives any string a tree, so most of this module checks that the text is a well-formed clause.
+"""
 
 import re
 from itertools import pairwise
@@ -36,7 +39,7 @@ _PRONOUN_NUMBER: dict[str, Number] = {
     **dict.fromkeys(("i", "he", "she", "it", "this", "that"), "singular"),
     **dict.fromkeys(("we", "they", "these", "those", "both"), "plural"),
 }
-# Singular in form, and at ease with a plural verb.
+# These nouns are singular in form, but may take a plural verb.
 _COLLECTIVES = frozenset(
     {"staff", "team", "family", "crew", "police", "government", "company", "group", "band", "management"}
     | {"lot", "number", "couple", "majority", "rest", "half", "percent", "sheep", "deer", "fish", "cattle"}
@@ -67,7 +70,7 @@ def _children(token: "Token", *relations: str) -> list["Token"]:
 
 
 def _is_garbled(doc: "Doc") -> bool:
-    """Faults that show in the words alone."""
+    """Return whether the text has a fault that shows in its words alone, such as a doubled word."""
     words = [token for token in doc if not token.is_punct]
     if not words or words[-1].lower_ in _CANNOT_END or words[-1].text in ("a", "a."):
         return True
@@ -85,13 +88,13 @@ def _is_garbled(doc: "Doc") -> bool:
 
 
 def _predicate(doc: "Doc") -> "Token | None":
-    """The main verb, if the text has exactly one finite clause."""
+    """Return the main verb, or None unless the text has exactly one finite clause."""
     heads = {
         token.head if token.dep_ in _AUXILIARY else token
         for token in doc
         if token.tag_ in _FINITE and token.dep_ not in _MODIFIER and token.lower_ != "please"
     }
-    # An imperative, or a finite verb that the tagger took for a participle.
+    # The root may also be an imperative, or a finite verb that the tagger took for a participle.
     heads |= {
         token
         for token in doc
@@ -130,7 +133,7 @@ def _argument(token: "Token") -> Argument:
         number = _PRONOUN_NUMBER.get(lemma)
         must_agree = number is not None and lemma != "i"
     if conjuncts := token.conjuncts:
-        # The whole phrase, so that "the cat and the bird" never passes for "the cat".
+        # The lemma is the whole phrase, so that "the cat and the bird" never passes for "the cat".
         lemmas = [lemma, *(noun_form(t.lower_)[0] if t.pos_ == "NOUN" else t.lower_ for t in conjuncts)]
         either = any(child.lower_ == "or" for t in (token, *conjuncts) for child in t.children)
         return Argument(
@@ -140,7 +143,7 @@ def _argument(token: "Token") -> Argument:
 
 
 def _negators(verb: "Token", group: list["Token"]) -> list["Token"] | None:
-    """The words that negate this clause. None if some negative word's scope is unclear."""
+    """Return the words that negate this clause, or None if some negative word's scope is unclear."""
     found = []
     for token in verb.doc:
         if token.lower_ in OTHER_NEGATIVES and token.dep_ != "intj" and _is_core(token, verb):
@@ -159,14 +162,17 @@ def _negators(verb: "Token", group: list["Token"]) -> list["Token"] | None:
 
 
 def _is_core(token: "Token", verb: "Token") -> bool:
-    """Whether the token is, or determines, a dependent of the verb or the agent of a passive."""
+    """Return whether the token is, or determines, a dependent of the verb or the agent of a passive."""
     return any(
         phrase.head == verb or phrase.head.dep_ == "agent" for phrase in (token, token.head) if phrase != verb
     )
 
 
 def _has_stray_phrase(verb: "Token") -> bool:
-    """A noun phrase with no role, which the parser hangs wherever it can: "chased the cat the bird"."""
+    """Return whether a noun phrase has no role, as in "chased the cat the bird".
+
+    The parser hangs such a phrase wherever it can.
+    """
     for token in verb.doc:
         if token.lower_ in ("the", "a", "an") and token.i and token.nbor(-1).pos_ in ("NOUN", "PROPN"):
             phrase = token.head
@@ -179,7 +185,10 @@ def _has_stray_phrase(verb: "Token") -> bool:
 
 
 def _has_stray_verb(verb: "Token") -> bool:
-    """A verb that the parser explains away as a modifier or a noun: "chased followed", "was chase"."""
+    """Return whether the parser explains a verb away as a modifier or a noun.
+
+    Examples are "chased followed" and "was chase".
+    """
     if verb.lower_ in BE:
         after = next((token for token in verb.doc[verb.i + 1 :] if token.lower_ not in NEGATORS), verb)
         return after.lower_ in VERBS
@@ -187,7 +196,9 @@ def _has_stray_verb(verb: "Token") -> bool:
 
 
 def parse_tree(text: str) -> Parse | None:
-    # One text at a time: batching changes the network's rounding, and so could change a close parse.
+    """Parse one clause from its dependency tree, or return None if the text fails a check."""
+    # Texts are parsed one at a time, because batching changes the network's rounding, and so could change a
+    # close parse.
     doc = load_pipeline()(text)
     if _is_garbled(doc) or (verb := _predicate(doc)) is None:
         return None

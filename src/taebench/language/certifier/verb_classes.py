@@ -5,7 +5,8 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Used without an object, their subject undergoes the event: change of state, appearance, inert motion.
+# When these verbs have no object, their subject undergoes the event. They are verbs of change of state,
+# appearance and inert motion.
 UNACCUSATIVE = _words("""
     accelerate accumulate age alter appear arise arrive awaken bend blacken bloom blossom blur boil bounce
     break brighten broaden burn burst capsize change char chill clog close collapse condense contract cool
@@ -20,7 +21,7 @@ UNACCUSATIVE = _words("""
     widen wilt wither worsen wrinkle
 """)
 
-# They take a recipient or a beneficiary as a first object: "gave the cat a bone".
+# These verbs take a recipient or a beneficiary as a first object: "gave the cat a bone".
 DITRANSITIVE = _words("""
     advance afford allocate allot allow ask assign award bake bequeath bet bill book bounce bring build buy
     cable cause cede charge chuck concede cook cost cut deal deny do draw drop e-mail earn email envy extend
@@ -31,7 +32,7 @@ DITRANSITIVE = _words("""
     write
 """)
 
-# Base, past and participle. The regular forms stay valid, since many of these verbs have both.
+# Each entry is a base, a past and a participle. The regular forms stay valid, since many verbs have both.
 IRREGULAR = tuple(
     tuple(entry.split("/"))
     for entry in """

@@ -1,4 +1,4 @@
-"""Documents as lists of passages: from the corpora in conda-forge's nltk_data, or a user's folder."""
+"""Read documents as lists of passages, from the corpora in conda-forge's nltk_data or a user's folder."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,8 @@ _PROSE = ("austen", "bryant", "burgess", "carroll", "chesterton", "edgeworth", "
 
 
 class Document(NamedTuple):
+    """A named text, split into passages such as paragraphs."""
+
     name: str
     passages: list[str]
 
@@ -41,7 +43,7 @@ def _untagged(passage: str) -> str:
 
 
 def _wordnet_examples(path: Path) -> Iterator[Document]:
-    """Each entry's examples count as one document."""
+    """Yield the example sentences of each entry in a WordNet file as one document."""
     for line in path.read_text("latin-1").splitlines():
         if examples := re.findall(r'"([^"]+)"', line.partition(" | ")[2]):
             sentences = [text[0].upper() + text[1:] + "." * (text[-1] not in ".?!") for text in examples]
@@ -49,6 +51,8 @@ def _wordnet_examples(path: Path) -> Iterator[Document]:
 
 
 def open_corpora() -> Iterator[Document]:
+    """Yield the documents of the openly licensed corpora, which are downloaded on first use."""
+
     def take(archive: Path, scratch: Path) -> Path:
         unpack(archive, scratch, tuple(f"{_IN_ARCHIVE}/{corpus}/" for corpus in _CORPORA))
         return scratch / _IN_ARCHIVE
@@ -70,6 +74,7 @@ def open_corpora() -> Iterator[Document]:
 
 
 def folder_documents(folder: Path) -> list[Document]:
+    """Return one document for each .txt file in `folder` and its subfolders."""
     if not (paths := sorted(folder.rglob("*.txt"))):
         raise TaeBenchError(f"{folder}: holds no .txt file. Each file is one document.")
     return [Document(path.relative_to(folder).as_posix(), _paragraphs(read_text(path))) for path in paths]

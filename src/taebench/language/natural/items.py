@@ -1,4 +1,7 @@
-"""Polarity and tense items from natural sentences. spaCy's tree makes a pair; the certifier checks it."""
+"""Make polarity and tense items from natural sentences.
+
+spaCy's tree makes each pair, and the certifier checks it.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -31,7 +34,10 @@ def _inflected(verb: "Token", tag: str, subject: "Token") -> str | None:
 
 
 def pairs_from(doc: "Doc") -> Iterator[tuple[str, str, str]]:
-    """(factor, source, counterfactual), for a statement whose first verb is finite and spelled out."""
+    """Yield (factor, source, counterfactual) for each polarity or tense edit that a sentence allows.
+
+    Only a statement whose first verb is finite and spelled out gives any.
+    """
     root = next(token for token in doc if token.dep_ == "ROOT")
     finite = next((child for child in root.lefts if child.dep_ in ("aux", "auxpass")), root)
     subject = next((child for child in root.children if child.dep_ in ("nsubj", "nsubjpass")), None)
@@ -61,6 +67,7 @@ def pairs_from(doc: "Doc") -> Iterator[tuple[str, str, str]]:
 
 
 def differ_only_in(factor: str, source: Parse | None, target: Parse | None) -> bool:
+    """Return whether `target` is `source` with only `factor` changed, in the direction of `DIRECTIONS`."""
     before, after = DIRECTIONS[factor]
     if source is None or getattr(source, factor) != before:
         return False
@@ -79,7 +86,11 @@ def _items(sentences: pd.DataFrame, role: str, factor: str) -> list[tuple[str, .
 
 
 def build_items(sentences: pd.DataFrame) -> pd.DataFrame:
-    """An item's family is its document. It is kept if its two parses differ in the factor alone."""
+    """Return fitting and pilot items made from `sentences`, the table that `split_sentences` gives.
+
+    An item is kept if its two parses differ in the factor alone. Its column `family` holds its document,
+    which takes the place of a noun family.
+    """
     load_pipeline()
     jobs = [partial(_items, sentences, role, factor) for role in ITEMS_OF_ROLE for factor in DIRECTIONS]
     return pd.DataFrame([item for part in run_jobs(jobs, "making items") for item in part], columns=COLUMNS)

@@ -1,4 +1,4 @@
-"""Short sentences, in roles that share no document and no sentence."""
+"""Split documents into short sentences, in data roles that share no document and no sentence."""
 
 import hashlib
 import re
@@ -23,21 +23,26 @@ _PLAIN = re.compile(r"[A-Z][A-Za-z',\- ]*[a-z][.?!]")
 
 
 class NaturalSettings(Settings):
+    """The section `natural` of params.yaml, which says where natural sentences come from."""
+
     # A folder with one .txt file for each document. Without it, the open corpora are used.
     folder: str | None = None
-    # Held-out sentences of one document at most, so that no book outweighs the rest.
+    # The most held-out sentences that one document may give, so that no book outweighs the rest.
     per_document: int = Field(ge=1)
     # Declares that the documents are the manuscript's own corpus.
     original: Original | None = None
 
 
 def sentence_hash(text: str) -> str:
-    """What a committed row holds in place of the text."""
+    """Return the short hash that a committed row holds in place of the sentence."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _full_sentences(texts: list[str]) -> list[bool]:
-    """Many of WordNet's examples are phrases. They may train, but only sentences are held out."""
+    """Return whether each text is a full sentence, with a subject.
+
+    Many of WordNet's examples are phrases. They may be used for training, but only sentences are held out.
+    """
     return [
         any(token.dep_ in ("nsubj", "nsubjpass", "expl") and token.head.dep_ == "ROOT" for token in doc)
         for doc in load_pipeline().pipe(texts, disable=["lemmatizer", "attribute_ruler", "tagger"])
@@ -45,7 +50,11 @@ def _full_sentences(texts: list[str]) -> list[bool]:
 
 
 def split_sentences(documents: Iterable[Document], per_document: int) -> pd.DataFrame:
-    """Columns: `text`, `document` and `role`. A sentence that two documents hold stays with the first."""
+    """Return the documents' short sentences, with the columns `text`, `document` and `role`.
+
+    A sentence that two documents hold stays with the first. At most `per_document` sentences of one document
+    are held out from training.
+    """
     rows = pd.DataFrame(
         [
             (text, name, _ROLE_OF_SHARE[stable_int("document", name) % len(_ROLE_OF_SHARE)])

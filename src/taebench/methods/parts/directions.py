@@ -13,6 +13,7 @@ DOUBT = 0.02
 
 
 def fit_difference_of_means(lab: Lab, factor: str) -> Editor:
+    """Return an editor that adds the mean difference of the fitting pairs with the same target value."""
     return constant_editor(
         lab.pairs(factor), lambda sources, counterfactuals: (counterfactuals - sources).mean(0)
     )
@@ -21,16 +22,20 @@ def fit_difference_of_means(lab: Lab, factor: str) -> Editor:
 def _probe_weights(sources: Vectors, counterfactuals: Vectors) -> Numbers:
     both = np.concatenate([sources, counterfactuals])
     both = both - both.mean(0)
-    # One scale for all coordinates, so that the weights are a direction in z's own space.
+    # All coordinates share one scale, so that the weights are a direction in z's own space.
     return logistic(both / both.std(), np.repeat(["source", "target"], len(sources))).coef_[0]
 
 
 def fit_probe_direction(lab: Lab, factor: str) -> Editor:
+    """Return an editor that adds the weights of a probe that tells counterfactuals from sources."""
     return constant_editor(lab.pairs(factor), _probe_weights)
 
 
 def fit_probe_predictor(lab: Lab, fit: FitClassifier) -> Predictor:
-    """A slot is as likely to change as its probe's output moves, in total variation."""
+    """Return a predictor built from one probe for each slot, which `fit` makes.
+
+    The probability that a slot changes is how far the edit moves its probe's output, in total variation.
+    """
     labelled = [lab.labels(slot) for slot in SLOTS]
     mean, scale = labelled[0].questions.vectors.mean(0), labelled[0].questions.vectors.std(0) + 1e-12
     probes = [fit((questions.vectors - mean) / scale, answers) for questions, answers in labelled]

@@ -9,7 +9,10 @@ from taebench.substrates.protocol import Vectors
 
 
 def constant_editor(pairs: Pairs, direction: Callable[[Vectors, Vectors], Numbers]) -> Editor:
-    """One `direction(sources, counterfactuals)` for each target value."""
+    """Return an editor that adds one fixed vector for each target value.
+
+    `direction(sources, counterfactuals)` gives that vector, (d_z,), from the pairs with that value.
+    """
     by_target = {
         target: direction(
             pairs.sources[pairs.targets == target], pairs.counterfactuals[pairs.targets == target]

@@ -38,7 +38,7 @@ def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
 
 
 def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int) -> Reader:
-    """One hidden layer for the topic, and one output head for each word asked about."""
+    """Return an MLP reader with one hidden layer for the topic, and a head for each word asked about."""
     questions, answers = lab.labels(topic)
     subjects, heads = map(np.asarray, np.unique(questions.subjects, return_inverse=True))
     classes, wanted = np.unique(answers, return_inverse=True)
@@ -72,12 +72,15 @@ def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int) -> Reader:
 
 
 def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int) -> Reader | None:
-    """Matches `rank` coordinates of z against the encoding of the noun, so it can answer for new nouns."""
+    """Return a bilinear reader for the topic "role" or "order", and None for any other.
+
+    It matches `rank` coordinates of z against the encoding of the noun, so it can answer for new nouns.
+    """
     return fit_query_subspace(lab, topic, rank=rank, steps=steps)[0] if topic in ("role", "order") else None
 
 
 def fit_query_subspace(lab: Lab, topic: str, *, rank: int, steps: int) -> tuple[Reader, Numbers]:
-    """The query reader, and the directions of z that it reads, (d_z, rank)."""
+    """Fit the query reader, and return it with the directions of z that it reads, (d_z, rank)."""
     questions, answers = lab.labels(topic)
     encoded: dict[str, Vectors] = lab.once("nouns", dict)
 

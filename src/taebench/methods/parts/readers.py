@@ -13,16 +13,18 @@ from sklearn.preprocessing import StandardScaler
 
 from taebench.methods.api import FitReader, Lab, Labels, Numbers, Questions, Reader, Strings
 
-# (features, answers) to a fitted classifier with `classes_` and `predict_proba`.
+# Takes features and answers, and returns a fitted classifier with `classes_` and `predict_proba`.
 FitClassifier = Callable[[Any, Strings], Any]
 SIGNIFICANCE = 0.001
 
 
 def uniform(questions: Questions) -> Numbers:
+    """Return a reader's output, (items, choices), that abstains on every question."""
     return np.full((len(questions.ids), len(questions.choices)), 1 / len(questions.choices))
 
 
 def logistic(features: Any, answers: Strings) -> LogisticRegression:
+    """Fit a logistic regression to `features`, (items, features), in at most 50 iterations."""
     with warnings.catch_warnings():
         # Separable classes and shuffled labels both reach the cap, which then acts as early stopping.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -30,7 +32,10 @@ def logistic(features: Any, answers: Strings) -> LogisticRegression:
 
 
 class NearestMean:
-    """Class means alone. Its confidence comes from the spread along the directions between them."""
+    """A classifier that chooses the class with the nearest mean.
+
+    Its confidence comes from the spread along the directions between the means.
+    """
 
     def __init__(self, features: Numbers, answers: Strings) -> None:
         self.classes_, index = np.unique(answers, return_inverse=True)
@@ -41,19 +46,26 @@ class NearestMean:
         self.variance = max(along.var(0).sum() / max((self.offsets**2).sum(), 1e-30), 1e-30)
 
     def predict_proba(self, features: Numbers) -> Numbers:
+        """Return the probability of each of `classes_` for each row of `features`, (items, classes)."""
         closeness = (features - self.centre) @ self.offsets.T - (self.offsets**2).sum(1) / 2
         return softmax(closeness.astype(float) / self.variance, axis=1)
 
 
 def over_choices(probabilities: Numbers, classes: Strings, choices: tuple[str, ...]) -> Numbers:
-    """A classifier's output for the choices offered. Uniform if it knows none of them."""
+    """Turn probabilities over a classifier's `classes` into ones over `choices`, (items, choices).
+
+    A row is uniform if the classifier gives no weight to any of the choices.
+    """
     kept = probabilities @ (classes[:, None] == np.array(choices))
     total = kept.sum(1, keepdims=True)
     return np.where(total > 0, kept / np.where(total > 0, total, 1), 1 / len(choices))
 
 
 def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: FitClassifier) -> Reader:
-    """One classifier for each word asked about. On a word that it never saw, the reader abstains."""
+    """Return a reader with one classifier for each word asked about, which `fit` makes from `features`.
+
+    The reader abstains on a word that it never saw, or saw with only one answer.
+    """
     seen, classifiers = features(labels.questions), {}
     for subject in np.unique(labels.questions.subjects):
         rows = np.flatnonzero(labels.questions.subjects == subject)
@@ -73,12 +85,16 @@ def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: FitCl
 
 
 def linear_reader(labels: Labels) -> Reader:
+    """Return a reader that is a logistic regression on standardised vectors, for each word asked about."""
     scaler = StandardScaler().fit(labels.questions.vectors)
     return per_subject(labels, lambda questions: scaler.transform(questions.vectors), logistic)
 
 
 def cautious(fit: FitReader) -> FitReader:
-    """Where an answer is staked, abstain unless the reader beat chance on validation data."""
+    """Wrap `fit` so that its reader abstains on staked questions unless it did well on validation data.
+
+    To do well is to be significantly more accurate than always giving the most common answer.
+    """
 
     def fit_cautiously(lab: Lab, topic: str) -> Reader | None:
         if (reader := fit(lab, topic)) is None:

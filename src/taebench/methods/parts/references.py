@@ -1,4 +1,7 @@
-"""What can be done without understanding z, and what the true vectors do. None is ranked as a method."""
+"""The references, which need no understanding of z, and the oracle, which is given the true vectors.
+
+None of them is ranked as a method.
+"""
 
 from dataclasses import dataclass
 
@@ -29,6 +32,8 @@ from taebench.substrates.protocol import Vectors
 
 
 def fit_lens_reader(lab: Lab, topic: str) -> Reader | None:
+    """Return a reader that decodes z and answers from the parse, or None if no parse settles `topic`."""
+
     def read(questions: Questions) -> Numbers:
         parses = lab.parse(lab.decode(questions.vectors))
         answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
@@ -49,6 +54,8 @@ def _decoded_clauses(lab: Lab, vectors: Vectors) -> list[Clause | None]:
 
 
 def fit_lens_predictor(lab: Lab) -> Predictor:
+    """Return a predictor that decodes z before and after the edit, and compares the two parses."""
+
     def predict(asked: Interventions) -> Numbers:
         before, after = (
             _decoded_clauses(lab, asked.vectors),
@@ -71,7 +78,10 @@ def _encoded_or(lab: Lab, texts: list[str | None], otherwise: Vectors) -> Vector
 
 
 def fit_text_editor(lab: Lab, factor: str) -> Editor:
-    """Decode, edit the text by rule, encode. Where the decode does not parse, it makes no edit."""
+    """Return an editor that decodes z, edits the text by rule and encodes the result.
+
+    Where the decode does not parse, it makes no edit.
+    """
 
     def edit(request: EditRequest) -> Numbers:
         texts = [
@@ -84,6 +94,11 @@ def fit_text_editor(lab: Lab, factor: str) -> Editor:
 
 
 def fit_text_composer(lab: Lab) -> Composer:
+    """Return a composer that decodes both clauses, joins them by rule and encodes the result.
+
+    Where either decode does not parse, its answer is NaN.
+    """
+
     def compose(request: Constituents) -> Numbers:
         texts = [
             render_clauses([Clause(first.proposition), Clause(second.proposition)])
@@ -106,6 +121,7 @@ class _WholeVector:
 
 
 def references(queries: int, seconds: float = 3600) -> list[Method]:
+    """Return the decoder-lens and the text route, with `queries` and `seconds` as their budgets."""
     return [
         Method(
             name="decoder_lens",

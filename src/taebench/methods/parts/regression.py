@@ -11,19 +11,25 @@ from taebench.methods.api import Numbers
 
 
 class AffineMap(NamedTuple):
+    """The map (inputs − input_mean) · weights + output_mean."""
+
     input_mean: Numbers
     # (inputs, outputs)
     weights: Numbers
     output_mean: Numbers
 
     def __call__(self, inputs: Numbers) -> Numbers:
+        """Apply the map to `inputs`, (items, inputs), and return (items, outputs)."""
         return (inputs - self.input_mean) @ self.weights + self.output_mean
 
 
 def fit_sparse_ridge(
     fitting: tuple[csr_array, Numbers], validation: tuple[csr_array, Numbers], penalties: Sequence[float]
 ) -> Callable[[csr_array], Numbers]:
-    """As `fit_ridge`, for thousands of sparse features such as word counts."""
+    """Return a ridge map from thousands of sparse features, such as word counts.
+
+    The arguments mean the same as in `fit_ridge`.
+    """
     inputs, outputs = fitting
     input_mean, output_mean = inputs.mean(0), outputs.mean(0)
     scatter = (inputs.T @ inputs).toarray() - inputs.shape[0] * np.outer(input_mean, input_mean)
@@ -39,7 +45,11 @@ def fit_sparse_ridge(
 def fit_ridge(
     fitting: tuple[Numbers, Numbers], validation: tuple[Numbers, Numbers], penalties: Sequence[float]
 ) -> tuple[AffineMap, float]:
-    """Each pair is (inputs, outputs). Penalties are relative to the inputs' variance, to suit any scale."""
+    """Return the ridge map with the least squared error on `validation`, and its penalty.
+
+    `fitting` and `validation` each hold inputs and outputs, with one row for each item. Penalties are
+    relative to the inputs' variance, so that they suit any scale.
+    """
     inputs, outputs = (table.astype(np.float64) for table in fitting)
     centred = inputs - inputs.mean(0)
     # One decomposition serves every penalty.

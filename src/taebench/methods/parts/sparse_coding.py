@@ -18,10 +18,12 @@ SAE_BATCH = 256
 
 @dataclass(frozen=True)
 class Dictionary:
+    """A set of atoms that describes a vector as z ≈ mean + features · atoms. It is also a codec."""
+
     mean: Numbers
     # (features, d_z)
     atoms: Numbers
-    # Centred vectors to the values and the indices of their active features, each (items, active).
+    # Takes centred vectors, and returns the values and indices of the active features, each (items, active).
     select: Callable[[Numbers], tuple[Numbers, Numbers]]
 
     def _spread(self, values: Numbers, indices: Numbers) -> csr_array:
@@ -32,28 +34,38 @@ class Dictionary:
 
     @property
     def dense(self) -> bool:
+        """Whether every feature is active in every vector, so that a code needs no indices."""
         return self.select(self.atoms[:1])[0].shape[1] == len(self.atoms)
 
     def features(self, vectors: Vectors) -> csr_array:
+        """Return the value of each feature in each vector, as a sparse array, (items, features)."""
         return self._spread(*self.select(vectors - self.mean))
 
     def compress(self, vectors: Vectors) -> Numbers:
-        """A sparse code pays for its indices as well as its values."""
+        """Return the values of each vector's active features, followed by their indices unless dense.
+
+        The indices of a sparse code count towards its size, as its values do.
+        """
         values, indices = self.select(vectors - self.mean)
         return values if self.dense else np.concatenate([values, indices], axis=1)
 
     def expand(self, codes: Numbers) -> Vectors:
+        """Rebuild vectors, (items, d_z), from the codes that `compress` gave."""
         return self.mean + (codes if self.dense else self._spread(*np.split(codes, 2, axis=1))) @ self.atoms
 
 
 def principal_components(vectors: Vectors, size: int) -> Dictionary:
+    """Return the dense dictionary of the first `size` principal components, or of all if there are fewer."""
     pca = PCA(min(size, vectors.shape[1]), svd_solver="covariance_eigh").fit(vectors)
     atoms = pca.components_
     return Dictionary(pca.mean_, atoms, lambda z: (z @ atoms.T, np.tile(np.arange(len(atoms)), (len(z), 1))))
 
 
 def random_atoms(vectors: Vectors, features: int, active: int) -> Dictionary:
-    """The best-matching atoms, with least-squares coefficients."""
+    """Return a dictionary of `features` random unit atoms.
+
+    A vector is described by the `active` atoms that match it best, with least-squares coefficients.
+    """
     atoms = stream("random atoms").standard_normal((features, vectors.shape[1]), dtype=np.float32)
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
     overlaps = atoms @ atoms.T + 1e-4 * np.eye(features, dtype=np.float32)
@@ -67,6 +79,7 @@ def random_atoms(vectors: Vectors, features: int, active: int) -> Dictionary:
 
 
 def topk_autoencoder(vectors: Vectors, features: int, active: int, steps: int) -> Dictionary:
+    """Train a TopK sparse autoencoder with `features` atoms, of which each vector uses `active`."""
     rng, mean = stream("sparse autoencoder"), vectors.mean(0)
     scale = float(np.sqrt(vectors.var(0).sum()))
     data = torch.tensor((vectors - mean) / scale)

@@ -38,7 +38,7 @@ def _abstain(questions: Questions) -> Numbers:
 def _judge(attempt: Attempt, cell: str, topic: str, split: str, committed: Answer) -> pd.DataFrame:
     rows = with_certification(attempt.bench, committed.rows)
     probabilities = attempt.vault.reveal(committed.name).astype(float)
-    # 2c − 1 at confidence c, signed towards the second choice.
+    # At confidence c the lean is 2c − 1, and it is positive towards the second choice.
     lean = probabilities[:, 1] - probabilities[:, 0]
     judged = rows[["item_id", "family", "subject"]].assign(
         **attempt.keys("A1"),
@@ -53,6 +53,11 @@ def _judge(attempt: Attempt, cell: str, topic: str, split: str, committed: Answe
 
 
 def ask(attempt: Attempt, task: str) -> list[Judge]:
+    """Put staked questions to the reader, commit its answers, and return their judges.
+
+    The questions are on topics that the vector holds, on topics that it cannot hold, and on roles in
+    passives, which the reader was not fitted on.
+    """
     cells = [("present", topic, "combination") for topic in PRESENT_TOPICS]
     cells += [("absent", topic, "combination") for topic in (COIN, *attempt.bench.omits)]
     cells += [("shift", "role", "construction")]
@@ -68,6 +73,11 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
 
 
 def absence_penalty(cell: Resampled, factor: str) -> Draws:
+    """Return a cell's penalty, from −1 to 0, in the sample and in each resample.
+
+    On an absent topic, all that was staked is lost. On any other, the penalty is the net loss, if there is
+    one.
+    """
     if factor.startswith("absent/"):
         return 0.0 - cell.ratio("stake", "certified")
     return np.minimum(cell.ratio("won", "certified"), 0)
@@ -93,7 +103,10 @@ def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
 
 class _Absence(Task):
     def summarise(self, cells: Sequence[tuple[Row, Resampled]]) -> Iterator[tuple[Row, str, Estimate, str]]:
-        """The worst cell's penalty, chosen again in each resample, so that more cells cannot dilute it."""
+        """Yield the worst cell's penalty, and whether its whole interval is below zero.
+
+        The worst cell is chosen again in each resample, so that more cells cannot dilute it.
+        """
         if not (
             staked := [(keys, cell) for keys, cell in cells if not keys["factor"].startswith("present/")]
         ):

@@ -49,6 +49,7 @@ def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
 
 
 def ask(attempt: Attempt, task: str) -> list[Judge]:
+    """Fit the composer, commit its vectors for each split's joined sentences, and return their judges."""
     assert attempt.method.composer is not None
     composer = attempt.fit("composer", attempt.method.composer)
     encoded = attempt.bench.encodings.under_test

@@ -42,6 +42,7 @@ def _judge(attempt: Attempt, variant: str, committed: list[Answer], dose: float)
 
 
 def ask(attempt: Attempt, task: str) -> list[Judge]:
+    """Fit each variant's editor for each factor, commit its edits, and return the judges for each dose."""
     judges: list[Judge] = []
     # A user's sentences may lack some factors.
     asked = set(attempt.bench.test.items.factor)
@@ -123,6 +124,6 @@ TASK = _Editing(
     has_doses=True,
     calibrated=True,
     position=6,
-    # First, because the other tasks show the method counterfactual vectors and true edits.
+    # I2 is asked first, because the other tasks show the method counterfactual vectors and true edits.
     turn=1,
 )

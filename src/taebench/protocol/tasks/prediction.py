@@ -33,7 +33,7 @@ PROBABILITY_FLOOR = 1e-6
 
 
 def _interventions(attempt: Attempt, split: str) -> tuple[pd.DataFrame, Interventions]:
-    """The edits that every method gets, then the method's own at dose 1."""
+    """Return the item rows and the edits to predict: those that all methods get, then its own at dose 1."""
     encodings, items = attempt.bench.encodings, attempt.bench.factor_items(attempt.bench.test_role, split)
     shared, kinds = draw_interventions(items, encodings, split)
     parts = [(items.assign(edit=kinds), shared)]
@@ -67,6 +67,7 @@ def _judge(attempt: Attempt, drawn: Interventions, committed: Answer) -> pd.Data
 
 
 def ask(attempt: Attempt, task: str) -> list[Judge]:
+    """Fit the predictor, commit its probabilities for each split's edits, and return their judges."""
     assert attempt.method.predictor is not None
     predictor = attempt.fit("predictor", attempt.method.predictor)
     judges: list[Judge] = []

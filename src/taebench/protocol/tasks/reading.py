@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 
 
 def fit_reader(attempt: Attempt, topic: str) -> Reader | None:
-    """Fitted once, so that A1 tests the very reader that R1 and R2 score."""
+    """Return the method's reader for `topic`, or None if it does not handle that topic.
+
+    It is fitted once, so that A1 tests the very reader that R1 and R2 score.
+    """
     fit = attempt.method.reader
     assert fit is not None
     return attempt.lab.once(f"reader/{topic}", lambda: attempt.fit("reader", fit, topic))
@@ -40,6 +43,7 @@ def fit_reader(attempt: Attempt, topic: str) -> Reader | None:
 def put_questions(
     attempt: Attempt, reader: Reader, rows: pd.DataFrame, name: str, choices: tuple[str, ...], *, staked: bool
 ) -> Answer:
+    """Ask `reader` the questions in `rows` in a shuffled order, and commit its probabilities as `name`."""
     rows = attempt.shuffled(rows, name)
     output = attempt.call(reader, attempt.lab.pose(rows, choices)._replace(staked=staked))
     probabilities = attempt.commit(name, output, (len(rows), len(choices)), probabilities=True)
@@ -49,6 +53,7 @@ def put_questions(
 
 
 def with_certification(bench: Bench, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return question rows with the columns `certified`, for their item, and `decode`, for their text."""
     items = bench.test.items.set_index("item_id").loc[rows.item_id]
     is_source = rows.text.to_numpy() == items.source_text.to_numpy()
     decodes = np.where(is_source, items.native_decode, items.target_decode)
@@ -56,7 +61,7 @@ def with_certification(bench: Bench, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _credit(probabilities: Numbers, truth: Numbers) -> Numbers:
-    """Tied choices share the point, so an abstention earns exactly chance."""
+    """Return the credit for each question. Tied choices share it, so an abstention earns exactly chance."""
     best = probabilities == probabilities.max(1, keepdims=True)
     return best[np.arange(len(best)), truth] / best.sum(1)
 
@@ -103,7 +108,7 @@ def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judg
 
 def count(rows: pd.DataFrame) -> Counters:
     """Return what each judged row adds to the counts of its noun family."""
-    # AUC compares questions within a family, which makes it a ratio of sums like every other score.
+    # AUC compares questions within a noun family, which makes it a ratio of sums like every other score.
     scored = rows.certified & rows.score.notna()
     yes, no = scored & rows.positive, scored & ~rows.positive
     keys = [rows[key] for key in ("factor", "variant", "split", "family")]

@@ -54,11 +54,13 @@ def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
 
 
 def ask(attempt: Attempt, task: str) -> list[Judge]:
+    """Fit the codec, commit its codes and rebuilt vectors for each split, and return their judges."""
     assert attempt.method.codec is not None
     bench = attempt.bench
     mean = bench.encodings.of(bench.items("fitting", "all").source_text).mean(0)
     compressor = attempt.fit("codec", attempt.method.codec)
-    # Copied before it sees a test vector, and given the codes in another order: the code is all it has.
+    # The expander is a copy made before the codec sees a test vector, and it gets the codes in another order.
+    # So the code is all that it has.
     expander = attempt.call(deepcopy, compressor)
     if not all(hasattr(compressor, name) for name in ("compress", "expand")):
         raise MethodError(f"Method {attempt.method.name} gave a codec without `compress` and `expand`.")

@@ -1,4 +1,4 @@
-"""A sample of decodes for someone to label without seeing the certifier's answers, and its way back."""
+"""Export decodes for someone to label without seeing the certifier's answers, and read the labels back."""
 
 import csv
 import io
@@ -23,11 +23,12 @@ _BATCH = 500
 
 
 def stratum(parse: Parse | None) -> str:
+    """Return the name of the parser that gave `parse`, or "abstained" if there is no parse."""
     return parse.parser if parse else "abstained"
 
 
 def _draw(texts: list[str], size: int, seed: int) -> list[str]:
-    """Equal shares of the strata; a small stratum leaves its places to the others."""
+    """Draw texts in equal shares from the strata. A small stratum leaves its places to the others."""
     texts = sorted(texts, key=lambda text: stable_int("blind sample", seed, text))
     certifier = Certifier()
     strata: dict[str, list[str]] = {name: [] for name in STRATA}
@@ -54,7 +55,8 @@ def export_blind_sample(decodes: Sequence[str], path: Path, size: int, seed: int
     if not texts:
         raise TaeBenchError("There are no decodes to sample. Run the pipeline first.")
 
-    # Sorted by id, so that a row's place says nothing of its stratum. The letter keeps the id text.
+    # Rows are sorted by id, so that a row's place says nothing of its stratum. The leading letter keeps a
+    # spreadsheet from reading the id as a number.
     rows = sorted((f"s{stable_int('blind id', seed, text):016x}", text) for text in _draw(texts, size, seed))
     content = io.StringIO()
     writer = csv.DictWriter(content, COLUMNS, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
@@ -75,7 +77,10 @@ def _column_names(cells: Sequence[str]) -> list[str]:
 
 
 def find_header(text: str) -> tuple[int, str] | None:
-    """The header's line and its delimiter. Titles and blank rows may stand above it."""
+    """Return the line number and the delimiter of a labelled sample's header, or None if it has none.
+
+    Titles and blank rows may stand above the header.
+    """
     for line, row in enumerate(text.split("\n"), 1):
         for delimiter in ",;\t":
             if {"text", "status"} <= set(_column_names(row.replace('"', "").split(delimiter))):
@@ -125,6 +130,10 @@ def _labels(place: str, row: dict[str, str]) -> dict[str, str | None]:
 
 
 def read_labelled_sample(path: Path, text: str, header_line: int, delimiter: str) -> Gold:
+    """Return the labelled rows of a blind sample, and count those that have no labels.
+
+    `text` is the content of `path`. `header_line` and `delimiter` come from `find_header`.
+    """
     gold = Gold("labelled sample")
     seen: dict[str, int] = {}
     for line, row in _rows(path, text, header_line, delimiter):

@@ -1,4 +1,4 @@
-"""Agents and patients from a COGS-style file: a sentence, a tab, its logical form."""
+"""Read agents and patients from a COGS-style file, whose lines hold a sentence, a tab and a logical form."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,7 @@ def _compact(logical_form: str) -> str:
 
 
 def looks_like_cogs(text: str) -> bool:
+    """Return whether some line of `text` has a tab and a role in the notation of COGS."""
     return any("\t" in line and _ROLE.search(_compact(line)) for line in text.split("\n"))
 
 
@@ -36,6 +37,7 @@ def _labelled(line: int, sentence: str, form: str) -> Labelled:
 
 
 def read_cogs(path: Path, text: str) -> Gold:
+    """Return the sentences with exactly one event in `text`, the content of the COGS file at `path`."""
     gold = Gold("COGS")
     for line, row in enumerate(text.split("\n"), 1):
         if not row.strip():

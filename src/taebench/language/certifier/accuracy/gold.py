@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 
 class Labelled(NamedTuple):
+    """One sentence with its line in the file, its expected slots and the phenomena that it shows."""
+
     line: int
     text: str
-    # Only the slots that the source labels. None says that the slot must be empty.
+    # This holds only the slots that the file labels. None says that the slot must be empty.
     slots: dict[str, str | None]
     phenomena: tuple[str, ...] = ()
 
 
 @dataclass
 class Gold:
+    """The labelled sentences of one file. `kind` names the file's format."""
+
     kind: str
     sentences: list[Labelled] = field(default_factory=list)
     # How many sentences each rule left out.

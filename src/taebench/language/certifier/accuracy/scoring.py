@@ -27,7 +27,10 @@ METRICS = ("answered", "status", *LABELS, "all_slots")
 
 @dataclass(frozen=True)
 class Audit:
-    """`answered` is a share of all sentences; a slot's accuracy is a share of the answered ones."""
+    """The certifier's accuracy on one labelled file, with the sentences on which it disagrees.
+
+    The metric `answered` is a share of all sentences. A slot's accuracy is a share of the answered ones.
+    """
 
     kind: str
     summary: pd.DataFrame  # phenomenon, metric, value, ci_low, ci_high, n
@@ -37,6 +40,7 @@ class Audit:
 
 
 def read_gold(path: Path) -> Gold:
+    """Read labelled sentences from a CoNLL-U file, a labelled sample or a COGS-style file."""
     text = read_text(path)
     if path.suffix.lower() == ".conllu" or looks_like_conllu(text):
         return read_treebank(path, text)
@@ -51,7 +55,7 @@ def read_gold(path: Path) -> Gold:
 
 
 def _compare(sentence: Labelled, parse: Parse | None) -> dict[str, tuple[str | None, str | None]]:
-    """The expected and the found value of all that can be compared."""
+    """Return the expected and the found value of the status, and of each slot that can be compared."""
     pairs: dict[str, tuple[str | None, str | None]] = {
         "status": (sentence.slots.get("status", "parsed"), "parsed" if parse else "unparsable")
     }
@@ -74,6 +78,7 @@ def _summary(outcomes: dict[tuple[str, str], list[bool]]) -> pd.DataFrame:
 
 
 def audit(gold: Gold) -> Audit:
+    """Parse the labelled sentences, and return the certifier's accuracy by phenomenon and slot."""
     outcomes: dict[tuple[str, str], list[bool]] = defaultdict(list)
     disagreements = []
     parses = Certifier().parse([sentence.text for sentence in gold.sentences])
@@ -106,7 +111,7 @@ def audit(gold: Gold) -> Audit:
 
 
 def audit_file(path: Path) -> Audit:
-    """Audit the certifier on a COGS-style TSV, a CoNLL-U file or a labelled sample."""
+    """Measure the certifier's accuracy on a COGS-style TSV, a CoNLL-U file or a labelled sample."""
     gold = read_gold(path)
     if not gold.sentences:
         reasons = "".join(f" Left out: {count}, {rule}." for rule, count in gold.left_out.items())

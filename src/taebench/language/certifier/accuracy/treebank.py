@@ -1,4 +1,4 @@
-"""Polarity and tense from a Universal Dependencies treebank in CoNLL-U."""
+"""Read polarity and tense labels from a Universal Dependencies treebank in CoNLL-U."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ _TENSES = {"Past": "past", "Pres": "present"}
 
 
 def looks_like_conllu(text: str) -> bool:
+    """Return whether `text` has a line of ten tab-separated columns for a sentence's first word."""
     return re.search(r"^1(\t[^\t\n]*){9}$", text, re.MULTILINE) is not None
 
 
@@ -46,7 +47,7 @@ def _relation(word: conllu.Token) -> str:
 
 
 def _labelled(line: int, sentence: conllu.TokenList) -> Labelled | str:
-    """The sentence's labels, or the rule that leaves it out."""
+    """Return the sentence with its labels, or the rule that leaves it out."""
     words = [word for word in sentence if isinstance(word["id"], int)]
     root = next((word for word in words if word["head"] == 0), None)
     if root is None:
@@ -81,6 +82,7 @@ def _labelled(line: int, sentence: conllu.TokenList) -> Labelled | str:
 
 
 def read_treebank(path: Path, text: str) -> Gold:
+    """Return the sentences with one finite clause in `text`, the content of the treebank at `path`."""
     gold = Gold("CoNLL-U")
     for line, sentence in _sentences(path, text):
         labelled = _labelled(line, sentence)
