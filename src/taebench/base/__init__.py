@@ -1,1 +1,1 @@
-"""Files, tables, YAML, seeds, errors and jobs. Nothing here knows the benchmark."""
+"""Helpers for files, tables, YAML, git, seeds, errors and jobs. None of them knows about the benchmark."""

@@ -27,11 +27,12 @@ def member_modules(package: str, variable: str) -> list[str]:
 
 
 class Table(Mapping[str, Member]):
-    """Everything of one sort, by name. A file under `package` joins by assigning `variable`.
+    """A mapping of names to members of one sort, such as tasks, which it finds in the files of a package.
 
-    Members have a `name` and a `position`, and come in the order of their positions. They are imported on
-    first use. A stage that reaches a table depends on all of its members, unless it names some of them.
-    With `whole`, it always depends on all.
+    A file under `package` joins by assigning its member to `variable`. Members have a `name` and a
+    `position`, and come in the order of their positions. They are imported on first use. A stage that reaches
+    a table depends on all of its members, unless it names some of them. With `whole`, it always depends on
+    all.
     """
 
     def __init__(self, package: str, variable: str, *, whole: bool = False) -> None:

@@ -8,5 +8,5 @@ class TaeBenchError(Exception):
 
 
 def first_few(names: Sequence[str], shown: int = 3) -> str:
-    """Return the first names, and a count of the rest, for a message."""
+    """Join the first `shown` names for a message, and add a count of the rest."""
     return ", ".join(names[:shown]) + f" and {len(names) - shown} more" * (len(names) > shown)

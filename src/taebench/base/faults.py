@@ -1,4 +1,4 @@
-"""Faults that are the user's or the machine's end in a message. Only our own end in a traceback."""
+"""Show faults of the user or the machine as a message. Only our own bugs end in a traceback."""
 
 import errno
 import sys
@@ -12,12 +12,14 @@ _OUT_OF_ROOM = ("No space left on device", "Disk quota exceeded", "File too larg
 
 
 def is_out_of_room(error: BaseException) -> bool:
+    """Return whether an error comes from a full disk, a quota or a limit on the size of files."""
     codes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return getattr(error, "errno", None) in codes or any(words in str(error) for words in _OUT_OF_ROOM)
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Exit with a message and no traceback if the block raises a `TaeBenchError` or fills the disk."""
     try:
         yield
     except TaeBenchError as error:

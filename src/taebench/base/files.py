@@ -1,4 +1,4 @@
-"""Atomic writes, and bytes that depend on nothing but the content."""
+"""Read, hash and atomically write files. The bytes that are written depend only on the content."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ MAX_TEXT_BYTES = 50_000_000
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path` that replaces it only if the block succeeds."""
+    """Yield a temporary path to write to, which replaces `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
     try:
@@ -26,11 +26,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write text atomically as UTF-8, and create the parent folders if needed."""
     with replacing(path) as draft:
         draft.write_bytes(text.encode())
 
 
 def require_file(path: Path, max_bytes: int) -> None:
+    """Raise a `TaeBenchError` unless `path` exists and has at most `max_bytes` bytes."""
     try:
         size = path.stat().st_size
     except OSError as error:
@@ -42,7 +44,7 @@ def require_file(path: Path, max_bytes: int) -> None:
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """A user's UTF-8 file, with or without a byte-order mark."""
+    """Return the text of a user's UTF-8 file, which may start with a byte-order mark."""
     require_file(path, max_bytes)
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -54,7 +56,7 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def require_version(path: Path, found: Any, newest: int) -> None:
-    """Of a stored format."""
+    """Raise a `TaeBenchError` if a file's format version, `found`, is above the `newest` that we read."""
     if isinstance(found, int) and found > newest:
         raise TaeBenchError(
             f"{path}: format version {found} is newer than this TAE-Bench reads ({newest}). Upgrade it."
@@ -62,17 +64,21 @@ def require_version(path: Path, found: Any, newest: int) -> None:
 
 
 def canonical_json(value: Any) -> str:
+    """Return `value` as JSON with sorted keys and a fixed layout, so that its hash is stable."""
     return json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write `value` atomically as canonical JSON."""
     write_text(path, canonical_json(value))
 
 
 def sha256_of_json(value: Any) -> str:
+    """Return the SHA-256 of a value's canonical JSON, in hexadecimal."""
     return hashlib.sha256(canonical_json(value).encode()).hexdigest()
 
 
 def digest_of_file(path: Path, algorithm: str = "sha256") -> str:
+    """Return the hash of a file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()

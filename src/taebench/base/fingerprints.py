@@ -1,6 +1,6 @@
-"""A hash of what a source file does, blind to its comments, docstrings and formatting.
+"""Hash what a source file does, and ignore its comments, docstrings and formatting.
 
-It uses only the standard library, and gives the same hash on Python 3.11 to 3.13.
+This module uses only the standard library, and gives the same hash on Python 3.11 to 3.13.
 """
 
 import ast
@@ -16,17 +16,20 @@ _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*"|\w+|[<>=!|:~-]+?(?=--)|[<>=!|:~-]+|\S)""", re.S
 )
 _TEMPLATE_COMMENT = re.compile(r"\{#.*?#\}\n?", re.S)
-# Such as the prefix of u"text".
+# These fields of a syntax node only say how the code is spelled, such as the prefix of u"text".
 _SPELLING_FIELDS = ("kind", "type_comment", "type_ignores")
 
 
 def _does_nothing(node: Any) -> bool:
-    """Whether it is a docstring, `...` or `pass`."""
+    """Return whether a syntax node is a docstring, `...` or `pass`."""
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
 def _pieces(text: ast.JoinedStr) -> list[Any]:
-    """An f-string's parts. Versions of Python cut its literal text in different places."""
+    """Return an f-string's parts, with adjacent literal text joined.
+
+    Versions of Python cut that text in different places.
+    """
     pieces: list[Any] = []
     for is_literal, nodes in groupby(text.values, lambda node: isinstance(node, ast.Constant)):
         alike: list[Any] = list(nodes)

@@ -10,7 +10,7 @@ from pathlib import Path
 def _output(arguments: Iterable[str], cwd: Path, given: bytes | None = None) -> bytes | None:
     if not shutil.which("git"):
         return None
-    # Otherwise a killed `git status` can leave the index locked.
+    # Without this option, a killed `git status` can leave the index locked.
     command = ["git", "--no-optional-locks", *arguments]
     done = subprocess.run(command, cwd=cwd, input=given, capture_output=True, check=False)
     return done.stdout if done.returncode == 0 else None

@@ -1,4 +1,4 @@
-"""Find a project's root, and the name that a profile has in it. Quick to import."""
+"""Find a project's root, and the name that a profile has in it. This module is quick to import."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from taebench.base.errors import TaeBenchError
 
 
 def find_root(start: Path = Path()) -> Path:
+    """Return the nearest folder at or above `start` that has dvc.yaml and evidence/."""
     for folder in (start := start.resolve(), *start.parents):
         if (folder / "dvc.yaml").is_file() and (folder / "evidence").is_dir():
             return folder
@@ -16,7 +17,10 @@ def find_root(start: Path = Path()) -> Path:
 
 
 def profile_of(root: Path, profile: str) -> str:
-    """`default` stands for the root's own, whatever its parameters call it."""
+    """Return the name of a profile of the project at `root`, or raise an error if it has no such profile.
+
+    `default` stands for the profile of the root's own params.yaml, whatever that file calls it.
+    """
     from taebench.base.yaml_files import lookup, read_yaml
 
     own = str(lookup(read_yaml(root / "params.yaml"), "profile"))

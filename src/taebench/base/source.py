@@ -40,7 +40,7 @@ _LINKS = (ast.Import, ast.ImportFrom, ast.Call)
 
 @cache
 def _syntax(source: Path) -> list[ast.AST]:
-    """Its nodes, without those that only a type checker runs."""
+    """Return a file's import and call nodes, without those that only a type checker runs."""
     body = ast.parse(source.read_bytes(), source).body
     running = (node for node in body if getattr(getattr(node, "test", None), "id", "") != "TYPE_CHECKING")
     return [inner for node in running for inner in ast.walk(node) if isinstance(inner, _LINKS)]
@@ -65,7 +65,7 @@ def imported_names(source: Path) -> list[str]:
 
 @cache
 def _tables(source: Path) -> list[tuple[list[str], bool]]:
-    """The modules of each `Table` that the file makes, and whether it is `whole`."""
+    """Return, for each `Table` that a file makes, its member modules and whether it is `whole`."""
     return [
         (member_modules(*map(ast.literal_eval, node.args)), bool(node.keywords))
         for node in _syntax(source)

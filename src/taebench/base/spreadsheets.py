@@ -1,6 +1,6 @@
-"""Cells that a spreadsheet leaves as text."""
+"""Keep a spreadsheet from running exported text as a formula."""
 
 
 def as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking "=1+1" for a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would take for a formula, such as "=1+1"."""
     return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

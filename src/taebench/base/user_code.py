@@ -28,7 +28,10 @@ _distributions = cache(packages_distributions)
 
 
 class _Late(BaseException):
-    """No Exception, so that a loop with `except Exception` does not swallow it."""
+    """Raised when the time limit passes.
+
+    It is not an `Exception`, so that a loop with `except Exception` does not swallow it.
+    """
 
 
 def _interrupt(*_: Any) -> None:
@@ -55,7 +58,7 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
 
 
 def _place(error: BaseException) -> str:
-    """The innermost line of the user's own, or else the innermost line."""
+    """Name the innermost line of the user's own code in a traceback, or else its innermost line."""
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno))
@@ -67,7 +70,10 @@ def _place(error: BaseException) -> str:
 
 @contextmanager
 def guarded(who: str, seconds: float | None, kind: type[TaeBenchError] = TaeBenchError) -> Iterator[None]:
-    """Turn an error or a hang in the block into a `kind` that names the line."""
+    """Turn an error or a hang in the block into an error of type `kind` that names the user's line.
+
+    `who` is the subject of the message, and `seconds` is the time limit, if there is one.
+    """
     try:
         with _time_limit(seconds):
             yield
@@ -82,7 +88,10 @@ def guarded(who: str, seconds: float | None, kind: type[TaeBenchError] = TaeBenc
 
 
 def run_file(path: Path, seconds: float = LOADING_SECONDS) -> dict[str, Any]:
-    """The names that it defines. It may import modules that lie beside it."""
+    """Run a user's Python file, and return the names that it defines.
+
+    It may import modules that lie beside it, and it is stopped after `seconds`.
+    """
     require_file(path, MAX_SOURCE_BYTES)
     if path.suffix != ".py":
         raise TaeBenchError(f"{path}: not a Python file.")
@@ -100,7 +109,7 @@ def _imports(path: Path) -> set[str]:
 
 
 def own_files(path: Path) -> list[Path]:
-    """`path`, and the modules and packages beside it that it reaches by import."""
+    """Return `path` and the files of the modules and packages beside it that it reaches by import."""
     found, pending = set[Path](), [path]
     while pending:
         if (file := pending.pop()) not in found and file.is_file():
@@ -113,7 +122,7 @@ def own_files(path: Path) -> list[Path]:
 
 
 def packages_of(files: list[Path]) -> dict[str, str]:
-    """The version of each installed distribution that the files import."""
+    """Return the version of each installed distribution that the files import, apart from TAE-Bench."""
     names = {name for file in files for name in _imports(file)} - sys.stdlib_module_names - {PACKAGE.name}
     owners = _distributions() if names else {}
     return {owner: version(owner) for name in names for owner in owners.get(name, ())}

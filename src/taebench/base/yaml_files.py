@@ -1,4 +1,4 @@
-"""YAML that people edit, with errors that name the file, the line and the cause."""
+"""Read YAML that people edit, with errors that name the file, the line and the cause."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -16,16 +16,16 @@ from taebench.base.files import read_text, require_version
 Model = TypeVar("Model", bound=BaseModel)
 
 
-# Of parameters and of claims.
+# This is the format version of both params.yaml and the claim files.
 YAML_VERSION = 1
 MAX_YAML_BYTES = 2_000_000
 MAX_DEPTH = 32
-# With every alias written out.
+# Values are counted as if every alias were written out.
 MAX_VALUES = 500_000
 
 
 def _check_limits(path: Path, text: str) -> None:
-    """On the stream of events, before anything is built from it."""
+    """Refuse YAML that is too deep or too large, from the parser's events, before anything is built."""
     values, opened, size_of_anchor = 0, list[tuple[str, int]](), dict[str, int]()
     for event in YAML(typ="safe").parse(text):
         if isinstance(event, events.CollectionStartEvent):
@@ -48,7 +48,7 @@ def _parsed(path: Path, text: str) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
-    """With the parser that DVC uses, so that both read the same values."""
+    """Return a YAML file's content. The parser is the one that DVC uses, so both read the same values."""
     try:
         return deepcopy(_parsed(path, read_text(path, MAX_YAML_BYTES)))
     except (YAMLError, ValueError) as error:
@@ -58,14 +58,14 @@ def read_yaml(path: Path) -> Any:
 
 
 def lookup(document: Any, dotted: str) -> Any:
-    """None where the key is missing."""
+    """Return the value under a dotted key, such as "cohorts.seed", or None if the key is missing."""
     for key in filter(None, dotted.split(".")):
         document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
 def _line(node: Any, keys: Sequence[str | int]) -> int:
-    """Of the deepest of `keys` that the file has."""
+    """Return the line number of the deepest of the nested `keys` that the file has."""
     line = 0
     for key in keys:
         try:
@@ -76,6 +76,7 @@ def _line(node: Any, keys: Sequence[str | int]) -> int:
 
 
 def load_yaml(path: Path, model: type[Model], section: str = "") -> Model:
+    """Validate a YAML file, or its dotted `section`, as `model`. An error names each fault's line."""
     require_version(path, lookup(values := read_yaml(path), "version"), YAML_VERSION)
     try:
         return model.model_validate(lookup(values, section))

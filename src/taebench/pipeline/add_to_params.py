@@ -1,4 +1,4 @@
-"""Bring a user's file into the project, and list it in the parameters with their comments intact."""
+"""Add a user's file to the project, and list it in params.yaml without losing the comments there."""
 
 import io
 import re
@@ -15,7 +15,10 @@ from taebench.base.yaml_files import lookup, read_yaml
 
 
 def brought_in(root: Path, files: Sequence[Path], folder: Path) -> Path:
-    """The first file, from the root. Files outside the project are copied into `folder`, for git to keep."""
+    """Make `files` part of the project, and return the path of the first one from `root`.
+
+    If the first lies outside the project, they are all copied into `folder`, so that git can keep them.
+    """
     main, *_ = sources = [file.resolve() for file in files]
     if main.is_relative_to(root.resolve()):
         return main.relative_to(root.resolve())
@@ -31,7 +34,7 @@ def brought_in(root: Path, files: Sequence[Path], folder: Path) -> Path:
 
 
 def list_file(params: Path, section: str, name: str, file: Path) -> bool:
-    """Returns whether it was listed already."""
+    """List `file` in params.yaml under `section.name`, and return whether it was listed already."""
     # DVC would read these as a variable of its own.
     if re.search(r"\$\{|[\n\\]", path := file.as_posix()):
         raise TaeBenchError(f"{file}: DVC cannot track a file of this name. Rename it.")

@@ -1,4 +1,7 @@
-"""The authored codes as substrates. They have no checkpoint: their settings make them anew in seconds."""
+"""Open the authored codes as substrates.
+
+They have no checkpoint, because their settings make them anew in seconds.
+"""
 
 from collections.abc import Container, Iterator
 

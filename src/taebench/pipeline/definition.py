@@ -1,4 +1,4 @@
-"""Writes the dvc.yaml of each profile, and of a study that `taebench init` makes."""
+"""Write the dvc.yaml of each profile, and of a project that `taebench init` makes."""
 
 import io
 from collections.abc import Sequence
@@ -30,9 +30,9 @@ HEADER = "# Written by `make pipeline` from src/taebench/pipeline/definition.py.
 STUDY = "study"
 _STUDY_HEADER = "# Written by `taebench init`. Substrates, methods and sentences go in params.yaml.\n"
 _ENVIRONMENT = " ".join(f"{name}={value}" for name, value in KEEP_MEMORY.items())
-# This checkout's source and environment, whether or not the environment is activated.
+# This command uses the checkout's source and environment, whether or not the environment is activated.
 PYTHON = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH" python'
-# The active environment's TAE-Bench, or else the one that made the study.
+# This command uses the active environment's TAE-Bench, or else the one that made the project.
 _INSTALLED = f'{_ENVIRONMENT} PATH="$PATH:{LINKS}" taebench-stage'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
 PROFILES = ("default", "full", "sonar", "final")
@@ -78,7 +78,7 @@ def _stage(
     params: Sequence[str] = (),
     code: str = "",
 ) -> dict[str, Any]:
-    """`pipeline` puts the interpreter in front of its command."""
+    """Return one stage's definition. `pipeline` later puts the interpreter in front of its command."""
     return {
         "cmd": " ".join([script, "${profile}", *arguments]),
         **({"params": list(params)} if params else {}),
@@ -112,7 +112,10 @@ def _on_each_substrate(script: str, *arguments: str, **fields: Any) -> dict[str,
 
 
 def _preparation(profile: str) -> Stages:
-    """SONAR is looked for first, and a user's sentences are read, so that a fault in either costs seconds."""
+    """Return the stages that come before the methods run, up to the making of the checkpoints.
+
+    SONAR is looked for and a user's sentences are read first, so that a fault in either costs seconds.
+    """
     sections, checked = sections_of(profile), _data("check")
     checkpoints = {kind.stage: _checkpoint(kind) for kind in KINDS.values() if kind.name in sections}
     source = PIN.as_posix() if profile == STUDY else "src/taebench"
@@ -164,7 +167,7 @@ def _preparation(profile: str) -> Stages:
 
 
 def _all_in_one(family: str) -> list[str]:
-    """The outputs of a stage that encodes, certifies, decodes and scores."""
+    """Return the outputs of a stage that encodes, certifies, decodes and scores."""
     made = [*_both(f"encode/{EACH}"), *_both(f"certify/{EACH}"), *_data(f"decode/{EACH}/{family}")]
     return made + _records(f"score/{EACH}")
 
@@ -188,7 +191,7 @@ def _comparison() -> Stages:
 
 
 def _brought() -> Stages:
-    """A user's methods and sentences. Each has one stage, which covers all the substrates."""
+    """Return the stages for a user's methods and sentences. Each has one, for all the substrates."""
     benches = [f"{WORK}/calibrate/data/passed", *_data("cohorts")]
     benches += [f"{WORK}/{parent}" for parent in ("train", "encode", "certify")]
     shared = ["bootstrap", "evaluation", "substrates"]
@@ -244,7 +247,10 @@ def _benchmark(profile: str) -> Stages:
 
 
 def _studies(profile: str) -> Stages:
-    """One stage covers all of a study's substrates, so it depends on the folders that hold them all."""
+    """Return a stage for each study.
+
+    One stage covers all of a study's substrates, so it depends on the folders that hold them all.
+    """
     sources = {
         "substrate": [],
         "cohorts": _data("cohorts"),
@@ -303,6 +309,7 @@ def _params_file(profile: str) -> str:
 
 
 def pipeline(profile: str = "default") -> dict[str, Any]:
+    """Return the content of a profile's dvc.yaml. `STUDY` stands for a project from `taebench init`."""
     stages = _preparation(profile) | (
         _comparison() if profile == "final" else _benchmark(profile) | _brought()
     )
@@ -327,6 +334,7 @@ def pipeline(profile: str = "default") -> dict[str, Any]:
 
 
 def pipeline_text(profile: str = "default") -> str:
+    """Return a profile's dvc.yaml as text, under a comment that says what wrote it."""
     yaml, text = YAML(), io.StringIO()
     yaml.width = 1000
     yaml.representer.ignore_aliases = lambda _: True

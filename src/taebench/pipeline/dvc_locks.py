@@ -20,7 +20,10 @@ def _is_valid_lock(path: Path) -> bool:
 
 
 def repair_locks(root: Path, folder: Path = Path()) -> None:
-    """`folder` holds a pipeline's dvc.lock."""
+    """Remove DVC's rwlock if it is unreadable, and restore an invalid dvc.lock from git.
+
+    `folder` is the folder under `root` that holds the pipeline's dvc.lock.
+    """
     rwlock, lock = root / ".dvc/tmp/rwlock", root / folder / "dvc.lock"
     if rwlock.exists():
         try:

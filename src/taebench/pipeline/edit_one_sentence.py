@@ -27,7 +27,7 @@ from taebench.protocol.own_items import editors_among, with_items
 
 
 def methods_of(root: Path, profile: str) -> dict[str, Method]:
-    """The built-in methods, and the submissions that load."""
+    """Return a profile's built-in methods and those of its submissions that load, by name."""
     path = root / params_file(profile, root)
     methods = built_in_of(path)
     for name, listed in (lookup(read_yaml(path), "submissions") or {}).items():
@@ -47,6 +47,10 @@ def _by_rule(text: str, factor: str) -> str:
 
 
 def one_item(text: str, factor: str, target: str | None = None) -> pd.DataFrame:
+    """Return a table of one test item that edits `factor` in `text`.
+
+    `target` is the edited sentence. Without it, `text` must be in the grammar, which then writes the target.
+    """
     if factor not in FACTORS:
         raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(FACTORS)}.")
     text = checked_text(text, "The sentence")
@@ -60,7 +64,10 @@ def one_item(text: str, factor: str, target: str | None = None) -> pd.DataFrame:
 def edit_item(
     bench: Bench, item: pd.DataFrame, methods: Sequence[Method], doses: Sequence[float], seed: int
 ) -> pd.DataFrame:
-    """A row for each editor and dose. A method that fails has one row, with its `failure`."""
+    """Edit one item with each of the methods' editors, and return a judged row for each editor and dose.
+
+    A method that fails has one row, with its `failure`.
+    """
     bench, editors = with_items(bench, item), editors_among(methods)
     settings = EvaluationSettings(seed=seed, refit_draws=1)
     cells = cells_for(["I2"], [PRIMARY_SPLIT], doses)

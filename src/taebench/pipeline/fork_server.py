@@ -1,7 +1,7 @@
-"""A process that imports the large libraries once, and forks itself for each stage of a pipeline.
+"""The fork server, which imports the large libraries once and forks itself for each stage of a pipeline.
 
-Those imports take longer than most stages' work. It holds none of our code, and lives only as long as
-`taebench repro` does. A stage that finds no such process imports them itself, with the same results.
+Those imports take longer than most stages' work. The server holds none of our code, and lives only as long as
+`taebench repro` does. A stage that finds no server imports the libraries itself, with the same results.
 """
 
 import gc
@@ -32,8 +32,8 @@ KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "
 
 @contextmanager
 def serving() -> Iterator[dict[str, str]]:
-    """Yields the environment variables by which stages find it."""
-    # Elsewhere, and once CUDA has been looked for, a fork is not safe.
+    """Run the fork server during the block, and yield the environment variables by which stages find it."""
+    # A fork is not safe off Linux, or once CUDA has been looked for, so there no server starts.
     if sys.platform != "linux" or Path("/dev/nvidiactl").exists():
         yield {}
         return
@@ -53,7 +53,10 @@ def serving() -> Iterator[dict[str, str]]:
 
 
 def run_there(command: list[str]) -> int | str | None:
-    """The stage's exit status, or None if no warm process of this environment took it."""
+    """Run a stage in the fork server, and return its exit status, or a message if it was killed.
+
+    Return None if no fork server of this environment took the stage.
+    """
     if os.environ.get(f"{_ADDRESS}_FOR") != sys.prefix:
         return None
     request = {"command": command, "cwd": str(Path.cwd()), "path": sys.path, "environ": dict(os.environ)}

@@ -1,4 +1,4 @@
-"""How DVC starts a stage. Quick to import."""
+"""Start a stage when DVC calls its script. This module is quick to import."""
 
 import gc
 import sys
@@ -11,6 +11,7 @@ from taebench.pipeline import fork_server as warm
 
 
 def run_stage(script: str, *arguments: str) -> None:
+    """Run the stage `script` in this process, under a lock that keeps a second copy of it waiting."""
     from filelock import FileLock
 
     with plain_errors():
@@ -25,7 +26,10 @@ def run_stage(script: str, *arguments: str) -> None:
 
 
 def launch(*script: str) -> None:
-    """Without `script`, the first argument on the command line names it."""
+    """Run a stage in the fork server if there is one, and otherwise in this process.
+
+    Its arguments come from the command line. Without `script`, the first of them names the stage.
+    """
     command = [*script, *sys.argv[1:]]
     if (status := warm.run_there(command)) is not None:
         sys.exit(status)

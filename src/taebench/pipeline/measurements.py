@@ -1,4 +1,4 @@
-"""The record of a study on one substrate."""
+"""Write the record of a study on one substrate."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,6 +19,10 @@ def record_measurements(
     details: dict[str, Any],
     **fields: Any,
 ) -> None:
+    """Record a study's measurements as one run, with their counts and examples.
+
+    `details` and `fields` go into the record.
+    """
     found = list(found)
     tables = {"measurements": (table := as_table(found))}
     for name, field in (("counts-measurements", "counts"), ("examples", "examples")):

@@ -1,4 +1,4 @@
-"""A new study: a git and DVC project that runs the installed package."""
+"""Create a project: a git and DVC repository that runs the installed package."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,10 @@ from taebench.pipeline.starter.templates import starting_files
 
 
 def create_study(folder: Path, *, small: bool = True) -> None:
+    """Create a project in a new or empty folder, and commit its starting files.
+
+    With `small`, its sizes are for trying things out.
+    """
     if folder.exists() and (not folder.is_dir() or {path.name for path in folder.iterdir()} - {".venv"}):
         raise TaeBenchError(f"{folder}: is there already, and is no empty folder. Nothing was changed.")
     try:

@@ -1,20 +1,24 @@
-"""Which of a pipeline's stages can run side by side. One `dvc repro` runs only one at a time."""
+"""Work out which of a pipeline's stages can run side by side. One `dvc repro` runs only one at a time."""
 
 from pathlib import Path
 
 import networkx as nx
 
-# By how their names begin. A substrate's stages of the first wave form a chain; the second's are all apart.
+# A wave lists how the names of its stages begin. A substrate's stages in the first wave form a chain, and
+# those in the second are independent of each other.
 _WAVES = (
     ("train-", "encode@", "certify@", "decode-", "calibrate", "sensitivity", "audit"),
     ("score@", "study-", "replicate@", "compare@"),
 )
-# Stages to run in order. The lanes of one step touch none of each other's files.
+# A lane is a list of stages to run in order. The lanes of one step touch none of each other's files.
 Lane = list[str]
 
 
 def stage_graph(root: Path, pipeline: str) -> "nx.DiGraph[str]":
-    """Edges lead from a stage to those that need it. It is empty if every stage is up to date."""
+    """Return the graph of the stages in the dvc.yaml `pipeline`, or an empty one if all are up to date.
+
+    Edges lead from a stage to those that need it.
+    """
     from dvc.repo import Repo
 
     graph: nx.DiGraph[str] = nx.DiGraph()
@@ -27,7 +31,11 @@ def stage_graph(root: Path, pipeline: str) -> "nx.DiGraph[str]":
 
 
 def steps(graph: "nx.DiGraph[str]", jobs: int) -> list[list[Lane]]:
-    """Each step waits for the one before. What comes after the last wave is left out."""
+    """Divide the stages into steps, each a list of lanes that can run side by side.
+
+    Each step waits for the one before. Independent stages share `jobs` lanes. The stages that come after the
+    last wave are left out.
+    """
     order = list(nx.lexicographical_topological_sort(graph))
     found: list[list[Lane]] = []
     planned: set[str] = set()

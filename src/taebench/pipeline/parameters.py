@@ -26,7 +26,7 @@ from taebench.substrates.sonar.settings import RESERVED_NAME
 # Names become folders, DVC stage names and words of a command.
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*$")]
 
-# Without the baselines there would be no nulls. Any other family may be left out.
+# Without the baselines there would be no nulls. Any other method family may be left out.
 _FAMILY_SECTIONS: Any = {
     name: (own.settings, ... if name == "baselines" else None) for name, own in FAMILIES.items()
 }

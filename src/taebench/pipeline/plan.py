@@ -9,7 +9,7 @@ from taebench.pipeline.stage import params_file
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 
-# Beside the substrates' folders under work/PROFILE/score/. No substrate's name starts like these.
+# These folders lie beside the substrates' under work/PROFILE/score/. No substrate's name starts like them.
 SUBMITTED, ON_SENTENCES = "_submitted", "_sentences"
 
 
@@ -26,7 +26,7 @@ def subject_keys(subjects: str) -> list[str]:
 
 
 class Plan:
-    """A profile's parameters, as names. The stage `check` has validated them."""
+    """The names that a profile's params.yaml lists. It trusts the stage `check` to have validated them."""
 
     def __init__(self, profile: str, root: Path = Path()) -> None:
         self.document: Any = read_yaml(root / params_file(profile, root))

@@ -1,4 +1,4 @@
-"""Run a profile's pipeline under DVC, one at a time, and try again what DVC takes for finished."""
+"""Run a project's pipelines under DVC, one at a time, and retry failed methods that DVC counts as done."""
 
 import json
 import os
@@ -27,6 +27,7 @@ _WAIT_ASLEEP = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 @contextmanager
 def alone(root: Path) -> Iterator[None]:
+    """Hold the project's pipeline lock during the block, or raise an error if another process has it."""
     try:
         with FileLock(root / "work/locks/pipeline", blocking=False):
             yield
@@ -37,7 +38,7 @@ def alone(root: Path) -> Iterator[None]:
 
 
 def _is_unfinished(root: Path, data: Path) -> bool:
-    """Whether a method failed, or a module that it imports has changed. DVC sees neither."""
+    """Return whether a method failed, or a user's module that it imports has changed. DVC sees neither."""
     for path in (*data.glob("*/evaluation.json"), *data.glob("*/*/evaluation.json")):
         summary = json.loads(path.read_bytes())
         own = {name: sha for name, sha in summary["recipe"]["code"].items() if not name.startswith(PREFIX)}
@@ -47,6 +48,10 @@ def _is_unfinished(root: Path, data: Path) -> bool:
 
 
 def unfinished_stages(root: Path, folder: Path) -> list[str]:
+    """Return the stages in which a method failed, or whose user's code has changed since they ran.
+
+    `folder` is the folder under `root` that holds the profile's params.yaml.
+    """
     params = read_yaml(root / folder / "params.yaml")
     work = root / "work" / str(lookup(params, "profile"))
 
@@ -63,7 +68,10 @@ def unfinished_stages(root: Path, folder: Path) -> list[str]:
 
 
 def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[..., int]) -> int:
-    """Returns DVC's exit status. After a failure, the lanes that are running finish and no other starts."""
+    """Run independent stages in parallel, and return DVC's exit status.
+
+    After a failure, the lanes that are running finish and no other starts.
+    """
     from dvc.exceptions import DvcException
 
     from taebench.pipeline.parallel_stages import stage_graph, steps
@@ -87,7 +95,11 @@ def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[...,
 
 
 def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs: int = 1) -> None:
-    """`folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change."""
+    """Run the stages that are out of date, then update the register and MLflow.
+
+    `folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change. Up to `jobs`
+    stages run at once.
+    """
     # The stages call `python`, which must be the interpreter that has this package's dependencies.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     pipeline = str(folder / "dvc.yaml")

@@ -20,7 +20,7 @@ _SETTINGS = ("dvc.yaml", "params.yaml", "stages/smoke.yaml")
 
 
 def _merged(base: Any, overrides: Any) -> Any:
-    """A null override removes the key."""
+    """Return `base` with `overrides` merged in at every depth. A null override removes the key."""
     if not (isinstance(base, dict) and isinstance(overrides, dict)):
         return overrides
     changed = {key: _merged(base.get(key), value) for key, value in overrides.items()}
@@ -28,10 +28,12 @@ def _merged(base: Any, overrides: Any) -> Any:
 
 
 def override(params: Path, changes: Any) -> None:
+    """Rewrite a params.yaml with the nested `changes` merged in. A None removes its key."""
     YAML().dump(_merged(read_yaml(params), changes), params)
 
 
 def create_smoke_project(root: Path, project: Path) -> None:
+    """Copy the checkout at `root` into `project`, at smoke sizes and with a new git repository."""
     for folder in _COPIED:
         shutil.copytree(root / folder, project / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in _COPIED_FILES:
@@ -44,7 +46,10 @@ def create_smoke_project(root: Path, project: Path) -> None:
 
 @contextmanager
 def smoke_project(root: Path) -> Iterator[Path]:
-    """A new one in a temporary folder, or the one that an interrupted run of the same code left."""
+    """Yield a new smoke project in a temporary folder, or resume one.
+
+    It resumes the one that an interrupted run of the same code and settings left.
+    """
     state = sha256_of_json([package_hash(), *(digest_of_file(root / name) for name in _SETTINGS)])
     pointer = root / "work" / f"smoke-{state[:16]}"
     if not (pointer.exists() and (project := Path(read_text(pointer))).is_dir()):

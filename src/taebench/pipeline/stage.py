@@ -21,17 +21,22 @@ from taebench.provenance.records.stamps import circumstances, stamp_now, stamp_p
 PARAMS = Path("params.yaml")
 # In a profile with a contract, every other stage sees the final cohort.
 _BEFORE_THE_FREEZE = ("corpus", "train")
-# By profile: the hash of the reference cases that this process has reproduced. Final records carry it.
+# This holds, by profile, the hash of the reference cases that this process has reproduced. Final records
+# carry it.
 REPRODUCED_CASES: dict[str, str] = {}
 
 
 def params_file(profile: str, root: Path = Path()) -> Path:
-    """From the project's root. A profile without a folder under stages/ is the root's own."""
+    """Return the path of a profile's params.yaml from the project's root.
+
+    A profile without a folder under stages/ uses the root's own.
+    """
     own = Path("stages", profile, PARAMS)
     return own if (root / own).is_file() else PARAMS
 
 
 def data_folder(profile: str, *origin: str) -> Path:
+    """Return a stage's data folder from the project's root, for an `origin` such as "train", "minilm"."""
     return Path("work", profile, *origin, "data")
 
 
@@ -56,6 +61,12 @@ def _gpu() -> str | None:
 
 
 class Stage:
+    """One running stage, which notes the settings, files and code that it reads, and writes its records.
+
+    `origin` is its folder under work/PROFILE/, whose data and records are deleted when it starts. The source
+    files that `modules` reach by import go into every recipe.
+    """
+
     def __init__(self, profile: str, *origin: str, modules: Iterable[str]) -> None:
         self.profile, self.origin = profile, origin
         self.params_file = params_file(profile)
@@ -72,6 +83,7 @@ class Stage:
         self._started, self._circumstances = time.monotonic(), circumstances()
 
     def settings(self, key: str, model: type[Model]) -> Model:
+        """Return the section of params.yaml under a dotted key as `model`, and add it to the recipe."""
         self._parameters[key] = lookup(read_yaml(self.params_file), key)
         return load_yaml(self.params_file, model, key)
 
@@ -118,6 +130,7 @@ class Stage:
         )
 
     def stamp(self, recipe: Recipe, compute_seconds: float | None = None) -> None:
+        """Save a run's stamp. `compute_seconds` is the time that its method took, if it has one."""
         stamp = stamp_now(time.monotonic() - self._started, compute_seconds, _gpu(), self._circumstances)
         write_json(stamp_path(recipe.key), stamp.model_dump())
 
@@ -130,7 +143,11 @@ class Stage:
         compute_seconds: float | None = None,
         **fields: Any,
     ) -> None:
-        """By default the stage is one run, whose outputs are all of its data. `tables` go into git."""
+        """Write a run's record, its tables and its stamp.
+
+        By default the stage is one run, whose outputs are all of its data. `tables` are saved beside the
+        record, and so go into git. `fields` are further fields of `Record`.
+        """
         recipe = recipe or self.recipe()
         folder = self.records / recipe.name
         if self.is_final and self.profile in REPRODUCED_CASES:

@@ -1,4 +1,4 @@
-"""From a user's file or entry point to a method that the parameters list."""
+"""Check a user's method, from a file or an entry point, and list it in params.yaml."""
 
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -18,7 +18,10 @@ GROUP = "taebench.methods"
 
 
 def _file_of(target: str, scratch: Path) -> Path:
-    """An entry point becomes a file that imports it, so that a clone of the study says what it needs."""
+    """Return the Python file that `target` names.
+
+    An entry point becomes a file that imports it, so that a clone of the project says what it needs.
+    """
     if target.endswith(".py") or Path(target).is_file():
         return Path(target)
     installed = entry_points(group=GROUP)
@@ -34,6 +37,7 @@ def _file_of(target: str, scratch: Path) -> Path:
 
 
 def checked_method(path: Path, params: Path) -> Method:
+    """Load the method in `path`, and return it if it conforms and clashes with no built-in method."""
     patience = load_params(params).evaluation.hang_seconds
     method = load_method(path, patience or LOADING_SECONDS)
     known = built_in_of(params)
@@ -42,7 +46,11 @@ def checked_method(path: Path, params: Path) -> Method:
 
 
 def submit(root: Path, params: Path, target: str, *, check_only: bool = False) -> tuple[str, bool]:
-    """Returns the method's name, and whether it was listed before. It is listed only if it conforms."""
+    """Check the method in `target`, a file or an entry point, and list it in `params` if it conforms.
+
+    Return its name, and whether it was listed before. With `check_only`, list nothing and return False for
+    that.
+    """
     with TemporaryDirectory() as scratch:
         name = checked_method(path := _file_of(target, Path(scratch)), params).name
         print(f"{name} conforms.", flush=True)

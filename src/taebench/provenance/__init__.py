@@ -1,1 +1,1 @@
-"""Run records, MLflow, the register and verification. Knows nothing of autoencoders."""
+"""Run records, claims, the register, MLflow and verification. Nothing here knows about autoencoders."""

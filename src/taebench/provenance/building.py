@@ -16,12 +16,16 @@ from taebench.provenance.tracking.contexts import contexts
 
 
 def build(root: Path, path: Path) -> None:
-    """Beside `path`, then renamed, so that an open SQL shell neither blocks it nor sees half of it."""
+    """Build the register at `path`, and update the MLflow store.
+
+    The register is written beside `path` and then renamed, so that an open SQL shell neither blocks the build
+    nor sees half of it.
+    """
     from taebench.provenance.tracking.mirroring import mirror
 
     for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
         leftover.unlink()
-    # Before anything is read, so that a change during the build is seen afterwards.
+    # This is taken before anything is read, so that a change during the build is seen afterwards.
     fingerprint = fingerprint_of(root)
     runs, claims = whole_runs(visible_folders(root / RUNS)), load_claims(root)
     own = sorted({name for run in runs for name in run.record.recipe.code if not name.startswith(PREFIX)})

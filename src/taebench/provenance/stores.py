@@ -1,4 +1,7 @@
-"""Open the register, after building it and the MLflow store if they are out of date. Quick to import."""
+"""Open the register, after building it and the MLflow store if they are out of date.
+
+This module is quick to import.
+"""
 
 import os
 import sys
@@ -29,7 +32,10 @@ def connect(root: Path) -> duckdb.DuckDBPyConnection:
 
 
 def publish_to_server(root: Path) -> int | None:
-    """To the server that MLFLOW_TRACKING_URI names, if any. Returns how many of our runs it now has."""
+    """Log the published runs on the server that MLFLOW_TRACKING_URI names.
+
+    Return how many of our runs it now has, or None if that variable is not set.
+    """
     if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
         return None
     from taebench.provenance.records.published import RUNS, visible_folders, whole_runs

@@ -15,6 +15,8 @@ Expected = Mapping[str, Sequence[float]]
 
 
 class Mention(NamedTuple):
+    """A number in the manuscript that states one field of a claim, with the values that it should match."""
+
     claim_id: str
     field: str
     token: Token
@@ -22,13 +24,16 @@ class Mention(NamedTuple):
 
     @property
     def matches(self) -> bool:
+        """Whether every expected value rounds to the printed number."""
         assert self.token.number is not None
         half = Decimal(1).scaleb(int(self.token.number.as_tuple().exponent)) / 2
         return all(abs(Decimal(repr(value)) - self.token.number) <= half for value in self.expected)
 
 
 class Audit(NamedTuple):
-    # Those with nothing to compare with have an empty `expected`.
+    """The mentions found in a manuscript, the numbers that no claim covers, and the mentions not found."""
+
+    # A mention that has nothing to be compared with has an empty `expected`.
     mentions: list[Mention]
     uncovered: list[Token]
     # For each claim, the mentions that are no longer there.
@@ -36,7 +41,7 @@ class Audit(NamedTuple):
 
 
 def _parts(cue: str) -> list[str]:
-    """Its words, its slots in braces, "#" for any number, and "..." for a gap."""
+    """Split a mention into its words, its slots in braces, "#" for any number, and "..." for a gap."""
     pieces = re.split(r"(\{.*?\}|#|\.\.\.|…)", cue)
     return [
         part
@@ -88,13 +93,17 @@ def _find(cue: str | Cell, manuscript: Manuscript) -> list[tuple[str, Token]]:
 
 
 def reported_values(claim: Claim) -> Expected:
+    """Return the numbers that a claim reports, by field, as the values that its mentions should match."""
     return {
         field: [value] for field in SLOTS.values() if (value := getattr(claim.reported, field)) is not None
     }
 
 
 def measured_values(claim: Claim, cells: Sequence[tuple[float, float, float]]) -> Expected:
-    """A claim that reports a range is compared with our lowest and highest cell, and any other with each."""
+    """Return the values that a claim's mentions should match, from the (value, low, high) of our cells.
+
+    A claim that reports a range is compared with our lowest and highest cell, and any other with each cell.
+    """
     values = [cell[0] for cell in cells]
     if claim.reported.value is None:
         return {"low": [min(values)], "high": [max(values)]} if values else {}
@@ -102,6 +111,7 @@ def measured_values(claim: Claim, cells: Sequence[tuple[float, float, float]]) -
 
 
 def audit(manuscript: Manuscript, claims: Sequence[Claim], expected: Mapping[str, Expected]) -> Audit:
+    """Find each claim's mentions in a manuscript, and pair them with the `expected` values by claim ID."""
     mentions, lost = {}, {}
     for claim in claims:
         found = [(cue, _find(cue, manuscript)) for cue in claim.mentions]

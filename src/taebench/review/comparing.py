@@ -1,4 +1,4 @@
-"""One method beside each other entrant, with intervals on the differences from the same resamples."""
+"""Compare one method with each other entrant, with intervals on the differences from the same resamples."""
 
 import json
 from collections.abc import Iterator
@@ -28,7 +28,10 @@ COLUMNS = [
 def paired_difference(
     task: str, factor: str, own: pd.DataFrame, rival: pd.DataFrame, settings: BootstrapSettings
 ) -> Estimate:
-    """Each table has one cell's counts, a row for each family."""
+    """Return one method's score minus a rival's, with an interval from the same resamples of both.
+
+    `own` and `rival` each hold one cell's counts, with a row for each noun family.
+    """
     own, rival = (table.set_index("family").sort_index().drop(columns=CELL) for table in (own, rival))
     if not own.index.equals(rival.index):
         raise TaeBenchError(f"{task} {factor}: the two runs had other items. Run `taebench repro`.")
@@ -47,7 +50,7 @@ def _headline_cells(results: pd.DataFrame) -> pd.DataFrame:
         & (results.status != "not_applicable")
         & (results.kind != "null")
         & (results.dose.fillna(1) == 1)
-        # Such a task's overall row has no counts of its own, so its cells are compared one by one.
+        # A task that spans splits has no counts for its overall row, so its cells are compared one by one.
         & on_split.mask(np.array([task.spans_splits for task in tasks]), ~overall)
     ]
 
@@ -89,7 +92,7 @@ def _rows(root: Path, results: pd.DataFrame, method: str) -> Iterator[Row]:
 
 
 def compare(root: Path, method: str, profile: str) -> pd.DataFrame:
-    """A row for each of the method's headline cells and each rival. L1 is left out."""
+    """Return a row for each of a method's headline cells and each rival. Authored codes are left out."""
     with connect(root) as register:
         results = register.execute(
             """SELECT x.*, r.path, r.parameters->'bootstrap' AS bootstrap
@@ -109,6 +112,6 @@ def compare(root: Path, method: str, profile: str) -> pd.DataFrame:
 
 
 def best_rivals(compared: pd.DataFrame) -> pd.DataFrame:
-    """In each cell, the strongest rival of each kind."""
+    """Keep only the strongest rival of each kind in each cell of a table from `compare`."""
     ranked = compared.sort_values("rival_value", ascending=False, kind="stable")
     return ranked.drop_duplicates([*COLUMNS[:5], "rival_kind"]).sort_index()

@@ -1,4 +1,4 @@
-"""A Workflow Run RO-Crate: the pipeline, the runs behind some claims, and every run upstream of them."""
+"""Export a Workflow Run RO-Crate of the pipeline, the runs behind some claims, and every run upstream."""
 
 import json
 from datetime import datetime, timedelta
@@ -31,7 +31,7 @@ _FORMATS = {
 class _Builder:
     def __init__(self, root: Path) -> None:
         self.root, self.crate = root, ROCrate(version="1.1")
-        # For the term `sha256`.
+        # The crate's context must define the term `sha256`.
         self.crate.metadata.extra_terms["sha256"] = "https://w3id.org/ro/terms/workflow-run#sha256"
         dvc = {"name": "DVC", "url": {"@id": "https://dvc.org/"}}
         self.language = self.crate.add(ComputerLanguage(self.crate, "https://dvc.org/", dvc))
@@ -47,7 +47,7 @@ class _Builder:
         )
 
     def artifact(self, row: Row) -> Any:
-        """A DVC output is described by its hashes. Only what git holds is copied."""
+        """Add a run's file to the crate. Only what git holds is copied, and the rest is named by hash."""
         if row["in_git"]:
             return self.file(row["path"], sha256=row["sha256"])
         about = "Not in this crate: a DVC output, or an original whose copy is here."
@@ -100,6 +100,10 @@ class _Builder:
 def export_crate(
     register: DuckDBPyConnection, root: Path, claims: list[Row], runs: list[Row], folder: Path
 ) -> list[Path]:
+    """Write a crate of `claims` and `runs` into a new or empty folder, and return its metadata file.
+
+    Both are rows of the register's views of those names. The path comes in a list, as from the other exports.
+    """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise TaeBenchError(f"{folder}: is not empty. A crate needs a folder of its own.")
     if not runs:

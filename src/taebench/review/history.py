@@ -27,6 +27,8 @@ _CLAIM_FIELDS = ("reported_value", "reported_low", "reported_high", "rule", "res
 
 
 class Snapshot(NamedTuple):
+    """A project's current runs, values and claims, at one commit or in the working tree."""
+
     runs: dict[RunName, Run]
     # For each run, each cell's value and interval.
     values: dict[RunName, dict[str, tuple]]
@@ -51,7 +53,7 @@ def _read(folder: Path) -> Snapshot:
 
 
 def snapshot(root: Path, revision: str | None) -> Snapshot:
-    """Without a revision, the working tree."""
+    """Read the evidence at a git revision, or in the working tree if `revision` is None."""
     if revision is None:
         return _read(root)
     if (files := files_at(root, revision, [str(RUNS), str(CLAIMS)])) is None:
@@ -66,13 +68,18 @@ def _changed(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
 
 
 class Comparison:
+    """The differences between two snapshots, with their causes."""
+
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         self.before, self.after = before, after
         self._makers = {file.path: name for name, run in after.runs.items() for file in run.record.outputs}
         self._causes: dict[RunName, list[Row]] = {}
 
     def causes(self, name: RunName) -> list[Row]:
-        """A changed input is followed upstream to the parameter, code or outside file that changed it."""
+        """Return why a run differs, as rows of `kind` and `what`.
+
+        A changed input is followed upstream to the parameter, code or outside file that changed it.
+        """
         if name not in self._causes:
             self._causes[name] = []
             unique = {(cause["kind"], cause["what"]): cause for cause in self._find_causes(name)}
@@ -114,7 +121,7 @@ class Comparison:
             }
 
     def runs(self) -> Iterator[Row]:
-        """Those whose values differ, the largest change first."""
+        """Yield each run whose values differ, with its causes and its cells, the largest change first."""
         for name in sorted(self.before.values.keys() | self.after.values.keys()):
             old, new = self.before.values.get(name, {}), self.after.values.get(name, {})
             cells: list[Row] = [
@@ -125,7 +132,7 @@ class Comparison:
                 yield {"profile": name[0], "run": name[1], "values": cells, "causes": self.causes(name)}
 
     def claims(self) -> Iterator[Row]:
-        """Those whose verdict, or whose own entry, differs."""
+        """Yield each claim whose verdict or whose own entry differs, with the causes."""
         for claim_id in sorted(self.before.claims.keys() | self.after.claims.keys()):
             old, new = self.before.claims.get(claim_id, {}), self.after.claims.get(claim_id, {})
             edited = [key for key in _CLAIM_FIELDS if old and new and old[key] != new[key]]

@@ -1,4 +1,4 @@
-"""LaTeX macros and tables, so that a paper never retypes a number."""
+"""Export LaTeX macros and tables, so that a paper never retypes a number."""
 
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,19 @@ Row = dict[str, Any]
 
 
 def as_text(value: Any) -> str:
-    """Braced, so that a row that starts with "[" or "*" is no argument of the row before it."""
+    """Return a value as escaped LaTeX in braces.
+
+    The braces keep a row that starts with "[" or "*" from being read as an argument of the row before it.
+    """
     plain = " ".join(str(value).split()).replace("|", "∣")
     return "{" + unicode_to_latex(plain, unknown_char_policy="replace", unknown_char_warning=False) + "}"
 
 
 def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
-    """A claim that rests on several cells has no one value, so it gets only their range."""
+    """Return a claim's macros by name.
+
+    A claim that rests on several cells has no single value, so it gets only their range.
+    """
     values = sorted(cell["value"] for cell in cells if cell["value"] is not None)
     macros = {"Reported": reported(claim), "Verdict": claim["verdict"].replace("_", " ")}
     if values:
@@ -39,6 +45,10 @@ def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
 def export_latex(
     register: DuckDBPyConnection, claims: list[Row], folder: Path, *, tables: bool
 ) -> list[Path]:
+    """Write the claims' macros and a table for each study into `folder`, and return the paths.
+
+    With `tables`, also write a table of editing scores for each substrate.
+    """
     environment = Environment("<%", "%>", "<<", ">>", "<#", "#>", trim_blocks=True, undefined=StrictUndefined)
     environment.filters["text"] = as_text
     pages: Any = environment.from_string(Path(__file__).with_suffix(".j2").read_text("utf-8")).module

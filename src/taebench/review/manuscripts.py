@@ -1,4 +1,4 @@
-"""A Markdown or LaTeX manuscript as words and numbers, each with its line. Markup and wrapping drop out."""
+"""Read a Markdown or LaTeX manuscript as words and numbers with their lines, without markup or wrapping."""
 
 import re
 from bisect import bisect_left
@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from taebench.base.files import read_text
 
-# What is blanked out first. It holds numbers that are no results, or hides a sign from its number.
+# This markup is removed first, because it holds numbers that are not results, or parts a sign from its
+# number.
 _MARKDOWN = re.compile(
     r"<!--.*?-->|(?<=\])\([^()\s]*\)|https?://\S+|</?[a-z][^<>\n]*>|&#?\w+;|[*`\\]", re.DOTALL
 )
@@ -32,21 +33,26 @@ Span = tuple[int, int]
 
 
 class Token(NamedTuple):
+    """One word or number of a manuscript, in lower case, with its line."""
+
     text: str
     line: int
     # Its place in the text, which tells two equal numbers apart.
     offset: int
-    # With the precision that it is printed at. None for a word.
+    # A number keeps the precision that it is printed at. A word has None.
     number: Decimal | None
 
 
 class Manuscript(NamedTuple):
+    """A manuscript's words and numbers, both in reading order and by table."""
+
     tokens: list[Token]
-    # Tables, of rows, of cells. The first row is the heading.
+    # Each table is a list of rows, and each row a list of cells. The first row is the heading.
     tables: list[list[list[list[Token]]]]
 
 
 def tokens_of(text: str) -> Iterator[Token]:
+    """Yield the words and numbers of a plain text. "12%" counts as 0.12, and "3k" as 3000."""
     line, last = 1, 0
     for found in _TOKEN.finditer(text):
         line, last = line + text.count("\n", last, found.start()), found.start()
@@ -62,7 +68,7 @@ def _without(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _plain_latex(text: str) -> str:
-    """Tables keep their bounds, as \\x02 and \\x03."""
+    """Remove LaTeX markup, and mark the start and end of each table with \\x02 and \\x03."""
     text = re.sub(r"(?=\\begin\{tabular)", "\x02", re.sub(r"(?=\\end\{tabular)", "\x03", text))
     text = _without(_LATEX, text)
     for pattern, sign in _LATEX_SIGNS.items():
@@ -83,7 +89,10 @@ def _latex_tables(text: str) -> Iterator[list[list[Span]]]:
 
 
 def _markdown_tables(text: str) -> Iterator[list[list[Span]]]:
-    """Rewrapping can break a row over lines, or run several rows into one line."""
+    """Yield each Markdown table as rows of the spans of its cells.
+
+    Rewrapping may have broken a row over lines, or run several rows into one line.
+    """
     for table in re.finditer(r"(?m)^ *\|(.*(?:\n.*\S.*)*)", text):
         if rule := re.search(r"(?:\|\s*:?-[-\s]*:?\s*(?=\|))+", table[0]):
             width = rule[0].count("|")
@@ -92,6 +101,7 @@ def _markdown_tables(text: str) -> Iterator[list[list[Span]]]:
 
 
 def read_manuscript(path: Path) -> Manuscript:
+    """Read a manuscript as LaTeX if its name ends in .tex or .ltx, and otherwise as Markdown."""
     is_latex = path.suffix.lower() in (".tex", ".ltx")
     text = _plain_latex(read_text(path)) if is_latex else _without(_MARKDOWN, read_text(path))
     tokens = list(tokens_of(text))

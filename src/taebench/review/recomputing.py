@@ -1,4 +1,4 @@
-"""`verify --deep`: every score and interval again, from the family counts and the item rows in git."""
+"""`verify --deep`: compute every score and interval again, from the counts and the item rows in git."""
 
 import json
 import os
@@ -30,7 +30,7 @@ from taebench.provenance.records.staleness import changes_since
 from taebench.review import rescoring
 from taebench.review.rescoring import scores_again
 
-# Another processor adds in another order.
+# Scores may differ by this much, because another processor adds in another order.
 _TOLERANCE = 1e-9
 _SHOWN = 5
 
@@ -71,7 +71,7 @@ def _has(run: Run, *names: str) -> bool:
 
 
 def _inconsistencies(run: Run, certifications: dict[FileHash, Path]) -> Iterator[str]:
-    """Where a run's files disagree with each other. No change to a scorer explains that."""
+    """Yield each place where a run's files disagree with each other. No change to a scorer explains that."""
     if not run.record.method:
         stored = read_table(run.folder / "measurements.parquet")
         names = (stored.metric + "/" + stored.condition).str.replace(" - ", " minus ")
@@ -92,7 +92,7 @@ def _score_differences(run: Run, again: pd.DataFrame) -> list[str]:
 
 class _Recomputed(NamedTuple):
     inconsistencies: list[str]
-    # From what today's scorer gives.
+    # Where the stored scores differ from those of today's scorer.
     differences: list[str]
     # How many of a study's measurements have no counts behind them.
     uncounted: int
@@ -120,7 +120,7 @@ def _scorer_has_changed(run: Run, changes: list[str]) -> bool:
 
 
 def _behaves_as_released(run: Run) -> bool:
-    """Whether the released scorers made this method's run, and today's still give their reference cases."""
+    """Return whether the released scorers made a method's run, and today's give their reference cases."""
     from taebench.pipeline.contracts.reference_cases import differing_cases
 
     released, code = released_behaviour(), run.record.recipe.code
@@ -131,7 +131,7 @@ def _behaves_as_released(run: Run) -> bool:
 
 
 def _by_own_commit(files: dict[str, bytes], runs: list[Run]) -> list[list[str]] | None:
-    """Each run's differences from what the source in `files` gives, or None if that source no longer runs."""
+    """Return each run's differences from what the source in `files` gives, or None if it no longer runs."""
     with TemporaryDirectory(prefix="taebench-rescore-") as scratch:
         write_files(Path(scratch), files)
         done = subprocess.run(
@@ -154,7 +154,10 @@ def _add_faults(run: Run, faults: list[str], findings: Findings) -> None:
 
 
 def _explain(root: Path, differing: list[tuple[Run, list[str]]], findings: Findings) -> int:
-    """Tell a scorer that has changed from a file that has. Returns for how many runs that cannot be told."""
+    """Add to `findings` whether each run's scores differ because the scorer changed, or a file did.
+
+    Return the number of runs for which that cannot be told.
+    """
     runs = [run for run, _ in differing]
     commits, changes, unexplained = Commits(root, runs), changes_since(root, runs), []
     by_commit: dict[str, list[tuple[Run, list[str]]]] = defaultdict(list)

@@ -41,9 +41,10 @@ def _records_of(run: Run) -> str:
 
 
 def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], set[str]]:
-    """The stages that the runs need, in order, each with its command; and the inputs that no stage makes.
+    """Return the stages that the runs need, in order and with their commands, and the outside inputs.
 
-    A stage that scores every family, or studies every substrate, is cut down to those that the runs read.
+    Outside inputs are the files that no stage makes. A stage that scores every method family, or studies
+    every substrate, is cut down to those that the runs read.
     """
     stages = {
         f"{lock.with_name('dvc.yaml')}:{name}": stage
@@ -75,7 +76,7 @@ def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], 
         if ":study-" in name:
             commands[name] += f" {run.record.substrate}"
         elif ":submit@" in name:
-            # It runs on every substrate, beside every family.
+            # A submission runs on every substrate, beside every method family.
             need(name, [dep["path"] for dep in stages[name]["deps"]])
             needs[name] |= (decoding := {other for other in stages if ":decode-" in other})
             for other in decoding:
@@ -98,7 +99,7 @@ def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], 
 
 
 def _commit_to_run(root: Path, run: Run, commits: Commits, changes: list[str]) -> str | None:
-    """The run's own commit. None stands for the working tree, which serves while it is still the recipe."""
+    """Return the run's own commit, or None to use the working tree if that still matches the recipe."""
     if commits.departures(run) == []:
         return run.stamp.git_commit
     # A user's project runs the installed package, whatever has changed in that.
@@ -127,7 +128,7 @@ def _build(root: Path, scratch: Path, wanted: list[Run], commit: str | None) -> 
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     for number, (name, command) in enumerate(commands, 1):
         print(f"[{number}/{len(commands)}] {name}", file=sys.stderr, flush=True)
-        # The lock's own command line, as DVC would run it.
+        # This is the lock's own command line, run as DVC would run it.
         if subprocess.run(
             command, shell=True, cwd=scratch, env=os.environ | {"PATH": path}, check=False
         ).returncode:
@@ -136,7 +137,10 @@ def _build(root: Path, scratch: Path, wanted: list[Run], commit: str | None) -> 
 
 
 def compare(cell: Row, again: pd.DataFrame) -> tuple[bool, str]:
-    """Another machine trains other weights, so a rerun agrees if the two intervals overlap."""
+    """Return whether a recorded cell agrees with the rerun's table `again`, and a line that says so.
+
+    They agree if the two intervals overlap, because another machine trains other weights.
+    """
     for key in set(_CELL_KEYS) & set(again.columns):
         again = again[again[key].isna() if cell[key] is None else again[key] == cell[key]]
     row, name = next(again.itertuples(), None), cell_name(cell)
@@ -159,6 +163,7 @@ def _comparisons(scratch: Path, run: Run, cells: list[Row]) -> Iterator[tuple[bo
 
 
 def rerun(root: Path, claim_id: str, findings: Findings) -> None:
+    """Build the runs behind a claim again in a scratch folder, and add to `findings` whether they agree."""
     with connect(root) as register:
         if not (claims := fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", claim_id)):
             raise TaeBenchError(

@@ -1,4 +1,4 @@
-"""The register's views as CSV or Parquet."""
+"""Export the register's views as CSV or Parquet."""
 
 from pathlib import Path
 
@@ -15,7 +15,11 @@ _OF_RUNS = ("runs", "artifacts", "results", "measurements", "edit_items")
 def export_tables(
     register: DuckDBPyConnection, claim_id: str | None, folder: Path, suffix: str
 ) -> list[Path]:
-    """With a claim, only its own rows and those of the runs that it rests on."""
+    """Write the views of claims and runs into `folder`, and return the paths.
+
+    `suffix` is "csv" or "parquet". With `claim_id`, write only that claim's rows and those of the runs that
+    it rests on.
+    """
     own_runs = "record_sha256 IN (SELECT record_sha256 FROM claim_evidence WHERE claim_id = $1)"
     paths = []
     for view in (*_OF_CLAIMS, *_OF_RUNS):

@@ -1,4 +1,7 @@
-"""Jobs on this machine's cores, in processes: small matrices and parsing gain little from threads."""
+"""Run jobs on this machine's cores.
+
+They run in processes, because small matrices and parsing gain little from threads.
+"""
 
 import multiprocessing
 import os
@@ -16,7 +19,7 @@ T = TypeVar("T")
 
 # Each worker needs up to a gigabyte of its own.
 MAX_WORKERS = 8
-# Inherited through fork, so that a job may be any closure.
+# Workers inherit the jobs through fork, so a job may be any closure.
 _jobs: Sequence[Callable[[], Any]] = ()
 
 
@@ -27,7 +30,7 @@ def _exit_with_parent() -> None:
 
 
 def use_one_thread() -> None:
-    """Make this process add up its sums in the same order as every other worker, wherever it runs."""
+    """Limit this process to one numerical thread, so that every worker adds up sums in the same order."""
     threadpool_limits(1)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
@@ -43,7 +46,10 @@ def _run(index: int) -> Any:
 
 
 def _forked(jobs: Sequence[Callable[[], T]], indices: list[int]) -> Iterator[tuple[int, T]]:
-    """It ends early if a worker dies."""
+    """Run the jobs at `indices` in forked workers, and yield each index and result.
+
+    Stop early if a worker dies.
+    """
     global _jobs
     _jobs = jobs
     workers = min(len(os.sched_getaffinity(0)), len(indices), MAX_WORKERS)
@@ -67,6 +73,7 @@ def spread(jobs: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
     for index, result in _forked(jobs, left.copy()):
         left.remove(index)
         yield index, result
-    # A worker that dies takes the pool with it. Alone, only the job that killed it fails again.
+    # A worker that dies takes the pool with it. Each unfinished job is run again alone, so that only the one
+    # that killed the worker fails again.
     for index in left:
         yield from _forked(jobs, [index])

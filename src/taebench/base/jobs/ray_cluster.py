@@ -1,4 +1,4 @@
-"""Jobs on a Ray cluster. Its machines need this very TAE-Bench installed, and no shared folder."""
+"""Run jobs on a Ray cluster. Its machines need the same TAE-Bench code installed, but no shared folder."""
 
 import pickle
 import sys
@@ -21,12 +21,12 @@ _RETRIES = 3
 
 @lru_cache(maxsize=1)
 def _unpickled(jobs: bytes) -> Sequence[Callable[[], Any]]:
-    """Once for each worker, so that its jobs share their substrate and its decodes."""
+    """Unpickle the jobs once in each worker, so that they share their substrate and its decodes."""
     return pickle.loads(jobs)
 
 
 def _work(jobs: bytes, index: int, code: str) -> tuple[Any, dict[Path, bytes]]:
-    """The job's result, and the files that it wrote under its working folder."""
+    """Run one job, and return its result and the files that it wrote under its working folder."""
     if code != package_hash():
         raise TaeBenchError(f"{ADDRESS}: a machine of the cluster has another TAE-Bench than this one.")
     job = _unpickled(jobs)[index]
@@ -36,7 +36,11 @@ def _work(jobs: bytes, index: int, code: str) -> tuple[Any, dict[Path, bytes]]:
 
 
 def spread(jobs: Sequence[Callable[[], T]], address: str) -> Iterator[tuple[int, T]]:
-    """Each job's index and result, as they finish. A job whose worker dies is run again on another."""
+    """Run the jobs on the cluster at `address`, and yield each one's index and result as it finishes.
+
+    The files that a job wrote are copied to this machine. A job whose worker dies is run again on another,
+    and yields nothing if it keeps dying.
+    """
     try:
         import ray
 

@@ -15,10 +15,11 @@ T = TypeVar("T")
 def run_jobs(
     jobs: Sequence[Callable[[], T]], description: str, *, portable: bool = False, if_killed: T | None = None
 ) -> list[T]:
-    """Results in the order of `jobs`. One after another where forking is unsafe: off Linux, or on a GPU.
+    """Run independent jobs in parallel, and return their results in the order of `jobs`.
 
-    `portable` jobs read no file of the project, so they go to a Ray cluster if there is one.
-    `if_killed` is the result of a job that kills its process.
+    Local jobs run one after another where forking is unsafe: off Linux, or on a GPU. `description` labels the
+    progress bar. `portable` jobs read no file of the project, so they go to a Ray cluster if there is one.
+    `if_killed` is the result of a job that kills its process. Without it, that is an error.
     """
     if not jobs:
         return []

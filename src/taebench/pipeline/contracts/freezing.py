@@ -38,7 +38,11 @@ WHERE x.phase = 'pilot' AND x.rung <> 'L1' AND kind = 'method' AND status = 'mea
 
 
 def projected_half_widths(pilot: pd.DataFrame, cohorts: dict[str, int]) -> dict[str, dict[str, Any]]:
-    """By task. Fewer items or families than the pilot's widen an interval; more are given no credit."""
+    """Return, for each task, the interval half-widths that the pilot's results predict for a final cohort.
+
+    `cohorts` is the final profile's section of that name. Fewer items or noun families than the pilot's widen
+    an interval, but more are not assumed to narrow it.
+    """
     tasks: dict[str, dict[str, Any]] = {}
     for task in TASKS:
         if (rows := TASKS[task].headline_rows(pilot)).empty:
@@ -82,7 +86,7 @@ def _freeze(root: Path, profile: str) -> None:
     justification = _justification(root, terms, settings.half_width)
     terms["cases"] = dict(reference_cases())
     draft = Contract(number=settings.version, terms=terms, justification=justification, sha256="")
-    # First, so that a contract is never without its list.
+    # The list of checkpoints is written first, so that a contract is never without one.
     empty = Checkpoints(contract_sha256=draft.true_hash, checkpoints=[])
     write_json(root / checkpoints_file(draft.number), empty.model_dump())
     write_json(root / contract_file(draft.number), draft.model_dump() | {"sha256": draft.true_hash})
@@ -105,7 +109,10 @@ def _register(root: Path, profile: str, contract: Contract) -> Iterator[str]:
 
 
 def freeze(root: Path, profile: str) -> Iterator[str]:
-    """Yields what it does. A version that is frozen stays as it is."""
+    """Freeze a profile's contract, register its built checkpoints, and yield a line about each step.
+
+    A version that is already frozen stays as it is.
+    """
     number = settings_of(root, profile).version
     load_params(root / params_file(profile, root))
     if new := not (root / contract_file(number)).exists():

@@ -137,7 +137,7 @@ def _null_draws(bench: Bench) -> Cases:
     request = EditRequest(np.array(["a", "b"]), bench.encodings.vectors[:2], np.array(["", ""]))
     for null, factor in product(nulls(1), FACTORS):
         editor = null.editors["draw-0"](MeteredLab(bench, null, 0), factor)
-        # Lengths only, because the sign of an eigenvector depends on the processor.
+        # Only lengths are kept, because the sign of an eigenvector depends on the processor.
         yield (
             f"draws of the {null.name} null for {factor}",
             editor and np.linalg.norm(editor(request), axis=1).tolist(),
@@ -172,7 +172,10 @@ def _gates() -> Cases:
 
 
 def _counts_and_scores(bench: Bench) -> list[tuple[str, Any]]:
-    """Through the pipeline's own evaluation, which also decides whose rows serve as nulls."""
+    """Return the cases for the made-up methods' counts and scores.
+
+    They go through the pipeline's own evaluation, which also decides whose rows serve as nulls.
+    """
     methods = [*METHODS, *(null for null in nulls(1) if null.name != "covariance")]
     found: list[tuple[str, Any]] = []
     with TemporaryDirectory() as scratch, chdir(scratch):

@@ -43,7 +43,10 @@ def _word_vectors(values: tuple[str, ...]) -> Numbers:
 
 
 class BlockCode:
-    """Each slot of two clauses, and their voice, owns a block of z. One text in eight is encoded wrongly."""
+    """A made-up substrate in which each slot and the voice of two clauses has its own block of z.
+
+    One text in eight is encoded wrongly.
+    """
 
     identity = "reference"
 
@@ -79,7 +82,7 @@ def _fit_reader(lab: Lab, topic: str) -> Reader | None:
     def read(asked: Questions) -> Numbers:
         parses = lab.parse(lab.decode(asked.vectors))
         answers = [answer(parse, topic, word) for parse, word in zip(parses, asked.subjects, strict=True)]
-        # Whole numbers, so that some choices tie.
+        # The weights are whole numbers, so that some choices tie.
         weights = 2 * certain(answers, asked.choices).round() + lab.rng.integers(
             1, 5, (len(answers), len(asked.choices))
         )
@@ -140,7 +143,7 @@ METHODS = (
         composer=_fit_composer,
         predictor=_fit_predictor,
     ),
-    # A strong baseline is no null, and a method without a reader borrows one.
+    # This checks that a strong baseline is not used as a null, and that a method can borrow a reader.
     Method(
         name="strong_baseline", kind="baseline", access=_PAIRS, editor=_fit_editor, paired_reader="all_round"
     ),

@@ -1,4 +1,4 @@
-"""What a contract fixes, and the refusal of a final run that departs from it."""
+"""Collect the terms that a contract fixes, and refuse a final run that departs from them."""
 
 import json
 from collections.abc import Iterator
@@ -28,13 +28,17 @@ _SECTIONS = ("contract", "cohorts", "evaluation", "bootstrap", "methods")
 
 
 def settings_of(root: Path, profile: str) -> ContractSettings:
+    """Return a profile's `contract` section, or raise an error if it is not a final profile."""
     if lookup(read_yaml(path := root / params_file(profile, root)), "contract") is None:
         raise TaeBenchError(f"{path}: has no `contract` section, so the profile {profile} is no final one.")
     return load_yaml(path, ContractSettings, "contract")
 
 
 def _recipes(root: Path, profile: str) -> dict[str, Any]:
-    """By checkpoint. Where its files lie is no part of a recipe, and their hashes are registered later."""
+    """Return the settings that make each checkpoint, by substrate name.
+
+    Where its files lie is left out, and their hashes are registered later.
+    """
     document = read_yaml(root / params_file(profile, root))
     recipes = {}
     for section in KINDS:
@@ -111,6 +115,7 @@ def require_contract(root: Path, profile: str) -> Contract:
 
 
 def require_decoding(contract: Contract, name: str, substrate: Loaded) -> None:
+    """Raise an error unless the substrate `name` decodes with the settings that the contract asks for."""
     wanted = contract.terms["parameters"]["contract"]["decoding"]
     found: Any = substrate.details["decoding"] or {}
     if not wanted.items() <= found.items():
@@ -120,6 +125,7 @@ def require_decoding(contract: Contract, name: str, substrate: Loaded) -> None:
 
 
 def require_registered(root: Path, contract: Contract, name: str, substrate: Loaded) -> None:
+    """Raise an error unless a checkpoint is registered under the contract and decodes as it asks."""
     require_decoding(contract, name, substrate)
     if not read_checkpoints(root, contract).holds(name, substrate.identity):
         raise TaeBenchError(

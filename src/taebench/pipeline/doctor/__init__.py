@@ -1,1 +1,1 @@
-"""What this machine can run, and about how long it will take."""
+"""Find out what this machine can run, and about how long it will take, for `taebench doctor`."""

@@ -1,4 +1,4 @@
-"""Each requirement: whether it is met, and how to mend it if not."""
+"""Check each library and download that a profile needs, and say how to mend what is wrong."""
 
 import subprocess
 import sys
@@ -15,15 +15,20 @@ _SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile", "torchau
 
 
 class Finding(NamedTuple):
+    """The result of checking one requirement: its state, what was found, and how to mend a fault."""
+
     name: str
-    # "download" is no fault: the first run fetches it.
+    # "download" is not a fault, because the first run fetches what is missing.
     state: State
     found: str
     mend: str = ""
 
 
 def installed_versions() -> dict[str, str]:
-    """With "torch for fairseq2", the one version of PyTorch that its native library loads with."""
+    """Return the installed versions of PyTorch and of SONAR's packages, by name.
+
+    The key "torch for fairseq2" gives the one version of PyTorch that fairseq2's native library loads with.
+    """
     versions = {}
     for name in ("torch", *_SONAR_PACKAGES):
         try:
@@ -37,6 +42,7 @@ def installed_versions() -> dict[str, str]:
 
 
 def version_findings(versions: Mapping[str, str]) -> Iterator[Finding]:
+    """Yield whether fairseq2 and torchaudio are installed and match the version of PyTorch."""
     torch, wanted = versions.get("torch", "none"), versions.get("torch for fairseq2")
     if missing := [name for name in _SONAR_PACKAGES if name not in versions and name != "torchaudio"]:
         mend = "run `pip install '.[sonar]'` in the checkout (Linux x86-64 or macOS arm64 only)"
@@ -54,7 +60,10 @@ def version_findings(versions: Mapping[str, str]) -> Iterator[Finding]:
 
 
 def import_error(statement: str) -> str:
-    """In a process of its own, because a mismatched native library can crash it."""
+    """Run an import statement, and return the last line of its error, or "" if it succeeds.
+
+    It runs in a process of its own, because a mismatched native library can crash it.
+    """
     done = subprocess.run([sys.executable, "-c", statement], capture_output=True, text=True, check=False)
     return (
         done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}" if done.returncode else ""
@@ -62,7 +71,7 @@ def import_error(statement: str) -> str:
 
 
 def native_findings(error: str) -> Iterator[Finding]:
-    """`error` is what importing SONAR's libraries ends in."""
+    """Yield whether SONAR's native libraries load, given the `error` from importing them, or ""."""
     if "sndfile" in error:
         mend = "install it: `apt install libsndfile1`, or under conda `conda install libsndfile==1.0.31`"
         yield Finding("libsndfile", "fault", "fairseq2 does not find it", mend)
@@ -75,6 +84,7 @@ def native_findings(error: str) -> Iterator[Finding]:
 
 
 def weights_finding(root: Path, params: Path) -> Finding:
+    """Return whether the SONAR weights that `params` asks for are here, without downloading them."""
     from taebench.substrates.sonar.assets import locate_named
     from taebench.substrates.sonar.settings import sonar_sections
 
@@ -90,6 +100,7 @@ def weights_finding(root: Path, params: Path) -> Finding:
 
 
 def download_findings(models: list[str]) -> Iterator[Finding]:
+    """Yield whether the spaCy model, the corpora and each Hugging Face model in `models` are here."""
     from huggingface_hub import try_to_load_from_cache
     from platformdirs import user_cache_path
 

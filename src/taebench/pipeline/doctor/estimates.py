@@ -1,15 +1,20 @@
-"""Rough times and memory, scaled from reference builds by this machine's speed at matrix products."""
+"""Estimate time and memory.
+
+Times are scaled from reference builds by this machine's speed at matrix products.
+"""
 
 import time
 from typing import NamedTuple
 
-# Of the two cores that the reference builds ran on, by `measure_speed`.
+# This is what `measure_speed` gave on the two cores that the reference builds ran on.
 REFERENCE_GFLOPS = 175.0
 # Imports, parsing and DVC do not get faster with more arithmetic.
 _FIXED_SHARE = 0.35
 
 
 class Work(NamedTuple):
+    """The time on the reference machine, the memory and the requirements of one profile or substrate."""
+
     reference_minutes: float
     memory_gb: float
     # The names of the findings that it depends on.
@@ -17,6 +22,7 @@ class Work(NamedTuple):
     fixed_share: float = _FIXED_SHARE
 
     def minutes(self, gflops: float) -> float:
+        """Return the estimated time on a machine whose matrix products run at `gflops` GFLOP/s."""
         return self.reference_minutes * (
             self.fixed_share + (1 - self.fixed_share) * REFERENCE_GFLOPS / gflops
         )
@@ -32,7 +38,7 @@ PROFILES = {
     "final": Work(60, 6, _LIBRARIES),
     "sonar": _SONAR,
 }
-# Training one, and running the methods on it.
+# Each entry covers training one substrate and running the methods on it.
 SUBSTRATES = {
     "slot-sum, interaction (L1)": Work(1.5, 2),
     "a small organism (L2)": Work(4, 3),
@@ -46,11 +52,14 @@ SUBSTRATES = {
 
 
 class Speed(NamedTuple):
+    """A device's name, and its GFLOP/s at float32 matrix products."""
+
     device: str
     gflops: float
 
 
 def measure_speed() -> Speed:
+    """Time a float32 matrix product on the best device, and return the fastest of six tries."""
     import torch
 
     from taebench.substrates.parts.batching import best_device
@@ -68,4 +77,5 @@ def measure_speed() -> Speed:
 
 
 def in_words(minutes: float) -> str:
+    """Return a rough duration, such as "about 26 min" or "about 3 h"."""
     return f"about {minutes:.0f} min" if minutes < 120 else f"about {minutes / 60:.0f} h"

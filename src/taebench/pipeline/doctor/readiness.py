@@ -1,4 +1,4 @@
-"""Put the findings together: which profiles and substrates can run."""
+"""Combine the findings to say which profiles and substrates can run."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,15 +13,18 @@ from taebench.pipeline.doctor.estimates import PROFILES, REFERENCE_GFLOPS, SUBST
 
 
 class Outlook(NamedTuple):
+    """What one profile or substrate would take on this machine, and what keeps it from running."""
+
     kind: str
     name: str
     minutes: float
     memory_gb: float
-    # Empty if it can run.
+    # The list is empty if it can run.
     blocked_by: list[str]
 
 
 def outlooks(findings: Sequence[Finding], gflops: float, memory_gb: float) -> Iterator[Outlook]:
+    """Yield each profile's and substrate's outlook on a machine with these findings, speed and memory."""
     faults = [finding.name for finding in findings if finding.state == "fault"]
     for kind, works in (("profile", PROFILES), ("substrate", SUBSTRATES)):
         for name, work in works.items():
@@ -46,6 +49,7 @@ def _models(root: Path) -> list[str]:
 
 
 def examine(root: Path) -> tuple[list[Finding], list[Outlook]]:
+    """Check this machine for the project at `root`, and return the findings and the outlooks."""
     versions, memory, gflops = checks.installed_versions(), _memory_gb(), REFERENCE_GFLOPS
     error = checks.import_error("import soundfile, sonar")
     models = _models(root)

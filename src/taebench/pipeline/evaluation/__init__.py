@@ -1,1 +1,1 @@
-"""The one way from a substrate, a cohort, methods and cells to run records. Start at `evaluate.py`."""
+"""Evaluate methods on a substrate and a cohort, and write their run records. Start at `evaluate.py`."""

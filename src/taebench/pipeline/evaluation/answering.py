@@ -54,7 +54,7 @@ def answer(
         [failure] * len(methods) if failure else answer_and_judge(bench, methods, cells, settings, parent)
     )
     for method, found in zip(methods, outcomes, strict=True):
-        # A method may bring an original of its own, but it cannot declare the substrate to be one.
+        # A method may declare its own dictionary to be an original, but not the substrate.
         own = {key: name for key, name in method.details.get("originals", {}).items() if key == "dictionary"}
         originals = {"originals": details.get("originals", {}) | own} if own else {}
         summary = Summary(

@@ -1,4 +1,4 @@
-"""A substrate with its cohorts, encodings and certified items, from the stages that made them."""
+"""Load a substrate with its cohorts, encodings and certified items, from the stages that made them."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +13,15 @@ from taebench.substrates.loading import load_substrate
 
 
 class Opened(NamedTuple):
+    """The inputs of an evaluation, with the fields that describe them in its records."""
+
     bench: Bench
-    # What each record on this bench says: `substrate`, `rung`, `details`, and its `inputs`.
+    # Each record of the evaluation gets these: `substrate`, `rung`, `details` and `inputs`.
     about: dict[str, Any]
 
 
 def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
+    """Load the inputs of an evaluation on the substrate `name`, or raise an error if any is not built."""
     origins = (("train", name), ("cohorts",), ("encode", name), ("certify", name))
     checkpoint, cohorts, encodings, test = inputs = [root / data_folder(profile, *own) for own in origins]
     if missing := [folder for folder in inputs if not folder.is_dir()]:

@@ -24,7 +24,7 @@ _EDIT_COLUMNS = [
 
 
 def headlines(results: pd.DataFrame) -> dict[str, float]:
-    """What MLflow shows, named task/split/factor[/variant][/dose]/metric."""
+    """Return the scores that MLflow shows, each named task/split/factor[/variant][/dose]/metric."""
     shown = (results.metric == results.task.map({name: task.headline for name, task in TASKS.items()})) | (
         results.metric == "premium"
     )
@@ -55,9 +55,11 @@ def score_methods(
     beside: Iterable[Path] = (),
     split: str | None = None,
 ) -> dict[str, pd.DataFrame | None]:
-    """Returns each method's results, or None where it failed. `inputs` are further inputs of every record.
+    """Score the item rows in each of `folders`, one for each method, and write the methods' records.
 
-    Methods in `beside` only lend their rows, as nulls and paired readers. `split` names a user's sentences.
+    Return each method's results, or None where it failed. `inputs` are further inputs of every record. The
+    methods whose folders are in `beside` only lend their rows, as nulls and paired readers. `split` is the
+    name under which a user's own sentences are scored.
     """
     bootstrap, folders, inputs = stage.settings("bootstrap", BootstrapSettings), sorted(folders), list(inputs)
     folder_of = {folder.name: folder for folder in (*sorted(beside), *folders)}
@@ -70,7 +72,7 @@ def score_methods(
     nulls = {name: read_table(path) for name, path in null_files.items()}
 
     def files_of(name: str, summary: Summary) -> tuple[dict[str, Path], list[Path]]:
-        """Its rows by task, and the files of other methods that its scores rest on."""
+        """Return a method's row files by task, and the files of other methods that its scores rest on."""
         files = {path.stem: path for path in sorted(folder_of[name].glob("*.parquet"))}
         borrowed = list(null_files.values()) if "I2" in files and summary.kind != "null" else []
         if files and summary.paired_reader and "A1" not in files:

@@ -1,4 +1,4 @@
-"""A method's judged item rows on disk: the half of its run that comes before scoring."""
+"""The files in which a method's judged item rows wait between answering and scoring."""
 
 import json
 from pathlib import Path
@@ -13,6 +13,8 @@ SUMMARY_FILE = "evaluation.json"
 
 
 class Summary(Stored):
+    """All that scoring needs to know about a method's run, apart from its item rows."""
+
     version: int = 2
     recipe: Recipe
     substrate: str
@@ -25,18 +27,21 @@ class Summary(Stored):
     used_access: dict[str, Any] = Field({"tasks": []})
     unsupported: list[tuple[str, str]] = Field([])
     diagnostics: dict[str, float] = Field({})
-    # Why it has no rows.
+    # If the method failed, this says why, and there are no item rows.
     failure: str | None = None
 
     def save(self, folder: Path) -> None:
+        """Write this summary as evaluation.json in `folder`."""
         write_json(folder / SUMMARY_FILE, self.model_dump())
 
     @classmethod
     def load(cls, folder: Path) -> "Summary":
+        """Read the summary in `folder`, and refuse one in a newer format."""
         content = json.loads((path := folder / SUMMARY_FILE).read_bytes())
         require_version(path, content["version"], cls.model_fields["version"].default)
         return cls.model_validate(content)
 
 
 def rows_file(folder: Path, task: str) -> Path:
+    """Return the path of one task's item rows in a method's folder."""
     return folder / f"{task}.parquet"

@@ -12,6 +12,7 @@ SAMPLE = Path("evidence/audit/decodes.csv")
 
 
 def run(profile: str) -> None:
+    """Record the certifier's accuracy on the labelled sample, and its agreement as the study B1."""
     stage = Stage(profile, "audit", modules=[__name__])
     audit = audit_file(SAMPLE)
     stage.record(

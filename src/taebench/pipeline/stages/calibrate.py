@@ -1,4 +1,4 @@
-"""Stage: `controls` and `study_authored` in one, for a dvc.yaml that does not list them apart."""
+"""Stage: run `controls` and `study_authored` as one, for a dvc.yaml that does not list them apart."""
 
 from taebench.pipeline.stage import Stage
 from taebench.pipeline.stages.controls import run_controls

@@ -10,6 +10,7 @@ from taebench.substrates.loading import load_substrate
 
 
 def run(profile: str, name: str) -> None:
+    """Save which test items survive a round trip through the substrate `name`, and record its coverage."""
     stage = Stage(profile, "certify", name, modules=[__name__])
     cohorts, encodings = Cohorts.load(stage.input("cohorts")), Encodings.load(stage.input("encode", name))
     substrate = load_substrate(stage.input("train", name))

@@ -9,6 +9,7 @@ from taebench.pipeline.stage import data_folder, params_file
 
 
 def run(profile: str) -> None:
+    """Validate the profile's params.yaml, and check that dvc.yaml has a stage for each method family."""
     load_params(path := params_file(profile))
     pipeline = path.with_name("dvc.yaml")
     stages = (pipeline.exists() and lookup(read_yaml(pipeline), "stages")) or {}
@@ -17,7 +18,7 @@ def run(profile: str) -> None:
             raise TaeBenchError(
                 f"{pipeline}: has no stage for methods.{family} of {path}. Run `make pipeline`."
             )
-    # Always the same bytes, so that a change to one section reruns only the stages that read it.
+    # The file never changes, so that a change to one section reruns only the stages that read it.
     write_text(data_folder(profile, "check") / "passed", "params.yaml is valid\n")
-    # Stages depend on the folder around it, which DVC wants to exist even with no submission.
+    # Stages depend on the folder of submissions, and DVC wants it to exist even if there is none.
     write_text(data_folder(profile, "score", SUBMITTED, "_none"), "")

@@ -5,6 +5,7 @@ from taebench.pipeline.stage import Stage
 
 
 def run(profile: str) -> None:
+    """Save the profile's cohort, and record how many items each data role has."""
     stage = Stage(profile, "cohorts", modules=[__name__])
     cohorts = build_cohorts(stage.settings("cohorts", CohortSettings))
     cohorts.save(stage.data)

@@ -1,4 +1,4 @@
-"""Stage: the final comparison on one substrate. Every method, under the frozen contract."""
+"""Stage: run the final comparison of every method on one substrate, under the frozen contract."""
 
 from pathlib import Path
 

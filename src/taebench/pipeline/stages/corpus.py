@@ -6,6 +6,7 @@ from taebench.pipeline.stage import Stage
 
 
 def run(profile: str) -> None:
+    """Save the profile's training sentences as corpus.parquet, and record how many there are."""
     stage = Stage(profile, "corpus", modules=[__name__])
     corpus = build_corpus(stage.settings("corpus", CorpusSettings))
     write_table(stage.data / "corpus.parquet", corpus)

@@ -8,12 +8,12 @@ from taebench.protocol.cells import cells_for
 
 
 def code_lists() -> dict[str, list[str]]:
-    """Return the modules behind each family's stage, which depends on no other family."""
+    """Return the modules behind each method family's stage, which depends on no other method family."""
     return {f"decode-{name}": [__name__, FAMILIES.module_of(name)] for name in FAMILIES}
 
 
 def run(profile: str, name: str, family: str) -> None:
-    """Save the item rows of `family` on the substrate `name`."""
+    """Save the item rows of one method family on the substrate `name`."""
     stage = Stage(profile, "decode", name, family, modules=code_lists()[f"decode-{family}"])
     methods = list(built_in(stage.settings, [family]).values())
     answer(stage, open_bench(profile, name), methods, cells_for(), stage.data)

@@ -15,6 +15,7 @@ from taebench.protocol.own_items import editors_among, with_items
 
 
 def run(profile: str, name: str) -> None:
+    """Score the built-in and submitted editors on the pairs that are listed under `sentences.NAME`."""
     stage, plan = Stage(profile, "score", ON_SENTENCES, name, modules=[__name__]), Plan(profile)
     items = read_table(stage.input("sentences", name) / "items.parquet")
     methods = list(built_in(stage.settings, plan.families).values())

@@ -8,6 +8,7 @@ from taebench.substrates.protocol import Planning
 
 
 def run(profile: str, name: str) -> None:
+    """Save the cohort's vectors on the substrate `name`. A planner also plans the test sentences."""
     stage = Stage(profile, "encode", name, modules=[__name__])
     cohorts = Cohorts.load(stage.input("cohorts"))
     substrate = load_substrate(stage.input("train", name))

@@ -1,4 +1,4 @@
-"""Stage: draw the final cohort from the reserved families. Its seed comes from the frozen contract's hash."""
+"""Stage: draw the final cohort from the reserved noun families, seeded by the frozen contract's hash."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from taebench.provenance.records.contracts import contract_file
 
 
 def run(profile: str) -> None:
+    """Save and record the final cohort, if the contract admits the run."""
     contract = require_contract(Path(), profile)
     stage = Stage(profile, "cohorts", modules=[__name__])
     cohorts = build_cohorts(stage.settings("cohorts", CohortSettings), contract=contract.sha256)

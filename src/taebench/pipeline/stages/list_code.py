@@ -11,7 +11,7 @@ from taebench.base.source import BOOKKEEPING, source_hashes
 from taebench.pipeline import stages
 from taebench.pipeline.stage import data_folder
 
-# Bookkeeping is all that these do, so they depend on it.
+# These stages do nothing but bookkeeping, so their lists include the modules in BOOKKEEPING.
 KEEP_THE_BOOKS = ("check", "registered", "publish", "register", "report")
 
 

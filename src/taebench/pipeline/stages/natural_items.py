@@ -6,6 +6,7 @@ from taebench.pipeline.stage import Stage
 
 
 def run(profile: str) -> None:
+    """Save the items that the natural sentences give, and record the pilot items' IDs."""
     stage = Stage(profile, "natural-items", modules=[__name__])
     items = build_items(read_table(stage.input("natural-text") / "sentences.parquet"))
     write_table(stage.data / "items.parquet", items)

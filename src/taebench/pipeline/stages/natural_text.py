@@ -11,6 +11,7 @@ from taebench.pipeline.stage import Stage
 
 
 def run(profile: str) -> None:
+    """Save the sentences of the user's documents, or else of the open corpora, with their data roles."""
     stage = Stage(profile, "natural-text", modules=[__name__])
     settings = stage.settings("natural", NaturalSettings)
     documents = list(folder_documents(Path(settings.folder)) if settings.folder else open_corpora())

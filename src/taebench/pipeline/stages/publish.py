@@ -13,9 +13,12 @@ SUBSTRATE_STAGES = ("encode", "certify", "score")
 
 
 def run(profile: str, *stages: str) -> None:
-    """`stages` are the pipeline's that run once, and "study" if it has the studies."""
+    """Publish the records of every run that the profile's parameters call for.
+
+    `stages` names the pipeline's stages that run only once, and includes "study" if it has the studies.
+    """
     plan = Plan(profile)
-    # From the parameters, because work/ keeps the outputs of substrates that have been dropped.
+    # The list comes from the parameters, because work/ keeps the outputs of dropped substrates.
     origins = [
         *(name for name in stages if name != "study"),
         *(f"train/{name}" for name in plan.names(*KINDS)),

@@ -1,4 +1,7 @@
-"""Stage: build the MLflow store and the register. They are no DVC outputs, as their bytes always differ."""
+"""Stage: build the MLflow store and the register.
+
+They are not DVC outputs, because their bytes differ with every build.
+"""
 
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from taebench.provenance.stores import connect, publish_to_server
 
 
 def run(profile: str) -> None:
+    """Update both stores and any shared MLflow server, and save each claim's verdict in verdicts.json."""
     with connect(Path()) as register:
         verdicts = dict(register.execute("SELECT claim_id, verdict FROM claims").fetchall())
     publish_to_server(Path())

@@ -10,6 +10,7 @@ from taebench.report.reports import write_reports, write_shared_reports
 
 
 def run(profile: str) -> None:
+    """Write the profile's reports, and then raise an error if any of its methods failed."""
     with connect(Path()) as register:
         if params_file(profile) == PARAMS:
             write_reports(register, profile, Path("reports"))
@@ -19,7 +20,7 @@ def run(profile: str) -> None:
         failures = register.execute(
             "SELECT name, failure FROM failures WHERE profile = ?", [profile]
         ).fetchall()
-    # Last of all, so that one method's failure costs the others nothing.
+    # Failures are raised last, so that one method's failure costs the others nothing.
     if failures:
         lines = "".join(f"\n  {name}: {failure}" for name, failure in failures)
         raise TaeBenchError(

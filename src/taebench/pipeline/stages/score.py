@@ -6,6 +6,7 @@ from taebench.pipeline.stage import Stage, data_folder
 
 
 def run(profile: str, name: str, *families: str) -> None:
+    """Score and record the saved item rows of these method families on the substrate `name`."""
     stage = Stage(profile, "score", name, modules=[__name__])
     folders = [
         folder for family in families for folder in data_folder(profile, "decode", name, family).iterdir()

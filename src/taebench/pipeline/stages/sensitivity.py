@@ -1,4 +1,4 @@
-"""Stage: the calibration's curves over noise and sample size."""
+"""Stage: measure the calibration's curves over noise and sample size."""
 
 from taebench.language.cohorts import Cohorts
 from taebench.pipeline.stage import Stage
@@ -9,6 +9,7 @@ from taebench.studies.sensitivity import SensitivitySettings, sensitivity_curves
 
 
 def run(profile: str) -> None:
+    """Record the sensitivity curves, which are measured on the cohort's tense items."""
     stage = Stage(profile, "sensitivity", modules=[__name__])
     curves = sensitivity_curves(
         stage.settings("authored", CodeSettings),

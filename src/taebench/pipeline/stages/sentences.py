@@ -11,6 +11,7 @@ from taebench.pipeline.stage import Stage
 
 
 def run(profile: str, name: str) -> None:
+    """Save as test items those pairs under `sentences.NAME` that the certifier can judge."""
     stage = Stage(profile, "sentences", name, modules=[__name__])
     path = Path(stage.settings(f"sentences.{name}", SentencesSettings).file)
     cohort = own_cohort(read_pairs(path), Certifier())

@@ -23,7 +23,10 @@ from taebench.substrates.loading import Loaded, load_substrate
 
 
 class _Subject:
-    """What a study can ask for. Each part is loaded on first use, and then counts as an input."""
+    """The things that a study can ask for about one substrate.
+
+    Each is loaded on first use, and then counts as an input.
+    """
 
     def __init__(self, profile: str, name: str) -> None:
         self._profile, self._name = profile, name
@@ -43,7 +46,7 @@ class _Subject:
 
     @property
     def bench(self) -> Bench | None:
-        """None for a substrate that the methods do not run on, such as a control."""
+        """The inputs of an evaluation, or None if the methods do not run on this substrate."""
         if self._name not in Plan(self._profile).benchmarked:
             return None
         encodings, test = self._input("encode", self._name), self._input("certify", self._name)
@@ -64,7 +67,10 @@ def code_lists() -> dict[str, list[str]]:
 
 
 def needs(study: str) -> tuple[list[str], dict[str, tuple[str, type[Settings]]]]:
-    """The parts of its subject that a study takes, and for each of its settings the key and the model."""
+    """Return what a study's `measure` asks for: the parts of its subject, and its settings.
+
+    The settings map each argument's name to its key in params.yaml and its model.
+    """
     arguments = signature(STUDIES[study].measure).parameters
     settings = {
         name: (name if name == "bootstrap" else f"methods.{name}", argument.annotation)
@@ -79,7 +85,7 @@ def _measure(study: str, arguments: dict[str, Any]) -> list[Measurement]:
 
 
 def run(profile: str, study: str, *only: str) -> None:
-    """With `only`, on those substrates alone."""
+    """Measure and record a study on each of its substrates, or on `only` those named."""
     stage = Stage(profile, "study", study, modules=code_lists()[f"study-{study}"])
     parts, models = needs(study)
     settings: dict[str, Any] = {name: stage.settings(*source) for name, source in models.items()}

@@ -29,5 +29,8 @@ def run_studies(stage: Stage, only: tuple[str, ...] = ()) -> None:
 
 
 def run(profile: str, *only: str) -> None:
-    """Run those studies. This is the DVC stage `study-authored`."""
+    """Run the studies on each authored code, or on `only` those named.
+
+    This is the DVC stage `study-authored`.
+    """
     run_studies(Stage(profile, "study-authored", modules=()), only)

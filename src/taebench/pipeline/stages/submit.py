@@ -17,6 +17,10 @@ from taebench.protocol.evaluator import EvaluationSettings
 
 
 def submitted(stage: Stage, name: str) -> Method:
+    """Load the submission `name`, and add its settings and source files to the stage's recipe.
+
+    Raise a `MethodError` if it does not load, has been renamed, or clashes with a built-in method.
+    """
     path = Path(stage.settings(f"submissions.{name}", SubmissionSettings).file)
     patience = stage.settings("evaluation", EvaluationSettings).hang_seconds
     stage.runs_code(files := own_files(path))
@@ -30,6 +34,7 @@ def submitted(stage: Stage, name: str) -> Method:
 
 
 def run(profile: str, name: str) -> None:
+    """Evaluate the submission `name` on each substrate that it is for, and record its scores or failure."""
     stage = Stage(profile, "score", SUBMITTED, name, modules=[__name__])
     try:
         method, failure = submitted(stage, name), None

@@ -14,11 +14,12 @@ from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Kind, Materials, Need
 from taebench.substrates.loading import KINDS, SPACE_FOLDER, load_substrate
 
-# Outside every DVC output, which DVC deletes before a stage runs.
+# Training snapshots lie outside every DVC output, because DVC deletes those before a stage runs.
 SNAPSHOTS = Path("work/snapshots")
 
 
 def record_checkpoint(stage: Stage, curve: pd.DataFrame | None = None, inputs: tuple[Path, ...] = ()) -> None:
+    """Record the checkpoint in the stage's data folder, with its training `curve` if it has one."""
     config = read_config(stage.data)
     counts = ("trained_parameters", "tokens_seen", "non_repeated_tokens", "corpus_sentences")
     trained = curve is not None and len(curve) > 0
@@ -34,7 +35,10 @@ def record_checkpoint(stage: Stage, curve: pd.DataFrame | None = None, inputs: t
 
 
 def _modules(kind: Kind) -> list[str]:
-    """A planner opens its space, which may be of any kind."""
+    """Return the modules behind a substrate kind's stage.
+
+    A planner needs those of every kind, because it opens its space, which may be of any kind.
+    """
     return [__name__, *map(KINDS.module_of, KINDS if "space" in kind.needs else [kind.name])]
 
 

@@ -1,1 +1,1 @@
-"""What `taebench init` puts in a new study."""
+"""The files and the repository that `taebench init` puts in a new project."""

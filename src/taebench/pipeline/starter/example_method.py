@@ -6,6 +6,7 @@ from taebench.api import Access, Editor, EditRequest, Lab, Method, Numbers
 
 
 def fit(lab: Lab, factor: str) -> Editor:
+    """Return an editor for `factor` that copies the difference of the nearest fitting pair."""
     pairs = lab.pairs(factor)
     centre = pairs.sources.mean(0)
 

@@ -1,4 +1,4 @@
-"""How a study's DVC stages find the installed package, and notice that it has changed."""
+"""Let a project's DVC stages find the installed package, and notice when it has changed."""
 
 import json
 import shutil
@@ -15,7 +15,7 @@ _VERSION = 1
 
 
 def pin_package(root: Path) -> bool:
-    """Returns whether the study had another TAE-Bench pinned."""
+    """Link a project to the installed TAE-Bench and note its hash. Return whether that replaced another."""
     if program := shutil.which("taebench-stage", path=Path(sys.executable).parent):
         with replacing(root / LINKS / "taebench-stage") as draft:
             draft.symlink_to(program)

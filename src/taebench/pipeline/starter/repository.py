@@ -8,7 +8,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.base.git import git
 
-# What `dvc init` would write, but it reports to DVC's makers before it can be told not to.
+# These stand in for `dvc init`, which reports to DVC's makers before it can be told not to.
 _DVC_FILES = {
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n/invalid-dvc.lock\n",
@@ -17,6 +17,7 @@ _NOBODY = {"user.name": "TAE-Bench", "user.email": "taebench@example.invalid"}
 
 
 def start_repository(folder: Path, message: str) -> None:
+    """Set up git and DVC in `folder`, and commit all of its files with `message`."""
     if not shutil.which("git"):
         raise TaeBenchError("git is not installed, and DVC needs it.")
     for name, text in _DVC_FILES.items():

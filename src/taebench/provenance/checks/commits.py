@@ -1,4 +1,4 @@
-"""Does each record name the code and parameters that its own commit has?"""
+"""Check that each record names the code and parameters that its own commit has."""
 
 from collections import Counter
 from collections.abc import Sequence

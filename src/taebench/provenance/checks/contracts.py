@@ -1,4 +1,4 @@
-"""Was every final run made under its frozen contract, on a registered checkpoint?"""
+"""Check that every final run was made under its frozen contract, on a registered checkpoint."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -38,7 +38,7 @@ def _departures(run: Run, contract: Contract, registered: Checkpoints, cases_sha
 
 
 def _check_against_commit(root: Path, contract: Contract, findings: Findings) -> None:
-    """A contract on the released scorers' bytes belongs to the commit that froze them."""
+    """Check a contract that hashes the released scorers' bytes against the commit that froze them."""
     scorers, commit = released_behaviour()["scorers"], released_behaviour()["frozen_at"]
     if contract.terms.get("scorers") != scorers:
         return
@@ -52,6 +52,7 @@ def _check_against_commit(root: Path, contract: Contract, findings: Findings) ->
 
 
 def check_contracts(root: Path, runs: Sequence[Run], findings: Findings) -> None:
+    """Add to `findings` each damaged contract, and each final run that departs from its contract."""
     final = [
         (run.record.recipe.parameters.get("contract.version", 0), run)
         for run in runs

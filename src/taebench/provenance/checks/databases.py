@@ -1,4 +1,4 @@
-"""Do the register and the MLflow store say what the records say?"""
+"""Check that the register and the MLflow store say what the records say."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _OWN_TABLES = ("stored.build", "stored.mlflow")
 
 
 def _register_faults(expected: duckdb.DuckDBPyConnection) -> Iterator[str]:
-    """The register on disk is attached as `built`."""
+    """Yield each way in which the register on disk, attached as `built`, differs from `expected`."""
     views = "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND database_name = ?"
     for view, _ in expected.execute(f"{views} EXCEPT {views}", ["memory", "built"]).fetchall():
         yield f"the view {view} is missing or has another definition"
@@ -62,7 +62,10 @@ def _mlflow_faults(root: Path, runs: Sequence[Run], logged: dict[str, Logged]) -
 def check_databases(
     expected: duckdb.DuckDBPyConnection, root: Path, runs: Sequence[Run], findings: Findings
 ) -> None:
-    """`expected` is a register in memory, just filled from the records."""
+    """Add to `findings` each way in which the register or the MLflow store differs from the records.
+
+    `expected` is a register in memory that has just been filled from the records.
+    """
     logged = None
     if (root / MLFLOW_STORE).exists():
         try:

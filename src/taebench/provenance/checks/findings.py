@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Findings:
+    """The lines that `taebench verify` prints: faults, stale runs, and what was and was not checked."""
+
     faults: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)

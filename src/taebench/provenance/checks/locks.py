@@ -1,4 +1,4 @@
-"""Each profile's dvc.lock, beside the records of the same runs."""
+"""Check that each profile's dvc.lock agrees with the records of the same runs."""
 
 import hashlib
 import json
@@ -16,11 +16,12 @@ from taebench.provenance.records.record import RECORD_FILE
 
 
 def lock_of(run: Run) -> Path:
-    """From the project's root."""
+    """Return the path, from the project's root, of the dvc.lock of the pipeline that made a run."""
     return Path(run.record.recipe.parameters_file).with_name("dvc.lock")
 
 
 def locked_stages(path: Path) -> dict[str, dict[str, Any]]:
+    """Return the stages in a dvc.lock by name, or raise an error if the file is not valid."""
     lock = read_yaml(path)
     if not isinstance(stages := isinstance(lock, dict) and lock.get("stages"), dict):
         raise TaeBenchError(f"{path}: not a valid lock file; `git restore` brings it back")
@@ -28,7 +29,7 @@ def locked_stages(path: Path) -> dict[str, dict[str, Any]]:
 
 
 def _folder_md5(files: dict[str, str], folder: str) -> str | None:
-    """As DVC names a folder, from the MD5 of each file in it."""
+    """Return the hash that DVC gives a folder, from the MD5 of each file in it, or None if it has none."""
     listing = [
         {"md5": md5, "relpath": path.removeprefix(f"{folder}/")}
         for path, md5 in sorted(files.items())
@@ -51,7 +52,10 @@ def _files_under_work(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
-    """The hash of each stage's outputs follows from the records, so this needs no DVC output to be here."""
+    """Add to `findings` each output whose hash in dvc.lock disagrees with the `current` runs.
+
+    The hash of each stage's outputs follows from the records, so this needs no DVC output to be here.
+    """
     by_lock = defaultdict(list)
     for run in current:
         if not run.is_archive:

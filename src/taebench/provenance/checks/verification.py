@@ -24,7 +24,10 @@ from taebench.provenance.register.verdicts import cell_name
 
 
 def _check_files(root: Path, runs: Sequence[Run], findings: Findings) -> None:
-    """Each input is another run's output or a file in git, and each output that is here is unchanged."""
+    """Check that each input is another run's output or a file in git, and that outputs are unchanged.
+
+    Outputs that are not here count as unchecked.
+    """
     current = [run for run in runs if run.entry.current]
     made = {(file.path, file.sha256) for run in current for file in run.record.outputs}
     # A profile may have borrowed a checkpoint that its owner has since trained again.
@@ -55,7 +58,7 @@ def _check_files(root: Path, runs: Sequence[Run], findings: Findings) -> None:
 
 
 def _missing_cell(cell: dict[str, Any], current: Sequence[Run], parameters: set[str]) -> str | None:
-    """Why it is a fault that no run has this cell. None if its profile has simply not been run."""
+    """Return why it is a fault that no run has this cell, or None if its profile has just not been run."""
     own = [run.record for run in current if run.record.substrate == cell["substrate"]]
     kind = "study" if "study" in cell else "method"
     made = {record.details.get("study") if kind == "study" else record.method for record in own} - {None}
@@ -99,6 +102,7 @@ def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]]
 
 
 def verify(root: Path) -> Findings:
+    """Check a project's records, files, commits, contracts, locks, claims and databases."""
     shelves = visible_folders(root / RUNS)
     runs, faults = inspect(shelves)
     findings = Findings(faults, checked=[f"{len(runs)} run records and their files"])

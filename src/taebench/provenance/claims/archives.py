@@ -1,4 +1,7 @@
-"""The author's existing result files, kept as one `archived` run for each study. They are never results."""
+"""Keep the author's existing result files as one `archived` run for each study.
+
+Their values never count as our results.
+"""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -19,9 +22,9 @@ from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Re
 from taebench.provenance.records.stamps import stamp_now, stamp_path
 
 PROFILE = "archive"
-# The copies go into git.
+# One import is limited in size, because the copies go into git.
 MAX_BYTES = 50_000_000
-# A subfolder, so that no file of the author's is taken for one of a record's tables.
+# The copies lie in a subfolder, so that no file of the author's is taken for one of a record's tables.
 _COPIES = "archived"
 
 
@@ -68,7 +71,12 @@ def _write_record(folder: Path, study: str, entries: list[dict[str, Any]]) -> Re
 def import_archive(
     root: Path, study: str, paths: Sequence[Path], note: str, made: date | None = None
 ) -> Record:
-    """Adds to what the study already has. A path that is imported again replaces its earlier copy."""
+    """Copy result files into a study's archived run, publish it, and return its record.
+
+    The files are added to those that the study already has, and a path that is imported again replaces its
+    earlier copy. `note` says what they cover. `made` is their date, by default the day on which each was last
+    changed.
+    """
     known = {found.study.lower(): found.study for found in load_studies(root).values()}
     if study.lower() not in known:
         raise TaeBenchError(f"There is no study {study!r}. The studies are {', '.join(known.values())}.")

@@ -14,9 +14,9 @@ from taebench.base.yaml_files import load_yaml
 from taebench.provenance.records.record import Stored
 
 CLAIMS = Path("evidence/claims")
-# In a mention, and the field of `reported` that each stands for.
+# These are the slots that a mention may hold, with the field of `reported` that each stands for.
 SLOTS = {"": "value", "low": "low", "high": "high", "count": "count", "of": "of"}
-# One name, or a list of them.
+# A field of this type takes one name or a list of them.
 Names = Annotated[
     list[str],
     BeforeValidator(lambda names: names if isinstance(names, list) else [names]),
@@ -25,6 +25,8 @@ Names = Annotated[
 
 
 class Reported(Stored):
+    """The value, interval or count that the manuscript gives for a claim, and the substrate it is for."""
+
     substrate: str
     value: float | None = None
     low: float | None = None
@@ -32,12 +34,12 @@ class Reported(Stored):
     # The decimals that the manuscript prints, where YAML would drop zeros from the end.
     digits: int | None = Field(None, ge=0, le=15)
 
-    # Where the manuscript gives the value as a count, such as 30 of 30.
+    # These two are set where the manuscript gives the value as a count, such as 30 of 30.
     count: int | None = None
     of: int | None = None
 
     def matches(self, found: float) -> bool:
-        """Whether `found` would be printed as the reported value. That has two decimals at least."""
+        """Return whether `found` rounds to the reported value, at `digits` or else two decimals or more."""
         assert self.value is not None
         exponent = int(Decimal(repr(self.value)).as_tuple().exponent)
         digits = max(2, -exponent) if self.digits is None else self.digits
@@ -45,7 +47,7 @@ class Reported(Stored):
 
 
 class _Bounds(Stored):
-    # A band around the reported value.
+    # The interval must lie within this distance of the reported value.
     within: float | None = Field(None, gt=0)
     at_least: float | None = None
     at_most: float | None = None
@@ -67,7 +69,10 @@ class _Bounds(Stored):
 
 
 class Check(_Bounds):
-    """Cells of `results`, or with `study` rows of `measurements`, and the bounds on each one's interval."""
+    """One part of a claim's rule, which selects cells and sets bounds on each one's interval.
+
+    It selects from the view `results`, or from `measurements` if it names a `study`.
+    """
 
     substrate: Names
     metric: str
@@ -95,6 +100,7 @@ class Check(_Bounds):
         return self
 
     def cells(self) -> Iterator[dict[str, Any]]:
+        """Yield the column values that select each cell, for every combination of the listed names."""
         if self.study:
             fixed: dict[str, Any] = {"study": self.study, "metric": self.metric}
             listed = {"substrate": self.substrate, "condition": self.condition}
@@ -123,7 +129,7 @@ class Selector(Stored):
 
 
 class Cell(Stored):
-    """A table's cell, by the first words of its row and of its column's heading."""
+    """A cell of a table in the manuscript, named by the first words of its row and its column's heading."""
 
     row: str
     column: str
@@ -137,15 +143,17 @@ def _has_a_slot(cue: str) -> str:
 
 
 class Claim(Stored):
+    """One statement of the manuscript, with the value that it reports and the rule that judges it."""
+
     id: str = Field(pattern=r"^[\w.-]+$")
     section: str
     statement: str
     reported: Reported
-    # The manuscript's own assets behind the claim.
+    # This names the models, corpus, dictionary and definition that the manuscript used for this claim.
     rests_on: dict[Literal["substrate", "planner", "dictionary", "corpus", "definition"], str]
     scope: str
     rule: list[Check] = Field([])
-    # In place of a rule: a figure cited from other work, or a claim that the manuscript does not admit.
+    # This replaces a rule for a figure cited from other work, or a claim that the manuscript does not admit.
     listed_as: Literal["external", "not_admitted"] | None = None
     archive: Selector | None = None
     # Where `taebench audit` finds the numbers: a few words around them, or a table's cell.
@@ -162,6 +170,7 @@ class Claim(Stored):
         return self
 
     def bounds(self, check: Check) -> tuple[float | None, float | None]:
+        """Return the lower and upper bounds that `check` sets, with None for a side that is open."""
         if check.within is not None and self.reported.value is not None:
             return round(self.reported.value - check.within, 10), round(
                 self.reported.value + check.within, 10
@@ -170,6 +179,8 @@ class Claim(Stored):
 
 
 class Study(Stored):
+    """One file of evidence/claims/, which holds a study's title, its definition and its claims."""
+
     version: Literal[1]
     study: str = Field(pattern=r"^[\w-]+$")
     title: str
@@ -177,7 +188,7 @@ class Study(Stored):
     definition: str = ""
     # In MLflow, the methods' runs on this rung are grouped under this study.
     rung: str | None = None
-    # What would produce the results that its rules select.
+    # The command that produces the results that its rules select.
     command: str
     # A place for YAML anchors. It has no meaning of its own.
     shared: dict[str, Any] = Field({})
@@ -185,15 +196,19 @@ class Study(Stored):
 
 
 class StudyClaim(NamedTuple):
+    """A claim together with the study that lists it."""
+
     study: Study
     claim: Claim
 
 
 def load_studies(root: Path) -> dict[Path, Study]:
+    """Read and validate each file of evidence/claims/, and return the studies by path."""
     return {path: load_yaml(path, Study) for path in sorted((root / CLAIMS).glob("*.yaml"))}
 
 
 def load_claims(root: Path) -> list[StudyClaim]:
+    """Return every claim of the project with its study, and raise an error if an ID is used twice."""
     claims, file_of_id = [], dict[str, Path]()
     for path, study in load_studies(root).items():
         for claim in study.claims:

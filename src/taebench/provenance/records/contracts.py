@@ -14,9 +14,11 @@ CONTRACTS = Path("evidence/contracts")
 
 
 class Contract(Stored):
-    # Of the file's format. Format 1 had the term `scorers`, hashes of source files, in place of `cases`.
+    """The frozen rules of a final comparison, as stored in evidence/contracts/."""
+
+    # This is the file's format. Format 1 had the term `scorers`, hashes of source files, in place of `cases`.
     version: int = 2
-    # `contract.version` in the parameters.
+    # This is `contract.version` in the parameters.
     number: int
     terms: dict[str, Any]
     # Why the sample sizes are enough, from the pilot runs of that day.
@@ -25,33 +27,42 @@ class Contract(Stored):
 
     @property
     def true_hash(self) -> str:
+        """The hash of the contract's content. It equals `sha256` unless the file has been changed."""
         return sha256_of_json(self.model_dump(exclude={"sha256"}))
 
 
 class Checkpoint(Stored):
+    """One registered checkpoint: its substrate's name, its identity, and when it was registered."""
+
     substrate: str
     identity: str
     registered: str
 
 
 class Checkpoints(Stored):
+    """The list of the checkpoints that are registered under one contract."""
+
     version: int = 1
     contract_sha256: str
     checkpoints: list[Checkpoint]
 
     def holds(self, substrate: str | None, identity: str | None) -> bool:
+        """Return whether the checkpoint with this substrate name and identity is registered."""
         return any((each.substrate, each.identity) == (substrate, identity) for each in self.checkpoints)
 
 
 def contract_file(number: int) -> Path:
+    """Return the path of a contract's file from the project's root."""
     return CONTRACTS / f"v{number}.json"
 
 
 def checkpoints_file(number: int) -> Path:
+    """Return the path of a contract's list of checkpoints from the project's root."""
     return CONTRACTS / f"v{number}-checkpoints.json"
 
 
 def read_contract(root: Path, number: int) -> Contract:
+    """Return a frozen contract, or raise an error if it is missing or has changed since it was frozen."""
     if not (path := root / contract_file(number)).exists():
         raise TaeBenchError(f"{path}: version {number} of the contract is not frozen. Run `taebench freeze`.")
     contract = read_stored(path, Contract)
@@ -61,6 +72,7 @@ def read_contract(root: Path, number: int) -> Contract:
 
 
 def read_checkpoints(root: Path, contract: Contract) -> Checkpoints:
+    """Return the checkpoints registered under `contract`, or raise an error if the list is another's."""
     registered = read_stored(path := root / checkpoints_file(contract.number), Checkpoints)
     if registered.contract_sha256 != contract.sha256:
         raise TaeBenchError(f"{path}: belongs to another contract than {contract_file(contract.number)}.")

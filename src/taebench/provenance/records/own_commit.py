@@ -22,7 +22,7 @@ def has_hash(name: str, content: bytes | None, recorded: str) -> bool:
 
 
 class Commits:
-    """Reads each commit once, for all the files that `runs` name."""
+    """The source files and parameters of `runs` as git holds them. Each commit is read only once."""
 
     def __init__(self, root: Path, runs: Iterable[Run]) -> None:
         recipes = [run.record.recipe for run in runs]

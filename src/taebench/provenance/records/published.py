@@ -20,21 +20,27 @@ Format = TypeVar("Format", bound=Stored)
 
 
 class Entry(Stored):
+    """What an index says of one run: the hashes of its record and stamp, and whether it is current."""
+
     record_sha256: str
     stamp_sha256: str
     current: bool
 
 
 class Index(Stored):
+    """The index.json that lists the runs in a profile's folder of published runs."""
+
     version: int = 1
-    # By folder name.
+    # The keys are the names of the runs' folders.
     runs: dict[str, Entry]
-    # Of `runs`, so that damage to the index is not blamed on a record.
+    # This is the hash of `runs`, so that damage to the index is not blamed on a record.
     sha256: str
 
 
 @dataclass(frozen=True)
 class Run:
+    """A published run, with its folder, record, stamp and entry in the index."""
+
     folder: Path
     record: Record
     stamp: Stamp
@@ -42,15 +48,21 @@ class Run:
 
     @property
     def name(self) -> str:
+        """The name in its recipe, such as "score.minilm.ridge"."""
         return self.record.recipe.name
 
     @property
     def is_archive(self) -> bool:
+        """Whether it holds result files of the author's, which `taebench import` copied."""
         return self.record.stage == IMPORT_STAGE
 
     @property
     def relation(self) -> str | None:
-        """Of its substrate to the manuscript's. A claim also asks about its other assets."""
+        """How its substrate relates to the manuscript's: "same", "analogue" or "archived".
+
+        It is None for a run without a substrate. A claim's verdict also considers the other originals that
+        the claim rests on.
+        """
         if self.is_archive:
             return "archived"
         details = self.record.details
@@ -69,11 +81,13 @@ class Run:
 
     @property
     def used_access(self) -> dict[str, Any] | None:
+        """What its method used, with the compute time from the stamp, or None if it ran no method."""
         used = self.record.used_access
         return None if used is None else used | {"compute_seconds": self.stamp.method_compute_seconds}
 
 
 def read_stored(path: Path, model: type[Format]) -> Format:
+    """Read a JSON file as `model`, or raise an error if it is missing, damaged or in a newer format."""
     try:
         content: Any = json.loads(path.read_bytes())
         if content["version"] > model.model_fields["version"].default:
@@ -92,10 +106,12 @@ def _index_of(runs: dict[str, Entry]) -> Index:
 
 
 def write_index(shelf: Path, runs: dict[str, Entry]) -> None:
+    """Write the index of a profile's folder of published runs, from the entries by folder name."""
     write_json(shelf / INDEX_FILE, _index_of(runs).model_dump())
 
 
 def read_index(shelf: Path) -> dict[str, Entry]:
+    """Return the entries in the index of a profile's folder of published runs, if it is unchanged."""
     path = shelf / INDEX_FILE
     runs = read_stored(path, Index).runs
     if path.read_bytes() != canonical_json(_index_of(runs).model_dump()).encode():
@@ -112,6 +128,7 @@ def _mismatches(folder: Path, hashes: dict[str, str]) -> list[str]:
 
 
 def checked_record(folder: Path) -> Record:
+    """Return the record in `folder`, after checking its run key and the hashes of its tables."""
     record = read_stored(folder / RECORD_FILE, Record)
     if faults := _mismatches(folder, {file.path: file.sha256 for file in record.files}):
         raise TaeBenchError("\n".join(faults))
@@ -121,17 +138,19 @@ def checked_record(folder: Path) -> Record:
 
 
 def open_run(folder: Path, entry: Entry) -> Run:
+    """Return the published run in `folder`, after checking its files against its `entry` in the index."""
     if faults := _mismatches(folder, {RECORD_FILE: entry.record_sha256, STAMP_FILE: entry.stamp_sha256}):
         raise TaeBenchError("\n".join(faults))
     return Run(folder, checked_record(folder), read_stored(folder / STAMP_FILE, Stamp), entry)
 
 
 def visible_folders(parent: Path) -> list[Path]:
+    """Return the sorted subfolders of `parent` whose names do not start with a dot."""
     return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
 
 
 def inspect(shelves: Iterable[Path]) -> tuple[list[Run], list[str]]:
-    """The runs that are whole, and a line for each fault in the others."""
+    """Return the undamaged runs in these profiles' folders, and a line for each fault in the others."""
     runs, faults = [], []
     for shelf in shelves:
         try:
@@ -148,6 +167,7 @@ def inspect(shelves: Iterable[Path]) -> tuple[list[Run], list[str]]:
 
 
 def whole_runs(shelves: Iterable[Path]) -> list[Run]:
+    """Return every published run in these profiles' folders, or raise an error if any is damaged."""
     runs, faults = inspect(shelves)
     if faults:
         raise TaeBenchError(

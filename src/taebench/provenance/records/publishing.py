@@ -1,4 +1,4 @@
-"""Move finished records from work/ to the shelf. A published record is never rewritten."""
+"""Copy finished records from work/ into evidence/runs/. A published record is never rewritten."""
 
 import shutil
 from collections.abc import Collection, Mapping
@@ -27,6 +27,8 @@ HASH_DIGITS = 16
 
 
 class Published(NamedTuple):
+    """How many runs are current after a publication, and how many it added and pruned."""
+
     current: int
     added: int
     pruned: int
@@ -44,7 +46,10 @@ def _entry(folder: Path) -> Entry:
 
 
 def _held(shelf: Path) -> dict[str, Run]:
-    """Includes folders that an interrupted publication left out of the index."""
+    """Return a profile's published runs by folder name.
+
+    This includes folders that an interrupted publication left out of the index.
+    """
     held = {run.folder.name: run for run in whole_runs([shelf] if (shelf / INDEX_FILE).exists() else [])}
     return held | {f.name: open_run(f, _entry(f)) for f in visible_folders(shelf) if f.name not in held}
 
@@ -65,7 +70,10 @@ def _in_git(folder: Path) -> bool:
 
 
 def lent_checkpoints(runs: Path) -> set[str]:
-    """The hashes of the training records behind final runs. Those are never pruned, so nor are these."""
+    """Return the hashes of the training and corpus records behind the final runs in the folder `runs`.
+
+    Final runs are never pruned, so these must be kept too.
+    """
     held, _ = inspect(visible_folders(runs))
     used = {file for run in held if run.record.phase == "final" for file in run.record.recipe.inputs}
     kept: set[str] = set()
@@ -82,7 +90,7 @@ def lent_checkpoints(runs: Path) -> set[str]:
 
 
 def _clear_leftovers(shelf: Path) -> None:
-    """Of a publication that was killed."""
+    """Delete the scratch folders and drafts of a publication that was killed."""
     for scratch in shelf.parent.glob(f".publishing-{shelf.name}.*"):
         shutil.rmtree(scratch)
     for draft in shelf.glob(".*.draft.json"):
@@ -90,12 +98,16 @@ def _clear_leftovers(shelf: Path) -> None:
 
 
 def publish(shelf: Path, sources: Mapping[str, Path], cited: Collection[str]) -> Published:
-    """`sources` maps each stage that the parameters call for to its records folder."""
+    """Copy new records into a profile's folder of published runs, and mark which runs are current.
+
+    `sources` maps each stage that the parameters call for to its records folder. A run that is no longer
+    current is pruned, unless its record's hash is in `cited`, it is final, or git does not hold it yet.
+    """
     shelf.mkdir(parents=True, exist_ok=True)
     _clear_leftovers(shelf)
     held, current, not_built = _held(shelf), set(), []
     before = len(held)
-    # Beside the shelf, so that a rename is atomic and a crash leaves nothing on it.
+    # Drafts lie beside the profile's folder, so that a rename is atomic and a crash leaves nothing in it.
     with TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.") as scratch:
         for origin, records in sources.items():
             if not (folders := visible_folders(records)):

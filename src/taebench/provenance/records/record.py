@@ -13,11 +13,15 @@ RECORD_FILE = "record.json"
 
 
 class Stored(BaseModel):
+    """The base of every stored format. A value is immutable, and unknown keys are refused."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class FileHash(Stored):
-    # From the project's root.
+    """A file's path and the hashes of its content."""
+
+    # The path starts at the project's root.
     path: str
     sha256: str
     # The name of the file in DVC's cache.
@@ -25,16 +29,17 @@ class FileHash(Stored):
 
     @classmethod
     def of(cls, path: Path) -> "FileHash":
+        """Hash the file at `path`."""
         return cls(path=path.as_posix(), sha256=digest_of_file(path), dvc_md5=digest_of_file(path, "md5"))
 
 
 class Recipe(Stored):
     """Everything that decides a run's result."""
 
-    # Such as "score.minilm.ridge".
+    # The run's name, such as "score.minilm.ridge".
     name: str = Field(pattern=r"^[\w-]+(\.[\w-]+)*$")
     parameters_file: str
-    # By dotted key.
+    # The values that the run read from that file, by dotted key.
     parameters: dict[str, Any]
     # The fingerprint of each source file.
     code: dict[str, str]
@@ -44,15 +49,18 @@ class Recipe(Stored):
 
     @model_serializer(mode="wrap")
     def _as_stored(self, serialise: Any) -> dict[str, Any]:
-        """Without a field that format 1 lacked, so that its run keys stay the same."""
+        """Leave out `libraries` where it is None, so that the run keys of format 1 stay the same."""
         return {key: value for key, value in serialise(self).items() if value is not None}
 
     @property
     def key(self) -> str:
+        """The run key, which is the SHA-256 of this recipe."""
         return sha256_of_json(self.model_dump())
 
 
 class Record(Stored):
+    """The content of a run's record.json: its recipe, its output files and its headline numbers."""
+
     version: int = RECORD_VERSION
     run_key: str
     recipe: Recipe

@@ -1,4 +1,4 @@
-"""Whether a run's code or parameters have changed since it was made. A comment is no change."""
+"""Find whether a run's code or parameters have changed since it was made. Comments do not count."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -33,7 +33,10 @@ def changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
 
     @cache
     def added(names: tuple[str, ...]) -> list[str]:
-        """A new factor or task changes no file of the recipe, and yet belongs in it."""
+        """Return the files that a recipe's modules reach today, but that the recipe does not name.
+
+        A new factor or task changes no file of the recipe, and yet belongs in it.
+        """
         modules = (module_name(name) for name in names if name.startswith(PREFIX))
         return [name for name in source_files(*modules, left_out=BOOKKEEPING) if name not in names]
 

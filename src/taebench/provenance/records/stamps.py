@@ -1,4 +1,7 @@
-"""When, where and from which commit a run was made. Kept apart, so that a rerun changes no record."""
+"""Stamps say when, where and from which commit a run was made.
+
+They are kept apart from the records, so that a rerun changes no record.
+"""
 
 import os
 import platform
@@ -17,7 +20,10 @@ _GENERATED = ("dvc.lock", "stages/*/dvc.lock", "evidence/runs", "reports")
 
 
 class Stamp(Stored):
-    """A field is None where the outputs came from DVC's cache, or the project is not in git."""
+    """When, on which machine and from which commit a run was made.
+
+    A field is None where the outputs came from DVC's cache, or the project is not in git.
+    """
 
     version: int = 1
     finished: str | None = None
@@ -59,10 +65,11 @@ def stamp_now(
 
 
 def stamp_path(run_key: str) -> Path:
-    """Outside every DVC output."""
+    """Return where a run's stamp is kept until it is published, which is outside every DVC output."""
     return Path("work/stamps", f"{run_key}.json")
 
 
 def saved_stamp(run_key: str) -> Stamp:
+    """Return the stamp that a stage saved for this run key, or an empty one if there is none."""
     path = stamp_path(run_key)
     return Stamp.model_validate_json(path.read_bytes()) if path.exists() else Stamp()

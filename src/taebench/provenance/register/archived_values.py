@@ -41,6 +41,7 @@ def _by_sql(path: Path, sql: str) -> Any:
 
 
 def selected_value(path: Path, selector: Selector) -> float:
+    """Return the number that a selector picks from a file, or raise an error if it picks anything else."""
     found = (
         _by_sql(path, selector.sql)
         if selector.sql
@@ -52,7 +53,10 @@ def selected_value(path: Path, selector: Selector) -> float:
 
 
 def with_archive(verdict: Verdict, claim: Claim, archive: Run | None) -> Verdict:
-    """The archive outranks an analogue, and a run on the manuscript's own assets outranks the archive."""
+    """Return `verdict` with the evidence of the study's archive added, if the claim has a selector.
+
+    The archive outranks an analogue in deciding the verdict, and a run on the originals outranks the archive.
+    """
     if (selector := claim.archive) is None or archive is None:
         return verdict
     wanted = PurePosixPath(selector.file).parts

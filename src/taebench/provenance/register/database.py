@@ -1,4 +1,4 @@
-"""The register as a file: where it is, whether it is out of date, and how to query it. Quick to import."""
+"""Find the register's file, tell whether it is out of date, and query it. This module is quick to import."""
 
 import hashlib
 import json
@@ -19,7 +19,10 @@ READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuration
 
 
 def _states(folder: str) -> Iterator[tuple[str, int, int]]:
-    """Without pathlib, which would take seconds over the files of a few thousand runs."""
+    """Yield the path, size and modification time of each file under `folder`.
+
+    This avoids pathlib, which would take seconds over the files of a few thousand runs.
+    """
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith((".", "__pycache__")):
@@ -31,13 +34,16 @@ def _states(folder: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _own_code(root: Path) -> list[Path]:
-    """A user's methods and plugins. The last build has listed them."""
+    """Return the source files of a user's methods and plugins, as the last build listed them."""
     listed = root / OWN_CODE
     return [root / name for name in json.loads(listed.read_bytes())] if listed.exists() else []
 
 
 def fingerprint_of(root: Path) -> str:
-    """Of all that the register is built from. The root is in it because MLflow stores absolute paths."""
+    """Return a hash of the path, size and modification time of each file that the register is built from.
+
+    The root is part of it, because MLflow stores absolute paths.
+    """
     root, package = root.resolve(), Path(__file__).resolve().parents[2]
     folders = (root / "evidence/runs", root / "evidence/claims", package)
     states = sorted(state for folder in folders for state in _states(str(folder)))
@@ -47,6 +53,7 @@ def fingerprint_of(root: Path) -> str:
 
 
 def is_fresh(root: Path, fingerprint: str) -> bool:
+    """Return whether the register was built from files with this `fingerprint`, and MLflow's store exists."""
     try:
         with duckdb.connect(root / REGISTER, read_only=True, config=READ_ONLY) as register:
             built = register.execute("SELECT fingerprint FROM stored.build").fetchall()
@@ -56,6 +63,7 @@ def is_fresh(root: Path, fingerprint: str) -> bool:
 
 
 def fetch(register: duckdb.DuckDBPyConnection, sql: str, *parameters: Any) -> list[dict[str, Any]]:
+    """Run a query, and return each row as a dict by column name."""
     cursor = register.execute(sql, parameters)
     columns = [column[0] for column in cursor.description]
     return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]

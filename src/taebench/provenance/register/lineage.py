@@ -1,4 +1,4 @@
-"""The runs upstream of some runs."""
+"""Find the runs that are upstream of given runs."""
 
 from pathlib import Path
 from typing import Any
@@ -9,5 +9,5 @@ from taebench.provenance.register.database import fetch
 
 
 def with_upstream(register: DuckDBPyConnection, records: list[str]) -> list[dict[str, Any]]:
-    """Rows of `runs`: those with these record hashes, then every run behind them, nearest first."""
+    """Return the rows of `runs` with these record hashes, then every run behind them, nearest first."""
     return fetch(register, Path(__file__).with_suffix(".sql").read_text(), records) if records else []

@@ -20,6 +20,7 @@ Connection = duckdb.DuckDBPyConnection
 
 
 def insert(register: Connection, table: str, rows: pa.Table | list[dict[str, Any]]) -> None:
+    """Append rows to a table of the register, matching the columns by name."""
     if len(rows):
         register.register("incoming", pa.Table.from_pylist(rows) if isinstance(rows, list) else rows)
         register.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
@@ -148,7 +149,10 @@ def fill(
     claims: Sequence[StudyClaim],
     changes: dict[str, list[str]],
 ) -> dict[str, Verdict]:
-    """Everything but the MLflow IDs, into an empty database."""
+    """Fill an empty database with all of the register but the MLflow IDs, and return the verdicts by claim.
+
+    `changes` is what `changes_since` returned for `runs`.
+    """
     register.execute(Path(__file__).with_suffix(".sql").read_text())
     _load_runs(register, root, runs, changes)
     # A file that only lists other people's figures is no study of ours.

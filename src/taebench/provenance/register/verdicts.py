@@ -1,4 +1,4 @@
-"""A claim's verdict, computed from its rule and the measured intervals."""
+"""Compute a claim's verdict from its rule and the measured intervals."""
 
 import json
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
 
 
 class Verdict(NamedTuple):
+    """The result of judging a claim, with its reason and the cells that it rests on."""
+
     verdict: str
     reason: str
     evidence: list[Row]
@@ -23,6 +25,7 @@ class Verdict(NamedTuple):
 
 
 def judge_interval(low: float, high: float, at_least: float | None, at_most: float | None) -> str:
+    """Return "agrees" if an interval is within the bounds, "differs" if outside, or else "inconclusive"."""
     floor, cap = -float("inf") if at_least is None else at_least, float("inf") if at_most is None else at_most
     if floor <= low and high <= cap:
         return "agrees"
@@ -30,6 +33,7 @@ def judge_interval(low: float, high: float, at_least: float | None, at_most: flo
 
 
 def cell_name(cell: Row) -> str:
+    """Return a cell's name for a message, such as "minilm ridge tense premium"."""
     keys = ("substrate", "study", "method", "variant", "factor", "condition", "metric")
     return " ".join(str(cell[key]) for key in keys if cell.get(key))
 
@@ -74,7 +78,7 @@ def _select(
 
 
 def _candidates(claim: Claim, register: duckdb.DuckDBPyConnection) -> Iterator[list[Check]]:
-    """The rule, turned to each substrate that is, or writes into, the claim's own."""
+    """Yield the claim's rule, rewritten for each substrate that is or writes into the claim's original."""
     substrates = register.execute(
         """SELECT substrate FROM stored.runs
         WHERE is_current AND (details->'originals'->>'substrate') = ?
@@ -95,7 +99,10 @@ def _candidates(claim: Claim, register: duckdb.DuckDBPyConnection) -> Iterator[l
 
 
 def _relation(claim: Claim, evidence: list[Row], register: duckdb.DuckDBPyConnection) -> str:
-    """`same` if every run has, itself or upstream, each asset of the claim. No run declares a definition."""
+    """Return "same" if each run, or one upstream, declares all that the claim rests on, or else "analogue".
+
+    No run declares a definition, so a claim that rests on one always gets "analogue".
+    """
     for sha256 in {row["record_sha256"] for row in evidence}:
         declared = {
             asset
@@ -108,7 +115,7 @@ def _relation(claim: Claim, evidence: list[Row], register: duckdb.DuckDBPyConnec
 
 
 def _decide(study: Study, evidence: list[Row], missing: list[Row]) -> tuple[str, str]:
-    """One cell that differs decides. To agree, every cell must."""
+    """Return a verdict and its reason. One cell that differs decides, but to agree, every cell must."""
 
     def first(outcome: str) -> Row | None:
         return next((row for row in evidence if row["cell_verdict"] == outcome), None)
@@ -126,7 +133,11 @@ def _decide(study: Study, evidence: list[Row], missing: list[Row]) -> tuple[str,
 
 
 def judge(study: Study, claim: Claim, register: duckdb.DuckDBPyConnection) -> Verdict:
-    """On the manuscript's own substrate where it has been run, and otherwise on those that the rule names."""
+    """Return a claim's verdict from the results in the register.
+
+    It is judged on the manuscript's own substrate if that has been run, and otherwise on those that the rule
+    names.
+    """
     if claim.listed_as:
         return Verdict(claim.listed_as, claim.scope, [], [])
     selected = (_select(claim, rule, register) for rule in _candidates(claim, register))

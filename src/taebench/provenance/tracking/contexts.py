@@ -18,7 +18,7 @@ _DECODES = """
 
 
 def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> dict[str, Context]:
-    """By record hash."""
+    """Return each run's experiment, claims, changes and sample decodes, by record hash."""
     studies = {study.study: study for study in load_studies(root).values()}
     of_rung = {study.rung: study for study in studies.values() if study.rung}
     resting, decodes = defaultdict(list), defaultdict(list)

@@ -1,4 +1,4 @@
-"""A record's values as MLflow holds them. Quick to import."""
+"""Convert a record's values to MLflow's form, and compare the two. This module is quick to import."""
 
 import json
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from taebench.provenance.records.record import RECORD_FILE
 
 
 def flattened(prefix: str, value: Any) -> dict[str, str]:
+    """Return the leaves of a nested dict as text, under dotted keys that start with `prefix`."""
     if isinstance(value, dict):
         return {
             name: text
@@ -21,6 +22,7 @@ def flattened(prefix: str, value: Any) -> dict[str, str]:
 
 
 def flattened_params(run: Run) -> dict[str, str]:
+    """Return a run's parameters and its declared and used access as MLflow parameters."""
     sections = run.record.recipe.parameters | {
         "declared": run.record.declared_access,
         "used": run.used_access,
@@ -34,7 +36,11 @@ def flattened_params(run: Run) -> dict[str, str]:
 
 
 def differences(run: Run, metrics: Mapping[str, float], params: Mapping[str, str]) -> list[str]:
-    """The compute time is left out: it is the stamp's, so another clone's run of this record has another."""
+    """Describe each logged metric or parameter that differs from the run's record.
+
+    The compute time is left out, because it comes from the stamp, and so differs in another clone's run of
+    the same record.
+    """
     sides: list[tuple[str, Mapping[str, Any], Mapping[str, Any]]] = [
         ("metric", metrics, run.record.metrics),
         ("parameter", params, flattened_params(run)),
@@ -48,6 +54,7 @@ def differences(run: Run, metrics: Mapping[str, float], params: Mapping[str, str
 
 
 def damaged_copies(run: Run, artifacts: Path) -> list[str]:
+    """Return the names of a run's files that are missing or changed in its MLflow `artifacts` folder."""
     hashes = {RECORD_FILE: run.entry.record_sha256} | {file.path: file.sha256 for file in run.record.files}
     return [
         name

@@ -1,4 +1,4 @@
-"""MLflow as a mirror of the published records: one run for each, and one experiment for each study."""
+"""Mirror the published records in MLflow, with a run for each record and an experiment for each study."""
 
 import json
 import logging
@@ -79,7 +79,7 @@ def _log(client: MlflowClient, experiment: str, run: Run, tags: dict[str, str]) 
     client.log_artifacts(run_id, str(run.folder))
     if figure := run_pages.figure(run):
         client.log_text(run_id, figure, "figure.svg")
-    # Last, so that a run which was cut short is known and logged again.
+    # The run is marked finished last, so that one which was cut short is noticed and logged again.
     client.set_terminated(run_id, end_time=end)
     return run_id
 
@@ -116,7 +116,10 @@ def _our_runs(client: MlflowClient, experiments: list[str]) -> list[Any]:
 def _mirror(
     client: MlflowClient, root: Path, runs: Sequence[Run], contexts: Mapping[str, Context], *, local: bool
 ) -> list[dict[str, str]]:
-    """On a shared server, the runs of other people's records are left alone."""
+    """Make an MLflow store match `runs`, and return each record's MLflow IDs.
+
+    On a shared server, the runs of other people's records are left alone.
+    """
     location = (root.resolve() / ARTIFACTS).as_uri() if local else None
     groups = {
         group: _experiment(client, group, location)
@@ -162,6 +165,7 @@ def mirror(root: Path, runs: Sequence[Run], contexts: Mapping[str, Context]) -> 
 def mirror_to_server(
     uri: str, root: Path, runs: Sequence[Run], contexts: Mapping[str, Context]
 ) -> list[dict[str, str]]:
+    """Update the MLflow server at `uri`, and return each record's MLflow IDs there."""
     # By default, MLflow tries a server that is down for four minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     try:

@@ -20,7 +20,7 @@ class Context(NamedTuple):
 
     # The experiment that it belongs in.
     group: str
-    # (study, claim, verdict)
+    # The study, ID and verdict of each claim that rests on it.
     resting: Sequence[tuple[str, str, str]] = ()
     changed: Sequence[str] = ()
     # Rows of the view `sample_decodes`.
@@ -29,6 +29,8 @@ class Context(NamedTuple):
 
 
 class Point(NamedTuple):
+    """One named estimate with its interval."""
+
     name: str
     value: float
     low: float
@@ -36,7 +38,7 @@ class Point(NamedTuple):
 
 
 def _as_text(value: Any) -> str:
-    """For Markdown."""
+    """Return a value on one line, with the characters that Markdown would read as markup escaped."""
     return re.sub(r"([\\|*_`<>&\[\]])", r"\\\1", " ".join(str(value).split()))
 
 
@@ -57,6 +59,7 @@ def _points(run: Run) -> list[Point]:
 
 
 def description(run: Run, folder: str, context: Context) -> str:
+    """Return the Markdown for a run's page in MLflow. `folder` is its path from the project's root."""
     points = _points(run)
     plain = {} if points else dict(list(run.record.metrics.items())[:_ESTIMATES_IN_TEXT])
     limits = {"estimates": _ESTIMATES_IN_TEXT, "inputs": _INPUTS_IN_TEXT}
@@ -64,7 +67,10 @@ def description(run: Run, folder: str, context: Context) -> str:
 
 
 def figure(run: Run) -> str | None:
-    """An SVG, written directly: a plotting library would take longer over each run than MLflow does."""
+    """Return an SVG of a run's estimates and intervals, or None if it has none.
+
+    It is written directly, because a plotting library would take longer over each run than MLflow does.
+    """
     if not (points := _points(run)[:_ESTIMATES_IN_FIGURE]):
         return None
     low, high = max(min(0, *(p.low for p in points)), -2), min(max(1, *(p.high for p in points)), 2)

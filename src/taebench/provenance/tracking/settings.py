@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-# No outbound calls, and none of the server's background workers.
+# These variables turn off MLflow's outbound calls and its server's background workers.
 OFFLINE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -11,4 +11,5 @@ OFFLINE = {
 
 
 def store_uri(path: Path) -> str:
+    """Return the address by which MLflow opens the SQLite store at `path`."""
     return f"sqlite:///{path.resolve()}"

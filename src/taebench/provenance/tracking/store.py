@@ -17,6 +17,8 @@ ARTIFACTS = Path("evidence/mlflow-artifacts")
 
 
 class Logged(NamedTuple):
+    """One run as the local MLflow store holds it. `artifacts` is its folder from the project's root."""
+
     active: bool
     artifacts: str
     tags: dict[str, str]
@@ -25,7 +27,7 @@ class Logged(NamedTuple):
 
 
 def read_store(root: Path) -> dict[str, Logged]:
-    """By run ID. `artifacts` is the run's folder from the project's root."""
+    """Return every run in the local MLflow store by its MLflow ID, without importing MLflow."""
     with closing(sqlite3.connect(f"file:{quote(str(root / MLFLOW_STORE))}?mode=ro", uri=True)) as store:
         runs = {
             run_id: Logged(stage == "active", uri[uri.rfind(ARTIFACTS.as_posix()) :], {}, {}, {})
@@ -40,7 +42,10 @@ def read_store(root: Path) -> dict[str, Logged]:
 
 
 def _follow_move(root: Path) -> None:
-    """MLflow keeps absolute paths and has no way to change them. Rewritten here, every run keeps its ID."""
+    """Rewrite the store's artifact paths for where the project is now, so that every run keeps its ID.
+
+    MLflow keeps absolute paths and has no way to change them.
+    """
     here, marker = root.resolve().as_uri() + "/", ARTIFACTS.as_posix()
     with closing(sqlite3.connect(root / MLFLOW_STORE)) as store, store:
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
@@ -60,7 +65,10 @@ def _client(path: Path, option: str = "") -> Any:
 
 
 def open_store(root: Path) -> Any:
-    """A client. An older MLflow's store is upgraded. One that cannot be read is set aside, never deleted."""
+    """Return an MLflow client for the project's local store.
+
+    An older MLflow's store is upgraded. One that cannot be read is set aside, and never deleted.
+    """
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
@@ -79,7 +87,7 @@ def open_store(root: Path) -> Any:
             "could not be read, so it is built anew" if failed else "was an older MLflow's, and is upgraded"
         )
         print(f"{MLFLOW_STORE} {done}. The old file is kept as {backup.name}.", file=sys.stderr)
-        # Under another address, because MLflow keeps its connections to the old file under this one.
+        # The address differs, because MLflow keeps its connections to the old file under the old one.
         client = _client(path, "?timeout=30")
     _follow_move(root)
     return client

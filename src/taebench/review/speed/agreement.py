@@ -1,4 +1,4 @@
-"""How often each of the engine's quicker modes gives the tokens that float32 gives, on a trained model."""
+"""Measure how often each of the engine's quicker modes gives float32's tokens, on a trained model."""
 
 import sys
 from pathlib import Path
@@ -24,7 +24,8 @@ from taebench.substrates.sonar.settings import Precision, Search
 from taebench.substrates.sonar.stock import with_edits
 
 NEEDED = 0.99
-# Asked of the vectors on which `recheck_below` is chosen, so that the others are likely to reach NEEDED.
+# This share must agree among the vectors on which `recheck_below` is chosen, so that the others are likely to
+# reach NEEDED.
 _NEEDED_IN_TUNING = 0.995
 _LEADS = (0.0, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.2, 0.5, 1.0)
 _CORPUS = CorpusSettings(seed=0, sentences=80_000, joined_sentences=40_000)
@@ -46,6 +47,7 @@ _MINIATURE = MiniatureSettings(
 
 
 def cached_miniature() -> Path:
+    """Return the checkpoint of a miniature SONAR in the user's cache, and train it on first use."""
     folder = user_cache_path("taebench") / f"miniature-{sha256_of_json(_MINIATURE.model_dump())[:12]}"
     if not (folder / "config.json").exists():
         print("Training a miniature of SONAR's architecture, once, to measure agreement on.", file=sys.stderr)
@@ -55,7 +57,10 @@ def cached_miniature() -> Path:
 
 
 def _as_the_benchmark_edits(model: Sonar, items: pd.DataFrame) -> Vectors:
-    """I2's energy rule at each dose, along the true edit, another item's of its factor, or at random."""
+    """Return each item's vector after an edit by I2's energy rule, at a randomly chosen dose.
+
+    The direction is the true edit, that of another item of its factor, or a random one.
+    """
     z, aims = model.encode(items.source_text.tolist()), model.encode(items.target_text.tolist())
     rng, rows = stream("agreement"), np.arange(len(items))
     others = [rng.choice(rows[items.factor == factor]) for factor in items.factor]
@@ -92,9 +97,11 @@ def _agreements(
 
 
 def agreements(model: Sonar, precisions: list[Precision], count: int) -> dict[Precision, dict[str, Any]]:
-    """On `count` test items, edited as the benchmark edits them. As many others choose the lead.
+    """Return, for each precision, how often it decodes edited vectors to the same tokens as float32.
 
-    `harsh` has the same figures for edits so large that two in five decode to nonsense.
+    It is measured on `count` test items, edited as the benchmark edits them. As many other items are used to
+    choose `recheck_below`. The key `harsh` has the same figures for edits so large that two in five decode to
+    nonsense.
     """
     cohorts = build_cohorts(
         CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=300, test_joined=30)

@@ -20,13 +20,17 @@ _SHARE_SPENT_LOOKING = 0.03
 
 
 def machine() -> dict[str, Any]:
+    """Return this machine's processor and its number of cores."""
     lines = path.read_text().splitlines() if (path := Path("/proc/cpuinfo")).exists() else []
     name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), None)
     return {"processor": name or platform.machine(), "cores": os.cpu_count()}
 
 
 def _memory(process: psutil.Process) -> int:
-    """Pages that forked workers share are counted once, where the system can tell."""
+    """Return the bytes of memory that a process and its children use.
+
+    Pages that forked workers share are counted once, where the system can tell.
+    """
     total = 0
     with suppress(psutil.Error):
         for each in (process, *process.children(recursive=True)):
@@ -37,6 +41,7 @@ def _memory(process: psutil.Process) -> int:
 
 
 def timed(root: Path, program: str, *arguments: str) -> dict[str, float]:
+    """Run a command in `root`, and return its `seconds` and peak `memory_gb`. Raise an error if it fails."""
     print(f"{program} {' '.join(arguments)}", file=sys.stderr, flush=True)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     # A benchmark's made-up runs must not reach a shared server.
@@ -58,6 +63,7 @@ def timed(root: Path, program: str, *arguments: str) -> dict[str, float]:
 
 
 def growth(small: dict[str, Any], large: dict[str, Any]) -> dict[str, dict[str, float]]:
+    """Return, for each timed command, the ratio of each figure in `large` to the same one in `small`."""
     return {
         name: {key: large[name][key] / max(value, 1e-9) for key, value in figures.items()}
         for name, figures in small.items()

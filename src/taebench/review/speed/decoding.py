@@ -1,4 +1,4 @@
-"""Our engine and sonar-space's own pipeline on one decoder, each made to write the same number of tokens."""
+"""Time our engine and sonar-space's own pipeline on one decoder, each writing the same number of tokens."""
 
 import sys
 import time
@@ -24,14 +24,14 @@ from taebench.substrates.sonar.search import Frame, search
 from taebench.substrates.sonar.settings import LANGUAGE, Precision, Search
 
 Row = dict[str, Any]
-# Decodes once more, and returns the vectors a second.
+# A timer decodes once more, and returns the number of vectors per second.
 Timer = Callable[[], float]
 _BATCHES = (32, 64, 128, 256, 512)
 _DEFAULT_BATCH = 5
 
 
 def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
-    """The best of some repeats."""
+    """Return the shortest time that `work` takes in `repeats` tries."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -43,6 +43,7 @@ def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
 
 
 def random_decoder() -> Any:
+    """Return a decoder of SONAR's full size with random weights, on the best device."""
     torch.manual_seed(0)
     hub = hubs()["decoder"]
     return (
@@ -52,7 +53,10 @@ def random_decoder() -> Any:
 
 @torch.inference_mode()
 def product_limits(forms: set[Format], device: torch.device) -> dict[Format, float]:
-    """GFLOP/s of one large product in each format: the better of the plain call and the engine's."""
+    """Return the GFLOP/s of one large matrix product in each number format.
+
+    Each is the better of the plain call and the engine's.
+    """
     weight, rows = torch.randn(8192, 1024, device=device), torch.randn(512, 1024, device=device)
     limits = {}
     for form in sorted(forms):
@@ -98,7 +102,11 @@ class _Stock:
 def _stock_rows(
     decoder: Any, trained: Sonar, vectors: Tensor, tokens: int, forms: list[Format]
 ) -> list[tuple[Row, Timer]]:
-    """Its defaults; greedy search, in larger batches while they help; and then its other generator."""
+    """Time sonar-space's pipeline in several settings, and return a row and a timer for each.
+
+    It is timed with its defaults, with greedy search in larger batches while they help, and with its other
+    generator.
+    """
     from fairseq2.generation.sampling import TopKSampler
 
     rows: list[tuple[Row, Timer]] = []
@@ -142,7 +150,7 @@ def _engine_rate(decoder: Any, precision: Precision, frame: Frame, vectors: Tens
 def _least_seconds(
     decoder: Any, precision: Precision, frame: Frame, tokens: int, limits: dict[Format, float]
 ) -> float:
-    """For one vector, if every product ran at its format's limit and nothing else took time."""
+    """Return one vector's time if every product ran at its format's limit and nothing else took time."""
     parts = [part for layer in decoder.decoder.layers for part in (layer.self_attn, layer.ffn)]
     in_layers = sum(weights.numel() for part in parts for weights in part.parameters())
     products = (in_layers * (len(frame.prefix) + tokens - 1), decoder.final_proj.weight.numel() * tokens)
@@ -160,7 +168,12 @@ def _fastest(modes: list[Row]) -> Row:
 def bench_decode(
     decoder: Any, trained: Sonar, *, count: int, tokens: int, compared: int, rounds: int = 3
 ) -> dict[str, Any]:
-    """`trained` gives the modes' agreement with float32, and the share that each decodes a second time."""
+    """Time the engine's modes and sonar-space's pipeline on `decoder`, and return the rates and speedups.
+
+    The engine decodes `count` vectors to `tokens` tokens each, in each of `rounds` rounds. The model
+    `trained` decodes `compared` vectors, to give each mode's agreement with float32 and the share that it
+    decodes a second time.
+    """
     device, frame = trained.device, trained.frame
     forms: set[Format] = {"float32", "bfloat16", "int8"} if has_onednn(device) else {"float32", "bfloat16"}
     limits = product_limits(forms, device)

@@ -1,4 +1,4 @@
-"""A new study's pipeline: from nothing, with nothing to do, and with more test items."""
+"""Time a new project's pipeline: from nothing, with nothing to do, and with more test items."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,5 +25,6 @@ def _measure(scale: int) -> dict[str, Any]:
 
 
 def bench_pipeline(scale: int) -> dict[str, Any]:
+    """Time a new project at smoke size and with `scale` times the test items, and return the growth too."""
     small, large = _measure(1), _measure(scale)
     return {"scale": scale, "small": small, "large": large, "growth": growth(small, large)}

@@ -1,4 +1,4 @@
-"""The register on copies of a profile's runs: once, and many times over."""
+"""Time the register on one copy of a profile's runs, and on many copies."""
 
 import shutil
 from pathlib import Path
@@ -16,7 +16,10 @@ from taebench.review.speed.commands import growth, timed
 
 
 def _copy_profile(runs: list[Run], project: Path, suffix: str) -> None:
-    """Under another profile's and other substrates' names, so that each copy has a lineage of its own."""
+    """Publish copies of `runs` in `project`, with `suffix` added to the profile's and substrates' names.
+
+    That gives each copy a lineage of its own.
+    """
     profile, drafts = runs[0].record.profile, project / f"drafts{suffix}"
     for run in runs:
         text = run.record.model_dump_json().replace(f'"work/{profile}/', f'"work/{profile}{suffix}/')
@@ -47,6 +50,7 @@ def _measure(project: Path) -> dict[str, Any]:
 
 
 def bench_register(root: Path, profile: str, scale: int) -> dict[str, Any]:
+    """Time the register on one copy and on `scale` copies of a profile's runs, and return the growth too."""
     if not (root / RUNS / profile).is_dir():
         raise TaeBenchError(f"{root / RUNS / profile}: no runs to time. Run `taebench repro`.")
     runs, sizes = [run for run in whole_runs([root / RUNS / profile]) if run.entry.current], []
