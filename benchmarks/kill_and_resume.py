@@ -22,12 +22,16 @@ REPRO = [str(Path(sys.executable).with_name("taebench")), "repro"]
 
 
 def new_project() -> Path:
+    """Create a smoke project in a temporary folder, and return its path."""
     create_smoke_project(find_root(), project := Path(mkdtemp(prefix="taebench-kills-")))
     return project
 
 
 def hashes(project: Path) -> dict[str, str]:
-    """Of every DVC output under work/, and of every published record. Stamps hold times, so they differ."""
+    """Return the hash of every DVC output under work/, and of every current published record.
+
+    Stamps are left out, because they hold times and so always differ.
+    """
     outs = [out for stage in read_yaml(project / "dvc.lock")["stages"].values() for out in stage["outs"]]
     found = {out["path"]: out["md5"] for out in outs if out["path"].startswith("work/")}
     index = read_index(project / "evidence/runs/smoke")
@@ -35,12 +39,16 @@ def hashes(project: Path) -> dict[str, str]:
 
 
 def finished_stages(project: Path) -> int:
+    """Return how many stages the project's dvc.lock lists as finished."""
     lock = project / "dvc.lock"
     return lock.read_text().count("\n    cmd:") if lock.exists() else 0
 
 
 def kill_once(project: Path, finished: int, delay: float) -> str:
-    """Some seconds after the first stage that starts once that many have finished. Returns its name."""
+    """Run the pipeline and kill it, and return the name of the stage that set off the kill.
+
+    The kill comes `delay` seconds after the first stage that starts once `finished` stages are done.
+    """
     with subprocess.Popen(
         REPRO, cwd=project, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as run:

@@ -1,4 +1,16 @@
-"""A project from Python: its substrates, its editors and its results."""
+"""Use a project from Python: load its substrates, try its editors and read its results.
+
+A project is a TAE-Bench checkout, or a folder that `taebench init` made. Run `taebench repro` in it first, to
+build its substrates. Then:
+
+    project = Project()
+    substrate = project.substrate()
+    z = substrate.encode(["The nurse thanked the pilot."])
+    edit = project.editor("difference_of_means", "polarity")
+    print(certify(substrate.decode(z + edit(z, "negative"))))
+
+An unknown name, or something that is not built yet, raises a `TaeBenchError`.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -26,7 +38,12 @@ from taebench.substrates.protocol import Vectors
 
 
 def certify(texts: Sequence[str]) -> pd.DataFrame:
-    """What each text says. Where the certifier abstains, `parsed` is False and the rest is empty."""
+    """Parse each text with the certifier, and return a row for each with what it says.
+
+    The columns are `text`, `parsed`, the six slots (`agent`, `verb`, `patient`, `polarity`, `tense` and
+    `number`), `voice`, `agent_first` and `parser`. Where the certifier abstains, `parsed` is False and the
+    columns after it are empty. This needs no project.
+    """
     texts = [texts] if isinstance(texts, str) else list(texts)
     rows = [
         {"text": text, "parsed": found is not None} | (found._asdict() if found else {})
@@ -36,7 +53,12 @@ def certify(texts: Sequence[str]) -> pd.DataFrame:
 
 
 class Project:
-    """The checkout, or a study. Nothing here writes a run record."""
+    """One profile of a project, with its substrates, editors and results.
+
+    `folder` is the project's root or any folder inside it. `profile` names one of its profiles, and "default"
+    stands for that of the root's params.yaml. The attributes `root` and `profile` hold what was found.
+    Nothing here writes a run record, so trying things out leaves the results as they are.
+    """
 
     def __init__(self, folder: str | Path = ".", profile: str = "default") -> None:
         self.root = find_root(Path(folder))
@@ -45,6 +67,7 @@ class Project:
 
     @property
     def substrates(self) -> list[str]:
+        """The names of the substrates that methods run on in this profile, including its replicates."""
         return self._plan.benchmarked
 
     def _named(self, substrate: str | None) -> str:
@@ -64,7 +87,11 @@ class Project:
         return [editors[own] if isinstance(own, str) else own for own in wanted or editors]
 
     def substrate(self, name: str | None = None) -> Loaded:
-        """It has `encode(texts)` and `decode(vectors)`. By default the first under `substrates`."""
+        """Load the substrate `name`, by default the first of `substrates`.
+
+        Its `encode(texts)` returns an array of shape (texts, d_z), and its `decode(vectors)` returns a text
+        for each row.
+        """
         if not (folder := self.root / data_folder(self.profile, "train", self._named(name))).is_dir():
             raise TaeBenchError(f"{folder}: not built yet. Run `taebench repro`, or `dvc pull`.")
         return load_substrate(folder)
@@ -72,7 +99,16 @@ class Project:
     def editor(
         self, method: str | Method, factor: str, substrate: str | None = None, variant: str | None = None
     ) -> Callable[..., Vectors]:
-        """Fitted as in the benchmark. It maps (vectors, target value) to edits of the method's own length."""
+        """Fit a method's editor for one factor as the benchmark does, and return it as a function.
+
+        `method` is the name of a built-in or submitted method, or a `Method` of your own. `factor` is what to
+        edit, such as "tense". `substrate` and `variant` each default to the first.
+
+        The function is `edit(vectors, target="")`. It takes an array of shape (n, d_z) and the value that the
+        factor should take, such as "negative" for polarity, or "" for order. It returns edits of the same
+        shape, to be added to the vectors. They have the length that the method gave them, and are not scaled
+        to a dose.
+        """
         (own,) = self._methods([method], name := self._named(substrate))
         if (variant := next(iter(own.editors), "") if variant is None else variant) not in own.editors:
             raise TaeBenchError(f"{own.name} has no editor {variant!r}. It has {list(own.editors)}.")
@@ -104,7 +140,18 @@ class Project:
         methods: Sequence[str | Method] | None = None,
         doses: Sequence[float] = DOSES,
     ) -> pd.DataFrame:
-        """Each editor's decode at each dose, judged. `target` is the sentence that the edit should give."""
+        """Edit one factor of one sentence with each editor at each dose, and judge the decodes.
+
+        `target` is the sentence that the edit should give. It may be left out if `text` is in the benchmark's
+        grammar. `substrate` defaults to the first. `methods` holds names or `Method` objects, and defaults to
+        every editor. A dose is the edit's length, as a multiple of the distance from the sentence's vector to
+        the target's.
+
+        The table has a row for each method, variant and dose. `decoded_text` is the decode, `target_success`
+        says whether the factor reached its target, `preserved` whether the rest was kept, and `success`
+        whether both hold. `certified` says whether both sentences survive a round trip, as they must for the
+        benchmark to score the pair. A method that fails has one row, with its `failure`.
+        """
         if not all(0 < dose < float("inf") for dose in doses):
             raise TaeBenchError("A dose must be a number above 0.")
         item, editors = one_item(text, factor, target), self._methods(methods, name := self._named(substrate))
@@ -112,6 +159,11 @@ class Project:
         return edit_item(bench, item, editors, list(dict.fromkeys(doses)), self._seed)
 
     def sql(self, query: str, *parameters: Any) -> pd.DataFrame:
+        """Run a read-only DuckDB query on the register, and return its rows.
+
+        `parameters` fill the query's `?` placeholders in order. The register holds the runs of every profile,
+        in views such as `results`, `runs` and `claims`. It is built first if it is out of date.
+        """
         with connect(self.root) as register:
             try:
                 return register.execute(query, parameters).df()
@@ -119,7 +171,11 @@ class Project:
                 raise TaeBenchError(str(error)) from None
 
     def results(self, **wanted: Any) -> pd.DataFrame:
-        """This profile's rows of the view `results`, such as `results(task="I2", method="ridge")`."""
+        """Return this profile's current scores and intervals, from the register's view `results`.
+
+        Each keyword keeps the rows in which that column has that value, as in `results(task="I2",
+        method="ridge")`.
+        """
         rows = self.sql("FROM results WHERE profile = ?", self.profile)
         for column, value in wanted.items():
             if column not in rows:
@@ -128,5 +184,11 @@ class Project:
         return rows.reset_index(drop=True)
 
     def compare(self, method: str) -> pd.DataFrame:
-        """The method beside every baseline and other method, with paired intervals."""
+        """Return a method's headline scores beside those of every baseline and other method.
+
+        The table has a row for each cell and rival. `value` is the method's score and `rival_value` the
+        rival's. `difference` is the first minus the second, and its interval, `difference_low` to
+        `difference_high`, comes from the same resamples of noun families for both. In I2, the best null is a
+        rival too. Authored codes are left out.
+        """
         return compare(self.root, method, self.profile)

@@ -1,1 +1,1 @@
-"""The `taebench` command."""
+"""The `taebench` command line. `main.py` lists the commands, and the other modules define them."""

@@ -40,7 +40,7 @@ def _print_growth(found: dict[str, Any], size: str, output_format: Plain) -> Non
 
 
 def _trained_checkpoint() -> Path | None:
-    """SONAR's own, if its profile has found the weights; or else a miniature that a profile has trained."""
+    """Return SONAR's checkpoint if a profile has one, or else a trained miniature's, or else None."""
     try:
         work = find_root() / "work"
     except TaeBenchError:
@@ -124,7 +124,7 @@ def register(
 
 @app.command()
 def pipeline(scale: Scale = 10, output_format: AsFormat = Plain.TEXT) -> None:
-    """Time a new study from nothing and with nothing to do, at smoke size and with more test items."""
+    """Time a new project from nothing and with nothing to do, at smoke size and with more test items."""
     from taebench.review.speed.pipeline import bench_pipeline
 
     _print_growth(bench_pipeline(scale), "test_items", output_format)

@@ -1,4 +1,4 @@
-"""`taebench parse` and `taebench certifier`: run the certifier, and audit it."""
+"""`taebench parse` and `taebench certifier`: run the certifier, and measure its accuracy."""
 
 import json
 import sys
@@ -19,11 +19,15 @@ _FIELDS = ("agent", "verb", "patient", "polarity", "tense", "number", "voice", "
 
 
 class ParseFormat(StrEnum):
+    """The output formats of `taebench parse`."""
+
     JSONL = "jsonl"
     TABLE = "table"
 
 
 class ScoreFormat(StrEnum):
+    """The output formats of `taebench certifier score`."""
+
     TABLE = "table"
     JSON = "json"
 
@@ -37,7 +41,7 @@ def _read_lines(file: Path) -> list[str]:
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise TaeBenchError(f"standard input, line {line}: not UTF-8.") from None
-    # Not splitlines(), which also breaks at form feeds and would put the output out of step.
+    # splitlines() would also break at form feeds, and put the output out of step with the input.
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -12,6 +12,8 @@ from taebench.cli.project import Plain, find_root
 
 
 class Profile(StrEnum):
+    """The profiles whose needs `taebench doctor` knows."""
+
     SMOKE = "smoke"
     DEFAULT = "default"
     FULL = "full"

@@ -14,6 +14,8 @@ _STALE_SHOWN = 5
 
 
 class Format(StrEnum):
+    """The output formats of a command that prints rows."""
+
     TABLE = "table"
     CSV = "csv"
     JSON = "json"

@@ -1,4 +1,4 @@
-"""`taebench export`: the register as LaTeX, CSV, Parquet or an RO-Crate."""
+"""`taebench export`: write the register as LaTeX, CSV, Parquet or an RO-Crate."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +11,8 @@ from taebench.cli.project import find_claim, find_root
 
 
 class Kind(StrEnum):
+    """The formats that `taebench export` can write."""
+
     LATEX = "latex"
     CSV = "csv"
     PARQUET = "parquet"

@@ -9,7 +9,7 @@ from taebench.base.roots import find_root, profile_of
 
 
 def freeze(profile: Annotated[str, typer.Option(help="A profile with a `contract`.")] = "final") -> None:
-    """Hash the contract, from which the final cohort's seed follows, and register each built checkpoint."""
+    """Freeze the contract, whose hash seeds the final cohort, and register each built checkpoint."""
     from taebench.pipeline.contracts import freezing
     from taebench.pipeline.running import alone
 

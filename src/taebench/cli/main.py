@@ -42,5 +42,6 @@ app.add_typer(bench.app, name="bench", rich_help_panel=_RUN)
 
 
 def main() -> None:
+    """Run the `taebench` command, and show a fault that the user can mend without a traceback."""
     with plain_errors():
         app()

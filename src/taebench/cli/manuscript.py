@@ -1,4 +1,4 @@
-"""`taebench audit`: a manuscript's numbers against the register."""
+"""`taebench audit`: check a manuscript's numbers against the register."""
 
 import json
 from collections import defaultdict
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Against(StrEnum):
+    """What a manuscript's numbers are compared with: the values that the claims report, or our results."""
+
     REPORTED = "reported"
     MEASURED = "measured"
 

@@ -16,6 +16,8 @@ Profile = Annotated[str, typer.Option(help="In the checkout, another profile tha
 
 
 class Size(StrEnum):
+    """The sizes of parameters that a new project can start with."""
+
     SMOKE = "smoke"
     DEFAULT = "default"
 
@@ -24,7 +26,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     size: Annotated[Size, typer.Option(help="smoke is for trying things out.")] = Size.SMOKE,
 ) -> None:
-    """Make a study: a git and DVC project with parameters, a claim and an example method."""
+    """Make a project: a git and DVC repository with parameters, a claim and an example method."""
     import shlex
 
     from taebench.pipeline.new_project import create_study

@@ -1,4 +1,4 @@
-"""Rows as a table, CSV or JSON. Text stays text in each."""
+"""Print rows as a table, CSV or JSON, so that no text acts as a terminal code or a spreadsheet formula."""
 
 import csv
 import json
@@ -15,7 +15,7 @@ from taebench.base.spreadsheets import as_text
 
 
 def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
+    """Replace unprintable characters with spaces, because a terminal would obey control characters."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -26,7 +26,10 @@ def _shown(value: Any) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """One line a row, and no hash cut short. A table too wide for the terminal is shown record by record."""
+    """Print rows in aligned columns, one line for each, and cut no value short.
+
+    A table that is too wide for the terminal is shown as one block of lines for each row.
+    """
     cells = [[_shown(value) for value in row] for row in (columns, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     if (
@@ -49,13 +52,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Print a heading and rows as CSV, and escape text that a spreadsheet would take for a formula."""
     csv.writer(sys.stdout, lineterminator="\n").writerows(
         [as_text(value) if isinstance(value, str) else value for value in row] for row in (columns, *rows)
     )
 
 
 def print_frame(rows: Any, as_csv: bool) -> None:
-    """A DataFrame, as CSV or JSON."""
+    """Print a data frame as CSV if `as_csv` is set, and otherwise as JSON."""
     plain = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
     (print_csv if as_csv else print_json)(list(rows), plain)
 
@@ -69,7 +73,7 @@ def _plain(value: Any) -> Any:
 
 
 def print_json(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """One array of objects. JSON has no NaN or infinity, so those are null."""
+    """Print rows as one JSON array of objects. JSON has no NaN or infinity, so those become null."""
     keys = [
         f"{name}_{n}" if (n := columns[:index].count(name)) else name for index, name in enumerate(columns)
     ]

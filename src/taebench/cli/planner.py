@@ -1,4 +1,4 @@
-"""`taebench planner-requests`: what another planner has to write vectors for."""
+"""`taebench planner-requests`: list the sentences that a user's planner must write vectors for."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,7 @@ def planner_requests(
     file: Annotated[Path, typer.Argument(help="The Parquet file to write.")],
     profile: Annotated[str, typer.Option(help="The profile whose test items are wanted.")] = "sonar",
 ) -> None:
-    """Write each test sentence with its proposition and a prompt. Add a column `vector` to bring it back."""
+    """Write each test sentence with its proposition and a prompt, for your planner to add a `vector` to."""
     import pandas as pd
 
     from taebench.base.tables import write_table

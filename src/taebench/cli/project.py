@@ -1,4 +1,4 @@
-"""Find the project that a command is run in, and query its register."""
+"""Helpers that several commands share, to query the register of the project that they are run in."""
 
 from difflib import get_close_matches
 from enum import StrEnum
@@ -9,16 +9,21 @@ from taebench.base.roots import find_root as find_root
 
 
 class Plain(StrEnum):
+    """The output formats of a command that prints a report."""
+
     TEXT = "text"
     JSON = "json"
 
 
 class Result(NamedTuple):
+    """The column names and rows that a query returned."""
+
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
 
 def find_claim(register: Any, identifier: str) -> dict[str, Any]:
+    """Return a claim's row by its ID in any letter case, or raise an error that suggests similar IDs."""
     from taebench.provenance.register.database import fetch
 
     claims = {claim["claim_id"].lower(): claim for claim in fetch(register, "FROM claims")}
@@ -29,6 +34,7 @@ def find_claim(register: Any, identifier: str) -> dict[str, Any]:
 
 
 def query(sql: str) -> Result:
+    """Run read-only SQL on the register of the project around the working folder."""
     import duckdb
 
     from taebench.provenance.stores import connect

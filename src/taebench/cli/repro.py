@@ -1,4 +1,4 @@
-"""`taebench repro`: `dvc repro`, with quicker starts, after mending what a killed run can leave behind."""
+"""`taebench repro`: mend what a killed run left behind, then run `dvc repro` with the fork server."""
 
 import os
 from pathlib import Path
@@ -11,19 +11,21 @@ from taebench.cli.project import find_root
 
 
 def repair_locks(root: Path, folder: Path = Path()) -> None:
+    """Mend the locks that a killed DVC left behind. `folder` holds the pipeline's dvc.lock."""
     from taebench.pipeline import dvc_locks
 
     dvc_locks.repair_locks(root, folder)
 
 
 def reproduce(root: Path, folder: Path = Path(), jobs: int = 1) -> None:
+    """Run the out-of-date stages of the pipeline in `folder`, up to `jobs` at once."""
     from taebench.pipeline import running
 
     running.reproduce(root, folder, jobs=jobs)
 
 
 def _require_inputs(root: Path, profile: str) -> None:
-    """Before DVC starts, so that missing weights or a broken contract cost seconds."""
+    """Check a profile's SONAR weights and contract before DVC starts, so that a fault costs seconds."""
     from taebench.base.yaml_files import lookup, read_yaml
     from taebench.substrates.sonar.settings import sonar_sections
 

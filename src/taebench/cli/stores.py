@@ -20,7 +20,10 @@ LOOPBACK = "127.0.0.1"
 
 
 def page_of(register: Any, identifier: str | None) -> str:
-    """The UI's address for a claim's runs, a study's, or the list of experiments, after the "#"."""
+    """Return the part after "#" of the MLflow UI's address for the runs of a claim or a study.
+
+    Without `identifier`, it is that of the list of experiments.
+    """
     from taebench.provenance.register.database import fetch
 
     if identifier is None:
@@ -42,7 +45,10 @@ def page_of(register: Any, identifier: str | None) -> str:
 
 
 def open_when_served(address: str) -> None:
-    """Runs in a process of its own, since the command's own process becomes the server."""
+    """Open `address` in a browser once its port answers, and give up after a minute.
+
+    This runs in a process of its own, because the command's own process becomes the server.
+    """
     for _ in range(120):
         with suppress(OSError), socket.create_connection((LOOPBACK, urlsplit(address).port or 80)):
             webbrowser.open(address)
@@ -70,11 +76,11 @@ def ui(
             f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
         ) from None
     root = find_root()
-    # Forced, to bring back whatever was deleted in the UI last time.
+    # The rebuild is forced, to restore whatever was deleted in the UI last time.
     refresh(root, force=True)
     with connect(root) as register:
         page = page_of(register, claim)
-    # Otherwise the UI starts in its view for language-model applications.
+    # Without `workflowType`, the UI starts in its view for language-model applications.
     address = f"http://{LOOPBACK}:{port}/#{page}{'&' if '?' in page else '?'}workflowType=machine_learning"
     print(f"Open {address}", flush=True)
     if browser and sys.stdout.isatty():
@@ -87,7 +93,7 @@ def ui(
 
 
 def publish() -> None:
-    """Log on the server that MLFLOW_TRACKING_URI names each run that it does not have yet."""
+    """Upload the runs that are missing from the MLflow server that MLFLOW_TRACKING_URI names."""
     from taebench.provenance.stores import publish_to_server
 
     if (count := publish_to_server(find_root())) is None:

@@ -1,4 +1,4 @@
-"""`taebench trace`: a study, a claim or a run, down to its hashes."""
+"""`taebench trace`: follow a study, a claim or a run down to its file hashes."""
 
 import json
 from collections.abc import Iterator
@@ -82,6 +82,11 @@ def _runs(
 
 
 def trace(register: DuckDBPyConnection, identifier: str) -> Iterator[str]:
+    """Yield the lines that describe a claim, a study or a run, and every run behind it.
+
+    `identifier` is a claim's or study's ID, a run's name, or the start of a run key, record hash or MLflow
+    ID.
+    """
     wanted = identifier.strip().lower()
     if claims := fetch(register, "FROM claims WHERE ? IN (lower(claim_id), lower(study_id))", wanted):
         one = claims[0]["claim_id"].lower() == wanted
