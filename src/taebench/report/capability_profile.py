@@ -12,7 +12,7 @@ from taebench.protocol.tasks import TASKS
 from taebench.report.labels import Entrant, entrants, primary
 from taebench.report.style import COLUMN_INCHES
 
-# In inches.
+# These lengths are in inches.
 ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.43
 _SPLITS = "R1 and R2 use nouns seen in fitting; C and I, unseen ones. Bars: 95% intervals."
 _METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
@@ -31,7 +31,10 @@ BANDS = [band for task in TASKS.values() for band in task.bands]
 
 
 def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:
-    """A method without A1 stays out. Rank truncations, further draws and refits are left to the tables."""
+    """Return the entrants that get a line in a task's band of the figure.
+
+    A method without A1 stays out. Rank truncations, further draws and refits are left to the tables.
+    """
     scored = results[(results.task == "A1") & (results.status != "not_applicable")]
     own_reader = set(results[results.task.isin(["R1", "R2"]) & (results.status != "not_applicable")].method)
 
@@ -79,6 +82,7 @@ def _panel(axes: Axes, column: Column, lines: list[Entrant], rows: pd.DataFrame)
 
 
 def capability_profile(results: pd.DataFrame, title: str) -> Figure:
+    """Draw Figure 2 from one substrate's `results`, with a band of panels for each task."""
     bands = [(band, lines) for band in BANDS if (lines := _lines(results, band.task))]
     height = TOP + sum(HEADER + ROW * len(lines) + FOOTER for _, lines in bands)
     figure = Figure((COLUMN_INCHES, height))

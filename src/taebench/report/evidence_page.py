@@ -23,7 +23,10 @@ def _asks(cell: Row) -> str:
 
 
 def _decodes(cells: list[Row], samples: dict[str, list[Row]]) -> list[Row]:
-    """The cells' own decodes where they have some, and otherwise others of the same runs."""
+    """Return a few decodes that succeeded and a few that failed, to show beside a claim.
+
+    They are the cells' own decodes where they have some, and otherwise others of the same runs.
+    """
     of_runs = [
         row for sha256 in dict.fromkeys(cell["record_sha256"] for cell in cells) for row in samples[sha256]
     ]
@@ -38,11 +41,12 @@ def _decodes(cells: list[Row], samples: dict[str, list[Row]]) -> list[Row]:
 
 
 def evidence_page(register: DuckDBPyConnection) -> str:
+    """Return the HTML of evidence.html, with every claim in the register and the runs behind it."""
     samples, files, cells = defaultdict(list), defaultdict(list), defaultdict(list)
     for row in fetch(register, "FROM sample_decodes ORDER BY ALL"):
         samples[row["record_sha256"]].append(row)
     for row in fetch(register, "FROM artifacts WHERE role = 'output' ORDER BY path"):
-        # Of a method's many item files, the record has the hashes.
+        # A method's many item files are not listed, because its record has their hashes.
         if row["path"].endswith("/record.json") or "/train/" in row["path"] or "/cohorts/" in row["path"]:
             files[row["record_sha256"]].append(row)
     for row in fetch(

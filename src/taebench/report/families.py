@@ -11,7 +11,7 @@ from taebench.report.markdown import number, table
 
 
 def family_tables(counts: dict[str, pd.DataFrame]) -> dict[str, str]:
-    """By task: a line for each method and factor, and a column for each family."""
+    """Return each task's Markdown table of outcomes, by method and factor, and by noun family."""
     tables = {}
     for task, rows in counts.items():
         rows = primary(rows.assign(status="measured"), task).query("kind == 'method'")
@@ -34,7 +34,10 @@ def family_tables(counts: dict[str, pd.DataFrame]) -> dict[str, str]:
 
 
 def saved_counts(root: Path, folders: list[str]) -> dict[str, pd.DataFrame]:
-    """Of some runs, by task. `folders` are the runs' `path`, each named after its method."""
+    """Read the counts that some runs saved, and return one table for each task.
+
+    `folders` are the runs' `path` under `root`, each named after its method.
+    """
     found: dict[str, pd.DataFrame] = {}
     for task in TASKS:
         paths = [path for folder in folders if (path := root / folder / f"counts-{task}.parquet").exists()]
@@ -47,7 +50,10 @@ def saved_counts(root: Path, folders: list[str]) -> dict[str, pd.DataFrame]:
 
 
 def failed_gates(results: pd.DataFrame) -> str:
-    """A gate depends on the substrate and not on the method, so each is listed once."""
+    """Return a Markdown table of the gates that failed, or "None." if all passed.
+
+    A gate depends on the substrate and not on the method, so each is listed once.
+    """
     rows = results[
         (results.status == "gate_failed")
         & (results.metric == [TASKS[task].headline for task in results.task])

@@ -44,6 +44,7 @@ def _profile_cells(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw_schematic(folder: Path) -> None:
+    """Write Figure 1 into `folder`, with its groups of tasks as JSON."""
     groups = pd.DataFrame({"group": group, "tasks": " ".join(lines)} for group, lines in TASK_GROUPS.items())
     _save(testbed_figure(), folder / "figure1", groups)
 
@@ -58,4 +59,8 @@ def _draw(folder: Path, name: str, results: pd.DataFrame, measurements: pd.DataF
 
 
 def draw_figures(folder: Path, substrates: Mapping[str, pd.DataFrame], measurements: pd.DataFrame) -> None:
+    """Write each substrate's Figure 2 into `folder`, and Figures 3 and 4 where S01 and S02 ran on it.
+
+    `substrates` maps each name to its rows of `results`. Each figure's numbers go beside it as JSON.
+    """
     run_jobs([partial(_draw, folder, *each, measurements) for each in substrates.items()], "figures")

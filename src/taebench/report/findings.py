@@ -16,6 +16,7 @@ STUDY_ORDER = "study_id LIKE 'Q%', study_id LIKE 'B%', study_id"
 
 
 def claims_table(register: DuckDBPyConnection) -> str:
+    """Return a Markdown table of every claim, with its reported value, verdict and what was measured."""
     rows = [
         (c["claim_id"], c["statement"], reported(c), c["verdict"], c["reason"])
         for c in fetch(register, "FROM claims")
@@ -34,6 +35,7 @@ def _measurements_table(rows: pd.DataFrame) -> str:
 
 
 def studies(register: DuckDBPyConnection) -> Iterator[Row]:
+    """Yield each study's fields for findings.md, with Markdown tables of its claims and measurements."""
     for study in fetch(register, f"FROM stored.studies ORDER BY {STUDY_ORDER}"):
         claims = fetch(register, "FROM claims WHERE study_id = ?", study["study_id"])
         scopes = list(dict.fromkeys(claim["scope"] for claim in claims))
@@ -65,5 +67,6 @@ def studies(register: DuckDBPyConnection) -> Iterator[Row]:
 
 
 def listed_table(register: DuckDBPyConnection) -> str:
+    """Return a Markdown table of the claims that are only listed, as external or not admitted."""
     claims = fetch(register, "FROM claims WHERE verdict IN ('external', 'not_admitted')")
     return table(["ID", "What", "Listed as"], [(c["claim_id"], c["statement"], c["verdict"]) for c in claims])

@@ -30,21 +30,28 @@ KINDS = ("method", "baseline", "null", "reference", "control")
 
 
 class Entrant(NamedTuple):
+    """One variant of a method, baseline, null, reference or control, which gets a line in a table."""
+
     kind: str
     method: str
     variant: str
 
     @property
     def label(self) -> str:
+        """The name under which a page shows the method and its variant."""
         variant = re.sub("^k-", "k=", self.variant).replace("-", " ")
         return f"{METHOD_LABELS.get(self.method, self.method.replace('_', ' '))} {variant}".strip()
 
     def rows(self, results: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of `results` that belong to this method and variant."""
         return results[(results.method == self.method) & (results.variant == self.variant)]
 
 
 def entrants(results: pd.DataFrame) -> list[Entrant]:
-    """Methods first, then what they are measured against. The order is fixed, and is no ranking."""
+    """Return the entrants in `results`: methods first, then what they are measured against.
+
+    The order is fixed, and is no ranking.
+    """
     entered = results.loc[results.status != "not_applicable", list(Entrant._fields)].drop_duplicates()
     position = {name: index for index, name in enumerate(METHOD_LABELS)}
 
@@ -56,6 +63,6 @@ def entrants(results: pd.DataFrame) -> list[Entrant]:
 
 
 def primary(results: pd.DataFrame, task: str) -> pd.DataFrame:
-    """A task's rows on its primary split, at dose 1."""
+    """Return a task's rows at dose 1 or without a dose, on its primary split unless it spans splits."""
     rows = results[(results.task == task) & (results.dose.isna() | (results.dose == 1))]
     return rows if TASKS[task].spans_splits else rows[rows.split.isin([TASKS[task].primary_split, ""])]

@@ -11,12 +11,16 @@ Row = dict[str, Any]
 
 
 def as_printed(value: float, digits: int | None) -> str:
-    """A reported number keeps the decimals that the manuscript gives it."""
+    """Return a reported number with the `digits` decimals that the manuscript gives it.
+
+    If `digits` is None, it has at least two.
+    """
     shown = np.format_float_positional(value, min_digits=2 if digits is None else digits)
     return shown.removesuffix(".").replace("-", "−")
 
 
 def reported(claim: Row) -> str:
+    """Return the value, interval or range that a claim reports as text, which is empty if it has none."""
     value, low, high = (
         None if (found := claim[f"reported_{part}"]) is None else as_printed(found, claim["reported_digits"])
         for part in ("value", "low", "high")
@@ -27,6 +31,7 @@ def reported(claim: Row) -> str:
 
 
 def estimate(row: Row) -> str:
+    """Return a row's measured value with any interval as text, or its status if it has no value."""
     if row["value"] is None:
         return str(row["status"]).replace("_", " ")
     if 0 < abs(row["value"]) < 1e-5:
@@ -39,7 +44,7 @@ def estimate(row: Row) -> str:
 
 
 def measured_in_brief(evidence: Sequence[Row]) -> str:
-    """One cell in full, and of several the lowest and the highest."""
+    """Summarise a claim's evidence: one cell in full, or the lowest and the highest of several."""
     rows = [row for row in evidence if row["relation"] != "archived"]
     values = sorted((row for row in rows if row["value"] is not None), key=lambda row: row["value"])
     if not rows:

@@ -14,6 +14,7 @@ from taebench.report.markdown import cell, number, table
 def organism_tables(
     register: DuckDBPyConnection, profile: str, measurements: pd.DataFrame
 ) -> tuple[str, str]:
+    """Return two Markdown tables of a profile's organisms: their size and training, and held-out results."""
     sql = "FROM runs WHERE profile = ? AND is_current AND stage = 'train' ORDER BY substrate"
     configs = {run["substrate"]: json.loads(run["details"]) for run in fetch(register, sql, profile)}
     training, held_out = [], []
@@ -65,6 +66,7 @@ def organism_tables(
 
 
 def spread_table(register: DuckDBPyConnection, profile: str) -> str:
+    """Return a Markdown table of how I2's scores vary over training seeds, or "" if there are none."""
     rows = fetch(
         register,
         """FROM seed_spread

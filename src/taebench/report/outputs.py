@@ -4,7 +4,7 @@ from pathlib import Path
 
 REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "organisms.md", "instruments.md", "figures")
 METRICS = "metrics.json"
-# For `dvc plots show`.
+# `dvc plots show` draws these files.
 PLOTS = {
     "plots/training.csv": {
         "template": "stages/lines.json",
@@ -22,12 +22,15 @@ PLOTS = {
 
 
 def folder_of(profile: str) -> Path:
-    """Where a profile with a pipeline of its own has its reports."""
+    """Return the folder for the reports of a profile that has a pipeline of its own."""
     return Path("reports", profile)
 
 
 def outputs_of(profile: str) -> list[str]:
-    """The pages that span every profile are written by each profile's report stage, so none owns them."""
+    """Return the paths that a profile's report stage declares as its DVC outputs.
+
+    The pages that span every profile are written by each profile's report stage, so none owns them.
+    """
     if profile == "study":
         return [f"reports/{name}" for name in (*REPORTS, METRICS, *PLOTS) if name != "instruments.md"]
     if profile != "default":

@@ -1,4 +1,4 @@
-"""Everything in reports/, from the register alone."""
+"""Write everything in reports/, from the register alone."""
 
 from pathlib import Path
 from typing import Any
@@ -73,7 +73,7 @@ def _dictionary_table(metrics: pd.DataFrame) -> str:
 
 
 def _headline_metrics(results: pd.DataFrame) -> dict[str, Any]:
-    """Few enough that `dvc metrics show` stays readable."""
+    """Return a substrate's headline values, which are few so that `dvc metrics show` stays readable."""
     rows = primary(results, "I2").query("status == 'measured'")
     ridge = rows.query("method == 'ridge' and variant == '' and factor == 'order' and metric == 'premium'")
     values = {
@@ -117,7 +117,7 @@ def _final_pages(substrates: dict[str, pd.DataFrame], runs: pd.DataFrame) -> dic
 
 
 def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
-    """The pages that span every profile."""
+    """Write the pages that span every profile into `folder`: evidence.html, claims.md and findings.md."""
     pages = _pages()
     write_text(folder / "evidence.html", evidence_page(register))
     write_text(folder / "claims.md", pages.claims(findings.claims_table(register)))
@@ -130,7 +130,11 @@ def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
 def write_reports(
     register: DuckDBPyConnection, profile: str, folder: Path, *, instruments: bool = True
 ) -> None:
-    """`instruments` adds the calibration, the certifier's audit, Figure 1, and DVC's metrics and plots."""
+    """Write one profile's tables and figures into `folder`.
+
+    `instruments` adds DVC's metrics and plots, and the pages that span every profile. Where the certifier's
+    accuracy was measured, it also adds that, the calibration, the sensitivity curves and Figure 1.
+    """
 
     def view(name: str, order: str) -> pd.DataFrame:
         return register.execute(f"FROM {name} WHERE profile = ? ORDER BY {order}", [profile]).df()
@@ -173,7 +177,8 @@ def write_reports(
         (folder / "sentences.md").unlink(missing_ok=True)
     with rc_context(STYLE):
         draw_figures(folder / "figures", complete, measurements)
-        # A study made by `taebench init` has no audit of the certifier, and no sensitivity curves.
+        # A project made by `taebench init` does not measure the certifier's accuracy, and has no sensitivity
+        # curves.
         if instruments and (runs.stage == "audit").any():
             checks = view(
                 "calibration", f"code DESC, expected DESC, control, list_position({list(TASKS)}, task)"

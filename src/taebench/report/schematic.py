@@ -37,6 +37,7 @@ def _arrow(axes: Axes, start: Point, end: Point) -> None:
 
 
 def testbed_figure() -> Figure:
+    """Draw Figure 1: the path from a text to a score, above the groups of tasks."""
     figure = Figure((2 * COLUMN_INCHES, 2.5))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 100), ylim=(0, 37))
     axes.axis("off")

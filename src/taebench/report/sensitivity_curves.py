@@ -22,6 +22,7 @@ def _curve(axes: Axes, rows: pd.DataFrame, x: str, **style: str) -> None:
 
 
 def sensitivity_figure(curves: pd.DataFrame) -> Figure:
+    """Draw the rows of the view `sensitivity`, with three panels for each authored code."""
     codes = curves.code.unique()
     figure = Figure((2 * COLUMN_INCHES, 1.9 * len(codes)), layout="constrained")
     for code, row in zip(

@@ -53,6 +53,7 @@ def _two_panels(title: str) -> tuple[Figure, Axes, Axes]:
 
 
 def composition_figure(rows: pd.DataFrame, substrate: str) -> Figure:
+    """Draw Figure 3 from S01's measurements on one substrate, whose name goes in the title."""
     figure, left, right = _two_panels(f"Composition on {substrate}, with 95% intervals")
     panels = (
         (left, "A. Token-F1 against the decode of the true vector", "token_f1_native", None),
@@ -69,6 +70,7 @@ def composition_figure(rows: pd.DataFrame, substrate: str) -> Figure:
 
 
 def read_and_control_figure(rows: pd.DataFrame, substrate: str) -> Figure:
+    """Draw Figure 4 from S02's measurements on one substrate, whose name goes in the title."""
     figure, left, right = _two_panels(f"Reading order and changing it on {substrate}, with 95% intervals")
     _panel(left, "A. The reader's AUC (dashed: chance)", _measured(rows, "reader_auc"), _FAMILIES, 0.5)
     _panel(right, "B. Share of edits that swap the order", _measured(rows, "order_swapped"), EDITS)

@@ -33,6 +33,7 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 
 def save(figure: Figure, stem: Path) -> None:
+    """Write the figure as PNG, SVG and PDF, each at `stem` with its suffix added."""
     for suffix, metadata in _METADATA.items():
         with replacing(stem.with_name(f"{stem.name}.{suffix}")) as draft:
             figure.savefig(draft, dpi=220, metadata=metadata)

@@ -21,12 +21,12 @@ FAMILIES = {
 
 
 def _shown(results: pd.DataFrame) -> list[Entrant]:
-    """Of a null's draws, only the first. The premium uses them all."""
+    """Return the entrants, with only the first of a null's draws. The premium still uses them all."""
     return [e for e in entrants(results) if e.kind != "null" or e.variant == "draw-0"]
 
 
 def _span(rows: pd.DataFrame) -> str:
-    """A task's lowest and highest cell. Factors are never averaged."""
+    """Return a task's lowest and highest cell as text. Factors are never averaged."""
     if len(measured := rows[rows.status == "measured"].sort_values(["value", "factor"])) < 2:
         return cell(measured if len(measured) else rows)
     low, high = measured.iloc[:1], measured.iloc[-1:]
@@ -36,6 +36,7 @@ def _span(rows: pd.DataFrame) -> str:
 
 
 def table_2(results: pd.DataFrame) -> str:
+    """Return Table 2 for one substrate in Markdown: each method's headline score in each task."""
     headlines = {}
     for task in TASKS:
         rows = primary(results, task)
@@ -53,7 +54,10 @@ def table_2(results: pd.DataFrame) -> str:
 
 
 def by_factor(rows: pd.DataFrame, metric: str, factors: Collection[str], *, coverage: bool = False) -> str:
-    """One metric, with a line for each entrant and a column for each factor."""
+    """Return a Markdown table of one metric, with a line for each entrant and a column for each factor.
+
+    `coverage` adds a last line with each factor's coverage.
+    """
     chosen = rows[rows.metric == metric]
     lines = [
         [e.label, e.kind, *(cell(e.rows(chosen), factor=factor) for factor in factors)]
@@ -65,6 +69,7 @@ def by_factor(rows: pd.DataFrame, metric: str, factors: Collection[str], *, cove
 
 
 def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
+    """Return a Markdown table of one factor, with a line for each entrant and a column for each metric."""
     rows = rows[rows.factor == factor]
     lines = [
         [e.label, e.kind, *(cell(e.rows(rows), metric=metric) for metric in metrics)] for e in _shown(rows)
@@ -73,7 +78,10 @@ def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
 
 
 def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
-    """I2 on the primary split, with a line for each substrate and a column for each method's main variant."""
+    """Return a Markdown table of one metric and factor of I2, on the primary split.
+
+    It has a line for each substrate and a column for each method's main variant.
+    """
     rows = primary(results, "I2")
     rows = rows[rows.factor == factor]
     shown = [e for e in entrants(rows) if e.kind == "method" and not e.variant.startswith("rank")]
@@ -85,5 +93,6 @@ def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
 
 
 def editing(results: pd.DataFrame, metric: str, split: str = "vocabulary", dose: float = 1) -> str:
+    """Return a Markdown table of one I2 metric at one split and dose, by entrant and factor."""
     rows = results[(results.task == "I2") & (results.split == split) & (results.dose == dose)]
     return by_factor(rows, metric, FACTORS, coverage=metric == "fraction_of_ceiling")

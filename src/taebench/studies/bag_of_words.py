@@ -17,6 +17,7 @@ FITTING_SENTENCES = 20_000
 def measure(
     substrate: Substrate, sentences: pd.DataFrame, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
+    """Yield the share of z's variance that bags of words explain, and that shuffled bags explain."""
     parts = Parts.of(sentences, FITTING_SENTENCES)
     z, bags = substrate.encode(parts.sentences.text.tolist()), parts.counts(1)
     sample = Sample(parts.test_documents, bootstrap)

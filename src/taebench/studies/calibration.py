@@ -15,12 +15,15 @@ from taebench.substrates.authored import AuthoredCode
 
 
 class CodeSettings(Settings):
+    """The seed, width and interaction of the two authored codes that calibration uses."""
+
     seed: int = Field(ge=0)
     d_z: int = Field(ge=16, le=2048)
-    # The length of the agent–verb term, relative to one word vector.
+    # This is the length of the agent–verb term, relative to one word vector.
     interaction: float = Field(ge=0, le=4)
 
     def codes(self, noise: float) -> dict[str, AuthoredCode]:
+        """Return the additive code and the code with an interaction, by name, at this level of noise."""
         return {
             name: AuthoredCode(d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed)
             for name, strength in (("slot-sum", 0.0), ("interaction", self.interaction))
@@ -28,6 +31,8 @@ class CodeSettings(Settings):
 
 
 class CalibrationSettings(Settings):
+    """The settings of calibration, such as the codes' noise and the score at which a control passes."""
+
     noise: float = Field(ge=0, le=100)
     pass_mark: float = Field(gt=0, le=1)
     null_draws: int = Field(ge=1, le=20)
@@ -37,7 +42,11 @@ class CalibrationSettings(Settings):
 
 
 def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:
-    """A control passes if its worst cell reaches the mark, and fails if that cell's interval is below it."""
+    """Yield the outcome of one control's `results` in each calibrated task, with its worst cell.
+
+    A control passes if its worst cell reaches the mark, and fails if that cell's interval is below it.
+    Otherwise it is undecided, or unmeasured if a deciding cell has no score.
+    """
     for task in (name for name in TASKS if TASKS[name].calibrated):
         cells = TASKS[task].deciding_rows(results[results.task == task])
         if cells.empty or (cells.status != "measured").any():
@@ -53,7 +62,7 @@ def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str
 
 
 def control_measurements(checks: list[dict[str, Any]], residual: Estimate) -> Iterator[Measurement]:
-    """B4: the two scores that come nearest to being wrong, and the additive fit's residual."""
+    """Yield B4's measurements: the two scores nearest to being wrong, and the additive fit's residual."""
     for name, expected, nearest in (("worst_positive", "passes", min), ("best_negative", "fails", max)):
         if own := [check for check in checks if check["expected"] == expected and "value" in check]:
             check = nearest(own, key=lambda check: check["value"])
@@ -63,6 +72,10 @@ def control_measurements(checks: list[dict[str, Any]], residual: Estimate) -> It
 
 
 def additivity_check(residual: Estimate, code: str) -> dict[str, Any]:
+    """Return the calibration row that says whether an additive fit is enough for the code named `code`.
+
+    The interval of `residual`, the fit's structured residual, is compared with NEGLIGIBLE.
+    """
     outcome = (
         "insufficient"
         if residual.low > NEGLIGIBLE

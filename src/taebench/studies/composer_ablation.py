@@ -51,7 +51,7 @@ def _likeness(text: str, reference: str) -> float:
 
 
 def _nearer(texts: list[str], wanted: list[str], other: list[str]) -> Numbers:
-    """1 where the words' order is nearer to the wanted decode, 0 where to the other, and a half for a tie."""
+    """Score each text 1 if its word order is nearer to `wanted`, 0 if to `other`, and a half for a tie."""
     return np.array(
         [
             (1 + np.sign(_likeness(t, w) - _likeness(t, o))) / 2
@@ -87,7 +87,10 @@ def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) 
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -> Iterator[Measurement]:
-    """Each pair seed has its own draw of the fitting pairs, and its own third of the test pairs."""
+    """Yield the token F1 and the order discrimination of the fitted composer and of its three rivals.
+
+    Each pair seed has its own draw of the fitting pairs, and its own third of the test pairs.
+    """
     lab, pairs = open_lab(bench, "S01"), bench.joined("pilot", PRIMARY_SPLIT)
     data = lab.compositions(), lab.compositions("validation")
     scores = pd.concat(

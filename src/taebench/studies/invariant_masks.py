@@ -26,12 +26,15 @@ _MATCHED_DRAWS, _RATE_BINS = 20, 8
 
 
 def masks(bank: Numbers) -> tuple[Numbers, list[Numbers]]:
-    """`bank` is (wordings, propositions, features). A matched mask has the same mix of firing rates."""
+    """Return the indices of the features that rewording moves least, and of random masks matched to them.
+
+    `bank` is (wordings, propositions, features). A matched mask has the same mix of firing rates.
+    """
     live = np.flatnonzero(bank.std((0, 1)) > 0)
     invariance = 1 - bank[..., live].var(0).mean(0) / bank[..., live].var((0, 1))
     chosen = live[np.argsort(-invariance, kind="stable")[: round(_MASK_SHARE * len(live))]]
     rng = stream("S06", "matched")
-    # Shuffled first, so that features of equal rate are not binned by their index.
+    # The features are shuffled first, so that those of equal rate are not binned by their index.
     live = rng.permutation(live)
     bins = np.array_split(live[np.argsort((bank[..., live] != 0).mean((0, 1)), kind="stable")], _RATE_BINS)
     return chosen, [
@@ -45,7 +48,7 @@ def _worded(items: pd.DataFrame, constructions: list) -> list[str]:
 
 
 def _discriminates(triplets: list[Numbers], mask: Numbers | slice) -> Numbers:
-    """1 where a sentence is nearer to its paraphrase than to its counterfactual, and a half for a tie."""
+    """Score 1 where a sentence is nearer to its paraphrase than to its counterfactual, and 0.5 for a tie."""
     source, paraphrase, counterfactual = (features[:, mask] for features in triplets)
     return (1 + np.sign(squared(source - counterfactual) - squared(source - paraphrase))) / 2
 
@@ -53,7 +56,11 @@ def _discriminates(triplets: list[Numbers], mask: Numbers | slice) -> Numbers:
 def compare_masks(
     bench: Bench, bank: Numbers, features: Callable[[Numbers], Numbers], bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
-    """`bank` holds the vectors of fitting propositions in every construction."""
+    """Yield how well the invariant mask, the matched masks and all features tell meanings apart.
+
+    `bank` (constructions, propositions, d_z) holds the vectors of fitting propositions in every construction.
+    `features` maps vectors (items, d_z) to activations (items, features).
+    """
     invariant, matched = masks(np.stack([features(vectors) for vectors in bank]))
     test = bench.items("pilot", PRIMARY_SPLIT)
     for name, factor in CONTRASTS.items():
@@ -75,7 +82,7 @@ def compare_masks(
 
 
 def paraphrase_bank(bench: Bench) -> Numbers:
-    """(constructions, propositions, d_z)."""
+    """Return the vectors of fitting propositions in every wording, (constructions, propositions, d_z)."""
     items = bench.items("fitting", "all").query("factor == 'order'")[:_BANK_PROPOSITIONS]
     return np.stack(
         [bench.encodings.reusing(_worded(items, [c] * len(items)), bench.substrate) for c in CONSTRUCTIONS]
@@ -83,6 +90,7 @@ def paraphrase_bank(bench: Bench) -> Numbers:
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, dictionaries: Settings) -> Iterator[Measurement]:
+    """Train a sparse autoencoder on fitting vectors, and yield the comparison of masks on its features."""
     bank = paraphrase_bank(bench)
     vectors = np.concatenate([open_lab(bench, "S06").vectors(), *bank])
     sae = topk_autoencoder(vectors, dictionaries.features, dictionaries.active, dictionaries.sae_steps)

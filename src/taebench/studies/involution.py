@@ -20,11 +20,15 @@ from taebench.studies.study import Study
 
 
 def _within(vectors: Numbers, planes: Numbers) -> Numbers:
-    """The squared length of each vector inside its plane. `planes` is (vectors, d_z, 2)."""
+    """Return the squared length of each vector inside its plane. `planes` is (vectors, d_z, 2)."""
     return squared(np.einsum("nd,ndk->nk", vectors, np.linalg.qr(planes)[0]))
 
 
 def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> Iterator[Measurement]:
+    """Yield how far `operator` undoes itself when applied twice, and keeps a noun within its own plane.
+
+    The operator maps z to its edit. A noun's plane is spanned by its vectors as agent and as patient.
+    """
     for split in ("combination", "vocabulary"):
         items = certified_items(bench, "order", split)
         sample, z, wanted = (
@@ -39,7 +43,8 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
             split,
             sample.mean(squared(wanted - z) - squared(once - wanted), squared(wanted - z)),
         )
-        # 1 for an involution and 0 for a projection. Unlike the distance to z, doing little earns nothing.
+        # This share is 1 for an involution and 0 for a projection. Unlike the distance to z, it gives nothing
+        # to an operator that does little.
         yield "return_share", split, sample.mean(((once - twice) * (once - z)).sum(1), squared(once - z))
         yield "decodes_to_source_again", split, sample.rate(back)
 
@@ -59,6 +64,7 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
+    """Fit the ridge operator for order, and yield the measurements that `examine` makes of it."""
     yield from examine(bench, order_operator(open_lab(bench, "Q1"), ridge).edit, bootstrap)
 
 

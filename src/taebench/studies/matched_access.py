@@ -27,7 +27,10 @@ _NULLS = {"isotropic": fit_isotropic, "covariance": fit_covariance, "other_facto
 def premiums(
     bench: Bench, lab: MeteredLab, items: pd.DataFrame, edits: Numbers, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
-    """The method's further tries are its edit plus a random direction of the same length."""
+    """Yield the success and the premium of `edits` (items, d_z), before and after the nulls get equal tries.
+
+    The method's further tries are its edit plus a random direction of the same length.
+    """
     z, sample = bench.encodings.of(items.source_text), Sample(items.family, bootstrap)
 
     def successes(tries: list[Numbers]) -> Numbers:
@@ -56,6 +59,7 @@ def premiums(
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
+    """Yield the order operator's premium over one random try, and over nulls with as many tries as it has."""
     lab, items = open_lab(bench, "S08"), certified_items(bench, "order")
     edits = order_operator(lab, ridge).edit(bench.encodings.of(items.source_text))
     yield from premiums(bench, lab, items, edits, bootstrap)

@@ -49,6 +49,11 @@ def measure(
     bootstrap: BootstrapSettings,
     surprisal: Callable[[Sequence[str]], Numbers] | None = None,
 ) -> Iterator[Measurement]:
+    """Yield how often steering at each dose flips the factor, stays fluent and preserves the rest.
+
+    It also yields the rate of exact round trips, and coverage. `surprisal` scores texts for the fluency
+    check, and is distilgpt2's by default.
+    """
     held_out = sentences[sentences.role == "pilot"]
     exact = held_out.text == substrate.decode(substrate.encode(held_out.text.tolist()))
     yield "exact_round_trip", "natural", Sample(held_out.document, bootstrap).rate(exact)

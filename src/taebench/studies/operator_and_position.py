@@ -23,7 +23,11 @@ RANKS = (1, 4, 16, 64)
 def truncations(
     bench: Bench, bootstrap: BootstrapSettings, ridge: Settings, split: str = "vocabulary"
 ) -> Iterator[Measurement]:
-    """Beside each truncation: the true difference, which no method knows, projected onto its subspace."""
+    """Yield the order operator's fraction of the ceiling when it is truncated to each rank.
+
+    Each truncation is compared with the true difference, which no method knows, projected onto the
+    truncation's subspace.
+    """
     operator, items = order_operator(open_lab(bench, "B1"), ridge), certified_items(bench, "order", split)
     z, sample = bench.encodings.of(items.source_text), Sample(items.family, bootstrap)
     difference = bench.encodings.of(items.target_text) - z
@@ -43,7 +47,10 @@ def truncations(
 def passives(
     bench: Bench, bootstrap: BootstrapSettings, probes: probe_family.Settings
 ) -> Iterator[Measurement]:
-    """In actives the agent is mentioned first, so one reader, fitted there, is put to both questions."""
+    """Yield how often role readers, on passives, pick the agent and how often the noun mentioned first.
+
+    In actives the agent is mentioned first, so one reader, fitted there, is put to both questions.
+    """
     lab = open_lab(bench, "B1")
     readers: dict[str, FitReader] = {
         "linear_probe": probe_family.fit_linear_probe,
@@ -66,6 +73,7 @@ def passives(
 def measure(
     bench: Bench, bootstrap: BootstrapSettings, ridge: Settings, probes: probe_family.Settings
 ) -> Iterator[Measurement]:
+    """Yield the scores of the truncated order operator, then those of role readers on passives."""
     yield from truncations(bench, bootstrap, ridge)
     yield from passives(bench, bootstrap, probes)
 

@@ -1,4 +1,7 @@
-"""B5: how often does a planner's vector say what it should, and do the encoder's handles work on it?"""
+"""B5: how often does a planner's vector say what it should, and do the encoder's handles work on it?
+
+A handle is a reader or an editor that was fitted on the encoder's vectors.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,6 +44,7 @@ _TOPICS = ("role", "polarity", "tense", "number")
 
 
 def primary_items(cohorts: Cohorts) -> pd.DataFrame:
+    """Return the pilot test items of the edited factors on the primary split."""
     items = cohorts.items
     return items[(items.role == "pilot") & (items.split == PRIMARY_SPLIT) & items.factor.isin(list(FACTORS))]
 
@@ -60,7 +64,10 @@ def _outcome(parse: Parse | None, expected: Proposition, premise: str) -> str:
 def breakdown(
     substrate: Substrate, items: pd.DataFrame, planned: Vectors, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
-    """`planned` holds the planner's vector for each item's source."""
+    """Yield how often the planner's vectors decode to the expected sentence, and to each kind of error.
+
+    `planned` (items, d_z) holds the planner's vector for each item's source.
+    """
     prompts, sample = list(map(prompt_for, items.source_text)), Sample(items.family, bootstrap)
     parses = Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
     outcomes = np.array(
@@ -82,7 +89,10 @@ def breakdown(
 
 
 def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
-    """Each handle is fitted on the encoder's vectors, then used on both producers' for the same items."""
+    """Yield the scores of probes and editors on the planner's and the encoder's vectors of the same items.
+
+    Each of them is fitted on the encoder's vectors.
+    """
     producers = {"planner": bench, "encoder": replace(bench, encodings=bench.encodings.without_planner())}
     lab = open_lab(bench, "B5")
     certified = bench.test.items.item_id[bench.test.items.certified]
@@ -115,6 +125,7 @@ def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Ite
 def measure(
     substrate: Planned, cohorts: Cohorts, bench: Bench | None, bootstrap: BootstrapSettings, ridge: Settings
 ) -> Iterator[Measurement]:
+    """Yield what the planner's vectors decode to and, given `bench`, how probes and editors do on them."""
     items = primary_items(cohorts)
     texts = items.source_text.tolist()
     planned = (

@@ -18,7 +18,7 @@ from taebench.studies.parts.measuring import Measurement, Sample, squared, unit
 from taebench.studies.study import Study
 
 STRUCTURED = ("principal_subspace", "covariance_subspace")
-# The constructions of each family, and the split that has them.
+# Each group of constructions has the split that holds it, and its members.
 _FAMILIES = {
     "active": ("vocabulary", ["active"]),
     "passive": ("construction", ["passive"]),
@@ -53,7 +53,10 @@ def _keeps_nouns(bench: Bench, items: pd.DataFrame, decodes: pd.Series) -> list[
 def swaps(
     bench: Bench, lab: MeteredLab, directions: Numbers, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
-    """z takes E(x′)'s coordinates along `directions`. Each control has that edit's length, item by item."""
+    """Yield how often the order swaps when z takes E(x′)'s coordinates along `directions` (d_z, rank).
+
+    Each control has that edit's length, item by item.
+    """
     items = certified_items(bench, "order")
     difference = bench.encodings.of(items.target_text) - bench.encodings.of(items.source_text)
     variances, axes = np.linalg.eigh(np.cov(lab.vectors().T))
@@ -87,6 +90,7 @@ def swaps(
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, probes: Settings) -> Iterator[Measurement]:
+    """Fit a low-rank reader of order, and yield its AUC and the effect of edits in its subspace."""
     lab = open_lab(bench, "S02")
     read, directions = fit_query_subspace(lab, "order", rank=probes.query_rank, steps=probes.steps)
     yield from _reading(bench, lab, read, bootstrap)

@@ -15,7 +15,7 @@ from taebench.studies.parts.measuring import Measurement, Sample, squared
 from taebench.studies.parts.slot_model import SlotModel, plainly_worded
 from taebench.studies.study import Study
 
-# The slots that a donor shares with the item.
+# A donor is a fitting sentence that shares these slots with the item.
 MATCHES = {
     "agent_and_verb": ["agent", "verb"],
     "verb_and_patient": ["verb", "patient"],
@@ -24,13 +24,14 @@ MATCHES = {
 
 
 def _with_donors(model: SlotModel, items: pd.DataFrame, slots: list[str]) -> tuple[pd.DataFrame, Numbers]:
-    """The items that have a matching fitting sentence, and that sentence's remainder."""
+    """Return the items that have a matching fitting sentence, and that sentence's remainder."""
     donors = model.items.drop_duplicates(slots)[slots].reset_index(names="donor")
     matched = plainly_worded(items).merge(donors, on=slots)
     return matched, model.remainder(model.items.loc[matched.donor])
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings) -> Iterator[Measurement]:
+    """Yield how much of an item's remainder a donor's explains, and whether adding it helps the decode."""
     model = SlotModel(bench)
     for match, slots in MATCHES.items():
         tuning, given = _with_donors(model, bench.items("validation", "combination"), slots)

@@ -18,13 +18,19 @@ from taebench.substrates.protocol import Substrate
 
 
 def designated_is_agent(agent: str, patient: str) -> bool:
-    """A hash of the pair designates one of its nouns. The probe is not told which."""
+    """Return whether the agent is the noun that a hash of the pair designates.
+
+    The probe is not told which noun that is.
+    """
     pair = sorted((agent, patient))
     return pair[stable_int("designated", *pair) % 2] == agent
 
 
 def _labelled(substrate: Substrate, items: pd.DataFrame) -> tuple[Numbers, dict[str, Numbers]]:
-    """Both sentences of each item, so that the words alone give no label away."""
+    """Return the vectors of the items' sentences, and their labels under both ways to name the agent.
+
+    Both sentences of each item are used, so that the words alone give no label away.
+    """
     agents, patients = [*items.agent, *items.patient], [*items.patient, *items.agent]
     designated = np.array(list(map(designated_is_agent, agents, patients))).astype(str)
     labels = {"agent_identity": np.array(agents), "designated_name": designated}
@@ -32,6 +38,7 @@ def _labelled(substrate: Substrate, items: pd.DataFrame) -> tuple[Numbers, dict[
 
 
 def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings) -> Iterator[Measurement]:
+    """Yield a linear probe's accuracy on both role labels, and the rate of round trips on each split."""
     balanced = cohorts.items[cohorts.items.factor == BALANCED]
     test = balanced.query("role == 'pilot' and split == 'combination'")
     (seen, answers), (asked, truths) = (

@@ -24,6 +24,8 @@ from taebench.substrates.parts.codebook import Codebook, to_fillers
 
 
 class SensitivitySettings(Settings):
+    """The levels of noise and the numbers of fitting sentences at which the curves are measured."""
+
     noises: list[NonNegativeFloat] = Field(min_length=1)
     sentences: list[Annotated[int, Field(ge=20, le=50_000)]] = Field(min_length=1)
 
@@ -49,6 +51,8 @@ def sensitivity_curves(
     tense_items: pd.DataFrame,
     bootstrap: BootstrapSettings,
 ) -> pd.DataFrame:
+    """Return each authored code's recovery rates and structured residual at each noise and sample size."""
+
     def curves(name: str, code: AuthoredCode) -> list[tuple]:
         measured = _measures(code, tense_items, settings.sentences, bootstrap)
         return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in measured]

@@ -29,7 +29,11 @@ def _says_target(bench: Bench, items: pd.DataFrame, decodes: list[str]) -> Numbe
 
 
 def _searched_otherwise(bench: Bench, items: pd.DataFrame, vectors: Numbers, decodes: list[str]) -> list[str]:
-    """Beam for greedy search and the reverse. Without a beam: the likeliest of the decode and both orders."""
+    """Decode `vectors` with another search: beam search in place of greedy search, or the reverse.
+
+    A substrate without beam search picks the likeliest of the decode and both orders. One that has no
+    log-probabilities either just decodes again.
+    """
     substrate = bench.substrate
     if hasattr(substrate, "with_beam"):
         return substrate.with_beam(5 if substrate.search.beam_size == 1 else 1).decode(vectors)  # type: ignore[attr-defined]
@@ -44,13 +48,14 @@ def _searched_otherwise(bench: Bench, items: pd.DataFrame, vectors: Numbers, dec
 
 
 def _leaks(bench: Bench, items: pd.DataFrame) -> Numbers:
-    """Items with a noun that some fitting or validation sentence has."""
+    """Return whether each item has a noun that some fitting or validation sentence has."""
     seen = bench.cohorts.items.query("role != 'pilot'")
     nouns = {*seen.agent, *seen.patient}
     return (items.agent.isin(nouns) | items.patient.isin(nouns)).to_numpy()
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
+    """Yield the order operator's score, its score under each check, and the paired swing between them."""
     items = bench.items("pilot", PRIMARY_SPLIT).query("factor == 'order'").reset_index(drop=True)
     lab, z = open_lab(bench, "B3"), bench.encodings.of(items.source_text)
     edits = order_operator(lab, ridge).edit(z)
@@ -96,7 +101,7 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iter
         hits = np.asarray(outcome)[kept]
         yield "fraction_of_ceiling", name, sample.rate(hits, ceiling)
         yield "swing", name, sample.lead(hits, success, among=ceiling)
-    # The one check that changes the items: each rate has its own denominator, so they are scaled to one.
+    # Only this check changes the items. Each rate has its own denominator, so they are scaled to one.
     yield "fraction_of_ceiling", "uncertified_items_too", everything.rate(main.success)
     scale = len(items) / max(ceiling.sum(), 1)
     yield "swing", "uncertified_items_too", everything.mean(main.success * (1 - kept * scale))

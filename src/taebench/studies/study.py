@@ -8,7 +8,8 @@ from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
 from taebench.studies.parts.measuring import Measurement
 
-# The benchmarked substrates without the planners, or one of the groups that a substrate kind can belong to.
+# A study runs on the benchmarked substrates without the planners ("autoencoders"), or on one of the groups
+# that a substrate kind can belong to.
 Subjects = Literal["autoencoders", "organisms", "natural", "planners"]
 
 
@@ -17,10 +18,11 @@ class Study:
     """A study, under the ID by which claims select its measurements."""
 
     name: str
-    # Runs once for each subject. Its arguments' names say what it needs: `substrate`, `cohorts`, `bench`,
-    # `sentences`, `items`, `bootstrap`, or a method family's name for that family's settings.
+    # This runs once for each subject. Its arguments' names say what it needs: `substrate`, `cohorts`,
+    # `bench`, `sentences`, `items`, `bootstrap`, or a method family's name for that family's settings.
     measure: Callable[..., Iterable[Measurement]]
     subjects: Subjects = "autoencoders"
-    # If it also runs on the authored codes, where its answer is known: the families' settings there.
+    # If set, the study also runs on the authored codes, where its answer is known, with these settings for
+    # the method families.
     on_authored: Mapping[str, Settings] | None = None
     position: int = LAST

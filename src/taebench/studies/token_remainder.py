@@ -19,14 +19,18 @@ _PLANTED_WIDTH = 64
 
 
 def _group_means(keys: Numbers, values: Numbers, fitted_on: Numbers) -> Numbers:
-    """For each row, its key's mean over the fitting rows, shrunk by one row towards zero."""
+    """Return for each row its key's mean over the fitting rows, shrunk by one row towards zero."""
     groups = pd.DataFrame(values[fitted_on]).groupby(keys[fitted_on])
     means = groups.sum().div(groups.size() + 1, axis=0).astype(np.float32)
     return means.reindex(keys, fill_value=0).to_numpy()
 
 
 def planted_interaction(texts: Sequence[str]) -> Numbers:
-    """The mean of u(a) ⊙ v(b) over every word a and later word b, with random u and v: no word is special."""
+    """Return a vector for each text that holds a known interaction of words, (texts, _PLANTED_WIDTH).
+
+    It is the sum of u(a) ⊙ v(b) over every word a and later word b, divided by the number of words. The
+    vectors u and v are random, so no word is special.
+    """
     words = list(map(split_words, texts))
     vectors = {word: stream("S07", word).standard_normal((2, _PLANTED_WIDTH)) for word in set().union(*words)}
     rows = []
@@ -37,7 +41,10 @@ def planted_interaction(texts: Sequence[str]) -> Numbers:
 
 
 def bigram_gain(parts: Parts, wanted: Numbers, sample: Sample) -> tuple[Found, Found]:
-    """What adjacent word pairs add to the bag: as a share of all the variance, and of what the bag leaves."""
+    """Estimate how much of `wanted` (sentences, width) adjacent word pairs explain beyond a bag of words.
+
+    The first result is a share of all the variance, and the second a share of what the bag leaves.
+    """
     left = wanted - parts.predict(parts.counts(1), wanted)
     before, after = (
         squared(rows[parts.test]) for rows in (left, left - parts.predict(parts.counts(2), left))
@@ -49,6 +56,7 @@ def bigram_gain(parts: Parts, wanted: Numbers, sample: Sample) -> tuple[Found, F
 def measure(
     substrate: Pooling, sentences: pd.DataFrame, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
+    """Yield the variance that each token-level model leaves, and the gain from adjacent word pairs."""
     parts = Parts.of(sentences, FITTING_SENTENCES)
     texts, sample = parts.sentences.text.tolist(), Sample(parts.test_documents, bootstrap)
     tokens, states = zip(*substrate.token_states(texts), strict=True)

@@ -17,12 +17,15 @@ from taebench.studies.parts.measuring import Measurement, Sample, cosines, unit
 from taebench.studies.study import Study
 
 DEPTHS = (2, 3, 4)
-# The same number of fitting chains at every depth.
+# Every depth has the same number of fitting chains.
 _CHAINS = {"fitting": 800, "validation": 80, "pilot": 200}
 
 
 def _short_clauses(bench: Bench, role: str) -> pd.DataFrame:
-    """Positive, singular and plainly worded, so that four of them fit into an organism's 32 tokens."""
+    """Return the clauses of a data role that are positive, singular and plainly worded.
+
+    Four such clauses fit into an organism's 32 tokens.
+    """
     items = bench.items(role, "combination")
     rows = items.melt("family", ["source_text", "target_text"], value_name="text").drop_duplicates("text")
     clauses = [parse_clauses(text)[0] for text in rows.text]
@@ -30,7 +33,11 @@ def _short_clauses(bench: Bench, role: str) -> pd.DataFrame:
 
 
 def _chains(bench: Bench, role: str) -> tuple[dict[int, tuple[Numbers, Numbers]], pd.Series]:
-    """By depth: the vectors of the chain and of its beginning, side by side, then the last clause's."""
+    """Return the inputs and targets of unbinding by depth, and the noun family of each last clause.
+
+    An input (chains, 2 · d_z) holds the vectors of the chain and of its beginning, side by side. A target
+    (chains, d_z) is the last clause's vector.
+    """
     pool, rng = _short_clauses(bench, role), stream("S05", role)
     count = min(_CHAINS[role], len(pool))
     *earlier, last = (pool.iloc[rng.permutation(len(pool))[:count]] for _ in range(max(DEPTHS)))
@@ -51,6 +58,7 @@ def _chains(bench: Bench, role: str) -> tuple[dict[int, tuple[Numbers, Numbers]]
 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -> Iterator[Measurement]:
+    """Yield how well ridge regression, and the chain's own vector, recover the last clause at each depth."""
     (fitting, _), (validation, _), (test, families) = (_chains(bench, role) for role in _CHAINS)
     sample, mean, centred = Sample(families, bootstrap), open_lab(bench, "S05").vectors().mean(0), {}
     for depth in DEPTHS:

@@ -13,19 +13,27 @@ from taebench.language.propositions import Proposition
 from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Floats, to_fillers, to_propositions
 from taebench.substrates.protocol import Vectors
 
-# In units of one word vector's squared length. A clause has six of them.
+# A vector may lie this far from a sentence's and still decode to it. The unit is one word vector's squared
+# length, and a clause has six of them.
 _UNEXPLAINED_WORDS = 4.0
 # A joined vector has twice a clause's squared length, so a shorter one is not tried as two clauses.
 _SHORTEST_JOINED = 8.0
 
 
 class AuthoredCode:
-    """Encodes the proposition alone, so a sentence's wording is absent from z by construction."""
+    """A substrate that is written as a formula, with its true `Codebook` in `mechanism`.
+
+    It encodes the proposition alone, so a sentence's wording is absent from z by construction.
+    """
 
     omits = ("lead_in",)
 
     def __init__(self, *, d_z: int, interaction: float, noise: float, seed: int) -> None:
-        """`interaction` and `noise` are lengths, relative to one word vector."""
+        """Draw the code's word vectors and rotations from `seed`.
+
+        `interaction` and `noise` are the lengths of the agent–verb term and of the noise, relative to one
+        word vector.
+        """
         self.d_z, self.noise, self.seed = d_z, noise, seed
         self.identity = sha256_of_json({"d_z": d_z, "interaction": interaction, "noise": noise, "seed": seed})
         rng = stream("authored", seed)
@@ -52,6 +60,7 @@ class AuthoredCode:
         return self.mechanism.write(to_fillers(propositions)) + scale * np.reshape(noise, (-1, self.d_z))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors (texts, d_z) of texts that each hold one or two clauses of the grammar."""
         parsed = [[clause.proposition for clause in parse_clauses(text)] for text in texts]
         for text, clauses in zip(texts, parsed, strict=True):
             if len(clauses) not in (1, 2):
@@ -66,7 +75,7 @@ class AuthoredCode:
         return vectors.astype(np.float32)
 
     def decode(self, vectors: Vectors) -> list[str]:
-        """A vector that is far from every sentence decodes to the empty string."""
+        """Return each vector's nearest sentence, or the empty string if it is far from every sentence."""
         code, z = self.mechanism, vectors.astype(np.float64)
         fillers = code.read(z)
         single = code.explains(z, code.write(fillers))

@@ -1,4 +1,4 @@
-"""A checkpoint that another profile trains, under the same name."""
+"""The substrate kind that copies the checkpoint which another profile trains under the same name."""
 
 import shutil
 
@@ -9,6 +9,8 @@ from taebench.substrates.kind import Kind, Materials
 
 
 class BorrowedSettings(Settings):
+    """An entry under `borrowed` in params.yaml, which names the profile that trains the checkpoint."""
+
     profile: str = Field(pattern=r"^[a-z][a-z0-9-]*$")
 
 

@@ -1,4 +1,4 @@
-"""Rung L4 with a planner of the user's: a file of its vectors, and the propositions that they should say."""
+"""Rung L4 with a user's own planner, given as a file of its vectors and the propositions they should say."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,8 +26,10 @@ _ALLOWED |= {"construction": CONSTRUCTIONS, "lead_in": ("", *LEAD_INS)}
 
 
 class BroughtPlannerSettings(Settings):
+    """The entry in params.yaml for a user's own planner, which writes into the substrate named by `space`."""
+
     space: str
-    # Parquet, with a `vector` and the slots of its expected proposition in each row.
+    # Each row of this Parquet file holds a `vector` and the slots of its expected proposition.
     file: str
     # Declares that the file holds the vectors of the manuscript's own planner.
     original: Original | None = None
@@ -68,6 +70,7 @@ def _checked_rows(path: Path, d_z: int) -> pd.DataFrame:
 
 
 def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> None:
+    """Check the user's file of vectors of length `d_z`, and write it into `folder` as a checkpoint."""
     path = Path(settings.file)
     rows, sha256 = _checked_rows(path, d_z), digest_of_file(path)
     originals = declared("planner", settings.original, sha256, path)
@@ -83,6 +86,7 @@ def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> Non
 
 
 def plan(folder: Path, answers: Sequence[str]) -> Vectors:
+    """Return the stored vector for each expected sentence, (answers, d_z), or NaN where there is none."""
     rows, absent = read_table(folder / _PLANS_FILE), np.full(read_config(folder)["d_z"], np.nan)
     vectors = dict(zip(rows.text, rows.vector, strict=True))
     return np.array([vectors.get(answer, absent) for answer in answers], dtype=np.float32)

@@ -1,4 +1,4 @@
-"""A trained substrate on disk: `config.json` and `weights.safetensors`. No pickles."""
+"""Save and load a trained substrate as `config.json` and `weights.safetensors`, without pickles."""
 
 import json
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ DECODING = {"search": "greedy", "max_tokens": MAX_TOKENS, "precision": "float32"
 
 
 def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> None:
+    """Write the model's weights into `folder`, and `config` with the format version and the tokens."""
     with replacing(folder / "weights.safetensors") as draft:
         save_file(
             {name: weights.cpu().contiguous().clone() for name, weights in model.state_dict().items()}, draft
@@ -36,6 +37,7 @@ def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> N
 
 
 def read_config(folder: Path) -> dict[str, Any]:
+    """Return a checkpoint's config.json, after checking its format version and its lexicon."""
     path = folder / "config.json"
     config = json.loads(read_text(path))
     require_version(path, config["version"], CHECKPOINT_VERSION)
@@ -45,7 +47,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 class TrainedSubstrate:
-    """What organisms and pretrained encoders share: our decoder, loaded from a checkpoint."""
+    """The base of organisms and pretrained encoders, which loads a decoder of ours from a checkpoint."""
 
     def __init__(self, folder: Path, model: nn.Module, decoder: Decoder) -> None:
         self.config = read_config(folder)
@@ -55,7 +57,7 @@ class TrainedSubstrate:
         model.load_state_dict(load_file(weights))
         model.to(self.device).eval().requires_grad_(False)
         self.identity = sha256_of_json([self.config, digest_of_file(weights), DECODING])
-        # What every record of a run on this substrate says about it.
+        # Every record of a run on this substrate includes these details.
         self.details = {
             "identity": self.identity,
             "decoding": DECODING,
@@ -63,13 +65,17 @@ class TrainedSubstrate:
         }
 
     def tokenize(self, text: str) -> list[int]:
+        """Return the token IDs of a text, closed by the end token."""
         return tokenize(text)
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return each text's token IDs, cut to MAX_TOKENS with a warning if there are more."""
         return cut_to(MAX_TOKENS, list(map(self.tokenize, texts)), texts)
 
     def decode(self, vectors: Vectors) -> list[str]:
+        """Return the greedy decode of each row of `vectors` (items, d_z)."""
         return decode_greedily(self.decoder, vectors)
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
+        """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z)."""
         return log_probability_of_texts(self.decoder, vectors, texts, self.tokenize)

@@ -1,4 +1,4 @@
-"""`check_substrate`: does a user's autoencoder keep the promises that the benchmark relies on?"""
+"""Check that a user's autoencoder keeps the promises that the benchmark relies on."""
 
 import re
 from collections.abc import Iterator
@@ -59,14 +59,17 @@ def _faults(substrate: Any) -> Iterator[str]:
         yield "decode changes the vectors that it is given"
     if [text for row in z for text in substrate.decode(row[None].copy())] != decodes:
         yield "a vector's decode depends on its batch, or on chance; decode without sampling"
-    # Edits give it vectors that no text has.
+    # The decoder must accept vectors that no text has, because edits produce them.
     substrate.decode(np.stack([0 * z[0], 3 * z[0] - 2 * z[1]]))
     if isinstance(substrate, Differentiable):
         yield from _gradient_faults(substrate, z, texts)
 
 
 def check_substrate(substrate: Any, name: str = "The substrate") -> None:
-    """Raises a TaeBenchError that lists what does not conform."""
+    """Try a substrate on a few sentences, and raise a TaeBenchError that lists what does not conform.
+
+    `name` is what the message calls the substrate.
+    """
     faults: list[str] = []
     try:
         with guarded("it", LOADING_SECONDS):

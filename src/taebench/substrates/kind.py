@@ -11,19 +11,20 @@ from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
 from taebench.substrates.protocol import Loaded, Vectors
 
-# What a checkpoint is made from. The settings name the last four, as `space`, `file` or `profile`.
+# These are the inputs that a checkpoint can be made from. The settings name the last four, as `space`, `file`
+# or `profile`.
 Need = Literal["corpus", "natural_text", "space", "data_file", "code_file", "other_profile"]
 
 
 @dataclass
 class Materials:
-    """What a kind is given to make one checkpoint. A part that it has not asked for is None."""
+    """The inputs from which a substrate kind makes one checkpoint. One that it has not asked for is None."""
 
     name: str
     settings: Any
-    # Where the checkpoint goes. It must get a config.json with `version`, `kind`, `rung` and `d_z`.
+    # The checkpoint goes here. It must get a config.json with `version`, `kind`, `rung` and `d_z`.
     folder: Path
-    # Where training may save its state, to go on after an interruption.
+    # Training may save its state here, to go on after an interruption.
     snapshot: Path | None = None
     # The training sentences, templated or natural.
     corpus: Any = None
@@ -40,19 +41,21 @@ class Kind:
     name: str
     # The name of its DVC stage.
     stage: str
-    # The model of one entry in its section.
+    # This model checks one entry in its section.
     settings: type[Settings]
-    # Writes the checkpoint, and returns the loss curve if it trains.
+    # This writes the checkpoint, and returns the loss curve if it trains.
     make: Callable[[Materials], pd.DataFrame | None]
     needs: tuple[Need, ...] = ("corpus",)
-    # Whether a checkpoint with this config.json is opened by this kind.
+    # This says whether the kind opens a checkpoint with the given config.json.
     opens: Callable[[dict[str, Any]], bool] = lambda config: False
     # An autoencoder has `load`. A planner has `plan`, which gives a checkpoint's vectors for some sentences.
     load: Callable[[Path], Loaded] | None = None
     plan: Callable[[Path, Sequence[str]], Vectors] | None = None
-    # The studies' subjects that it is among. "natural" also lets it be listed in `natural_substrates`.
+    # A study of one of these groups runs on this kind's substrates. "natural" also lets them be listed in
+    # `natural_substrates`.
     groups: tuple[Literal["organisms", "natural", "planners"], ...] = ()
-    # For files that DVC cannot see. While the checkpoint stays the same, no later stage runs again.
+    # Set this if the stage reads files that DVC cannot see. While the checkpoint stays the same, no later
+    # stage runs again.
     always_runs: bool = False
     position: int = LAST
 

@@ -43,14 +43,17 @@ class Planned:
             self.log_probability: Any = self.space.log_probability
 
     def plan(self, texts: Sequence[str]) -> Vectors:
+        """Return the planner's vector for each expected sentence, (texts, d_z), or NaN where it has none."""
         plan = _kind_of(self.folder).plan
         assert plan is not None
         return plan(self.folder, texts)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors (texts, d_z) from the autoencoder's own encoder, without the planner."""
         return self.space.encode(texts)
 
     def decode(self, vectors: Vectors) -> list[str]:
+        """Return the autoencoder's decode of each row of `vectors` (items, d_z)."""
         return self.space.decode(vectors)
 
 

@@ -36,6 +36,8 @@ _PIECES_FILE = "pieces.model"
 
 
 class NaturalOrganismSettings(Settings):
+    """An entry under `natural_organisms` in params.yaml. `pieces` limits the size of its vocabulary."""
+
     d_z: int = Field(ge=2, le=4096)
     pieces: int = Field(ge=100, le=32_000)
     architecture: Architecture
@@ -85,6 +87,7 @@ class _Autoencoder(nn.Module):
 def train_natural_organism(
     corpus: pd.DataFrame, settings: NaturalOrganismSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
+    """Train word pieces and an organism on `corpus`, write the checkpoint, and return the loss curve."""
     special = {"pad_id": PAD, "bos_id": START, "eos_id": END, "unk_id": UNKNOWN}
     train_pieces(corpus.text, settings.pieces, folder / _PIECES_FILE, **special)
     pieces = SentencePieceProcessor(str(folder / _PIECES_FILE))
@@ -120,6 +123,8 @@ def train_natural_organism(
 
 
 class NaturalOrganism(TrainedSubstrate):
+    """An organism that was trained on natural text, opened from its checkpoint."""
+
     def __init__(self, folder: Path) -> None:
         config, self.pieces = read_config(folder), SentencePieceProcessor(str(folder / _PIECES_FILE))
         model = _Autoencoder(Architecture(**config["architecture"]), config["d_z"], len(self.pieces))
@@ -127,13 +132,16 @@ class NaturalOrganism(TrainedSubstrate):
         super().__init__(folder, model, model.decoder)
 
     def tokenize(self, text: str) -> list[int]:
+        """Return the IDs of a text's word pieces, closed by the end token."""
         return self.pieces.encode(text, add_eos=True)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors of the texts, (texts, d_z)."""
         return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)
 
     @torch.inference_mode()
     def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
+        """Return each text's token IDs and the states whose mean is its z."""
         return [
             TokenStates(
                 ids, self.encoder.pooled_states(torch.tensor([ids], device=self.device))[0].cpu().numpy()
@@ -142,6 +150,7 @@ class NaturalOrganism(TrainedSubstrate):
         ]
 
     def decode(self, vectors: Vectors) -> list[str]:
+        """Return the greedy decode of each row of `vectors` (items, d_z)."""
         return decode_greedily(self.decoder, vectors, self.pieces.decode)
 
 

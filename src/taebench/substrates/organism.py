@@ -19,12 +19,15 @@ from taebench.substrates.protocol import Vectors
 
 
 class OrganismSettings(Settings):
+    """An entry under `organisms` in params.yaml, which gives an organism's size and its training."""
+
     d_z: int = Field(ge=2, le=4096)
     architecture: Architecture
     training: Recipe
-    # What the decoder is to give: the plain active sentence, or the input as it is worded.
+    # The decoder learns to give either the plain active sentence, or the input as it is worded.
     objective: Literal["canonical", "copy"] = "canonical"
-    # One token table for the encoder, the decoder and its output. It learns in a third of the steps.
+    # If set, the encoder, the decoder and its output share one token table. The organism then learns in a
+    # third of the steps.
     shared_tokens: bool = False
 
 
@@ -37,7 +40,10 @@ class _Autoencoder(nn.Module):
 
 @torch.no_grad()
 def _share_tokens(encoder: Encoder, decoder: Decoder) -> None:
-    """The scales, chosen on validation data, keep a word from drowning in a deeper network's layers."""
+    """Make the encoder, the decoder and its output use one token table, and rescale the embeddings.
+
+    The scales, chosen on validation data, keep a word from drowning in a deeper network's layers.
+    """
     decoder.to_logits.weight = decoder.embedding.tokens = encoder.embedding.tokens
     scale = decoder.shape.layers / 2
     for table in (encoder.embedding.tokens, encoder.embedding.positions, decoder.embedding.positions):
@@ -48,6 +54,7 @@ def _share_tokens(encoder: Encoder, decoder: Decoder) -> None:
 def train_organism(
     corpus: pd.DataFrame, settings: OrganismSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
+    """Train an organism on `corpus`, write its checkpoint into `folder`, and return the loss curve."""
     torch.manual_seed(settings.training.seed)
     device = best_device()
     model = _Autoencoder(settings.architecture, settings.d_z).to(device)
@@ -81,6 +88,8 @@ def train_organism(
 
 
 class Organism(TrainedSubstrate):
+    """An autoencoder that was trained on templated sentences, opened from its checkpoint."""
+
     def __init__(self, folder: Path) -> None:
         config = read_config(folder)
         model = _Autoencoder(Architecture(**config["architecture"]), config["d_z"])
@@ -88,6 +97,7 @@ class Organism(TrainedSubstrate):
         super().__init__(folder, model, model.decoder)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors of the texts, (texts, d_z)."""
         return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)
 
 

@@ -25,11 +25,13 @@ _POOLS = 4
 
 
 class PlannerSettings(Settings):
-    # The substrate in whose space it writes.
+    """An entry under `planners` in params.yaml, which names a language model and describes its head."""
+
+    # The planner writes its vectors in this substrate's space.
     space: str
     model: str = Field(min_length=1)
     revision: str = Field(min_length=1)
-    # How many of the model's layers run. With none, the head gets bare token embeddings: the control.
+    # This many of the model's layers run. With 0 the head gets bare token embeddings, as a control.
     layer: int = Field(ge=0)
     prompts: int = Field(ge=8)
     head: Architecture
@@ -37,6 +39,8 @@ class PlannerSettings(Settings):
 
 
 class LanguageModel(FrozenModel):
+    """A frozen language model in Llama's layout, cut off after its first `layer` layers."""
+
     def __init__(self, name: str, revision: str, layer: int) -> None:
         super().__init__(name, revision)
         if layer > len(layers := getattr(self.model, "layers", ())):
@@ -45,14 +49,20 @@ class LanguageModel(FrozenModel):
         self.width: int = self.model.config.hidden_size
 
     def prompt_ids(self, answers: Sequence[str]) -> list[list[int]]:
+        """Return the token IDs of the prompt that asks for each answer."""
         return [self.tokenizer(prompt_for(answer).text)["input_ids"] for answer in answers]
 
     def states(self, ids: Tensor) -> Tensor:
-        """(prompts, positions, width), each of one length: a few states are a hundred times the others."""
+        """Return the last states (prompts, positions, width) for token IDs (prompts, positions).
+
+        They are normalised to one length, because a few states are a hundred times as long as the others.
+        """
         return nn.functional.layer_norm(self.model(ids, use_cache=False).last_hidden_state, (self.width,))
 
 
 class Head(nn.Module):
+    """A small transformer that pools a language model's states into one vector in a substrate's space."""
+
     mean: Tensor
     scale: Tensor
 
@@ -73,7 +83,10 @@ class Head(nn.Module):
         )
 
     def forward(self, states: Tensor, present: Tensor) -> Tensor:
-        """(prompts, positions, the model's width) to (prompts, d_z)."""
+        """Return the vectors (prompts, d_z) for `states` (prompts, positions, the model's width).
+
+        `present` (prompts, positions) is false at padding.
+        """
         states = self.narrow(states) + self.position_embedding[: states.shape[1]]
         for layer in self.layers:
             states = layer(states, present[:, None, None, :])
@@ -90,7 +103,11 @@ def train_head(
     folder: Path,
     snapshot: Path | None = None,
 ) -> pd.DataFrame:
-    """By squared error to the encoder's vector of the answer. The decoder has no part in it."""
+    """Train a planner's head, write its checkpoint into `folder`, and return the loss curve.
+
+    The loss is the squared error to the vector that `space` encodes for the answer. The decoder has no part
+    in it.
+    """
     answers = corpus.text[~corpus.joined][: settings.prompts].tolist()
     model = LanguageModel(settings.model, settings.revision, settings.layer)
     ids = model.prompt_ids(answers)
@@ -129,7 +146,7 @@ def train_head(
 
 
 def plan(folder: Path, answers: Sequence[str]) -> Vectors:
-    """The vector that the planner in `folder` writes when it is prompted for each answer."""
+    """Return the vectors (answers, d_z) that the planner in `folder` writes when prompted for each answer."""
     config = read_config(folder)
     source = config["language_model"]
     model = LanguageModel(source["model"], source["revision"], source["layer"])

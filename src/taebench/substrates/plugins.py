@@ -21,7 +21,9 @@ _VECTORS_AT_ONCE = 256
 
 
 class PluginSettings(Settings):
-    # From the project's root.
+    """An entry under `plugins` in params.yaml, which names the file of a user's own substrate."""
+
+    # The path is relative to the project's root.
     file: str
     rung: Literal["L2", "L3"] = "L3"
     # Declares that the checkpoint with this identity is one of the manuscript's own.
@@ -29,11 +31,12 @@ class PluginSettings(Settings):
 
 
 def identity_of(*files: str | Path, **settings: Any) -> str:
-    """A SHA-256 over the content of some files, such as weights, and over some settings."""
+    """Return a SHA-256 over the content of some files, such as weights, and over some settings."""
     return sha256_of_json([[digest_of_file(Path(file)) for file in files], settings])
 
 
 def load_plugin(path: Path) -> Any:
+    """Run the Python file at `path`, and return the substrate that its `load()` returns."""
     if not callable(load := run_file(path).get("load")):
         raise TaeBenchError(f"{path}: defines no function `load`, which must return the substrate.")
     with guarded(f"{path.name}: load()", LOADING_SECONDS):
@@ -62,6 +65,8 @@ def bring_plugin(settings: PluginSettings, folder: Path) -> None:
 
 
 class Plugged:
+    """A user's own substrate, opened from a checkpoint that points to its file and pins its identity."""
+
     def __init__(self, folder: Path) -> None:
         self.config = config = read_config(folder)
         # A checkpoint lies somewhere under its project's root.
@@ -80,7 +85,10 @@ class Plugged:
             self.log_probability = self._plugin.log_probability
 
     def _in_parts(self, name: str, rows: Any) -> list[Any]:
-        """Never all at once, and never none: a plugin need not batch for itself."""
+        """Call the plugin's method `name` on parts of `rows`, and return one result for each row.
+
+        No part is large or empty, so a plugin need not batch for itself.
+        """
         with guarded(f"{self.config['file']}: {name}", None):
             parts = (
                 rows[start : start + _VECTORS_AT_ONCE] for start in range(0, len(rows), _VECTORS_AT_ONCE)
@@ -91,9 +99,11 @@ class Plugged:
         return found
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the plugin's vectors of the texts, (texts, d_z)."""
         return np.array(self._in_parts("encode", list(texts)), np.float32).reshape(-1, self.config["d_z"])
 
     def decode(self, vectors: Vectors) -> list[str]:
+        """Return the plugin's decode of each row of `vectors` (items, d_z)."""
         return self._in_parts("decode", np.array(vectors, np.float32))
 
 

@@ -17,15 +17,18 @@ from taebench.substrates.parts.sentence_encoder import SentenceEncoder
 from taebench.substrates.parts.training import Recipe, token_table, train
 from taebench.substrates.protocol import Vectors
 
-# Relative to the mean variance. Without it, whitening would blow up the directions that hold only rounding.
+# This share of the mean variance is added to each variance. Without it, whitening would blow up the
+# directions that hold only rounding.
 _VARIANCE_FLOOR = 0.01
 
 
 class PretrainedSettings(Settings):
-    # A sentence-transformers model: its name at huggingface.co, or a folder.
+    """An entry under `pretrained` in params.yaml, which names an encoder and describes its decoder."""
+
+    # This is a sentence-transformers model's name at huggingface.co, or a folder that holds one.
     model: str = Field(min_length=1)
     revision: str = Field("main", min_length=1)
-    # How much of the corpus to encode, which is a large part of the training time.
+    # Only this much of the corpus is encoded, because encoding is a large part of the training time.
     sentences: int = Field(ge=1)
     joined_sentences: int = Field(ge=1)
     architecture: Architecture
@@ -35,6 +38,7 @@ class PretrainedSettings(Settings):
 def train_decoder(
     corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
+    """Train a decoder on a frozen encoder's vectors, write the checkpoint, and return the loss curve."""
     corpus = pd.concat(
         [corpus[~corpus.joined][: settings.sentences], corpus[corpus.joined][: settings.joined_sentences]]
     )
@@ -63,6 +67,8 @@ def train_decoder(
 
 
 class Pretrained(TrainedSubstrate):
+    """A frozen sentence encoder with the decoder that we trained for it, opened from a checkpoint."""
+
     def __init__(self, folder: Path) -> None:
         config = read_config(folder)
         decoder = Decoder(Architecture(**config["architecture"]), config["d_z"])
@@ -70,13 +76,14 @@ class Pretrained(TrainedSubstrate):
 
     @cached_property
     def encoder(self) -> SentenceEncoder:
-        """Loaded on first use, because most stages only decode."""
+        """The sentence encoder, which is loaded on first use because most stages only decode."""
         source = self.config["encoder"]
         encoder = SentenceEncoder(source["model"], source["revision"])
         require_source(encoder.source, source, "decoder")
         return encoder
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the frozen encoder's vectors of the texts, (texts, d_z)."""
         return self.encoder.encode(texts)
 
 

@@ -1,4 +1,10 @@
-"""What the benchmark needs from a text autoencoder."""
+"""The interfaces that a text autoencoder implements to be benchmarked.
+
+A substrate is a text autoencoder under study: an encoder from text to a vector z of length d_z, and a decoder
+from z back to text. `Substrate` is all that is required. `Differentiable` and `Pooling` are optional, and let
+more methods and studies run. These are structural protocols, so a class needs the methods but does not have
+to inherit from them. `check_substrate` tries an implementation on a few sentences.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, runtime_checkable
@@ -10,9 +16,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Rung = Literal["L1", "L2", "L3", "L4"]
-# Shape (items, d_z), unless a docstring says otherwise.
+# Vectors have the shape (items, d_z), unless a docstring says otherwise.
 Vectors = NDArray[np.float32]
-# Marks a decode that reached the length limit. No parser accepts it.
+# A decode that reached the length limit ends in this mark. No parser accepts it.
 CUT_OFF = " […]"
 
 
@@ -21,30 +27,44 @@ class CutOffWarning(UserWarning):
 
 
 class TokenStates(NamedTuple):
+    """One text's token IDs, with the encoder's state at each token just before pooling."""
+
     tokens: list[int]
-    # (tokens, d_z). Their mean is z.
+    # The states have the shape (tokens, d_z), and their mean is z.
     states: Vectors
 
 
 @runtime_checkable
 class Substrate(Protocol):
-    """Neither `encode` nor `decode` may let an item's result depend on the rest of its batch."""
+    """A text autoencoder: an encoder from text to a vector z, and a decoder from z back to text.
+
+    Neither `encode` nor `decode` may let an item's result depend on the rest of its batch, or on chance.
+    """
 
     @property
     def identity(self) -> str:
-        """A SHA-256 over everything that decides the outputs: weights, vocabulary and settings."""
+        """A SHA-256, in hex, over everything that decides the outputs: weights, vocabulary and settings.
 
-    def encode(self, texts: Sequence[str]) -> Vectors: ...
+        It must change whenever the outputs could. `identity_of` makes one from files and settings.
+        """
 
-    def decode(self, vectors: Vectors) -> list[str]: ...
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return one vector for each text, as a finite float32 NumPy array (texts, d_z)."""
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        """Return a list with one text for each row of `vectors` (items, d_z).
+
+        Decode without sampling, and leave `vectors` unchanged. Edits produce vectors that no text has, and
+        those must not raise an error. End a decode with CUT_OFF if it reached the length limit.
+        """
 
 
 class Loaded(Substrate, Protocol):
     """A substrate that was opened from a checkpoint."""
 
-    # The checkpoint's config.json.
+    # This is the content of the checkpoint's config.json.
     config: dict[str, Any]
-    # What every record of a run on it says about it: at least its `identity` and its `decoding`.
+    # Every record of a run on it includes these details: at least its `identity` and its `decoding`.
     details: dict[str, Any]
 
 
@@ -53,19 +73,27 @@ class Differentiable(Protocol):
     """A substrate that can serve methods which need the decoder's gradients."""
 
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
-        """log p(text | vector), (items,), differentiable in `vectors` (items, d_z)."""
+        """Return the decoder's log p(text | vector) for each vector and its text, as a tensor (items,).
+
+        Each value is summed over the text's tokens, so it is at most 0. The result must be differentiable in
+        `vectors` (items, d_z).
+        """
 
 
 @runtime_checkable
 class Pooling(Protocol):
-    """A substrate that shows the states which it pools."""
+    """A substrate whose z is a mean of token states, and which can return those states. S07 needs them."""
 
-    def token_states(self, texts: Sequence[str]) -> list[TokenStates]: ...
+    def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
+        """Return each text's token IDs with its states (tokens, d_z), whose mean is the text's z."""
 
 
 @runtime_checkable
 class Planning(Protocol):
-    """Rung L4: another model produces the vectors under test, in this substrate's space."""
+    """A substrate of rung L4, where a planner produces the vectors under test in place of the encoder."""
 
     def plan(self, texts: Sequence[str]) -> Vectors:
-        """The planner's vector for each expected sentence. A row of NaN where it has none."""
+        """Return the planner's vector for each sentence that it is expected to say, as (texts, d_z).
+
+        A row is NaN where the planner has no vector for that sentence.
+        """

@@ -22,11 +22,12 @@ NEGLIGIBLE = 0.01
 
 
 def tense_items(cohorts: Cohorts) -> pd.DataFrame:
-    """Held-out pairs of seen nouns that differ only in tense."""
+    """Return the pilot test items with familiar nouns whose two sentences differ only in tense."""
     return cohorts.items.query("role == 'pilot' and split == 'combination' and factor == 'tense'")
 
 
 def fitting_propositions(count: int) -> list[Proposition]:
+    """Draw `count` distinct fitting propositions, which are the same on every call."""
     rng, nouns = random.Random(stable_int("additivity")), nouns_of("fitting")
     drawn: dict[Proposition, None] = {}
     while len(drawn) < count:
@@ -35,10 +36,12 @@ def fitting_propositions(count: int) -> list[Proposition]:
 
 
 def additive_fit(substrate: Substrate, propositions: Sequence[Proposition]) -> Codebook:
+    """Encode the propositions in plain wording, and return the additive code that fits their vectors."""
     return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions)
 
 
 def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition]) -> Codebook:
+    """Fit one vector for each slot value, by least squares to `vectors` (propositions, d_z)."""
     sizes, d_z = [len(values) for values in SLOT_VALUES], vectors.shape[1]
     design = np.hstack(
         [np.eye(size)[column] for size, column in zip(sizes, to_fillers(propositions).T, strict=True)]
@@ -54,6 +57,7 @@ def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition]) 
 
 
 def by_family(items: pd.DataFrame, bootstrap: BootstrapSettings, **counters: np.ndarray) -> Resampled:
+    """Sum each counter, which has one number an item, over each noun family, ready for the bootstrap."""
     sums = pd.DataFrame(counters).groupby(items.family.to_numpy()).sum()
     return Resampled({name: sums[name].to_numpy(float) for name in counters}, bootstrap)
 
@@ -61,10 +65,11 @@ def by_family(items: pd.DataFrame, bootstrap: BootstrapSettings, **counters: np.
 def structured_residual(
     substrate: Substrate, items: pd.DataFrame, sentences: int, bootstrap: BootstrapSettings
 ) -> Estimate:
-    """The share of z's variance that the additive fit misses and that is not noise.
+    """Estimate the share of z's variance that the additive fit misses and that is not noise.
 
-    The two sentences of an item have the same nouns and verb. Each is predicted by its own fit, on half of
-    the data, so their residuals have neither noise nor fitting error in common. What they share is structure.
+    `items` differ in tense, and `sentences` is the number of fitting sentences. The two sentences of an item
+    have the same nouns and verb. Each is predicted by its own fit, on half of the data, so their residuals
+    have neither noise nor fitting error in common. What they share is structure.
     """
     fitting, first = fitting_propositions(sentences), sources(items)
     second = [source._replace(tense=tense) for source, tense in zip(first, items.target_value, strict=True)]

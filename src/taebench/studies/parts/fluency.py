@@ -14,6 +14,8 @@ _TEXTS_AT_ONCE = 32
 
 
 class Surprisal(FrozenModel):
+    """A callable that scores texts with distilgpt2, and remembers each text's score."""
+
     def __init__(self) -> None:
         super().__init__(MODEL, "main")
         self.tokenizer.pad_token = self.tokenizer.eos_token
@@ -29,7 +31,7 @@ class Surprisal(FrozenModel):
         return ((losses * present).sum(1) / present.sum(1)).tolist()
 
     def __call__(self, texts: Sequence[str]) -> Numbers:
-        """The mean negative log-probability of each text's tokens."""
+        """Return the mean negative log-probability of each text's tokens, as (texts,)."""
         new = sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text))
         for start in range(0, len(new), _TEXTS_AT_ONCE):
             own = new[start : start + _TEXTS_AT_ONCE]

@@ -1,4 +1,4 @@
-"""What the studies of a bench share: its certified items, its data, and the ridge operator for order."""
+"""What the studies of an evaluation's inputs share: a lab, certified items and the order operator."""
 
 from typing import NamedTuple
 
@@ -22,16 +22,18 @@ _ACCESS = Access(
 
 
 def open_lab(bench: Bench, study: str) -> MeteredLab:
+    """Return a lab, named after `study`, that gives fitting and validation data but no test items."""
     return MeteredLab(bench, Method(name=study, access=_ACCESS), seed=0)
 
 
 def certified_items(bench: Bench, factor: str, split: str = PRIMARY_SPLIT) -> pd.DataFrame:
+    """Return the certified pilot test items of one factor on one split."""
     items = bench.items("pilot", split)
     return items[(items.factor == factor) & items.certified].reset_index(drop=True)
 
 
 def proposed_edits(lab: MeteredLab, fit: FitEditor, items: pd.DataFrame, vectors: Numbers) -> Numbers:
-    """What a built-in editor proposes for items of one factor."""
+    """Fit a built-in editor, and return its edits (items, d_z) of `vectors` for items of one factor."""
     if items.empty:
         return vectors
     editor = fit(lab, items.factor.iloc[0])
@@ -42,14 +44,17 @@ def proposed_edits(lab: MeteredLab, fit: FitEditor, items: pd.DataFrame, vectors
 
 
 class OrderOperator(NamedTuple):
+    """The ridge map from z to the edit that swaps the two nouns, with its principal output axes."""
+
     edit: AffineMap
-    # Its output axes as columns, by falling variance.
+    # The columns are the operator's output axes, by falling variance.
     axes: Numbers
 
     def projection(self, rank: int) -> Numbers:
+        """Return the matrix (d_z, d_z) that projects onto the first `rank` output axes."""
         return self.axes[:, :rank] @ self.axes[:, :rank].T
 
 
 def order_operator(lab: MeteredLab, ridge: Settings) -> OrderOperator:
-    """The very operator that the method `ridge` fits."""
+    """Fit and return the same operator for order that the method `ridge` fits."""
     return OrderOperator(*fit_operators(lab, "order", ridge.penalties)[""])

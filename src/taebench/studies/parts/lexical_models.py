@@ -17,7 +17,7 @@ _PENALTIES = (0.001, 0.03, 1.0)
 
 
 class Parts(NamedTuple):
-    """Rows of one table of sentences."""
+    """A table of natural sentences, with the numbers of its fitting, validation and test rows."""
 
     sentences: pd.DataFrame
     fitting: Numbers
@@ -26,7 +26,10 @@ class Parts(NamedTuple):
 
     @classmethod
     def of(cls, sentences: pd.DataFrame, fitting_sentences: int) -> "Parts":
-        """A model of z may learn from the substrate's training documents. It is never tested there."""
+        """Divide the short sentences by data role, keeping at most `fitting_sentences` for fitting.
+
+        A model of z may learn from the substrate's training documents. It is never tested there.
+        """
         short = sentences[sentences.text.str.count(" ") < LONGEST]
         fitting = pd.concat([short[short.role == "fitting"], short[short.role == "training"]])
         chosen = pd.concat([fitting[:fitting_sentences], short[short.role.isin(["validation", "pilot"])]])
@@ -35,10 +38,14 @@ class Parts(NamedTuple):
 
     @property
     def test_documents(self) -> pd.Series:
+        """The document of each test sentence, which is the unit that intervals resample."""
         return self.sentences.document.iloc[self.test]
 
     def counts(self, words_in_a_feature: int) -> csr_array:
-        """Of the commonest words or word pairs, over the sentence's length, since z is a mean."""
+        """Return the counts (sentences, features) of the commonest words (1) or adjacent word pairs (2).
+
+        Each count is divided by the sentence's length, since z is a mean.
+        """
         texts: Sequence[str] = self.sentences.text.tolist()
         counter = CountVectorizer(
             tokenizer=split_words,
@@ -50,6 +57,6 @@ class Parts(NamedTuple):
         return csr_array(counter.transform(texts).multiply(1 / lengths[:, None]))
 
     def predict(self, features: csr_array, wanted: Numbers) -> Numbers:
-        """For every sentence, by ridge regression on the fitting ones."""
+        """Fit ridge regression from `features` to `wanted` on the fitting rows, and predict every row."""
         data = [(features[rows], wanted[rows].astype(float)) for rows in (self.fitting, self.validation)]
         return fit_sparse_ridge(data[0], data[1], _PENALTIES)(features)

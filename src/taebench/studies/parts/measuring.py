@@ -1,4 +1,4 @@
-"""A study's measurements: estimates over families, behind the same gate as the tasks' cells."""
+"""A study's measurements: estimates over noun families, behind the same gate as the tasks' cells."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,26 +16,30 @@ _EXAMPLE_COLUMNS = ["source_text", "decoded_text", "success"]
 
 
 class Found(NamedTuple):
-    # None where the gate failed, and then `reason` says why.
+    """One measured value with its sample size, its counts and any example decodes."""
+
+    # The estimate is None where the gate failed, and then `reason` says why.
     estimate: Estimate | None
     n_items: int = 0
     n_families: int = 0
     reason: str = ""
-    # Sums by family, with the name of the estimator, from which `estimate_from` gets the estimate again.
+    # These are the sums by noun family and the estimator's name, from which `estimate_from` gets the estimate
+    # again.
     counts: pd.DataFrame | None = None
     examples: pd.DataFrame | None = None
 
     def showing(self, sources: Iterable[str], decodes: Iterable[str], successes: Iterable[bool]) -> "Found":
-        """Keep the first few decodes that succeeded, and the first few that failed."""
+        """Return a copy whose examples are the first few decodes that succeeded and that failed."""
         rows = pd.DataFrame(zip(sources, decodes, successes, strict=True), columns=_EXAMPLE_COLUMNS)
         return self._replace(examples=rows.groupby("success").head(_EXAMPLES_OF_A_KIND))
 
 
-# (metric, condition, what was found). A condition "a - b" is a paired difference.
+# A measurement is (metric, condition, what was found). A condition "a - b" is a paired difference.
 Measurement = tuple[str, str, Found]
 
 
 def estimate_from(counts: pd.DataFrame, bootstrap: BootstrapSettings) -> Estimate:
+    """Return the estimate and its interval from the `counts` that a `Found` holds."""
     sums = counts.filter(regex="^(above|below|rival)").dropna(axis=1)
     cell = Resampled({name: sums[name].to_numpy() for name in sums}, bootstrap)
     if (estimator := counts.estimator.iloc[0]) == "lead":
@@ -44,7 +48,11 @@ def estimate_from(counts: pd.DataFrame, bootstrap: BootstrapSettings) -> Estimat
 
 
 class Sample:
-    """Items with their families. Every argument of an estimate holds one number for each item."""
+    """Items with the noun family of each, from which to make estimates with intervals.
+
+    For natural text, documents take the place of noun families. Every argument of an estimate holds one
+    number for each item.
+    """
 
     def __init__(self, families: Iterable[str], bootstrap: BootstrapSettings) -> None:
         self._names, self._family = np.unique(np.array(list(families), dtype=str), return_inverse=True)
@@ -64,45 +72,51 @@ class Sample:
         return Found(estimate_from(counts, self._bootstrap), *sizes, counts=counts)
 
     def rate(self, hits: ArrayLike, among: ArrayLike = 1) -> Found:
+        """Estimate a proportion: the sum of `hits` over the sum of `among`, by default over all items."""
         return self._found("rate", above=hits, below=among)
 
     def mean(self, values: ArrayLike, over: ArrayLike = 1) -> Found:
+        """Estimate the sum of `values` divided by the sum of `over`, which by default is their mean."""
         return self._found("mean", above=values, below=over)
 
     def lead(self, hits: ArrayLike, *rivals: ArrayLike, among: ArrayLike = 1) -> Found:
-        """A rate minus the best of its rivals' rates."""
+        """Estimate the rate of `hits` minus the best of its rivals' rates, all over the sum of `among`."""
         named = {f"rival{index}": rival for index, rival in enumerate(rivals)}
         return self._found("lead", above=hits, below=among, **named)
 
     def exact(self, value: float) -> Found:
-        """A fact about these very items, with no sampling error."""
+        """Return `value` as a fact about these very items, with no sampling error."""
         return Found(Estimate.exact(float(value)), len(self._family), len(self._names))
 
     def auc(self, scores: Numbers, positive: Numbers) -> Found:
-        """Over the pairs of a positive and a negative item within a family."""
+        """Estimate the AUC of `scores` over the pairs of a positive and a negative item in a noun family."""
         scored, yes = pd.Series(scores), pd.Series(positive)
         wins = scored.groupby(self._family).rank() - scored.where(yes).groupby(self._family).rank()
         return self.rate(wins.fillna(0), yes * (~yes).groupby(self._family).transform("sum"))
 
     def explained(self, vectors: Numbers, predicted: Numbers) -> Found:
-        """The share of the variance of `vectors`."""
+        """Estimate the share of the variance of `vectors` that `predicted` explains, both (items, d_z)."""
         spread = squared(vectors - vectors.mean(0))
         return self.mean(spread - squared(vectors - predicted), spread)
 
 
 def squared(rows: Numbers) -> Numbers:
+    """Return the squared length of each vector along the last axis."""
     return np.square(rows, dtype=float).sum(-1)
 
 
 def unit(rows: Numbers) -> Numbers:
+    """Return each vector along the last axis scaled to length 1. A zero vector stays zero."""
     return rows / np.sqrt(squared(rows)).clip(1e-30)[..., None]
 
 
 def cosines(first: Numbers, second: Numbers) -> Numbers:
+    """Return the cosine between corresponding vectors along the last axis."""
     return (unit(first) * unit(second)).sum(-1)
 
 
 def as_table(measurements: Iterable[Measurement]) -> pd.DataFrame:
+    """Return one row for each measurement, with its value, interval, sample size and status."""
     return pd.DataFrame(
         {"metric": metric, "condition": condition}
         | dict(zip(("value", "ci_low", "ci_high"), found.estimate or (np.nan,) * 3, strict=True))

@@ -1,7 +1,7 @@
-"""Batches of one fixed shape.
+"""Run models on batches of one fixed shape.
 
-A matrix product rounds differently at different batch sizes, enough to change a close greedy choice.
-Every forward pass therefore sees a full block, filled up with copies where items run out.
+A matrix product rounds differently at different batch sizes, enough to change a close greedy choice. Every
+forward pass therefore sees a full block, filled up with copies where items run out.
 """
 
 import os
@@ -22,9 +22,10 @@ ENCODING_BLOCK = 64
 
 
 def best_device() -> torch.device:
+    """Return the GPU, with deterministic kernels switched on, or the CPU if there is no GPU."""
     if not torch.cuda.is_available():
         return torch.device("cpu")
-    # So that two builds on one GPU give the same bytes.
+    # These settings make two builds on one GPU give the same bytes.
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
     return torch.device("cuda")
@@ -32,7 +33,10 @@ def best_device() -> torch.device:
 
 @contextmanager
 def single_threaded_kernels() -> Iterator[ThreadPoolExecutor]:
-    """Threads that each take a whole piece of work. Matrices this small gain little from being split."""
+    """Limit PyTorch's kernels to one thread, and yield a pool whose threads each take a whole piece of work.
+
+    Matrices this small gain little from being split between threads.
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
@@ -44,6 +48,7 @@ def single_threaded_kernels() -> Iterator[ThreadPoolExecutor]:
 
 
 def cut_to(limit: int, token_ids: Sequence[list[int]], texts: Sequence[str]) -> list[list[int]]:
+    """Return each text's token IDs cut to `limit`, with a CutOffWarning if any text was longer."""
     if cut := [text for text, ids in zip(texts, token_ids, strict=True) if len(ids) > limit]:
         message = f"{len(cut)} of the texts were cut to {limit} tokens. The first: {cut[0][:80]!r}"
         warnings.warn(message, CutOffWarning, stacklevel=4)
@@ -53,6 +58,11 @@ def cut_to(limit: int, token_ids: Sequence[list[int]], texts: Sequence[str]) -> 
 def encode_in_blocks(
     token_ids: Sequence[Sequence[int]], encode: Callable[[Tensor], Tensor], d_z: int, device: torch.device
 ) -> Vectors:
+    """Return the vectors (texts, d_z) of tokenized texts, encoded in full blocks of equal length.
+
+    `encode` maps token IDs (ENCODING_BLOCK, positions) to vectors (ENCODING_BLOCK, d_z).
+    """
+
     def encode_rows(rows: list[int]) -> Tensor:
         return encode(torch.tensor([token_ids[row] for row in rows], device=device))
 
@@ -60,7 +70,11 @@ def encode_in_blocks(
 
 
 def by_length(lengths: Sequence[int], encode_rows: Callable[[list[int]], Tensor], d_z: int) -> Vectors:
-    """Texts of equal length go together, so no padding token is ever computed."""
+    """Return the vectors (texts, d_z), calling `encode_rows` on full blocks of the texts' row numbers.
+
+    `lengths` counts each text's tokens. Texts of equal length go together, so no padding token is ever
+    computed.
+    """
     rows_of_length = defaultdict(list)
     for row, length in enumerate(lengths):
         rows_of_length[length].append(row)

@@ -11,7 +11,7 @@ from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, Proposition
 
 Floats = NDArray[np.floating]
-# (items, SLOTS): which of its values fills each slot.
+# An array (items, SLOTS) holds the index of the value that fills each slot.
 Fillers = NDArray[np.integer]
 
 SLOT_VALUES = tuple({"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}[s] for s in SLOTS)
@@ -21,11 +21,13 @@ _ROWS_IN_CACHE = 512
 
 
 def to_fillers(propositions: Iterable[Proposition]) -> Fillers:
+    """Return the index of each slot's value in each proposition, as (items, slots)."""
     rows = [[index[value] for index, value in zip(_INDEX_OF_VALUE, p, strict=True)] for p in propositions]
     return np.array(rows, dtype=int).reshape(-1, len(SLOTS))
 
 
 def to_propositions(fillers: Fillers) -> list[Proposition]:
+    """Return the propositions for an array (items, slots) of the indices of their values."""
     columns = (
         np.array(values)[column].tolist() for values, column in zip(SLOT_VALUES, fillers.T, strict=True)
     )
@@ -34,15 +36,18 @@ def to_propositions(fillers: Fillers) -> list[Proposition]:
 
 @dataclass(frozen=True)
 class Codebook:
-    """z = Σ_slot e(word) R_slot + u(agent) ⊙ v(verb), and z_AB = z_A T_A + z_B T_B."""
+    """The vectors and matrices of a code, which write propositions into z and read them back.
 
-    # For each slot: e, (values, d_z), and R, (d_z, d_z).
+    A clause is z = Σ_slot e(word) R_slot + u(agent) ⊙ v(verb), and two clauses are z_AB = z_A T_A + z_B T_B.
+    """
+
+    # Each slot has its word vectors e, (values, d_z), and its transform R, (d_z, d_z).
     words: tuple[Floats, ...]
     transforms: tuple[Floats, ...]
     clause_transforms: tuple[Floats, Floats]
-    # u, (nouns, d_z), and v, (verbs, d_z). Zero in an additive code.
+    # These are u, (nouns, d_z), and v, (verbs, d_z). Their product is zero in an additive code.
     interaction: tuple[Floats, Floats]
-    # The squared distance from the nearest sentence at which a vector stops meaning anything.
+    # A vector stops meaning anything beyond this squared distance from the nearest sentence.
     tolerance: float
 
     @cached_property
@@ -53,16 +58,21 @@ class Codebook:
         return self.interaction[0][fillers[:, 0]] * self.interaction[1][fillers[:, 1]]
 
     def write(self, fillers: Fillers) -> Floats:
+        """Return the vectors (items, d_z) of the propositions in `fillers` (items, slots)."""
         return sum(
             (table[column] for table, column in zip(self._tables, fillers.T, strict=True)),
             self._contextual(fillers),
         )
 
     def join(self, first: Floats, second: Floats) -> Floats:
+        """Return the vectors of two joined clauses from those of each clause, all (items, d_z)."""
         return first @ self.clause_transforms[0] + second @ self.clause_transforms[1]
 
     def read(self, vectors: Floats) -> Fillers:
-        """The best match for each slot in turn, after taking away what the other slots explain."""
+        """Return the fillers (items, slots) that best explain `vectors` (items, d_z).
+
+        Each slot in turn takes its best match, after what the other slots explain is taken away.
+        """
         if len(vectors) > _ROWS_IN_CACHE:
             starts = range(0, len(vectors), _ROWS_IN_CACHE)
             return np.concatenate([self.read(vectors[start : start + _ROWS_IN_CACHE]) for start in starts])
@@ -80,6 +90,7 @@ class Codebook:
         return fillers
 
     def read_joined(self, vectors: Floats) -> tuple[Fillers, Fillers]:
+        """Return the fillers of the first and of the second clause in joined `vectors` (items, d_z)."""
         to_first, to_second = self.clause_transforms
         explained: Floats = np.zeros_like(vectors)
         for _ in range(_SWEEPS):
@@ -89,4 +100,5 @@ class Codebook:
         return first, second
 
     def explains(self, vectors: Floats, written: Floats) -> NDArray[np.bool_]:
+        """Return whether each vector lies within the tolerance of the same row of `written`."""
         return ((vectors - written) ** 2).sum(1) <= self.tolerance

@@ -19,7 +19,7 @@ BLOCKS_AT_ONCE = 16
 
 @dataclass
 class _Block:
-    """BLOCK rows on their way through the decoder. A row of -1 is filling, or has finished."""
+    """The state of BLOCK rows during decoding. A row numbered -1 only fills the block, or has finished."""
 
     rows: Tensor
     conditions: Tensor
@@ -44,7 +44,10 @@ def _merged(blocks: list[_Block], position: int) -> list[_Block]:
 
 
 def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> Tensor:
-    """(items, d_z) to (items, MAX_TOKENS). What follows a row's END is PAD."""
+    """Return the greedy tokens (items, MAX_TOKENS) for `vectors` (items, d_z).
+
+    What follows a row's END is PAD.
+    """
     tokens = torch.full((len(vectors) + 1, MAX_TOKENS), PAD, device=vectors.device)
     rows = pad(torch.arange(len(vectors), device=vectors.device), (0, -len(vectors) % BLOCK), value=-1)
     blocks = [
@@ -66,6 +69,10 @@ def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> T
 def decode_greedily(
     decoder: Decoder, vectors: Vectors, spell: Callable[[list[int]], str] = detokenize
 ) -> list[str]:
+    """Return the greedy decode of each row of `vectors` (items, d_z).
+
+    `spell` turns token IDs into text. A decode that reaches the length limit ends in CUT_OFF.
+    """
     caches = [decoder.empty_cache(BLOCK) for _ in range(min(BLOCKS_AT_ONCE, ceil(len(vectors) / BLOCK)))]
     texts = []
     for start in range(0, len(vectors), BLOCK * BLOCKS_AT_ONCE):
@@ -78,6 +85,10 @@ def decode_greedily(
 def log_probability_of_texts(
     decoder: Decoder, vectors: Tensor, texts: Sequence[str], split: Callable[[str], list[int]] = tokenize
 ) -> Tensor:
+    """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z).
+
+    `split` turns a text into token IDs, of which the first MAX_TOKENS are scored.
+    """
     device = decoder.mean.device
     targets = torch.tensor(padded([split(text)[:MAX_TOKENS] for text in texts]), device=device)
     return decoder.log_probability(decoder.condition(vectors.to(device)), targets).to(vectors.device)

@@ -9,6 +9,8 @@ from taebench.substrates.parts.batching import best_device
 
 
 class FrozenModel:
+    """A Transformers model with its tokenizer. `source` records its name, revision and weights' hash."""
+
     def __init__(self, name: str, revision: str) -> None:
         from transformers import AutoModel, AutoTokenizer
         from transformers.utils import cached_file
@@ -26,6 +28,10 @@ class FrozenModel:
 
 
 def require_source(found: dict[str, Any], source: dict[str, Any], trained: str) -> None:
+    """Raise a TaeBenchError unless the loaded model, `found`, has the hash that `source` recorded.
+
+    `trained` names the part that was trained on that model, such as "decoder", for the message.
+    """
     if found["sha256"] != source["sha256"]:
         raise TaeBenchError(
             f"{source['model']}: its weights are not those that this {trained} was trained on."

@@ -1,4 +1,7 @@
-"""A tokenizer that splits endings from lemmas. With one token a plural, number has no direction in z."""
+"""A tokenizer that splits endings from lemmas.
+
+If each plural were a token of its own, number would have no direction in z.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,12 +22,13 @@ _INFLECT = {"-s": with_s, "-ed": with_ed}
 
 
 def tokenize(text: str) -> list[int]:
-    """Token IDs, closed by END. A word outside the lexicon becomes UNKNOWN."""
+    """Return a text's token IDs, closed by END. A word outside the lexicon becomes UNKNOWN."""
     morphemes = (morpheme for word in split_words(text) for morpheme in _MORPHEMES.get(word, (word,)))
     return [_TOKEN_IDS.get(morpheme, UNKNOWN) for morpheme in morphemes if morpheme] + [END]
 
 
 def detokenize(ids: Iterable[int]) -> str:
+    """Return the sentence that token IDs spell, with endings joined to their lemmas."""
     words: list[str] = []
     for token in (TOKENS[index] for index in ids if index not in (PAD, END)):
         if words and token in _INFLECT:
@@ -37,5 +41,6 @@ def detokenize(ids: Iterable[int]) -> str:
 
 
 def padded(rows: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Return the rows of token IDs, each filled up with PAD to the length of the longest."""
     width = max(map(len, rows))
     return [[*row, *[PAD] * (width - len(row))] for row in rows]

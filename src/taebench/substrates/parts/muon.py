@@ -12,12 +12,13 @@ from torch import Tensor
 MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
-# A larger matrix is orthogonalised in bands of this many rows. Whole, it would cost more than its gradient.
+# A matrix larger than _LARGEST_WHOLE is orthogonalised in bands of _BAND rows. Orthogonalising it whole would
+# cost more than its gradient.
 _BAND, _LARGEST_WHOLE = 64, 256
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
-    """(count, rows, columns), with every singular value pushed towards 1."""
+    """Return the matrices (count, rows, columns) with every singular value pushed towards 1."""
     tall = matrices.shape[1] > matrices.shape[2]
     wide = matrices.mT if tall else matrices
     if wide.shape[1] > _LARGEST_WHOLE and wide.shape[1] % _BAND == 0:
@@ -38,7 +39,7 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon:
-    """For matrices of one shape, which are updated as one batch."""
+    """An optimizer for matrices of one shape, which it updates as one batch."""
 
     def __init__(self, matrices: Sequence[Tensor], weight_decay: float) -> None:
         self.matrices, self.weight_decay = matrices, weight_decay
@@ -46,6 +47,7 @@ class Muon:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
+        """Update the matrices in place from their gradients, at the learning rate `rate`."""
         gradients = torch.stack([matrix.grad for matrix in self.matrices])  # type: ignore[misc]
         self.momentum.lerp_(gradients, 1 - MOMENTUM)
         updates = _orthogonalised(gradients.lerp_(self.momentum, MOMENTUM))

@@ -12,6 +12,8 @@ MAX_TOKENS = 32
 
 
 class Architecture(Settings):
+    """The size of a transformer. `feedforward` is the hidden width of each layer's feedforward network."""
+
     width: int = Field(ge=8, le=2048)
     layers: int = Field(ge=1, le=24)
     heads: int = Field(ge=1)
@@ -25,6 +27,8 @@ class Architecture(Settings):
 
 
 class Layer(nn.Module):
+    """One transformer layer: self-attention and a feedforward network, each after a layer norm."""
+
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.heads = shape.heads
@@ -43,7 +47,11 @@ class Layer(nn.Module):
         return states + self.feedforward(states)
 
     def forward(self, states: Tensor, visible: Tensor) -> Tensor:
-        """`states` is (items, positions, width). `visible` says which keys each position may attend to."""
+        """Return the layer's output for `states`, both (items, positions, width).
+
+        `visible` says which keys each position may attend to. It must broadcast to (items, heads, positions,
+        positions).
+        """
         projected = self.query_key_value(self.attention_norm(states))
         query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         # On sentences this short, plain products are faster than the fused attention kernel.
@@ -53,7 +61,10 @@ class Layer(nn.Module):
         return self._finish(states, attended.transpose(1, 2).flatten(2))
 
     def step(self, states: Tensor, cache: Tensor) -> Tensor:
-        """One new position, (items, width). Its key and value go in the last row of `cache`."""
+        """Return the layer's output for the `states` of one new position, both (items, width).
+
+        The position's key and value are written into the last row of `cache`.
+        """
         projected = self.query_key_value(self.attention_norm(states)).unflatten(-1, (3, self.heads, -1))
         cache[-1] = projected[:, 1:].transpose(0, 1)
         query, keys, values = projected[:, 0], cache[:, 0], cache[:, 1]
@@ -62,20 +73,26 @@ class Layer(nn.Module):
 
 
 class Embedding(nn.Module):
+    """Learned vectors for tokens and for up to MAX_TOKENS positions."""
+
     def __init__(self, width: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
         self.tokens = nn.Parameter(torch.randn(vocabulary, width) * 0.3)
         self.positions = nn.Parameter(torch.randn(MAX_TOKENS, width) * 0.3)
 
     def forward(self, ids: Tensor, offset: int = 0) -> Tensor:
+        """Return the states (items, positions, width) of `ids`, whose first column is position `offset`."""
         return functional.embedding(ids, self.tokens) + self.positions[offset : offset + ids.shape[1]]
 
 
 def mean_pooled(states: Tensor, present: Tensor) -> Tensor:
+    """Return the mean of `states` (items, positions, width) over the positions where `present` is true."""
     return (states * (present / present.sum(1, keepdim=True))[..., None]).sum(1)
 
 
 class Encoder(nn.Module):
+    """A transformer that turns token IDs into z by mean pooling."""
+
     def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
         self.embedding = Embedding(shape.width, vocabulary)
@@ -84,23 +101,24 @@ class Encoder(nn.Module):
         self.to_z = nn.Linear(shape.width, d_z)
 
     def states(self, ids: Tensor) -> Tensor:
-        """(items, positions) token IDs to (items, positions, width)."""
+        """Return the last states (items, positions, width) for token IDs (items, positions)."""
         states = self.embedding(ids)
         for layer in self.layers:
             states = layer(states, (ids != PAD)[:, None, None, :])
         return self.norm(states)
 
     def forward(self, ids: Tensor) -> Tensor:
-        """(items, positions) token IDs to (items, d_z), by mean pooling."""
+        """Return the mean-pooled vectors (items, d_z) for token IDs (items, positions)."""
         return self.to_z(mean_pooled(self.states(ids), ids != PAD))
 
 
 def with_noise(vectors: Tensor, noise: Tensor | None) -> Tensor:
+    """Return `vectors` plus any `noise`, given in each coordinate's standard deviations over the batch."""
     return vectors if noise is None else vectors + noise * vectors.std(0)
 
 
 class Decoder(nn.Module):
-    """Reads z through a projection that is added before each layer."""
+    """A causal transformer that reads z through a projection which is added before each layer."""
 
     mean: Tensor
     whitening: Tensor
@@ -108,11 +126,11 @@ class Decoder(nn.Module):
     def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
         self.shape = shape
-        # Part of the decoder, so that edits are made in the encoder's own space.
+        # Whitening is part of the decoder, so that edits are made in the encoder's own space.
         self.register_buffer("mean", torch.zeros(d_z))
         self.register_buffer("whitening", torch.eye(d_z))
         self.from_z = nn.Linear(d_z, shape.layers * shape.width)
-        # Runs once a sentence, not once a token, so it is the cheap place to untangle z.
+        # This network runs once a sentence, not once a token, so it is the cheap place to untangle z.
         self.unpack = nn.Sequential(
             nn.Linear(d_z, 2 * shape.feedforward),
             nn.ReLU(inplace=True),
@@ -124,16 +142,19 @@ class Decoder(nn.Module):
         self.to_logits = nn.Linear(shape.width, vocabulary)
 
     def condition(self, vectors: Tensor, noise: Tensor | None = None) -> Tensor:
-        """(items, d_z) to each layer's addend, (items, layers, width). `noise` is in standard deviations."""
+        """Return each layer's addend, (items, layers, width), for `vectors` (items, d_z).
+
+        `noise` is added to the whitened vectors, in standard deviations.
+        """
         white = with_noise((vectors - self.mean) @ self.whitening, noise)
         return (self.from_z(white) + self.unpack(white)).unflatten(-1, (len(self.layers), -1))
 
     def addends(self, conditions: Tensor, positions: slice) -> Tensor:
-        """What each layer adds at these positions, (items, positions or 1, layers, width)."""
+        """Return what each layer adds at these positions, (items, positions or 1, layers, width)."""
         return conditions[:, None]
 
     def forward(self, conditions: Tensor, ids: Tensor) -> Tensor:
-        """The logits after each of `ids`, (items, positions, tokens)."""
+        """Return the logits (items, positions, tokens) after each of `ids`, given `condition`'s result."""
         states, addends = self.embedding(ids), self.addends(conditions, slice(ids.shape[1]))
         causal = torch.ones(ids.shape[1], ids.shape[1], dtype=torch.bool, device=ids.device).tril()
         for depth, layer in enumerate(self.layers):
@@ -141,12 +162,15 @@ class Decoder(nn.Module):
         return self.to_logits(self.norm(states))
 
     def empty_cache(self, items: int) -> Tensor:
-        """(layers, positions, key and value, items, heads, head width)."""
+        """Return an unfilled cache for `step`.
+
+        Its shape is (layers, positions, key and value, items, heads, head width).
+        """
         heads, width = self.shape.heads, self.shape.width
         return self.mean.new_empty(self.shape.layers, MAX_TOKENS, 2, items, heads, width // heads)
 
     def step(self, conditions: Tensor, ids: Tensor, cache: Tensor, position: int) -> Tensor:
-        """The logits after one more token for each item, (items, tokens)."""
+        """Feed each item one token at `position`, update `cache`, and return the logits (items, tokens)."""
         states = self.embedding(ids[:, None], position)[:, 0]
         addends = self.addends(conditions, slice(position, position + 1))
         for depth, layer in enumerate(self.layers):
@@ -154,7 +178,7 @@ class Decoder(nn.Module):
         return self.to_logits(self.norm(states))
 
     def log_probability(self, conditions: Tensor, targets: Tensor) -> Tensor:
-        """Of each padded row of `targets` (items, positions), as (items,)."""
+        """Return the log-probability of each padded row of `targets` (items, positions), as (items,)."""
         logits = self(conditions, functional.pad(targets[:, :-1], (1, 0), value=START))
         losses = functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none"

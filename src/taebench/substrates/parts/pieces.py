@@ -10,7 +10,11 @@ from taebench.base.files import replacing
 
 
 def train_pieces(texts: Iterable[str], size: int, path: Path, **special_ids: Any) -> None:
-    """It has fewer than `size` pieces where the texts need no more."""
+    """Train a byte-pair model on `texts` and write it to `path`.
+
+    It has `size` pieces, or fewer where the texts need no more. `special_ids` are SentencePiece's options
+    such as `pad_id`.
+    """
     with replacing(path) as draft, draft.open("wb") as file:
         SentencePieceTrainer.train(
             sentence_iterator=iter(texts),

@@ -17,7 +17,7 @@ _TEXTS_AT_ONCE = 2048
 
 
 def _hash_of_weights(model: torch.nn.Module) -> str:
-    """Of the values, so it covers every module, whichever files they came from."""
+    """Return the SHA-256 of the weights' values, which covers every module whichever file it came from."""
     digest = hashlib.sha256()
     for weights in model.state_dict().values():
         digest.update(weights.float().cpu().contiguous().numpy().tobytes())
@@ -25,6 +25,8 @@ def _hash_of_weights(model: torch.nn.Module) -> str:
 
 
 class SentenceEncoder:
+    """A frozen sentence-transformers model. `source` records its name, revision and weights' hash."""
+
     def __init__(self, name: str, revision: str) -> None:
         from huggingface_hub import try_to_load_from_cache
         from sentence_transformers import SentenceTransformer
@@ -48,6 +50,7 @@ class SentenceEncoder:
         return self.model.preprocess(list(texts), self.model.prompts.get(self.model.default_prompt_name))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the model's sentence embeddings, (texts, d_z), each independent of the other texts."""
         lengths: list[int] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = texts[start : start + _TEXTS_AT_ONCE]

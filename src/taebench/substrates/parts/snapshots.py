@@ -14,13 +14,17 @@ SECONDS_BETWEEN = 30.0
 
 
 class Snapshots:
-    """The file's name must follow from the whole recipe, code included, so it needs no format version."""
+    """Saves and restores `tensors`, Adam's state and the losses. It does nothing if `path` is None.
+
+    The file's name must follow from the whole recipe, code included, so it needs no format version.
+    """
 
     def __init__(self, path: Path | None, tensors: list[Tensor], adam: torch.optim.Optimizer) -> None:
         self.path, self.tensors, self.adam = path, tensors, adam
         self._saved = time.monotonic()
 
     def save_if_due(self, losses: list[float]) -> None:
+        """Save the state with each step's loss, if SECONDS_BETWEEN have passed since the last save."""
         if self.path is None or time.monotonic() - self._saved < SECONDS_BETWEEN:
             return
         state = {f"tensor.{index}": tensor for index, tensor in enumerate(self.tensors)} | {
@@ -35,7 +39,7 @@ class Snapshots:
 
     @torch.no_grad()
     def restore(self) -> list[float]:
-        """Returns the loss of each step that has been made."""
+        """Load any saved state in place, and return the loss of each step that has been made."""
         if self.path is None or not self.path.exists():
             return []
         state, adam = load_file(self.path), self.adam.state_dict()

@@ -23,21 +23,23 @@ from taebench.substrates.parts.snapshots import Snapshots
 
 LOG_EVERY = 25
 _WARM_UP, _COOL_DOWN = 0.05, 0.6
-# The loss summed over some rows of the corpus. Its second argument draws noise of a given shape.
+# A Loss returns the loss summed over some corpus rows. Its second argument draws noise of a given shape.
 Loss = Callable[[Tensor, Callable[..., Tensor]], Tensor]
 
 
 class Recipe(Settings):
+    """The settings of training. A step takes both single sentences and joined ones, of two clauses."""
+
     seed: int = Field(ge=0)
-    # With none, the model stays as it was initialised: an untrained control.
+    # With no steps, the model stays as it was initialised, which makes an untrained control.
     steps: int = Field(ge=0, le=1_000_000)
     sentences_per_step: int = Field(ge=2, le=4096)
     joined_per_step: int = Field(ge=0, le=4096)
     learning_rate: float = Field(gt=0, le=1)
     weight_decay: float = Field(ge=0, le=1)
-    # Added to z in training, in standard deviations of each coordinate.
+    # This much noise is added to z in training, in standard deviations of each coordinate.
     noise: float = Field(ge=0, le=10)
-    # The rate of embeddings, gains and biases, relative to `learning_rate`.
+    # Embeddings, gains and biases learn at this multiple of `learning_rate`.
     embedding_rate: float = Field(1.0, gt=0, le=100)
 
     @model_validator(mode="after")
@@ -48,19 +50,25 @@ class Recipe(Settings):
 
 
 def token_table(texts: Iterable[str], device: torch.device) -> Tensor:
+    """Return the texts' token IDs as one padded tensor, (texts, positions)."""
     return torch.tensor(padded([tokenize(text) for text in texts]), device=device)
 
 
 def trimmed(ids: Tensor) -> Tensor:
+    """Return token IDs (items, positions) without the last columns that hold only padding."""
     return ids[:, : int((ids != PAD).sum(1).max())]
 
 
 def lengths_of(ids: Tensor) -> NDArray[np.integer]:
+    """Return how many tokens each row of `ids` (items, positions) has, not counting padding."""
     return (ids != PAD).sum(1).cpu().numpy()
 
 
 def batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
-    """The corpus rows of every step, (steps, rows). No row comes twice before every row has come once."""
+    """Return the corpus rows of every step, (steps, rows). `joined` marks the rows with two clauses.
+
+    Among the single rows, and among the joined ones, no row comes twice before every row has come once.
+    """
     is_joined, parts = np.fromiter(joined, bool), []
     for kind, size in ((False, recipe.sentences_per_step), (True, recipe.joined_per_step)):
         pool, rng = np.flatnonzero(is_joined == kind), stream("batches", recipe.seed, kind)
@@ -72,7 +80,10 @@ def batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
 
 
 def exposure(corpus: pd.DataFrame, lengths: NDArray[np.integer], recipe: Recipe) -> dict[str, int]:
-    """How many input tokens training sees, and how many of them are in a sentence's first showing."""
+    """Count the corpus's sentences, the input tokens seen in training, and those in a first showing.
+
+    `lengths` holds the number of tokens in each corpus row.
+    """
     seen = batches(corpus.joined, recipe).ravel()
     first = seen[~corpus.text.iloc[seen].duplicated().to_numpy()]
     return {
@@ -83,7 +94,7 @@ def exposure(corpus: pd.DataFrame, lengths: NDArray[np.integer], recipe: Recipe)
 
 
 def _halves(rows: NDArray[np.integer], lengths: NDArray[np.integer]) -> list[NDArray[np.integer]]:
-    """Short rows and long rows, cut where both cost the same, so that little of either is padding."""
+    """Split rows into short and long ones where both cost the same, so that little of either is padding."""
     rows = rows[np.argsort(lengths[rows], kind="stable")]
     cuts = np.arange(2, len(rows) - 1)
     costs = np.maximum(cuts * lengths[rows[cuts - 1]], (len(rows) - cuts) * lengths[rows[-1]])
@@ -114,7 +125,11 @@ def optimise(
     recipe: Recipe,
     snapshot: Path | None = None,
 ) -> pd.DataFrame:
-    """Returns the loss curve. A run that resumes from `snapshot` ends with the same weights as any other."""
+    """Minimise `loss_of` over the weights of `model`, and return the mean loss of every LOG_EVERY steps.
+
+    `lengths` and `joined` give each corpus row's number of tokens, and whether it has two clauses. A run that
+    resumes from `snapshot` ends with the same weights as any other.
+    """
     weights = list(model.parameters())
     device = weights[0].device
     muons, adam = _optimizers(model, recipe)
@@ -123,7 +138,7 @@ def optimise(
     losses = snapshots.restore()
 
     def gradients(rows: NDArray[np.integer], seed: int) -> tuple[float, tuple[Tensor, ...]]:
-        # A generator of its own, because draws from a shared one would come in no fixed order.
+        # Each call has its own generator, because draws from a shared one would come in no fixed order.
         generator = torch.Generator().manual_seed(seed)
 
         def noise(*shape: int) -> Tensor:

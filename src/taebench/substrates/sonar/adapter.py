@@ -25,6 +25,8 @@ _TEXTS_AT_ONCE = 64
 
 
 class Sonar:
+    """A substrate of SONAR's architecture, opened from a checkpoint that pins the hashes of its files."""
+
     def __init__(self, folder: Path) -> None:
         self.config = config = read_config(folder)
         self.device = best_device()
@@ -48,7 +50,7 @@ class Sonar:
         self.details = {"identity": self.identity} | {
             key: config[key] for key in ("sha256", "decoding", "originals")
         }
-        # Now, so that workers which are forked later share it.
+        # The decoder is loaded now, so that workers which are forked later share it.
         self.decoder = self._load("decoder")
         self.engine = Engine(self.decoder)
         self._searcher = self._engine_for(self.search)
@@ -62,7 +64,7 @@ class Sonar:
 
     @cached_property
     def encoder(self) -> Any:
-        """Loaded on first use, because most stages only decode."""
+        """The stock encoder, which is loaded on first use because most stages only decode."""
         return self._load("encoder")
 
     def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
@@ -71,6 +73,7 @@ class Sonar:
         return cut_to(limit, [tokenize(text).tolist() for text in texts], texts)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the sentence embeddings of English texts, (texts, d_z)."""
         encoder = self.encoder
         return encode_in_blocks(
             self._token_ids(texts),
@@ -81,6 +84,7 @@ class Sonar:
 
     @torch.inference_mode()
     def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
+        """Return each text's token IDs and the states whose mean is its z."""
         return [
             TokenStates(
                 ids,
@@ -93,15 +97,20 @@ class Sonar:
         ]
 
     def with_search(self, search: Search) -> "Sonar":
-        """The same weights under another search, to see what the search changes."""
+        """Return a copy that shares these weights but uses another search, to see what that changes."""
         other = copy(self)
         other.search, other._searcher = search, self._engine_for(search)
         return other
 
     def with_beam(self, beam_size: int) -> "Sonar":
+        """Return a copy that decodes in float32 with this beam size, where 1 is greedy search."""
         return self.with_search(Search(beam_size=beam_size, max_tokens=self.search.max_tokens))
 
     def decode_tokens(self, vectors: Vectors) -> list[Decoded]:
+        """Return the decoded tokens for each row of `vectors` (items, d_z).
+
+        At a lower precision, an item is decoded again in float32 if its lead is below `recheck_below`.
+        """
         decoded = search(self._searcher, vectors, self.frame, self.search)
         if self._searcher is not self.engine:
             close = [row for row, found in enumerate(decoded) if found.lead < self.search.recheck_below]
@@ -112,6 +121,7 @@ class Sonar:
         return decoded
 
     def decode(self, vectors: Vectors) -> list[str]:
+        """Return the text for each row of `vectors` (items, d_z), ending in CUT_OFF if it hit the limit."""
         spell = self.tokenizer.create_decoder()
         return [
             spell(torch.tensor(tokens, dtype=torch.int64)) + CUT_OFF * cut_off
@@ -119,6 +129,7 @@ class Sonar:
         ]
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
+        """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z)."""
         targets = forward.token_table(self.tokenizer, texts, "target")[:, : self.search.max_tokens]
         parts = zip(vectors.split(_TEXTS_AT_ONCE), targets.split(_TEXTS_AT_ONCE), strict=True)
         return torch.cat(

@@ -23,6 +23,8 @@ SONAR_CONFIG_VERSION = 1
 
 
 class MissingWeights(TaeBenchError):
+    """SONAR's files were not found. The message gives the cause, and says how to get them."""
+
     def __init__(self, cause: str) -> None:
         addresses = "".join(f"  {PUBLISHED_AT}{name}\n" for name in FILE_NAMES.values())
         super().__init__(
@@ -35,24 +37,28 @@ class MissingWeights(TaeBenchError):
 
 @dataclass(frozen=True)
 class Assets:
-    # fairseq2's asset cards of the encoder and the decoder.
+    """The files of a model's encoder, decoder and tokenizer, with the asset cards that describe them."""
+
+    # These are fairseq2's asset cards of the encoder and the decoder.
     cards: dict[str, Any]
     files: dict[Part, Path]
-    # Whether every file came from Meta's own address, through fairseq2's cache.
+    # This is true if every file came from Meta's own address, through fairseq2's cache.
     published: bool
 
     def hashes(self) -> dict[str, str]:
+        """Return the SHA-256 of the encoder's, the decoder's and the tokenizer's file."""
         return {part: digest_of_file(path) for part, path in self.files.items()}
 
 
 def hubs() -> dict[str, Any]:
+    """Return sonar-space's model hubs, which load the text encoder and the text decoder."""
     from sonar.models.sonar_text import get_sonar_text_decoder_hub, get_sonar_text_encoder_hub
 
     return {"encoder": get_sonar_text_encoder_hub(), "decoder": get_sonar_text_decoder_hub()}
 
 
 def _cards_in(folder: Path) -> dict[str, dict[str, Any]]:
-    """What each card says about this folder's files."""
+    """Return the fields of the encoder's and the decoder's asset card for the files in `folder`."""
     if not (path := folder / CARDS_FILE).is_file():
         if missing := [name for name in FILE_NAMES.values() if not (folder / name).is_file()]:
             raise MissingWeights(f"{folder} has no {', '.join(missing)}.")
@@ -68,6 +74,10 @@ def _cards_in(folder: Path) -> dict[str, dict[str, Any]]:
 
 
 def cards_of(folder: Path | None) -> dict[str, Any]:
+    """Return the encoder's and the decoder's asset card, pointing to the files in `folder`.
+
+    Without a folder, the cards are looked up by name in fairseq2's asset store.
+    """
     own = _cards_in(folder) if folder else {}
     require_sonar()
     from fairseq2.assets import AssetCard, get_asset_store
@@ -83,7 +93,10 @@ def cards_of(folder: Path | None) -> dict[str, Any]:
 
 
 def locate(folder: Path | None, *, download: bool = False) -> Assets:
-    """Touches the network only if `download` is set."""
+    """Find a model's files in `folder`, or through fairseq2's asset cards if that is None.
+
+    It uses the network only if `download` is set, and raises MissingWeights if a file is absent.
+    """
     cards = cards_of(folder)
     from fairseq2.assets import AssetDownloadError, get_asset_download_manager
 
@@ -105,13 +118,18 @@ def locate(folder: Path | None, *, download: bool = False) -> Assets:
 
 
 def locate_named(settings: SonarSettings, root: Path = Path()) -> Assets:
+    """Find the files that `settings` name. A relative folder is taken from `root`."""
     return locate(
         root / Path(settings.folder).expanduser() if settings.folder else None, download=settings.download
     )
 
 
 def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, Any]:
-    """What `config.json` and every record say about the model. Only Meta's own files are an original."""
+    """Return what `config.json` and every record say about the model.
+
+    Only Meta's own files are an original. A TaeBenchError is raised if other files take the reserved name, or
+    if the files do not fit a declaration that they are original.
+    """
     configs = {part: hub.get_model_config(assets.cards[part]) for part, hub in hubs().items()}
     full_size = all(configs[part] == hub.get_arch_config("basic") for part, hub in hubs().items())
     if not full_size and (name == RESERVED_NAME or settings.original):

@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 from taebench.substrates.sonar.products import Format, Product, product
 from taebench.substrates.sonar.settings import Precision
 
-# The number format of the layers, and of the pass over the vocabulary.
+# Each precision has a number format for the layers, and one for the pass over the vocabulary.
 FORMATS: dict[Precision, tuple[Format, Format]] = {
     "float32": ("float32", "float32"),
     "int8-vocabulary": ("float32", "int8"),
@@ -24,7 +24,8 @@ FORMATS: dict[Precision, tuple[Format, Format]] = {
 _RECHECKED = 8
 _GROUP = 128
 _BLOCK = 256
-# Tokens scored at a time, so that their logits are still in the processor's cache when they are searched.
+# This many tokens are scored at a time, so that their logits are still in the processor's cache when they are
+# searched.
 _SLICE = 16384
 
 
@@ -38,16 +39,17 @@ class _Layer(NamedTuple):
 
 @dataclass
 class Rows:
-    """Hypotheses on their way through the decoder."""
+    """The decoder's state for a batch of hypotheses, with one row for each."""
 
-    # Each layer's cross-attention, (layers, rows, width).
+    # These are the outputs of each layer's cross-attention, (layers, rows, width).
     constants: Tensor
-    # (layers, positions, key and value, rows, heads, head width). Pages that are never written cost nothing.
+    # Its shape is (layers, positions, key and value, rows, heads, head width). Pages that are never written
+    # cost nothing.
     cache: Tensor
     position: int = 0
 
     def keep(self, rows: Tensor) -> None:
-        """Drop, repeat or reorder rows."""
+        """Keep only the rows with these indices, which may repeat or reorder them."""
         kept = self.cache[:, : self.position, :, rows]
         if len(rows) > self.cache.shape[3]:
             self.cache = self.cache.new_empty(*self.cache.shape[:3], *kept.shape[3:])
@@ -60,7 +62,10 @@ def _is_relu(layer: Any) -> bool:
 
 
 def _top(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """As `topk`, and many times faster: the best tokens lie in the groups whose maxima are best."""
+    """Return each row's `count` highest logits and their indices, as `topk` does but many times faster.
+
+    It searches only the groups whose maxima are best, since the best tokens lie there.
+    """
     if logits.shape[1] % _GROUP or logits.shape[1] <= count * _GROUP:
         return tuple(logits.topk(min(count, logits.shape[1])))  # type: ignore[return-value]
     grouped = logits.unflatten(1, (-1, _GROUP))
@@ -71,8 +76,13 @@ def _top(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 
 class Engine:
+    """Runs a stock SONAR decoder one token at a time, at a chosen precision."""
+
     def __init__(self, decoder: Any, block: int | None = None, precision: Precision = "float32") -> None:
-        """Every product has `block` rows, so that an item's tokens do not depend on its batch."""
+        """Prepare the decoder's weights for products of `block` rows.
+
+        Every product has that many rows, so that an item's tokens do not depend on its batch.
+        """
         self.stock, self.precision = decoder, precision
         self.embeddings: Tensor = decoder.decoder_frontend.embed.weight
         self.device = self.embeddings.device
@@ -101,14 +111,14 @@ class Engine:
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Packed weights are for one processor only.
+        # Packed weights suit one processor only, so an unpickled engine packs them again.
         return Engine, (self.stock, self.block, self.precision)
 
     def _filled(self, rows: Tensor) -> Tensor:
         return rows if len(rows) == self.block else pad(rows, (0, 0, 0, self.block - len(rows)))
 
     def start(self, vectors: Tensor, positions: int) -> Rows:
-        """`vectors` is (items, d_z)."""
+        """Return the state for decoding `vectors` (items, d_z), with room for `positions` tokens."""
         attentions = [layer.stock.encoder_decoder_attn for layer in self.layers]
         constants = [
             torch.stack([each.output_proj(each.v_proj(self._filled(part))) for each in attentions])[
@@ -141,7 +151,7 @@ class Engine:
         return self.stock.decoder.layer_norm(states)[:count]
 
     def advance(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
-        """Feed one token to each row. Returns the last states block by block, each (rows, width)."""
+        """Feed one token to each row, and return the last states block by block, each (rows, width)."""
         states = [
             self._block_states(rows, slice(start, start + len(own)), own)
             for start, own in zip(range(0, len(tokens), self.block), tokens.split(self.block), strict=True)
@@ -150,14 +160,17 @@ class Engine:
         return states
 
     def step(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
-        """As `advance`, but returns the logits, each block (rows, vocabulary)."""
+        """Feed one token to each row, and return the logits block by block, each (rows, vocabulary)."""
         return [
             torch.cat([scores(self._filled(states))[: len(states)] for scores in self._slices], 1)
             for states in self.advance(rows, tokens)
         ]
 
     def choose(self, states: Tensor, banned: int) -> tuple[Tensor, Tensor]:
-        """For one block: each row's best token, and its lead in logits over the second."""
+        """Return each row's best token other than `banned`, and its lead in logits over the second.
+
+        `states` is one of the blocks that `advance` returns.
+        """
         exact = self.precision == "float32"
         count, filled, found = 2 if exact else _RECHECKED, self._filled(states), []
         for start, scores in enumerate(self._slices):

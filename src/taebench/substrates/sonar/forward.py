@@ -15,7 +15,10 @@ _PAD = 0
 
 
 def token_table(tokenizer: Any, texts: Iterable[str], mode: str) -> Tensor:
-    """(texts, positions). `mode` is "source" or "target", which open with different tokens."""
+    """Return the texts' padded token IDs, (texts, positions).
+
+    `mode` is "source" or "target", which open with different tokens.
+    """
     tokenize = tokenizer.create_encoder(lang=LANGUAGE, mode=mode)
     return pad_sequence([tokenize(text) for text in texts], batch_first=True, padding_value=_PAD)
 
@@ -27,12 +30,18 @@ def _layout(ids: Tensor) -> Any:
 
 
 def encoded(encoder: Any, ids: Tensor) -> Any:
-    """Has `sentence_embeddings`, (texts, d_z), and `encoded_seqs`, (texts, positions, d_z)."""
+    """Return the stock encoder's output for padded token IDs (texts, positions).
+
+    It has `sentence_embeddings`, (texts, d_z), and `encoded_seqs`, (texts, positions, d_z).
+    """
     return encoder(ids, _layout(ids))
 
 
 def log_probability(decoder: Any, vectors: Tensor, targets: Tensor) -> Tensor:
-    """Of each row of `targets` after its two opening tokens, as (texts,)."""
+    """Return the log-probability of each row of `targets` after its two opening tokens, as (texts,).
+
+    `vectors` is (texts, d_z), and `targets` holds padded token IDs (texts, positions).
+    """
     from fairseq2.nn import BatchLayout
 
     # Padding comes last and attention is causal, so it needs no mask.

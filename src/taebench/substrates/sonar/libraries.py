@@ -4,8 +4,9 @@ from taebench.base.errors import TaeBenchError
 
 
 def require_sonar() -> None:
+    """Import SONAR's libraries, and raise a TaeBenchError if they do not load."""
     try:
-        # First, because it supplies the libsndfile that fairseq2 links to.
+        # soundfile comes first, because it supplies the libsndfile that fairseq2 links to.
         import soundfile  # noqa: F401, I001
         import sonar  # noqa: F401
     except (ImportError, OSError, RuntimeError) as error:

@@ -27,7 +27,9 @@ _PIECES_FILE = "pieces.model"
 
 
 class MiniatureSettings(Settings):
-    # The size of the SentencePiece model. The language tokens come on top.
+    """An entry under `miniatures` in params.yaml, which gives the model's size, training and search."""
+
+    # The SentencePiece model has at most this many pieces. The language tokens come on top.
     pieces: int = Field(ge=100, le=32_000)
     architecture: Architecture
     training: Recipe
@@ -35,7 +37,10 @@ class MiniatureSettings(Settings):
 
 
 def _write_cards(folder: Path, shape: Architecture, vocabulary: int) -> None:
-    """Under FAIRSEQ2_USER_ASSET_DIR, these point the stock names at the miniature."""
+    """Write the asset cards that describe the miniature's files and sizes.
+
+    Under FAIRSEQ2_USER_ASSET_DIR, they point the stock names at the miniature.
+    """
     sizes = {"model_dim": shape.width, "ffn_inner_dim": shape.feedforward}
     for side in CARD_NAMES:
         sizes |= {f"num_{side}_layers": shape.layers, f"num_{side}_attn_heads": shape.heads}
@@ -61,11 +66,12 @@ def _save(folder: Path, part: str, model: nn.Module) -> None:
 def train_miniature(
     corpus: pd.DataFrame, settings: MiniatureSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
+    """Train a small model of SONAR's architecture, write its checkpoint, and return the loss curve."""
     require_sonar()
     from fairseq2.assets import get_asset_store
     from fairseq2.models.nllb import get_nllb_tokenizer_hub
 
-    # NLLB's layout: the loader adds the padding token in front, and the languages at the end.
+    # In NLLB's layout, the loader adds the padding token in front, and the languages at the end.
     train_pieces(corpus.text, settings.pieces, folder / _PIECES_FILE, unk_id=0, bos_id=1, eos_id=2, pad_id=-1)
     tokenizers = get_nllb_tokenizer_hub()
     languages = tokenizers.get_tokenizer_config(get_asset_store().retrieve_card(f"{CARD_NAMES['decoder']}@"))
@@ -80,7 +86,7 @@ def train_miniature(
             for part, hub in hubs().items()
         }
     )
-    # One token table while it trains, which lets it learn to copy sooner.
+    # Encoder and decoder share one token table in training, which lets the model learn to copy sooner.
     model.encoder.encoder_frontend.embed.weight = model.decoder.decoder_frontend.embed.weight  # type: ignore[union-attr]
     inputs, targets = (
         forward.token_table(tokenizer, corpus.text, mode).to(device) for mode in ("source", "target")

@@ -1,4 +1,4 @@
-"""x Wᵀ + b for a frozen W, in three number formats. A row's result never depends on the other rows."""
+"""Compute x Wᵀ + b for a frozen W in three number formats. No row's result depends on the other rows."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,18 +13,22 @@ from taebench.base.errors import TaeBenchError
 
 Format = Literal["float32", "bfloat16", "int8"]
 Product = Callable[[Tensor], Tensor]
-# Below this, laying the weights out ahead of time gains nothing.
+# For a matrix with fewer weights than this, laying them out ahead of time gains nothing.
 _SMALLEST_PACKED = 2**20
 
 
 def has_onednn(device: torch.device) -> bool:
+    """Return whether `device` is an x86 processor with AVX2 or AVX-512 on which PyTorch has oneDNN."""
     x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
 
 
 @cache
 def _suits_mkl() -> bool:
-    """MKL is the quicker on Intel's processors and oneDNN on others. Timing them would not be repeatable."""
+    """Return whether MKL is available and the processor is Intel's.
+
+    MKL is the quicker on Intel's processors and oneDNN on others. Timing them would not be repeatable.
+    """
     about = Path("/proc/cpuinfo")
     return torch.backends.mkl.is_available() and about.exists() and "GenuineIntel" in about.read_text()
 
@@ -41,15 +45,18 @@ def _floating(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
 
 
 def _scales(weight: Tensor) -> Tensor:
-    """Without VNNI, the processor adds two neighbours' products in 16 bits. With x up to 255, it follows
-    that two neighbours of one sign may add up to 128 at most, after rounding."""
+    """Return the scale by which each row of `weight` is divided before it is rounded to int8.
+
+    Without VNNI, the processor adds two neighbours' products in 16 bits. With x up to 255, it follows that
+    two neighbours of one sign may add up to 128 at most, after rounding.
+    """
     pairs = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2))
     largest = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))
     return largest.clamp_min(1e-30) / 127
 
 
 def _int8(weight: Tensor, bias: Tensor | None, rows: int, never_negative: bool, to_rank: bool) -> Product:
-    """Each row of W and each row of x has a scale of its own."""
+    """Return the product in 8-bit integers, where each row of W and each row of x has its own scale."""
     if not has_onednn(weight.device):
         raise TaeBenchError("decoding.precision: int8 needs an x86 processor, and no GPU in use.")
     scales = torch.cat([_scales(part) for part in weight.split(4096)])
@@ -66,7 +73,7 @@ def _int8(weight: Tensor, bias: Tensor | None, rows: int, never_negative: bool, 
 
     def product(x: Tensor) -> Tensor:
         steps = (x if never_negative else x.abs()).amax(1, keepdim=True).clamp_min_(1e-30) / (255 - zero)
-        # By way of int32, because torch converts floats to bytes one at a time.
+        # The conversion goes through int32, because torch converts floats to bytes one at a time.
         levels = torch.addcmul(rounding, x, 1 / steps).to(torch.int32).to(torch.uint8)
         found = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, zero, packed, scales, no_offsets, None, 1.0, 0, torch.float32, "none", [], ""
@@ -87,9 +94,10 @@ def product(
     never_negative: bool = False,
     to_rank: bool = False,
 ) -> Product:
-    """It takes and gives float32, `rows` at a time.
+    """Return a function that computes x Wᵀ + b in the number format `form`.
 
-    `never_negative` is a promise about x. With `to_rank`, each row may be off by a positive factor.
+    The function takes and gives float32, `rows` rows at a time. `never_negative` promises that x has no
+    negative entry. With `to_rank`, each row of the result may be off by a positive factor.
     """
     weight, bias = weight.detach(), None if bias is None else bias.detach()
     if form == "bfloat16":

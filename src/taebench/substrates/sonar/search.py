@@ -24,16 +24,18 @@ class Frame(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    # Without the prefix and the end.
+    """The result of decoding one vector, as token IDs."""
+
+    # The prefix and the end token are left out.
     tokens: list[int]
-    # Whether it reached the length limit, where the end is forced.
+    # This is true if the decode reached the length limit, where the end is forced.
     cut_off: bool
-    # In greedy search, the least by which a chosen token's logit was ahead.
+    # In greedy search, this is the least by which a chosen token's logit was ahead of the next best.
     lead: float = float("inf")
 
 
 def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> tuple[Tensor, Tensor]:
-    """(items, limit) tokens, filled up with the end token; and each item's narrowest lead."""
+    """Return the greedy tokens (items, limit), padded with the end token, and each item's narrowest lead."""
     rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
     tokens = torch.full((len(items), limit), frame.end, device=engine.device)
     tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
@@ -53,7 +55,7 @@ def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> tuple[
 
 
 def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) -> tuple[Tensor, Tensor]:
-    """The log-probabilities and the tokens of each row's best continuations, each (rows, count)."""
+    """Return the log-probabilities and the tokens of each row's best continuations, each (rows, count)."""
     found = []
     for logits in blocks:
         chances = logits.log_softmax(1)
@@ -65,7 +67,10 @@ def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) 
 
 
 def _beam(engine: Engine, vectors: Tensor, frame: Frame, limit: int, size: int) -> Tensor:
-    """An item is done when `size` hypotheses have ended. The best mean log-probability among them wins."""
+    """Return the tokens (items, limit) that beam search finds, padded with the end token.
+
+    An item is done when `size` hypotheses have ended. The best mean log-probability among them wins.
+    """
     rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
     best = torch.full((len(items), limit), frame.end, device=engine.device)
     best_scores, ended = vectors.new_full((len(items),), -torch.inf), torch.zeros_like(items)
@@ -107,7 +112,10 @@ def _beam(engine: Engine, vectors: Tensor, frame: Frame, limit: int, size: int) 
 
 @torch.inference_mode()
 def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Decoded]:
-    """A vector that comes more than once is decoded once."""
+    """Decode each row of `vectors` (items, d_z) by greedy or beam search, as `settings` say.
+
+    A vector that comes more than once is decoded once.
+    """
     vectors = np.ascontiguousarray(vectors, dtype=np.float32)
     first_row: dict[bytes, int] = {}
     firsts = [first_row.setdefault(vector.tobytes(), row) for row, vector in enumerate(vectors)]

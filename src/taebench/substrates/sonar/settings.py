@@ -1,4 +1,7 @@
-"""Where a model of SONAR's architecture comes from, and how it is decoded. Quick to import."""
+"""Settings for where a model of SONAR's architecture comes from, and how it is decoded.
+
+This module is quick to import.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -17,21 +20,23 @@ FILE_NAMES: dict[Part, str] = {
     "decoder": "sonar_text_decoder.pt",
     "tokenizer": "sentencepiece.source.256000.model",
 }
-# In a folder, asset cards for files that have other names or sizes than Meta's.
+# This file in a model's folder holds asset cards for files that have other names or sizes than Meta's.
 CARDS_FILE = "cards.yaml"
 LANGUAGE = "eng_Latn"
-# Kept for Meta's own weights.
+# Only Meta's own weights may have this substrate name.
 RESERVED_NAME = "sonar"
 
 
 class Search(Settings):
-    # 1 is greedy search.
+    """The settings of decoding: the beam size, the length limit and the number format."""
+
+    # A beam size of 1 is greedy search.
     beam_size: int = Field(ge=1, le=32)
-    # Of a decode, with the two tokens that open it and the one that ends it.
+    # This limits a decode's length, counting the two tokens that open it and the one that ends it.
     max_tokens: int = Field(ge=4, le=512)
-    # Any other than float32 can change a token.
+    # Any precision other than float32 can change a token.
     precision: Precision = "float32"
-    # In those, an item is decoded again in float32 if a token led by less than this, in logits.
+    # At such a precision, an item is decoded again in float32 if a token led by less than this, in logits.
     recheck_below: float = Field(0.0, ge=0)
 
     @model_validator(mode="after")
@@ -42,15 +47,18 @@ class Search(Settings):
 
 
 class SonarSettings(Settings):
+    """An entry under `sonar` in params.yaml, which says where the weights are and how to decode."""
+
     # Without a folder, the two asset cards are looked up by name.
     folder: str | None = None
-    # Whether fairseq2 may fetch what a card names: 6 GB, under CC-BY-NC-4.0.
+    # If set, fairseq2 may fetch what a card names: 6 GB, under CC-BY-NC-4.0.
     download: bool = False
-    # The SHA-256 of each file, to declare that files from a folder are Meta's own.
+    # Giving the SHA-256 of each file declares that the files in a folder are Meta's own.
     original: dict[Part, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field({})
     decoding: Search
 
 
 def sonar_sections(params: Path) -> dict[str, SonarSettings]:
+    """Return the settings of each entry under `sonar` in the file `params`, by substrate name."""
     names = lookup(read_yaml(params), "sonar") or ()
     return {name: load_yaml(params, SonarSettings, f"sonar.{name}") for name in names}

@@ -13,7 +13,10 @@ from taebench.substrates.sonar.settings import LANGUAGE
 
 
 class _KeepingTokens:
-    """The pipeline returns whatever its tokenizer spells, so this one spells nothing."""
+    """A stand-in tokenizer whose decoder returns token IDs in place of text.
+
+    The pipeline returns whatever its tokenizer spells, so this is how to get its tokens.
+    """
 
     def __init__(self, tokenizer: Any) -> None:
         self.vocab_info, self.create_encoder = tokenizer.vocab_info, tokenizer.create_encoder
@@ -23,7 +26,7 @@ class _KeepingTokens:
 
 
 def stock_tokens(sonar: Sonar, vectors: Vectors) -> list[list[int]]:
-    """Under the same search as `sonar`, without the end token."""
+    """Return the tokens that the stock pipeline decodes under `sonar`'s search, without the end token."""
     from sonar.inference_pipelines.text import EmbeddingToTextModelPipeline
 
     pipeline = EmbeddingToTextModelPipeline(sonar.decoder, _KeepingTokens(sonar.tokenizer), sonar.device)
@@ -32,7 +35,10 @@ def stock_tokens(sonar: Sonar, vectors: Vectors) -> list[list[int]]:
 
 
 def with_edits(vectors: Vectors) -> Vectors:
-    """A fifth stay as they are. The rest move halfway to another vector or far beyond it, or at random."""
+    """Return `vectors` (items, d_z) with edits of several sizes, on which to compare decoders.
+
+    A fifth stay as they are. The rest move halfway to another vector or far beyond it, or at random.
+    """
     difference = np.roll(vectors, 1, 0) - vectors
     noise = stream("edits").standard_normal(vectors.shape) * vectors.std(0)
     edits = np.stack([0 * difference, 0.5 * difference, 3 * difference, noise, 4 * noise])
