@@ -73,8 +73,13 @@ def root(tmp_path, monkeypatch):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share fixtures, so they go to one worker. The two long pipelines start first."""
+    """A file's tests share fixtures, so they go to one worker. The longest start first."""
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in ("smoke", "study"))
+    items.sort(
+        key=lambda item: (
+            item.get_closest_marker("xdist_group").args[0]
+            not in ("smoke", "study", "test_committed_evidence")
+        )
+    )

@@ -18,7 +18,9 @@ import pytest
 from safetensors.numpy import save_file
 from selenium import webdriver
 
-from taebench.base.files import write_text
+from taebench.base.files import digest_of_file, write_json, write_text
+from taebench.base.git import commit_of, files_at, write_files
+from taebench.base.tables import read_table, write_table
 from taebench.language.certifier import Certifier
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS
@@ -32,7 +34,8 @@ from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.provenance.records.published import visible_folders, whole_runs
+from taebench.provenance.records.published import read_index, visible_folders, whole_runs, write_index
+from taebench.provenance.records.record import FileHash
 from taebench.provenance.tracking.settings import OFFLINE
 from taebench.substrates.authored import AuthoredCode
 
@@ -94,13 +97,34 @@ def git(*arguments, cwd):
     )
 
 
+def require_commit(commit):
+    if not commit_of(ROOT, commit):
+        pytest.skip(f"needs commit {commit[:7]}, which this clone lacks")
+
+
+def commented(path):
+    """A source file's bytes with a comment at each end."""
+    comment = {".py": b"# A comment.\n", ".sql": b"-- A comment.\n", ".j2": b"{# A comment. #}\n"}[
+        path.suffix
+    ]
+    return comment + path.read_bytes() + comment
+
+
+def forge(run, table, rows, column, value):
+    """Change a published table, and make every hash match."""
+    frame = read_table(path := run.folder / f"{table}.parquet")
+    frame.loc[frame.eval(rows), column] = value
+    write_table(path, frame)
+    files = [FileHash.of(run.folder / f.path).model_copy(update={"path": f.path}) for f in run.record.files]
+    write_json(run.folder / "record.json", run.record.model_copy(update={"files": files}).model_dump())
+    entry = run.entry.model_copy(update={"record_sha256": digest_of_file(run.folder / "record.json")})
+    write_index(run.folder.parent, read_index(run.folder.parent) | {run.folder.name: entry})
+
+
 def checked_out(commit, folder):
     """The source of one of this project's commits, in a new folder."""
-    if subprocess.run(["git", "cat-file", "-e", commit], cwd=ROOT, capture_output=True).returncode:
-        pytest.skip(f"needs commit {commit}, which this clone lacks")
-    folder.mkdir()
-    git("archive", "--output", folder / "source.tar", commit, "src", cwd=ROOT)
-    command("tar", "-xf", "source.tar", cwd=folder)
+    require_commit(commit)
+    write_files(folder, files_at(ROOT, commit, ["src"]))
     return folder
 
 

@@ -18,6 +18,8 @@ from taebench.provenance.records.published import whole_runs
 from taebench.provenance.tracking.store import read_store
 from taebench.review.rerunning import commands_for
 
+pytestmark = pytest.mark.integration
+
 VIEWS = {
     "claims": """claim_id study_id section statement reported_value reported_low reported_high
         reported_substrate verdict reason""",
@@ -130,14 +132,17 @@ def test_every_declared_task_is_measured_beside_a_baseline(sql, substrate):
         assert {task for _, task, kind in measured if kind in kinds} == set(TASKS)
 
 
-def test_the_final_comparison_has_every_task_and_substrate_and_is_fresh(sql):
+def test_the_final_comparison_has_every_task_and_substrate_under_contract_1(sql):
     scored = sql("""SELECT task, count(DISTINCT substrate) FROM results
         WHERE phase = 'final' AND status = 'measured' AND kind = 'method' AND metric <> 'coverage'
         GROUP BY 1""")
     assert dict(scored) == dict.fromkeys(TASKS, 11) | {"C2": 3}
-    assert sql("SELECT DISTINCT stale, dirty FROM runs WHERE profile = 'final' AND is_current") == [
-        (False, False)
+    assert sql("SELECT DISTINCT dirty FROM runs WHERE profile = 'final'") == [(False,)]
+    assert sql("SELECT DISTINCT phase, contract FROM all_results ORDER BY 1") == [
+        ("final", 1),
+        ("pilot", None),
     ]
+    assert sql("SELECT count(DISTINCT run_key) FROM all_results WHERE contract = 1") == [(319,)]
 
 
 def test_the_readmes_table_has_the_registers_numbers(sql):
@@ -303,6 +308,7 @@ def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
     assert "0 do not" in command("taebench", "audit", manuscript, "--strict", cwd=ROOT).stdout
 
 
+@pytest.mark.slow
 def test_a_browser_goes_from_a_claim_to_its_run_and_artifact_after_a_move(clone):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])

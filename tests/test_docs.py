@@ -21,6 +21,7 @@ RUN_BY = {
     "README.md": ["docs", "committed_evidence"],
     "docs/certifier.md": ["docs"],
     "docs/claims.md": ["docs", "docs"],
+    "docs/extending.md": "extending",
     "docs/final.md": ["final"],
     "docs/own-data.md": "study",
     "docs/own-methods.md": "study",
@@ -55,11 +56,13 @@ def test_the_readmes_two_commands_lead_to_the_pipeline_and_the_tests():
     assert "taebench repro --profile default" in shown and "pytest" in shown
 
 
+@pytest.mark.integration
 def test_the_certifier_prints_what_its_page_shows():
     line, printed = blocks("docs/certifier.md")[0].text.split("\n", 1)
     assert command("bash", "-ec", line.removeprefix("$ "), cwd=ROOT).stdout == printed
 
 
+@pytest.mark.integration
 def test_the_example_claim_is_checked_against_the_example_import(root):
     claim, importing = blocks("docs/claims.md")
     header = CLAIMS.partition("claims:")[0].replace("T1", "S01")
@@ -70,6 +73,7 @@ def test_the_example_claim_is_checked_against_the_example_import(root):
     assert "S01.composer: archive_matches" in follow(importing, root)
 
 
+@pytest.mark.integration
 def test_a_planners_requests_are_written_and_its_section_is_valid(root):
     asking, section = blocks("docs/substrates.md")
     write_text(params := Path("stages/sonar/params.yaml"), (ROOT / "stages/sonar/params.yaml").read_text())

@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 from manual import blocks, follow
-from support import ROOT, command, current_records, edited, sql
+from support import ROOT, command, current_records, edited, git, sql
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.yaml_files import read_yaml
@@ -21,7 +21,7 @@ from taebench.provenance.checks.findings import Findings
 from taebench.provenance.records.contracts import read_contract
 from taebench.provenance.records.published import whole_runs
 
-pytestmark = pytest.mark.xdist_group("smoke")
+pytestmark = [pytest.mark.xdist_group("smoke"), pytest.mark.slow]
 PARAMS = "stages/final/params.yaml"
 
 
@@ -31,7 +31,7 @@ def built(smoke, tmp_path_factory):
     folder = shutil.copytree(smoke, tmp_path_factory.mktemp("final") / "project", symlinks=True)
     # Here the pilot profile is called smoke.
     for path, old in (
-        ("src/taebench/pipeline/compare.py", '"default"'),
+        ("src/taebench/pipeline/stages/compare.py", '"default"'),
         ("stages/final/dvc.yaml", "/default/"),
     ):
         (folder / path).write_text((folder / path).read_text().replace(old, old.replace("default", "smoke")))
@@ -90,7 +90,7 @@ def test_a_final_run_under_a_changed_contract_is_refused_by_dvc_too(project):
         assert "refused" in said and "parameters.methods.effects.min_leaf" in said
     with edited(project / "src/taebench/protocol/energy.py", "TOLERANCE = 1e-5", "TOLERANCE = 1e-4"):
         said = command("dvc", "repro", "stages/final/dvc.yaml", cwd=project, ok=False).stderr
-        assert "refused" in said and "protocol/energy.py" in said
+        assert "refused" in said and "edits at dose" in said
     assert current_records(project) == before
 
 
@@ -129,3 +129,21 @@ def test_a_change_needs_a_new_version_and_enough_items_and_the_old_version_stays
             list(freeze(project, "final"))
         assert "v2.json is now frozen" in next(freeze(project, "final"))
     assert read_contract(project, 1) == first and read_contract(project, 2).sha256 != first.sha256
+
+
+def test_the_runs_of_contract_1_stay_on_record_after_contract_2_has_run(project, tmp_path, monkeypatch):
+    copy = shutil.copytree(project, tmp_path / "copy", symlinks=True)
+    monkeypatch.setenv("PYTHONPATH", str(copy / "src"))
+    first = (
+        "SELECT * EXCLUDE (is_current) FROM all_results WHERE contract = 1 AND method = 'ridge' ORDER BY ALL"
+    )
+    before = sql(copy, first)
+    git("add", ".", cwd=copy)
+    git("commit", "--message", "Contract 1", cwd=copy)
+    with edited(copy / PARAMS, "  version: 1", "  version: 2"):
+        assert "The evidence holds" in follow(blocks("docs/final.md", "sh")[0], copy)
+        states = sql(
+            copy, "SELECT DISTINCT contract, is_current FROM all_results WHERE phase = 'final' ORDER BY 1"
+        )
+    assert states == [{"contract": 1, "is_current": False}, {"contract": 2, "is_current": True}]
+    assert before and sql(copy, first) == before

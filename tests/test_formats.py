@@ -1,4 +1,4 @@
-"""What format version 1 stored still opens, and a newer version is refused. Never rewrite a sample."""
+"""What each format version stored still opens, and a newer version is refused. Never rewrite a sample."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from taebench.pipeline.parameters import load_params
 from taebench.pipeline.starter.pin import pin_package
 from taebench.protocol.encodings import Encodings
 from taebench.provenance.claims.claim import load_claims
-from taebench.provenance.records.contracts import read_checkpoints, read_contract
+from taebench.provenance.records.contracts import cases_of, read_checkpoints, read_contract
 from taebench.provenance.records.published import read_index, read_stored
 from taebench.provenance.records.record import Record
 from taebench.provenance.records.stamps import Stamp
@@ -54,13 +54,13 @@ def sample(tmp_path, monkeypatch):
 
 def make_newer(path):
     if path.suffix == ".parquet":
-        pq.write_table(pq.read_table(path).replace_schema_metadata({VERSION_KEY: "2"}), path)
+        pq.write_table(pq.read_table(path).replace_schema_metadata({VERSION_KEY: "99"}), path)
     elif path.suffix == ".safetensors":
-        save_file(load_file(path), path, {"version": "2"})
+        save_file(load_file(path), path, {"version": "99"})
     elif path.suffix == ".json":
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2, "unheard_of": 1}))
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 99, "unheard_of": 1}))
     else:
-        path.write_text(path.read_text().replace("version: 1", "version: 2\nunheard_of: 1", 1))
+        path.write_text(path.read_text().replace("version: 1", "version: 99\nunheard_of: 1", 1))
 
 
 @pytest.mark.parametrize("pattern", FORMATS)
@@ -68,7 +68,7 @@ def test_a_sample_opens_and_a_newer_version_is_refused(pattern):
     (path,) = HERE.glob(pattern)
     FORMATS[pattern](path)
     make_newer(path)
-    with pytest.raises(TaeBenchError, match=f"{re.escape(path.name)}: format version 2 is newer"):
+    with pytest.raises(TaeBenchError, match=f"{re.escape(path.name)}: format version 99 is newer"):
         FORMATS[pattern](path)
 
 
@@ -82,3 +82,10 @@ def test_the_sample_records_give_their_verdict():
 def test_the_sample_checkpoint_gives_the_sample_encodings():
     texts, stored = Cohorts.load(Path("cohorts")).texts(), Encodings.load(Path("encodings"))
     assert np.allclose(load_substrate(Path("checkpoint")).encode(texts), stored.of(texts), atol=1e-4)
+
+
+def test_the_samples_of_version_2_open_with_their_hashes():
+    sample = ROOT / "tests/samples/v2"
+    record = read_stored(sample / "record.json", Record)
+    assert record.run_key == record.recipe.key and "numpy" in record.recipe.libraries
+    assert Summary.load(sample).recipe.libraries and cases_of(read_contract(sample, 1))

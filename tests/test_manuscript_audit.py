@@ -130,6 +130,7 @@ def test_a_range_has_no_minus_and_a_name_is_no_number():
     assert numbers == [Decimal(text) for text in ("16", ".88", ".93", "5e-8", "13000", "1200")]
 
 
+@pytest.mark.integration
 def test_the_command_compares_with_reported_or_measured_values(root):
     edit_claims("    scope:", "    mentions: ['the rate is {}']\n    scope:")
     (root / "draft.md").write_text("A title\n\nHere the rate is .85, of 7.")

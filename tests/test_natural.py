@@ -26,6 +26,8 @@ from taebench.substrates.parts.network import Architecture
 from taebench.substrates.parts.training import Recipe
 from taebench.substrates.protocol import CutOffWarning, TokenStates
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.fixture(scope="module")
 def sentences(tmp_path_factory):

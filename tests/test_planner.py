@@ -50,6 +50,7 @@ def test_a_prompt_never_quotes_its_answer_and_stays_in_its_role(cohorts):
         assert text not in prompt.text and role_of(parse_clauses(prompt.premise)[0].proposition) == "pilot"
 
 
+@pytest.mark.slow
 def test_the_head_learns_vectors_for_held_out_prompts(bench, tmp_path):
     settings = load_params(ROOT / "stages/full/params.yaml").planners["planner"]
     small = {"layer": 1, "prompts": 500, "training": settings.training.model_copy(update={"steps": 40})}

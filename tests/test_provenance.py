@@ -108,7 +108,7 @@ def test_verify_tells_a_changed_output_from_one_that_is_not_here(root):
 
 
 def test_verify_names_a_deleted_record_and_a_broken_lineage(root):
-    first = Stage("toy", "cohorts", modules=["taebench.seeds"])
+    first = Stage("toy", "cohorts", modules=["taebench.base.seeds"])
     write_text(first.data / "items.txt", "other items")
     first.record()
     publish_all()
@@ -150,8 +150,8 @@ def test_a_claim_id_is_used_once(root):
 
 def test_a_newer_record_is_refused(root):
     record = json.loads((score_run().folder / "record.json").read_text())
-    write_text(path := root / "newer.json", json.dumps(record | {"version": 2}))
-    with pytest.raises(TaeBenchError, match="version 2 is newer"):
+    write_text(path := root / "newer.json", json.dumps(record | {"version": 3}))
+    with pytest.raises(TaeBenchError, match="version 3 is newer"):
         read_stored(path, Record)
 
 
@@ -182,6 +182,7 @@ def test_the_register_follows_the_claims_and_the_records(root):
         "ours ridge order rate is 0.500 [0.480, 0.520]; the rule asks for at least 0.75 and at most 0.95",
     )
     assert query("SELECT value FROM results").rows == [(0.5,)]
+    assert query("SELECT value, is_current FROM all_results ORDER BY 1").rows == [(0.5, True), (0.8, False)]
     assert run_ids()["cohorts"] == first["cohorts"] and run_ids()["score"] != first["score"]
 
 

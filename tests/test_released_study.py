@@ -23,6 +23,7 @@ def study(tmp_path_factory):
     return parent / "study"
 
 
+@pytest.mark.integration
 def test_it_opens_and_verifies(study):
     assert sql(study, "SELECT claim_id, verdict FROM claims") == [
         {"claim_id": "EX.tense", "verdict": "agrees"}

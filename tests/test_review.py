@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -47,17 +48,26 @@ def test_diff_names_the_values_the_verdict_and_the_cause(root, capsys):
     assert "T1.high: agrees → differs\n  because of parameter: bootstrap.seed: 0 → 1" in shown
     assert "0.800 [0.780, 0.820] → 0.500 [0.480, 0.520]" in shown
 
-    run_stages(0.6, modules=["taebench.seeds", "taebench.errors"], items="other items")
+    run_stages(0.6, modules=["taebench.base.seeds", "taebench.base.spreadsheets"], items="other items")
     publish_all()
     edit_claims("0.85", "0.6")
     (claim,) = changes(capsys, "HEAD")["claims"]
     assert [tuple(cause.values()) for cause in claim["causes"]] == [
         ("claim", "reported_value: 0.85 → 0.6"),
-        ("code", "src/taebench/errors.py"),
+        ("code", "src/taebench/base/spreadsheets.py"),
         ("input", "the output of cohorts"),
     ]
     with pytest.raises(TaeBenchError, match="'--help' is no commit"):
         diff("--help")
+
+
+def test_diff_names_a_library_whose_version_changed(root, capsys, monkeypatch):
+    commit_all()
+    monkeypatch.setattr("taebench.pipeline.stage.library_versions", lambda files: {"numpy": "99"})
+    run_stages(0.5)
+    publish_all()
+    (run,) = changes(capsys, "HEAD")["runs"]
+    assert run["causes"] == [{"kind": "library", "what": f"numpy: {version('numpy')} → 99"}]
 
 
 def test_a_rerun_agrees_only_if_its_interval_meets_the_recorded_one():
@@ -120,6 +130,7 @@ def test_a_crate_holds_the_workflow_and_each_run_with_true_hashes(root):
         export(Kind.CRATE, Path("crate"))
 
 
+@pytest.mark.integration
 def test_text_stays_text_in_the_page(root):
     with connect(root) as register:
         write_text(root / "page.html", evidence_page(register))

@@ -1,21 +1,21 @@
 """The whole pipeline under real DVC, at smoke size, built once and then disturbed."""
 
 import json
+import os
 import re
 import shutil
 
 import pytest
-from support import command, edited, git, sql
+from support import command, commented, edited, forge, git, sql
 
-from taebench.base.files import digest_of_file, write_json
-from taebench.base.tables import read_table, write_table
+from taebench.base.fingerprints import SUFFIXES
 from taebench.base.yaml_files import read_yaml
 from taebench.provenance.checks.findings import Findings
-from taebench.provenance.records.published import read_index, whole_runs, write_index
-from taebench.provenance.records.record import FileHash, Recipe
+from taebench.provenance.records.published import whole_runs
+from taebench.provenance.records.record import Recipe
 from taebench.review.recomputing import check_scores
 
-pytestmark = pytest.mark.xdist_group("smoke")
+pytestmark = [pytest.mark.xdist_group("smoke"), pytest.mark.integration]
 
 
 @pytest.fixture
@@ -100,39 +100,76 @@ def test_deep_verification_names_a_wrong_score_whose_hashes_were_made_to_match(p
         ("score.organism-64.pca", "edits", "variant == ''", "success"),
         ("study.Q1.organism-64", "measurements", "metric == 'return_share'", "ci_low"),
     ):
-        run, index = runs[name], read_index(shelf := copy / "evidence/runs/smoke")
-        frame = read_table(path := run.folder / f"{table}.parquet")
-        frame.loc[frame.eval(rows), column] = True if column == "success" else 0.123
-        write_table(path, frame)
-        files = [
-            FileHash.of(run.folder / f.path).model_copy(update={"path": f.path}) for f in run.record.files
-        ]
-        write_json(run.folder / "record.json", run.record.model_copy(update={"files": files}).model_dump())
-        forged = run.entry.model_copy(update={"record_sha256": digest_of_file(run.folder / "record.json")})
-        write_index(shelf, index | {run.folder.name: forged})
+        forge(runs[name], table, rows, column, True if column == "success" else 0.123)
     check_scores(copy, findings := Findings())
     said = "\n".join(findings.faults)
     assert "results.parquet: value of I2 tense method vocabulary 2.0 premium is 0.123, but its family" in said
     assert "but its item rows give" in said and "ci_low of return_share combination is 0.123" in said
 
 
-def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs(project):
-    with edited(project / "evidence/claims/B2.yaml", "substrate: *all}", "substrate: organism-64}"):
+def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs_with_its_own_commits_code(project):
+    with (
+        edited(project / "evidence/claims/B2.yaml", "substrate: *all}", "substrate: organism-64}"),
+        edited(
+            project / "src/taebench/studies/role_labels.py", "STUDY = ", "raise SystemExit('today')\nSTUDY = "
+        ),
+        edited(project / "params.yaml", "steps: 250", "steps: 1"),
+    ):
         done = command("taebench", "verify", "--rerun", "B2.agent-identity", cwd=project)
     assert sorted(re.findall(r"\d\] dvc.yaml:(.+)", done.stderr)) == [
         *("cohorts", "corpus", "study-B2", "train-organism@organism-64")
     ]
-    assert "the rerun's record has the same bytes" in done.stdout
+    first = git("rev-parse", "HEAD~1", cwd=project).stdout[:10]
+    assert "the rerun's record has the same bytes" in done.stdout and f"from commit {first}" in done.stdout
     assert not git("status", "--porcelain", cwd=project).stdout
 
 
-def test_a_changed_module_puts_out_of_date_the_stages_that_import_it(project):
-    with edited(
-        project / "src/taebench/methods/sparse_coding.py", "import numpy", "# Changed.\nimport numpy"
-    ):
+def with_its_source(project):
+    return os.environ | {"PYTHONPATH": str(project / "src")}
+
+
+def test_a_comment_in_every_source_file_reruns_nothing_and_makes_nothing_stale(project):
+    for path in (*project.glob("src/**/*"), *project.glob("stages/*.py")):
+        if path.suffix in SUFFIXES:
+            path.write_bytes(commented(path))
+    try:
+        # DVC sees bytes, so the stage that takes the fingerprints runs, and writes what it wrote before.
+        assert stages_run(project) == ["code"]
+        shown = command("taebench", "verify", "--strict", cwd=project, env=with_its_source(project)).stdout
+        assert "stale" not in shown and "against their own commits" in shown
+    finally:
+        git("restore", ".", cwd=project)
+    assert stages_run(project) == []
+
+
+RIDGE = (
+    "src/taebench/methods/ridge.py",
+    "backwards = ~forwards if target else forwards",
+    "backwards = forwards & False",
+)
+ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S02", "S08", "authored")}
+
+
+def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
+    with edited(project / RIDGE[0], *RIDGE[1:]):
         assert out_of_date(project) == {"code"} and stages_run(project, "code") == ["code"]
-        assert out_of_date(project) == {"check", "decode-dictionaries@organism-64", "study-S06"}
-    command("dvc", "repro", "code", cwd=project)
+        assert out_of_date(project) == {"check", "decode-ridge@organism-64", "publish", *ON_RIDGE}
+    git("restore", ".", cwd=project)
+    command("dvc", "checkout", "code", cwd=project)
+
+
+@pytest.mark.slow
+def test_a_change_to_ridge_reruns_what_depends_on_it_and_changes_no_other_record(project, tmp_path):
+    copy, before = shutil.copytree(project, tmp_path / "copy"), current(project)
+    with edited(copy / RIDGE[0], *RIDGE[1:]):
+        ran = stages_run(copy)
+    after = current(copy)
+    later = ("score@organism-64", "publish", "register", "report")
+    assert set(ran) == {"code", "check", "decode-ridge@organism-64", *ON_RIDGE, *later}
+    assert {name for name in after if after[name].entry != before[name].entry} == {
+        *("score.organism-64.ridge", "study.Q1.slot-sum", "study.Q1.interaction"),
+        *(f"{name.replace('-', '.')}.organism-64" for name in ON_RIDGE - {"study-authored"}),
+    }
 
 
 def test_a_wrong_parameter_stops_everything_before_any_work(project):
@@ -144,6 +181,7 @@ def test_a_wrong_parameter_stops_everything_before_any_work(project):
     command("dvc", "checkout", "check", cwd=project)
 
 
+@pytest.mark.slow
 def test_a_changed_parameter_reruns_its_family_and_what_follows(project):
     before = current(project)
     with edited(project / "params.yaml", "min_leaf: 5", "min_leaf: 6"):

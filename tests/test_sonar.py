@@ -20,7 +20,7 @@ from taebench.substrates.sonar.products import has_onednn, product
 from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
 from taebench.substrates.sonar.stock import stock_tokens, with_edits
 
-pytestmark = pytest.mark.xdist_group("sonar")
+pytestmark = [pytest.mark.xdist_group("sonar"), pytest.mark.integration]
 GREEDY = Search(beam_size=1, max_tokens=20)
 
 
@@ -127,6 +127,7 @@ def test_the_best_token_is_found_in_any_slice_of_a_large_vocabulary(sonar):
         assert torch.allclose(leads, -logits.topk(2).values.diff()[:, 0], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_bench_decode_reports_ratios_of_the_rates_that_it_timed(miniature):
     sizes = ["--vectors", "16", "--tokens", "4", "--compared", "20", "--format", "json"]
     shown = command("taebench", "bench", "decode", "--miniature", "--trained", miniature, *sizes, cwd=ROOT)
@@ -141,6 +142,7 @@ def test_bench_decode_reports_ratios_of_the_rates_that_it_timed(miniature):
     assert (defaults["search"], found["weights"]) == ("beam 5", "a miniature")
 
 
+@pytest.mark.slow
 def test_the_logits_match_the_stock_decoders_at_full_size(miniature):
     from fairseq2.nn import BatchLayout
 
@@ -213,6 +215,7 @@ def test_the_stock_cards_name_the_files_that_we_ask_for(miniature):
     assert cards_of(None)["decoder"].field("checkpoint").as_(str) == PUBLISHED_AT + FILE_NAMES["decoder"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "cause"), [(None, "cache has no encoder"), ("weights", "weights has no sonar_")]
 )

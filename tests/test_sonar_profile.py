@@ -7,10 +7,10 @@ import pytest
 from support import ROOT, command, sql, write_documents
 
 from taebench.base.yaml_files import read_yaml
-from taebench.pipeline.plan import STUDIES
 from taebench.pipeline.smoke import create_smoke_project, override
+from taebench.studies.table import STUDIES
 
-pytestmark = pytest.mark.xdist_group("sonar")
+pytestmark = [pytest.mark.xdist_group("sonar"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.review.speed.commands import timed
 
 
+@pytest.mark.slow
 def test_the_register_is_timed_on_more_runs_and_the_project_is_left_alone(root):
     (root / "params.yaml").write_text("profile: toy\n" + (root / "params.yaml").read_text())
     before = sorted(root.glob("evidence/runs/**/*"))
@@ -20,6 +21,7 @@ def test_the_register_is_timed_on_more_runs_and_the_project_is_left_alone(root):
     assert sorted(root.glob("evidence/runs/**/*")) == before
 
 
+@pytest.mark.integration
 def test_a_childs_memory_counts_and_a_failed_command_gives_no_time(tmp_path):
     holding = "import time; held = b'x' * 300_000_000; time.sleep(3)"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {holding!r}])"

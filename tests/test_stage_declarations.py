@@ -3,72 +3,104 @@
 from pathlib import Path
 
 import grimp
+import networkx as nx
 import pytest
 from support import ROOT
 
-from taebench.base.source import source_hashes
+from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
-from taebench.pipeline.definition import SECTIONS, pipeline_text
-from taebench.pipeline.stages.list_code import modules_by_list
-from taebench.pipeline.stages.study import module_of
+from taebench.language.factors import FACTORS
+from taebench.methods.built_in import FAMILIES
+from taebench.moved import MOVED, file_of
+from taebench.pipeline.definition import PROFILES, pipeline_text
+from taebench.pipeline.stages.list_code import KEEP_THE_BOOKS, modules_by_list
+from taebench.protocol.tasks import TASKS
+from taebench.studies.table import STUDIES
+from taebench.substrates.loading import KINDS
 
 FILES = {
-    profile: ROOT / ("" if profile == "default" else f"stages/{profile}") / "dvc.yaml" for profile in SECTIONS
+    profile: ROOT / ("" if profile == "default" else f"stages/{profile}") / "dvc.yaml" for profile in PROFILES
 }
-STAGES = {
-    (name, body["deps"][-1]): body
-    for path in FILES.values()
-    for name, stage in read_yaml(path)["stages"].items()
-    if name != "code" and (body := stage.get("do", stage))
+LISTS = modules_by_list()
+TABLES = {
+    "taebench.language.factors": FACTORS,
+    "taebench.protocol.tasks": TASKS,
+    "taebench.methods.access": TASKS,
+    "taebench.methods.built_in": FAMILIES,
+    "taebench.studies.table": STUDIES,
+    "taebench.substrates.loading": KINDS,
 }
 
 
 @pytest.fixture(scope="module")
-def graph():
-    return grimp.build_graph("taebench", cache_dir=None)
+def imports():
+    graph = grimp.build_graph("taebench", cache_dir=None, exclude_type_checking_imports=True)
+    found = nx.DiGraph()
+    found.add_nodes_from(graph.modules)
+    found.add_edges_from(
+        (own, other) for own in graph.modules for other in graph.find_modules_directly_imported_by(own)
+    )
+    return found
 
 
-def imported_by(name, script, graph):
-    command = STAGES[name, script]["cmd"].split()
-    assert script in command and f'launch("{Path(script).stem}")' in (ROOT / script).read_text()
-    modules = {f"taebench.pipeline.{Path(script).stem}"}
-    if name.startswith("decode-"):
-        modules.add(f"taebench.methods.{command[-1]}")
-    if name.startswith("study-"):
-        modules.add(module_of(name.removeprefix("study-")))
-    modules |= {upstream for module in modules for upstream in graph.find_upstream_modules(module)}
-    return modules | {module.rsplit(".", depth)[0] for module in modules for depth in (1, 2, 3)}
+def left_out(name):
+    return () if name in KEEP_THE_BOOKS else BOOKKEEPING
 
 
-def listed_for(name, script):
-    (listed,) = (Path(dep).stem for dep in STAGES[name, script]["deps"] if "/code/data/" in dep)
-    return source_hashes(*modules_by_list()[listed])
+def imported_by(name, imports):
+    graph = imports.copy()
+    graph.add_edges_from((own, own.rpartition(".")[0]) for own in imports if "." in own)
+    for holder, table in TABLES.items():
+        members = set(map(table.module_of, table))
+        if table.whole or members.isdisjoint(LISTS[name]):
+            graph.add_edges_from((holder, member) for member in members)
+    skipped = tuple(f"taebench.{part}." for part in left_out(name))
+    graph.remove_nodes_from([own for own in imports if f"{own}.".startswith(skipped)])
+    return {own for start in LISTS[name] for own in (start, *nx.descendants(graph, start))}
 
 
-def declared_by(name, script):
-    return {
-        path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        for path in listed_for(name, script)
-        if path.endswith(".py")
-    }
+def declared_by(name):
+    return set(map(module_name, source_files(*LISTS[name], left_out=left_out(name))))
 
 
 @pytest.mark.parametrize("profile", FILES)
-def test_dvc_yaml_is_up_to_date(profile):
+def test_dvc_yaml_is_up_to_date_and_each_stage_depends_on_one_list(profile):
     assert FILES[profile].read_text() == pipeline_text(profile), "Run `make pipeline`."
+    for name, stage in read_yaml(FILES[profile])["stages"].items():
+        body = stage.get("do", stage)
+        (script,) = (word for word in body["cmd"].split() if word.startswith("stages/"))
+        assert f'launch("{Path(script).stem}")' in (ROOT / script).read_text()
+        if name != "code":
+            (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/data/" in dep)
+            assert LISTS[listed][0] == f"taebench.pipeline.stages.{Path(script).stem}"
+            assert not [dep for dep in body["deps"] if dep.endswith(".py") or dep.startswith("src")]
 
 
-@pytest.mark.parametrize(("name", "script"), STAGES)
-def test_a_stage_declares_exactly_what_it_imports(graph, name, script):
-    assert declared_by(name, script) == imported_by(name, script, graph)
+def test_a_stage_declares_exactly_what_it_imports(imports):
+    assert {name: declared_by(name) for name in LISTS} == {name: imported_by(name, imports) for name in LISTS}
 
 
-def test_the_comparison_notices_a_new_import():
-    graph, stage = grimp.build_graph("taebench", cache_dir=None), ("decode-ridge", "stages/decode.py")
-    graph.add_import(importer="taebench.methods.regression", imported="taebench.methods.das")
-    assert imported_by(*stage, graph) - declared_by(*stage) == {"taebench.methods.das"}
+def test_the_comparison_notices_a_new_import(imports):
+    (graph := imports.copy()).add_edge("taebench.methods.parts.regression", "taebench.methods.das")
+    assert imported_by("decode-ridge", graph) - declared_by("decode-ridge") == {"taebench.methods.das"}
 
 
 def test_sql_and_templates_are_dependencies_too():
-    assert "src/taebench/provenance/register.sql" in listed_for("register", "stages/register.py")
-    assert "src/taebench/report/reports.j2" in listed_for("report", "stages/report.py")
+    assert "src/taebench/provenance/register/register.sql" in source_files(*LISTS["register"])
+    assert "src/taebench/report/reports.j2" in source_files(*LISTS["report"])
+
+
+def test_weights_outlive_changes_to_evaluation_and_decodes_outlive_changes_to_intervals():
+    later = ("taebench.protocol", "taebench.methods", "taebench.cli", "taebench.language.certifier")
+    for name in ("corpus", "natural_text", *(kind.stage.replace("-", "_") for kind in KINDS.values())):
+        assert not [module for module in declared_by(name) if module.startswith(later)], name
+    assert "taebench.protocol.uncertainty" in declared_by("score") - declared_by("decode-das")
+
+
+def test_no_module_imports_itself_by_any_route_or_uses_an_old_path(imports):
+    assert nx.is_directed_acyclic_graph(imports), nx.find_cycle(imports)
+    gone = [f"taebench.{old} import" for old in MOVED if ":" not in old and not file_of(f"taebench.{old}")]
+    texts = {path: path.read_text() for path in ROOT.glob("src/**/*.py")}
+    assert len(gone) > 100 and not [
+        (path, old) for path, text in texts.items() for old in gone if old in text
+    ]

@@ -24,6 +24,8 @@ from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, finger
 from taebench.provenance.stores import refresh
 from taebench.provenance.tracking.settings import store_uri
 
+pytestmark = pytest.mark.integration
+
 
 def change_mlflow(root, statement):
     with closing(sqlite3.connect(root / MLFLOW_STORE)) as store, store:
@@ -94,6 +96,7 @@ def test_a_runs_page_shows_its_claims_access_inputs_and_commit(root):
     assert run.info.run_name == "score (toy)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", ["867495a8f9d4", "head"], ids=["MLflow 2.12", "one migration behind"])
 def test_an_older_store_is_upgraded_and_keeps_what_it_had(root, revision):
     config = _get_alembic_config(uri := store_uri(root / MLFLOW_STORE))
@@ -108,6 +111,7 @@ def test_an_older_store_is_upgraded_and_keeps_what_it_had(root, revision):
     assert MlflowClient(uri).get_experiment_by_name("Mine")
 
 
+@pytest.mark.slow
 def test_an_unreadable_store_is_set_aside(root):
     write_text(root / MLFLOW_STORE, damaged := "not a database" * 100)
     assert (
@@ -116,6 +120,7 @@ def test_an_unreadable_store_is_set_aside(root):
     assert (root / "evidence/mlflow.db.backup-1").read_text() == damaged
 
 
+@pytest.mark.slow
 def test_two_clones_publish_to_a_shared_server_without_duplicates(root, tmp_path, monkeypatch):
     (home := tmp_path / "server").mkdir()
     other = shutil.copytree(root, tmp_path / "other")

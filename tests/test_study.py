@@ -20,7 +20,7 @@ from taebench.base.files import write_text
 from taebench.pipeline.running import alone
 from taebench.review.comparing import compare
 
-pytestmark = pytest.mark.xdist_group("study")
+pytestmark = [pytest.mark.xdist_group("study"), pytest.mark.slow]
 TAEBENCH = Path(sys.executable).with_name("taebench")
 VERBS = ("help", "warn", "thank", "follow")
 FICKLE = """

@@ -25,6 +25,8 @@ from taebench.substrates.parts.training import Recipe, exposure
 from taebench.substrates.pretrained import train_decoder
 from taebench.substrates.protocol import CutOffWarning, Differentiable, Substrate
 
+pytestmark = pytest.mark.integration
+
 SHAPE = Architecture(width=48, layers=2, heads=2, feedforward=64)
 PASSIVE = "The cat was chased by the dog."
 

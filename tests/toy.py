@@ -32,7 +32,7 @@ claims:
 """
 
 
-def run_stages(value=0.8, details=None, modules=("taebench.seeds",), items="items"):
+def run_stages(value=0.8, details=None, modules=("taebench.base.seeds",), items="items"):
     first = Stage("toy", "cohorts", modules=modules)
     write_text(first.data / "items.txt", items)
     item = {"item_id": "a", "factor": "order", "certified": True, "source_text": "A text."}

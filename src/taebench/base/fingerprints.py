@@ -15,7 +15,8 @@ SUFFIXES = (".py", ".sql", ".j2")
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*"|\w+|[<>=!|:~-]+?(?=--)|[<>=!|:~-]+|\S)""", re.S
 )
-_TEMPLATE_COMMENT = re.compile(r"\{#.*?#\}\n?", re.S)
+# A LaTeX template has the second kind, because "{#1}" is code there.
+_TEMPLATE_COMMENT = re.compile(r"(\{#(?!\d).*?#\}|<#.*?#>)\n?", re.S)
 # These fields of a syntax node only say how the code is spelled, such as the prefix of u"text".
 _SPELLING_FIELDS = ("kind", "type_comment", "type_ignores")
 

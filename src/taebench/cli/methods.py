@@ -32,10 +32,11 @@ def init(
     from taebench.pipeline.new_project import create_study
 
     create_study(folder, small=size == Size.SMOKE)
-    print(f"Made a study in {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  taebench repro")
+    print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  taebench repro")
 
 
 def _print_comparison(method: str, rows: Any) -> None:
+    from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
     from taebench.report.markdown import interval, number
 
     for (substrate, run_key), own in rows.groupby(["substrate", "run_key"], sort=False):
@@ -55,7 +56,8 @@ def _print_comparison(method: str, rows: Any) -> None:
         print_table(["task", "cell", "score", "rival", "its score", "difference"], lines)
     print(
         "\nScores are fractions of the ceiling; in I1 Brier skill, in A1 the penalty. Brackets are 95%"
-        "\nintervals over families, paired for differences. A gate needs 30 certified items in 10 families."
+        "\nintervals over noun families, paired for differences. "
+        f"A gate needs {MIN_CERTIFIED} certified items in {MIN_FAMILIES} of them."
     )
 
 

@@ -26,6 +26,6 @@ def create_study(folder: Path, *, small: bool = True) -> None:
         for path, text in (starting_files(small) | {"dvc.yaml": pipeline_text(STUDY)}).items():
             write_text(Path(name, path), text)
         pin_package(Path(name))
-        start_repository(Path(name), "Start a TAE-Bench study")
+        start_repository(Path(name), "Start a TAE-Bench project")
         for entry in Path(name).iterdir():
             entry.rename(folder / entry.name)

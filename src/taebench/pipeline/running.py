@@ -115,7 +115,7 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs
         for own in (Path(), *(lock.parent.relative_to(root) for lock in root.glob("stages/*/dvc.lock"))):
             repair_locks(root, own)
         if (root / PIN).exists() and pin_package(root):
-            print("TAE-Bench has changed since this study last ran. Stages whose code changed run again.")
+            print("TAE-Bench has changed since this project last ran. Stages whose code changed run again.")
         # If one of these cannot run yet, the whole pipeline below builds what it lacks, or says why not.
         if forced := dict.fromkeys([*again, *unfinished_stages(root, folder)]):
             dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in forced))

@@ -1,0 +1,166 @@
+"""Contract 1, and which code it admits. Each change is made in a copy of the source."""
+
+import json
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+from support import ROOT, checked_out, command, commented, edited
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, write_json
+from taebench.base.fingerprints import SUFFIXES
+from taebench.pipeline.contracts import reference_cases
+from taebench.pipeline.contracts.terms import require_contract
+from taebench.provenance.checks.contracts import check_contracts
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.contracts import read_contract, released_behaviour
+from taebench.provenance.records.published import open_run, read_index
+
+ASK = """
+from pathlib import Path
+from taebench.base.faults import plain_errors
+from taebench.pipeline.contracts.terms import require_contract
+with plain_errors():
+    print(require_contract(Path(), "final").number)
+"""
+
+
+@pytest.fixture
+def copy(tmp_path):
+    for name in ("src", "evidence/contracts"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    (tmp_path / "stages/final").mkdir(parents=True)
+    for name in ("params.yaml", "stages/final/params.yaml"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    return tmp_path
+
+
+def ask(copy, ok):
+    return command("python", "-c", ASK, cwd=copy, env=os.environ | {"PYTHONPATH": str(copy / "src")}, ok=ok)
+
+
+@pytest.mark.integration
+def test_a_renamed_scorer_and_a_comment_in_every_file_are_admitted(copy):
+    (copy / "src/taebench/protocol/outcomes.py").rename(copy / "src/taebench/protocol/judging.py")
+    for path in (path for path in copy.glob("src/**/*") if path.suffix in SUFFIXES):
+        text = commented(path).replace(b"protocol.outcomes", b"protocol.judging")
+        path.write_bytes(
+            text.replace(b"judge_edit(", b"verdict_on(")
+            .replace(b"judge_edit,", b"verdict_on,")
+            .replace(b"judge_edit\n", b"verdict_on\n")
+        )
+    assert ask(copy, ok=True).stdout == "1\n"
+
+
+def change(*values, slow=True):
+    return pytest.param(*values, marks=pytest.mark.slow if slow else pytest.mark.integration, id=values[0])
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "case"),
+    [
+        change(
+            "protocol/outcomes.py",
+            "parse.voice == native.voice",
+            "True",
+            "outcome of editing order from 'The dog chased the cat.' to 'The cat was chased by the dog.': "
+            'the contract has [], and today\'s code gives ["preserved"]',
+            slow=False,
+        ),
+        change(
+            "language/grammar.py",
+            '.removesuffix(" .")',
+            '.removesuffix(" .").replace("the the", "the")',
+            "parse of",
+        ),
+        change("protocol/energy.py", "TOLERANCE = 1e-5", "TOLERANCE = 1e-4", "edits at dose"),
+        change("substrates/parts/network.py", "MAX_TOKENS = 32", "MAX_TOKENS = 40", "decoding settings"),
+        change("substrates/parts/decoding.py", ".argmax(-1)", ".argmin(-1)", "greedy search"),
+        change("language/prompts.py", "Swap the roles", "Swap them", "prompt for"),
+        change("language/sampling.py", "LEAD_IN_SHARE = 0.1", "LEAD_IN_SHARE = 0.2", "prompt for"),
+        change("methods/parts/nulls.py", "if other != factor", "", "draws of the other_factor null"),
+        change(
+            "protocol/scoring.py", "certified < MIN_CERTIFIED", "certified <= MIN_CERTIFIED", "gate for 30"
+        ),
+        change(
+            "pipeline/evaluation/scoring.py", 'found.kind == "null"', 'found.kind != "method"', "counts of"
+        ),
+        change(
+            "protocol/tasks/prediction.py",
+            "(predicted - happened) ** 2",
+            "abs(predicted - happened)",
+            "counts of",
+        ),
+        change("protocol/uncertainty.py", "_DOUBT = 0.3", "_DOUBT = 0.4", "scores of"),
+    ],
+)
+def test_a_change_in_behaviour_is_refused_with_the_case_that_differs(copy, file, old, new, case):
+    with edited(copy / "src/taebench" / file, old, new):
+        said = ask(copy, ok=False).stderr
+    assert "The final run is refused" in said and f"v1.json:\n  {case}" in said
+
+
+def test_a_changed_setting_is_refused_by_name(copy):
+    with edited(copy / "stages/final/params.yaml", "null_draws: 2", "null_draws: 1"):  # noqa: SIM117
+        with pytest.raises(TaeBenchError, match=r"admitted\.methods\.covariance\.variants"):
+            require_contract(copy, "final")
+
+
+def test_a_contract_on_other_scorers_bytes_admits_nothing_new(copy):
+    contract = read_contract(copy, 1)
+    contract.terms["scorers"]["src/taebench/seeds.py"] = "0" * 64
+    write_json(copy / "evidence/contracts/v1.json", contract.model_dump() | {"sha256": contract.true_hash})
+    with pytest.raises(TaeBenchError, match="holds only the hashes of source files"):
+        require_contract(copy, "final")
+
+
+def test_rounding_is_no_difference_and_a_case_that_is_gone_is_one(monkeypatch):
+    monkeypatch.setattr(
+        reference_cases, "reference_cases", lambda: [("new", "1"), ("a", '[0.50001, {"b": null}]')]
+    )
+    assert reference_cases.differing_cases({"a": '[0.5, {"b": null}]'}) == []
+    for other in ('[0.501, {"b": null}]', '[0.5, {"b": 0.0}]', "[0.5]", "[0.5, {}]"):
+        assert len(reference_cases.differing_cases({"a": other})) == 1
+    assert "no such case" in reference_cases.differing_cases({"gone": "1"})[0]
+
+
+def test_verify_names_a_final_run_that_escapes_the_scorers_or_the_cases():
+    folder = next(ROOT.glob("evidence/runs/final/score.minilm.ridge.*"))
+    run = open_run(folder, read_index(folder.parent)[folder.name])
+
+    def faults(**changes):
+        check_contracts(
+            ROOT, [replace(run, record=run.record.model_copy(update=changes))], found := Findings()
+        )
+        return " ".join(found.faults)
+
+    renamed = {name.replace("outcomes", "judging"): sha256 for name, sha256 in run.record.recipe.code.items()}
+    assert faults() == ""
+    assert "protocol/outcomes.py" in faults(recipe=run.record.recipe.model_copy(update={"code": renamed}))
+    assert "its reference cases, which the run did not reproduce" in faults(version=2)
+
+
+@pytest.mark.slow
+def test_the_stored_cases_are_what_the_scorers_of_contract_1_give(tmp_path):
+    released = released_behaviour()
+    source = checked_out(released["cases_made_at"], tmp_path / "source")
+    assert read_contract(ROOT, 1).terms["scorers"] == {
+        name: digest_of_file(source / name) for name in released["scorers"]
+    }
+    program = (
+        "import json, sys; from taebench.pipeline.contracts.reference_cases import *;"
+        "cases = json.load(open(sys.argv[1]));"
+        "print(len(reference_cases()), differing_cases(cases))"
+    )
+    (tmp_path / "cases.json").write_text(json.dumps(released["cases"]))
+    done = command(
+        "python",
+        "-c",
+        program,
+        "cases.json",
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(source / "src")},
+    )
+    assert done.stdout == f"{len(released['cases'])} []\n"
