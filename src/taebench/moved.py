@@ -18,6 +18,8 @@ MOVED = {
     "audit.gold": "language.certifier.accuracy.gold",
     "audit.scoring": "language.certifier.accuracy.scoring",
     "audit.treebank": "language.certifier.accuracy.treebank",
+    "cli.repro:repair_locks": "pipeline.dvc_locks",
+    "cli.repro:reproduce": "released",
     "cluster": "base.jobs.ray_cluster",
     "cluster:package_hash": "base.source",
     "errors": "base.errors",

@@ -14,6 +14,7 @@ from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.methods.built_in import FAMILIES
+from taebench.pipeline import running
 from taebench.pipeline.definition import PROFILES, sections_of
 from taebench.pipeline.evaluation.answering import answer
 from taebench.pipeline.evaluation.inputs import Opened, open_bench
@@ -145,3 +146,8 @@ def train_and_record(
     snapshot = SNAPSHOTS / f"{stage.recipe().key}.safetensors"
     record_checkpoint(stage, train(corpus, settings, stage.data, snapshot))
     snapshot.unlink(missing_ok=True)
+
+
+def reproduce(root: Path, folder: Path = Path(), jobs: int = 1) -> None:
+    """Run the out-of-date stages of the pipeline in `folder`, up to `jobs` at once."""
+    running.reproduce(root, folder, jobs=jobs)

@@ -1,5 +1,7 @@
 """Find a project's root, and the name that a profile has in it. This module is quick to import."""
 
+import os
+import sys
 from pathlib import Path
 
 from taebench.base.errors import TaeBenchError
@@ -28,3 +30,9 @@ def profile_of(root: Path, profile: str) -> str:
     if profile not in ("default", own, *others):
         raise TaeBenchError(f"There is no profile {profile!r}. There are {', '.join([own, *others])}.")
     return own if profile == "default" else profile
+
+
+def with_own_programs(**variables: str) -> dict[str, str]:
+    """Return the environment for a command, in which `python` and `taebench` are this installation's."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    return os.environ | {"PATH": path} | variables

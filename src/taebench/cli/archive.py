@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from taebench.base.roots import find_root
 from taebench.cli.output import printable
-from taebench.cli.project import find_root
 
 
 def import_files(

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from taebench.base.roots import find_root
 from taebench.cli.output import print_table
-from taebench.cli.project import Plain, find_root
+from taebench.cli.project import Plain
 
 
 class Profile(StrEnum):

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from taebench.base.errors import first_few
+from taebench.base.roots import find_root
 from taebench.cli.output import print_csv, print_json, print_table, printable
-from taebench.cli.project import find_root, query
+from taebench.cli.project import query
 
 _STALE_SHOWN = 5
 

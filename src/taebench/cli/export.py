@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from taebench.base.errors import TaeBenchError
-from taebench.cli.project import find_claim, find_root
+from taebench.base.roots import find_root
+from taebench.cli.project import find_claim
 
 
 class Kind(StrEnum):

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from taebench.base.roots import find_root
 from taebench.cli.output import printable
-from taebench.cli.project import Plain, find_root
+from taebench.cli.project import Plain
 
 _SHOWN = 3
 

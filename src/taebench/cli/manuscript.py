@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root
 from taebench.cli.output import printable
-from taebench.cli.project import Plain, find_root
+from taebench.cli.project import Plain
 
 if TYPE_CHECKING:
     from taebench.review.auditing import Audit

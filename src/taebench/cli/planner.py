@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from taebench.cli.project import find_root
+from taebench.base.roots import find_root
 
 
 def planner_requests(

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.roots import find_root as find_root
+from taebench.base.roots import find_root
 
 
 class Plain(StrEnum):

@@ -7,21 +7,7 @@ from typing import Annotated
 import typer
 
 from taebench.base.errors import TaeBenchError
-from taebench.cli.project import find_root
-
-
-def repair_locks(root: Path, folder: Path = Path()) -> None:
-    """Mend the locks that a killed DVC left behind. `folder` holds the pipeline's dvc.lock."""
-    from taebench.pipeline import dvc_locks
-
-    dvc_locks.repair_locks(root, folder)
-
-
-def reproduce(root: Path, folder: Path = Path(), jobs: int = 1) -> None:
-    """Run the out-of-date stages of the pipeline in `folder`, up to `jobs` at once."""
-    from taebench.pipeline import running
-
-    running.reproduce(root, folder, jobs=jobs)
+from taebench.base.roots import find_root
 
 
 def _require_inputs(root: Path, profile: str) -> None:
@@ -47,6 +33,8 @@ def repro(
     jobs: Annotated[int, typer.Option(min=1, max=16, help="How many stages may run at once.")] = 1,
 ) -> None:
     """Run the stages that are out of date, and leave the register and the MLflow store built."""
+    from taebench.pipeline.running import reproduce
+
     root = find_root()
     own = sorted(path.parent.name for path in root.glob("stages/*/dvc.yaml"))
     smoke = ["smoke"] * (root / "stages/smoke.yaml").exists()
@@ -64,4 +52,4 @@ def repro(
         print(f"The smoke project is in {project}")
     else:
         _require_inputs(root, profile)
-        reproduce(root, Path("stages", profile), jobs)
+        reproduce(root, Path("stages", profile), jobs=jobs)

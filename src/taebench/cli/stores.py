@@ -14,7 +14,8 @@ from urllib.parse import quote, urlsplit
 import typer
 
 from taebench.base.errors import TaeBenchError
-from taebench.cli.project import find_claim, find_root
+from taebench.base.roots import find_root
+from taebench.cli.project import find_claim
 
 LOOPBACK = "127.0.0.1"
 

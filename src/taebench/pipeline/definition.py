@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from taebench.base.files import write_text
 from taebench.base.source import PACKAGE
-from taebench.base.yaml_files import read_yaml
+from taebench.base.yaml_files import lookup, read_yaml
 from taebench.methods.built_in import families_in
 from taebench.pipeline.fork_server import KEEP_MEMORY
 from taebench.pipeline.plan import ON_SENTENCES, SUBMITTED, subject_keys
@@ -258,10 +258,11 @@ def _studies(profile: str) -> Stages:
         "sentences": _data("natural-text"),
         "items": _data("natural-items"),
     }
-    stages = {}
+    stages, parameters = {}, _parameters(profile)
     for name, study in STUDIES.items():
-        if keys := [key for key in subject_keys(study.subjects) if key in _parameters(profile)]:
-            parts, settings = needs(name)
+        keys = [key for key in subject_keys(study.subjects) if key in parameters]
+        parts, settings = needs(name)
+        if keys and all(lookup(parameters, key) for key, _ in settings.values()):
             stages[f"study-{name}"] = _stage(
                 "study",
                 name,

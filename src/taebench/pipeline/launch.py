@@ -7,7 +7,7 @@ from pathlib import Path
 
 from taebench.base.faults import plain_errors
 from taebench.moved import file_of, new_path
-from taebench.pipeline import fork_server as warm
+from taebench.pipeline import fork_server
 
 
 def run_stage(script: str, *arguments: str) -> None:
@@ -31,6 +31,6 @@ def launch(*script: str) -> None:
     Its arguments come from the command line. Without `script`, the first of them names the stage.
     """
     command = [*script, *sys.argv[1:]]
-    if (status := warm.run_there(command)) is not None:
+    if (status := fork_server.run_there(command)) is not None:
         sys.exit(status)
     run_stage(*command)

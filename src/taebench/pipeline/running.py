@@ -13,9 +13,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.roots import with_own_programs
 from taebench.base.source import PREFIX, source_hash
 from taebench.base.yaml_files import lookup, read_yaml
-from taebench.pipeline import fork_server as warm
+from taebench.pipeline import fork_server
 from taebench.pipeline.dvc_locks import repair_locks
 from taebench.pipeline.starter.pin import PIN, pin_package
 from taebench.provenance.stores import publish_to_server, refresh
@@ -100,16 +101,14 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs
     `folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change. Up to `jobs`
     stages run at once.
     """
-    # The stages call `python`, which must be the interpreter that has this package's dependencies.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     pipeline = str(folder / "dvc.yaml")
     if jobs > 1:
         os.environ.update(_WAIT_ASLEEP)
-    with alone(root), warm.serving() as variables:
+    with alone(root), fork_server.serving() as variables:
 
         def dvc_repro(*arguments: str, waiting: bool = False) -> int:
             command = [sys.executable, "-m", "dvc", *["--wait-for-lock"] * waiting, "repro", *arguments]
-            return subprocess.run(command, cwd=root, env=os.environ | variables | {"PATH": path}).returncode
+            return subprocess.run(command, cwd=root, env=with_own_programs(**variables)).returncode
 
         # DVC reads every profile's lock, whichever profile it runs.
         for own in (Path(), *(lock.parent.relative_to(root) for lock in root.glob("stages/*/dvc.lock"))):

@@ -1,12 +1,11 @@
 """evidence.html: every claim with its runs, hashes and decodes, in one file that needs no network."""
 
 from collections import Counter, defaultdict
-from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
-from jinja2 import Environment, StrictUndefined
 
+from taebench.base.templates import template_beside
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import with_upstream
 from taebench.provenance.register.verdicts import cell_name
@@ -67,10 +66,7 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         claim |= {"cells": own, "reported": reported(claim), "measured": measured_in_brief(own)}
         claim |= {"lineage": lineages[records], "decodes": _decodes(own, samples)}
 
-    environment = Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
-    )
-    return environment.from_string(Path(__file__).with_suffix(".j2").read_text("utf-8")).render(
+    return template_beside(__file__, autoescape=True, lstrip_blocks=True).render(
         claims=claims,
         studies={study["study_id"]: study for study in fetch(register, "FROM stored.studies")},
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),

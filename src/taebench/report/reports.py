@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 from duckdb import DuckDBPyConnection
-from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 
 from taebench.base.files import write_json, write_text
+from taebench.base.templates import template_beside
 from taebench.language.factors import FACTORS
 from taebench.language.roles import families
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
@@ -26,17 +26,9 @@ from taebench.report.style import STYLE, save
 
 
 def _pages() -> Any:
-    environment = Environment(trim_blocks=True, undefined=StrictUndefined)
-    helpers = {"tables": tables, "primary": primary, "cell": cell}
-    topics = {
-        "CONTENT_TOPICS": CONTENT_TOPICS,
-        "RELATION_TOPICS": RELATION_TOPICS,
-        "FACTORS": FACTORS,
-        "TASKS": TASKS,
-    }
-    return environment.from_string(
-        Path(__file__).with_suffix(".j2").read_text("utf-8"), helpers | topics
-    ).module
+    names = {"tables": tables, "primary": primary, "cell": cell, "FACTORS": FACTORS, "TASKS": TASKS}
+    names |= {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS}
+    return template_beside(__file__, names=names).module
 
 
 def _instrument_tables(checks: pd.DataFrame, audit: pd.DataFrame) -> tuple[str, str, str]:

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
-from jinja2 import Environment, StrictUndefined
 from pylatexenc.latexencode import unicode_to_latex
 
 from taebench.base.files import write_text
+from taebench.base.templates import template_beside
 from taebench.language.factors import FACTORS
 from taebench.provenance.register.database import fetch
 from taebench.report.labels import entrants, primary
@@ -49,9 +49,7 @@ def export_latex(
 
     With `tables`, also write a table of editing scores for each substrate.
     """
-    environment = Environment("<%", "%>", "<<", ">>", "<#", "#>", trim_blocks=True, undefined=StrictUndefined)
-    environment.filters["text"] = as_text
-    pages: Any = environment.from_string(Path(__file__).with_suffix(".j2").read_text("utf-8")).module
+    pages = template_beside(__file__, "<%", "%>", "<<", ">>", "<#", "#>", text=as_text).module
     sql = "FROM claim_evidence WHERE claim_id = ? AND relation <> 'archived'"
     cells = {claim["claim_id"]: fetch(register, sql, claim["claim_id"]) for claim in claims}
     files = {"macros.tex": pages.macros({c["claim_id"]: _macros(c, cells[c["claim_id"]]) for c in claims})}

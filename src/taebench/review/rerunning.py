@@ -1,6 +1,5 @@
 """`verify --rerun`: build what one claim rests on again, in a scratch folder, with its own commit's code."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ import pandas as pd
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.files import digest_of_file
 from taebench.base.git import files_at, write_files
+from taebench.base.roots import with_own_programs
 from taebench.base.source import PREFIX
 from taebench.base.tables import read_table
 from taebench.provenance.checks.findings import Findings
@@ -125,13 +125,10 @@ def _build(root: Path, scratch: Path, wanted: list[Run], commit: str | None) -> 
     if commit:
         tracked = (name for name in outside if (root / name).resolve().is_relative_to(root.resolve()))
         write_files(scratch, files_at(root, commit, [*project, *tracked]) or {})
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     for number, (name, command) in enumerate(commands, 1):
         print(f"[{number}/{len(commands)}] {name}", file=sys.stderr, flush=True)
         # This is the lock's own command line, run as DVC would run it.
-        if subprocess.run(
-            command, shell=True, cwd=scratch, env=os.environ | {"PATH": path}, check=False
-        ).returncode:
+        if subprocess.run(command, shell=True, cwd=scratch, env=with_own_programs(), check=False).returncode:
             raise TaeBenchError(f"The rerun stopped in {name}. The project is unchanged.")
     return len(commands)
 

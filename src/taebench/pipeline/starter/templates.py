@@ -1,17 +1,14 @@
 """The text of the files that a new project starts with."""
 
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, StrictUndefined
 
 from taebench.base.files import read_text
+from taebench.base.templates import template_beside
 
 
 def starting_files(small: bool) -> dict[str, str]:
     """Return the text of each file but dvc.yaml, by path. `small` sizes are for trying things out."""
-    environment = Environment(trim_blocks=True, undefined=StrictUndefined)
-    texts: Any = environment.from_string(read_text(Path(__file__).with_suffix(".j2"))).module
+    texts = template_beside(__file__).module
     return {
         "README.md": texts.readme(small),
         "params.yaml": texts.params(small),

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, StrictUndefined
-
+from taebench.base.templates import template_beside
 from taebench.provenance.records.published import Run
 
 # MLflow refuses a tag of more than 8,000 characters.
@@ -44,9 +42,7 @@ def _as_text(value: Any) -> str:
 
 @cache
 def _templates(escape_markup: bool) -> Any:
-    environment = Environment(trim_blocks=True, undefined=StrictUndefined, autoescape=escape_markup)
-    environment.filters["text"] = _as_text
-    return environment.from_string(Path(__file__).with_suffix(".j2").read_text("utf-8")).module
+    return template_beside(__file__, text=_as_text, autoescape=escape_markup).module
 
 
 def _points(run: Run) -> list[Point]:

@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.roots import with_own_programs
 
 _LOOK_EVERY = 0.25
 # Counting gigabytes of pages is slow, and takes a core from the command that is being timed.
@@ -43,9 +44,8 @@ def _memory(process: psutil.Process) -> int:
 def timed(root: Path, program: str, *arguments: str) -> dict[str, float]:
     """Run a command in `root`, and return its `seconds` and peak `memory_gb`. Raise an error if it fails."""
     print(f"{program} {' '.join(arguments)}", file=sys.stderr, flush=True)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     # A benchmark's made-up runs must not reach a shared server.
-    environment = os.environ | {"PATH": path, "MLFLOW_TRACKING_URI": ""}
+    environment = with_own_programs(MLFLOW_TRACKING_URI="")
     start, peak = time.perf_counter(), 0
     with TemporaryFile() as log:
         process = psutil.Popen([program, *arguments], cwd=root, env=environment, stdout=log, stderr=log)
