@@ -89,6 +89,10 @@ def test_parameters_are_checked_against_the_commit_too(run):
     forged = score_run()
     forged.record.recipe.parameters["bootstrap"]["seed"] = 1
     assert "has another bootstrap" in checked(forged).faults[0]
+    write_text(Path("params.yaml"), "not: [yaml")
+    commit_all()
+    stamp = {"git_commit": git("rev-parse", "HEAD", cwd=".").stdout.strip(), "dirty": True}
+    assert "uncommitted" in checked(changed(score_run(), stamp)).unchecked[0]
 
 
 def test_a_stamp_names_the_commit_at_which_its_stage_began(run):

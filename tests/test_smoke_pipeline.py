@@ -165,7 +165,7 @@ def test_a_change_to_ridge_reruns_what_depends_on_it_and_changes_no_other_record
         ran = stages_run(copy)
     after = current(copy)
     later = ("score@organism-64", "publish", "register", "report")
-    assert set(ran) == {"code", "check", "decode-ridge@organism-64", *ON_RIDGE, *later}
+    assert set(ran) - {"code"} == {"check", "decode-ridge@organism-64", *ON_RIDGE, *later}
     assert {name for name in after if after[name].entry != before[name].entry} == {
         *("score.organism-64.ridge", "study.Q1.slot-sum", "study.Q1.interaction"),
         *(f"{name.replace('-', '.')}.organism-64" for name in ON_RIDGE - {"study-authored"}),

@@ -191,6 +191,8 @@ MOVED = {
     "studies.breaker": "studies.stress_checks",
     "studies.fluency": "studies.parts.fluency",
     "studies.handles": "studies.parts.handles",
+    "studies.handles:OrderOperator": "studies.parts.order_operator",
+    "studies.handles:order_operator": "studies.parts.order_operator",
     "studies.lexical_models": "studies.parts.lexical_models",
     "studies.measuring": "studies.parts.measuring",
     "studies.slot_model": "studies.parts.slot_model",

@@ -9,7 +9,7 @@ from jinja2 import Environment, StrictUndefined
 
 def template_beside(
     module_file: str,
-    *delimiters: str,
+    *delimiters: Any,
     names: Mapping[str, Any] = {},
     text: Callable[[Any], str] = str,
     **options: Any,
@@ -18,6 +18,6 @@ def template_beside(
 
     It sees `names`, and `text` as the filter that escapes a user's text. The other arguments are Jinja's.
     """
-    environment = Environment(*delimiters, trim_blocks=True, undefined=StrictUndefined, **options)  # type: ignore[arg-type]
+    environment = Environment(*delimiters, trim_blocks=True, undefined=StrictUndefined, **options)  # type: ignore[misc]
     environment.filters["text"] = text
     return environment.from_string(Path(module_file).with_suffix(".j2").read_text("utf-8"), dict(names))

@@ -26,7 +26,7 @@ from taebench.provenance.records.contracts import released_behaviour
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run, inspect, visible_folders
 from taebench.provenance.records.record import FileHash
-from taebench.provenance.records.staleness import changes_since
+from taebench.provenance.records.staleness import code_changes_since
 from taebench.review import rescoring
 from taebench.review.rescoring import scores_again
 
@@ -159,7 +159,7 @@ def _explain(root: Path, differing: list[tuple[Run, list[str]]], findings: Findi
     Return the number of runs for which that cannot be told.
     """
     runs = [run for run, _ in differing]
-    commits, changes, unexplained = Commits(root, runs), changes_since(root, runs), []
+    commits, changes, unexplained = Commits(root, runs), code_changes_since(root, runs), []
     by_commit: dict[str, list[tuple[Run, list[str]]]] = defaultdict(list)
     for run, differences in differing:
         if not _scorer_has_changed(run, changes[run.entry.record_sha256]):

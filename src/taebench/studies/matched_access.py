@@ -16,8 +16,9 @@ from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.parts.handles import certified_items, open_lab, order_operator, proposed_edits
+from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits
 from taebench.studies.parts.measuring import Measurement, Sample, unit
+from taebench.studies.parts.order_operator import order_operator
 from taebench.studies.study import Study
 
 TRIES = 6

@@ -13,8 +13,9 @@ from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.parts.handles import certified_items, open_lab, order_operator
+from taebench.studies.parts.handles import certified_items, open_lab
 from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.order_operator import order_operator
 from taebench.studies.study import Study
 
 RANKS = (1, 4, 16, 64)

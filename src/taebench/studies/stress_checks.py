@@ -16,8 +16,9 @@ from taebench.protocol.bench import Bench
 from taebench.protocol.edits import edited_vectors, judge_edits
 from taebench.protocol.outcomes import judge_edit, says
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.parts.handles import open_lab, order_operator
+from taebench.studies.parts.handles import open_lab
 from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.order_operator import order_operator
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Differentiable
 

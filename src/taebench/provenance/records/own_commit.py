@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, YAMLError
 
 from taebench.base.fingerprints import fingerprint
 from taebench.base.git import files_at
@@ -51,7 +51,10 @@ class Commits:
         if files is None or not files.keys() >= set(theirs):
             return None
         if (content := files[recipe.parameters_file]) not in self._parameters:
-            self._parameters[content] = YAML(typ="safe").load(content)
+            try:
+                self._parameters[content] = YAML(typ="safe").load(content)
+            except (YAMLError, ValueError):
+                self._parameters[content] = None
         return [
             key for key, value in recipe.parameters.items() if lookup(self._parameters[content], key) != value
         ] + [

@@ -11,12 +11,9 @@ from taebench.provenance.records.own_commit import Commits, has_hash
 from taebench.provenance.records.published import Run
 
 
-def changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
-    """Return, by record hash, the parameters and source files that differ today. Any makes a run stale."""
+def code_changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
+    """Return, by record hash, the source files that have changed since the run, or that it would have today."""
     commits = Commits(root, runs)
-    parameters = {
-        name: read_yaml(root / name) for name in {run.record.recipe.parameters_file for run in runs}
-    }
 
     @cache
     def is_same(name: str, recorded: str, commit: str | None, by_bytes: bool) -> bool:
@@ -42,11 +39,27 @@ def changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
 
     def changes(run: Run) -> list[str]:
         recipe, commit, by_bytes = run.record.recipe, run.stamp.git_commit, run.record.version == 1
-        today = parameters[recipe.parameters_file]
-        found = [key for key, value in recipe.parameters.items() if lookup(today, key) != value]
         code = [
             name for name, recorded in recipe.code.items() if not is_same(name, recorded, commit, by_bytes)
         ]
-        return found + (code if code or by_bytes else added(tuple(recipe.code)))
+        return code if code or by_bytes else added(tuple(recipe.code))
 
     return {run.entry.record_sha256: changes(run) for run in runs}
+
+
+def changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
+    """Return, by record hash, the parameters and source files that differ today. Any makes a run stale."""
+    recipes, code = (
+        {run.entry.record_sha256: run.record.recipe for run in runs},
+        code_changes_since(root, runs),
+    )
+    today = {name: read_yaml(root / name) for name in {recipe.parameters_file for recipe in recipes.values()}}
+    return {
+        sha256: [
+            key
+            for key, value in recipe.parameters.items()
+            if lookup(today[recipe.parameters_file], key) != value
+        ]
+        + code[sha256]
+        for sha256, recipe in recipes.items()
+    }

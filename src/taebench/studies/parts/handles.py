@@ -1,14 +1,10 @@
-"""What the studies of an evaluation's inputs share: a lab, certified items and the order operator."""
-
-from typing import NamedTuple
+"""What the studies share about a substrate: a lab for its data, its certified items, and proposed edits."""
 
 import pandas as pd
 
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.methods.access import Access
 from taebench.methods.api import EditRequest, FitEditor, Method, Numbers
-from taebench.methods.parts.regression import AffineMap
-from taebench.methods.ridge import Settings, fit_operators
 from taebench.protocol.bench import Bench
 from taebench.protocol.lab import MeteredLab
 
@@ -41,20 +37,3 @@ def proposed_edits(lab: MeteredLab, fit: FitEditor, items: pd.DataFrame, vectors
     return editor(
         EditRequest(lab.opaque_ids(items.source_text.tolist()), vectors, items.target_value.to_numpy(str))
     )
-
-
-class OrderOperator(NamedTuple):
-    """The ridge map from z to the edit that swaps the two nouns, with its principal output axes."""
-
-    edit: AffineMap
-    # The columns are the operator's output axes, by falling variance.
-    axes: Numbers
-
-    def projection(self, rank: int) -> Numbers:
-        """Return the matrix (d_z, d_z) that projects onto the first `rank` output axes."""
-        return self.axes[:, :rank] @ self.axes[:, :rank].T
-
-
-def order_operator(lab: MeteredLab, ridge: Settings) -> OrderOperator:
-    """Fit and return the same operator for order that the method `ridge` fits."""
-    return OrderOperator(*fit_operators(lab, "order", ridge.penalties)[""])
