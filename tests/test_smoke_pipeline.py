@@ -79,7 +79,11 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
             paths.remove(listed := next(path for path in paths if "/code/data/" in path))
             code = {name: sha256 for r in recipes for name, sha256 in r.code.items()}
-            assert code == json.loads((project / listed).read_text())
+            unused = json.loads((project / listed).read_text()).items() - code.items()
+            assert code.items() <= json.loads((project / listed).read_text()).items()
+            # A recipe leaves out the kinds of substrate that its run did not open.
+            assert "src/taebench/substrates/sonar/engine.py" not in code
+            assert all(re.search(r"/substrates/|user_code|originals|language/", name) for name, _ in unused)
             inputs = {re.sub(r"/data/.*", "/data", file.path) for r in recipes for file in r.inputs}
             if origin.startswith("study/"):
                 inputs = {re.sub(r"/(train|encode|certify)/.*", r"/\1", path) for path in inputs}

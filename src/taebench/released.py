@@ -16,8 +16,8 @@ from taebench.methods.api import Method
 from taebench.methods.built_in import FAMILIES
 from taebench.pipeline import running
 from taebench.pipeline.definition import PROFILES, sections_of
-from taebench.pipeline.evaluation.answering import answer
-from taebench.pipeline.evaluation.inputs import Opened, open_bench
+from taebench.pipeline.evaluation.answering import Opened, answer
+from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import sections_in, subject_keys
 from taebench.pipeline.stage import Stage
 from taebench.pipeline.stages.train import SNAPSHOTS, record_checkpoint

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts
-from taebench.pipeline.evaluation.inputs import Opened
+from taebench.pipeline.evaluation.answering import Opened
 from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify

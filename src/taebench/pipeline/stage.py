@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json
-from taebench.base.source import library_versions, source_hash, source_hashes
+from taebench.base.source import library_versions, module_name, source_hash, source_hashes
 from taebench.base.tables import write_table
 from taebench.base.user_code import packages_of
 from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
@@ -40,6 +40,11 @@ def data_folder(profile: str, *origin: str) -> Path:
     return Path("work", profile, *origin, "data")
 
 
+def calibration_passed(profile: str) -> Path:
+    """Return the file that shows that a profile's controls came out as expected. Every score lists it."""
+    return data_folder(profile, "calibrate") / "passed"
+
+
 def emptied(profile: str, *origin: str) -> Path:
     """Return a stage's data folder, with nothing left of an earlier run's data or records."""
     for name in ("data", "records"):
@@ -53,6 +58,17 @@ def _hashes(paths: Iterable[Path]) -> list[FileHash]:
         file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]) if not file.is_dir()
     }
     return [FileHash.of(file) for file in sorted(files)]
+
+
+def _kinds_among(inputs: Iterable[FileHash]) -> Iterator[str]:
+    """Yield the module of the kind of each checkpoint among the inputs."""
+    for path in (Path(file.path) for file in inputs):
+        if path.match("work/*/train/*/data/config.json") or path.match(
+            "work/*/train/*/data/space/config.json"
+        ):
+            from taebench.substrates.loading import module_that_opens
+
+            yield module_that_opens(path.parent)
 
 
 def _gpu() -> str | None:
@@ -72,7 +88,10 @@ class Stage:
         self.params_file = params_file(profile)
         self.data = emptied(profile, *origin)
         self.records = self.data.with_name("records")
-        self._code = source_hashes(*modules)
+        self._modules = tuple(modules)
+        # Taken now, because a file may be edited while the stage runs.
+        self._code = source_hashes(*self._modules)
+        self._user_code: dict[str, str] = {}
         self._user_libraries: dict[str, str] = {}
         self._parameters: dict[str, Any] = {}
         contract = lookup(read_yaml(self.params_file), "contract.version")
@@ -102,7 +121,7 @@ class Stage:
     def runs_code(self, files: Iterable[Path]) -> None:
         """Put a user's source files, named from the project's root, and their libraries in the recipe."""
         files = list(files)
-        self._code |= {file.as_posix(): str(source_hash(file.as_posix())) for file in files}
+        self._user_code |= {file.as_posix(): str(source_hash(file.as_posix())) for file in files}
         self._user_libraries |= packages_of(files)
 
     def recipe(
@@ -116,15 +135,17 @@ class Stage:
 
         `after` is an earlier stage's part of the same run.
         """
-        code = self._code | source_hashes(*modules)
-        files = {
-            file.path: file for file in [*_hashes([*self._inputs, *inputs]), *(after.inputs if after else [])]
-        }
+        own, earlier = _hashes([*self._inputs, *inputs]), after.code if after else {}
+        files = {file.path: file for file in [*own, *(after.inputs if after else [])]}
+        # Naming the substrate kinds in use leaves the other kinds out of the recipe.
+        named = [*self._modules, *modules, *_kinds_among(own), *map(module_name, earlier)]
+        today = source_hashes(*named)
+        code = {name: self._code.get(name, today[name]) for name in today} | self._user_code
         return Recipe(
             name=name or ".".join(self.origin),
             parameters_file=self.params_file.as_posix(),
             parameters=self._parameters | (after.parameters if after else {}),
-            code=code | (after.code if after else {}),
+            code=code | earlier,
             libraries=library_versions(code) | self._user_libraries | ((after and after.libraries) or {}),
             inputs=[files[path] for path in sorted(files)],
         )

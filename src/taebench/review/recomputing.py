@@ -143,7 +143,10 @@ def _by_own_commit(files: dict[str, bytes], runs: list[Run]) -> list[list[str]] 
         if done.returncode:
             return None
         return [
-            _score_differences(run, read_table(Path(scratch, f"{n}.parquet"))) for n, run in enumerate(runs)
+            _score_differences(run, read_table(path))
+            if (path := Path(scratch, f"{number}.parquet")).exists()
+            else [f"{run.folder}: its own commit's code cannot score its counts"]
+            for number, run in enumerate(runs)
         ]
 
 

@@ -6,6 +6,7 @@ and arguments, which every commit has.
 
 import json
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -33,4 +34,6 @@ def scores_again(folder: Path) -> pd.DataFrame:
 
 if __name__ == "__main__":
     for number, line in enumerate(json.load(sys.stdin)):
-        scores_again(Path(line)).to_parquet(f"{number}.parquet")
+        # One run's damaged counts must not excuse the others.
+        with suppress(KeyError, ValueError):
+            scores_again(Path(line)).to_parquet(f"{number}.parquet")

@@ -60,3 +60,8 @@ class Planned:
 def load_substrate(folder: Path) -> Loaded:
     """Open the checkpoint in `folder`."""
     return (_kind_of(folder).load or Planned)(folder)
+
+
+def module_that_opens(folder: Path) -> str:
+    """Return the module of the kind that opens the checkpoint in `folder`."""
+    return KINDS.module_of(_kind_of(folder).name)

@@ -30,8 +30,8 @@ from taebench.language.propositions import Proposition
 from taebench.methods.api import EditRequest
 from taebench.methods.parts.nulls import nulls
 from taebench.pipeline.contracts.reference_world import METHODS, BlockCode
+from taebench.pipeline.evaluation.answering import Opened
 from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.evaluation.inputs import Opened
 from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import cells_for

@@ -4,16 +4,24 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from taebench.base.tables import write_table
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.pipeline.evaluation.inputs import Opened
 from taebench.pipeline.evaluation.summary import Summary, rows_file
 from taebench.pipeline.stage import Stage
+from taebench.protocol.bench import Bench
 from taebench.protocol.cells import Cell
 from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
+
+
+class Opened(NamedTuple):
+    """The inputs of an evaluation, with the fields that describe them in its records."""
+
+    bench: Bench
+    # Each record of the evaluation gets these: `substrate`, `rung`, `details` and `inputs`.
+    about: dict[str, Any]
 
 
 def _save(stage: Stage, folder: Path, summary: Summary, found: Evaluation | MethodError) -> None:

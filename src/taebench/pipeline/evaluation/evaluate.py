@@ -10,8 +10,7 @@ import pandas as pd
 
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.pipeline.evaluation.answering import answer
-from taebench.pipeline.evaluation.inputs import Opened
+from taebench.pipeline.evaluation.answering import Opened, answer
 from taebench.pipeline.evaluation.scoring import score_methods
 from taebench.pipeline.stage import Stage
 from taebench.protocol.cells import Cell

@@ -1,23 +1,15 @@
 """Load a substrate with its cohorts, encodings and certified items, from the stages that made them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from taebench.base.errors import TaeBenchError
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts
+from taebench.pipeline.evaluation.answering import Opened
 from taebench.pipeline.stage import data_folder
 from taebench.protocol.bench import Bench
 from taebench.protocol.encodings import Encodings
 from taebench.substrates.loading import load_substrate
-
-
-class Opened(NamedTuple):
-    """The inputs of an evaluation, with the fields that describe them in its records."""
-
-    bench: Bench
-    # Each record of the evaluation gets these: `substrate`, `rung`, `details` and `inputs`.
-    about: dict[str, Any]
 
 
 def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
@@ -31,8 +23,3 @@ def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
         Bench(substrate, Cohorts.load(cohorts), Encodings.load(encodings), Cohorts.load(test), Certifier()),
         {"substrate": name, "rung": substrate.config["rung"], "details": substrate.details, "inputs": inputs},
     )
-
-
-def calibration_passed(profile: str) -> Path:
-    """Return the file that shows that a profile's controls came out as expected. Every score lists it."""
-    return data_folder(profile, "calibrate") / "passed"

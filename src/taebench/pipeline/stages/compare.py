@@ -5,9 +5,9 @@ from pathlib import Path
 from taebench.methods.built_in import built_in
 from taebench.pipeline.contracts.terms import require_contract, require_registered
 from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.evaluation.inputs import calibration_passed, open_bench
+from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import Stage, data_folder, emptied
+from taebench.pipeline.stage import Stage, calibration_passed, data_folder, emptied
 from taebench.pipeline.stages import certify, encode
 from taebench.protocol.cells import main_cells
 from taebench.protocol.contract_settings import ContractSettings

@@ -12,8 +12,8 @@ from taebench.methods.parts.nulls import nulls
 from taebench.methods.parts.references import ORACLE
 from taebench.pipeline.authored_codes import open_codes
 from taebench.pipeline.certified_items import record_certification
+from taebench.pipeline.evaluation.answering import Opened
 from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.evaluation.inputs import Opened
 from taebench.pipeline.measurements import record_measurements
 from taebench.pipeline.stage import Stage
 from taebench.protocol.cells import main_cells

@@ -5,10 +5,11 @@ from contextlib import suppress
 from taebench.base.tables import read_table
 from taebench.methods.access import MethodError
 from taebench.methods.built_in import built_in
+from taebench.pipeline.evaluation.answering import Opened
 from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.evaluation.inputs import Opened, calibration_passed, open_bench
+from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import ON_SENTENCES, Plan
-from taebench.pipeline.stage import Stage
+from taebench.pipeline.stage import Stage, calibration_passed
 from taebench.pipeline.stages.submit import submitted
 from taebench.protocol.cells import main_cells
 from taebench.protocol.own_items import editors_among, with_items

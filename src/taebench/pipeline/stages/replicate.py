@@ -4,9 +4,9 @@ from taebench.base.errors import TaeBenchError
 from taebench.methods.built_in import built_in
 from taebench.methods.family import MethodNames
 from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.evaluation.inputs import calibration_passed, open_bench
+from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import Stage, emptied
+from taebench.pipeline.stage import Stage, calibration_passed, emptied
 from taebench.pipeline.stages import certify, encode
 from taebench.protocol.cells import main_cells
 

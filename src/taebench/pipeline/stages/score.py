@@ -1,8 +1,7 @@
 """Stage: score every method on a substrate against the ceiling and the nulls."""
 
-from taebench.pipeline.evaluation.inputs import calibration_passed
 from taebench.pipeline.evaluation.scoring import score_methods
-from taebench.pipeline.stage import Stage, data_folder
+from taebench.pipeline.stage import Stage, calibration_passed, data_folder
 
 
 def run(profile: str, name: str, *families: str) -> None:

@@ -9,9 +9,9 @@ from taebench.methods.api import Method
 from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import SubmissionSettings, clashes, load_method
 from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.evaluation.inputs import calibration_passed, open_bench
+from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import SUBMITTED, Plan
-from taebench.pipeline.stage import Stage, data_folder
+from taebench.pipeline.stage import Stage, calibration_passed, data_folder
 from taebench.protocol.cells import cells_for
 from taebench.protocol.evaluator import EvaluationSettings
 

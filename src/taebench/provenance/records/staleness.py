@@ -12,7 +12,7 @@ from taebench.provenance.records.published import Run
 
 
 def code_changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
-    """Return, by record hash, the source files that have changed since the run, or that it would have today."""
+    """Return, by record hash, the source files that have changed, or joined the recipe, since the run."""
     commits = Commits(root, runs)
 
     @cache
