@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,11 @@ from taebench.methods.access import Access, AccessViolation
 from taebench.methods.api import Method, certain
 from taebench.methods.parts.directions import fit_difference_of_means
 from taebench.protocol.attempt import Attempt
+from taebench.protocol.cells import cells_for
 from taebench.protocol.commitments import Vault
-from taebench.protocol.evaluator import evaluate
+from taebench.protocol.evaluator import answer_and_judge
 from taebench.protocol.lab import MeteredLab, ShuffledLab
+from taebench.protocol.meter import Meter
 from taebench.protocol.tasks import editing
 
 PAIRS = {"training_data": ("fitting",), "supervision": ("pairs",)}
@@ -60,6 +63,38 @@ def test_undeclared_use_stops_the_run(bench, use, cause):
         evaluated(editor(using(use)), bench)
 
 
+@pytest.mark.parametrize(
+    ("supervision", "arguments"),
+    [("labels", ["tense"]), ("pairs", ["tense"]), ("compositions", []), ("effects", [])],
+    ids=["labels", "pairs", "compositions", "effects"],
+)
+def test_supervision_needs_both_its_kind_and_its_role_declared(bench, supervision, arguments):
+    def use(role, *declared):
+        method = editor(fit_difference_of_means, training_data=("validation",), supervision=declared)
+        return getattr(MeteredLab(bench, method, 0), supervision)(*arguments, role)
+
+    use("validation", supervision)
+    with pytest.raises(AccessViolation, match=f"'{supervision}'.*declared supervision"):
+        use("validation")
+    with pytest.raises(AccessViolation, match=r"'pilot'.*declared training_data"):
+        use("pilot", supervision)
+
+
+def test_unlabelled_vectors_do_not_line_up_as_pairs(bench):
+    vectors = MeteredLab(bench, editor(fit_difference_of_means, **PAIRS), 0).vectors()
+    items = bench.cohorts.items.query("role == 'fitting'")
+    # The same sentences in other pairs must give the same rows.
+    repaired = items.assign(target_text=np.roll(items.target_text, 1))
+    other = replace(bench, cohorts=bench.cohorts._replace(items=repaired), _memo={})
+    assert np.array_equal(vectors, MeteredLab(other, editor(fit_difference_of_means, **PAIRS), 0).vectors())
+
+
+def test_a_method_that_writes_to_its_examples_harms_only_itself(bench):
+    method = editor(fit_difference_of_means, training_data=("validation",), supervision=("effects",))
+    MeteredLab(bench, method, 0).effects("validation").happened[:] = False
+    assert MeteredLab(bench, method, 0).effects("validation").happened.any()
+
+
 def test_a_query_budget_holds_to_the_last_query(bench):
     assert evaluated(editor(using(decode), decoder_queries=150), bench).used_access["decoder_queries"] == 150
     with pytest.raises(AccessViolation, match="150 decoder_queries, but declared 149"):
@@ -78,6 +113,15 @@ def test_catching_the_refusal_does_not_help(bench):
 def test_compute_is_metered(bench):
     with pytest.raises(AccessViolation, match="compute_seconds"):
         evaluated(editor(fit_difference_of_means, compute_seconds=1e-9, **PAIRS), bench)
+
+
+def test_compute_is_summed_over_calls(monkeypatch):
+    meter, clock = Meter(editor(fit_difference_of_means, compute_seconds=5)), [0]
+    monkeypatch.setattr(time, "process_time", lambda: clock[0])
+    with meter.running():
+        clock[0] += 3
+    with pytest.raises(AccessViolation, match="took 6 compute_seconds, but declared 5"), meter.running():
+        clock[0] += 3
 
 
 def test_a_method_cannot_declare_a_privilege():
@@ -102,11 +146,13 @@ def test_an_answer_changed_after_its_commitment_is_caught(bench):
 def test_a_stored_answer_cannot_be_changed_replaced_or_read_early(tmp_path):
     vault = Vault("planted", tmp_path / "answers")
     vault.commit("I2", np.ones(3))
-    with pytest.raises(RuntimeError):
+    with pytest.raises(RuntimeError, match="until every answer is committed"):
         vault.reveal("I2")
-    vault.seal(tmp_path / "ledger.json")
-    with pytest.raises(AccessViolation):
+    with pytest.raises(AccessViolation, match="answered I2 again"):
         vault.commit("I2", np.zeros(3))
+    vault.seal(tmp_path / "ledger.json")
+    with pytest.raises(AccessViolation, match="answered C1"):
+        vault.commit("C1", np.zeros(3))
     assert vault.reveal("I2").tolist() == [1, 1, 1]
     save_file({"I2": np.zeros(3, dtype=np.float32)}, vault.path)
     with pytest.raises(AccessViolation):
@@ -121,7 +167,8 @@ def test_every_commitment_is_on_disk_before_the_first_decode(bench, tmp_path):
             return ["watched"] * len(vectors)
 
     method = replace(editor(fit_difference_of_means, **PAIRS), kind="baseline")
-    (evaluation,) = evaluate([method], replace(bench, substrate=Watched()), EVALUATION, tmp_path)
+    watched = replace(bench, substrate=Watched(), _memo={})
+    (evaluation,) = answer_and_judge(watched, [method], cells_for(), EVALUATION, tmp_path)
     assert set(evaluation.rows["I2"].decoded_text) == {"watched"}
 
 
@@ -215,3 +262,20 @@ def test_a_confident_answer_on_an_absent_factor_overclaims(bench):
 def test_shuffled_pairs_lose_their_mean_difference(bench):
     pairs = ShuffledLab(bench, editor(fit_difference_of_means, **PAIRS), 0, 0).pairs("tense")
     assert np.linalg.norm(pairs.differences[pairs.targets == "past"].mean(0)) < 0.3
+
+
+def test_shuffled_pairs_keep_their_vectors_and_lose_their_partners(bench):
+    method = editor(fit_difference_of_means, **PAIRS)
+    true, shuffled = (
+        [frozenset(map(bytes, pair)) for pair in zip(*lab.pairs("tense")[:2], strict=True)]
+        for lab in (MeteredLab(bench, method, 0), ShuffledLab(bench, method, 0, 0))
+    )
+    assert frozenset.union(*true) == frozenset.union(*shuffled)
+    # A random permutation leaves one pair in its place, on average.
+    assert len(set(true) & set(shuffled)) < 10
+
+
+def test_a_refit_is_scored_as_a_null(bench):
+    method = editor(fit_difference_of_means, **PAIRS)
+    refit = Attempt(bench, method, ShuffledLab(bench, method, 0, 0), Vault("planted", None), 0, "shuffled-0")
+    assert refit.keys("I2", "rank-4") == {"task": "I2", "kind": "null", "variant": "rank-4/shuffled-0"}

@@ -6,17 +6,18 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 import pytest
+import yaml
 from support import ROOT, command, flip_a_byte
 from toy import CLAIMS, edit_claims, publish_all, run_stages
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json, write_text
 from taebench.cli.project import query
-from taebench.provenance import register as register_module
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.claims.archives import import_archive
-from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.claims.claim import Study, load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
+from taebench.provenance.register import register as register_module
 from taebench.provenance.register.register import fill
 from taebench.provenance.register.verdicts import judge
 
@@ -34,33 +35,43 @@ def verdict_of(root):
         return verdict
 
 
-def test_every_rule_can_be_met_and_can_fail_on_possible_values():
+@pytest.fixture
+def register():
+    """An empty register, whose views of scores both show the table `planted`."""
     with duckdb.connect() as register:
         register.execute(Path(register_module.__file__).with_suffix(".sql").read_text())
         register.execute("CREATE TABLE planted AS FROM results UNION ALL BY NAME FROM measurements")
         for view in ("results", "measurements"):
             register.execute(f"CREATE OR REPLACE VIEW {view} AS FROM planted")
-        for study, claim in COMMITTED:
-            for wrong in (None, *range(len(claim.rule))) if claim.rule else ():
-                rows = (
-                    pd.DataFrame(
-                        cell
-                        | {
-                            "value": (value := planted_value(claim, check, cell, index == wrong)),
-                            "ci_low": value,
-                            "ci_high": value,
-                        }
-                        for index, check in enumerate(claim.rule)
-                        for cell in check.cells()
-                    )
-                    .rename(columns={"study": "study_id"})
-                    .assign(status="measured")
+        yield register
+
+
+def plant(register, rows):
+    register.register("incoming", rows)
+    register.execute("DELETE FROM planted; INSERT INTO planted BY NAME FROM incoming")
+
+
+def test_every_rule_can_be_met_and_can_fail_on_possible_values(register):
+    for study, claim in COMMITTED:
+        for wrong in (None, *range(len(claim.rule))) if claim.rule else ():
+            rows = (
+                pd.DataFrame(
+                    cell
+                    | {
+                        "value": (value := planted_value(claim, check, cell, index == wrong)),
+                        "ci_low": value,
+                        "ci_high": value,
+                    }
+                    for index, check in enumerate(claim.rule)
+                    for cell in check.cells()
                 )
-                register.register("incoming", rows)
-                register.execute("DELETE FROM planted; INSERT INTO planted BY NAME FROM incoming")
-                assert judge(study, claim, register).verdict == ("agrees" if wrong is None else "differs"), (
-                    claim.id
-                )
+                .rename(columns={"study": "study_id"})
+                .assign(status="measured")
+            )
+            plant(register, rows)
+            assert judge(study, claim, register).verdict == ("agrees" if wrong is None else "differs"), (
+                claim.id
+            )
 
 
 def planted_value(claim, check, cell, wrong):
@@ -74,6 +85,25 @@ def planted_value(claim, check, cell, wrong):
         *(bound for bound in (low, high) if bound and bound > 0),
     )
     return next(v for v in possible if ((low is None or v >= low) and (high is None or v <= high)) != wrong)
+
+
+@pytest.mark.parametrize(
+    ("second", "verdict"),
+    [
+        pytest.param({}, "agrees", id="within"),
+        pytest.param({"ci_low": 0.7}, "inconclusive", id="across"),
+        pytest.param({"ci_low": 0.5, "ci_high": 0.7}, "differs", id="outside"),
+        pytest.param({"status": "gate_failed"}, "inconclusive", id="gated"),
+        pytest.param({"factor": "number"}, "inconclusive", id="missing"),
+    ],
+)
+def test_a_claim_agrees_only_if_every_cell_does(register, second, verdict):
+    """The rule asks for 0.75 to 0.95 in two cells, and the first meets it."""
+    study = Study.model_validate(yaml.safe_load(CLAIMS.replace("factor: order", "factor: [order, tense]")))
+    within = {"value": 0.85, "ci_low": 0.8, "ci_high": 0.9, "status": "measured"}
+    order, tense = (cell | within for cell in study.claims[0].rule[0].cells())
+    plant(register, pd.DataFrame([order, tense | second]))
+    assert judge(study, study.claims[0], register).verdict == verdict
 
 
 def test_figures_of_other_work_are_listed_and_never_judged():

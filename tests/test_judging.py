@@ -37,6 +37,8 @@ def test_a_tense_edit(decode, target_success, preserved):
         ("The cat chased the dog.", True, True),
         (SOURCE, True, False),
         ("The cat chased the cat.", False, False),
+        ("The cat chased the fox.", False, False),
+        ("The cat chases the dog.", False, False),
         ("The cat chased.", False, False),
         ("The cat was chased by the dog.", False, False),
     ],
@@ -44,6 +46,11 @@ def test_a_tense_edit(decode, target_success, preserved):
 def test_an_order_edit_must_keep_both_nouns(decode, preserved, success):
     parse, native = Certifier().parse([decode, SOURCE])
     assert judge_edit(parse, Proposition("cat", "chase", "dog"), "order", native)[1:] == (preserved, success)
+
+
+def test_an_order_edit_reaches_its_target_only_if_both_nouns_move():
+    parse, native = Certifier().parse(["The cat chased the fox.", SOURCE])
+    assert not judge_edit(parse, Proposition("cat", "chase", "dog"), "order", native).target_success
 
 
 @given(st.integers(0, 1000), st.sampled_from(DOSES), st.sampled_from([1e-20, 1.0, 1e20]))

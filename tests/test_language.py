@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
 
-from taebench.language.cohorts import BALANCED, SPLITS, build_cohorts, sources, targets
+from taebench.base.errors import TaeBenchError
+from taebench.language.cohorts import BALANCED, SPLITS, CohortSettings, build_cohorts, sources, targets
 from taebench.language.corpus import build_corpus
+from taebench.language.factor import Factor
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import (
     NOUN_FORMS,
@@ -21,13 +23,15 @@ from taebench.language.propositions import (
     CONSTRUCTIONS,
     GRAMMATICAL_VALUES,
     SLOTS,
-    TARGET_SLOTS,
     Proposition,
     Wording,
 )
 from taebench.language.roles import families, nouns_of, role_of
 from taebench.pipeline.parameters import load_params
 from taebench.substrates.parts.morphemes import UNKNOWN, detokenize, tokenize
+
+SMALL = CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=30, test_joined=30)
+CHANGED_SLOTS = {"order": ("agent", "patient"), BALANCED: ("agent", "patient"), "content": ("patient",)}
 
 propositions = st.builds(
     Proposition, *map(st.sampled_from, (NOUNS, VERBS, NOUNS, *GRAMMATICAL_VALUES.values()))
@@ -120,9 +124,39 @@ def test_an_item_changes_its_factor_and_keeps_its_role(default_cohorts):
     items = default_cohorts.items
     for item, source, target in zip(items.itertuples(), sources(items), targets(items), strict=True):
         changed = tuple(slot for slot in SLOTS if getattr(source, slot) != getattr(target, slot))
-        assert changed == TARGET_SLOTS["order" if item.factor == BALANCED else item.factor]
+        assert changed == CHANGED_SLOTS.get(item.factor, (item.factor,))
         assert role_of(source) == role_of(target) == item.role
         assert parse_clauses(item.target_text)[0].proposition == target
+
+
+@given(propositions)
+def test_no_grammatical_edit_or_swap_changes_a_propositions_role(proposition):
+    edited = [
+        FACTORS[name].change(proposition, value)
+        for name in GRAMMATICAL_VALUES
+        for value in FACTORS[name].values
+    ]
+    assert set(map(role_of, [*edited, FACTORS["order"].change(proposition, "")])) == {role_of(proposition)}
+
+
+def test_a_factor_that_changes_the_verb_carries_no_item_into_another_role(monkeypatch):
+    factors = {"order": FACTORS["order"], "verb": Factor(name="verb", slots=("verb",), values=VERBS[:2])}
+    monkeypatch.setattr("taebench.language.cohorts.FACTORS", factors)
+    # A family of three nouns seldom has both verbs in one role, so the only sound answer is to refuse.
+    with pytest.raises(TaeBenchError, match="too few distinct verb items"):
+        build_cohorts(SMALL)
+
+
+def test_no_source_gives_away_another_items_counterfactual(cohorts):
+    texts = cohorts.items.melt(["role", "split", "factor"], ["source_text", "target_text"])
+    assert not texts.duplicated(["role", "split", "factor", "value"]).any()
+
+
+def test_final_items_cannot_be_known_before_their_contract():
+    first, second = (
+        build_cohorts(SMALL, contract=digit * 64).items.query("role == 'final'") for digit in "01"
+    )
+    assert len(first) == 540 and (first.source_text == second.source_text).mean() < 0.05
 
 
 def test_balanced_pairs_have_the_same_words(default_cohorts):

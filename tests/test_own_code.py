@@ -26,7 +26,8 @@ from taebench.base.files import digest_of_file, write_text
 from taebench.methods.existing_sae import load_dictionary
 from taebench.methods.submissions import load_method
 from taebench.pipeline.starter.example_method import method as example
-from taebench.protocol.evaluator import PRIMARY, try_methods
+from taebench.protocol.cells import Cell
+from taebench.protocol.evaluator import answer_and_judge
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.plugins import PluginSettings, bring_plugin
 
@@ -49,6 +50,7 @@ def test_the_example_conforms():
         (editing(lambda request: 1 / 0), r"raised ZeroDivisionError at .*test_own_code.py, line \d+"),
         (editing(lambda r: np.random.default_rng().random(r.vectors.shape)), "draw every random number"),
         (editing(lambda r: r.vectors, reader=lambda lab, topic: None), "its reader would never be used"),
+        (replace(editing(None), editor={"shuffled-0": lambda lab, factor: None}), "`shuffled` is kept"),
         (editing(None), "it answers nothing"),
         (replace(example, access=Access(tasks=("I2",))), "not in its declared supervision"),
     ],
@@ -65,7 +67,7 @@ def test_a_method_that_hangs_or_ends_its_process_costs_the_others_nothing(bench,
         editing(lambda request: request.vectors, "works"),
     ]
     settings = EVALUATION.model_copy(update={"hang_seconds": 2})
-    sleeps, dies, works = try_methods(methods, bench, settings, tmp_path, PRIMARY)
+    sleeps, dies, works = answer_and_judge(bench, methods, [Cell("I2", "vocabulary")], settings, tmp_path)
     assert re.search(r"gave no answer in 2 s, and was stopped at .*test_own_code.py", str(sleeps))
     assert "Method dies ended its process" in str(dies) and len(works.rows["I2"]) > 400
 
@@ -144,6 +146,7 @@ def substrate(**changes):
             {"encode": lambda ts: np.array([[len(t), len(ts)] for t in ts], np.float32)},
             "depends on its batch",
         ),
+        ({"encode": lambda texts: np.ones((len(texts), 2), np.float32)}, "every text has the same vector"),
         ({"decode": lambda vectors: [str(len(vectors))] * len(vectors)}, "decode depends on its batch"),
         ({"decode": lambda vectors: vectors.fill(0) or [""] * len(vectors)}, "changes the vectors"),
         ({"decode": lambda vectors: [][0]}, "raised IndexError"),

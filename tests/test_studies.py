@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score, roc_auc_score
 from support import BOOTSTRAP, ROOT, authored_bench, found, re_encoded
 
 from taebench.base.seeds import stream
@@ -26,8 +27,9 @@ from taebench.studies import (
     unbinding,
 )
 from taebench.studies import stress_checks as breaker
-from taebench.studies.parts.handles import certified_items, open_lab, order_operator
+from taebench.studies.parts.handles import certified_items, open_lab
 from taebench.studies.parts.measuring import Sample
+from taebench.studies.parts.order_operator import order_operator
 from taebench.substrates.parts.codebook import to_fillers
 
 METHODS = load_params(ROOT / "params.yaml").methods
@@ -87,9 +89,30 @@ def test_a_sample_is_gated_and_pairs_its_differences():
     families, hits = np.repeat(list("abcdefghijkl"), 5), np.arange(60) % 2
     assert Sample(families[:29], BOOTSTRAP).rate(hits[:29]).reason == "fewer than 30 certified items"
     assert Sample(families, BOOTSTRAP).rate(hits, 0).estimate is None
-    assert Sample(families, BOOTSTRAP).mean(hits - hits).estimate == (0, 0, 0)
+    # Each family has one hit more than its rival. Unpaired, the interval would be about 0.2 ± 0.25.
+    place, level = np.arange(60) % 5, np.arange(60) // 5 % 5
+    value, low, high = Sample(families, BOOTSTRAP).lead(place <= level, place < level).estimate
+    assert value == pytest.approx(0.2) and 0.1 < low <= high < 0.3
     assert Sample(families, BOOTSTRAP).auc(hits + 0.0, hits == 1).estimate.value == 1
     assert Sample(families, BOOTSTRAP).auc(np.zeros(60), hits == 1).estimate.value == 0.5
+
+
+def test_a_sample_needs_ten_families_however_many_items_it_has():
+    assert "fewer than 10 families" in Sample(np.arange(90) % 9, BOOTSTRAP).rate(1).reason
+    assert Sample(np.arange(30) % 10, BOOTSTRAP).rate(1).estimate.value == 1
+
+
+def test_a_samples_estimates_are_those_of_scikit_learn():
+    index, rng = np.arange(60), np.random.default_rng(0)
+    sample, vectors = Sample(index % 10, BOOTSTRAP), 5 + rng.standard_normal((60, 3))
+    predicted = vectors + rng.standard_normal((60, 3)) / 2
+    explained = r2_score(vectors, predicted, multioutput="variance_weighted")
+    assert sample.explained(vectors, predicted).estimate.value == pytest.approx(explained)
+    scores, positive = rng.integers(4, size=60), index < 20
+    auc = np.mean([roc_auc_score(positive[family::10], scores[family::10]) for family in range(10)])
+    assert sample.auc(scores, positive).estimate.value == pytest.approx(auc)
+    lead = sample.lead(index < 30, index < 5, index < 20, among=index < 40)
+    assert lead.estimate.value == (30 - 20) / 40
 
 
 def test_s01_finds_a_rotation_that_composes_and_none_in_scrambled_pairs(bench, scrambled):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from support import BOOTSTRAP
 
-from taebench.protocol.uncertainty import Resampled, wilson
+from taebench.protocol.uncertainty import BootstrapSettings, Resampled, wilson
 
 FAMILIES, ITEMS, TRIALS = 30, 10, 1500
 
@@ -56,6 +57,20 @@ def test_a_mean_is_covered_92_to_98_percent_of_the_time():
         )
 
     assert 0.92 <= coverage("mean", 0.4, interval) <= 0.98
+
+
+def test_the_interval_of_a_mean_over_few_families_is_as_wide_as_students():
+    totals = stats.norm.ppf(np.linspace(0.05, 0.95, 10))
+    few = Resampled({"total": totals, "n": np.ones(10)}, BootstrapSettings(seed=0, resamples=50_000))
+    assert few.mean("total", "n")[1:] == pytest.approx(
+        stats.t.interval(0.95, 9, 0, stats.sem(totals)), rel=0.025
+    )
+
+
+@pytest.mark.parametrize("hits", [0, 7, 40])
+def test_wilsons_interval_is_that_of_scipy(hits):
+    expected = stats.binomtest(hits, 40).proportion_ci(method="wilson")
+    assert wilson(hits / 40, 40, stats.norm.ppf(0.975)) == pytest.approx(tuple(expected))
 
 
 def test_the_simulation_fails_an_interval_that_ignores_families():
