@@ -4,18 +4,19 @@ import json
 import os
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
-from support import ROOT, checked_out, command, commented, edited
+from support import ROOT, checked_out, command, commented, edited, require_commit
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_json
 from taebench.base.fingerprints import SUFFIXES
 from taebench.pipeline.contracts import reference_cases
-from taebench.pipeline.contracts.terms import require_contract
+from taebench.pipeline.contracts.terms import require_contract, require_registered
 from taebench.provenance.checks.contracts import check_contracts
 from taebench.provenance.checks.findings import Findings
-from taebench.provenance.records.contracts import read_contract, released_behaviour
+from taebench.provenance.records.contracts import read_checkpoints, read_contract, released_behaviour
 from taebench.provenance.records.published import open_run, read_index
 
 ASK = """
@@ -126,7 +127,7 @@ def test_rounding_is_no_difference_and_a_case_that_is_gone_is_one(monkeypatch):
     assert "no such case" in reference_cases.differing_cases({"gone": "1"})[0]
 
 
-def test_verify_names_a_final_run_that_escapes_the_scorers_or_the_cases():
+def test_verify_names_a_final_run_that_departs_from_its_contract():
     folder = next(ROOT.glob("evidence/runs/final/score.minilm.ridge.*"))
     run = open_run(folder, read_index(folder.parent)[folder.name])
 
@@ -139,6 +140,10 @@ def test_verify_names_a_final_run_that_escapes_the_scorers_or_the_cases():
     renamed = {name.replace("outcomes", "judging"): sha256 for name, sha256 in run.record.recipe.code.items()}
     assert faults() == ""
     assert "protocol/outcomes.py" in faults(recipe=run.record.recipe.model_copy(update={"code": renamed}))
+    assert "bootstrap" in faults(
+        recipe=run.record.recipe.model_copy(update={"parameters": {"contract.version": 1, "bootstrap": {}}})
+    )
+    assert "which is not registered" in faults(details={"identity": "0" * 64})
     assert "its reference cases, which the run did not reproduce" in faults(version=2)
 
 
@@ -164,3 +169,48 @@ def test_the_stored_cases_are_what_the_scorers_of_contract_1_give(tmp_path):
         env=os.environ | {"PYTHONPATH": str(source / "src")},
     )
     assert done.stdout == f"{len(released['cases'])} []\n"
+
+
+def test_a_frozen_contract_cannot_be_edited(copy):
+    with edited(copy / "evidence/contracts/v1.json", '"min_leaf": 5', '"min_leaf": 6'):
+        check_contracts(copy, [], findings := Findings())
+    assert "changed since it was frozen" in findings.faults[0]
+
+
+def test_contract_1_is_checked_against_its_own_commit(copy, monkeypatch):
+    check_contracts(copy, [], findings := Findings())
+    assert "commit 16899a7, which is not in this clone" in findings.unchecked[0]
+    require_commit(released_behaviour()["frozen_at"])
+    check_contracts(ROOT, [], findings := Findings())
+    assert "against commit 16899a7" in findings.checked[0] and not findings.faults
+    monkeypatch.setitem(released_behaviour(), "frozen_at", "HEAD")
+    check_contracts(ROOT, [], findings := Findings())
+    assert "it has another src/taebench/language" in findings.faults[0]
+
+
+def test_a_change_in_behaviour_is_refused_by_the_contract(monkeypatch):
+    cases = released_behaviour()["cases"] | {"token F1": "[]"}
+    monkeypatch.setattr(reference_cases, "reference_cases", cases.items)
+    with pytest.raises(
+        TaeBenchError, match=r"differs in 1 of the reference cases.*\n  token F1: the contract has"
+    ):
+        require_contract(ROOT, "final")
+
+
+def test_a_substrate_must_decode_as_the_contract_says_and_be_registered():
+    contract = read_contract(ROOT, 1)
+    known = read_checkpoints(ROOT, contract).checkpoints[0]
+
+    def admit(identity, search):
+        details = {"decoding": {"search": search, "precision": "float32"}}
+        require_registered(
+            ROOT, contract, known.substrate, SimpleNamespace(identity=identity, details=details)
+        )
+
+    admit(known.identity, "greedy")
+    for identity, search, cause in (
+        (known.identity, "beam", "the contract asks for"),
+        ("0", "greedy", "is not registered"),
+    ):
+        with pytest.raises(TaeBenchError, match=cause):
+            admit(identity, search)

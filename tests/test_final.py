@@ -113,12 +113,6 @@ def test_an_unregistered_checkpoint_is_refused_and_verify_names_it(project):
     assert "is not registered" in done.stderr and "which is not registered" in findings.faults[0]
 
 
-def test_a_frozen_contract_cannot_be_edited(project):
-    with edited(project / "evidence/contracts/v1.json", '"min_leaf": 5', '"min_leaf": 6'):
-        check_contracts(project, [], findings := Findings())
-    assert "changed since it was frozen" in findings.faults[0]
-
-
 def test_a_change_needs_a_new_version_and_enough_items_and_the_old_version_stays(project):
     first = read_contract(project, 1)
     with edited(project / PARAMS, "  version: 1", "  version: 2"):

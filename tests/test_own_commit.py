@@ -11,13 +11,16 @@ import pytest
 from support import ROOT, command, edited, forge, git, require_commit
 from toy import publish_all, run_stages, score_run
 
+from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.pipeline.stage import Stage
 from taebench.provenance.checks.commits import check_commits
 from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import open_run, read_index, write_index
 from taebench.provenance.records.staleness import changes_since
 from taebench.review.recomputing import check_scores
+from taebench.review.rerunning import _commit_to_run
 
 METHOD = Path("method.py")
 
@@ -167,3 +170,19 @@ def test_without_the_commit_a_scorer_that_still_behaves_as_released_convicts_a_f
     forge(run, "results", NO_HEADLINE, "value", 0.123)
     check_scores(tmp_path, findings := Findings())
     assert "preserved is 0.123" in findings.faults[0] and not findings.unchecked
+
+
+def test_a_headline_that_its_table_does_not_have_is_a_fault_whatever_the_scorer(tmp_path):
+    (run,) = published(tmp_path, "final/score.minilm.averaging")
+    run.record.metrics["C2/vocabulary/joined/fraction_of_ceiling"] = 0.9
+    forge(run, "results", "task == 'none'", "value", 0.0)
+    check_scores(tmp_path, findings := Findings())
+    assert "its record's C2/vocabulary/joined/fraction_of_ceiling is 0.9" in findings.faults[0]
+
+
+def test_a_rerun_takes_the_runs_commit_or_an_unchanged_working_tree(root, run):
+    commits, uncommitted = Commits(root, [run]), changed(run, {"git_commit": None})
+    assert _commit_to_run(root, run, commits, ["method.py"]) == run.stamp.git_commit
+    assert _commit_to_run(root, uncommitted, commits, ["src/taebench/base/seeds.py"]) is None
+    with pytest.raises(TaeBenchError, match=r"cannot be rerun: method\.py changed"):
+        _commit_to_run(root, uncommitted, commits, ["method.py"])

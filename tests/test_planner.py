@@ -18,9 +18,10 @@ from taebench.methods.access import Access
 from taebench.methods.api import Method
 from taebench.methods.parts.references import ORACLE
 from taebench.pipeline.parameters import load_params
+from taebench.protocol.cells import main_cells
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import PRIMARY, _attempt
+from taebench.protocol.evaluator import _attempt
 from taebench.substrates import brought_plans, planner
 from taebench.substrates.brought_plans import BroughtPlannerSettings, Original, bring_plans
 
@@ -80,7 +81,7 @@ def test_methods_are_fitted_on_the_encoder_and_tested_on_the_planner(bench, tmp_
     oracle = scored(ORACLE, own, "I2")
     assert one(oracle, factor="order", split="vocabulary").value == 1
     assert one(oracle, factor="order", split="vocabulary", metric="proposed_energy").value == pytest.approx(1)
-    _attempt(Method(name="spy", access=access, editor=fit), own, EVALUATION, tmp_path, None, PRIMARY)
+    _attempt(Method(name="spy", access=access, editor=fit), own, EVALUATION, tmp_path, None, main_cells(True))
     known = {vector.tobytes() for vector in bench.encodings.vectors}
     assert all(vector.tobytes() in known for vector in seen["fitting"])
     assert not any(vector.tobytes() in known for vector in seen["test"])

@@ -249,3 +249,25 @@ def test_what_a_kill_leaves_behind_is_mended(root, capsys):
     assert len(capsys.readouterr().out.splitlines()) == 2
     repair_locks(root)
     assert not capsys.readouterr().out
+
+
+def test_a_run_key_that_is_not_its_recipes_hash_is_refused(root):
+    path = Path("work/toy/score/records/score/record.json")
+    write_text(path, path.read_text().replace('"resamples": 200', '"resamples": 201'))
+    with pytest.raises(TaeBenchError, match="its run_key is not the hash of its recipe"):
+        publish_all()
+
+
+def test_a_final_run_is_never_pruned_and_keeps_its_contract(root):
+    for number, value in ((1, 0.6), (2, 0.7)):
+        write_text(
+            root / "params.yaml", f"bootstrap: {{seed: 0, resamples: 200}}\ncontract: {{version: {number}}}\n"
+        )
+        run_stages(value)
+        publish_all()
+        commit()
+    publish_all()
+    assert query("SELECT contract, value, is_current FROM all_results ORDER BY 1").rows == [
+        (1, 0.6, False),
+        (2, 0.7, True),
+    ]
