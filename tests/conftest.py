@@ -11,6 +11,8 @@ from taebench.substrates.parts.training import Recipe
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
 from taebench.substrates.sonar.settings import Search
 
+_LONGEST = ("smoke", "study", "released study", "test_planted_faults", "test_committed_evidence")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -77,9 +79,4 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(
-        key=lambda item: (
-            item.get_closest_marker("xdist_group").args[0]
-            not in ("smoke", "study", "test_committed_evidence")
-        )
-    )
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in _LONGEST)

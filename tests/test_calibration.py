@@ -14,6 +14,7 @@ from taebench.studies.parts.additivity import structured_residual, tense_items
 from taebench.substrates.authored import AuthoredCode
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("explain", "outcome"), [(equivalent_basis, "passes"), (corrupted_explanation, "fails")]
 )

@@ -155,6 +155,7 @@ def test_score_reports_in_both_formats(tmp_path):
     assert "Left out: 1, not labelled" in run("certifier", "score", path)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("name", "phenomena", "slots", "answered", "right"),
     [

@@ -51,6 +51,7 @@ def plant(register, rows):
     register.execute("DELETE FROM planted; INSERT INTO planted BY NAME FROM incoming")
 
 
+@pytest.mark.integration
 def test_every_rule_can_be_met_and_can_fail_on_possible_values(register):
     for study, claim in COMMITTED:
         for wrong in (None, *range(len(claim.rule))) if claim.rule else ():
@@ -153,6 +154,7 @@ def select(selector):
     write_text(Path("evidence/claims/T1.yaml"), f"{CLAIMS}    archive: {selector}\n")
 
 
+@pytest.mark.integration
 def test_an_archive_matches_then_differs_and_a_later_change_fails_verify(root, tmp_path):
     select("{file: old/data.json, pointer: /rates/0}")
     write_json(path := tmp_path / "old/data.json", {"rates": [0.8512]})

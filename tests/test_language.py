@@ -164,6 +164,7 @@ def test_balanced_pairs_have_the_same_words(default_cohorts):
         assert sorted(split_words(item.source_text)) == sorted(split_words(item.target_text))
 
 
+@pytest.mark.integration
 def test_no_test_proposition_is_trained_fitted_or_tuned_on(params, default_cohorts):
     corpus = build_corpus(params.corpus)
     trained = said_in(corpus.text, corpus.canonical)

@@ -10,6 +10,8 @@ from taebench.methods import baselines, composition, dictionaries, effects, prob
 from taebench.methods.parts.regression import fit_ridge
 from taebench.pipeline.parameters import load_params
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.fixture(scope="module")
 def methods():

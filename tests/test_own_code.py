@@ -60,6 +60,7 @@ def test_check_method_says_what_does_not_conform(method, cause):
         check_method(method)
 
 
+@pytest.mark.integration
 def test_a_method_that_hangs_or_ends_its_process_costs_the_others_nothing(bench, tmp_path):
     methods = [
         editing(lambda request: time.sleep(1000), "sleeps"),

@@ -117,6 +117,7 @@ def test_verify_names_a_deleted_record_and_a_broken_lineage(root):
     assert "record.json: missing" in verify(root).faults[0]
 
 
+@pytest.mark.integration
 def test_a_stale_run_is_a_warning_unless_strict(root):
     write_text(root / "params.yaml", "bootstrap: {seed: 1, resamples: 200}\n")
     shown = command("taebench", "verify", cwd=root).stdout
@@ -186,6 +187,7 @@ def test_the_register_follows_the_claims_and_the_records(root):
     assert run_ids()["cohorts"] == first["cohorts"] and run_ids()["score"] != first["score"]
 
 
+@pytest.mark.integration
 def test_mlflow_mirrors_a_run_also_after_a_deletion_and_a_move(root, tmp_path):
     def check(folder):
         ((run_id, run_key, sha256),) = query("SELECT mlflow_run_id, run_key, sha256 FROM claim_evidence").rows
@@ -218,6 +220,7 @@ def test_mlflow_mirrors_a_run_also_after_a_deletion_and_a_move(root, tmp_path):
     assert check(moved)[1].info.run_id == run.info.run_id
 
 
+@pytest.mark.integration
 def test_sql_cannot_write_and_its_output_stays_data(root):
     for statement in (
         "DELETE FROM stored.runs",

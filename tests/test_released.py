@@ -8,7 +8,7 @@ from importlib.metadata import distribution
 
 import pytest
 import surface
-from support import ROOT
+from support import EVALUATION, ROOT, evaluated
 
 from taebench import api
 
@@ -92,3 +92,30 @@ def test_a_stage_script_starts_its_stage(script, monkeypatch, tmp_path):
     # Only the stage's own function can miss its first argument.
     with pytest.raises(TypeError, match=r"run\(\) missing .*'profile'"):
         runpy.run_path(ROOT / f"stages/{script}.py", run_name="__main__")
+
+
+def test_the_released_tables_keep_their_shapes_and_an_old_path_is_the_same_module():
+    from taebench.pipeline.catalogue import STUDIES
+
+    from taebench.language.propositions import FACTORS
+    from taebench.methods.access import TASKS
+    from taebench.methods.built_in import FAMILIES
+
+    assert FACTORS[:5] == ("order", "polarity", "tense", "number", "content")
+    assert TASKS[:7] == ("R1", "R2", "C1", "C2", "I1", "I2", "A1")
+    assert "penalties" in FAMILIES["ridge"].Settings.model_fields
+    assert STUDIES["S03"] == ("bag_of_words", "natural")
+    assert import_module("taebench.errors") is import_module("taebench.base.errors")
+    assert not hasattr(import_module("taebench.provenance.records"), "unheard_of")
+
+
+def test_the_released_way_to_evaluate_keeps_its_scopes(bench, tmp_path):
+    from taebench.methods.nulls import nulls
+
+    from taebench.protocol.evaluator import Scope, evaluate, try_methods
+
+    (primary,) = evaluate(nulls(1)[:1], bench, EVALUATION, tmp_path, primary_only=True)
+    (doubled,) = try_methods(nulls(1)[:1], bench, EVALUATION, tmp_path, Scope(("vocabulary",), (2.0,)))
+    today = evaluated(nulls(1)[0], bench).rows["I2"].query("split == 'vocabulary'")
+    assert set(primary.rows["I2"].dose) == {1} and set(doubled.rows["I2"].dose) == {2}
+    assert set(primary.rows["I2"].item_id) == set(today.item_id)

@@ -23,6 +23,8 @@ from taebench.report.evidence_page import evidence_page
 from taebench.review.crates import PROFILES
 from taebench.review.rerunning import compare
 
+pytestmark = pytest.mark.integration
+
 STATEMENT = "=It's <b>high</b>; [red]100%"
 
 
@@ -130,7 +132,6 @@ def test_a_crate_holds_the_workflow_and_each_run_with_true_hashes(root):
         export(Kind.CRATE, Path("crate"))
 
 
-@pytest.mark.integration
 def test_text_stays_text_in_the_page(root):
     with connect(root) as register:
         write_text(root / "page.html", evidence_page(register))

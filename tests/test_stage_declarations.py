@@ -10,7 +10,7 @@ from support import ROOT
 from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
-from taebench.methods.built_in import FAMILIES
+from taebench.methods.table import FAMILIES
 from taebench.moved import MOVED, file_of
 from taebench.pipeline.definition import PROFILES, pipeline_text
 from taebench.pipeline.stages.list_code import KEEP_THE_BOOKS, modules_by_list
@@ -26,7 +26,7 @@ TABLES = {
     "taebench.language.factors": FACTORS,
     "taebench.protocol.tasks": TASKS,
     "taebench.methods.access": TASKS,
-    "taebench.methods.built_in": FAMILIES,
+    "taebench.methods.table": FAMILIES,
     "taebench.studies.table": STUDIES,
     "taebench.substrates.loading": KINDS,
 }

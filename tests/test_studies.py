@@ -32,6 +32,8 @@ from taebench.studies.parts.measuring import Sample
 from taebench.studies.parts.order_operator import order_operator
 from taebench.substrates.parts.codebook import to_fillers
 
+pytestmark = pytest.mark.integration
+
 METHODS = load_params(ROOT / "params.yaml").methods
 RIDGE, COMPOSITION = METHODS.ridge, METHODS.composition
 PROBES = METHODS.probes.model_copy(update={"steps": 150})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +14,7 @@ from taebench.language.factors import FACTORS
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.methods.built_in import FAMILIES
+from taebench.methods.table import FAMILIES
 from taebench.pipeline import running
 from taebench.pipeline.definition import PROFILES, sections_of
 from taebench.pipeline.evaluation.answering import Opened, answer
@@ -32,6 +33,7 @@ from taebench.substrates.loading import KINDS
 FactorName = Literal["order", "polarity", "tense", "number", "content"]
 TaskName = Literal["R1", "R2", "C1", "C2", "I1", "I2", "A1"]
 FACTOR_NAMES, TASK_NAMES, FAMILY_NAMES = tuple(FACTORS), tuple(TASKS), tuple(FAMILIES)
+FAMILY_MODULES = {name: import_module(FAMILIES.module_of(name)) for name in FAMILIES}
 TARGET_SLOTS = {name: factor.slots for name, factor in FACTORS.items()}
 PART_OF_TASK = {name: task.part for name, task in TASKS.items()}
 HEADLINE_METRIC = {name: task.headline for name, task in TASKS.items()}

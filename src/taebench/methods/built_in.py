@@ -1,28 +1,27 @@
-"""The method families. To add one, add a file in this folder that assigns `FAMILY`."""
+"""The built-in methods, as a profile's parameters set them up."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from taebench.base.discovery import Table
 from taebench.base.yaml_files import load_yaml, lookup, read_yaml
+from taebench.methods import table
 from taebench.methods.api import Method
-from taebench.methods.family import Family
-
-FAMILIES: Table[Family] = Table("taebench.methods", "FAMILY")
 
 
 def families_in(parameters: Any) -> list[str]:
     """Return the method families that have a section in the content of a params.yaml."""
-    return [name for name in FAMILIES if lookup(parameters, f"methods.{name}") is not None]
+    return [name for name in table.FAMILIES if lookup(parameters, f"methods.{name}") is not None]
 
 
-def built_in(settings: Callable[[str, Any], Any], families: Iterable[str] = FAMILIES) -> dict[str, Method]:
+def built_in(
+    settings: Callable[[str, Any], Any], families: Iterable[str] = table.FAMILIES
+) -> dict[str, Method]:
     """Return the methods of `families`, by name. `settings` reads a section, given its key and model."""
     return {
         method.name: method
         for name in families
-        for method in FAMILIES[name].methods(settings(f"methods.{name}", FAMILIES[name].settings))
+        for method in table.FAMILIES[name].methods(settings(f"methods.{name}", table.FAMILIES[name].settings))
     }
 
 

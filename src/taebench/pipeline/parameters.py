@@ -11,9 +11,9 @@ from taebench.language.cohorts import CohortSettings
 from taebench.language.corpus import CorpusSettings
 from taebench.language.natural.sentences import NaturalSettings
 from taebench.language.own_cohorts import SentencesSettings
-from taebench.methods.built_in import FAMILIES
 from taebench.methods.family import MethodNames
 from taebench.methods.submissions import NAME, SubmissionSettings
+from taebench.methods.table import FAMILIES
 from taebench.pipeline.plan import sections_in
 from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.evaluator import EvaluationSettings

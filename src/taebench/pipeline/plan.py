@@ -6,7 +6,7 @@ from typing import Any
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.methods.built_in import families_in
 from taebench.pipeline.stage import params_file
-from taebench.studies.table import STUDIES
+from taebench.studies import table
 from taebench.substrates.loading import KINDS
 
 # These folders lie beside the substrates' under work/PROFILE/score/. No substrate's name starts like them.
@@ -52,5 +52,5 @@ class Plan:
 
     def subjects(self, study: str) -> list[str]:
         """Return the substrates that a study runs on."""
-        subjects = STUDIES[study].subjects
+        subjects = table.STUDIES[study].subjects
         return self.autoencoders if subjects == "autoencoders" else self.names(*subject_keys(subjects))

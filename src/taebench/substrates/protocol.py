@@ -59,6 +59,7 @@ class Substrate(Protocol):
         """
 
 
+@runtime_checkable
 class Loaded(Substrate, Protocol):
     """A substrate that was opened from a checkpoint."""
 

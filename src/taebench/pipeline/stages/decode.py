@@ -1,6 +1,7 @@
 """Stage: fit one method family on a substrate, commit its answers, then decode and judge them."""
 
-from taebench.methods.built_in import FAMILIES, built_in
+from taebench.methods.built_in import built_in
+from taebench.methods.table import FAMILIES
 from taebench.pipeline.evaluation.answering import answer
 from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.stage import Stage
