@@ -80,7 +80,9 @@ def change(*values, slow=True):
         change("substrates/parts/network.py", "MAX_TOKENS = 32", "MAX_TOKENS = 40", "decoding settings"),
         change("substrates/parts/decoding.py", ".argmax(-1)", ".argmin(-1)", "greedy search"),
         change("language/prompts.py", "Swap the roles", "Swap them", "prompt for"),
-        change("language/sampling.py", "LEAD_IN_SHARE = 0.1", "LEAD_IN_SHARE = 0.2", "prompt for"),
+        change(
+            "language/sampling.py", "LEAD_IN_SHARE = 0.1", "LEAD_IN_SHARE = 0.2", "hash of the pilot cohort"
+        ),
         change("methods/parts/nulls.py", "if other != factor", "", "draws of the other_factor null"),
         change(
             "protocol/scoring.py", "certified < MIN_CERTIFIED", "certified <= MIN_CERTIFIED", "gate for 30"

@@ -9,11 +9,13 @@ import pytest
 from support import command, commented, edited, forge, git, sql
 
 from taebench.base.fingerprints import SUFFIXES
+from taebench.base.source import source_files
 from taebench.base.yaml_files import read_yaml
 from taebench.provenance.checks.findings import Findings
 from taebench.provenance.records.published import whole_runs
 from taebench.provenance.records.record import Recipe
 from taebench.review.recomputing import check_scores
+from taebench.substrates.loading import KINDS
 
 pytestmark = [pytest.mark.xdist_group("smoke"), pytest.mark.integration]
 
@@ -66,6 +68,7 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
     for summary in project.glob("work/smoke/decode/*/*/data/*/evaluation.json"):
         origin = summary.parents[2].relative_to(project / "work/smoke").as_posix()
         read.setdefault(origin, []).append(Recipe(**json.loads(summary.read_text())["recipe"]))
+    other_kinds = set(source_files(*(KINDS.module_of(name) for name in KINDS if name != "organisms")))
     for stage in read_yaml(project / "dvc.lock")["stages"].values():
         origin = stage["outs"][0]["path"].removeprefix("work/smoke/").rpartition("/")[0]
         if recipes := read.pop(origin, None):
@@ -79,11 +82,11 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
             paths.remove(listed := next(path for path in paths if "/code/data/" in path))
             code = {name: sha256 for r in recipes for name, sha256 in r.code.items()}
-            unused = json.loads((project / listed).read_text()).items() - code.items()
-            assert code.items() <= json.loads((project / listed).read_text()).items()
+            declared_code = json.loads((project / listed).read_text())
+            assert code.items() <= declared_code.items()
             # A recipe leaves out the kinds of substrate that its run did not open.
             assert "src/taebench/substrates/sonar/engine.py" not in code
-            assert all(re.search(r"/substrates/|user_code|originals|language/", name) for name, _ in unused)
+            assert declared_code.keys() - code.keys() <= other_kinds
             inputs = {re.sub(r"/data/.*", "/data", file.path) for r in recipes for file in r.inputs}
             if origin.startswith("study/"):
                 inputs = {re.sub(r"/(train|encode|certify)/.*", r"/\1", path) for path in inputs}
@@ -151,7 +154,7 @@ RIDGE = (
     "backwards = ~forwards if target else forwards",
     "backwards = forwards & False",
 )
-ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S02", "S08", "authored")}
+ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S08", "authored")}
 
 
 def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
