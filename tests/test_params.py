@@ -43,13 +43,19 @@ def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
         ("substrates: [", "substrates: [sonar, ", "sonar is under neither"),
         ("substrates: [", "substrates: [minilm, ", "minilm is used twice"),
         ("substrates: [", "substrates: ['a; rm b', ", "substrates.0: String should match"),
-        ("joined_sentences: 40000", "joined_sentences: 4", "pretrained.minilm.joined_sentences is more than"),
+        (
+            "joined_sentences: 40000",
+            "joined_sentences: 4",
+            "pretrained.minilm.joined_sentences: is more than",
+        ),
     ],
 )
 def test_sections_must_agree(tmp_path, old, new, message):
     (path := tmp_path / "params.yaml").write_text(TEXT.replace(old, new, 1))
-    with pytest.raises(TaeBenchError, match=message):
+    with pytest.raises(TaeBenchError, match=message) as caught:
         load_params(path)
+    line, key = re.search(r"line (\d+): (?:\S+\.)?([a-z_]+)", str(caught.value).replace(".0:", ":")).groups()
+    assert TEXT.splitlines()[int(line) - 1].strip().startswith(f"{key}:")
 
 
 def test_a_file_saved_on_windows_means_the_same(tmp_path):

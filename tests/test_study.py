@@ -145,7 +145,7 @@ def test_own_sentences_and_substrates_as_the_docs_have_them(copy):
         row["status"] for row in sql(copy, "FROM results WHERE substrate = 'bytes' AND method = 'das'")
     } == {"not_applicable"}
     assert "more, on bytes" in (copy / "reports/sentences.md").read_text()
-    assert (copy / "work/study/train/tiny-minilm/data/weights.safetensors").exists()
+    assert (copy / "work/study/train/gpt2-middle/data/weights.safetensors").exists()
 
 
 def test_a_failing_method_is_named_costs_the_others_nothing_and_is_tried_again(study, copy):
@@ -213,11 +213,11 @@ def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(
 def test_a_model_that_cannot_be_had_is_named(copy):
     (_, block) = blocks("docs/own-data.md", "yaml")
     follow(block, copy)
-    with edited(copy / "params.yaml", "all-MiniLM-L6-v2", "not-in-the-cache"):
+    with edited(copy / "params.yaml", "distilgpt2", "not-in-the-cache"):
         done = command(
             "dvc", "repro", "train-decoder", cwd=copy, ok=False, env=os.environ | {"HF_HUB_OFFLINE": "1"}
         )
-    assert "Could not load sentence-transformers/not-in-the-cache" in done.stderr
+    assert "Could not load distilbert/not-in-the-cache" in done.stderr
     assert "Traceback" not in done.stderr
 
 

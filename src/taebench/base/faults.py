@@ -9,6 +9,8 @@ from taebench.base.errors import TaeBenchError
 
 # DuckDB, SQLite and safetensors each raise an error of their own, with the system's words in it.
 _OUT_OF_ROOM = ("No space left on device", "Disk quota exceeded", "File too large", "disk is full")
+# PyTorch raises a RuntimeError, with one of these in it.
+_OUT_OF_MEMORY = ("can't allocate memory", "out of memory")
 
 
 def is_out_of_room(error: BaseException) -> bool:
@@ -19,12 +21,17 @@ def is_out_of_room(error: BaseException) -> bool:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Exit with a message and no traceback if the block raises a `TaeBenchError` or fills the disk."""
+    """Exit with a message and no traceback if the block raises a `TaeBenchError`, or fills disk or memory."""
     try:
         yield
     except TaeBenchError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
+        if isinstance(error, MemoryError) or any(words in str(error) for words in _OUT_OF_MEMORY):
+            sys.exit(
+                f"Error: there is too little memory. {str(error)[:300]}\n"
+                "Nothing that was finished is lost. Use a smaller model, smaller sizes or fewer jobs."
+            )
         if not is_out_of_room(error):
             raise
         sys.exit(

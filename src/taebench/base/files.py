@@ -82,3 +82,10 @@ def digest_of_file(path: Path, algorithm: str = "sha256") -> str:
     """Return the hash of a file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
+
+
+def digest_of_folder(folder: Path) -> str:
+    """Return one SHA-256 of the names and contents of a folder's files, apart from hidden ones."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    visible = (name for name in names if not any(part.startswith(".") for part in name.parts))
+    return sha256_of_json({name.as_posix(): digest_of_file(folder / name) for name in visible})

@@ -1,5 +1,6 @@
 """Read YAML that people edit, with errors that name the file, the line and the cause."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from difflib import get_close_matches
@@ -87,6 +88,8 @@ def load_yaml(path: Path, model: type[Model], section: str = "") -> Model:
     for fault in faults:
         keys = [*filter(None, section.split(".")), *fault["loc"]]
         cause = fault["msg"].removeprefix("Value error, ")
+        if not keys and (named := re.fullmatch(r"([\w.-]+): (.*)", cause)):
+            keys, cause = list(named[1].split(".")), named[2]
         if fault["type"] == "extra_forbidden":
             cause = "unknown key" + "".join(
                 f"; did you mean {key}?" for key in get_close_matches(str(keys[-1]).lower(), missing, 1)

@@ -70,6 +70,7 @@ class Params(_Substrates):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> "Params":
+        # Each message begins with the key that is at fault, so that the error can name its line.
         def listed(sections: Any) -> list[str]:
             return [name for section in sections for name in getattr(self, section)]
 
@@ -85,19 +86,20 @@ class Params(_Substrates):
         if RESERVED_NAME in set(trained) - set(self.sonar):
             raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
         if not self.contract and not (self.authored and self.calibration):
-            raise ValueError("the sections `authored` and `calibration` are needed")
+            raise ValueError("calibration: the sections `authored` and `calibration` are needed")
         for name in self.natural_substrates:
             if name not in listed(able := sections_in("natural")):
                 raise ValueError(f"natural_substrates: {name} is not under `{'` or `'.join(able)}`")
-        for name, planner in (entry for section in planners for entry in getattr(self, section).items()):
-            if planner.space not in set(trained) - set(listed(planners)):
-                raise ValueError(
-                    f"the planner {name}: its space {planner.space} is no autoencoder of this profile"
-                )
+        for section in planners:
+            for name, planner in getattr(self, section).items():
+                if planner.space not in set(trained) - set(listed(planners)):
+                    raise ValueError(
+                        f"{section}.{name}.space: {planner.space} is no autoencoder of this profile"
+                    )
         for name, settings in self.pretrained.items():
             for size in ("sentences", "joined_sentences"):
-                if getattr(settings, size) > getattr(self.corpus, size):
-                    raise ValueError(f"pretrained.{name}.{size} is more than corpus.{size}")
+                if (getattr(settings, size) or 0) > getattr(self.corpus, size):
+                    raise ValueError(f"pretrained.{name}.{size}: is more than corpus.{size}")
         return self
 
 

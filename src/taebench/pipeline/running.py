@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_folder
 from taebench.base.roots import with_own_programs
 from taebench.base.source import PREFIX, source_hash
 from taebench.base.yaml_files import lookup, read_yaml
@@ -48,8 +49,15 @@ def _is_unfinished(root: Path, data: Path) -> bool:
     return False
 
 
+def _model_folder_changed(root: Path, checkpoint: Path) -> bool:
+    """Return whether a checkpoint was made on a model in a folder whose files have changed since."""
+    config = json.loads(path.read_bytes()) if (path := checkpoint / "config.json").exists() else {}
+    source = config.get("encoder") or config.get("language_model") or {}
+    return "folder_sha256" in source and digest_of_folder(root / source["model"]) != source["folder_sha256"]
+
+
 def unfinished_stages(root: Path, folder: Path) -> list[str]:
-    """Return the stages in which a method failed, or whose user's code has changed since they ran.
+    """Return the stages in which a method failed, or whose user's code or model has changed since they ran.
 
     `folder` is the folder under `root` that holds the profile's params.yaml.
     """
@@ -65,7 +73,13 @@ def unfinished_stages(root: Path, folder: Path) -> list[str]:
         for own in (work / "decode" / name).glob("*"):
             stage = {"all": "compare", "replicate": "replicate"}.get(own.name, f"decode-{own.name}")
             folders[f"{stage}@{name}"] = own
-    return [stage for stage, own in folders.items() if _is_unfinished(root, own / "data")]
+    retrained = [
+        f"{stage}@{name}"
+        for section, stage in (("pretrained", "train-decoder"), ("planners", "train-planner"))
+        for name in listed(section)
+        if _model_folder_changed(root, work / "train" / name / "data")
+    ]
+    return retrained + [stage for stage, own in folders.items() if _is_unfinished(root, own / "data")]
 
 
 def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[..., int]) -> int:

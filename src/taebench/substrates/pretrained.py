@@ -1,8 +1,9 @@
-"""Rung L3, as an analogue: a frozen pretrained sentence encoder, and a decoder that we train to copy."""
+"""Rung L3, as an analogue: a frozen pretrained model as the encoder, and a decoder that we train to copy."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
@@ -12,6 +13,7 @@ from taebench.base.settings import Settings
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.hub import require_source
+from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
 from taebench.substrates.parts.network import Architecture, Decoder
 from taebench.substrates.parts.sentence_encoder import SentenceEncoder
 from taebench.substrates.parts.training import Recipe, token_table, train
@@ -25,14 +27,37 @@ _VARIANCE_FLOOR = 0.01
 class PretrainedSettings(Settings):
     """An entry under `pretrained` in params.yaml, which names an encoder and describes its decoder."""
 
-    # This is a sentence-transformers model's name at huggingface.co, or a folder that holds one.
+    # This is a model's name at huggingface.co, or a folder that holds one.
     model: str = Field(min_length=1)
     revision: str = Field("main", min_length=1)
+    # With neither of these, a sentence-transformers model keeps its own. With one, the other is the last
+    # layer, or the mean.
+    layer: int | None = Field(None, ge=0)
+    pooling: PoolingName | None = None
+    # This goes in front of every text, such as "query: " for the e5 models.
+    prompt: str | None = None
     # Only this much of the corpus is encoded, because encoding is a large part of the training time.
-    sentences: int = Field(ge=1)
-    joined_sentences: int = Field(ge=1)
-    architecture: Architecture
-    training: Recipe
+    # By default, all of it is.
+    sentences: int | None = Field(None, ge=1)
+    joined_sentences: int | None = Field(None, ge=1)
+    architecture: Architecture = Architecture(width=128, layers=2, heads=4, feedforward=256)
+    training: Recipe = Recipe(
+        seed=0,
+        steps=2000,
+        sentences_per_step=84,
+        joined_per_step=28,
+        learning_rate=0.01,
+        weight_decay=0.1,
+        noise=0.2,
+    )
+
+
+def _encoder(source: dict[str, Any]) -> SentenceEncoder | LayerEncoder:
+    """Open the encoder that a checkpoint's `encoder`, or an entry in params.yaml, describes."""
+    name, revision, prompt = source["model"], source["revision"], source.get("prompt")
+    if source.keys() & {"layer", "pooling"}:
+        return LayerEncoder(name, revision, source.get("layer"), source.get("pooling", "mean"), prompt or "")
+    return SentenceEncoder(name, revision, prompt)
 
 
 def train_decoder(
@@ -42,7 +67,10 @@ def train_decoder(
     corpus = pd.concat(
         [corpus[~corpus.joined][: settings.sentences], corpus[corpus.joined][: settings.joined_sentences]]
     )
-    encoder = SentenceEncoder(settings.model, settings.revision)
+    chosen = settings.model_dump(
+        include={"model", "revision", "layer", "pooling", "prompt"}, exclude_none=True
+    )
+    encoder = _encoder(chosen)
     vectors = torch.tensor(encoder.encode(corpus.text.tolist()))
     torch.manual_seed(settings.training.seed)
     decoder = Decoder(settings.architecture, vectors.shape[1])
@@ -57,7 +85,7 @@ def train_decoder(
     config = {
         "kind": "pretrained",
         "rung": "L3",
-        "encoder": encoder.source,
+        "encoder": chosen | encoder.source,
         "d_z": vectors.shape[1],
         "architecture": settings.architecture.model_dump(),
         "trained_parameters": sum(weights.numel() for weights in decoder.parameters()),
@@ -75,10 +103,10 @@ class Pretrained(TrainedSubstrate):
         super().__init__(folder, decoder, decoder)
 
     @cached_property
-    def encoder(self) -> SentenceEncoder:
+    def encoder(self) -> SentenceEncoder | LayerEncoder:
         """The sentence encoder, which is loaded on first use because most stages only decode."""
         source = self.config["encoder"]
-        encoder = SentenceEncoder(source["model"], source["revision"])
+        encoder = _encoder(source)
         require_source(encoder.source, source, "decoder")
         return encoder
 

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from taebench.base.errors import TaeBenchError
 from taebench.substrates.parts.batching import best_device, by_length
+from taebench.substrates.parts.hub import loading, source_of
 from taebench.substrates.protocol import Vectors
 
 _TEXTS_AT_ONCE = 2048
@@ -25,29 +25,31 @@ def _hash_of_weights(model: torch.nn.Module) -> str:
 
 
 class SentenceEncoder:
-    """A frozen sentence-transformers model. `source` records its name, revision and weights' hash."""
+    """A frozen sentence-transformers model. `source` records what pins it.
 
-    def __init__(self, name: str, revision: str) -> None:
+    `prompt` goes in front of every text, in place of the model's own default prompt.
+    """
+
+    def __init__(self, name: str, revision: str, prompt: str | None = None) -> None:
         from huggingface_hub import try_to_load_from_cache
         from sentence_transformers import SentenceTransformer
 
         self.device = best_device()
-        try:
+        with loading(name, revision):
             self.model = SentenceTransformer(name, revision=revision, device=str(self.device)).float().eval()
-        except (OSError, ValueError) as error:
-            raise TaeBenchError(
-                f"Could not load {name} at revision {revision}: {error}\n"
-                "Check its name and the network, or name a folder that holds it. Then run the command again."
-            ) from None
+        # A causal model has no padding token. Padding is only counted here, and never encoded.
+        if getattr(tokenizer := self.model.tokenizer, "pad_token", "") is None:
+            tokenizer.pad_token = tokenizer.eos_token
+        self._prompt = self.model.prompts.get(self.model.default_prompt_name) if prompt is None else prompt
         self.d_z: int = self.model.get_embedding_dimension()
         # The hub's cache names a snapshot's folder after its commit.
         for file in () if Path(name).is_dir() else ("config.json", "modules.json"):
             if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
                 revision = Path(cached).parent.name
-        self.source = {"model": name, "revision": revision, "sha256": _hash_of_weights(self.model)}
+        self.source = source_of(name, revision, _hash_of_weights(self.model))
 
     def _features(self, texts: Sequence[str]) -> dict[str, Any]:
-        return self.model.preprocess(list(texts), self.model.prompts.get(self.model.default_prompt_name))
+        return self.model.preprocess(list(texts), self._prompt)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the model's sentence embeddings, (texts, d_z), each independent of the other texts."""
