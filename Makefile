@@ -29,7 +29,7 @@ lint: install
 install: .venv/installed
 
 .venv/installed: requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("TAE-Bench needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11, 4) or sys.exit("TAE-Bench needs Python 3.11.4 or later. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
@@ -40,4 +40,4 @@ pipeline: install
 	$(BIN)/python -m taebench.pipeline.definition
 
 lock: install
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra sonar --extra ray --extra leace --no-header --no-annotate pyproject.toml --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11.4 --extra dev --extra sonar --extra ray --extra leace --no-header --no-annotate pyproject.toml --output-file requirements.lock

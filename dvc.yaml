@@ -1,13 +1,13 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
   code:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
     outs:
     - work/${profile}/code/data
   check:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
     deps:
     - params.yaml
     - work/${profile}/code/data/check.json
@@ -17,7 +17,7 @@ stages:
   sentences:
     foreach: ${sentences}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
       params:
       - sentences.${key}
       deps:
@@ -28,7 +28,7 @@ stages:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
   cohorts:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
     params:
     - cohorts
     deps:
@@ -38,7 +38,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
   calibrate:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
     params:
     - authored
     - bootstrap
@@ -51,7 +51,7 @@ stages:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
   study-authored:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
     params:
     - authored
     - bootstrap
@@ -62,7 +62,7 @@ stages:
     outs:
     - work/${profile}/study-authored/records
   sensitivity:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sensitivity.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sensitivity.py ${profile}
     params:
     - authored
     - bootstrap
@@ -73,7 +73,7 @@ stages:
     outs:
     - work/${profile}/sensitivity/records
   audit:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/audit.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/audit.py ${profile}
     deps:
     - work/${profile}/check/data
     - evidence/audit/decodes.csv
@@ -81,7 +81,7 @@ stages:
     outs:
     - work/${profile}/audit/records
   corpus:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
     params:
     - corpus
     deps:
@@ -93,7 +93,7 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - organisms.${key}
       deps:
@@ -105,7 +105,7 @@ stages:
   train-decoder:
     foreach: ${pretrained}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - pretrained.${key}
       deps:
@@ -117,7 +117,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - plugins.${key}
       deps:
@@ -130,7 +130,7 @@ stages:
   encode:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -141,7 +141,7 @@ stages:
   certify:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -153,7 +153,7 @@ stages:
   decode-baselines:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
     params:
     - evaluation
     - methods.baselines
@@ -168,7 +168,7 @@ stages:
   decode-probes:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
     params:
     - evaluation
     - methods.probes
@@ -183,7 +183,7 @@ stages:
   decode-ridge:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
     params:
     - evaluation
     - methods.ridge
@@ -198,7 +198,7 @@ stages:
   decode-das:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
     params:
     - evaluation
     - methods.das
@@ -213,7 +213,7 @@ stages:
   decode-dictionaries:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
     params:
     - evaluation
     - methods.dictionaries
@@ -228,7 +228,7 @@ stages:
   decode-composition:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
     params:
     - evaluation
     - methods.composition
@@ -243,7 +243,7 @@ stages:
   decode-effects:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
     params:
     - evaluation
     - methods.effects
@@ -258,7 +258,7 @@ stages:
   score:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
     params:
     - bootstrap
     deps:
@@ -276,7 +276,7 @@ stages:
   submit:
     foreach: ${submissions}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
       params:
       - bootstrap
       - evaluation
@@ -297,7 +297,7 @@ stages:
   edit-sentences:
     foreach: ${sentences}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
       params:
       - bootstrap
       - evaluation
@@ -318,7 +318,7 @@ stages:
       - work/${profile}/score/_sentences/${key}/data
       - work/${profile}/score/_sentences/${key}/records
   study-B1:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
     - bootstrap
     - methods.probes
@@ -333,7 +333,7 @@ stages:
     outs:
     - work/${profile}/study/B1/records
   study-B2:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
     params:
     - bootstrap
     - organisms
@@ -345,7 +345,7 @@ stages:
     outs:
     - work/${profile}/study/B2/records
   study-B3:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
     params:
     - bootstrap
     - methods.ridge
@@ -359,7 +359,7 @@ stages:
     outs:
     - work/${profile}/study/B3/records
   study-Q1:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
     params:
     - bootstrap
     - methods.ridge
@@ -373,7 +373,7 @@ stages:
     outs:
     - work/${profile}/study/Q1/records
   study-Q2:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
     params:
     - bootstrap
     - substrates
@@ -386,7 +386,7 @@ stages:
     outs:
     - work/${profile}/study/Q2/records
   study-S01:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
     params:
     - bootstrap
     - methods.composition
@@ -400,7 +400,7 @@ stages:
     outs:
     - work/${profile}/study/S01/records
   study-S02:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
     params:
     - bootstrap
     - methods.probes
@@ -414,7 +414,7 @@ stages:
     outs:
     - work/${profile}/study/S02/records
   study-S05:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
     params:
     - bootstrap
     - methods.composition
@@ -428,7 +428,7 @@ stages:
     outs:
     - work/${profile}/study/S05/records
   study-S06:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
     params:
     - bootstrap
     - methods.dictionaries
@@ -442,7 +442,7 @@ stages:
     outs:
     - work/${profile}/study/S06/records
   study-S08:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
     params:
     - bootstrap
     - methods.ridge
@@ -456,7 +456,7 @@ stages:
     outs:
     - work/${profile}/study/S08/records
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored sensitivity audit corpus study
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored sensitivity audit corpus study
     params:
     - organisms
     - plugins
@@ -483,7 +483,7 @@ stages:
         cache: false
         persist: true
   register:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -491,7 +491,7 @@ stages:
     outs:
     - work/${profile}/register/data
   report:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

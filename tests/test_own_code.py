@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 from support import EVALUATION, write_sae
 
 from taebench.api import (
@@ -178,3 +179,16 @@ def test_a_plugin_is_pinned_by_its_identity(tmp_path, monkeypatch):
     write_text(tmp_path / "weights", "second")
     with pytest.raises(TaeBenchError, match="its identity is not the one that was recorded"):
         load_substrate(folder)
+
+
+def test_a_dictionary_that_would_give_other_features_than_saelens_is_refused_with_the_cause(tmp_path):
+    write_sae(tmp_path, "SAELens", 16, architecture="batchtopk")
+    with pytest.raises(TaeBenchError, match="save_inference_model"):
+        load_dictionary(tmp_path, 4)
+    write_sae(tmp_path, "SAELens", 16)
+    weights = load_file(path := tmp_path / "sae_weights.safetensors")
+    save_file(weights | {"scaling_factor": np.ones(96, np.float32)}, path)
+    assert load_dictionary(tmp_path, 4)[1]["features"] == 96
+    save_file(weights | {"scaling_factor": np.full(96, 2, np.float32)}, path)
+    with pytest.raises(TaeBenchError, match="fold `scaling_factor`"):
+        load_dictionary(tmp_path, 4)

@@ -180,6 +180,11 @@ def test_gradients_favour_the_decoded_text(sonar):
     assert torch.autograd.grad(own.sum(), z)[0].abs().sum() > 0
 
 
+def test_a_path_may_have_a_space_an_accent_and_a_percent_sign(miniature, sonar, texts, tmp_path):
+    moved = load_substrate(shutil.copytree(miniature, tmp_path / "mon étude 100%25"))
+    assert moved.decode(moved.encode(texts[:3])) == sonar.decode(sonar.encode(texts[:3]))
+
+
 def test_a_changed_file_is_refused(miniature, tmp_path):
     flip_a_byte(shutil.copytree(miniature, tmp_path / "copy") / "decoder.safetensors")
     with pytest.raises(TaeBenchError, match="decoder's file has changed"):

@@ -1,5 +1,7 @@
 """Each stage's list of code, against an import graph that another tool builds."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import grimp
@@ -7,12 +9,13 @@ import networkx as nx
 import pytest
 from support import ROOT
 
+from taebench.base.files import write_text
 from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
 from taebench.methods.table import FAMILIES
 from taebench.moved import MOVED, file_of
-from taebench.pipeline.definition import PROFILES, pipeline_text
+from taebench.pipeline.definition import PROFILES, STUDY, pipeline, pipeline_text
 from taebench.pipeline.stages.list_code import KEEP_THE_BOOKS, modules_by_list
 from taebench.protocol.tasks import TASKS
 from taebench.studies.table import STUDIES
@@ -104,3 +107,17 @@ def test_no_module_imports_itself_by_any_route_or_uses_an_old_path(imports):
     assert len(gone) > 100 and not [
         (path, old) for path, text in texts.items() for old in gone if old in text
     ]
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash", "tcsh"])
+def test_a_stages_command_starts_in_any_shell(shell, tmp_path):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell} on PATH")
+    for profile, program in (("default", ".venv/bin/python"), (STUDY, ".taebench/taebench-stage")):
+        write_text(tmp_path / program, '#!/bin/sh\necho "$MALLOC_MMAP_THRESHOLD_ $2"\n')
+        (tmp_path / program).chmod(0o755)
+        line = pipeline(profile)["stages"]["check"]["cmd"].replace("${profile}", "own")
+        shown = subprocess.check_output(
+            [shutil.which(shell), "-c", line], cwd=tmp_path, env={"PATH": "/usr/bin:/bin"}
+        )
+        assert shown == b"33554432 own\n"

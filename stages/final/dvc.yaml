@@ -1,14 +1,14 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
   code:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
     outs:
     - work/${profile}/code/data
     wdir: ../..
   check:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
     deps:
     - stages/final/params.yaml
     - work/${profile}/code/data/check.json
@@ -19,7 +19,7 @@ stages:
   locate-sonar:
     foreach: ${sonar}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - sonar.${key}
@@ -32,7 +32,7 @@ stages:
       always_changed: true
       wdir: ../..
   cohorts:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/final_cohorts.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/final_cohorts.py ${profile}
     params:
     - stages/final/params.yaml:
       - cohorts
@@ -46,7 +46,7 @@ stages:
     - work/${profile}/cohorts/records
     wdir: ../..
   corpus:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
     params:
     - stages/final/params.yaml:
       - corpus
@@ -60,7 +60,7 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - organisms.${key}
@@ -74,7 +74,7 @@ stages:
   train-miniature:
     foreach: ${miniatures}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - miniatures.${key}
@@ -88,7 +88,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - plugins.${key}
@@ -103,7 +103,7 @@ stages:
   borrow:
     foreach: ${borrowed}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - borrowed.${key}
@@ -118,7 +118,7 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - planners.${key}
@@ -133,7 +133,7 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - brought_planners.${key}
@@ -146,7 +146,7 @@ stages:
       - work/${profile}/train/${key}/records
       wdir: ../..
   registered:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/registered.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/registered.py ${profile}
     params:
     - stages/final/params.yaml:
       - contract
@@ -162,7 +162,7 @@ stages:
   compare:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/compare.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/compare.py ${profile} ${item.substrate}
     params:
     - stages/final/params.yaml:
       - bootstrap
@@ -184,7 +184,7 @@ stages:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus
     params:
     - stages/final/params.yaml:
       - borrowed
@@ -210,7 +210,7 @@ stages:
         persist: true
     wdir: ../..
   register:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -219,7 +219,7 @@ stages:
     - work/${profile}/register/data
     wdir: ../..
   report:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

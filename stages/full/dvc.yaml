@@ -1,14 +1,14 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
   code:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
     outs:
     - work/${profile}/code/data
     wdir: ../..
   check:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
     deps:
     - stages/full/params.yaml
     - work/${profile}/code/data/check.json
@@ -19,7 +19,7 @@ stages:
   sentences:
     foreach: ${sentences}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - sentences.${key}
@@ -32,7 +32,7 @@ stages:
       - work/${profile}/sentences/${key}/records
       wdir: ../..
   cohorts:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
     params:
     - stages/full/params.yaml:
       - cohorts
@@ -44,7 +44,7 @@ stages:
     - work/${profile}/cohorts/records
     wdir: ../..
   calibrate:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
     params:
     - stages/full/params.yaml:
       - authored
@@ -59,7 +59,7 @@ stages:
     - work/${profile}/calibrate/records
     wdir: ../..
   study-authored:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
     params:
     - stages/full/params.yaml:
       - authored
@@ -72,7 +72,7 @@ stages:
     - work/${profile}/study-authored/records
     wdir: ../..
   corpus:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
     params:
     - stages/full/params.yaml:
       - corpus
@@ -84,7 +84,7 @@ stages:
     - work/${profile}/corpus/records
     wdir: ../..
   natural-text:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_text.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_text.py ${profile}
     params:
     - stages/full/params.yaml:
       - natural
@@ -96,7 +96,7 @@ stages:
     - work/${profile}/natural-text/records
     wdir: ../..
   natural-items:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_items.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_items.py ${profile}
     deps:
     - work/${profile}/natural-text/data
     - work/${profile}/code/data/natural_items.json
@@ -107,7 +107,7 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - organisms.${key}
@@ -121,7 +121,7 @@ stages:
   train-miniature:
     foreach: ${miniatures}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - miniatures.${key}
@@ -135,7 +135,7 @@ stages:
   train-natural:
     foreach: ${natural_organisms}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - natural_organisms.${key}
@@ -149,7 +149,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - plugins.${key}
@@ -164,7 +164,7 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - planners.${key}
@@ -179,7 +179,7 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - brought_planners.${key}
@@ -194,7 +194,7 @@ stages:
   encode:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -206,7 +206,7 @@ stages:
   certify:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -219,7 +219,7 @@ stages:
   decode-baselines:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -236,7 +236,7 @@ stages:
   decode-probes:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -253,7 +253,7 @@ stages:
   decode-ridge:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -270,7 +270,7 @@ stages:
   decode-das:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -287,7 +287,7 @@ stages:
   decode-dictionaries:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -304,7 +304,7 @@ stages:
   decode-composition:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -321,7 +321,7 @@ stages:
   decode-effects:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
     params:
     - stages/full/params.yaml:
       - evaluation
@@ -338,7 +338,7 @@ stages:
   score:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -358,7 +358,7 @@ stages:
   replicate:
     matrix:
       substrate: ${replicates.substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/replicate.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/replicate.py ${profile} ${item.substrate}
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -381,7 +381,7 @@ stages:
   submit:
     foreach: ${submissions}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - bootstrap
@@ -404,7 +404,7 @@ stages:
   edit-sentences:
     foreach: ${sentences}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - bootstrap
@@ -427,7 +427,7 @@ stages:
       - work/${profile}/score/_sentences/${key}/records
       wdir: ../..
   study-B1:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -444,7 +444,7 @@ stages:
     - work/${profile}/study/B1/records
     wdir: ../..
   study-B2:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -459,7 +459,7 @@ stages:
     - work/${profile}/study/B2/records
     wdir: ../..
   study-B3:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -475,7 +475,7 @@ stages:
     - work/${profile}/study/B3/records
     wdir: ../..
   study-B5:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B5
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B5
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -492,7 +492,7 @@ stages:
     - work/${profile}/study/B5/records
     wdir: ../..
   study-Q1:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -508,7 +508,7 @@ stages:
     - work/${profile}/study/Q1/records
     wdir: ../..
   study-Q2:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -523,7 +523,7 @@ stages:
     - work/${profile}/study/Q2/records
     wdir: ../..
   study-S01:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -539,7 +539,7 @@ stages:
     - work/${profile}/study/S01/records
     wdir: ../..
   study-S02:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -555,7 +555,7 @@ stages:
     - work/${profile}/study/S02/records
     wdir: ../..
   study-S03:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -568,7 +568,7 @@ stages:
     - work/${profile}/study/S03/records
     wdir: ../..
   study-S04:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -582,7 +582,7 @@ stages:
     - work/${profile}/study/S04/records
     wdir: ../..
   study-S05:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -598,7 +598,7 @@ stages:
     - work/${profile}/study/S05/records
     wdir: ../..
   study-S06:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -614,7 +614,7 @@ stages:
     - work/${profile}/study/S06/records
     wdir: ../..
   study-S07:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -627,7 +627,7 @@ stages:
     - work/${profile}/study/S07/records
     wdir: ../..
   study-S08:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -643,7 +643,7 @@ stages:
     - work/${profile}/study/S08/records
     wdir: ../..
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
     params:
     - stages/full/params.yaml:
       - brought_planners
@@ -677,7 +677,7 @@ stages:
         persist: true
     wdir: ../..
   register:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -686,7 +686,7 @@ stages:
     - work/${profile}/register/data
     wdir: ../..
   report:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

@@ -1,14 +1,14 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
   code:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
     outs:
     - work/${profile}/code/data
     wdir: ../..
   check:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
     deps:
     - stages/sonar/params.yaml
     - work/${profile}/code/data/check.json
@@ -19,7 +19,7 @@ stages:
   locate-sonar:
     foreach: ${sonar}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - sonar.${key}
@@ -34,7 +34,7 @@ stages:
   sentences:
     foreach: ${sentences}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - sentences.${key}
@@ -47,7 +47,7 @@ stages:
       - work/${profile}/sentences/${key}/records
       wdir: ../..
   cohorts:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
     params:
     - stages/sonar/params.yaml:
       - cohorts
@@ -59,7 +59,7 @@ stages:
     - work/${profile}/cohorts/records
     wdir: ../..
   calibrate:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
     params:
     - stages/sonar/params.yaml:
       - authored
@@ -74,7 +74,7 @@ stages:
     - work/${profile}/calibrate/records
     wdir: ../..
   study-authored:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
     params:
     - stages/sonar/params.yaml:
       - authored
@@ -87,7 +87,7 @@ stages:
     - work/${profile}/study-authored/records
     wdir: ../..
   corpus:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
     params:
     - stages/sonar/params.yaml:
       - corpus
@@ -99,7 +99,7 @@ stages:
     - work/${profile}/corpus/records
     wdir: ../..
   natural-text:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_text.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_text.py ${profile}
     params:
     - stages/sonar/params.yaml:
       - natural
@@ -111,7 +111,7 @@ stages:
     - work/${profile}/natural-text/records
     wdir: ../..
   natural-items:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_items.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_items.py ${profile}
     deps:
     - work/${profile}/natural-text/data
     - work/${profile}/code/data/natural_items.json
@@ -122,7 +122,7 @@ stages:
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - plugins.${key}
@@ -137,7 +137,7 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - planners.${key}
@@ -152,7 +152,7 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - brought_planners.${key}
@@ -167,7 +167,7 @@ stages:
   encode:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -179,7 +179,7 @@ stages:
   certify:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -192,7 +192,7 @@ stages:
   decode-baselines:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -209,7 +209,7 @@ stages:
   decode-probes:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -226,7 +226,7 @@ stages:
   decode-ridge:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -243,7 +243,7 @@ stages:
   decode-das:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -260,7 +260,7 @@ stages:
   decode-dictionaries:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -277,7 +277,7 @@ stages:
   decode-composition:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -294,7 +294,7 @@ stages:
   decode-effects:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
     params:
     - stages/sonar/params.yaml:
       - evaluation
@@ -311,7 +311,7 @@ stages:
   score:
     matrix:
       substrate: ${substrates}
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -331,7 +331,7 @@ stages:
   submit:
     foreach: ${submissions}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - bootstrap
@@ -354,7 +354,7 @@ stages:
   edit-sentences:
     foreach: ${sentences}
     do:
-      cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
         - bootstrap
@@ -377,7 +377,7 @@ stages:
       - work/${profile}/score/_sentences/${key}/records
       wdir: ../..
   study-B1:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -394,7 +394,7 @@ stages:
     - work/${profile}/study/B1/records
     wdir: ../..
   study-B2:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -408,7 +408,7 @@ stages:
     - work/${profile}/study/B2/records
     wdir: ../..
   study-B3:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -424,7 +424,7 @@ stages:
     - work/${profile}/study/B3/records
     wdir: ../..
   study-B5:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B5
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B5
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -441,7 +441,7 @@ stages:
     - work/${profile}/study/B5/records
     wdir: ../..
   study-Q1:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -457,7 +457,7 @@ stages:
     - work/${profile}/study/Q1/records
     wdir: ../..
   study-Q2:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -472,7 +472,7 @@ stages:
     - work/${profile}/study/Q2/records
     wdir: ../..
   study-S01:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -488,7 +488,7 @@ stages:
     - work/${profile}/study/S01/records
     wdir: ../..
   study-S02:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -504,7 +504,7 @@ stages:
     - work/${profile}/study/S02/records
     wdir: ../..
   study-S03:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -517,7 +517,7 @@ stages:
     - work/${profile}/study/S03/records
     wdir: ../..
   study-S04:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -531,7 +531,7 @@ stages:
     - work/${profile}/study/S04/records
     wdir: ../..
   study-S05:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -547,7 +547,7 @@ stages:
     - work/${profile}/study/S05/records
     wdir: ../..
   study-S06:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -563,7 +563,7 @@ stages:
     - work/${profile}/study/S06/records
     wdir: ../..
   study-S07:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -576,7 +576,7 @@ stages:
     - work/${profile}/study/S07/records
     wdir: ../..
   study-S08:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
     params:
     - stages/sonar/params.yaml:
       - bootstrap
@@ -592,7 +592,7 @@ stages:
     - work/${profile}/study/S08/records
     wdir: ../..
   publish:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
     params:
     - stages/sonar/params.yaml:
       - brought_planners
@@ -623,7 +623,7 @@ stages:
         persist: true
     wdir: ../..
   register:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -632,7 +632,7 @@ stages:
     - work/${profile}/register/data
     wdir: ../..
   report:
-    cmd: MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

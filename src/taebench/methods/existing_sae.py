@@ -83,6 +83,14 @@ def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Te
     # Before version 6, TopK was an activation function of the standard architecture.
     older = config.get("activation_fn_str", config.get("activation_fn")) == "topk"
     architecture = "topk" if older else config.get("architecture", "standard")
+    if architecture.endswith("batchtopk"):
+        raise ValueError(
+            "a BatchTopK dictionary's features depend on the batch. "
+            "Save it with `save_inference_model`, which writes it as a JumpReLU one"
+        )
+    for name in ("scaling_factor", "finetuning_scaling_factor"):
+        if name in weights and not torch.allclose(weights[name], torch.ones(())):
+            raise ValueError(f"fold `{name}` into W_dec first")
     if architecture not in ("standard", "topk", "jumprelu"):
         raise ValueError(f"the architecture {architecture} is not read; standard, topk and jumprelu are")
     if config.get("normalize_activations") not in (None, False, "none"):

@@ -29,11 +29,12 @@ from taebench.substrates.loading import KINDS
 HEADER = "# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.\n"
 STUDY = "study"
 _STUDY_HEADER = "# Written by `taebench init`. Substrates, methods and sentences go in params.yaml.\n"
-_ENVIRONMENT = " ".join(f"{name}={value}" for name, value in KEEP_MEMORY.items())
+# Through `env`, because DVC runs a command in the user's shell, and tcsh has no `NAME=value command`.
+_ENVIRONMENT = "env " + " ".join(f"{name}={value}" for name, value in KEEP_MEMORY.items())
 # This command uses the checkout's source and environment, whether or not the environment is activated.
 PYTHON = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH" python'
 # This command uses the active environment's TAE-Bench, or else the one that made the project.
-_INSTALLED = f'{_ENVIRONMENT} PATH="$PATH:{LINKS}" taebench-stage'
+_INSTALLED = f'{_ENVIRONMENT} PATH="$PATH"":{LINKS}" taebench-stage'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
 PROFILES = ("default", "full", "sonar", "final")
 _CHECKOUT = PACKAGE.parents[1]

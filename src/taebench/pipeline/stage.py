@@ -73,7 +73,8 @@ def _kinds_among(inputs: Iterable[FileHash]) -> Iterator[str]:
 
 def _gpu() -> str | None:
     torch = sys.modules.get("torch")
-    return torch.cuda.get_device_name() if torch and torch.cuda.is_available() else None
+    # Asking for the name would start CUDA, after which no worker can be forked.
+    return torch.cuda.get_device_name() if torch and torch.cuda.is_initialized() else None
 
 
 class Stage:

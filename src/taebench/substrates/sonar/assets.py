@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -73,6 +74,15 @@ def _cards_in(folder: Path) -> dict[str, dict[str, Any]]:
         raise TaeBenchError(f"{path}: needs two asset cards, {' and '.join(CARD_NAMES.values())}.") from None
 
 
+def _with_plain_paths(card: Any) -> Any:
+    """Return the card with plain paths. fairseq2 percent-encodes a path, and never decodes it."""
+    from fairseq2.assets import AssetCard
+
+    fields = {key: card.field(key) for key in ("checkpoint", "tokenizer")}
+    paths = {key: unquote(str(own.as_uri())) for key, own in fields.items() if "://" not in own.as_(str)}
+    return AssetCard(card.name, paths, card)
+
+
 def cards_of(folder: Path | None) -> dict[str, Any]:
     """Return the encoder's and the decoder's asset card, pointing to the files in `folder`.
 
@@ -84,10 +94,12 @@ def cards_of(folder: Path | None) -> dict[str, Any]:
 
     card = get_asset_store().retrieve_card
     if folder is None:
-        return {part: card(name) for part, name in CARD_NAMES.items()}
+        return {part: _with_plain_paths(card(name)) for part, name in CARD_NAMES.items()}
     # "NAME@" is the card as sonar-space ships it, whatever the user's own cards say.
     return {
-        part: AssetCard(name, own[part] | {"__base_path__": folder.resolve()}, card(f"{name}@"))
+        part: _with_plain_paths(
+            AssetCard(name, own[part] | {"__base_path__": folder.resolve()}, card(f"{name}@"))
+        )
         for part, name in CARD_NAMES.items()
     }
 
