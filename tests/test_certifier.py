@@ -106,7 +106,7 @@ def test_a_result_does_not_depend_on_its_batch():
         Proposition,
         *map(st.sampled_from, (NOUNS, VERBS, NOUNS, *GRAMMATICAL_VALUES.values())),
     ),
-    st.builds(Wording, st.sampled_from(CONSTRUCTIONS), st.sampled_from(("", *LEAD_INS))),
+    st.sampled_from([Wording(own, lead_in) for own in CONSTRUCTIONS for lead_in in ("", *LEAD_INS)]),
 )
 def test_agrees_with_the_exact_grammar(proposition, wording):
     ((parse,),) = parse_with_spacy([render(proposition, wording)])

@@ -8,7 +8,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.language.cohorts import BALANCED, SPLITS, CohortSettings, build_cohorts, sources, targets
 from taebench.language.corpus import build_corpus
 from taebench.language.factor import Factor
-from taebench.language.factors import FACTORS
+from taebench.language.factors import FACTORS, factors_in
 from taebench.language.grammar import (
     NOUN_FORMS,
     VERB_FORMS,
@@ -18,7 +18,7 @@ from taebench.language.grammar import (
     render_clauses,
     split_words,
 )
-from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, LEAD_INS, NOUNS, VERBS
+from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, LEAD_INS, NOUNS, NOUNS_IN, VERBS
 from taebench.language.propositions import (
     CONSTRUCTIONS,
     GRAMMATICAL_VALUES,
@@ -28,7 +28,7 @@ from taebench.language.propositions import (
 )
 from taebench.language.roles import families, nouns_of, role_of
 from taebench.pipeline.parameters import load_params
-from taebench.substrates.parts.morphemes import UNKNOWN, detokenize, tokenize
+from taebench.substrates.parts.morphemes import TOKENS_IN, UNKNOWN, detokenize, tokenize
 
 SMALL = CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=30, test_joined=30)
 CHANGED_SLOTS = {"order": ("agent", "patient"), BALANCED: ("agent", "patient"), "content": ("patient",)}
@@ -36,7 +36,7 @@ CHANGED_SLOTS = {"order": ("agent", "patient"), BALANCED: ("agent", "patient"), 
 propositions = st.builds(
     Proposition, *map(st.sampled_from, (NOUNS, VERBS, NOUNS, *GRAMMATICAL_VALUES.values()))
 )
-wordings = st.builds(Wording, st.sampled_from(CONSTRUCTIONS), st.sampled_from(("", *LEAD_INS)))
+wordings = st.sampled_from([Wording(own, lead_in) for own in CONSTRUCTIONS for lead_in in ("", *LEAD_INS)])
 sentences = st.lists(st.builds(Clause, propositions, wordings), min_size=1, max_size=2)
 
 
@@ -102,9 +102,11 @@ def test_the_grammar_refuses_what_it_would_not_write(text):
 
 
 def test_no_word_form_has_two_meanings():
-    assert len(NOUN_FORMS) == 2 * len(NOUNS)
+    assert len(NOUN_FORMS) == 2 * len(NOUNS_IN["wide"])
     assert len(VERB_FORMS) == 3 * len(VERBS)
     assert not NOUN_FORMS.keys() & VERB_FORMS.keys()
+    function_words = {*TOKENS_IN["wide"]} - {*NOUNS_IN["wide"], *VERBS}
+    assert "does" in function_words and function_words.isdisjoint({*NOUN_FORMS, *VERB_FORMS})
 
 
 def test_families_share_no_noun():
@@ -115,7 +117,7 @@ def test_families_share_no_noun():
 
 def test_each_test_cohort_has_300_items_in_30_families(default_cohorts):
     cells = default_cohorts.items.query("role == 'pilot'").groupby(["split", "factor"])
-    assert set(cells.groups) == {(split, factor) for split in SPLITS for factor in (*FACTORS, BALANCED)}
+    assert set(cells.groups) == {(split, factor) for split in SPLITS for factor in (*factors_in("narrow"), BALANCED)}
     assert set(cells.size()) == {300}
     assert set(cells.family.nunique()) == {30}
 
@@ -142,6 +144,7 @@ def test_no_grammatical_edit_or_swap_changes_a_propositions_role(proposition):
 def test_a_factor_that_changes_the_verb_carries_no_item_into_another_role(monkeypatch):
     factors = {"order": FACTORS["order"], "verb": Factor(name="verb", slots=("verb",), values=VERBS[:2])}
     monkeypatch.setattr("taebench.language.cohorts.FACTORS", factors)
+    monkeypatch.setattr("taebench.language.cohorts.factors_in", lambda language: factors)
     # A family of three nouns seldom has both verbs in one role, so the only sound answer is to refuse.
     with pytest.raises(TaeBenchError, match="too few distinct verb items"):
         build_cohorts(SMALL)

@@ -23,6 +23,7 @@ import pandas as pd
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root, profile_of
 from taebench.language.certifier import Certifier
+from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 from taebench.methods.api import EditRequest, Method
 from taebench.pipeline.edit_one_sentence import edit_item, methods_of, one_item
@@ -37,19 +38,21 @@ from taebench.substrates.loading import Loaded, load_substrate
 from taebench.substrates.protocol import Vectors
 
 
-def certify(texts: Sequence[str]) -> pd.DataFrame:
+def certify(texts: Sequence[str], language: Language = "narrow") -> pd.DataFrame:
     """Parse each text with the certifier, and return a row for each with what it says.
 
     The columns are `text`, `parsed`, the six slots (`agent`, `verb`, `patient`, `polarity`, `tense` and
     `number`), `voice`, `agent_first` and `parser`. Where the certifier abstains, `parsed` is False and the
-    columns after it are empty. This needs no project.
+    columns after it are empty. The `language` "wide" adds `patient_number` and `agreement`. This needs no
+    project.
     """
     texts = [texts] if isinstance(texts, str) else list(texts)
     rows = [
         {"text": text, "parsed": found is not None} | (found._asdict() if found else {})
-        for text, found in zip(texts, Certifier().parse(texts), strict=True)
+        for text, found in zip(texts, Certifier(language).parse(texts), strict=True)
     ]
-    return pd.DataFrame(rows, columns=["text", "parsed", *Parse._fields])
+    fields = [name for name in Parse._fields if language == "wide" or name not in Parse._field_defaults]
+    return pd.DataFrame(rows, columns=["text", "parsed", *fields])
 
 
 class Project:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from taebench.base.tables import read_table
 from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS
-from taebench.language.factors import FACTORS
+from taebench.language.factors import FACTORS, factors_in
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
@@ -32,9 +32,9 @@ from taebench.substrates.loading import KINDS
 
 FactorName = Literal["order", "polarity", "tense", "number", "content"]
 TaskName = Literal["R1", "R2", "C1", "C2", "I1", "I2", "A1"]
-FACTOR_NAMES, TASK_NAMES, FAMILY_NAMES = tuple(FACTORS), tuple(TASKS), tuple(FAMILIES)
+FACTOR_NAMES, TASK_NAMES, FAMILY_NAMES = factors_in("narrow"), tuple(TASKS), tuple(FAMILIES)
 FAMILY_MODULES = {name: import_module(FAMILIES.module_of(name)) for name in FAMILIES}
-TARGET_SLOTS = {name: factor.slots for name, factor in FACTORS.items()}
+TARGET_SLOTS = {name: FACTORS[name].slots for name in FACTOR_NAMES}
 PART_OF_TASK = {name: task.part for name, task in TASKS.items()}
 HEADLINE_METRIC = {name: task.headline for name, task in TASKS.items()}
 METRICS_OF_TASK = {name: task.metrics for name, task in TASKS.items()}

@@ -32,6 +32,18 @@ class ScoreFormat(StrEnum):
     JSON = "json"
 
 
+class LanguageName(StrEnum):
+    """The languages that the certifier can read."""
+
+    NARROW = "narrow"
+    WIDE = "wide"
+
+
+LanguageOption = Annotated[
+    LanguageName, typer.Option(help="Wide also reads the patient's number and agreement.")
+]
+
+
 def _read_lines(file: Path) -> list[str]:
     if str(file) != "-":
         text = read_text(file)
@@ -48,18 +60,20 @@ def _read_lines(file: Path) -> list[str]:
 def parse(
     file: Annotated[Path, typer.Argument(help="UTF-8 text, a sentence a line; - for standard input.")],
     output_format: Annotated[ParseFormat, typer.Option("--format")] = ParseFormat.JSONL,
+    language: LanguageOption = LanguageName.NARROW,
 ) -> None:
     """Turn each line into a proposition, or abstain."""
     from taebench.language.certifier import Certifier
 
     lines = _read_lines(file)
+    fields = _FIELDS + (("patient_number", "agreement") if language == "wide" else ())
     rows = [
         {"text": line, "status": "parsed" if found else "abstained"}
-        | {name: getattr(found, name, None) for name in _FIELDS}
-        for line, found in zip(lines, Certifier().parse(lines), strict=True)
+        | {name: getattr(found, name, None) for name in fields}
+        for line, found in zip(lines, Certifier(language.value).parse(lines), strict=True)
     ]
     if output_format is ParseFormat.TABLE:
-        print_table(("text", "status", *_FIELDS), (row.values() for row in rows))
+        print_table(("text", "status", *fields), (row.values() for row in rows))
     else:
         sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
 
@@ -68,11 +82,12 @@ def parse(
 def score(
     file: Annotated[Path, typer.Argument(help="A COGS-style TSV, a CoNLL-U file or a labelled sample.")],
     output_format: Annotated[ScoreFormat, typer.Option("--format")] = ScoreFormat.TABLE,
+    language: LanguageOption = LanguageName.NARROW,
 ) -> None:
     """Score the certifier on labelled sentences, by phenomenon."""
     from taebench.language.certifier.accuracy.scoring import audit_file
 
-    audit = audit_file(file)
+    audit = audit_file(file, language.value)
     if output_format is ScoreFormat.JSON:
         report = {
             "kind": audit.kind,

@@ -29,7 +29,7 @@ def planner_requests(
     rows = [
         {"prompt": prompt_for(text).text, "expected_text": text, **proposition._asdict(), **wording._asdict()}
         for text in texts
-        for proposition, wording in parse_clauses(text)
+        for proposition, wording in parse_clauses(text, "wide")
     ]
     write_table(file, pd.DataFrame(rows))
     print(f"{file}: {len(rows)} requests")

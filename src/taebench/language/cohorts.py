@@ -15,9 +15,12 @@ from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
 from taebench.base.tables import read_table, write_table
 from taebench.language.factor import Factor
-from taebench.language.factors import FACTORS
+from taebench.language.factors import FACTORS, factors_in
 from taebench.language.grammar import Clause, render, render_clauses
-from taebench.language.propositions import SLOTS, Construction, Proposition
+from taebench.language.language_column import in_language, language_of
+from taebench.language.lexicon import Language
+from taebench.language.parses import Parse
+from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
 from taebench.language.roles import Role, families, nouns_of, role_of
 from taebench.language.sampling import draw_proposition, draw_wording
 
@@ -27,21 +30,24 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 PRIMARY_SPLIT: Split = "vocabulary"
 SEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("active",)
 UNSEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("passive", "subject_cleft", "object_cleft")
-# These are order pairs with a singular agent. Both sentences have the same words, so reading has no lexical
+# In the wide language, the fitting pairs for voice show the passive.
+_UNSEEN_IN = {"narrow": UNSEEN_CONSTRUCTIONS, "wide": UNSEEN_CONSTRUCTIONS[1:]}
+# These are order pairs of singular nouns. Both sentences have the same words, so reading has no lexical
 # shortcut.
 BALANCED = "balanced_order"
 _MAX_DRAWS = 2000
 
 
 class CohortSettings(Settings):
-    """The section `cohorts` of params.yaml: the seed, and how many items are drawn.
+    """The section `cohorts` of params.yaml: the language, the seed, and how many items are drawn.
 
     Each size counts the items of one factor on one split. `test_joined` counts a test split's joined
     sentences.
     """
 
+    language: Language = "narrow"
     seed: int = Field(ge=0)
-    fitting_items: int = Field(ge=200, le=2400)
+    fitting_items: int = Field(ge=200, le=20_000)
     validation_items: int = Field(ge=30, le=600)
     test_items: int = Field(ge=30, le=900)
     test_joined: int = Field(ge=30, le=3000)
@@ -62,6 +68,11 @@ class Cohorts(NamedTuple):
         columns = [self.items.source_text, self.items.target_text]
         columns += [self.joined.first_text, self.joined.second_text, self.joined.joined_text]
         return sorted(set(pd.concat(columns)))
+
+    @property
+    def language(self) -> Language:
+        """The language of the items."""
+        return language_of(self.items)
 
     @property
     def test_role(self) -> Role:
@@ -94,16 +105,17 @@ class _Part(NamedTuple):
 
 
 def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
-    seen = families("fitting")
+    language = settings.language
+    seen, held_out, unseen = (families(own, language) for own in ("fitting", "validation", role))
     fitting, validation = (settings.fitting_items,) * 2, (settings.validation_items,) * 2
     test = settings.test_items, settings.test_joined
     return [
-        _Part("fitting", "all", {"all": nouns_of("fitting")}, SEEN_CONSTRUCTIONS, *fitting),
+        _Part("fitting", "all", {"all": nouns_of("fitting", language)}, SEEN_CONSTRUCTIONS, *fitting),
         _Part("validation", "combination", seen, SEEN_CONSTRUCTIONS, *validation),
-        _Part("validation", "vocabulary", families("validation"), SEEN_CONSTRUCTIONS, *validation),
+        _Part("validation", "vocabulary", held_out, SEEN_CONSTRUCTIONS, *validation),
         _Part(role, "combination", seen, SEEN_CONSTRUCTIONS, *test),
-        _Part(role, "construction", seen, UNSEEN_CONSTRUCTIONS, *test),
-        _Part(role, "vocabulary", families(role), SEEN_CONSTRUCTIONS, *test),
+        _Part(role, "construction", seen, _UNSEEN_IN[language], *test),
+        _Part(role, "vocabulary", unseen, SEEN_CONSTRUCTIONS, *test),
     ]
 
 
@@ -112,20 +124,24 @@ def factor_of(cohort: str) -> Factor:
     return FACTORS["order" if cohort == BALANCED else cohort]
 
 
-def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
+def _item_rows(part: _Part, cohort: str, seed: int, language: Language) -> Iterator[dict[str, Any]]:
     rng, factor = random.Random(stable_int("items", seed, part.role, part.split, cohort)), factor_of(cohort)
+    if not (constructions := tuple(filter(factor.can_edit, part.constructions))):
+        return
     used: set[str] = set()
     for index, (family, nouns) in enumerate(islice(cycle(part.families.items()), part.items)):
         # The two directions of the edit alternate within each noun family.
         side = sum(divmod(index, len(part.families))) % 2
         for _ in range(_MAX_DRAWS):
             source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, factor.values[side])
-            source = source._replace(number="singular") if cohort == BALANCED else source
-            target, wording = (
-                factor.change(source, factor.values[1 - side]),
-                draw_wording(rng, part.constructions),
-            )
-            texts = render(source, wording), render(target, wording)
+            wording = factor.reword(draw_wording(rng, constructions, language), factor.values[side])
+            if cohort == BALANCED:
+                source, wording = (
+                    source._replace(number="singular"),
+                    wording._replace(patient_number="singular"),
+                )
+            target, reworded = factor.edit(Clause(source, wording), factor.values[1 - side])
+            texts = render(source, wording), render(target, reworded)
             # No sentence is used twice, so that one item's source never gives away another's counterfactual.
             # No factor may carry a sentence into another data role, such as the substrates' training data.
             if used.isdisjoint(texts) and role_of(source) == role_of(target) == part.role:
@@ -149,7 +165,7 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
+def _joined_rows(part: _Part, seed: int, language: Language) -> Iterator[dict[str, Any]]:
     """Yield the rows of the joined sentences.
 
     Two clauses need four nouns, so here a pair of noun families is the independent unit.
@@ -159,15 +175,16 @@ def _joined_rows(part: _Part, seed: int) -> Iterator[dict[str, Any]]:
     pairs = list(zip(names[::2], names[1::2] or names, strict=True))
     for index, pair in enumerate(islice(cycle(pairs), part.joined)):
         pools = [part.families[name] for name in rng.sample(pair, 2)]
-        first, second = (draw_proposition(rng, part.role, nouns, nouns) for nouns in pools)
+        propositions = [draw_proposition(rng, part.role, nouns, nouns) for nouns in pools]
+        clauses = [Clause(own, draw_wording(rng, part.constructions, language)) for own in propositions]
         yield {
             "item_id": f"{part.role}-{part.split}-joined-{index:04}",
             "role": part.role,
             "split": part.split,
             "family": "+".join(pair),
-            "first_text": render(first, draw_wording(rng, part.constructions)),
-            "second_text": render(second, draw_wording(rng, part.constructions)),
-            "joined_text": render_clauses([Clause(first), Clause(second)]),
+            "first_text": render(*clauses[0]),
+            "second_text": render(*clauses[1]),
+            "joined_text": render_clauses(clause.plain for clause in clauses),
         }
 
 
@@ -179,15 +196,15 @@ def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> C
     """
     if contract:
         settings = settings.model_copy(update={"seed": stable_int("final", contract, settings.seed)})
-    parts = _parts(settings, "final" if contract else "pilot")
+    parts, language = _parts(settings, "final" if contract else "pilot"), settings.language
     items = [
         row
         for part in parts
-        for cohort in (*FACTORS, BALANCED)
-        for row in _item_rows(part, cohort, settings.seed)
+        for cohort in (*factors_in(language), BALANCED)
+        for row in _item_rows(part, cohort, settings.seed, language)
     ]
-    joined = [row for part in parts for row in _joined_rows(part, settings.seed)]
-    return Cohorts(pd.DataFrame(items), pd.DataFrame(joined))
+    joined = [row for part in parts for row in _joined_rows(part, settings.seed, language)]
+    return Cohorts(in_language(pd.DataFrame(items), language), pd.DataFrame(joined))
 
 
 def sources(items: pd.DataFrame) -> list[Proposition]:
@@ -199,3 +216,27 @@ def targets(items: pd.DataFrame) -> list[Proposition]:
     """Return the proposition of each item's counterfactual."""
     edits = zip(sources(items), items.factor, items.target_value, strict=True)
     return [factor_of(cohort).change(source, value) for source, cohort, value in edits]
+
+
+def source_clauses(items: pd.DataFrame) -> list[Clause]:
+    """Return each item's source sentence as a clause. A field of its wording that has no column is plain."""
+    columns = (
+        items[name].tolist() if name in items else [plain] * len(items)
+        for name, plain in Wording._field_defaults.items()
+    )
+    return list(map(Clause, sources(items), map(Wording, *columns)))
+
+
+def source_parses(items: pd.DataFrame) -> list[Parse]:
+    """Return what the certifier should find in each item's source sentence."""
+    return [_as_far_as_known(clause, items) for clause in source_clauses(items)]
+
+
+def target_parses(items: pd.DataFrame) -> list[Parse]:
+    """Return what the certifier should find in each item's counterfactual."""
+    edits = zip(source_clauses(items), items.factor, items.target_value, strict=True)
+    return [_as_far_as_known(factor_of(cohort).edit(source, value), items) for source, cohort, value in edits]
+
+
+def _as_far_as_known(clause: Clause, items: pd.DataFrame) -> Parse:
+    return clause.parse if "patient_number" in items else clause.parse.in_narrow_language

@@ -7,19 +7,23 @@ from pydantic import Field
 
 from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
-from taebench.language.grammar import Clause, render, render_clauses
-from taebench.language.lexicon import NOUNS
+from taebench.language.grammar import PLAIN, Clause, render_clauses
+from taebench.language.language_column import in_language
+from taebench.language.lexicon import NOUNS_IN, Language
 from taebench.language.propositions import CONSTRUCTIONS, Construction
-from taebench.language.sampling import draw_proposition, draw_wording
+from taebench.language.sampling import draw_proposition, draw_wording, with_drawn_patient_number
 
 # Three sentences in four are active, which is the wording of the primary split, because order is what a
 # pretrained encoder shows least.
 _CONSTRUCTION_MIX: tuple[Construction, ...] = CONSTRUCTIONS + CONSTRUCTIONS[:1] * 8
+# In the wide language, this share of the single sentences in the present has a verb that does not agree.
+_DISAGREEING_SHARE = 0.25
 
 
 class CorpusSettings(Settings):
-    """The seed of the training corpus, and how many sentences of one clause and of two it has."""
+    """The training corpus's language and seed, and how many sentences of one clause and of two it has."""
 
+    language: Language = "narrow"
     seed: int = Field(ge=0)
     sentences: int = Field(ge=1, le=5_000_000)
     joined_sentences: int = Field(ge=1, le=5_000_000)
@@ -31,11 +35,23 @@ def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
     The columns are `text`, `canonical` (the plain active wording) and `joined` (whether it has two clauses).
     """
     rng = random.Random(stable_int("corpus", settings.seed))
-    rows = []
-    for _ in range(settings.sentences):
-        proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
-        rows.append((render(proposition, draw_wording(rng, _CONSTRUCTION_MIX)), render(proposition), False))
-    for _ in range(settings.joined_sentences):
-        text = render_clauses(Clause(draw_proposition(rng, "training", NOUNS, NOUNS)) for _ in range(2))
-        rows.append((text, text, True))
-    return pd.DataFrame(rows, columns=["text", "canonical", "joined"])
+    language, nouns = settings.language, NOUNS_IN[settings.language]
+
+    def single() -> Clause:
+        proposition = draw_proposition(rng, "training", nouns, nouns)
+        wording = draw_wording(rng, _CONSTRUCTION_MIX, language)
+        if language == "wide" and proposition.tense == "present" and rng.random() < _DISAGREEING_SHARE:
+            wording = wording._replace(agreement="disagrees")
+        return Clause(proposition, wording)
+
+    def half() -> Clause:
+        proposition = draw_proposition(rng, "training", nouns, nouns)
+        return Clause(proposition, with_drawn_patient_number(rng, PLAIN, language))
+
+    sentences = [[single()] for _ in range(settings.sentences)]
+    sentences += [[half(), half()] for _ in range(settings.joined_sentences)]
+    rows = [
+        (render_clauses(clauses), render_clauses(clause.plain for clause in clauses), len(clauses) > 1)
+        for clauses in sentences
+    ]
+    return in_language(pd.DataFrame(rows, columns=["text", "canonical", "joined"]), language)

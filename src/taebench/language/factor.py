@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from taebench.base.discovery import LAST
+from taebench.language.grammar import Clause
+from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, Proposition
+from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
 
 # Draws a proposition, given the nouns that may be its agent and those that may be its patient.
 Draw = Callable[[Sequence[str], Sequence[str]], Proposition]
@@ -21,23 +23,52 @@ class Factor:
     # The two target values. Half of the items go each way.
     values: tuple[str, ...]
     position: int = LAST
+    # The languages that have this factor.
+    languages: tuple[Language, ...] = ("narrow", "wide")
 
-    def value_in(self, proposition: Proposition) -> str:
-        """Return the factor's value in `proposition`."""
+    def value_in(self, proposition: Proposition | Parse) -> str:
+        """Return the factor's value in a parse, or in a proposition if the factor changes one."""
         return getattr(proposition, self.slots[0])
 
     def change(self, source: Proposition, target: str) -> Proposition:
         """Return `source` with the factor set to the value `target`."""
         return source._replace(**{self.slots[0]: target})  # type: ignore[arg-type]
 
+    def reword(self, wording: Wording, target: str) -> Wording:
+        """Return `wording` with the factor set to `target`. Most factors leave it as it is."""
+        return wording
+
+    def edit(self, source: Clause, target: str) -> Clause:
+        """Return the counterfactual of the clause `source` in which the factor has the value `target`."""
+        return Clause(self.change(source.proposition, target), self.reword(source.wording, target))
+
+    def can_edit(self, construction: Construction) -> bool:
+        """Return whether the factor has items in `construction`."""
+        return True
+
     def draw_source(self, draw: Draw, nouns: Sequence[str], value: str) -> Proposition:
         """Return a random proposition about `nouns` in which the factor has `value`."""
         return self.change(draw(nouns, nouns), value)
 
-    def is_preserved(self, found: Parse, target: Proposition) -> bool:
-        """Return whether an edited decode has kept all that the edit was not meant to change."""
+    def is_preserved(self, found: Parse, target: Proposition | Parse) -> bool:
+        """Return whether an edited decode has kept the slots that the edit was not meant to change."""
         return all(getattr(found, slot) == getattr(target, slot) for slot in SLOTS if slot not in self.slots)
 
-    def other_value(self, proposition: Proposition) -> str:
+    def other_value(self, proposition: Proposition | Parse) -> str:
         """Return the target value of an edit of `proposition`."""
         return next((value for value in self.values if value != self.value_in(proposition)), "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordingFactor(Factor):
+    """A factor of the wide language that sets one of `WORDING_VALUES`, and leaves the proposition alone."""
+
+    languages: tuple[Language, ...] = ("wide",)
+
+    def change(self, source: Proposition, target: str) -> Proposition:
+        """Return `source` as it is."""
+        return source
+
+    def reword(self, wording: Wording, target: str) -> Wording:
+        """Return `wording` with the factor's field set to `target`."""
+        return wording._replace(**{self.slots[0]: target})  # type: ignore[arg-type]

@@ -9,10 +9,19 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS, with_ed, with_s
-from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Proposition, Wording
+from taebench.language.lexicon import LEAD_INS, NOUNS, NOUNS_IN, VERBS, Language, with_ed, with_s
+from taebench.language.parses import Parse
+from taebench.language.propositions import (
+    CONSTRUCTIONS,
+    GRAMMATICAL_VALUES,
+    WORDING_VALUES,
+    Number,
+    Proposition,
+    Wording,
+)
 
 PLAIN = Wording()
+_NARROW_NOUNS = frozenset(NOUNS)
 
 
 class Clause(NamedTuple):
@@ -21,9 +30,40 @@ class Clause(NamedTuple):
     proposition: Proposition
     wording: Wording = PLAIN
 
+    @property
+    def plain(self) -> "Clause":
+        """The clause in the active voice, with no lead-in. Its words keep their endings."""
+        return self._replace(wording=self.wording._replace(construction="active", lead_in=""))
 
-def _verb_phrase(proposition: Proposition) -> str:
-    past, singular = proposition.tense == "past", proposition.number == "singular"
+    @property
+    def parse(self) -> Parse:
+        """What a faultless certifier finds in the clause."""
+        proposition, wording = self
+        return Parse(
+            *proposition,
+            wording.voice,
+            wording.agent_first,
+            "grammar",
+            wording.patient_number,
+            wording.agreement,
+        )
+
+
+def _noun_phrase(noun: str, number: Number) -> str:
+    return f"the {with_s(noun) if number == 'plural' else noun}"
+
+
+def _be(past: bool, singular: bool) -> str:
+    return ("was" if singular else "were") if past else ("is" if singular else "are")
+
+
+def _verb_phrase(clause: Clause) -> str:
+    proposition, wording = clause
+    subject = wording.patient_number if wording.voice == "passive" else proposition.number
+    past, singular = proposition.tense == "past", (subject == "singular") == (wording.agreement == "agrees")
+    if wording.voice == "passive":
+        negation = " not" if proposition.polarity == "negative" else ""
+        return f"{_be(past, singular)}{negation} {with_ed(proposition.verb)} by"
     if proposition.polarity == "negative":
         return f"{'did' if past else 'does' if singular else 'do'} not {proposition.verb}"
     if past:
@@ -33,19 +73,15 @@ def _verb_phrase(proposition: Proposition) -> str:
 
 def _words(clause: Clause) -> str:
     proposition, wording = clause
-    agent = f"the {with_s(proposition.agent) if proposition.number == 'plural' else proposition.agent}"
-    patient = f"the {proposition.patient}"
-    be = "was" if proposition.tense == "past" else "is"
-    match wording.construction:
-        case "active":
-            body = f"{agent} {_verb_phrase(proposition)} {patient}"
-        case "passive":
-            negation = " not" if proposition.polarity == "negative" else ""
-            body = f"{patient} {be}{negation} {with_ed(proposition.verb)} by {agent}"
-        case "subject_cleft":
-            body = f"it {be} {agent} that {_verb_phrase(proposition)} {patient}"
-        case "object_cleft":
-            body = f"it {be} {patient} that {agent} {_verb_phrase(proposition)}"
+    agent = _noun_phrase(proposition.agent, proposition.number)
+    patient = _noun_phrase(proposition.patient, wording.patient_number)
+    verb, cleft = _verb_phrase(clause), f"it {_be(proposition.tense == 'past', True)}"
+    body = {
+        "active": f"{agent} {verb} {patient}",
+        "passive": f"{patient} {verb} {agent}",
+        "subject_cleft": f"{cleft} {agent} that {verb} {patient}",
+        "object_cleft": f"{cleft} {patient} that {agent} {verb}",
+    }[wording.construction]
     return f"{wording.lead_in}, {body}" if wording.lead_in else body
 
 
@@ -65,7 +101,9 @@ def split_words(text: str) -> list[str]:
 
 
 # These map each inflected form to its lemma and its ending.
-NOUN_FORMS = {noun: (noun, "") for noun in NOUNS} | {with_s(noun): (noun, "-s") for noun in NOUNS}
+NOUN_FORMS = {
+    form: (noun, ending) for noun in NOUNS_IN["wide"] for form, ending in ((noun, ""), (with_s(noun), "-s"))
+}
 VERB_FORMS = {
     form: (verb, ending)
     for verb in VERBS
@@ -94,18 +132,25 @@ def _clause_of_skeleton() -> dict[tuple[str, ...], Clause]:
 
     The table is built from the renderer, so that the parser and the renderer cannot drift apart.
     """
+    # A verb that cannot show its number is read as agreeing, because the later of two equal skeletons wins.
+    endings = WORDING_VALUES["patient_number"], WORDING_VALUES["agreement"][::-1]
     clauses = (
-        Clause(Proposition(NOUNS[0], VERBS[0], NOUNS[1], *values), Wording(construction, lead_in))  # type: ignore[arg-type]
+        Clause(Proposition(NOUNS[0], VERBS[0], NOUNS[1], *values), Wording(*wording))  # type: ignore[arg-type]
         for values in product(*GRAMMATICAL_VALUES.values())
-        for construction in CONSTRUCTIONS
-        for lead_in in ("", *LEAD_INS)
+        for wording in product(CONSTRUCTIONS, ("", *LEAD_INS), *endings)
     )
     return {_skeleton(split_words(_words(clause)))[0]: clause for clause in clauses}
 
 
+def _is_narrow(clause: Clause) -> bool:
+    proposition, wording = clause
+    plain_endings = wording == Wording(wording.construction, wording.lead_in)
+    return plain_endings and {proposition.agent, proposition.patient} <= _NARROW_NOUNS
+
+
 @lru_cache(maxsize=2**17)
-def parse_clauses(text: str) -> tuple[Clause, ...]:
-    """Return a sentence's clauses in order, or an empty tuple if any part is outside the grammar."""
+def parse_clauses(text: str, language: Language = "narrow") -> tuple[Clause, ...]:
+    """Return a sentence's clauses in order, or an empty tuple if any part is outside the language."""
     clauses = []
     for part in " ".join(split_words(text)).removesuffix(" .").split(" and "):
         shape, nouns, verbs = _skeleton(part.split())
@@ -114,4 +159,4 @@ def parse_clauses(text: str) -> tuple[Clause, ...]:
         agent, patient = nouns if template.wording.agent_first else nouns[::-1]
         proposition = template.proposition._replace(agent=agent, verb=verbs[0], patient=patient)
         clauses.append(Clause(proposition, template.wording))
-    return tuple(clauses)
+    return tuple(clauses) if language == "wide" or all(map(_is_narrow, clauses)) else ()

@@ -1,5 +1,12 @@
 """The benchmark's words. Every noun can do or undergo every verb, and every form is regular."""
 
+from typing import Literal
+
+from taebench.language.wide_nouns import ADDED_NOUNS, RESERVED_NOUNS
+
+# The wide language has all of the narrow one's words and factors, and more of both.
+Language = Literal["narrow", "wide"]
+
 _NOUNS = """
     actor actress admiral ambassador analyst angel ant ape apprentice archer architect artist assistant
     astronaut astronomer athlete attorney aunt author baby badger baker bandit banker barber baron
@@ -35,6 +42,7 @@ FAMILY_NOUNS = tuple(_NOUNS.split())
 # The content factor turns one of these into the other. They belong to no noun family.
 CONTENT_NOUNS = ("cat", "dog")
 NOUNS = FAMILY_NOUNS + CONTENT_NOUNS
+NOUNS_IN: dict[Language, tuple[str, ...]] = {"narrow": NOUNS, "wide": NOUNS + ADDED_NOUNS + RESERVED_NOUNS}
 VERBS = tuple(_VERBS.split())
 LEAD_INS = ("in fact", "of course", "by the way", "apparently")
 

@@ -9,7 +9,7 @@ import pandas as pd
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
-from taebench.language.factors import FACTORS, counterfactual
+from taebench.language.factors import FACTORS, counterfactual, factors_in
 from taebench.language.pair_files import Pair
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS
@@ -60,7 +60,7 @@ def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, A
         return "a sentence lacks an agent or a patient"
     if source.voice != target.voice:
         return "the voice changes"
-    values = {name: own.value_in(after) for name, own in FACTORS.items()}
+    values = {name: FACTORS[name].value_in(after) for name in factors_in("narrow")}
     factor = next((f for f, value in values.items() if counterfactual(before, f, value) == after), None)
     if factor is None or before == after:
         return "the sentences do not differ in exactly one factor"

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from taebench.language.propositions import Number, Polarity, Proposition, Tense, Voice
+from taebench.language.propositions import Agreement, Number, Polarity, Proposition, Tense, Voice
 
 
 class Parse(NamedTuple):
@@ -21,6 +21,14 @@ class Parse(NamedTuple):
     # Whether the agent is mentioned before the patient; None unless the clause has both.
     agent_first: bool | None
     parser: Literal["grammar", "spacy"]
+    # Only the wide language's certifier reads these two. Outside the grammar they may be unknown.
+    patient_number: Number | None = None
+    agreement: Agreement | None = None
+
+    @property
+    def in_narrow_language(self) -> "Parse":
+        """The parse without what only the wide language reads."""
+        return self._replace(patient_number=None, agreement=None)
 
     @property
     def proposition(self) -> Proposition | None:

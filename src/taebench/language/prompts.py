@@ -30,10 +30,12 @@ def prompt_for(answer: str) -> Prompt:
 
     The premise differs from the answer in one factor, so both have the same data role.
     """
-    if len(clauses := parse_clauses(answer)) != 1:
+    if len(clauses := parse_clauses(answer, "wide")) != 1:
         raise TaeBenchError(f"The planner is asked for one clause of the grammar, not {answer[:80]!r}.")
     ((proposition, wording),) = clauses
-    operation = OPERATIONS[stable_int("operation", answer) % len(OPERATIONS)]
+    # A premise in the past could not show that the answer's verb must disagree.
+    possible = OPERATIONS if wording.agreement == "agrees" else OPERATIONS[:2]
+    operation = possible[stable_int("operation", answer) % len(possible)]
     factor = FACTORS[operation]
     premise = render(factor.change(proposition, factor.other_value(proposition)), wording)
     return Prompt(f"{_INSTRUCTIONS[factor.value_in(proposition)]}: {premise}", operation, premise)

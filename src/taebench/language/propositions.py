@@ -6,6 +6,7 @@ Polarity = Literal["positive", "negative"]
 Tense = Literal["past", "present"]
 Number = Literal["singular", "plural"]
 Voice = Literal["active", "passive"]
+Agreement = Literal["agrees", "disagrees"]
 Construction = Literal["active", "passive", "subject_cleft", "object_cleft"]
 
 CONSTRUCTIONS: tuple[Construction, ...] = get_args(Construction)
@@ -13,6 +14,13 @@ GRAMMATICAL_VALUES: dict[str, tuple[str, ...]] = {
     "polarity": get_args(Polarity),
     "tense": get_args(Tense),
     "number": get_args(Number),
+}
+# What a clause has besides its proposition, and a factor of the wide language can change. The plain value is
+# first. These are no fields of `Proposition`, whose six slots are those of the released `EVENTS`.
+WORDING_VALUES: dict[str, tuple[str, ...]] = {
+    "voice": get_args(Voice),
+    "patient_number": get_args(Number),
+    "agreement": get_args(Agreement),
 }
 
 
@@ -35,10 +43,16 @@ SLOTS = Proposition._fields
 
 
 class Wording(NamedTuple):
-    """How a proposition is said: its construction, and an optional lead-in such as "in fact"."""
+    """How a proposition is said: its construction, an optional lead-in such as "in fact", and two endings.
+
+    `patient_number` stays with that slot when the nouns change places. With the `agreement` "disagrees", the
+    verb takes the wrong number, which an active verb in the past cannot show.
+    """
 
     construction: Construction = "active"
     lead_in: str = ""
+    patient_number: Number = "singular"
+    agreement: Agreement = "agrees"
 
     @property
     def voice(self) -> Voice:

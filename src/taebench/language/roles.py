@@ -4,8 +4,9 @@ from functools import cache
 from typing import Literal
 
 from taebench.base.seeds import stable_int
-from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS
+from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, Language
 from taebench.language.propositions import Proposition
+from taebench.language.wide_nouns import ADDED_NOUNS, RESERVED_NOUNS
 
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
 Families = dict[str, tuple[str, ...]]
@@ -16,6 +17,7 @@ _ROLE_OF_SHARE: tuple[Role, ...] = (
     ("training",) * 8 + ("fitting",) * 3 + ("validation",) * 3 + ("pilot",) * 3 + ("final",) * 3
 )
 _FAMILY_COUNTS: dict[Role, int] = {"fitting": 30, "validation": 10, "pilot": 30, "final": 30}
+_ADDED_COUNTS: dict[Role, int] = {"fitting": 470, "validation": 10}
 FAMILY_SIZE = 3
 
 
@@ -31,19 +33,30 @@ def role_of(proposition: Proposition) -> Role:
     return _ROLE_OF_SHARE[stable_int("role", proposition.verb, *nouns) % len(_ROLE_OF_SHARE)]
 
 
-@cache
-def families(role: Role) -> Families:
-    """Return the noun families that are set aside for `role`, by name. No two of them share a noun."""
-    nouns = iter(sorted(FAMILY_NOUNS, key=lambda noun: stable_int("family", noun)))
-    dealt = {
-        owner: {
-            f"{owner}-{index:02}": tuple(next(nouns) for _ in range(FAMILY_SIZE)) for index in range(count)
-        }
-        for owner, count in _FAMILY_COUNTS.items()
+def _dealt(nouns: tuple[str, ...], counts: dict[Role, int]) -> dict[Role, list[tuple[str, ...]]]:
+    pile = iter(sorted(nouns, key=lambda noun: stable_int("family", noun)))
+    return {
+        role: [tuple(next(pile) for _ in range(FAMILY_SIZE)) for _ in range(count)]
+        for role, count in counts.items()
     }
-    return dealt[role]
 
 
-def nouns_of(role: Role) -> tuple[str, ...]:
+@cache
+def families(role: Role, language: Language = "narrow") -> Families:
+    """Return the noun families that are set aside for `role`, by name. No two of them share a noun.
+
+    The wide language's begin with the narrow one's. Contract 1 has used the narrow final families, so there
+    they join the pilot's, and the reserved nouns take their place.
+    """
+    dealt = _dealt(FAMILY_NOUNS, _FAMILY_COUNTS)
+    if language == "wide":
+        if role == "final":
+            reserved = _dealt(RESERVED_NOUNS, {role: len(RESERVED_NOUNS) // FAMILY_SIZE})[role]
+            return {f"reserved-{index:02}": nouns for index, nouns in enumerate(reserved)}
+        dealt[role] += dealt["final"] if role == "pilot" else _dealt(ADDED_NOUNS, _ADDED_COUNTS)[role]
+    return {f"{role}-{index:02}": nouns for index, nouns in enumerate(dealt[role])}
+
+
+def nouns_of(role: Role, language: Language = "narrow") -> tuple[str, ...]:
     """Return the nouns of all the noun families that are set aside for `role`."""
-    return tuple(noun for family in families(role).values() for noun in family)
+    return tuple(noun for family in families(role, language).values() for noun in family)

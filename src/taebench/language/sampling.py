@@ -3,11 +3,12 @@
 import random
 from collections.abc import Sequence
 
-from taebench.language.lexicon import LEAD_INS, VERBS
+from taebench.language.lexicon import LEAD_INS, VERBS, Language
 from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Proposition, Wording
 from taebench.language.roles import Role, role_of
 
 LEAD_IN_SHARE = 0.1
+PLURAL_PATIENT_SHARE = 0.5
 
 
 def draw_proposition(
@@ -21,6 +22,15 @@ def draw_proposition(
             return proposition
 
 
-def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
-    """Draw a wording in one of `constructions`, which has a lead-in with probability `LEAD_IN_SHARE`."""
-    return Wording(rng.choice(constructions), rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else "")
+def draw_wording(
+    rng: random.Random, constructions: Sequence[Construction], language: Language = "narrow"
+) -> Wording:
+    """Draw a grammatical wording in one of `constructions`, with a lead-in at the rate `LEAD_IN_SHARE`."""
+    wording = Wording(rng.choice(constructions), rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else "")
+    return with_drawn_patient_number(rng, wording, language)
+
+
+def with_drawn_patient_number(rng: random.Random, wording: Wording, language: Language) -> Wording:
+    """Return `wording` with a random number for its patient. The narrow language has only the singular."""
+    is_plural = language == "wide" and rng.random() < PLURAL_PATIENT_SHARE
+    return wording._replace(patient_number="plural" if is_plural else "singular")

@@ -174,10 +174,12 @@ class Lab(Protocol):
     Attributes:
         rng: The source of all of a method's random numbers. It is seeded anew before each fit.
         d_z: The width of the substrate's vectors.
+        factors: The names of the factors that `pairs` knows, which depend on the cohort's language.
     """
 
     rng: np.random.Generator
     d_z: int
+    factors: tuple[str, ...]
 
     def vectors(self, role: DataRole = "fitting") -> Vectors:
         """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z)."""

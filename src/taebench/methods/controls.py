@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import ortho_group
 
-from taebench.language.factors import counterfactual
-from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS
+from taebench.language.factors import FACTORS
+from taebench.language.lexicon import Language
+from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
 from taebench.methods.access import KNOWN_TASKS, Access
 from taebench.methods.api import (
@@ -23,7 +23,7 @@ from taebench.methods.api import (
     Reader,
     certain,
 )
-from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_fillers, to_propositions
+from taebench.substrates.parts.codebook import VALUES_IN, Codebook, to_clauses, to_fillers
 from taebench.substrates.protocol import Vectors
 
 
@@ -39,7 +39,7 @@ def equivalent_basis(lab: Lab) -> Codebook:
     """
     code = lab.mechanism()
     basis = ortho_group.rvs(lab.d_z, random_state=lab.rng) * lab.rng.uniform(0.5, 2, lab.d_z)
-    offsets = lab.rng.standard_normal((len(SLOTS), lab.d_z))
+    offsets = lab.rng.standard_normal((len(code.words), lab.d_z))
     parts = zip(code.words, offsets - offsets.mean(0), code.transforms, strict=True)
     return replace(
         code,
@@ -51,7 +51,11 @@ def equivalent_basis(lab: Lab) -> Codebook:
 def shuffled_labels(lab: Lab) -> Codebook:
     """Return a codebook whose word vectors and clause transforms are estimated from shuffled labels."""
     code, words = lab.mechanism(), []
-    for slot, values in zip(SLOTS, SLOT_VALUES, strict=True):
+    for slot, values in VALUES_IN[code.language].items():
+        if slot not in SLOTS:
+            # No question asks about this slot, so there are no labels to learn it from.
+            words.append(np.zeros((len(values), lab.d_z)))
+            continue
         questions, answers = lab.labels(slot)
         members = np.array(values)[:, None] == lab.rng.permutation(answers)
         words.append(members @ questions.vectors.astype(float) / members.sum(1, keepdims=True).clip(1))
@@ -59,7 +63,7 @@ def shuffled_labels(lab: Lab) -> Codebook:
     to_first, to_second = np.split(
         np.linalg.lstsq(np.hstack([first, second]), lab.rng.permutation(joined))[0], 2
     )
-    transforms = (np.eye(lab.d_z),) * len(SLOTS)
+    transforms = (np.eye(lab.d_z),) * len(words)
     return replace(code, words=tuple(words), transforms=transforms, clause_transforms=(to_first, to_second))
 
 
@@ -78,7 +82,7 @@ def corrupted_explanation(lab: Lab) -> Codebook:
 def wrong_decomposition(lab: Lab) -> Codebook:
     """Return a codebook in which each slot, and each clause, has its own set of z's coordinates."""
     code, coordinates = lab.mechanism(), np.arange(lab.d_z)
-    transforms = tuple(t * (coordinates % len(SLOTS) == slot) for slot, t in enumerate(code.transforms))
+    transforms = tuple(t * (coordinates % len(code.words) == slot) for slot, t in enumerate(code.transforms))
     to_first, to_second = (t * (coordinates % 2 == clause) for clause, t in enumerate(code.clause_transforms))
     return replace(code, transforms=transforms, clause_transforms=(to_first, to_second))
 
@@ -90,7 +94,9 @@ def common_rotation(lab: Lab) -> Codebook:
     """
     code = lab.mechanism()
     return replace(
-        code, transforms=code.transforms[:1] * len(SLOTS), clause_transforms=code.clause_transforms[:1] * 2
+        code,
+        transforms=code.transforms[:1] * len(code.words),
+        clause_transforms=code.clause_transforms[:1] * 2,
     )
 
 
@@ -111,7 +117,7 @@ class _SlotCodec:
 
 def _reader(code: Codebook, topic: str) -> Reader:
     def read(questions: Questions) -> Numbers:
-        parses = (Parse(*p, "active", True, "grammar") for p in to_propositions(code.read(questions.vectors)))
+        parses = (clause.parse for clause in to_clauses(code.read(questions.vectors)))
         answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
         return certain(answers, questions.choices)
 
@@ -121,10 +127,8 @@ def _reader(code: Codebook, topic: str) -> Reader:
 def _editor(code: Codebook, factor: str) -> Editor:
     def edit(request: EditRequest) -> Numbers:
         before = code.read(request.vectors)
-        asked = zip(to_propositions(before), request.targets, strict=True)
-        return code.write(to_fillers(counterfactual(p, factor, target) for p, target in asked)) - code.write(
-            before
-        )
+        edited = map(FACTORS[factor].edit, to_clauses(before), request.targets)
+        return code.write(to_fillers((clause.parse for clause in edited), code.language)) - code.write(before)
 
     return edit
 
@@ -134,12 +138,12 @@ def _predictor(code: Codebook) -> Predictor:
         edited = asked.vectors + asked.edits
         before, after = code.read(asked.vectors), code.read(edited)
         parses = code.explains(edited, code.write(after))
-        return np.column_stack([(before != after) & parses[:, None], ~parses])
+        return np.column_stack([(before != after)[:, : len(SLOTS)] & parses[:, None], ~parses])
 
     return predict
 
 
-def control(explain: Callable[[Lab], Codebook]) -> Method:
+def control(explain: Callable[[Lab], Codebook], language: Language = "narrow") -> Method:
     """Return the control that answers every calibrated task from the codebook that `explain` gives."""
 
     def code(lab: Lab) -> Codebook:
@@ -149,14 +153,12 @@ def control(explain: Callable[[Lab], Codebook]) -> Method:
         # An explanation fitted to shuffled labels has an answer for anything, which A1 must notice.
         if explain is shuffled_labels and topic not in CONTENT_TOPICS + RELATION_TOPICS:
             read_polarity = _reader(code(lab), "polarity")
-            return lambda questions: read_polarity(
-                questions._replace(choices=SLOT_VALUES[SLOTS.index("polarity")])
-            )
+            return lambda questions: read_polarity(questions._replace(choices=GRAMMATICAL_VALUES["polarity"]))
         return _reader(code(lab), topic)
 
     fitted = {"training_data": ("fitting",), "supervision": ("labels", "compositions")}
     tasks = tuple(name for name, task in KNOWN_TASKS.items() if task.calibrated)
-    access = Access(tasks=tasks, privileges=("mechanism",), representation_size=len(SLOTS))
+    access = Access(tasks=tasks, privileges=("mechanism",), representation_size=len(VALUES_IN[language]))
     return Method(
         name=explain.__name__,
         kind="control",

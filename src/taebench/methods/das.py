@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from taebench.language.factors import FACTORS
+from taebench.language.factors import FACTORS, factors_in
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs, Strings
 from taebench.methods.family import Family, FamilySettings
@@ -26,6 +26,15 @@ class Settings(FamilySettings):
     learning_rates: list[PositiveFloat] = Field(min_length=1)
     steps: int = Field(ge=1, le=100_000)
     batch_size: int = Field(ge=1, le=4096)
+    # Each factor costs a search of its own, and the declared budgets grow with their number.
+    factors: list[str] = Field(default_factory=lambda: list(factors_in("narrow")), min_length=1)
+
+    @field_validator("factors")
+    @classmethod
+    def _are_known(cls, names: list[str]) -> list[str]:
+        if unknown := [name for name in names if name not in FACTORS]:
+            raise ValueError(f"there is no factor {unknown[0]!r}. The factors are {', '.join(FACTORS)}")
+        return names
 
 
 def _donors(lab: Lab, pairs: Pairs, targets: Strings) -> Vectors:
@@ -85,8 +94,10 @@ def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
     return best
 
 
-def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor:
+def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor | None:
     """Return an editor that moves z towards a donor within a learned subspace of `k` dimensions."""
+    if factor not in settings.factors:
+        return None
     basis, pairs = lab.once(factor, lambda: _search(lab, factor, settings))[k], lab.pairs(factor)
 
     def edit(request: EditRequest) -> Numbers:
@@ -97,12 +108,12 @@ def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor:
 
 def methods(settings: Settings) -> list[Method]:
     """Return distributed alignment search, with one variant for each size of subspace."""
-    searches = len(FACTORS) * len(settings.dimensions) * len(settings.learning_rates)
+    searches = len(settings.factors) * len(settings.dimensions) * len(settings.learning_rates)
     access = Access(
         tasks=("I2",),
         training_data=("fitting", "validation"),
         supervision=("pairs",),
-        decoder_queries=len(FACTORS) * (FITTING_PAIRS + VALIDATION_PAIRS),
+        decoder_queries=len(settings.factors) * (FITTING_PAIRS + VALIDATION_PAIRS),
         decoder_gradients=searches * (settings.steps * settings.batch_size + VALIDATION_PAIRS),
         compute_seconds=settings.compute_seconds,
     )

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 from sklearn.ensemble import ExtraTreesRegressor
 
-from taebench.language.factors import FACTORS
 from taebench.methods.access import Access
 from taebench.methods.api import Interventions, Lab, Method, Numbers, Predictor
 from taebench.methods.family import Family, FamilySettings
@@ -25,7 +24,7 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
     vectors = lab.vectors()
     mean, whitening = vectors.mean(0), whitening_matrix(vectors, floor=1e-3)
     directions = []
-    for factor in FACTORS:
+    for factor in lab.factors:
         pairs = lab.pairs(factor)
         directions.append(pairs.differences[pairs.targets == pairs.targets[0]].mean(0) @ whitening)
     along = np.stack(directions, axis=1)
@@ -36,7 +35,7 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
         before, after = z @ along, (z + edit) @ along
         lengths = [np.linalg.norm(rows, axis=1) for rows in (asked.edits, edit, z + edit)]
         inward = (z * edit).sum(1) / np.maximum(lengths[1] ** 2, 1e-30)
-        aims = asked.factors[:, None] == np.array(list(FACTORS))
+        aims = asked.factors[:, None] == np.array(lab.factors)
         return np.column_stack([after * np.sign(before), np.abs(after - before), *lengths, inward, aims])
 
     observed = lab.effects()

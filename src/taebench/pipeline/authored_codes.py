@@ -21,9 +21,12 @@ def open_codes(stage: Stage, only: Container[str] = ()) -> Iterator[Opened]:
         stage.settings("calibration", CalibrationSettings).noise,
         Cohorts.load(stage.input("cohorts")),
     )
-    for name, code in stage.settings("authored", CodeSettings).codes(noise).items():
+    for name, code in stage.settings("authored", CodeSettings).codes(noise, cohorts.language).items():
         if not only or name in only:
-            encodings, certifier = Encodings(texts := cohorts.texts(), code.encode(texts)), Certifier()
+            encodings, certifier = (
+                Encodings(texts := cohorts.texts(), code.encode(texts)),
+                Certifier(cohorts.language),
+            )
             bench = Bench(
                 code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier, code.omits
             )

@@ -11,7 +11,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT
-from taebench.language.factors import FACTORS
+from taebench.language.factors import FACTORS, factors_in
 from taebench.language.grammar import parse_clauses, render
 from taebench.language.own_cohorts import own_cohort
 from taebench.language.pair_files import Pair, checked_text
@@ -51,8 +51,8 @@ def one_item(text: str, factor: str, target: str | None = None) -> pd.DataFrame:
 
     `target` is the edited sentence. Without it, `text` must be in the grammar, which then writes the target.
     """
-    if factor not in FACTORS:
-        raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(FACTORS)}.")
+    if factor not in (names := factors_in("narrow")):
+        raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(names)}.")
     text = checked_text(text, "The sentence")
     target = checked_text(target, "The target") if target else _by_rule(text, factor)
     cohort = own_cohort([Pair("", text, target, factor)], Certifier())

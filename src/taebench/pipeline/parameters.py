@@ -85,6 +85,10 @@ class Params(_Substrates):
             )
         if RESERVED_NAME in set(trained) - set(self.sonar):
             raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
+        if self.corpus.language != self.cohorts.language:
+            raise ValueError(
+                f"corpus.language: is {self.corpus.language}, but cohorts.language is {self.cohorts.language}"
+            )
         if not self.contract and not (self.authored and self.calibration):
             raise ValueError("calibration: the sections `authored` and `calibration` are needed")
         for name in self.natural_substrates:

@@ -10,12 +10,12 @@ import pandas as pd
 
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts
-from taebench.language.factors import FACTORS
+from taebench.language.factors import FACTORS, factors_in
 from taebench.language.roles import Role
 from taebench.methods.api import Effects, Interventions, events
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.interventions import draw_interventions
-from taebench.protocol.questions import questions_about
+from taebench.protocol.questions import choices_of, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
 T = TypeVar("T")
@@ -40,6 +40,11 @@ class Bench:
     def test_role(self) -> Role:
         """The data role of the test items, "pilot" or "final"."""
         return self.cohorts.test_role
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The names of the factors in the cohort's language."""
+        return factors_in(self.cohorts.language)
 
     def _once(self, key: tuple, make: Callable[[], T]) -> T:
         if key not in self._memo:
@@ -81,13 +86,17 @@ class Bench:
             ("questions", topic, role, split), lambda: questions_about(self.items(role, split), topic)
         )
 
+    def choices(self, topic: str, split: str) -> tuple[str, ...]:
+        """Return the possible answers to a question on `topic` in one split."""
+        return choices_of(topic, split, self.test_role, self.cohorts.language)
+
     def effects(self, role: str) -> Effects:
         """Return edits of the fitting or validation items, with what each did to the decode."""
         return self._once(("effects", role), lambda: self._observe_effects(role))
 
     def _observe_effects(self, role: str) -> Effects:
         items = self.factor_items(role, "vocabulary")
-        items = items.groupby("factor", sort=False).head(EFFECT_EXAMPLES // len(FACTORS))
+        items = items.groupby("factor", sort=False).head(EFFECT_EXAMPLES // len(self.factors))
         drawn, _ = draw_interventions(items, self.encodings, role)
         before, after = (
             self.certifier.parse(self.decode(vectors))

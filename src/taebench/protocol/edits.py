@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import targets
+from taebench.language.cohorts import target_parses
 from taebench.methods.api import Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.energy import Edited, apply_edits
@@ -29,7 +29,7 @@ def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float |
     outcomes = np.array(
         [
             judge_edit(*edit)
-            for edit in zip(parses, targets(items), items.factor.tolist(), natives, strict=True)
+            for edit in zip(parses, target_parses(items), items.factor.tolist(), natives, strict=True)
         ],
         dtype=bool,
     ).reshape(-1, len(EditOutcome._fields))

@@ -14,7 +14,6 @@ from taebench.methods.access import DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
 from taebench.protocol.bench import Bench
 from taebench.protocol.meter import Meter
-from taebench.protocol.questions import choices_of
 from taebench.substrates.protocol import Differentiable, Vectors
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ class MeteredLab:
 
     def __init__(self, bench: Bench, method: Method, seed: int, hang_seconds: float | None = None) -> None:
         self.d_z: int = bench.encodings.vectors.shape[1]
+        self.factors = bench.factors
         self.meter = Meter(method, hang_seconds)
         self.diagnostics: dict[str, float] = {}
         self._bench = bench
@@ -81,7 +81,7 @@ class MeteredLab:
         """Return the role's questions on `topic`, with their answers."""
         self._supervise("labels", role)
         rows = self._bench.questions(topic, role, "combination")
-        return Labels(self.pose(rows, choices_of(topic, "combination")), rows.truth.to_numpy(str))
+        return Labels(self.pose(rows, self._bench.choices(topic, "combination")), rows.truth.to_numpy(str))
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
         """Return the vectors of the role's sources and counterfactuals for `factor`."""

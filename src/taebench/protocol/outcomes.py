@@ -1,12 +1,13 @@
 """What a decode counts as. An abstention of the certifier fails everything."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import split_words
 from taebench.language.parses import Parse
-from taebench.language.propositions import Proposition
+from taebench.language.propositions import WORDING_VALUES, Proposition
 
 
 class EditOutcome(NamedTuple):
@@ -17,21 +18,40 @@ class EditOutcome(NamedTuple):
     success: bool
 
 
-def says(parse: Parse | None, proposition: Proposition) -> bool:
-    """Return whether `parse` exists and has exactly the slots of `proposition`."""
-    return parse is not None and parse.proposition == proposition
+def says(parse: Parse | None, proposition: Proposition | Parse, also: Iterable[str] = ()) -> bool:
+    """Return whether `parse` exists and has exactly the slots of `proposition`.
+
+    If that is a parse, its patient's number and its agreement count where it has them. Its voice counts only
+    if `also` names it, because some decoders turn every sentence into the active.
+    """
+    if not isinstance(proposition, Parse):
+        return parse is not None and parse.proposition == proposition
+    known = (
+        slot for slot in ("patient_number", "agreement", *also) if getattr(proposition, slot) is not None
+    )
+    return (
+        parse is not None
+        and parse.proposition == proposition.proposition
+        and all(getattr(parse, slot) == getattr(proposition, slot) for slot in known)
+    )
 
 
-def judge_edit(parse: Parse | None, target: Proposition, factor: str, native: Parse | None) -> EditOutcome:
-    """Return the outcome of an edit of `factor` that should have given the proposition `target`.
+def judge_edit(
+    parse: Parse | None, target: Proposition | Parse, factor: str, native: Parse | None
+) -> EditOutcome:
+    """Return the outcome of an edit of `factor` that should have given `target`.
 
-    `parse` is the parse of the edited decode. `native` is that of the unedited one, whose voice must be kept.
+    `parse` is the parse of the edited decode. `native` is that of the unedited one, whose voice, patient's
+    number and agreement must be kept unless the factor is one of them. For those factors `target` is a parse.
     """
     if parse is None:
         return EditOutcome(False, False, False)
-    reached = all(getattr(parse, slot) == getattr(target, slot) for slot in FACTORS[factor].slots)
+    own = FACTORS[factor].slots
+    reached = all(getattr(parse, slot) == getattr(target, slot) for slot in own)
     preserved = (
-        FACTORS[factor].is_preserved(parse, target) and native is not None and parse.voice == native.voice
+        FACTORS[factor].is_preserved(parse, target)
+        and native is not None
+        and all(getattr(parse, slot) == getattr(native, slot) for slot in WORDING_VALUES if slot not in own)
     )
     return EditOutcome(reached, preserved, reached and preserved)
 

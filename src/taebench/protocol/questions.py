@@ -5,8 +5,8 @@ import pandas as pd
 from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED
 from taebench.language.grammar import parse_clauses
-from taebench.language.lexicon import VERBS
-from taebench.language.parses import Parse
+from taebench.language.language_column import language_of
+from taebench.language.lexicon import VERBS, Language
 from taebench.language.propositions import GRAMMATICAL_VALUES
 from taebench.language.roles import Role, families, nouns_of
 from taebench.language.topics import YES_NO, answer
@@ -35,12 +35,12 @@ def _asked(item: tuple, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, s
 
 
 def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
-    ((proposition, wording),) = parse_clauses(text)
+    (clause,) = parse_clauses(text, "wide")
     if topic == COIN:
         return _pick(list(YES_NO), "coin", item_id, text)
     if topic == LEAD_IN:
-        return YES_NO[bool(wording.lead_in)]
-    return answer(Parse(*proposition, wording.voice, wording.agent_first, "grammar"), topic, subject)
+        return YES_NO[bool(clause.wording.lead_in)]
+    return answer(clause.parse, topic, subject)
 
 
 def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
@@ -50,13 +50,10 @@ def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     `truth`.
     """
     chosen = items[items.factor == (topic if topic in GRAMMATICAL_VALUES else BALANCED)]
-    nouns = (
-        families("fitting")
-        | families("validation")
-        | families("pilot")
-        | families("final")
-        | {"all": nouns_of("fitting")}
-    )
+    language = language_of(items)
+    nouns = {"all": nouns_of("fitting", language)}
+    for role in ("fitting", "validation", "pilot", "final"):
+        nouns |= families(role, language)
     columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
     rows = [
         (item[0], family, construction, text, subject, _truth(item[0], text, topic, subject))
@@ -68,8 +65,10 @@ def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["item_id", "family", "construction", "text", "subject", "truth"])
 
 
-def choices_of(topic: str, split: str, test_role: Role = "pilot") -> tuple[str, ...]:
+def choices_of(
+    topic: str, split: str, test_role: Role = "pilot", language: Language = "narrow"
+) -> tuple[str, ...]:
     """Return the possible answers to a question on `topic`. Which nouns are offered depends on the split."""
     if topic in ("agent", "patient"):
-        return tuple(sorted(nouns_of(test_role if split == "vocabulary" else "fitting")))
+        return tuple(sorted(nouns_of(test_role if split == "vocabulary" else "fitting", language)))
     return VERBS if topic == "verb" else GRAMMATICAL_VALUES.get(topic, YES_NO)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from taebench.language.factors import FACTORS, factors_to_show
 from taebench.protocol.task import Column
 from taebench.protocol.tasks import TASKS
 from taebench.report.labels import Entrant, entrants, primary
@@ -109,11 +110,12 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
         borderaxespad=0,
         columnspacing=1,
     )
-    top = height - TOP
+    top, left_out = height - TOP, set(FACTORS) - set(factors_to_show(results.factor))
     for band, lines in bands:
         figure.text(0.02, top - 0.02, band.title, va="top", fontsize=6.5, weight="bold", transform=inches)
-        bottom, step = top - HEADER - ROW * len(lines), (COLUMN_INCHES - LABELS) / len(band.columns)
-        for index, column in enumerate(band.columns):
+        columns = [column for column in band.columns if column.factor not in left_out]
+        bottom, step = top - HEADER - ROW * len(lines), (COLUMN_INCHES - LABELS) / len(columns)
+        for index, column in enumerate(columns):
             box = (
                 (LABELS + index * step) / COLUMN_INCHES,
                 bottom / height,

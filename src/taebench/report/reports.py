@@ -9,7 +9,7 @@ from matplotlib import rc_context
 
 from taebench.base.files import write_json, write_text
 from taebench.base.templates import template_beside
-from taebench.language.factors import FACTORS
+from taebench.language.factors import factors_to_show
 from taebench.language.roles import families
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
 from taebench.protocol.tasks import TASKS
@@ -26,7 +26,13 @@ from taebench.report.style import STYLE, save
 
 
 def _pages() -> Any:
-    names = {"tables": tables, "primary": primary, "cell": cell, "FACTORS": FACTORS, "TASKS": TASKS}
+    names = {
+        "tables": tables,
+        "primary": primary,
+        "cell": cell,
+        "factors_to_show": factors_to_show,
+        "TASKS": TASKS,
+    }
     names |= {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS}
     return template_beside(__file__, names=names).module
 

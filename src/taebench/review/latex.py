@@ -8,7 +8,7 @@ from pylatexenc.latexencode import unicode_to_latex
 
 from taebench.base.files import write_text
 from taebench.base.templates import template_beside
-from taebench.language.factors import FACTORS
+from taebench.language.factors import factors_to_show
 from taebench.provenance.register.database import fetch
 from taebench.report.labels import entrants, primary
 from taebench.report.markdown import cell, number
@@ -69,8 +69,9 @@ def export_latex(
     edits = register.execute("FROM results WHERE rung <> 'L1' AND metric = 'fraction_of_ceiling'").df()
     for substrate, own in primary(edits, "I2").groupby("substrate") if tables else ():
         shown = [each for each in entrants(own) if each.kind != "null" or each.variant == "draw-0"]
-        lines = [[each.label, *(cell(each.rows(own), factor=factor) for factor in FACTORS)] for each in shown]
-        files[f"editing-{substrate}.tex"] = pages.table("l" + "c" * len(FACTORS), ("", *FACTORS), lines)
+        factors = factors_to_show(own.factor)
+        lines = [[each.label, *(cell(each.rows(own), factor=factor) for factor in factors)] for each in shown]
+        files[f"editing-{substrate}.tex"] = pages.table("l" + "c" * len(factors), ("", *factors), lines)
     for name, text in files.items():
         write_text(folder / name, text)
     return [folder / name for name in files]

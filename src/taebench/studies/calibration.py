@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from taebench.base.settings import Settings
+from taebench.language.lexicon import Language
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import Estimate
 from taebench.studies.parts.additivity import NEGLIGIBLE
@@ -22,10 +23,12 @@ class CodeSettings(Settings):
     # This is the length of the agent–verb term, relative to one word vector.
     interaction: float = Field(ge=0, le=4)
 
-    def codes(self, noise: float) -> dict[str, AuthoredCode]:
+    def codes(self, noise: float, language: Language = "narrow") -> dict[str, AuthoredCode]:
         """Return the additive code and the code with an interaction, by name, at this level of noise."""
         return {
-            name: AuthoredCode(d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed)
+            name: AuthoredCode(
+                d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed, language=language
+            )
             for name, strength in (("slot-sum", 0.0), ("interaction", self.interaction))
         }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from taebench.language.cohorts import sources
-from taebench.language.lexicon import NOUNS
+from taebench.language.lexicon import NOUNS_IN
 from taebench.language.roles import families
 from taebench.methods.api import Numbers
 from taebench.methods.parts.regression import AffineMap
@@ -50,10 +50,12 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
         yield "decodes_to_source_again", split, sample.rate(back)
 
     names, nouns = zip(
-        *((name, noun) for name, own in families("fitting").items() for noun in own), strict=True
+        *((name, noun) for name, own in families("fitting", bench.cohorts.language).items() for noun in own),
+        strict=True,
     )
+    rows = list(map(NOUNS_IN[bench.cohorts.language].index, nouns))
     words = SlotModel(bench).codebook.words
-    as_agent, as_patient = (table[[NOUNS.index(noun) for noun in nouns]] for table in (words[0], words[2]))
+    as_agent, as_patient = (table[rows] for table in (words[0], words[2]))
     planes = np.stack([as_agent - as_agent.mean(0), as_patient - as_patient.mean(0)], axis=2)
     moved, sample = planes[..., 0] @ operator.weights, Sample(names, bootstrap)
     yield "edit_within_plane", "own_noun", sample.mean(_within(moved, planes), squared(moved))

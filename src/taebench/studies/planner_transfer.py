@@ -11,19 +11,19 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, sources
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, source_parses
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import parse_clauses
+from taebench.language.language_column import language_of
 from taebench.language.parses import Parse
 from taebench.language.prompts import OPERATIONS, prompt_for
-from taebench.language.propositions import Proposition
 from taebench.methods.api import FitEditor
 from taebench.methods.parts.directions import fit_difference_of_means
 from taebench.methods.probes import fit_linear_probe
 from taebench.methods.ridge import Settings, fit_operator
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
-from taebench.protocol.questions import choices_of
+from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits
 from taebench.studies.parts.measuring import Measurement, Sample
@@ -49,12 +49,12 @@ def primary_items(cohorts: Cohorts) -> pd.DataFrame:
     return items[(items.role == "pilot") & (items.split == PRIMARY_SPLIT) & items.factor.isin(list(FACTORS))]
 
 
-def _outcome(parse: Parse | None, expected: Proposition, premise: str) -> str:
+def _outcome(parse: Parse | None, expected: Parse, premise: str) -> str:
     if parse is None or (found := parse.proposition) is None:
         return "unparsable"
-    if found == expected:
+    if says(parse, expected):
         return "expected"
-    if found == parse_clauses(premise)[0].proposition:
+    if found == parse_clauses(premise, "wide")[0].proposition:
         return "premise_repeated"
     if {*found[:3]} != {*expected[:3]}:
         return "wrong_word"
@@ -69,9 +69,10 @@ def breakdown(
     `planned` (items, d_z) holds the planner's vector for each item's source.
     """
     prompts, sample = list(map(prompt_for, items.source_text)), Sample(items.family, bootstrap)
-    parses = Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
+    parses = Certifier(language_of(items)).parse(decodes := substrate.decode(np.nan_to_num(planned)))
     outcomes = np.array(
-        list(map(_outcome, parses, sources(items), (prompt.premise for prompt in prompts))), dtype=object
+        list(map(_outcome, parses, source_parses(items), (prompt.premise for prompt in prompts))),
+        dtype=object,
     )
     outcomes[np.isnan(planned).any(1)] = "no_vector"
     for outcome in OUTCOMES:
@@ -97,7 +98,7 @@ def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Ite
     lab = open_lab(bench, "B5")
     certified = bench.test.items.item_id[bench.test.items.certified]
     for topic in _TOPICS:
-        rows, choices = bench.questions(topic, "pilot", "combination"), choices_of(topic, "combination")
+        rows, choices = bench.questions(topic, "pilot", "combination"), bench.choices(topic, "combination")
         # An item's first question is about its source, which is the vector that is certified.
         rows, read = (
             rows[rows.item_id.isin(certified)].drop_duplicates("item_id"),
@@ -114,7 +115,7 @@ def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Ite
         "ridge": partial(fit_operator, penalties=ridge.penalties),
     }
     for method, fit in editors.items():
-        for factor in FACTORS:
+        for factor in bench.factors:
             items, success = certified_items(bench, factor), {}
             for name, own in producers.items():
                 edits = proposed_edits(lab, fit, items, own.encodings.under_test(items.source_text))

@@ -54,7 +54,7 @@ def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings
         items = cohorts.items.query("role == 'pilot' and factor == 'order' and split == @split")
         decodes = substrate.decode(substrate.encode(items.source_text.tolist()))
         kept = [
-            [clause.proposition for clause in parse_clauses(text)] == [source]
+            [clause.proposition for clause in parse_clauses(text, "wide")] == [source]
             for text, source in zip(decodes, sources(items), strict=True)
         ]
         yield (

@@ -10,7 +10,9 @@ from pydantic import Field, NonNegativeFloat
 
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
-from taebench.language.cohorts import sources
+from taebench.language.cohorts import source_parses
+from taebench.language.language_column import language_of
+from taebench.language.propositions import SLOTS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate
 from taebench.studies.calibration import CodeSettings
 from taebench.studies.parts.additivity import (
@@ -33,15 +35,19 @@ class SensitivitySettings(Settings):
 def _measures(
     code: AuthoredCode, items: pd.DataFrame, sizes: list[int], bootstrap: BootstrapSettings
 ) -> Iterator[tuple[str, int, Estimate]]:
-    vectors, truth = code.encode(items.source_text.tolist()).astype(float), to_fillers(sources(items))
+    vectors, truth = (
+        code.encode(items.source_text.tolist()).astype(float),
+        to_fillers(source_parses(items), code.language),
+    )
 
     def recovered(explanation: Codebook) -> Estimate:
-        right = (explanation.read(vectors) == truth).all(1)
+        right = (explanation.read(vectors) == truth)[:, : len(SLOTS)].all(1)
         return by_family(items, bootstrap, right=right, asked=np.ones(len(right))).rate("right", "asked")
 
     yield "true_mechanism_recovery", 0, recovered(code.mechanism)
     for size in sizes:
-        yield "additive_fit_recovery", size, recovered(additive_fit(code, fitting_propositions(size)))
+        fitted = additive_fit(code, fitting_propositions(size, code.language), code.language)
+        yield "additive_fit_recovery", size, recovered(fitted)
         yield "structured_residual", size, structured_residual(code, items, size, bootstrap)
 
 
@@ -57,6 +63,10 @@ def sensitivity_curves(
         measured = _measures(code, tense_items, settings.sentences, bootstrap)
         return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in measured]
 
-    jobs = [partial(curves, *named) for noise in settings.noises for named in codes.codes(noise).items()]
+    jobs = [
+        partial(curves, *named)
+        for noise in settings.noises
+        for named in codes.codes(noise, language_of(tense_items)).items()
+    ]
     rows = [row for part in run_jobs(jobs, "sensitivity") for row in part]
     return pd.DataFrame(rows, columns=["code", "measure", "noise", "sentences", "value", "ci_low", "ci_high"])

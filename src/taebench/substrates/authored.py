@@ -9,59 +9,72 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
-from taebench.language.propositions import Proposition
-from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Floats, to_fillers, to_propositions
+from taebench.language.lexicon import Language
+from taebench.substrates.parts.codebook import VALUES_IN, Codebook, Floats, to_clauses, to_fillers
 from taebench.substrates.protocol import Vectors
 
 # A vector may lie this far from a sentence's and still decode to it. The unit is one word vector's squared
-# length, and a clause has six of them.
+# length, and a clause has one word for each slot.
 _UNEXPLAINED_WORDS = 4.0
-# A joined vector has twice a clause's squared length, so a shorter one is not tried as two clauses.
-_SHORTEST_JOINED = 8.0
+# A joined vector has twice a clause's squared length, so one under this multiple is not tried as two clauses.
+_SHORTEST_JOINED = 4 / 3
 
 
 class AuthoredCode:
     """A substrate that is written as a formula, with its true `Codebook` in `mechanism`.
 
-    It encodes the proposition alone, so a sentence's wording is absent from z by construction.
+    It encodes its language's slots alone, so a sentence's lead-in is absent from z by construction.
     """
 
     omits = ("lead_in",)
 
-    def __init__(self, *, d_z: int, interaction: float, noise: float, seed: int) -> None:
+    def __init__(
+        self, *, d_z: int, interaction: float, noise: float, seed: int, language: Language = "narrow"
+    ) -> None:
         """Draw the code's word vectors and rotations from `seed`.
 
         `interaction` and `noise` are the lengths of the agent–verb term and of the noise, relative to one
         word vector.
         """
         self.d_z, self.noise, self.seed = d_z, noise, seed
-        self.identity = sha256_of_json({"d_z": d_z, "interaction": interaction, "noise": noise, "seed": seed})
-        rng = stream("authored", seed)
+        settings = {"d_z": d_z, "interaction": interaction, "noise": noise, "seed": seed}
+        self.identity = sha256_of_json(settings | ({} if language == "narrow" else {"language": language}))
+        self.language, self._slots = language, VALUES_IN[language]
+        rng, slot_values = stream("authored", seed), tuple(self._slots.values())
 
         def unit_rows(count: int) -> Floats:
             rows = rng.standard_normal((count, d_z))
             return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
         # A noun has one vector in both of its slots. Only the rotations tell the slots apart.
-        words = {values: unit_rows(len(values)) for values in dict.fromkeys(SLOT_VALUES)}
-        *transforms, to_first, to_second = ortho_group.rvs(d_z, len(SLOT_VALUES) + 2, random_state=rng)
-        nouns, verbs = (unit_rows(len(values)) for values in SLOT_VALUES[:2])
+        words = {values: unit_rows(len(values)) for values in dict.fromkeys(slot_values)}
+        *transforms, to_first, to_second = ortho_group.rvs(d_z, len(slot_values) + 2, random_state=rng)
+        nouns, verbs = (unit_rows(len(values)) for values in slot_values[:2])
         self.mechanism = Codebook(
-            words=tuple(words[values] for values in SLOT_VALUES),
+            words=tuple(words[values] for values in slot_values),
             transforms=tuple(transforms),
             clause_transforms=(to_first, to_second),
             interaction=(interaction * nouns, np.sign(verbs)),
             tolerance=_UNEXPLAINED_WORDS + 1.5 * noise**2,
+            language=language,
         )
 
-    def _clause_vectors(self, propositions: Sequence[Proposition]) -> Floats:
-        noise = [stream("noise", self.seed, *p).standard_normal(self.d_z) for p in propositions]
+    def _clause_vectors(self, clauses: Sequence[Clause]) -> Floats:
+        parses = [clause.parse for clause in clauses]
+        noise = [
+            stream("noise", self.seed, *(getattr(parse, slot) for slot in self._slots)).standard_normal(
+                self.d_z
+            )
+            for parse in parses
+        ]
         scale = self.noise / np.sqrt(self.d_z)
-        return self.mechanism.write(to_fillers(propositions)) + scale * np.reshape(noise, (-1, self.d_z))
+        return self.mechanism.write(to_fillers(parses, self.language)) + scale * np.reshape(
+            noise, (-1, self.d_z)
+        )
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors (texts, d_z) of texts that each hold one or two clauses of the grammar."""
-        parsed = [[clause.proposition for clause in parse_clauses(text)] for text in texts]
+        parsed = [parse_clauses(text, self.language) for text in texts]
         for text, clauses in zip(texts, parsed, strict=True):
             if len(clauses) not in (1, 2):
                 raise TaeBenchError(
@@ -79,12 +92,10 @@ class AuthoredCode:
         code, z = self.mechanism, vectors.astype(np.float64)
         fillers = code.read(z)
         single = code.explains(z, code.write(fillers))
-        texts = [render(p) if fits else "" for p, fits in zip(to_propositions(fillers), single, strict=True)]
-        rows = np.flatnonzero(~single & ((z**2).sum(1) > _SHORTEST_JOINED))
+        texts = [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), single, strict=True)]
+        rows = np.flatnonzero(~single & ((z**2).sum(1) > _SHORTEST_JOINED * len(self._slots)))
         first, second = code.read_joined(z[rows])
         fits = code.explains(z[rows], code.join(code.write(first), code.write(second)))
-        for row, *clauses in zip(
-            rows[fits], to_propositions(first[fits]), to_propositions(second[fits]), strict=True
-        ):
-            texts[row] = render_clauses(map(Clause, clauses))
+        for row, *clauses in zip(rows[fits], to_clauses(first[fits]), to_clauses(second[fits]), strict=True):
+            texts[row] = render_clauses(clauses)
         return texts

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
@@ -17,14 +18,26 @@ from taebench.base.files import (
     sha256_of_json,
     write_json,
 )
+from taebench.language.language_column import language_of
+from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import best_device, cut_to
 from taebench.substrates.parts.decoding import decode_greedily, log_probability_of_texts
-from taebench.substrates.parts.morphemes import TOKENS, tokenize
+from taebench.substrates.parts.morphemes import TOKENS_IN, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import Vectors
 
 CHECKPOINT_VERSION = 1
 DECODING = {"search": "greedy", "max_tokens": MAX_TOKENS, "precision": "float32"}
+
+
+def tokens_of(config: dict[str, Any]) -> tuple[str, ...]:
+    """Return the tokens of the language that a checkpoint's config names. Without a name it is narrow."""
+    return TOKENS_IN[config.get("language", "narrow")]
+
+
+def language_entry(corpus: pd.DataFrame) -> dict[str, Language]:
+    """Return the part of a config that names the corpus's language. A narrow one names none, as released."""
+    return {"language": "wide"} if language_of(corpus) == "wide" else {}
 
 
 def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> None:
@@ -33,7 +46,7 @@ def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> N
         save_file(
             {name: weights.cpu().contiguous().clone() for name, weights in model.state_dict().items()}, draft
         )
-    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": TOKENS})
+    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": tokens_of(config)})
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -41,7 +54,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     path = folder / "config.json"
     config = json.loads(read_text(path))
     require_version(path, config["version"], CHECKPOINT_VERSION)
-    if tuple(config.get("tokens", TOKENS)) != TOKENS:
+    if "tokens" in config and tuple(config["tokens"]) != tokens_of(config):
         raise TaeBenchError(f"{path}: trained with another lexicon. Run `dvc repro` to train it again.")
     return config
 
@@ -66,7 +79,7 @@ class TrainedSubstrate:
 
     def tokenize(self, text: str) -> list[int]:
         """Return the token IDs of a text, closed by the end token."""
-        return tokenize(text)
+        return tokenize(text, self.config.get("language", "narrow"))
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's token IDs, cut to MAX_TOKENS with a warning if there are more."""

@@ -10,9 +10,17 @@ from pydantic import Field
 from torch import nn
 
 from taebench.base.settings import Settings
-from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
+from taebench.language.language_column import language_of
+from taebench.substrates.checkpoints import (
+    TrainedSubstrate,
+    language_entry,
+    read_config,
+    save_checkpoint,
+    tokens_of,
+)
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device, encode_in_blocks
+from taebench.substrates.parts.morphemes import TOKENS_IN
 from taebench.substrates.parts.network import Architecture, Decoder, Encoder
 from taebench.substrates.parts.training import Recipe, exposure, lengths_of, token_table, train, trimmed
 from taebench.substrates.protocol import Vectors
@@ -32,10 +40,10 @@ class OrganismSettings(Settings):
 
 
 class _Autoencoder(nn.Module):
-    def __init__(self, architecture: Architecture, d_z: int) -> None:
+    def __init__(self, architecture: Architecture, d_z: int, vocabulary: int) -> None:
         super().__init__()
-        self.encoder = Encoder(architecture, d_z)
-        self.decoder = Decoder(architecture, d_z)
+        self.encoder = Encoder(architecture, d_z, vocabulary)
+        self.decoder = Decoder(architecture, d_z, vocabulary)
 
 
 @torch.no_grad()
@@ -56,12 +64,12 @@ def train_organism(
 ) -> pd.DataFrame:
     """Train an organism on `corpus`, write its checkpoint into `folder`, and return the loss curve."""
     torch.manual_seed(settings.training.seed)
-    device = best_device()
-    model = _Autoencoder(settings.architecture, settings.d_z).to(device)
+    device, language = best_device(), language_of(corpus)
+    model = _Autoencoder(settings.architecture, settings.d_z, len(TOKENS_IN[language])).to(device)
     if settings.shared_tokens:
         _share_tokens(model.encoder, model.decoder)
-    inputs = token_table(corpus.text, device)
-    targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device)
+    inputs = token_table(corpus.text, device, language)
+    targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device, language)
     curve = train(
         model,
         model.decoder,
@@ -79,6 +87,7 @@ def train_organism(
         "architecture": settings.architecture.model_dump(),
         "objective": settings.objective,
         "seed": settings.training.seed,
+        **language_entry(corpus),
         **exposure(corpus, lengths_of(inputs), settings.training),
     }
     save_checkpoint(
@@ -92,7 +101,7 @@ class Organism(TrainedSubstrate):
 
     def __init__(self, folder: Path) -> None:
         config = read_config(folder)
-        model = _Autoencoder(Architecture(**config["architecture"]), config["d_z"])
+        model = _Autoencoder(Architecture(**config["architecture"]), config["d_z"], len(tokens_of(config)))
         self.encoder = model.encoder
         super().__init__(folder, model, model.decoder)
 

@@ -10,10 +10,18 @@ import torch
 from pydantic import Field
 
 from taebench.base.settings import Settings
-from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
+from taebench.language.language_column import language_of
+from taebench.substrates.checkpoints import (
+    TrainedSubstrate,
+    language_entry,
+    read_config,
+    save_checkpoint,
+    tokens_of,
+)
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.hub import require_source
 from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
+from taebench.substrates.parts.morphemes import TOKENS_IN
 from taebench.substrates.parts.network import Architecture, Decoder
 from taebench.substrates.parts.sentence_encoder import SentenceEncoder
 from taebench.substrates.parts.training import Recipe, token_table, train
@@ -73,12 +81,13 @@ def train_decoder(
     encoder = _encoder(chosen)
     vectors = torch.tensor(encoder.encode(corpus.text.tolist()))
     torch.manual_seed(settings.training.seed)
-    decoder = Decoder(settings.architecture, vectors.shape[1])
+    language = language_of(corpus)
+    decoder = Decoder(settings.architecture, vectors.shape[1], len(TOKENS_IN[language]))
     variances, axes = torch.linalg.eigh(vectors.double().T.cov())
     decoder.mean.copy_(vectors.mean(0))
     decoder.whitening.copy_(axes / (variances + _VARIANCE_FLOOR * variances.mean()).sqrt())
     decoder, vectors = decoder.to(encoder.device), vectors.to(encoder.device)
-    targets = token_table(corpus.text, encoder.device)
+    targets = token_table(corpus.text, encoder.device, language)
     curve = train(
         decoder, decoder, lambda rows: vectors[rows], targets, corpus.joined, settings.training, snapshot
     )
@@ -88,6 +97,7 @@ def train_decoder(
         "encoder": chosen | encoder.source,
         "d_z": vectors.shape[1],
         "architecture": settings.architecture.model_dump(),
+        **language_entry(corpus),
         "trained_parameters": sum(weights.numel() for weights in decoder.parameters()),
     }
     save_checkpoint(folder, decoder, config)
@@ -99,7 +109,7 @@ class Pretrained(TrainedSubstrate):
 
     def __init__(self, folder: Path) -> None:
         config = read_config(folder)
-        decoder = Decoder(Architecture(**config["architecture"]), config["d_z"])
+        decoder = Decoder(Architecture(**config["architecture"]), config["d_z"], len(tokens_of(config)))
         super().__init__(folder, decoder, decoder)
 
     @cached_property

@@ -4,30 +4,44 @@ from collections.abc import Sequence
 
 from taebench.language.certifier.dependency import parse_with_spacy
 from taebench.language.grammar import parse_clauses
+from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 from taebench.language.propositions import Proposition
 
 
-def _parse_with_grammar(text: str) -> tuple[Parse, ...]:
-    return tuple(
-        Parse(*proposition, wording.voice, wording.agent_first, "grammar")
-        for proposition, wording in parse_clauses(text)
-    )
-
-
 class Certifier:
-    """A parser that tries the exact grammar first, then spaCy. It parses each distinct text once."""
+    """A parser that tries the exact grammar first, then spaCy. It parses each distinct text once.
 
-    def __init__(self) -> None:
+    In the narrow language it does not read the patient's number, and it abstains on a verb that does not
+    agree. In the wide language the exact grammar reads such a verb.
+    """
+
+    def __init__(self, language: Language = "narrow") -> None:
+        self.language = language
         self._known: dict[str, tuple[Parse, ...]] = {}
+
+    def _parse_with_grammar(self, text: str) -> tuple[Parse, ...]:
+        return tuple(clause.parse for clause in parse_clauses(text, self.language))
 
     def clauses(self, texts: Sequence[str]) -> list[tuple[Parse, ...]]:
         """Return the clauses of each text of the form "A" or "A and B". An empty tuple is an abstention."""
-        new = {text: _parse_with_grammar(text) for text in dict.fromkeys(texts) if text not in self._known}
+        new = {
+            text: self._parse_with_grammar(text) for text in dict.fromkeys(texts) if text not in self._known
+        }
         if outside_grammar := [text for text, clauses in new.items() if not clauses]:
             new.update(zip(outside_grammar, parse_with_spacy(outside_grammar), strict=True))
-        self._known.update(new)
+        for text, clauses in new.items():
+            self._known[text] = tuple(
+                own if self.language == "wide" else own.in_narrow_language for own in clauses
+            )
         return [self._known[text] for text in texts]
+
+    def meanings(self, texts: Sequence[str]) -> list[list[tuple]]:
+        """Return, for each text's clauses, all that a faithful decode must keep, which is not the voice."""
+        return [
+            [(own.proposition, own.patient_number, own.agreement) for own in clauses]
+            for clauses in self.clauses(texts)
+        ]
 
     def propositions(self, texts: Sequence[str]) -> list[list[Proposition | None]]:
         """Return the propositions of each text's clauses, or an empty list for an abstention.

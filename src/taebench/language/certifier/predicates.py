@@ -139,4 +139,7 @@ def assemble(parts: ClauseParts) -> Parse | None:
         voice="passive" if passive else "active",
         agent_first=agent.position < patient.position if agent and patient else None,
         parser="spacy",
+        patient_number=patient.number if patient else None,
+        # A verb that does not agree has already been refused, where the subject's number is certain.
+        agreement="agrees" if subject and subject.must_agree else None,
     )

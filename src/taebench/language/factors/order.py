@@ -8,7 +8,7 @@ from taebench.language.propositions import Proposition
 
 
 class _Order(Factor):
-    def value_in(self, proposition: Proposition) -> str:
+    def value_in(self, proposition: Proposition | Parse) -> str:
         return ""
 
     def change(self, source: Proposition, target: str) -> Proposition:
@@ -17,7 +17,7 @@ class _Order(Factor):
     def draw_source(self, draw: Draw, nouns: Sequence[str], value: str) -> Proposition:
         return draw(nouns, nouns)
 
-    def is_preserved(self, found: Parse, target: Proposition) -> bool:
+    def is_preserved(self, found: Parse, target: Proposition | Parse) -> bool:
         # The nouns may have changed places or not, but neither may be lost.
         return super().is_preserved(found, target) and {found.agent, found.patient} == {
             target.agent,

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from taebench.language.factors import FACTORS
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, FitEditor, Lab, Method
 
@@ -21,7 +20,7 @@ def fit_covariance(lab: Lab, factor: str) -> Editor:
 
 def fit_other_factor(lab: Lab, factor: str) -> Editor:
     """Return an editor whose edits are the true edits of random fitting pairs of other factors."""
-    edits = np.concatenate([lab.pairs(other).differences for other in FACTORS if other != factor])
+    edits = np.concatenate([lab.pairs(other).differences for other in lab.factors if other != factor])
     return lambda request: edits[lab.rng.integers(len(edits), size=len(request.ids))]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from taebench.language.factors import counterfactual
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
 from taebench.language.propositions import Wording
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
@@ -48,8 +48,11 @@ def _decoded_clauses(lab: Lab, vectors: Vectors) -> list[Clause | None]:
     for text, parse in zip(texts, lab.parse(texts), strict=True):
         if parse is None or parse.proposition is None:
             clauses.append(None)
+        elif parse.parser == "grammar":
+            clauses.append(parse_clauses(text, "wide")[0])
         else:
-            clauses.append(next(iter(parse_clauses(text)), Clause(parse.proposition, Wording(parse.voice))))
+            wording = Wording(parse.voice, patient_number=parse.patient_number or "singular")
+            clauses.append(Clause(parse.proposition, wording))
     return clauses
 
 
@@ -85,7 +88,7 @@ def fit_text_editor(lab: Lab, factor: str) -> Editor:
 
     def edit(request: EditRequest) -> Numbers:
         texts = [
-            render(counterfactual(clause.proposition, factor, target), clause.wording) if clause else None
+            render(*FACTORS[factor].edit(clause, target)) if clause else None
             for clause, target in zip(_decoded_clauses(lab, request.vectors), request.targets, strict=True)
         ]
         return _encoded_or(lab, texts, request.vectors) - request.vectors
@@ -101,9 +104,7 @@ def fit_text_composer(lab: Lab) -> Composer:
 
     def compose(request: Constituents) -> Numbers:
         texts = [
-            render_clauses([Clause(first.proposition), Clause(second.proposition)])
-            if first and second
-            else None
+            render_clauses([first.plain, second.plain]) if first and second else None
             for first, second in zip(*(_decoded_clauses(lab, z) for z in request[1:]), strict=True)
         ]
         return _encoded_or(lab, texts, np.full_like(request.first, np.nan))

@@ -24,7 +24,6 @@ from taebench.base.seeds import stream
 from taebench.base.tables import read_table
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings, build_cohorts
-from taebench.language.factors import FACTORS
 from taebench.language.prompts import prompt_for
 from taebench.language.propositions import Proposition
 from taebench.methods.api import EditRequest
@@ -135,7 +134,7 @@ def _prompts_and_cohorts(bench: Bench) -> Cases:
 def _null_draws(bench: Bench) -> Cases:
     yield "choice of nulls", {null.name: list(null.editors) for null in nulls(2)}
     request = EditRequest(np.array(["a", "b"]), bench.encodings.vectors[:2], np.array(["", ""]))
-    for null, factor in product(nulls(1), FACTORS):
+    for null, factor in product(nulls(1), bench.factors):
         editor = null.editors["draw-0"](MeteredLab(bench, null, 0), factor)
         # Only lengths are kept, because the sign of an eigenvector depends on the processor.
         yield (

@@ -18,8 +18,8 @@ def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
     checkpoint, cohorts, encodings, test = inputs = [root / data_folder(profile, *own) for own in origins]
     if missing := [folder for folder in inputs if not folder.is_dir()]:
         raise TaeBenchError(f"{missing[0]}: not built yet. Run `taebench repro`, or `dvc pull`.")
-    substrate = load_substrate(checkpoint)
+    substrate, items = load_substrate(checkpoint), Cohorts.load(cohorts)
     return Opened(
-        Bench(substrate, Cohorts.load(cohorts), Encodings.load(encodings), Cohorts.load(test), Certifier()),
+        Bench(substrate, items, Encodings.load(encodings), Cohorts.load(test), Certifier(items.language)),
         {"substrate": name, "rung": substrate.config["rung"], "details": substrate.details, "inputs": inputs},
     )

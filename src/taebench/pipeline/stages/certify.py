@@ -14,7 +14,7 @@ def run(profile: str, name: str) -> None:
     stage = Stage(profile, "certify", name, modules=[__name__])
     cohorts, encodings = Cohorts.load(stage.input("cohorts")), Encodings.load(stage.input("encode", name))
     substrate = load_substrate(stage.input("train", name))
-    certified = certify(cohorts, substrate, encodings, Certifier())
+    certified = certify(cohorts, substrate, encodings, Certifier(cohorts.language))
     record_certification(
         stage, certified, stage.data, substrate=name, rung=substrate.config["rung"], details=substrate.details
     )

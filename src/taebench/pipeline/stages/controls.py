@@ -33,7 +33,8 @@ def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> l
     record_certification(stage, bench.test, certification, f"calibrate.{name}", **about)
 
     expected = {
-        control(explain): "passes" if explain in POSITIVE else "fails" for explain in POSITIVE + NEGATIVE
+        control(explain, bench.cohorts.language): "passes" if explain in POSITIVE else "fails"
+        for explain in POSITIVE + NEGATIVE
     }
     entrants = [*expected, *nulls(settings.null_draws), ORACLE]
     results = evaluate(

@@ -50,7 +50,13 @@ class _Subject:
         if self._name not in Plan(self._profile).benchmarked:
             return None
         encodings, test = self._input("encode", self._name), self._input("certify", self._name)
-        return Bench(self.substrate, self.cohorts, Encodings.load(encodings), Cohorts.load(test), Certifier())
+        return Bench(
+            self.substrate,
+            self.cohorts,
+            Encodings.load(encodings),
+            Cohorts.load(test),
+            Certifier(self.cohorts.language),
+        )
 
     @property
     def sentences(self) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
     composed = attempt.vault.reveal(committed.name)
     valid = np.all(np.isfinite(composed), axis=1)
     decodes = np.where(valid, bench.decode(np.where(valid[:, None], composed, 0)), "").tolist()
-    found, wanted = map(bench.certifier.propositions, (decodes, rows.joined_text.tolist()))
+    found, wanted = map(bench.certifier.meanings, (decodes, rows.joined_text.tolist()))
     pairs = list(zip(found, wanted, strict=True))
     judged = rows[["split", "item_id", "family", "certified"]].assign(
         **attempt.keys("C2"),

@@ -55,7 +55,10 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
             for split in attempt.splits:
                 name = "/".join(filter(None, (task, variant, factor, split)))
                 items = attempt.bench.items(attempt.bench.test_role, split)
-                items = attempt.shuffled(items[items.factor == factor], f"{factor}/{split}")
+                # Voice has no items among the unseen constructions.
+                if (items := items[items.factor == factor]).empty:
+                    continue
+                items = attempt.shuffled(items, f"{factor}/{split}")
                 texts = items.source_text.tolist()
                 ids = attempt.lab.opaque_ids(texts, items.target_text.tolist())
                 request = EditRequest(

@@ -14,7 +14,6 @@ from taebench.methods.access import MethodError
 from taebench.methods.api import Numbers, Reader, certain
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.bench import Bench
-from taebench.protocol.questions import choices_of
 from taebench.protocol.task import (
     Band,
     Counters,
@@ -69,7 +68,7 @@ def _credit(probabilities: Numbers, truth: Numbers) -> Numbers:
 def _judge(attempt: Attempt, task: str, topic: str, split: str, committed: Answer) -> pd.DataFrame:
     rows, choices = (
         with_certification(attempt.bench, committed.rows),
-        choices_of(topic, split, attempt.bench.test_role),
+        attempt.bench.choices(topic, split),
     )
     probabilities = attempt.vault.reveal(committed.name)
     truth = np.array([choices.index(value) for value in rows.truth])
@@ -99,7 +98,7 @@ def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judg
         for split in attempt.splits:
             rows, choices = (
                 attempt.bench.questions(topic, attempt.bench.test_role, split),
-                choices_of(topic, split, attempt.bench.test_role),
+                attempt.bench.choices(topic, split),
             )
             committed = put_questions(attempt, reader, rows, f"{task}/{topic}/{split}", choices, staked=False)
             judges.append(partial(_judge, attempt, task, topic, split, committed))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import sources
+from taebench.language.cohorts import source_parses
 from taebench.methods.access import MethodError
 from taebench.protocol.attempt import Answer, Attempt, Judge
 from taebench.protocol.outcomes import says
@@ -36,7 +36,7 @@ def _judge(attempt: Attempt, mean: Vectors, committed: Answer) -> pd.DataFrame:
     valid = np.all(np.isfinite(rebuilt), axis=1)
     rebuilt = np.where(valid[:, None], rebuilt, mean)
     decodes = bench.decode(rebuilt)
-    kept = [says(*pair) for pair in zip(bench.certifier.parse(decodes), sources(items), strict=True)]
+    kept = [says(*pair) for pair in zip(bench.certifier.parse(decodes), source_parses(items), strict=True)]
     true, found = (
         (vectors - mean).astype(float) for vectors in (bench.encodings.under_test(items.source_text), rebuilt)
     )

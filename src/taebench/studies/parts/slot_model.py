@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from taebench.language.cohorts import sources
+from taebench.language.cohorts import source_parses
 from taebench.language.propositions import SLOTS
 from taebench.methods.api import Numbers
 from taebench.protocol.bench import Bench
@@ -20,11 +20,13 @@ class SlotModel:
 
     def __init__(self, bench: Bench) -> None:
         self._encoded, self.items = bench.encodings.of, plainly_worded(bench.items("fitting", "all"))
-        self.codebook = additive_codebook(self._encoded(self.items.source_text), sources(self.items))
+        self.codebook = additive_codebook(
+            self._encoded(self.items.source_text), source_parses(self.items), bench.cohorts.language
+        )
 
     def predicted(self, items: pd.DataFrame) -> Numbers:
         """Return Ê(x) for each item's source, as (items, d_z)."""
-        return self.codebook.write(to_fillers(sources(items)))
+        return self.codebook.write(to_fillers(source_parses(items), self.codebook.language))
 
     def remainder(self, items: pd.DataFrame) -> Numbers:
         """Return E(x) − Ê(x) for each item's source, as (items, d_z)."""

@@ -7,31 +7,61 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from taebench.language.lexicon import NOUNS, VERBS
-from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, Proposition
+from taebench.language.grammar import Clause
+from taebench.language.lexicon import NOUNS_IN, VERBS, Language
+from taebench.language.parses import Parse
+from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, WORDING_VALUES, Proposition, Wording
 
 Floats = NDArray[np.floating]
-# An array (items, SLOTS) holds the index of the value that fills each slot.
+# An array (items, slots) holds the index of the value that fills each slot.
 Fillers = NDArray[np.integer]
 
-SLOT_VALUES = tuple({"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}[s] for s in SLOTS)
-_INDEX_OF_VALUE = [{value: index for index, value in enumerate(values)} for values in SLOT_VALUES]
+# Each language's slots, with their values. The wide one gives its wording factors a slot each.
+VALUES_IN: dict[Language, dict[str, tuple[str, ...]]] = {
+    language: {"agent": nouns, "verb": VERBS, "patient": nouns, **GRAMMATICAL_VALUES}
+    | (WORDING_VALUES if language == "wide" else {})
+    for language, nouns in NOUNS_IN.items()
+}
+SLOT_VALUES = tuple(VALUES_IN["narrow"].values())
+_INDEX_OF_VALUE = {
+    slot: {value: index for index, value in enumerate(values)} for slot, values in VALUES_IN["wide"].items()
+}
+_WORDING_FIELDS = ("construction", "patient_number", "agreement")
 _SWEEPS = 2
 _ROWS_IN_CACHE = 512
 
 
-def to_fillers(propositions: Iterable[Proposition]) -> Fillers:
-    """Return the index of each slot's value in each proposition, as (items, slots)."""
-    rows = [[index[value] for index, value in zip(_INDEX_OF_VALUE, p, strict=True)] for p in propositions]
-    return np.array(rows, dtype=int).reshape(-1, len(SLOTS))
+def to_fillers(propositions: Iterable[Proposition | Parse], language: Language = "narrow") -> Fillers:
+    """Return the index of each slot's value in each proposition or parse, as (items, slots).
+
+    A slot that it does not have counts as plain.
+    """
+    slots = VALUES_IN[language]
+    rows = [
+        [_INDEX_OF_VALUE[slot][getattr(said, slot, None) or values[0]] for slot, values in slots.items()]
+        for said in propositions
+    ]
+    return np.array(rows, dtype=int).reshape(-1, len(slots))
+
+
+def to_clauses(fillers: Fillers) -> list[Clause]:
+    """Return the clauses for an array (items, slots) of the indices of their values, in either language."""
+    columns = [
+        np.array(values)[column].tolist()
+        for values, column in zip(VALUES_IN["wide"].values(), fillers.T, strict=False)
+    ]
+    return [
+        Clause(
+            Proposition(*row[: len(SLOTS)]),
+            Wording(**dict(zip(_WORDING_FIELDS, row[len(SLOTS) :], strict=False))),
+        )
+        for row in zip(*columns, strict=True)
+    ]
 
 
 def to_propositions(fillers: Fillers) -> list[Proposition]:
     """Return the propositions for an array (items, slots) of the indices of their values."""
-    columns = (
-        np.array(values)[column].tolist() for values, column in zip(SLOT_VALUES, fillers.T, strict=True)
-    )
-    return [Proposition(*slots) for slots in zip(*columns, strict=True)]
+    return [clause.proposition for clause in to_clauses(fillers)]
 
 
 @dataclass(frozen=True)
@@ -49,6 +79,7 @@ class Codebook:
     interaction: tuple[Floats, Floats]
     # A vector stops meaning anything beyond this squared distance from the nearest sentence.
     tolerance: float
+    language: Language = "narrow"
 
     @cached_property
     def _tables(self) -> list[Floats]:
@@ -78,7 +109,7 @@ class Codebook:
             return np.concatenate([self.read(vectors[start : start + _ROWS_IN_CACHE]) for start in starts])
         left = vectors - sum(table.mean(0) for table in self._tables)
         tables = [table - table.mean(0) for table in self._tables]
-        fillers = np.zeros((len(vectors), len(SLOTS)), dtype=int)
+        fillers = np.zeros((len(vectors), len(tables)), dtype=int)
         for sweep in range(_SWEEPS):
             if sweep == 1:
                 left -= self._contextual(fillers)

@@ -15,6 +15,7 @@ from tqdm import trange
 from taebench.base.errors import TaeBenchError
 from taebench.base.seeds import stable_int, stream
 from taebench.base.settings import Settings
+from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import single_threaded_kernels
 from taebench.substrates.parts.morphemes import PAD, padded, tokenize
 from taebench.substrates.parts.muon import Muon
@@ -49,9 +50,9 @@ class Recipe(Settings):
         return self
 
 
-def token_table(texts: Iterable[str], device: torch.device) -> Tensor:
+def token_table(texts: Iterable[str], device: torch.device, language: Language = "narrow") -> Tensor:
     """Return the texts' token IDs as one padded tensor, (texts, positions)."""
-    return torch.tensor(padded([tokenize(text) for text in texts]), device=device)
+    return torch.tensor(padded([tokenize(text, language) for text in texts]), device=device)
 
 
 def trimmed(ids: Tensor) -> Tensor:

@@ -33,6 +33,7 @@ def _labelled(line: int, sentence: str, form: str) -> Labelled:
         "prepositional modifier": ".nmod." in form,
     }
     slots = {"agent": roles.get("agent"), "verb": found[0][0].lower(), "patient": roles.get("theme")}
+    slots["voice"] = "passive" if passive else "active"
     return Labelled(line, sentence, slots, tuple(name for name, holds in phenomena.items() if holds))
 
 

@@ -1,6 +1,7 @@
 """Score the certifier against a labelled file, by phenomenon."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,9 +21,11 @@ from taebench.language.certifier.accuracy.blind_sample import (
 from taebench.language.certifier.accuracy.cogs import looks_like_cogs, read_cogs
 from taebench.language.certifier.accuracy.gold import Gold, Labelled
 from taebench.language.certifier.accuracy.treebank import looks_like_conllu, read_treebank
+from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 
-METRICS = ("answered", "status", *LABELS, "all_slots")
+_SCORED_IN: dict[Language, tuple[str, ...]] = {"narrow": LABELS, "wide": (*LABELS, "patient_number")}
+METRICS = ("answered", "status", *_SCORED_IN["wide"], "all_slots")
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,16 @@ def read_gold(path: Path) -> Gold:
     )
 
 
-def _compare(sentence: Labelled, parse: Parse | None) -> dict[str, tuple[str | None, str | None]]:
+def _compare(
+    sentence: Labelled, parse: Parse | None, slots: Sequence[str]
+) -> dict[str, tuple[str | None, str | None]]:
     """Return the expected and the found value of the status, and of each slot that can be compared."""
     pairs: dict[str, tuple[str | None, str | None]] = {
         "status": (sentence.slots.get("status", "parsed"), "parsed" if parse else "unparsable")
     }
     if parse:
         pairs |= {
-            slot: (sentence.slots[slot], getattr(parse, slot)) for slot in LABELS if slot in sentence.slots
+            slot: (sentence.slots[slot], getattr(parse, slot)) for slot in slots if slot in sentence.slots
         }
     return pairs
 
@@ -77,15 +82,15 @@ def _summary(outcomes: dict[tuple[str, str], list[bool]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["phenomenon", "metric", "value", "ci_low", "ci_high", "n"])
 
 
-def audit(gold: Gold) -> Audit:
+def audit(gold: Gold, language: Language = "narrow") -> Audit:
     """Parse the labelled sentences, and return the certifier's accuracy by phenomenon and slot."""
     outcomes: dict[tuple[str, str], list[bool]] = defaultdict(list)
     disagreements = []
-    parses = Certifier().parse([sentence.text for sentence in gold.sentences])
+    parses = Certifier(language).parse([sentence.text for sentence in gold.sentences])
     for sentence, parse in zip(gold.sentences, parses, strict=True):
         # A blind sample cannot record its strata, so they are worked out again here.
         phenomena = sentence.phenomena or (stratum(parse),)
-        pairs = _compare(sentence, parse)
+        pairs = _compare(sentence, parse, _SCORED_IN[language])
         right = {slot: expected == found for slot, (expected, found) in pairs.items()}
         scores = {"answered": parse is not None, **right}
         if parse:
@@ -110,10 +115,10 @@ def audit(gold: Gold) -> Audit:
     )
 
 
-def audit_file(path: Path) -> Audit:
+def audit_file(path: Path, language: Language = "narrow") -> Audit:
     """Measure the certifier's accuracy on a COGS-style TSV, a CoNLL-U file or a labelled sample."""
     gold = read_gold(path)
     if not gold.sentences:
         reasons = "".join(f" Left out: {count}, {rule}." for rule, count in gold.left_out.items())
         raise TaeBenchError(f"{path}: no sentence to score.{reasons}")
-    return audit(gold)
+    return audit(gold, language)

@@ -1,4 +1,4 @@
-"""Read polarity and tense labels from a Universal Dependencies treebank in CoNLL-U."""
+"""Read polarity, tense, voice and the patient's number from a Universal Dependencies treebank in CoNLL-U."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from taebench.language.certifier.accuracy.gold import Gold, Labelled
 
 _CLAUSAL = {"csubj", "ccomp", "xcomp", "advcl", "acl", "parataxis"}
 _TENSES = {"Past": "past", "Pres": "present"}
+_NUMBERS = {"Sing": "singular", "Plur": "plural"}
 
 
 def looks_like_conllu(text: str) -> bool:
@@ -46,6 +47,14 @@ def _relation(word: conllu.Token) -> str:
     return str(word["deprel"]).split(":")[0]
 
 
+def _patient_number(dependents: list[conllu.Token], words: list[conllu.Token]) -> str | None:
+    """Return the number of the object, or of a passive's subject, if it is one word that shows it."""
+    patient = next((word for word in dependents if word["deprel"] in ("obj", "nsubj:pass")), None)
+    if patient is None or any(word["head"] == patient["id"] and _relation(word) == "conj" for word in words):
+        return None
+    return _NUMBERS.get(_feature(patient, "Number") or "")
+
+
 def _labelled(line: int, sentence: conllu.TokenList) -> Labelled | str:
     """Return the sentence with its labels, or the rule that leaves it out."""
     words = [word for word in sentence if isinstance(word["id"], int)]
@@ -68,11 +77,16 @@ def _labelled(line: int, sentence: conllu.TokenList) -> Labelled | str:
     # Modals and imperatives have no tense in a treebank.
     if tense := _TENSES.get(_feature(finite[0], "Tense") or ""):
         slots["tense"] = tense
+    slots["voice"] = voice = (
+        "passive" if any(word["deprel"] == "aux:pass" for word in dependents) else "active"
+    )
+    if number := _patient_number(dependents, words):
+        slots["patient_number"] = number
     imperative = _feature(finite[0], "Mood") == "Imp"
     text = sentence.metadata.get("text") or " ".join(word["form"] for word in words)
     phenomena = {
         "negated" if negated else "not negated": True,
-        "passive" if any(word["deprel"] == "aux:pass" for word in dependents) else "active": True,
+        voice: True,
         "copular": any(_relation(word) == "cop" for word in dependents),
         "imperative": imperative,
         "modal": not tense and not imperative,
