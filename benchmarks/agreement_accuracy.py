@@ -25,7 +25,10 @@ def main(treebank: Path) -> None:
             words[places[0]] = OTHER_NUMBER[words[places[0]]]
             pairs.append((sentence.text, " ".join(words)))
     for name, texts in zip(("as written", "with the other number"), zip(*pairs, strict=True), strict=True):
-        said = Counter((parse.agreement or "does not say") if parse else "abstains" for parse in Certifier("wide").parse(texts))
+        said = Counter(
+            (parse.agreement or "does not say") if parse else "abstains"
+            for parse in Certifier("wide").parse(texts)
+        )
         print(f"{len(texts)} sentences {name}: {dict(said)}")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from taebench.pipeline.doctor.checks import import_error, native_findings, version_findings
+from taebench.pipeline.doctor.checks import gpu_findings, import_error, native_findings, version_findings
 from taebench.pipeline.doctor.readiness import outlooks
 
 SOUND = dict.fromkeys(("torch", "torchaudio", "torch for fairseq2"), "2.9.1") | {
@@ -27,6 +27,11 @@ def test_a_mismatch_is_named_with_its_remedy_and_blocks_only_what_needs_it(chang
     findings = list(version_findings({name: found for name, found in (SOUND | changes).items() if found}))
     (fault,) = (finding for finding in findings if finding.state == "fault")
     assert mend in fault.mend and blocked(findings) == {"full", "final", "sonar"}
+
+
+def test_a_gpu_with_too_little_memory_blocks_only_sonar():
+    assert blocked(list(gpu_findings(7.5))) == {"sonar"} and blocked(list(gpu_findings(40))) == set()
+    assert not list(gpu_findings(None))
 
 
 def test_a_sound_machine_is_held_back_only_by_its_memory():

@@ -1,7 +1,10 @@
 """Any layer of a Hugging Face model as a substrate, against the states that Transformers itself gives."""
 
 import json
+import pickle
+import shutil
 
+import cloudpickle
 import numpy as np
 import pytest
 import torch
@@ -101,6 +104,14 @@ def test_a_change_to_any_file_of_a_folder_is_seen(folder, tmp_path):
     with pytest.raises(TaeBenchError, match="its files have changed"):
         before.encode(TEXTS)
     assert trained(folder, checkpoint, layer=1).identity != before.identity
+
+
+@pytest.mark.parametrize("settings", [{"layer": 1}, {}])
+def test_a_worker_that_cannot_get_the_model_still_encodes(folder, tmp_path, settings):
+    expected = trained(folder, tmp_path / "checkpoint", **settings).encode(TEXTS)
+    sent = cloudpickle.dumps(load_substrate(tmp_path / "checkpoint"))
+    shutil.rmtree(folder)
+    assert np.array_equal(pickle.loads(sent).encode(TEXTS), expected)
 
 
 def test_a_layer_out_of_range_a_missing_model_and_too_little_memory_get_a_message(folder, tmp_path):

@@ -117,7 +117,9 @@ def test_families_share_no_noun():
 
 def test_each_test_cohort_has_300_items_in_30_families(default_cohorts):
     cells = default_cohorts.items.query("role == 'pilot'").groupby(["split", "factor"])
-    assert set(cells.groups) == {(split, factor) for split in SPLITS for factor in (*factors_in("narrow"), BALANCED)}
+    assert set(cells.groups) == {
+        (split, factor) for split in SPLITS for factor in (*factors_in("narrow"), BALANCED)
+    }
     assert set(cells.size()) == {300}
     assert set(cells.family.nunique()) == {30}
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import time
 from dataclasses import replace
 from types import SimpleNamespace
@@ -24,6 +25,7 @@ from taebench.api import (
     load_sae,
 )
 from taebench.base.files import digest_of_file, write_text
+from taebench.base.jobs.running import run_jobs
 from taebench.methods.existing_sae import load_dictionary
 from taebench.methods.submissions import load_method
 from taebench.pipeline.starter.example_method import method as example
@@ -61,8 +63,14 @@ def test_check_method_says_what_does_not_conform(method, cause):
         check_method(method)
 
 
-@pytest.mark.integration
-def test_a_method_that_hangs_or_ends_its_process_costs_the_others_nothing(bench, tmp_path):
+@pytest.mark.parametrize(
+    "forks", [pytest.param(True, marks=pytest.mark.integration), pytest.param(False, marks=pytest.mark.slow)]
+)
+def test_a_method_that_hangs_or_ends_its_process_costs_the_others_nothing(
+    bench, tmp_path, monkeypatch, forks
+):
+    # On macOS, and once CUDA has started, a worker is a new process.
+    monkeypatch.setattr("taebench.base.jobs.local.can_fork", lambda: forks)
     methods = [
         editing(lambda request: time.sleep(1000), "sleeps"),
         editing(lambda request: os._exit(1), "dies"),
@@ -72,6 +80,12 @@ def test_a_method_that_hangs_or_ends_its_process_costs_the_others_nothing(bench,
     sleeps, dies, works = answer_and_judge(bench, methods, [Cell("I2", "vocabulary")], settings, tmp_path)
     assert re.search(r"gave no answer in 2 s, and was stopped at .*test_own_code.py", str(sleeps))
     assert "Method dies ended its process" in str(dies) and len(works.rows["I2"]) > 400
+
+
+def test_a_job_that_cannot_be_sent_to_a_worker_still_runs(monkeypatch):
+    monkeypatch.setattr("taebench.base.jobs.local.can_fork", lambda: False)
+    with pytest.warns(UserWarning, match="a crash will end this run"):
+        assert run_jobs([threading.Lock().locked], "unsendable", if_killed=True) == [False]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """The adapter and the engine, on a miniature and against sonar-space's own code."""
 
 import json
+import pickle
 import shutil
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 import pytest
 import torch
@@ -69,6 +72,43 @@ def test_a_repeated_vector_is_decoded_once_and_finished_rows_are_dropped(sonar, 
     )
     assert sonar.decode(np.tile(vectors[:50], (4, 1))) == expected * 4
     assert rows[0] == 50 > rows[-1]
+
+
+@pytest.mark.parametrize("beam_size", [1, 3])
+def test_the_cache_fits_the_free_memory_and_the_tokens_stay(sonar, vectors, monkeypatch, beam_size):
+    searching, sizes, advance = sonar.with_beam(beam_size), [], Engine.advance
+    expected, free = searching.decode(vectors[:60]), 400_000
+    monkeypatch.setattr("taebench.substrates.sonar.search.free_bytes", lambda device: free)
+    monkeypatch.setattr(
+        Engine,
+        "advance",
+        lambda self, own, tokens: sizes.append(own.cache.nbytes) or advance(self, own, tokens),
+    )
+    assert searching.decode(vectors[:60]) == expected and free / 4 < max(sizes) < free / 2
+    free = 1000
+    with pytest.raises(TaeBenchError, match="Free some, or lower `max_tokens`"):
+        searching.decode(vectors[:1])
+
+
+def test_the_stock_pipeline_is_compared_without_its_tf32(sonar, vectors, monkeypatch):
+    def precisions():
+        seen = set()
+        with sonar.decoder.final_proj.register_forward_pre_hook(
+            lambda *_: seen.add(torch.get_float32_matmul_precision())
+        ):
+            stock_tokens(sonar, vectors[:2])
+        return seen
+
+    assert precisions() == {"highest"}
+    monkeypatch.setattr("taebench.substrates.sonar.stock.without_tf32", nullcontext)
+    assert precisions() == {"high"}
+
+
+def test_a_worker_that_cannot_see_the_files_encodes_and_decodes(sonar, miniature, texts, tmp_path):
+    sent = cloudpickle.dumps(load_substrate(shutil.copytree(miniature, tmp_path / "checkpoint")))
+    shutil.rmtree(tmp_path / "checkpoint")
+    received = pickle.loads(sent)
+    assert received.decode(received.encode(texts[:20])) == sonar.decode(sonar.encode(texts[:20]))
 
 
 def test_a_decode_does_not_depend_on_its_batch(sonar, vectors):

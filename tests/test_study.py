@@ -17,7 +17,9 @@ from support import command, current_records, edited, git, sql, write_sae
 
 from taebench.api import Project, TaeBenchError
 from taebench.base.files import write_text
+from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.running import alone
+from taebench.pipeline.smoke import override
 from taebench.review.comparing import compare
 
 pytestmark = [pytest.mark.xdist_group("study"), pytest.mark.slow]
@@ -208,6 +210,18 @@ def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(
     assert "dvc.lock was invalid" in resumed and "Cleared .dvc/tmp/rwlock" in resumed
     assert "train-organism@organism" not in stages_run(resumed)
     assert current_records(copy) == current_records(study)
+
+
+def test_a_substrate_is_trained_only_while_it_is_listed(copy):
+    spare = read_yaml(copy / "params.yaml")["organisms"]["organism"]
+    override(
+        copy / "params.yaml", {"organisms": {"spare": spare | {"training": spare["training"] | {"steps": 2}}}}
+    )
+    weights = copy / "work/study/train/spare/data/weights.safetensors"
+    assert "spare is not listed" in command("taebench", "repro", cwd=copy).stdout and not weights.exists()
+    override(copy / "params.yaml", {"substrates": ["organism", "spare"]})
+    ran = stages_run(command("dvc", "repro", "train-organism", cwd=copy).stdout)
+    assert ran == ["check", "train-organism@spare"] and weights.exists()
 
 
 def test_a_model_that_cannot_be_had_is_named(copy):

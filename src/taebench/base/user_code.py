@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from taebench.base.errors import TaeBenchError
@@ -57,9 +58,17 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
             faulthandler.cancel_dump_traceback_later()
 
 
+def _file_of(frame: FrameType) -> str:
+    # Code that cloudpickle has sent to a worker keeps its file's name only among its globals.
+    name = frame.f_code.co_filename
+    return frame.f_globals.get("__file__", name) if name == "<dynamic-code>" else name
+
+
 def _place(error: BaseException) -> str:
     """Name the innermost line of the user's own code in a traceback, or else its innermost line."""
-    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    frames: list[tuple[str, int | None]] = [
+        (_file_of(frame), line) for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno))
     frames = [frame for frame in frames if frame[0] != __file__] or frames

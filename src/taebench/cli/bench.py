@@ -1,7 +1,9 @@
 """`taebench bench`: how fast decoding, the register and the pipeline are on this machine."""
 
 import json
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +13,7 @@ from taebench.base.roots import find_root, profile_of
 from taebench.cli.output import print_table
 from taebench.cli.project import Plain
 
-app = typer.Typer(help="Time decoding, the register or the pipeline.", no_args_is_help=True)
+app = typer.Typer(help="Time decoding, the register or the pipeline, or check a GPU.", no_args_is_help=True)
 AsFormat = Annotated[Plain, typer.Option("--format")]
 Scale = Annotated[int, typer.Option(min=2, max=10, help="How many times larger the second size is.")]
 
@@ -50,6 +52,31 @@ def _trained_checkpoint() -> Path | None:
         *sorted(work.glob("*/train/sonar-mini/data/config.json")),
     )
     return found[0].parent if found else None
+
+
+@app.command()
+def device(
+    vectors: Annotated[int, typer.Option(min=1, max=4096, help="How many the engine decodes.")] = 1024,
+    output_format: AsFormat = Plain.TEXT,
+) -> None:
+    """Check the GPU path against the CPU's, and time it beside the stock pipeline. It downloads nothing."""
+    from taebench.review.speed.device import bench_device
+
+    with TemporaryDirectory() as scratch:
+        found = bench_device(Path(scratch), vectors)
+    if output_format == Plain.JSON:
+        _print_json(found)
+    else:
+        verdicts = {True: "ok", False: "FAILED", None: ""}
+        rows = [[own["part"], own["name"], own["found"], verdicts[own["passed"]]] for own in found["checks"]]
+        print_table(["part", "check", f"on {found['device']}", ""], rows)
+    if found["device"] == "cpu":
+        print(
+            "There is no GPU here, so this was a rehearsal: the CPU was compared with itself.",
+            file=sys.stderr,
+        )
+    if not found["passed"]:
+        raise typer.Exit(1)
 
 
 @app.command()

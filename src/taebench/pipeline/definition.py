@@ -17,6 +17,7 @@ from taebench.pipeline.stages.audit import SAMPLE
 from taebench.pipeline.stages.compare import CALIBRATED
 from taebench.pipeline.stages.publish import SUBSTRATE_STAGES
 from taebench.pipeline.stages.study import needs
+from taebench.pipeline.stages.train import IF_NEEDED
 from taebench.pipeline.starter.pin import LINKS, PIN
 from taebench.pipeline.starter.templates import starting_files
 from taebench.provenance.claims.claim import CLAIMS
@@ -88,7 +89,7 @@ def _stage(
     }
 
 
-def _checkpoint(kind: Kind) -> dict[str, Any]:
+def _checkpoint(kind: Kind, profile: str) -> dict[str, Any]:
     sources = {
         "corpus": _data("corpus"),
         "natural_text": _data("natural-text"),
@@ -99,13 +100,16 @@ def _checkpoint(kind: Kind) -> dict[str, Any]:
     }
     deps = [path for need in kind.needs for path in sources[need]] or _data("check")
     own = {"params": [kind.name + ".${key}"], "code": kind.stage.replace("-", "_")}
-    stage = _each(kind.name, "train", deps=deps, outs=_both("train/${key}"), **own)
+    # In the checkout, a study of the manuscript may need a substrate on which no method runs.
+    arguments = [IF_NEEDED] if profile == STUDY else []
+    deps += [f"{WORK}/needed/data/${{key}}"] if profile == STUDY else []
+    stage = _each(kind.name, "train", *arguments, deps=deps, outs=_both("train/${key}"), **own)
     stage["do"] |= {"always_changed": True} if kind.always_runs else {}
     return stage
 
 
-def _each(section: str, script: str, **fields: Any) -> dict[str, Any]:
-    return {"foreach": "${" + section + "}", "do": _stage(script, "${key}", **fields)}
+def _each(section: str, script: str, *arguments: str, **fields: Any) -> dict[str, Any]:
+    return {"foreach": "${" + section + "}", "do": _stage(script, "${key}", *arguments, **fields)}
 
 
 def _on_each_substrate(script: str, *arguments: str, **fields: Any) -> dict[str, Any]:
@@ -118,12 +122,12 @@ def _preparation(profile: str) -> Stages:
     SONAR is looked for and a user's sentences are read first, so that a fault in either costs seconds.
     """
     sections, checked = sections_of(profile), _data("check")
-    checkpoints = {kind.stage: _checkpoint(kind) for kind in KINDS.values() if kind.name in sections}
+    checkpoints = {kind.stage: _checkpoint(kind, profile) for kind in KINDS.values() if kind.name in sections}
     source = PIN.as_posix() if profile == STUDY else "src/taebench"
-    placeholder = _data(f"score/{SUBMITTED}/_none")
+    notes = _data(f"score/{SUBMITTED}/_none", *["needed"] * (profile == STUDY))
     stages = {
         "code": _stage("list_code", deps=[], outs=_data("code")) | {"deps": [source]},
-        "check": _stage("check", deps=[_params_file(profile)], outs=checked + placeholder),
+        "check": _stage("check", deps=[_params_file(profile)], outs=checked + notes),
         **({"locate-sonar": checkpoints["locate-sonar"]} if "sonar" in sections else {}),
     }
     if "sentences" in sections:

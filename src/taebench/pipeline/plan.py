@@ -41,6 +41,14 @@ class Plan:
         return self.names("substrates", "replicates.substrates")
 
     @property
+    def needed_by_methods(self) -> list[str]:
+        """The substrates that methods run on, and the spaces that planners write into."""
+        planners = (
+            f"{section}.{name}" for section in sections_in("planners") for name in self.names(section)
+        )
+        return [*self.benchmarked, *(lookup(self.document, f"{planner}.space") for planner in planners)]
+
+    @property
     def autoencoders(self) -> list[str]:
         """The substrates that every method runs on, without the planners."""
         return [name for name in self.names("substrates") if name not in self.names(*sections_in("planners"))]

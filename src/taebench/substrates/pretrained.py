@@ -120,6 +120,10 @@ class Pretrained(TrainedSubstrate):
         require_source(encoder.source, source, "decoder")
         return encoder
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker on another machine may have no way to get the encoder.
+        return vars(self) | {"encoder": self.encoder}
+
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the frozen encoder's vectors of the texts, (texts, d_z)."""
         return self.encoder.encode(texts)

@@ -19,12 +19,14 @@ def run_jobs(
 
     Local jobs run one after another where forking is unsafe: off Linux, or on a GPU. `description` labels the
     progress bar. `portable` jobs read no file of the project, so they go to a Ray cluster if there is one.
-    `if_killed` is the result of a job that kills its process. Without it, that is an error.
+    `if_killed` is the result of a job that kills its process, and such jobs never run in this one.
     """
     if not jobs:
         return []
     address = os.environ.get(ray_cluster.ADDRESS) if portable else None
-    running = ray_cluster.spread(jobs, address) if address else local.spread(jobs)
+    running = (
+        ray_cluster.spread(jobs, address) if address else local.spread(jobs, isolated=if_killed is not None)
+    )
     done = dict(tqdm(running, description, len(jobs), unit="job", mininterval=2))
     if len(done) < len(jobs) and if_killed is None:
         raise TaeBenchError(f"{description}: a worker's process died, perhaps for lack of memory.")

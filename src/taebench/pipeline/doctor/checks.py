@@ -12,6 +12,8 @@ from taebench.base.errors import TaeBenchError
 
 State = Literal["ok", "download", "fault"]
 _SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile", "torchaudio")
+# This is a count: about 6.5 GB of float32 weights, in a stage and again in its worker, and a small batch.
+SONAR_GPU_GB = 16
 
 
 class Finding(NamedTuple):
@@ -81,6 +83,15 @@ def native_findings(error: str) -> Iterator[Finding]:
         )
     else:
         yield Finding("libsndfile", "ok", "fairseq2 loads it")
+
+
+def gpu_findings(free_gb: float | None) -> Iterator[Finding]:
+    """Yield whether a GPU with this much free memory can hold SONAR. Without a GPU, yield nothing."""
+    if free_gb is not None and free_gb < SONAR_GPU_GB:
+        mend = f"SONAR needs {SONAR_GPU_GB} GB. Free some, or set CUDA_VISIBLE_DEVICES= to use the CPU"
+        yield Finding("GPU memory", "fault", f"{free_gb:.0f} GB free", mend)
+    elif free_gb is not None:
+        yield Finding("GPU memory", "ok", f"{free_gb:.0f} GB free")
 
 
 def weights_finding(root: Path, params: Path) -> Finding:

@@ -30,7 +30,12 @@ class Work(NamedTuple):
 
 _LIBRARIES = ("fairseq2", "torchaudio", "libsndfile", "sonar-space")
 # SONAR has never been timed. This is a count: 20 PFLOP, mostly 800,000 decodes and DAS, at 60% of the peak.
-_SONAR = Work(20e6 / (0.6 * REFERENCE_GFLOPS) / 60, 16, (*_LIBRARIES, "SONAR's weights"), fixed_share=0.006)
+_SONAR = Work(
+    20e6 / (0.6 * REFERENCE_GFLOPS) / 60,
+    16,
+    (*_LIBRARIES, "SONAR's weights", "GPU memory"),
+    fixed_share=0.006,
+)
 PROFILES = {
     "smoke": Work(5, 3),
     "default": Work(26, 4),
@@ -74,6 +79,13 @@ def measure_speed() -> Speed:
         seconds.append(time.perf_counter() - start)
     name = torch.cuda.get_device_name() if device.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
     return Speed(name, 2 * size**3 / min(seconds) / 1e9)
+
+
+def free_gpu_gb() -> float | None:
+    """Return the GPU's free memory in GB, or None if there is no GPU."""
+    from taebench.substrates.parts.batching import best_device, free_bytes
+
+    return free_bytes(device) / 1e9 if (device := best_device()).type == "cuda" else None
 
 
 def in_words(minutes: float) -> str:

@@ -9,7 +9,13 @@ import psutil
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.pipeline.doctor import checks
 from taebench.pipeline.doctor.checks import Finding
-from taebench.pipeline.doctor.estimates import PROFILES, REFERENCE_GFLOPS, SUBSTRATES, measure_speed
+from taebench.pipeline.doctor.estimates import (
+    PROFILES,
+    REFERENCE_GFLOPS,
+    SUBSTRATES,
+    free_gpu_gb,
+    measure_speed,
+)
 
 
 class Outlook(NamedTuple):
@@ -63,6 +69,7 @@ def examine(root: Path) -> tuple[list[Finding], list[Outlook]]:
         findings = [
             Finding("torch", "ok", f"{versions['torch']} on {device}, {gflops:.0f} GFLOP/s in float32")
         ]
+        findings += checks.gpu_findings(free_gpu_gb())
     findings += [Finding("memory", "ok", f"{memory:.0f} GB"), *checks.version_findings(versions)]
     findings += checks.native_findings(error)
     if not error and (params := root / "stages/sonar/params.yaml").exists():

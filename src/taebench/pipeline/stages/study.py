@@ -101,8 +101,10 @@ def run(profile: str, study: str, *only: str) -> None:
         partial(_measure, study, {part: getattr(subject, part) for part in parts} | settings)
         for subject in subjects.values()
     ]
+    # A planner reads its checkpoint's folder when it plans, so it stays on this machine.
+    portable = STUDIES[study].subjects != "planners"
     # A single job is better off with every core.
-    done = [jobs[0]()] if len(jobs) == 1 else run_jobs(jobs, f"study {study}", portable=True)
+    done = [jobs[0]()] if len(jobs) == 1 else run_jobs(jobs, f"study {study}", portable=portable)
     stage.records.mkdir()
     for (name, subject), found in zip(subjects.items(), done, strict=True):
         record_measurements(

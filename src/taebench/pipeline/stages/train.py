@@ -9,13 +9,14 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.tables import read_table
 from taebench.base.user_code import own_files
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import Stage, data_folder, params_file
+from taebench.pipeline.stage import Stage, data_folder, emptied, params_file
 from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Kind, Materials, Need
 from taebench.substrates.loading import KINDS, SPACE_FOLDER, load_substrate
 
 # Training snapshots lie outside every DVC output, because DVC deletes those before a stage runs.
 SNAPSHOTS = Path("work/snapshots")
+IF_NEEDED = "if-needed"
 
 
 def record_checkpoint(stage: Stage, curve: pd.DataFrame | None = None, inputs: tuple[Path, ...] = ()) -> None:
@@ -65,9 +66,13 @@ def _gather(stage: Stage, need: Need, given: Materials) -> None:
             given.other = stage.reads(data_folder(given.settings.profile, "train", given.name))
 
 
-def run(profile: str, name: str) -> None:
-    """Make and record the checkpoint of the substrate `name`."""
+def run(profile: str, name: str, when: str = "always") -> None:
+    """Make and record the checkpoint of the substrate `name`. With IF_NEEDED, only if a method needs it."""
     plan = Plan(profile)
+    if when == IF_NEEDED and name not in plan.needed_by_methods:
+        print(f"{name} is not listed in `substrates`, so it is not made.")
+        emptied(profile, "train", name).with_name("records").mkdir()
+        return
     if (kind := next((kind for kind in KINDS.values() if name in plan.names(kind.name)), None)) is None:
         raise TaeBenchError(f"{params_file(profile)}: no section lists a substrate {name}.")
     stage = Stage(profile, "train", name, modules=_modules(kind))

@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from statistics import median
 from types import SimpleNamespace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import torch
 from torch import Tensor
@@ -22,8 +23,10 @@ from taebench.substrates.sonar.engine import FORMATS, Engine
 from taebench.substrates.sonar.products import Format, has_onednn, product
 from taebench.substrates.sonar.search import Frame, search
 from taebench.substrates.sonar.settings import LANGUAGE, Precision, Search
+from taebench.substrates.sonar.stock import without_tf32
 
 Row = dict[str, Any]
+StockFormat = Literal["tf32", "float32", "bfloat16"]
 # A timer decodes once more, and returns the number of vectors per second.
 Timer = Callable[[], float]
 _BATCHES = (32, 64, 128, 256, 512)
@@ -69,9 +72,11 @@ def product_limits(forms: set[Format], device: torch.device) -> dict[Format, flo
 
 
 class _Stock:
-    def __init__(self, decoder: Any, trained: Sonar, tokens: int) -> None:
+    def __init__(self, decoder: Any, trained: Sonar, tokens: int, form: StockFormat) -> None:
         from sonar.inference_pipelines.text import EmbeddingToTextModelPipeline
 
+        decoder = deepcopy(decoder).bfloat16() if form == "bfloat16" else decoder
+        self._arithmetic = partial(without_tf32, decoder) if form == "float32" else nullcontext
         # The miniature's special tokens are SONAR's. Nothing is spelled, on either side.
         vocabulary = replace(trained.tokenizer.vocab_info, size=len(decoder.final_proj.weight))
         tokenizer = SimpleNamespace(
@@ -96,22 +101,23 @@ class _Stock:
             if set(lengths) != {self._tokens}:
                 raise TaeBenchError(f"The stock pipeline wrote {set(lengths)} tokens, not {self._tokens}.")
 
-        return len(vectors) / _seconds(decode)
+        with self._arithmetic():
+            return len(vectors) / _seconds(decode)
 
 
 def _stock_rows(
-    decoder: Any, trained: Sonar, vectors: Tensor, tokens: int, forms: list[Format]
+    decoder: Any, trained: Sonar, vectors: Tensor, tokens: int, forms: list[StockFormat]
 ) -> list[tuple[Row, Timer]]:
     """Time sonar-space's pipeline in several settings, and return a row and a timer for each.
 
-    It is timed with its defaults, with greedy search in larger batches while they help, and with its other
-    generator.
+    It is timed with its defaults, whose format is the first of `forms`, with greedy search in larger batches
+    while they help, and with its other generator.
     """
     from fairseq2.generation.sampling import TopKSampler
 
     rows: list[tuple[Row, Timer]] = []
 
-    def timed(stock: _Stock, form: Format, batch: int, name: str, **search: Any) -> float:
+    def timed(stock: _Stock, form: StockFormat, batch: int, name: str, **search: Any) -> float:
         def timer() -> float:
             rate = stock.rate(vectors[:batch], batch, **search)
             print(f"stock, {form}, batch {batch}, {name}: {rate:.2f} vectors/s", file=sys.stderr)
@@ -122,9 +128,9 @@ def _stock_rows(
         return rate
 
     for form in forms:
-        stock = _Stock(decoder if form == "float32" else deepcopy(decoder).bfloat16(), trained, tokens)
+        stock = _Stock(decoder, trained, tokens, form)
         stock.rate(vectors[:2], 2, beam_size=1)
-        if form == "float32":
+        if form == forms[0]:
             timed(stock, form, min(_DEFAULT_BATCH, len(vectors)), "beam 5")
         rates: dict[int, float] = {}
         for batch in [size for size in _BATCHES if size <= len(vectors)] or [len(vectors)]:
@@ -183,7 +189,10 @@ def bench_decode(
     agreement = agreements(trained, precisions, compared)
     width = decoder.final_proj.weight.shape[1]
     vectors = torch.randn(2 * count, width, generator=torch.Generator().manual_seed(0)).to(device)
-    floating: list[Format] = [form for form in ("float32", "bfloat16") if form in usable]
+    # On a GPU the stock pipeline turns float32 into TF32 by itself, and the engine never does.
+    floating: list[StockFormat] = ["tf32", "float32"] if device.type == "cuda" else ["float32"]
+    if "bfloat16" in usable:
+        floating.append("bfloat16")
     (defaults, _), *others = _stock_rows(decoder, trained, vectors, tokens, floating)
     best, stock_timer = max(others, key=lambda pair: _rate(pair[0]))
 
@@ -215,12 +224,14 @@ def bench_decode(
         for own in precisions
     ]
     exact, fastest, on_harsh = modes[0], _fastest(modes), _fastest([mode["harsh"] for mode in modes])
+    in_float32 = [tuned if row is best else row for row, _ in others if row["precision"] == "float32"]
     return {
         "speedup_vs_stock_defaults": _rate(fastest) / _rate(defaults),
         "speedup_vs_tuned_stock": _rate(fastest) / _rate(tuned),
         "harsh_speedup_vs_tuned_stock": _rate(on_harsh) / _rate(tuned),
         "exact_speedup_vs_stock_defaults": _rate(exact) / _rate(defaults),
         "exact_speedup_vs_tuned_stock": _rate(exact) / _rate(tuned),
+        "exact_speedup_vs_float32_stock": _rate(exact) / max(_rate(row) for row in in_float32),
         "share_of_product_limit": fastest["share_of_product_limit"],
         "exact_share_of_product_limit": exact["share_of_product_limit"],
         "fastest_mode": fastest["precision"],

@@ -10,8 +10,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
+import psutil
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -19,16 +21,35 @@ from tqdm import tqdm
 from taebench.substrates.protocol import CutOffWarning, Vectors
 
 ENCODING_BLOCK = 64
+_ON_CPU: ContextVar[bool] = ContextVar("on_cpu", default=False)
 
 
 def best_device() -> torch.device:
     """Return the GPU, with deterministic kernels switched on, or the CPU if there is no GPU."""
-    if not torch.cuda.is_available():
+    if _ON_CPU.get() or not torch.cuda.is_available():
         return torch.device("cpu")
     # These settings make two builds on one GPU give the same bytes.
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
     return torch.device("cuda")
+
+
+@contextmanager
+def on_cpu() -> Iterator[None]:
+    """Make `best_device` give the CPU during the block, to have something to compare a GPU with."""
+    token = _ON_CPU.set(True)
+    try:
+        yield
+    finally:
+        _ON_CPU.reset(token)
+
+
+def free_bytes(device: torch.device) -> int:
+    """Return how much more memory can be had on `device`."""
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    held_for_reuse = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + held_for_reuse
 
 
 @contextmanager

@@ -67,6 +67,10 @@ class Sonar:
         """The stock encoder, which is loaded on first use because most stages only decode."""
         return self._load("encoder")
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker on another machine has no files to load the encoder from.
+        return vars(self) | {"encoder": self.encoder}
+
     def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         tokenize = self.tokenizer.create_encoder(lang=LANGUAGE, mode="source")
         limit = self.encoder.encoder_frontend.pos_encoder.max_seq_len

@@ -117,6 +117,10 @@ class Engine:
     def _filled(self, rows: Tensor) -> Tensor:
         return rows if len(rows) == self.block else pad(rows, (0, 0, 0, self.block - len(rows)))
 
+    def bytes_per_row(self, positions: int) -> int:
+        """Return the size of one hypothesis's key-value cache, with room for `positions` tokens."""
+        return len(self.layers) * positions * 2 * self.embeddings[0].nbytes
+
     def start(self, vectors: Tensor, positions: int) -> Rows:
         """Return the state for decoding `vectors` (items, d_z), with room for `positions` tokens."""
         attentions = [layer.stock.encoder_decoder_attn for layer in self.layers]

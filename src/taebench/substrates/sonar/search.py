@@ -8,11 +8,15 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from taebench.base.errors import TaeBenchError
+from taebench.substrates.parts.batching import free_bytes
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.engine import Engine
 from taebench.substrates.sonar.settings import Search
 
 _BLOCKS_AT_ONCE = 4
+# `Rows.keep` holds a second copy of the cache, and the logits need room too.
+_SHARE_FOR_CACHE = 0.4
 
 
 class Frame(NamedTuple):
@@ -110,6 +114,23 @@ def _beam(engine: Engine, vectors: Tensor, frame: Frame, limit: int, size: int) 
     return best
 
 
+def items_at_once(engine: Engine, settings: Search) -> int:
+    """Return how many vectors to decode together, so that their cache fits into the free memory.
+
+    The tokens do not depend on this number.
+    """
+    free, each = free_bytes(engine.device), engine.bytes_per_row(settings.max_tokens)
+    if (rows := int(_SHARE_FOR_CACHE * free / each)) < settings.beam_size:
+        needed = settings.beam_size * each / _SHARE_FOR_CACHE
+        raise TaeBenchError(
+            f"Decoding one vector needs {needed / 1e6:.0f} MB on the {engine.device.type} device, and "
+            f"{free / 1e6:.0f} MB are free. Free some, or lower `max_tokens` or `beam_size`."
+        )
+    # A block that is part full costs as much as a full one.
+    rows = engine.block * min(rows // engine.block, _BLOCKS_AT_ONCE) or rows
+    return max(rows // settings.beam_size, 1)
+
+
 @torch.inference_mode()
 def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Decoded]:
     """Decode each row of `vectors` (items, d_z) by greedy or beam search, as `settings` say.
@@ -120,7 +141,7 @@ def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> 
     first_row: dict[bytes, int] = {}
     firsts = [first_row.setdefault(vector.tobytes(), row) for row, vector in enumerate(vectors)]
     distinct, limit = list(first_row.values()), settings.max_tokens
-    at_once, decoded = max(engine.block * _BLOCKS_AT_ONCE // settings.beam_size, 1), {}
+    at_once, decoded = items_at_once(engine, settings), {}
     with tqdm(total=len(distinct), desc="decoding", unit="vector", delay=10, mininterval=5) as progress:
         for start in range(0, len(distinct), at_once):
             own = distinct[start : start + at_once]

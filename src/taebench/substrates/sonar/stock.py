@@ -1,6 +1,7 @@
 """sonar-space's own pipeline, as the reference that the engine is held to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,25 @@ class _KeepingTokens:
         return lambda tokens: tokens[:-1].tolist()
 
 
+@contextmanager
+def without_tf32(decoder: Any) -> Iterator[None]:
+    """Make the stock pipeline multiply in true float32 during the block, as the engine does.
+
+    It asks PyTorch for TF32 around each call, which a recent GPU grants, and afterwards restores the setting.
+    """
+    first_module = decoder.decoder_frontend
+    with first_module.register_forward_pre_hook(lambda *_: torch.set_float32_matmul_precision("highest")):
+        yield
+
+
 def stock_tokens(sonar: Sonar, vectors: Vectors) -> list[list[int]]:
     """Return the tokens that the stock pipeline decodes under `sonar`'s search, without the end token."""
     from sonar.inference_pipelines.text import EmbeddingToTextModelPipeline
 
     pipeline = EmbeddingToTextModelPipeline(sonar.decoder, _KeepingTokens(sonar.tokenizer), sonar.device)
     search = {"beam_size": sonar.search.beam_size, "max_seq_len": sonar.search.max_tokens}
-    return pipeline.predict(torch.tensor(vectors), LANGUAGE, batch_size=100, **search)
+    with without_tf32(sonar.decoder):
+        return pipeline.predict(torch.tensor(vectors), LANGUAGE, batch_size=100, **search)
 
 
 def with_edits(vectors: Vectors) -> Vectors:

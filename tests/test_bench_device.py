@@ -1,0 +1,49 @@
+"""`taebench bench device`. A substrate that is opened outside `on_cpu` plays a faulty device."""
+
+import json
+import os
+
+import pytest
+import torch
+from support import command
+
+from taebench.review.speed import device
+from taebench.substrates.parts import batching
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_command_needs_no_project_and_no_download(tmp_path):
+    pytest.importorskip("sonar")
+    empty_caches = {name: str(tmp_path / "cache") for name in ("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")}
+    environment = os.environ | empty_caches | {"HF_HUB_OFFLINE": "1"}
+    done = command(
+        "taebench", "bench", "device", "--vectors", "32", "--format", "json", cwd=tmp_path, env=environment
+    )
+    found = json.loads(done.stdout)
+    assert found["passed"] and sum(check["passed"] is True for check in found["checks"]) == 17
+    assert found["decoding"]["exact_speedup_vs_float32_stock"] > 0
+    assert ("a rehearsal" in done.stderr) == (not torch.cuda.is_available())
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size > 100_000]
+
+
+def test_a_device_that_computes_wrongly_or_raises_fails_its_checks(tmp_path, monkeypatch):
+    def load_with_a_fault(folder, load=device.load_substrate):
+        substrate = load(folder)
+        if not batching._ON_CPU.get():
+            substrate.decoder.from_z.weight.mul_(-1)
+            substrate.encoder.model.embeddings.LayerNorm.weight.data.mul_(1.01)
+        return substrate
+
+    monkeypatch.setattr(device, "load_substrate", load_with_a_fault)
+    shop = device.Workshop.at(tmp_path)
+    # There is no organism in the workshop, so the first part raises.
+    checks = [
+        check for _, check in device.run_checks(shop, [device.crashing_method, device.transformers_layer])
+    ]
+    assert [check.name for check in checks if not check.passed] == [
+        "runs to its end",
+        "vectors",
+        "decodes of edited vectors",
+        "gradients",
+    ]
