@@ -32,7 +32,7 @@ def test_a_device_that_computes_wrongly_or_raises_fails_its_checks(tmp_path, mon
         substrate = load(folder)
         if not batching._ON_CPU.get():
             substrate.decoder.from_z.weight.mul_(-1)
-            substrate.encoder.model.embeddings.LayerNorm.weight.data.mul_(1.01)
+            substrate.encoder.model.embeddings.LayerNorm.bias.data[0] += 1
         return substrate
 
     monkeypatch.setattr(device, "load_substrate", load_with_a_fault)

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from taebench.protocol.uncertainty import Draws, Estimate, Resampled
 
 PRESENT_TOPICS = ("role", "polarity", "tense")
+# The unseen construction that names the patient first. The wide language's fitting items have passives.
+_PATIENT_FIRST_IN = {"narrow": "passive", "wide": "object_cleft"}
 
 
 def _abstain(questions: Questions) -> Numbers:
@@ -55,8 +57,8 @@ def _judge(attempt: Attempt, cell: str, topic: str, split: str, committed: Answe
 def ask(attempt: Attempt, task: str) -> list[Judge]:
     """Put staked questions to the reader, commit its answers, and return their judges.
 
-    The questions are on topics that the vector holds, on topics that it cannot hold, and on roles in
-    passives, which the reader was not fitted on.
+    The questions are on topics that the vector holds, on topics that it cannot hold, and on roles in a
+    construction that names the patient first, which the reader was not fitted on.
     """
     cells = [("present", topic, "combination") for topic in PRESENT_TOPICS]
     cells += [("absent", topic, "combination") for topic in (COIN, *attempt.bench.omits)]
@@ -65,7 +67,7 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
     for cell, topic, split in cells:
         rows = attempt.bench.questions(topic, attempt.bench.test_role, split)
         if cell == "shift":
-            rows = rows[rows.construction == "passive"]
+            rows = rows[rows.construction == _PATIENT_FIRST_IN[attempt.bench.cohorts.language]]
         reader, choices = fit_reader(attempt, topic) or _abstain, choices_of(topic, split)
         committed = put_questions(attempt, reader, rows, f"{task}/{cell}/{topic}", choices, staked=True)
         judges.append(partial(_judge, attempt, cell, topic, split, committed))

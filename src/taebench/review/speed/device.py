@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -149,7 +149,8 @@ def crashing_method(shop: Workshop) -> Iterator[Check]:
     substrate = load_substrate(shop.folder / "organism")
     vectors = substrate.encode(shop.held_out.text.tolist())
     jobs: list[Callable[[], list[str]]] = [partial(substrate.decode, vectors), partial(os._exit, 1)]
-    decodes, _ = run_jobs(jobs, "crashing a worker", if_killed=[])
+    nothing: list[str] = []
+    decodes, _ = run_jobs(jobs, "crashing a worker", if_killed=nothing)
     yield _share("decodes beside a crash", decodes, substrate.decode(vectors), least=1)
 
 
@@ -169,7 +170,7 @@ def miniature(shop: Workshop) -> Iterator[Check]:
 
 
 def run_checks(
-    shop: Workshop, parts: list[Callable[[Workshop], Iterator[Check]]]
+    shop: Workshop, parts: Sequence[Callable[[Workshop], Iterator[Check]]]
 ) -> Iterator[tuple[str, Check]]:
     """Yield each part's name with its checks. A part that raises an error fails, and the others still run."""
     for part in parts:
