@@ -64,7 +64,9 @@ def test_scores_cogs_and_lists_the_errors(tmp_path):
 
 def test_scores_a_treebank(tmp_path):
     audit = audit_file(written(tmp_path, CONLLU, "trees.txt"))
-    assert values(audit)["negated"].to_dict() == {"answered": 1, "polarity": 1, "tense": 1, "all_slots": 1}
+    assert values(audit)["negated"].to_dict() == dict.fromkeys(
+        ["answered", "polarity", "tense", "voice", "all_slots"], 1
+    )
     assert audit.left_out == {"no finite main verb": 1}
 
 

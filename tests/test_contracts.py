@@ -64,8 +64,8 @@ def change(*values, slow=True):
     [
         change(
             "protocol/outcomes.py",
-            "parse.voice == native.voice",
-            "True",
+            "in WORDING_VALUES if slot not in own",
+            "in ()",
             "outcome of editing order from 'The dog chased the cat.' to 'The cat was chased by the dog.': "
             'the contract has [], and today\'s code gives ["preserved"]',
             slow=False,

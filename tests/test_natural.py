@@ -23,7 +23,7 @@ from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.natural_organism import NaturalOrganismSettings, train_natural_organism
 from taebench.substrates.parts.network import Architecture
-from taebench.substrates.parts.training import Recipe
+from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.protocol import CutOffWarning, TokenStates
 
 pytestmark = pytest.mark.integration

@@ -20,8 +20,8 @@ from taebench.substrates.parts import snapshots
 from taebench.substrates.parts.decoding import CUT_OFF
 from taebench.substrates.parts.morphemes import END, START, detokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture
+from taebench.substrates.parts.schedule import Recipe, exposure
 from taebench.substrates.parts.snapshots import Snapshots
-from taebench.substrates.parts.training import Recipe, exposure
 from taebench.substrates.pretrained import train_decoder
 from taebench.substrates.protocol import CutOffWarning, Differentiable, Substrate
 

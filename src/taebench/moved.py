@@ -209,6 +209,7 @@ MOVED = {
     "substrates.sentence_encoder": "substrates.parts.sentence_encoder",
     "substrates.snapshots": "substrates.parts.snapshots",
     "substrates.training": "substrates.parts.training",
+    "substrates.training:exposure": "substrates.parts.schedule",
     "tables": "base.tables",
     "user_code": "base.user_code",
     "yaml_files": "base.yaml_files",

@@ -1,6 +1,7 @@
 """Download and check packages from conda-forge, which carries data that PyPI does not."""
 
 import asyncio
+import bz2
 import sys
 import tarfile
 import tempfile
@@ -64,7 +65,9 @@ def unpack(archive: Path, folder: Path, wanted: tuple[str, ...] = ("",)) -> None
     with (
         archive.open("rb") as file,
         tqdm.wrapattr(file, "read", size, desc="unpacking", delay=2, mininterval=5) as counted,
-        tarfile.open(fileobj=counted, mode="r|bz2", bufsize=2**20) as tar,
+        # tarfile's own bz2 stream copies its whole buffer at each read, which is many times slower.
+        bz2.open(counted) as plain,
+        tarfile.open(fileobj=plain, mode="r|") as tar,
     ):
         tar.extractall(folder, (member for member in tar if member.name.startswith(wanted)), filter="data")
 

@@ -95,6 +95,12 @@ def render(proposition: Proposition, wording: Wording = PLAIN) -> str:
     return render_clauses([Clause(proposition, wording)])
 
 
+def without_lead_in(text: str) -> str:
+    """Return what follows a text's lead-in and its comma, or the whole text if it has none."""
+    opening, comma, rest = text.partition(",")
+    return rest.lstrip() if comma and opening.strip().lower() in LEAD_INS else text
+
+
 def split_words(text: str) -> list[str]:
     """Return the words and punctuation marks of `text`, in lower case."""
     return re.findall(r"\w+|[^\w\s]", text.lower())

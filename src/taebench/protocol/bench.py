@@ -32,7 +32,7 @@ class Bench:
     # The test items, as `certify` returns them.
     test: Cohorts
     certifier: Certifier
-    # Topics that the code leaves out by construction. Only an authored code can say so.
+    # Topics that z leaves out by construction, as in an authored code or an organism that drops a word.
     omits: tuple[str, ...] = ()
     _memo: dict[tuple, Any] = field(default_factory=dict)
 

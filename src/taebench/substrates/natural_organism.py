@@ -29,7 +29,8 @@ from taebench.substrates.parts.network import (
     with_noise,
 )
 from taebench.substrates.parts.pieces import train_pieces
-from taebench.substrates.parts.training import Recipe, exposure, lengths_of, train, trimmed
+from taebench.substrates.parts.schedule import Recipe, exposure
+from taebench.substrates.parts.training import lengths_of, train, trimmed
 from taebench.substrates.protocol import TokenStates, Vectors
 
 _PIECES_FILE = "pieces.model"
@@ -116,7 +117,7 @@ def train_natural_organism(
         "seed": settings.training.seed,
         "pieces_sha256": digest_of_file(folder / _PIECES_FILE),
         "trained_parameters": sum(weights.numel() for weights in model.parameters()),
-        **exposure(corpus, lengths_of(ids), settings.training),
+        **exposure(corpus, lengths_of(ids), settings.training, curve),
     }
     save_checkpoint(folder, model, config)
     return curve

@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import nn
 
 from taebench.base.settings import Settings
+from taebench.language.grammar import without_lead_in
 from taebench.language.language_column import language_of
 from taebench.substrates.checkpoints import (
     TrainedSubstrate,
@@ -22,7 +23,8 @@ from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device, encode_in_blocks
 from taebench.substrates.parts.morphemes import TOKENS_IN
 from taebench.substrates.parts.network import Architecture, Decoder, Encoder
-from taebench.substrates.parts.training import Recipe, exposure, lengths_of, token_table, train, trimmed
+from taebench.substrates.parts.schedule import Recipe, exposure
+from taebench.substrates.parts.training import lengths_of, token_table, train, trimmed
 from taebench.substrates.protocol import Vectors
 
 
@@ -37,12 +39,16 @@ class OrganismSettings(Settings):
     # If set, the encoder, the decoder and its output share one token table. The organism then learns in a
     # third of the steps.
     shared_tokens: bool = False
+    # If set, z has rank d_z. Otherwise its rank is below the architecture's width, whatever d_z is.
+    full_rank: bool = False
+    # If set, a lead-in is cut off before the encoder sees the text, so z provably holds nothing of it.
+    drops_lead_in: bool = False
 
 
 class _Autoencoder(nn.Module):
-    def __init__(self, architecture: Architecture, d_z: int, vocabulary: int) -> None:
+    def __init__(self, architecture: Architecture, d_z: int, vocabulary: int, full_rank: bool) -> None:
         super().__init__()
-        self.encoder = Encoder(architecture, d_z, vocabulary)
+        self.encoder = Encoder(architecture, d_z, vocabulary, full_rank)
         self.decoder = Decoder(architecture, d_z, vocabulary)
 
 
@@ -65,10 +71,12 @@ def train_organism(
     """Train an organism on `corpus`, write its checkpoint into `folder`, and return the loss curve."""
     torch.manual_seed(settings.training.seed)
     device, language = best_device(), language_of(corpus)
-    model = _Autoencoder(settings.architecture, settings.d_z, len(TOKENS_IN[language])).to(device)
+    vocabulary = len(TOKENS_IN[language])
+    model = _Autoencoder(settings.architecture, settings.d_z, vocabulary, settings.full_rank).to(device)
     if settings.shared_tokens:
         _share_tokens(model.encoder, model.decoder)
-    inputs = token_table(corpus.text, device, language)
+    texts = corpus.text.map(without_lead_in) if settings.drops_lead_in else corpus.text
+    inputs = token_table(texts, device, language)
     targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device, language)
     curve = train(
         model,
@@ -88,7 +96,9 @@ def train_organism(
         "objective": settings.objective,
         "seed": settings.training.seed,
         **language_entry(corpus),
-        **exposure(corpus, lengths_of(inputs), settings.training),
+        **({"full_rank": True} if settings.full_rank else {}),
+        **({"omits": ["lead_in"]} if settings.drops_lead_in else {}),
+        **exposure(corpus, lengths_of(inputs), settings.training, curve),
     }
     save_checkpoint(
         folder, model, config | {"trained_parameters": sum(p.numel() for p in model.parameters())}
@@ -101,12 +111,15 @@ class Organism(TrainedSubstrate):
 
     def __init__(self, folder: Path) -> None:
         config = read_config(folder)
-        model = _Autoencoder(Architecture(**config["architecture"]), config["d_z"], len(tokens_of(config)))
+        shape, full_rank = Architecture(**config["architecture"]), config.get("full_rank", False)
+        model = _Autoencoder(shape, config["d_z"], len(tokens_of(config)), full_rank)
         self.encoder = model.encoder
         super().__init__(folder, model, model.decoder)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors of the texts, (texts, d_z)."""
+        if "lead_in" in self.config.get("omits", ()):
+            texts = list(map(without_lead_in, texts))
         return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)
 
 

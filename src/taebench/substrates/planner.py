@@ -18,7 +18,8 @@ from taebench.substrates.kind import Kind
 from taebench.substrates.parts.batching import encode_in_blocks
 from taebench.substrates.parts.hub import FrozenModel, require_source
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
-from taebench.substrates.parts.training import Recipe, optimise
+from taebench.substrates.parts.schedule import Recipe
+from taebench.substrates.parts.training import optimise
 from taebench.substrates.protocol import Substrate, Vectors
 
 _POOLS = 4

@@ -23,8 +23,9 @@ from taebench.substrates.parts.hub import require_source
 from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
 from taebench.substrates.parts.morphemes import TOKENS_IN
 from taebench.substrates.parts.network import Architecture, Decoder
+from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.parts.sentence_encoder import SentenceEncoder
-from taebench.substrates.parts.training import Recipe, token_table, train
+from taebench.substrates.parts.training import token_table, train
 from taebench.substrates.protocol import Vectors
 
 # This share of the mean variance is added to each variance. Without it, whitening would blow up the

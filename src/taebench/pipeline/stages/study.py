@@ -56,6 +56,7 @@ class _Subject:
             Encodings.load(encodings),
             Cohorts.load(test),
             Certifier(self.cohorts.language),
+            tuple(self.substrate.config.get("omits", ())),
         )
 
     @property

@@ -15,7 +15,7 @@ from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.factors import FACTORS
 from taebench.protocol.energy import DOSES, apply_edits
 from taebench.substrates.parts.network import Architecture
-from taebench.substrates.parts.training import Recipe
+from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.adapter import Sonar
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature

@@ -21,7 +21,7 @@ from taebench.substrates.organism import OrganismSettings, train_organism
 from taebench.substrates.parts.batching import best_device, on_cpu
 from taebench.substrates.parts.morphemes import TOKENS, UNKNOWN
 from taebench.substrates.parts.network import Architecture
-from taebench.substrates.parts.training import Recipe
+from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.pretrained import PretrainedSettings, train_decoder
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.adapter import Sonar

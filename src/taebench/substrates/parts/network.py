@@ -91,14 +91,21 @@ def mean_pooled(states: Tensor, present: Tensor) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """A transformer that turns token IDs into z by mean pooling."""
+    """A transformer that turns token IDs into z by mean pooling.
 
-    def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
+    z is a linear image of the mean state, so its rank is below the width. With `full_rank`, each state also
+    goes through a layer of d_z rectified units before pooling, and z has all of its d_z dimensions.
+    """
+
+    def __init__(
+        self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS), full_rank: bool = False
+    ) -> None:
         super().__init__()
         self.embedding = Embedding(shape.width, vocabulary)
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.width)
         self.to_z = nn.Linear(shape.width, d_z)
+        self.widen = nn.Linear(shape.width, d_z) if full_rank else None
 
     def states(self, ids: Tensor) -> Tensor:
         """Return the last states (items, positions, width) for token IDs (items, positions)."""
@@ -109,7 +116,9 @@ class Encoder(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """Return the mean-pooled vectors (items, d_z) for token IDs (items, positions)."""
-        return self.to_z(mean_pooled(self.states(ids), ids != PAD))
+        states, present = self.states(ids), ids != PAD
+        linear = self.to_z(mean_pooled(states, present))
+        return linear if self.widen is None else linear + mean_pooled(self.widen(states).relu(), present)
 
 
 def with_noise(vectors: Tensor, noise: Tensor | None) -> Tensor:

@@ -2,52 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
 from torch import Tensor, nn
 from tqdm import trange
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.seeds import stable_int, stream
-from taebench.base.settings import Settings
+from taebench.base.seeds import stable_int
 from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import single_threaded_kernels
 from taebench.substrates.parts.morphemes import PAD, padded, tokenize
 from taebench.substrates.parts.muon import Muon
 from taebench.substrates.parts.network import Decoder
+from taebench.substrates.parts.schedule import Recipe, batches, cooling, held_out_batches, learning_rate
 from taebench.substrates.parts.snapshots import Snapshots
 
 LOG_EVERY = 25
-_WARM_UP, _COOL_DOWN = 0.05, 0.6
 # A Loss returns the loss summed over some corpus rows. Its second argument draws noise of a given shape.
 Loss = Callable[[Tensor, Callable[..., Tensor]], Tensor]
-
-
-class Recipe(Settings):
-    """The settings of training. A step takes both single sentences and joined ones, of two clauses."""
-
-    seed: int = Field(ge=0)
-    # With no steps, the model stays as it was initialised, which makes an untrained control.
-    steps: int = Field(ge=0, le=1_000_000)
-    sentences_per_step: int = Field(ge=2, le=4096)
-    joined_per_step: int = Field(ge=0, le=4096)
-    learning_rate: float = Field(gt=0, le=1)
-    weight_decay: float = Field(ge=0, le=1)
-    # This much noise is added to z in training, in standard deviations of each coordinate.
-    noise: float = Field(ge=0, le=10)
-    # Embeddings, gains and biases learn at this multiple of `learning_rate`.
-    embedding_rate: float = Field(1.0, gt=0, le=100)
-
-    @model_validator(mode="after")
-    def _fills_two_threads(self) -> "Recipe":
-        if self.sentences_per_step + self.joined_per_step < 4:
-            raise ValueError("a step needs at least 4 sentences")
-        return self
 
 
 def token_table(texts: Iterable[str], device: torch.device, language: Language = "narrow") -> Tensor:
@@ -63,35 +40,6 @@ def trimmed(ids: Tensor) -> Tensor:
 def lengths_of(ids: Tensor) -> NDArray[np.integer]:
     """Return how many tokens each row of `ids` (items, positions) has, not counting padding."""
     return (ids != PAD).sum(1).cpu().numpy()
-
-
-def batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
-    """Return the corpus rows of every step, (steps, rows). `joined` marks the rows with two clauses.
-
-    Among the single rows, and among the joined ones, no row comes twice before every row has come once.
-    """
-    is_joined, parts = np.fromiter(joined, bool), []
-    for kind, size in ((False, recipe.sentences_per_step), (True, recipe.joined_per_step)):
-        pool, rng = np.flatnonzero(is_joined == kind), stream("batches", recipe.seed, kind)
-        if size and not len(pool):
-            raise TaeBenchError(f"The corpus has no {'joined' if kind else 'single'} sentences to train on.")
-        epochs = [rng.permutation(pool) for _ in range(recipe.steps * size // max(len(pool), 1) + 1)]
-        parts.append(np.concatenate(epochs)[: recipe.steps * size].reshape(recipe.steps, size))
-    return np.hstack(parts)
-
-
-def exposure(corpus: pd.DataFrame, lengths: NDArray[np.integer], recipe: Recipe) -> dict[str, int]:
-    """Count the corpus's sentences, the input tokens seen in training, and those in a first showing.
-
-    `lengths` holds the number of tokens in each corpus row.
-    """
-    seen = batches(corpus.joined, recipe).ravel()
-    first = seen[~corpus.text.iloc[seen].duplicated().to_numpy()]
-    return {
-        "corpus_sentences": len(corpus),
-        "tokens_seen": int(lengths[seen].sum()),
-        "non_repeated_tokens": int(lengths[first].sum()),
-    }
 
 
 def _halves(rows: NDArray[np.integer], lengths: NDArray[np.integer]) -> list[NDArray[np.integer]]:
@@ -113,11 +61,6 @@ def _optimizers(model: nn.Module, recipe: Recipe) -> tuple[list[Muon], torch.opt
     return [Muon(matrices, recipe.weight_decay) for matrices in hidden.values()], adam
 
 
-def _rate(step: int, recipe: Recipe) -> float:
-    rising, falling = (step + 1) / _WARM_UP, (recipe.steps - step) / _COOL_DOWN
-    return recipe.learning_rate * min(rising / recipe.steps, 1, falling / recipe.steps)
-
-
 def optimise(
     model: nn.Module,
     loss_of: Loss,
@@ -134,9 +77,16 @@ def optimise(
     weights = list(model.parameters())
     device = weights[0].device
     muons, adam = _optimizers(model, recipe)
-    plan = batches(joined, recipe)
-    snapshots = Snapshots(snapshot, weights + [muon.momentum for muon in muons], adam)
+    joined, rule = list(joined), recipe.stopping
+    plan, held_out = batches(joined, recipe), held_out_batches(joined, recipe)
+    checked = torch.zeros(recipe.steps // rule.check_every if rule else 0, dtype=torch.float64)
+    snapshots = Snapshots(snapshot, [*weights, *(muon.momentum for muon in muons), checked], adam)
     losses = snapshots.restore()
+
+    @torch.no_grad()
+    def held_out_loss(rows: NDArray[np.integer]) -> float:
+        no_noise = partial(torch.zeros, device=device)
+        return loss_of(torch.tensor(rows, device=device), no_noise).item() / held_out.size
 
     def gradients(rows: NDArray[np.integer], seed: int) -> tuple[float, tuple[Tensor, ...]]:
         # Each call has its own generator, because draws from a shared one would come in no fixed order.
@@ -153,6 +103,9 @@ def optimise(
     )
     with single_threaded_kernels() as threads:
         for step in progress:
+            checks = checked[: step // rule.check_every].tolist() if rule else []
+            if rule and step >= cooling(recipe, checks)[1]:
+                break
             seeds = [stable_int("noise", recipe.seed, step, half) for half in range(2)]
             (short_loss, short), (long_loss, long) = threads.map(
                 gradients, _halves(plan[step], lengths), seeds
@@ -165,15 +118,18 @@ def optimise(
             for tensor, first, second in zip(weights, short, long, strict=True):
                 tensor.grad = (first + second).contiguous()
             nn.utils.clip_grad_norm_(weights, 1.0)
-            rate = _rate(step, recipe)
+            rate = learning_rate(step, recipe, checks)
             adam.param_groups[0]["lr"] = rate * recipe.embedding_rate
             updates = [threads.submit(muon.step, rate) for muon in muons]
             adam.step()
             for update in updates:
                 update.result()
+            if rule and len(losses) % rule.check_every == 0:
+                checked[len(checks)] = sum(threads.map(held_out_loss, held_out))
             snapshots.save_if_due(losses)
-            progress.set_postfix(loss=f"{np.mean(losses[-LOG_EVERY:]):.3f}", refresh=False)
-    curve = pd.DataFrame({"step": np.arange(1, recipe.steps + 1), "loss": np.array(losses, dtype=float)})
+            shown = {"loss": np.mean(losses[-LOG_EVERY:])} | ({"held_out": checks[-1]} if checks else {})
+            progress.set_postfix(shown, refresh=False)
+    curve = pd.DataFrame({"step": np.arange(1, len(losses) + 1), "loss": np.array(losses, dtype=float)})
     return curve.groupby(curve.index // LOG_EVERY).agg({"step": "max", "loss": "mean"})
 
 

@@ -17,7 +17,8 @@ from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device
 from taebench.substrates.parts.network import Architecture, with_noise
 from taebench.substrates.parts.pieces import train_pieces
-from taebench.substrates.parts.training import Recipe, exposure, lengths_of, optimise, trimmed
+from taebench.substrates.parts.schedule import Recipe, exposure
+from taebench.substrates.parts.training import lengths_of, optimise, trimmed
 from taebench.substrates.sonar import forward
 from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
 from taebench.substrates.sonar.libraries import require_sonar
@@ -105,7 +106,7 @@ def train_miniature(
         "objective": "copy",
         "seed": settings.training.seed,
         "trained_parameters": sum(weights.numel() for weights in model.parameters()),
-        **exposure(corpus, lengths_of(inputs), settings.training),
+        **exposure(corpus, lengths_of(inputs), settings.training, curve),
     }
     write_json(folder / "config.json", config)
     return curve

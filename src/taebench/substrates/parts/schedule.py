@@ -1,0 +1,133 @@
+"""The settings of training, and what follows from them: each step's rows, its learning rate, and the end."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.seeds import stream
+from taebench.base.settings import Settings
+
+_WARM_UP, _COOL_DOWN = 0.05, 0.6
+# Under a stopping rule, the rate falls for this share of the steps that came before.
+_COOL_DOWN_AFTER_PLATEAU = 0.5
+_HELD_OUT_STEPS = 8
+
+
+class Stopping(Settings):
+    """A stopping rule. Training holds its rate until the loss on held-out rows levels off, and then cools."""
+
+    # The held-out loss is measured after every this many steps. The first of these stretches is the warm-up.
+    check_every: int = Field(ge=1)
+    # The loss has levelled off when the last `patience` checks beat the earlier ones by less than `gain`.
+    patience: int = Field(ge=1)
+    gain: float = Field(ge=0)
+
+
+class Recipe(Settings):
+    """The settings of training. A step takes both single sentences and joined ones, of two clauses."""
+
+    seed: int = Field(ge=0)
+    # With no steps, the model stays as it was initialised, which makes an untrained control. Under a stopping
+    # rule, this is the most that are made.
+    steps: int = Field(ge=0, le=1_000_000)
+    sentences_per_step: int = Field(ge=2, le=4096)
+    joined_per_step: int = Field(ge=0, le=4096)
+    learning_rate: float = Field(gt=0, le=1)
+    weight_decay: float = Field(ge=0, le=1)
+    # This much noise is added to z in training, in standard deviations of each coordinate.
+    noise: float = Field(ge=0, le=10)
+    # Embeddings, gains and biases learn at this multiple of `learning_rate`.
+    embedding_rate: float = Field(1.0, gt=0, le=100)
+    stopping: Stopping | None = None
+
+    @model_validator(mode="after")
+    def _fills_two_threads(self) -> "Recipe":
+        if self.sentences_per_step + self.joined_per_step < 4:
+            raise ValueError("a step needs at least 4 sentences")
+        return self
+
+
+def _pools(joined: Iterable[bool], recipe: Recipe) -> list[tuple[bool, int, NDArray, NDArray]]:
+    """Return, for the single rows and for the joined ones: which, how many a step, trained, and held out."""
+    is_joined, pools = np.fromiter(joined, bool), []
+    for kind, size in ((False, recipe.sentences_per_step), (True, recipe.joined_per_step)):
+        pool, held = np.flatnonzero(is_joined == kind), size * _HELD_OUT_STEPS * bool(recipe.stopping)
+        if size and len(pool) <= held:
+            problem = f"only {len(pool)}" if len(pool) else "no"
+            raise TaeBenchError(
+                f"The corpus has {problem} {'joined' if kind else 'single'} sentences to train on."
+                + f" The stopping rule holds out {held}." * bool(held)
+            )
+        pools.append((kind, size, pool[held:], pool[:held]))
+    return pools
+
+
+def batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
+    """Return the corpus rows of every step, (steps, rows). `joined` marks the rows with two clauses.
+
+    Among the single rows, and among the joined ones, no row comes twice before every row has come once.
+    """
+    parts = []
+    for kind, size, pool, _ in _pools(joined, recipe):
+        rng = stream("batches", recipe.seed, kind)
+        epochs = [rng.permutation(pool) for _ in range(recipe.steps * size // max(len(pool), 1) + 1)]
+        parts.append(np.concatenate(epochs)[: recipe.steps * size].reshape(recipe.steps, size))
+    return np.hstack(parts)
+
+
+def held_out_batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
+    """Return the rows that a stopping rule watches, (batches, rows). No step trains on them."""
+    return np.hstack([held.reshape(_HELD_OUT_STEPS, -1) for *_, held in _pools(joined, recipe)])
+
+
+def cooling(recipe: Recipe, checks: Sequence[float]) -> tuple[int, int]:
+    """Return the step at which the rate starts to fall under a stopping rule, and the step at which it ends.
+
+    `checks` holds the held-out losses so far. Until they level off, the end is `recipe.steps`.
+    """
+    rule, latest = recipe.stopping, int(recipe.steps / (1 + _COOL_DOWN_AFTER_PLATEAU))
+    assert rule is not None
+    for count in range(rule.patience + 1, len(checks) + 1):
+        earlier, recent = checks[: count - rule.patience], checks[count - rule.patience : count]
+        if min(earlier) - min(recent) < rule.gain and (start := count * rule.check_every) < latest:
+            return start, start + int(start * _COOL_DOWN_AFTER_PLATEAU)
+    return latest, recipe.steps
+
+
+def learning_rate(step: int, recipe: Recipe, checks: Sequence[float] = ()) -> float:
+    """Return a step's learning rate, which rises, holds and falls. `checks` is as in `cooling`."""
+    if recipe.stopping:
+        start, end = cooling(recipe, checks)
+        rising, falling = (step + 1) / recipe.stopping.check_every, (end - step) / max(end - start, 1)
+        return recipe.learning_rate * min(rising, 1, falling)
+    rising, falling = (step + 1) / _WARM_UP, (recipe.steps - step) / _COOL_DOWN
+    return recipe.learning_rate * min(rising / recipe.steps, 1, falling / recipe.steps)
+
+
+def how_it_stopped(curve: pd.DataFrame, recipe: Recipe) -> dict[str, Any]:
+    """Return the part of a config that says whether a stopping rule was reached. Without one it is empty."""
+    steps = int(max(curve.step, default=0))
+    return {"steps": steps, "stopping_rule_reached": steps < recipe.steps} if recipe.stopping else {}
+
+
+def exposure(
+    corpus: pd.DataFrame, lengths: NDArray[np.integer], recipe: Recipe, curve: pd.DataFrame | None = None
+) -> dict[str, Any]:
+    """Count the corpus's sentences, the input tokens seen in training, and those in a first showing.
+
+    `lengths` holds the number of tokens in each corpus row. Given the loss `curve`, the result allows for a
+    stopping rule, and includes `how_it_stopped`.
+    """
+    stopped = {} if curve is None else how_it_stopped(curve, recipe)
+    seen = batches(corpus.joined, recipe)[: stopped.get("steps")].ravel()
+    first = seen[~corpus.text.iloc[seen].duplicated().to_numpy()]
+    return stopped | {
+        "corpus_sentences": len(corpus),
+        "tokens_seen": int(lengths[seen].sum()),
+        "non_repeated_tokens": int(lengths[first].sum()),
+    }
