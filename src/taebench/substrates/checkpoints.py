@@ -20,7 +20,7 @@ from taebench.base.files import (
 )
 from taebench.language.language_column import language_of
 from taebench.language.lexicon import Language
-from taebench.substrates.parts.batching import best_device, cut_to
+from taebench.substrates.parts.batching import Precision, best_device, cut_to
 from taebench.substrates.parts.decoding import decode_greedily, log_probability_of_texts
 from taebench.substrates.parts.morphemes import TOKENS_IN, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
@@ -40,12 +40,19 @@ def language_entry(corpus: pd.DataFrame) -> dict[str, Language]:
     return {"language": "wide"} if language_of(corpus) == "wide" else {}
 
 
-def save_checkpoint(folder: Path, model: nn.Module, config: dict[str, Any]) -> None:
+def save_weights(path: Path, model: nn.Module, precision: Precision = "float32") -> None:
+    """Write a model's state as safetensors. With "mixed", its parameters are in float16, but no buffer is."""
+    halved = dict(model.named_parameters(remove_duplicate=False)) if precision == "mixed" else {}
+    state = {name: own.half() if name in halved else own for name, own in model.state_dict().items()}
+    with replacing(path) as draft:
+        save_file({name: own.cpu().contiguous().clone() for name, own in state.items()}, draft)
+
+
+def save_checkpoint(
+    folder: Path, model: nn.Module, config: dict[str, Any], precision: Precision = "float32"
+) -> None:
     """Write the model's weights into `folder`, and `config` with the format version and the tokens."""
-    with replacing(folder / "weights.safetensors") as draft:
-        save_file(
-            {name: weights.cpu().contiguous().clone() for name, weights in model.state_dict().items()}, draft
-        )
+    save_weights(folder / "weights.safetensors", model, precision)
     write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": tokens_of(config)})
 
 

@@ -119,7 +119,7 @@ def train_natural_organism(
         "trained_parameters": sum(weights.numel() for weights in model.parameters()),
         **exposure(corpus, lengths_of(ids), settings.training, curve),
     }
-    save_checkpoint(folder, model, config)
+    save_checkpoint(folder, model, config, settings.training.precision)
     return curve
 
 

@@ -100,9 +100,8 @@ def train_organism(
         **({"omits": ["lead_in"]} if settings.drops_lead_in else {}),
         **exposure(corpus, lengths_of(inputs), settings.training, curve),
     }
-    save_checkpoint(
-        folder, model, config | {"trained_parameters": sum(p.numel() for p in model.parameters())}
-    )
+    config["trained_parameters"] = sum(weights.numel() for weights in model.parameters())
+    save_checkpoint(folder, model, config, settings.training.precision)
     return curve
 
 

@@ -18,7 +18,7 @@ from taebench.substrates.kind import Kind
 from taebench.substrates.parts.batching import encode_in_blocks
 from taebench.substrates.parts.hub import FrozenModel, require_source
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
-from taebench.substrates.parts.schedule import Recipe
+from taebench.substrates.parts.schedule import Recipe, how_it_stopped
 from taebench.substrates.parts.training import optimise
 from taebench.substrates.protocol import Substrate, Vectors
 
@@ -141,8 +141,9 @@ def train_head(
         "language_model": model.source | {"layer": settings.layer},
         "architecture": settings.head.model_dump(),
         "trained_parameters": sum(weights.numel() for weights in head.parameters()),
+        **how_it_stopped(curve, settings.training),
     }
-    save_checkpoint(folder, head, config)
+    save_checkpoint(folder, head, config, settings.training.precision)
     return curve
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import torch
 from pydantic import Field
+from torch import Tensor
 
+from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.language_column import language_of
+from taebench.language.natural.sentences import NaturalSettings, documents_of, split_sentences
+from taebench.language.natural.splicing import spliced
 from taebench.substrates.checkpoints import (
     TrainedSubstrate,
     language_entry,
@@ -19,18 +23,33 @@ from taebench.substrates.checkpoints import (
     tokens_of,
 )
 from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.parts.batching import best_device, products_in
+from taebench.substrates.parts.decoding import decode_greedily
 from taebench.substrates.parts.hub import require_source
 from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
-from taebench.substrates.parts.morphemes import TOKENS_IN
-from taebench.substrates.parts.network import Architecture, Decoder
-from taebench.substrates.parts.schedule import Recipe
+from taebench.substrates.parts.model_tokens import ModelTokens
+from taebench.substrates.parts.morphemes import TOKENS_IN, padded
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder
+from taebench.substrates.parts.pointer import PointerDecoder
+from taebench.substrates.parts.schedule import Recipe, how_it_stopped
 from taebench.substrates.parts.sentence_encoder import SentenceEncoder
 from taebench.substrates.parts.training import token_table, train
 from taebench.substrates.protocol import Vectors
 
-# This share of the mean variance is added to each variance. Without it, whitening would blow up the
-# directions that hold only rounding.
-_VARIANCE_FLOOR = 0.01
+# The `kind` of a checkpoint with an open vocabulary. It differs so that an older release refuses to open one.
+_OPEN = "pretrained-open"
+
+
+class OpenVocabulary(Settings):
+    """The settings of a decoder that can write any text."""
+
+    natural: NaturalSettings = NaturalSettings(per_document=40)
+    # At most this many natural sentences are used. By default, all of the training role are.
+    natural_sentences: int | None = Field(None, ge=1)
+    # This many more are made by splicing those.
+    spliced_sentences: int = Field(0, ge=0, le=5_000_000)
+    # Each readout is a matrix of d_z by d_z, which tells where in the sentence a token stands.
+    readouts: int = Field(6, ge=1, le=32)
 
 
 class PretrainedSettings(Settings):
@@ -49,6 +68,9 @@ class PretrainedSettings(Settings):
     # By default, all of it is.
     sentences: int | None = Field(None, ge=1)
     joined_sentences: int | None = Field(None, ge=1)
+    # With this section, the decoder writes in the model's own tokens, and learns from natural text as well.
+    # Without it, the decoder knows only the words of the templated language.
+    open_vocabulary: OpenVocabulary | None = None
     architecture: Architecture = Architecture(width=128, layers=2, heads=4, feedforward=256)
     training: Recipe = Recipe(
         seed=0,
@@ -69,6 +91,47 @@ def _encoder(source: dict[str, Any]) -> SentenceEncoder | LayerEncoder:
     return SentenceEncoder(name, revision, prompt)
 
 
+class _Lesson(NamedTuple):
+    """A new decoder, the sentences that it learns with their token IDs, and its part of the config."""
+
+    decoder: Decoder
+    corpus: pd.DataFrame
+    targets: Tensor
+    config: dict[str, Any]
+
+
+def _closed_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -> _Lesson:
+    language = language_of(corpus)
+    decoder = Decoder(settings.architecture, d_z, len(TOKENS_IN[language]))
+    return _Lesson(decoder, corpus, token_table(corpus.text, best_device(), language), {})
+
+
+def _open_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -> _Lesson:
+    own, seed = settings.open_vocabulary, settings.training.seed
+    assert own is not None
+    tokens = ModelTokens(settings.model, settings.revision)
+    sentences = split_sentences(documents_of(own.natural), own.natural.per_document)
+    natural = sentences.text[sentences.role == "training"][: own.natural_sentences].tolist()
+    # A splice could, by chance, rebuild a held-out sentence.
+    known = set(sentences.text)
+    texts = natural + [text for text in spliced(natural, own.spliced_sentences, seed) if text not in known]
+    corpus = pd.concat([corpus, pd.DataFrame({"text": texts, "joined": False})])
+    # A stopping rule holds out the first rows, which must be of every sort.
+    corpus = corpus.sample(frac=1, random_state=seed)
+    rows = tokens.split(corpus.text.tolist())
+    return _Lesson(
+        PointerDecoder(settings.architecture, d_z, tokens.embeddings, own.readouts),
+        corpus[[len(row) <= MAX_TOKENS for row in rows]],
+        torch.tensor(padded([row for row in rows if len(row) <= MAX_TOKENS]), device=best_device()),
+        {
+            "kind": _OPEN,
+            "vocabulary": tokens.source,
+            "readouts": own.readouts,
+            "natural_sha256": sha256_of_json(natural),
+        },
+    )
+
+
 def train_decoder(
     corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
@@ -79,29 +142,27 @@ def train_decoder(
     chosen = settings.model_dump(
         include={"model", "revision", "layer", "pooling", "prompt"}, exclude_none=True
     )
-    encoder = _encoder(chosen)
-    vectors = torch.tensor(encoder.encode(corpus.text.tolist()))
-    torch.manual_seed(settings.training.seed)
-    language = language_of(corpus)
-    decoder = Decoder(settings.architecture, vectors.shape[1], len(TOKENS_IN[language]))
-    variances, axes = torch.linalg.eigh(vectors.double().T.cov())
-    decoder.mean.copy_(vectors.mean(0))
-    decoder.whitening.copy_(axes / (variances + _VARIANCE_FLOOR * variances.mean()).sqrt())
-    decoder, vectors = decoder.to(encoder.device), vectors.to(encoder.device)
-    targets = token_table(corpus.text, encoder.device, language)
+    encoder, recipe = _encoder(chosen), settings.training
+    torch.manual_seed(recipe.seed)
+    lesson = (_open_lesson if settings.open_vocabulary else _closed_lesson)(corpus, settings, encoder.d_z)
+    with products_in(recipe.precision):
+        vectors = torch.tensor(encoder.encode(lesson.corpus.text.tolist()), device=encoder.device)
+    decoder = lesson.decoder.to(encoder.device)
+    decoder.fit(vectors, lesson.targets)
     curve = train(
-        decoder, decoder, lambda rows: vectors[rows], targets, corpus.joined, settings.training, snapshot
+        decoder, decoder, lambda rows: vectors[rows], lesson.targets, lesson.corpus.joined, recipe, snapshot
     )
     config = {
         "kind": "pretrained",
         "rung": "L3",
         "encoder": chosen | encoder.source,
-        "d_z": vectors.shape[1],
+        "d_z": encoder.d_z,
         "architecture": settings.architecture.model_dump(),
         **language_entry(corpus),
         "trained_parameters": sum(weights.numel() for weights in decoder.parameters()),
+        **how_it_stopped(curve, recipe),
     }
-    save_checkpoint(folder, decoder, config)
+    save_checkpoint(folder, decoder, config | lesson.config, recipe.precision)
     return curve
 
 
@@ -109,9 +170,11 @@ class Pretrained(TrainedSubstrate):
     """A frozen sentence encoder with the decoder that we trained for it, opened from a checkpoint."""
 
     def __init__(self, folder: Path) -> None:
-        config = read_config(folder)
-        decoder = Decoder(Architecture(**config["architecture"]), config["d_z"], len(tokens_of(config)))
+        decoder = self._new_decoder(read_config(folder))
         super().__init__(folder, decoder, decoder)
+
+    def _new_decoder(self, config: dict[str, Any]) -> Decoder:
+        return Decoder(Architecture(**config["architecture"]), config["d_z"], len(tokens_of(config)))
 
     @cached_property
     def encoder(self) -> SentenceEncoder | LayerEncoder:
@@ -130,12 +193,30 @@ class Pretrained(TrainedSubstrate):
         return self.encoder.encode(texts)
 
 
+class OpenPretrained(Pretrained):
+    """The same with an open vocabulary. The model's tokens are not stored, so decoding needs the model."""
+
+    def _new_decoder(self, config: dict[str, Any]) -> Decoder:
+        source, shape = config["vocabulary"], Architecture(**config["architecture"])
+        self.tokens = ModelTokens(source["model"], source["revision"])
+        require_source(self.tokens.source, source, "decoder")
+        return PointerDecoder(shape, config["d_z"], self.tokens.embeddings, config["readouts"])
+
+    def tokenize(self, text: str) -> list[int]:
+        """Return the IDs of the model's tokens for a text, closed by the end token."""
+        return self.tokens.split([text])[0]
+
+    def decode(self, vectors: Vectors) -> list[str]:
+        """Return the greedy decode of each row of `vectors` (items, d_z)."""
+        return decode_greedily(self.decoder, vectors, self.tokens.spell)
+
+
 KIND = Kind(
     name="pretrained",
     stage="train-decoder",
     settings=PretrainedSettings,
     make=trained_by(train_decoder),
-    opens=lambda config: config["kind"] == "pretrained",
-    load=Pretrained,
+    opens=lambda config: config["kind"] in ("pretrained", _OPEN),
+    load=lambda folder: (OpenPretrained if read_config(folder)["kind"] == _OPEN else Pretrained)(folder),
     position=3,
 )

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import pandas as pd
 from pydantic import Field
@@ -11,7 +12,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.originals import Original
 from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
-from taebench.language.natural.documents import Document
+from taebench.language.natural.documents import Document, folder_documents, open_corpora
 from taebench.language.spacy_model import load_pipeline
 
 _ROLE_OF_SHARE = ("training",) * 13 + ("fitting",) * 3 + ("validation",) + ("pilot",) * 3
@@ -31,6 +32,11 @@ class NaturalSettings(Settings):
     per_document: int = Field(ge=1)
     # Declares that the documents are the manuscript's own corpus.
     original: Original | None = None
+
+
+def documents_of(settings: NaturalSettings) -> list[Document]:
+    """Return the documents in the user's folder, or else those of the open corpora."""
+    return list(folder_documents(Path(settings.folder)) if settings.folder else open_corpora())
 
 
 def sentence_hash(text: str) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 from taebench.base.files import sha256_of_json
 from taebench.base.originals import declared
 from taebench.base.tables import write_table
-from taebench.language.natural.documents import NLTK_DATA, folder_documents, open_corpora
-from taebench.language.natural.sentences import NaturalSettings, split_sentences
+from taebench.language.natural.documents import NLTK_DATA
+from taebench.language.natural.sentences import NaturalSettings, documents_of, split_sentences
 from taebench.pipeline.stage import Stage
 
 
@@ -14,7 +14,7 @@ def run(profile: str) -> None:
     """Save the sentences of the user's documents, or else of the open corpora, with their data roles."""
     stage = Stage(profile, "natural-text", modules=[__name__])
     settings = stage.settings("natural", NaturalSettings)
-    documents = list(folder_documents(Path(settings.folder)) if settings.folder else open_corpora())
+    documents = documents_of(settings)
     sha256 = sha256_of_json(sorted(documents))
     originals = declared("corpus", settings.original, sha256, settings.folder or NLTK_DATA.name)
     sentences = split_sentences(documents, settings.per_document)

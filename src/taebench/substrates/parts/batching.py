@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Literal
 
 import numpy as np
 import psutil
@@ -21,6 +22,7 @@ from tqdm import tqdm
 from taebench.substrates.protocol import CutOffWarning, Vectors
 
 ENCODING_BLOCK = 64
+Precision = Literal["float32", "mixed"]
 _ON_CPU: ContextVar[bool] = ContextVar("on_cpu", default=False)
 
 
@@ -66,6 +68,17 @@ def single_threaded_kernels() -> Iterator[ThreadPoolExecutor]:
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def products_in(precision: Precision) -> Iterator[None]:
+    """With "mixed", let matrix products round to bfloat16 in the block, where the hardware gains by it."""
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium" if precision == "mixed" else before)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
 
 
 def cut_to(limit: int, token_ids: Sequence[list[int]], texts: Sequence[str]) -> list[list[int]]:

@@ -56,7 +56,8 @@ def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> T
     ]
     for position in range(MAX_TOKENS):
         for block in blocks:
-            block.last = decoder.step(block.conditions, block.last, block.cache, position).argmax(-1)
+            best = decoder.step(block.conditions, block.last, block.cache, position).argmax(-1)
+            block.last = decoder.tokens_at(block.conditions, best)
             # Rows of -1 write to the spare row at the end.
             tokens[block.rows, position] = block.last
             block.rows[block.last == END] = -1
@@ -91,4 +92,4 @@ def log_probability_of_texts(
     """
     device = decoder.mean.device
     targets = torch.tensor(padded([split(text)[:MAX_TOKENS] for text in texts]), device=device)
-    return decoder.log_probability(decoder.condition(vectors.to(device)), targets).to(vectors.device)
+    return decoder.log_probability_given(vectors.to(device), targets).to(vectors.device)

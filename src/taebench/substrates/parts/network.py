@@ -9,6 +9,9 @@ from taebench.base.settings import Settings
 from taebench.substrates.parts.morphemes import PAD, START, TOKENS
 
 MAX_TOKENS = 32
+# This share of the mean variance is added to each variance. Without it, whitening would blow up the
+# directions that hold only rounding.
+_VARIANCE_FLOOR = 0.01
 
 
 class Architecture(Settings):
@@ -150,6 +153,13 @@ class Decoder(nn.Module):
         self.norm = nn.LayerNorm(shape.width)
         self.to_logits = nn.Linear(shape.width, vocabulary)
 
+    @torch.no_grad()
+    def fit(self, vectors: Tensor, ids: Tensor) -> None:
+        """Set what has a closed form, from a frozen encoder's vectors (texts, d_z) and their token IDs."""
+        variances, axes = torch.linalg.eigh(vectors.double().T.cov())
+        self.mean.copy_(vectors.mean(0))
+        self.whitening.copy_(axes / (variances + _VARIANCE_FLOOR * variances.mean()).sqrt())
+
     def condition(self, vectors: Tensor, noise: Tensor | None = None) -> Tensor:
         """Return each layer's addend, (items, layers, width), for `vectors` (items, d_z).
 
@@ -193,3 +203,11 @@ class Decoder(nn.Module):
             logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none"
         )
         return -losses.view_as(targets).sum(1)
+
+    def log_probability_given(self, vectors: Tensor, targets: Tensor, noise: Tensor | None = None) -> Tensor:
+        """Return `log_probability` for `vectors` (items, d_z), with `noise` as in `condition`."""
+        return self.log_probability(self.condition(vectors, noise), targets)
+
+    def tokens_at(self, conditions: Tensor, columns: Tensor) -> Tensor:
+        """Return the token IDs that `columns` (items,) of the logits stand for."""
+        return columns

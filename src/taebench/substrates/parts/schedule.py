@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from taebench.base.errors import TaeBenchError
 from taebench.base.seeds import stream
 from taebench.base.settings import Settings
+from taebench.substrates.parts.batching import Precision
 
 _WARM_UP, _COOL_DOWN = 0.05, 0.6
 # Under a stopping rule, the rate falls for this share of the steps that came before.
@@ -44,6 +45,9 @@ class Recipe(Settings):
     # Embeddings, gains and biases learn at this multiple of `learning_rate`.
     embedding_rate: float = Field(1.0, gt=0, le=100)
     stopping: Stopping | None = None
+    # "mixed" trains sooner on hardware with bfloat16, and stores the weights in float16, at half the size.
+    # Encoding and decoding are in float32 either way.
+    precision: Precision = "float32"
 
     @model_validator(mode="after")
     def _fills_two_threads(self) -> "Recipe":

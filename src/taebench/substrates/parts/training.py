@@ -15,7 +15,7 @@ from tqdm import trange
 from taebench.base.errors import TaeBenchError
 from taebench.base.seeds import stable_int
 from taebench.language.lexicon import Language
-from taebench.substrates.parts.batching import single_threaded_kernels
+from taebench.substrates.parts.batching import products_in, single_threaded_kernels
 from taebench.substrates.parts.morphemes import PAD, padded, tokenize
 from taebench.substrates.parts.muon import Muon
 from taebench.substrates.parts.network import Decoder
@@ -101,7 +101,7 @@ def optimise(
     progress = trange(
         len(losses), recipe.steps, initial=len(losses), total=recipe.steps, desc="training", mininterval=5
     )
-    with single_threaded_kernels() as threads:
+    with single_threaded_kernels() as threads, products_in(recipe.precision):
         for step in progress:
             checks = checked[: step // rule.check_every].tolist() if rule else []
             if rule and step >= cooling(recipe, checks)[1]:
@@ -146,8 +146,8 @@ def train(
     """Train `model`, which holds `decoder`, and return the loss curve. `vectors_of` maps corpus rows to z."""
 
     def loss_of(rows: Tensor, noise: Callable[..., Tensor]) -> Tensor:
-        conditions = decoder.condition(vectors_of(rows), noise(len(rows), len(decoder.mean)))
-        return -decoder.log_probability(conditions, trimmed(targets[rows])).sum()
+        vectors, drawn = vectors_of(rows), noise(len(rows), len(decoder.mean))
+        return -decoder.log_probability_given(vectors, trimmed(targets[rows]), drawn).sum()
 
     return optimise(
         model, loss_of, lengths_of(targets) if lengths is None else lengths, joined, recipe, snapshot

@@ -8,11 +8,11 @@ import pandas as pd
 import torch
 from pydantic import Field
 from ruamel.yaml import YAML
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from taebench.base.files import replacing, write_json, write_text
+from taebench.base.files import write_json, write_text
 from taebench.base.settings import Settings
+from taebench.substrates.checkpoints import save_weights
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device
 from taebench.substrates.parts.network import Architecture, with_noise
@@ -59,11 +59,6 @@ def _write_cards(folder: Path, shape: Architecture, vocabulary: int) -> None:
     write_text(folder / CARDS_FILE, text.getvalue())
 
 
-def _save(folder: Path, part: str, model: nn.Module) -> None:
-    with replacing(folder / f"{part}.safetensors") as draft:
-        save_file({name: weights.cpu().clone() for name, weights in model.state_dict().items()}, draft)
-
-
 def train_miniature(
     corpus: pd.DataFrame, settings: MiniatureSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
@@ -101,7 +96,7 @@ def train_miniature(
 
     curve = optimise(model, loss_of, lengths_of(inputs), corpus.joined, settings.training, snapshot)
     for part in CARD_NAMES:
-        _save(folder, part, model[part])
+        save_weights(folder / f"{part}.safetensors", model[part], settings.training.precision)
     config = describe("miniature", SonarSettings(decoding=settings.decoding), locate(folder)) | {
         "objective": "copy",
         "seed": settings.training.seed,
