@@ -4,7 +4,7 @@ JOBS ?= 1
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: repro check test test-all lint install pipeline lock
+.PHONY: repro check test test-all lint install pipeline weights lock
 
 repro: install
 	$(BIN)/taebench repro --profile $(PROFILE) --jobs $(JOBS)
@@ -38,6 +38,10 @@ install: .venv/installed
 # After adding a method family, a substrate kind or a study, or a change to pipeline/definition.py.
 pipeline: install
 	$(BIN)/python -m taebench.pipeline.definition
+
+# After `make repro PROFILE=reference`. Every published score rests on these, so it is seldom run.
+weights: install
+	$(BIN)/python -m taebench.pipeline.publish_weights
 
 lock: install
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11.4 --extra dev --extra sonar --extra ray --extra leace --no-header --no-annotate pyproject.toml --output-file requirements.lock

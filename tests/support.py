@@ -103,10 +103,9 @@ def require_commit(commit):
 
 
 def commented(path):
-    """A source file's bytes with a comment at each end."""
-    comment = {".py": b"# A comment.\n", ".sql": b"-- A comment.\n", ".j2": b"{# A comment. #}\n"}[
-        path.suffix
-    ]
+    """A source file's bytes with a comment at each end. JSON has no comments, so it gets empty lines."""
+    comments = {".py": b"# A comment.\n", ".sql": b"-- A comment.\n", ".j2": b"{# A comment. #}\n"}
+    comment = b"\n" if path.suffix == ".json" else comments[path.suffix]
     return comment + path.read_bytes() + comment
 
 

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any
 
 # A template or a query lies beside the module that reads it, under the same stem.
-SUFFIXES = (".py", ".sql", ".j2")
+SUFFIXES = (".py", ".sql", ".j2", ".json")
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*"|\w+|[<>=!|:~-]+?(?=--)|[<>=!|:~-]+|\S)""", re.S
 )

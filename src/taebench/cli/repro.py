@@ -26,7 +26,9 @@ def _require_inputs(root: Path, profile: str) -> None:
 
 
 def repro(
-    profile: Annotated[str, typer.Option(help="default, smoke, full, final or sonar.")] = "default",
+    profile: Annotated[
+        str, typer.Option(help="default, smoke, full, final, reference or sonar.")
+    ] = "default",
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread fits and decodes over this Ray cluster.")
     ] = None,

@@ -37,10 +37,10 @@ PYTHON = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH" python'
 # This command uses the active environment's TAE-Bench, or else the one that made the project.
 _INSTALLED = f'{_ENVIRONMENT} PATH="$PATH"":{LINKS}" taebench-stage'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
-PROFILES = ("default", "full", "sonar", "final")
+PROFILES = ("default", "full", "sonar", "final", "reference")
 _CHECKOUT = PACKAGE.parents[1]
 # The sections, other than the substrate kinds, that have stages only where the parameters have them.
-_OPTIONAL = ("submissions", "sentences", "replicates", "natural_substrates")
+_OPTIONAL = ("submissions", "sentences", "replicates", "natural_substrates", "round_trips")
 
 Stages = dict[str, dict[str, Any]]
 
@@ -140,6 +140,7 @@ def _preparation(profile: str) -> Stages:
         )
     else:
         stages["cohorts"] = _stage("cohorts", params=["cohorts"], deps=checked, outs=_both("cohorts"))
+    if profile not in ("final", "reference"):
         stages["calibrate"] = _stage(
             "controls",
             params=["authored", "bootstrap", "calibration", "evaluation"],
@@ -161,10 +162,11 @@ def _preparation(profile: str) -> Stages:
         )
         stages["audit"] = _stage("audit", deps=[*checked, SAMPLE.as_posix()], outs=_records("audit"))
     stages["corpus"] = _stage("corpus", params=["corpus"], deps=checked, outs=_both("corpus"))
-    if "natural_substrates" in sections:
+    if {"natural_substrates", "round_trips"} & set(sections):
         stages["natural-text"] = _stage(
             "natural_text", params=["natural"], deps=checked, outs=_both("natural-text")
         )
+    if "natural_substrates" in sections:
         stages["natural-items"] = _stage(
             "natural_items", deps=_data("natural-text"), outs=_both("natural-items")
         )
@@ -265,7 +267,10 @@ def _studies(profile: str) -> Stages:
     }
     stages, parameters = {}, _parameters(profile)
     for name, study in STUDIES.items():
-        keys = [key for key in subject_keys(study.subjects) if key in parameters]
+        keys = [key for key in subject_keys(study.subjects, parameters) if key in parameters]
+        # The reference profile only measures what it trains. Every claim rests on another profile's runs.
+        if profile == "reference" and study.subjects != "listed":
+            continue
         parts, settings = needs(name)
         if keys and all(lookup(parameters, key) for key, _ in settings.values()):
             stages[f"study-{name}"] = _stage(
@@ -285,17 +290,20 @@ def _evidence(profile: str, earlier: Stages) -> Stages:
         for name, stage in earlier.items()
         if "cmd" in stage and "matrix" not in stage and _records(name)[0] in stage["outs"]
     ]
-    studies = ["study"] if any(f"study-{name}" in earlier for name in STUDIES) else []
+    studies = [f"study/{name}" for name in STUDIES if f"study-{name}" in earlier]
+    if studies and profile != "reference":
+        studies = ["study"]
+    benchmarked = SUBSTRATE_STAGES if "substrates" in _parameters(profile) else ()
     evidence, verdicts = [SHELF, CLAIMS.as_posix()], _data("register")
     return {
         "publish": _stage(
             "publish",
             *single,
             *studies,
-            params=sorted({"substrates", *sections_of(profile)}),
+            params=sorted({*["substrates"] * bool(benchmarked), *sections_of(profile)}),
             deps=[
                 *(path for origin in single for path in _records(origin)),
-                *(f"{WORK}/{parent}" for parent in ("train", *SUBSTRATE_STAGES, *studies)),
+                *(f"{WORK}/{parent}" for parent in ("train", *benchmarked, *studies)),
                 CLAIMS.as_posix(),
             ],
             outs=_in_git(SHELF, persist=True),
@@ -316,9 +324,9 @@ def _params_file(profile: str) -> str:
 
 def pipeline(profile: str = "default") -> dict[str, Any]:
     """Return the content of a profile's dvc.yaml. `STUDY` stands for a project from `taebench init`."""
-    stages = _preparation(profile) | (
-        _comparison() if profile == "final" else _benchmark(profile) | _brought()
-    )
+    stages = _preparation(profile)
+    if profile != "reference":
+        stages |= _comparison() if profile == "final" else _benchmark(profile) | _brought()
     if profile not in ("final", STUDY):
         stages |= _studies(profile)
     stages |= _evidence(profile, stages)

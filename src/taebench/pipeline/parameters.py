@@ -1,7 +1,7 @@
 """The one model of params.yaml, put together from each section's own."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, create_model, model_validator
 
@@ -14,13 +14,14 @@ from taebench.language.own_cohorts import SentencesSettings
 from taebench.methods.family import MethodNames
 from taebench.methods.submissions import NAME, SubmissionSettings
 from taebench.methods.table import FAMILIES
-from taebench.pipeline.plan import sections_in
+from taebench.pipeline.plan import members_of, sections_in
 from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CalibrationSettings, CodeSettings
 from taebench.studies.sensitivity import SensitivitySettings
 from taebench.substrates.loading import KINDS
+from taebench.substrates.reference import published
 from taebench.substrates.sonar.settings import RESERVED_NAME
 
 # Names become folders, DVC stage names and words of a command.
@@ -42,61 +43,60 @@ class Replicates(Settings):
     run: MethodNames
 
 
-class Params(_Substrates):
-    """All of a params.yaml. It also has a section for each substrate kind."""
+class TrainingParams(_Substrates):
+    """A params.yaml that makes substrates and runs no method. It has a section for each substrate kind."""
 
     version: int = Field(ge=1, le=1)
     profile: Name
-    substrates: list[Name] = Field(min_length=1)
-    replicates: Replicates | None = None
-    natural_substrates: list[Name] = Field([])
+    # The study RT measures how well these give their input back.
+    round_trips: list[Name] = Field([])
     cohorts: CohortSettings
     corpus: CorpusSettings
     natural: NaturalSettings | None = None
-    submissions: dict[Annotated[str, Field(pattern=NAME)], SubmissionSettings] = Field({})
-    sentences: dict[Name, SentencesSettings] = Field({})
-    contract: ContractSettings | None = None
-    evaluation: EvaluationSettings
     bootstrap: BootstrapSettings
-    methods: Methods
-    # A final profile has no calibration of its own.
-    authored: CodeSettings | None = None
-    calibration: CalibrationSettings | None = None
-    sensitivity: SensitivitySettings | None = None
 
     if TYPE_CHECKING:
 
         def __getattr__(self, section: str) -> Any: ...
 
-    @model_validator(mode="after")
-    def _sections_agree(self) -> "Params":
-        # Each message begins with the key that is at fault, so that the error can name its line.
-        def listed(sections: Any) -> list[str]:
-            return [name for section in sections for name in getattr(self, section)]
-
-        trained, planners = listed(KINDS), sections_in("planners")
-        used = [*self.substrates, *(self.replicates.substrates if self.replicates else ())]
-        for names in ([*trained, "slot-sum", "interaction"], used):
-            if twice := [name for name in names if names.count(name) > 1]:
-                raise ValueError(f"substrates: the name {twice[0]} is used twice")
-        if unknown := [name for name in used if name not in trained]:
+    def _require_made(self, key: str, names: list[str]) -> None:
+        made = [name for section in KINDS for name in getattr(self, section)]
+        for own in ([*made, "slot-sum", "interaction"], names):
+            if twice := [name for name in own if own.count(name) > 1]:
+                raise ValueError(f"{key}: the name {twice[0]} is used twice")
+        if unknown := [name for name in names if name not in made]:
             raise ValueError(
-                f"substrates: {unknown[0]} is under neither `organisms` nor another kind of substrate"
+                f"{key}: {unknown[0]} is under neither `organisms` nor another kind of substrate"
             )
-        if RESERVED_NAME in set(trained) - set(self.sonar):
+
+    def _members(self, group: str) -> dict[str, str]:
+        return members_of(group, {section: getattr(self, section) for section in KINDS})
+
+    def _used(self) -> dict[str, list[str]]:
+        """Return the substrates that each key asks for."""
+        return {"round_trips": self.round_trips}
+
+    # Each message begins with the key that is at fault, so that the error can name its line.
+    @model_validator(mode="after")
+    def _substrates_agree(self) -> Self:
+        for key, names in self._used().items():
+            self._require_made(key, names)
+        made = {name for section in KINDS for name in getattr(self, section)}
+        if RESERVED_NAME in made - set(self.sonar):
             raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
         if self.corpus.language != self.cohorts.language:
             raise ValueError(
                 f"corpus.language: is {self.corpus.language}, but cohorts.language is {self.cohorts.language}"
             )
-        if not self.contract and not (self.authored and self.calibration):
-            raise ValueError("calibration: the sections `authored` and `calibration` are needed")
-        for name in self.natural_substrates:
-            if name not in listed(able := sections_in("natural")):
-                raise ValueError(f"natural_substrates: {name} is not under `{'` or `'.join(able)}`")
-        for section in planners:
+        if self.round_trips and not self.natural:
+            raise ValueError("round_trips: the section `natural` is needed")
+        if unknown := [name for name in self.reference if name not in published()]:
+            raise ValueError(
+                f"reference.{unknown[0]}: is not published. The names are {', '.join(published())}"
+            )
+        for section in sections_in("planners"):
             for name, planner in getattr(self, section).items():
-                if planner.space not in set(trained) - set(listed(planners)):
+                if planner.space not in made - set(self._members("planners")):
                     raise ValueError(
                         f"{section}.{name}.space: {planner.space} is no autoencoder of this profile"
                     )
@@ -104,6 +104,37 @@ class Params(_Substrates):
             for size in ("sentences", "joined_sentences"):
                 if (getattr(settings, size) or 0) > getattr(self.corpus, size):
                     raise ValueError(f"pretrained.{name}.{size}: is more than corpus.{size}")
+        return self
+
+
+class Params(TrainingParams):
+    """All of a params.yaml that runs methods."""
+
+    substrates: list[Name] = Field(min_length=1)
+    replicates: Replicates | None = None
+    natural_substrates: list[Name] = Field([])
+    submissions: dict[Annotated[str, Field(pattern=NAME)], SubmissionSettings] = Field({})
+    sentences: dict[Name, SentencesSettings] = Field({})
+    contract: ContractSettings | None = None
+    evaluation: EvaluationSettings
+    methods: Methods
+    # A final profile has no calibration of its own.
+    authored: CodeSettings | None = None
+    calibration: CalibrationSettings | None = None
+    sensitivity: SensitivitySettings | None = None
+
+    def _used(self) -> dict[str, list[str]]:
+        replicates = self.replicates.substrates if self.replicates else []
+        return {"substrates": [*self.substrates, *replicates]} | super()._used()
+
+    @model_validator(mode="after")
+    def _methods_can_run(self) -> Self:
+        if not self.contract and not (self.authored and self.calibration):
+            raise ValueError("calibration: the sections `authored` and `calibration` are needed")
+        for name in self.natural_substrates:
+            if name not in self._members("natural"):
+                able = "` or `".join(sections_in("natural"))
+                raise ValueError(f"natural_substrates: {name} is not under `{able}`")
         return self
 
 

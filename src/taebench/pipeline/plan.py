@@ -11,6 +11,7 @@ from taebench.substrates.loading import KINDS
 
 # These folders lie beside the substrates' under work/PROFILE/score/. No substrate's name starts like them.
 SUBMITTED, ON_SENTENCES = "_submitted", "_sentences"
+_LISTED_UNDER = {"autoencoders": "substrates", "natural": "natural_substrates", "listed": "round_trips"}
 
 
 def sections_in(group: str) -> list[str]:
@@ -18,11 +19,21 @@ def sections_in(group: str) -> list[str]:
     return [name for name, kind in KINDS.items() if group in kind.groups]
 
 
-def subject_keys(subjects: str) -> list[str]:
-    """Return the keys of params.yaml that list a study's subjects."""
-    return {"autoencoders": ["substrates"], "natural": ["natural_substrates"]}.get(subjects) or sections_in(
-        subjects
-    )
+def members_of(group: str, document: Any) -> dict[str, str]:
+    """Return the substrates of a params.yaml that belong to a group, each with the section that lists it."""
+    return {
+        name: section
+        for section, kind in KINDS.items()
+        for name in lookup(document, section) or ()
+        if group in (*kind.groups, *kind.groups_of(name))
+    }
+
+
+def subject_keys(subjects: str, document: Any = None) -> list[str]:
+    """Return the keys of params.yaml that may list a study's subjects, or that do so in `document`."""
+    if subjects in _LISTED_UNDER:
+        return [_LISTED_UNDER[subjects]]
+    return list(dict.fromkeys([*sections_in(subjects), *members_of(subjects, document).values()]))
 
 
 class Plan:
@@ -51,7 +62,9 @@ class Plan:
     @property
     def autoencoders(self) -> list[str]:
         """The substrates that every method runs on, without the planners."""
-        return [name for name in self.names("substrates") if name not in self.names(*sections_in("planners"))]
+        return [
+            name for name in self.names("substrates") if name not in members_of("planners", self.document)
+        ]
 
     @property
     def families(self) -> list[str]:
@@ -61,4 +74,6 @@ class Plan:
     def subjects(self, study: str) -> list[str]:
         """Return the substrates that a study runs on."""
         subjects = table.STUDIES[study].subjects
-        return self.autoencoders if subjects == "autoencoders" else self.names(*subject_keys(subjects))
+        if subjects not in _LISTED_UNDER:
+            return list(members_of(subjects, self.document))
+        return self.autoencoders if subjects == "autoencoders" else self.names(_LISTED_UNDER[subjects])

@@ -21,6 +21,7 @@ from taebench.report.labels import primary
 from taebench.report.markdown import cell, interval, number, table
 from taebench.report.organisms import organism_tables, spread_table
 from taebench.report.outputs import METRICS, PLOTS
+from taebench.report.round_trips import round_trip_tables
 from taebench.report.sensitivity_curves import sensitivity_figure
 from taebench.report.style import STYLE, save
 
@@ -125,6 +126,16 @@ def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
     )
 
 
+def write_substrate_reports(register: DuckDBPyConnection, profile: str, folder: Path) -> None:
+    """Write the pages that need no method's run: organisms.md, and round-trips.md if study RT has run."""
+    sql = "FROM measurements WHERE profile = ? ORDER BY substrate, metric, condition, study"
+    pages, measurements = _pages(), register.execute(sql, [profile]).df()
+    organisms = *organism_tables(register, profile, measurements), spread_table(register, profile)
+    write_text(folder / "organisms.md", pages.organisms(*organisms))
+    if len(own := measurements[measurements.study == "RT"]):
+        write_text(folder / "round-trips.md", pages.round_trips(*round_trip_tables(register, profile, own)))
+
+
 def write_reports(
     register: DuckDBPyConnection, profile: str, folder: Path, *, instruments: bool = True
 ) -> None:
@@ -163,9 +174,6 @@ def write_reports(
         "tasks.md": pages.tasks(
             complete, {name: _dictionary_table(metrics[metrics.substrate == name]) for name in complete}
         ),
-        "organisms.md": pages.organisms(
-            *organism_tables(register, profile, measurements), spread_table(register, profile)
-        ),
     }
     if (results.phase == "final").any():
         texts |= _final_pages(substrates, runs)
@@ -189,5 +197,6 @@ def write_reports(
         if instruments:
             _write_dvc_files(folder, substrates, view("training_curves", "substrate, step"))
             write_shared_reports(register, folder)
+    write_substrate_reports(register, profile, folder)
     for name, text in texts.items():
         write_text(folder / name, text)

@@ -14,6 +14,7 @@ from taebench.protocol.energy import apply_edits
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.fluency import Surprisal
 from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.round_trips import exact_round_trips
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
@@ -54,9 +55,7 @@ def measure(
     It also yields the rate of exact round trips, and coverage. `surprisal` scores texts for the fluency
     check, and is distilgpt2's by default.
     """
-    held_out = sentences[sentences.role == "pilot"]
-    exact = held_out.text == substrate.decode(substrate.encode(held_out.text.tolist()))
-    yield "exact_round_trip", "natural", Sample(held_out.document, bootstrap).rate(exact)
+    yield from exact_round_trips(substrate, sentences, bootstrap)
 
     certifier, surprisal = Certifier(), surprisal or Surprisal()
     real = sentences.text[sentences.role == "validation"][:_GATE_SENTENCES].tolist()

@@ -7,12 +7,12 @@ import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from taebench.base.seeds import stable_int
-from taebench.language.cohorts import BALANCED, SPLITS, Cohorts, sources
-from taebench.language.grammar import parse_clauses
+from taebench.language.cohorts import BALANCED, Cohorts
 from taebench.methods.api import Numbers
 from taebench.methods.parts.readers import logistic
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.round_trips import proposition_round_trips
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
@@ -50,18 +50,7 @@ def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings
         yield "accuracy", label, sample.rate(guesses == truth)
         yield "chance", label, sample.exact(1 / len(set(answers[label])))
 
-    for split in SPLITS:
-        items = cohorts.items.query("role == 'pilot' and factor == 'order' and split == @split")
-        decodes = substrate.decode(substrate.encode(items.source_text.tolist()))
-        kept = [
-            [clause.proposition for clause in parse_clauses(text, "wide")] == [source]
-            for text, source in zip(decodes, sources(items), strict=True)
-        ]
-        yield (
-            "proposition_round_trip",
-            split,
-            Sample(items.family, bootstrap).rate(kept).showing(items.source_text, decodes, kept),
-        )
+    yield from proposition_round_trips(substrate, cohorts, bootstrap)
 
 
 STUDY = Study("B2", measure, "organisms")

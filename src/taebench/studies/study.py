@@ -8,9 +8,9 @@ from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
 from taebench.studies.parts.measuring import Measurement
 
-# A study runs on the benchmarked substrates without the planners ("autoencoders"), or on one of the groups
-# that a substrate kind can belong to.
-Subjects = Literal["autoencoders", "organisms", "natural", "planners"]
+# A study runs on the benchmarked substrates without the planners ("autoencoders"), on those under
+# `round_trips` ("listed"), or on one of the groups that a substrate kind can belong to.
+Subjects = Literal["autoencoders", "listed", "organisms", "natural", "planners"]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from taebench.substrates.protocol import Loaded, Vectors
 # These are the inputs that a checkpoint can be made from. The settings name the last four, as `space`, `file`
 # or `profile`.
 Need = Literal["corpus", "natural_text", "space", "data_file", "code_file", "other_profile"]
+Group = Literal["organisms", "natural", "planners"]
 
 
 @dataclass
@@ -53,7 +54,9 @@ class Kind:
     plan: Callable[[Path, Sequence[str]], Vectors] | None = None
     # A study of one of these groups runs on this kind's substrates. "natural" also lets them be listed in
     # `natural_substrates`.
-    groups: tuple[Literal["organisms", "natural", "planners"], ...] = ()
+    groups: tuple[Group, ...] = ()
+    # This gives one substrate's further groups, from its name, where a kind's substrates differ in them.
+    groups_of: Callable[[str], tuple[Group, ...]] = lambda name: ()
     # Set this if the stage reads files that DVC cannot see. While the checkpoint stays the same, no later
     # stage runs again.
     always_runs: bool = False

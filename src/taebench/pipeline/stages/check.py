@@ -2,8 +2,8 @@
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
-from taebench.base.yaml_files import lookup, read_yaml
-from taebench.pipeline.parameters import load_params
+from taebench.base.yaml_files import load_yaml, lookup, read_yaml
+from taebench.pipeline.parameters import Params, TrainingParams
 from taebench.pipeline.plan import SUBMITTED, Plan
 from taebench.pipeline.stage import data_folder, params_file
 from taebench.substrates.loading import KINDS
@@ -11,7 +11,7 @@ from taebench.substrates.loading import KINDS
 
 def run(profile: str) -> None:
     """Validate the profile's params.yaml, and check that dvc.yaml has a stage for each method family."""
-    load_params(path := params_file(profile))
+    load_yaml(path := params_file(profile), TrainingParams if profile == "reference" else Params)
     plan = Plan(profile)
     pipeline = path.with_name("dvc.yaml")
     stages = (pipeline.exists() and lookup(read_yaml(pipeline), "stages")) or {}

@@ -6,7 +6,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.pipeline.stage import PARAMS, params_file
 from taebench.provenance.stores import connect
 from taebench.report.outputs import folder_of
-from taebench.report.reports import write_reports, write_shared_reports
+from taebench.report.reports import write_reports, write_shared_reports, write_substrate_reports
 
 
 def run(profile: str) -> None:
@@ -14,6 +14,8 @@ def run(profile: str) -> None:
     with connect(Path()) as register:
         if params_file(profile) == PARAMS:
             write_reports(register, profile, Path("reports"))
+        elif profile == "reference":
+            write_substrate_reports(register, profile, folder_of(profile))
         else:
             write_reports(register, profile, folder_of(profile), instruments=False)
             write_shared_reports(register, Path("reports"))

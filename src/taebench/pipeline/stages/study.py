@@ -20,6 +20,7 @@ from taebench.protocol.encodings import Encodings
 from taebench.studies.parts.measuring import Measurement
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import Loaded, load_substrate
+from taebench.substrates.protocol import Planning
 
 
 class _Subject:
@@ -103,7 +104,7 @@ def run(profile: str, study: str, *only: str) -> None:
         for subject in subjects.values()
     ]
     # A planner reads its checkpoint's folder when it plans, so it stays on this machine.
-    portable = STUDIES[study].subjects != "planners"
+    portable = not any(isinstance(subject.substrate, Planning) for subject in subjects.values())
     # A single job is better off with every core.
     done = [jobs[0]()] if len(jobs) == 1 else run_jobs(jobs, f"study {study}", portable=portable)
     stage.records.mkdir()

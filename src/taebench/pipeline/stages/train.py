@@ -38,9 +38,10 @@ def record_checkpoint(stage: Stage, curve: pd.DataFrame | None = None, inputs: t
 def _modules(kind: Kind) -> list[str]:
     """Return the modules behind a substrate kind's stage.
 
-    A planner needs those of every kind, because it opens its space, which may be of any kind.
+    A planner also needs those of every kind that opens an autoencoder, because its space may be any of them.
     """
-    return [__name__, *map(KINDS.module_of, KINDS if "space" in kind.needs else [kind.name])]
+    spaces = [name for name, own in KINDS.items() if own.load] if "space" in kind.needs else []
+    return [__name__, *map(KINDS.module_of, [kind.name, *spaces])]
 
 
 def code_lists() -> dict[str, list[str]]:

@@ -1,0 +1,67 @@
+"""`make weights`: copy the reference profile's checkpoints into weights/, and list their hashes."""
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_folder, write_json
+from taebench.pipeline.plan import Plan, members_of
+from taebench.pipeline.stage import data_folder
+from taebench.provenance.records.published import RUNS, whole_runs
+from taebench.provenance.records.record import FileHash
+from taebench.substrates.kind import Group
+from taebench.substrates.loading import KINDS
+from taebench.substrates.reference import INDEX, INDEX_VERSION, WEIGHTS
+
+PROFILE = "reference"
+# Every clone carries the weights, and every earlier version of them.
+MOST_BYTES = 40_000_000
+
+
+def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[str, int]:
+    """Publish every checkpoint of the reference profile, from the project's root, and return their sizes.
+
+    Each must be the one that a current, published training record describes. If one is not, or if together
+    they are too large, nothing changes.
+    """
+    plan, entries, sizes = Plan(PROFILE), {}, {}
+    runs = {run.record.origin: run for run in whole_runs([RUNS / PROFILE]) if run.entry.current}
+    for name in plan.names(*KINDS):
+        folder, run = data_folder(PROFILE, "train", name), runs.get(f"train/{name}")
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        if run is None or list(map(FileHash.of, files)) != run.record.outputs:
+            raise TaeBenchError(
+                f"{folder}: is not the checkpoint that {RUNS / PROFILE} records. "
+                f"Run `make repro PROFILE={PROFILE}` first."
+            )
+        sizes[name] = sum(path.stat().st_size for path in files)
+        entries[name] = {
+            "sha256": digest_of_folder(folder),
+            "record_sha256": run.entry.record_sha256,
+            "groups": [group for group in get_args(Group) if name in members_of(group, plan.document)],
+        }
+    if sum(sizes.values()) > most_bytes:
+        raise TaeBenchError(
+            f"The checkpoints take {sum(sizes.values()):,} bytes, and the limit is {most_bytes:,}."
+        )
+    with TemporaryDirectory(dir="work") as scratch:
+        for name in entries:
+            shutil.copytree(
+                data_folder(PROFILE, "train", name), Path(scratch, "new", name), copy_function=shutil.copyfile
+            )
+        if WEIGHTS.exists():
+            WEIGHTS.rename(Path(scratch, "old"))
+        Path(scratch, "new").rename(WEIGHTS)
+    write_json(index, {"version": INDEX_VERSION, "weights": entries})
+    return sizes
+
+
+if __name__ == "__main__":
+    try:
+        for published, size in publish_weights().items():
+            print(f"{WEIGHTS / published}: {size / 1e6:.1f} MB")
+    except TaeBenchError as error:
+        sys.exit(str(error))

@@ -1,0 +1,97 @@
+"""Publishing checkpoints, and getting them again by hash."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, flip_a_byte, git
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_folder, write_json, write_text
+from taebench.pipeline.plan import members_of
+from taebench.pipeline.publish_weights import publish_weights
+from taebench.pipeline.stage import Stage
+from taebench.pipeline.stages.train import record_checkpoint
+from taebench.provenance.records.published import RUNS
+from taebench.provenance.records.publishing import publish
+from taebench.substrates import reference
+from taebench.substrates.loading import load_substrate
+from taebench.substrates.reference import ReferenceSettings, fetch
+
+SAMPLE, TRAINED = ROOT / "tests/samples/v1/checkpoint", Path("work/reference/train/tiny")
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A checkout whose reference profile has trained one organism, `tiny`, and published it."""
+    (root := tmp_path / "a clône").mkdir()
+    monkeypatch.chdir(root)
+    git("init", cwd=root)
+    write_json(root / "stages/reference/params.yaml", {"organisms": {"tiny": {}}})
+    stage = Stage("reference", "train", "tiny", modules=["taebench.base.seeds"])
+    shutil.copytree(SAMPLE, stage.data, dirs_exist_ok=True)
+    record_checkpoint(stage)
+    publish(RUNS / "reference", {"train/tiny": TRAINED / "records"}, ())
+    monkeypatch.setattr(reference, "INDEX", root / "reference.json")
+    monkeypatch.setattr(reference, "_CHECKOUT", root)
+    publish_weights(reference.INDEX)
+    git("add", "weights", cwd=root)
+    git("commit", "--message", "Weights", cwd=root)
+    return root
+
+
+def installed(monkeypatch, tmp_path, origin):
+    """Make the package look as an installer leaves it, with `origin` as its note of where it came from."""
+    write_text(tmp_path / "site/taebench-9.dist-info/METADATA", "Name: taebench\nVersion: 9\n")
+    if origin:
+        write_json(tmp_path / "site/taebench-9.dist-info/direct_url.json", origin)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setattr(reference, "_CHECKOUT", tmp_path / "site")
+
+
+@pytest.mark.parametrize("how", ["checkout", "from a folder", "from git", "named"])
+def test_every_way_of_getting_the_weights_gives_the_trained_bytes(clone, tmp_path, monkeypatch, how):
+    commit = git("rev-parse", "HEAD", cwd=clone).stdout.strip()
+    origins = {"from a folder": {"dir_info": {}}, "from git": {"vcs_info": {"commit_id": commit}}}
+    if how != "checkout":
+        installed(monkeypatch, tmp_path, how in origins and origins[how] | {"url": clone.as_uri()})
+    if how == "from git":
+        git("rm", "-r", "weights", cwd=clone)
+        git("commit", "--message", "A later commit", cwd=clone)
+    fetch("tiny", tmp_path / "got", ReferenceSettings(source=str(clone) if how == "named" else None))
+    assert digest_of_folder(tmp_path / "got") == digest_of_folder(SAMPLE)
+    assert load_substrate(tmp_path / "got").identity == load_substrate(SAMPLE).identity
+
+
+def test_a_published_organism_is_still_an_organism(clone):
+    assert members_of("organisms", {"reference": {"tiny": {}}}) == {"tiny": "reference"}
+    assert not members_of("planners", {"reference": {"tiny": {}}})
+
+
+def test_weights_that_cannot_be_had_are_refused_and_nothing_is_written(clone, tmp_path, monkeypatch):
+    def refused(message, name="tiny", **settings):
+        with pytest.raises(TaeBenchError, match=message):
+            fetch(name, tmp_path / "got", ReferenceSettings(**settings))
+        assert not (tmp_path / "got").exists()
+
+    refused("reference.tinny: is not published. The names are tiny", name="tinny")
+    refused("could not get weights/tiny from", source=str(tmp_path))
+    refused("could not get weights/tiny from", source=str(tmp_path / "nowhere"))
+    refused("could not get weights/tiny from", source=str(clone), revision="no-such-tag")
+    flip_a_byte(clone / "weights/tiny/weights.safetensors")
+    refused("has the hash .* but the published weights have")
+    installed(monkeypatch, tmp_path, None)
+    refused("not installed from a clone or a git URL")
+    write_json(reference.INDEX, {"version": 99})
+    refused("format version 99 is newer")
+
+
+def test_only_recorded_checkpoints_within_the_limit_are_published(clone):
+    before = digest_of_folder(clone / "weights"), json.loads(reference.INDEX.read_text())
+    with pytest.raises(TaeBenchError, match="the limit is 1,000"):
+        publish_weights(reference.INDEX, most_bytes=1000)
+    flip_a_byte(TRAINED / "data/weights.safetensors")
+    with pytest.raises(TaeBenchError, match="is not the checkpoint that"):
+        publish_weights(reference.INDEX)
+    assert (digest_of_folder(clone / "weights"), json.loads(reference.INDEX.read_text())) == before
