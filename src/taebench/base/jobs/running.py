@@ -19,7 +19,8 @@ def run_jobs(
 
     Local jobs run one after another where forking is unsafe: off Linux, or on a GPU. `description` labels the
     progress bar. `portable` jobs read no file of the project, so they go to a Ray cluster if there is one.
-    `if_killed` is the result of a job that kills its process, and such jobs never run in this one.
+    `if_killed` is the result of a job that kills its process. Giving it keeps the jobs out of this process,
+    unless they can be neither forked nor pickled.
     """
     if not jobs:
         return []
