@@ -19,20 +19,24 @@ from taebench.substrates import reference
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.reference import ReferenceSettings, fetch
 
-SAMPLE, TRAINED = ROOT / "tests/samples/v1/checkpoint", Path("work/reference/train/tiny")
+SAMPLE, TRAINED = ROOT / "tests/samples/v1/checkpoint", Path("work/reference/train")
+NAMES = ("tiny", "plans")
 
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
-    """A checkout whose reference profile has trained one organism, `tiny`, and published it."""
+    """A checkout that has published an organism, `tiny`, and a planner that writes into it."""
     (root := tmp_path / "a clône").mkdir()
     monkeypatch.chdir(root)
     git("init", cwd=root)
-    write_json(root / "stages/reference/params.yaml", {"organisms": {"tiny": {}}})
-    stage = Stage("reference", "train", "tiny", modules=["taebench.base.seeds"])
-    shutil.copytree(SAMPLE, stage.data, dirs_exist_ok=True)
-    record_checkpoint(stage)
-    publish(RUNS / "reference", {"train/tiny": TRAINED / "records"}, ())
+    write_json(root / "stages/reference/params.yaml", {"organisms": {"tiny": {}}, "planners": {"plans": {}}})
+    tiny, plans = (Stage("reference", "train", name, modules=["taebench.base.seeds"]) for name in NAMES)
+    for folder in (tiny.data, plans.data / "space"):
+        shutil.copytree(SAMPLE, folder, dirs_exist_ok=True)
+    write_json(plans.data / "config.json", {"version": 1, "kind": "planner", "rung": "L4", "space": "tiny"})
+    for stage in (tiny, plans):
+        record_checkpoint(stage)
+    publish(RUNS / "reference", {f"train/{name}": TRAINED / name / "records" for name in NAMES}, ())
     monkeypatch.setattr(reference, "INDEX", root / "reference.json")
     monkeypatch.setattr(reference, "_CHECKOUT", root)
     publish_weights(reference.INDEX)
@@ -64,9 +68,15 @@ def test_every_way_of_getting_the_weights_gives_the_trained_bytes(clone, tmp_pat
     assert load_substrate(tmp_path / "got").identity == load_substrate(SAMPLE).identity
 
 
+def test_a_planners_space_is_published_once_and_comes_back_with_it(clone, tmp_path):
+    assert not (clone / "weights/plans/space").exists()
+    fetch("plans", tmp_path / "got", ReferenceSettings())
+    assert digest_of_folder(tmp_path / "got") == digest_of_folder(TRAINED / "plans/data")
+
+
 def test_a_published_organism_is_still_an_organism(clone):
     assert members_of("organisms", {"reference": {"tiny": {}}}) == {"tiny": "reference"}
-    assert not members_of("planners", {"reference": {"tiny": {}}})
+    assert members_of("planners", {"reference": {"tiny": {}, "plans": {}}}) == {"plans": "reference"}
 
 
 def test_weights_that_cannot_be_had_are_refused_and_nothing_is_written(clone, tmp_path, monkeypatch):
@@ -75,7 +85,7 @@ def test_weights_that_cannot_be_had_are_refused_and_nothing_is_written(clone, tm
             fetch(name, tmp_path / "got", ReferenceSettings(**settings))
         assert not (tmp_path / "got").exists()
 
-    refused("reference.tinny: is not published. The names are tiny", name="tinny")
+    refused("reference.tinny: is not published. The names are plans, tiny", name="tinny")
     refused("could not get weights/tiny from", source=str(tmp_path))
     refused("could not get weights/tiny from", source=str(tmp_path / "nowhere"))
     refused("could not get weights/tiny from", source=str(clone), revision="no-such-tag")
@@ -91,7 +101,7 @@ def test_only_recorded_checkpoints_within_the_limit_are_published(clone):
     before = digest_of_folder(clone / "weights"), json.loads(reference.INDEX.read_text())
     with pytest.raises(TaeBenchError, match="the limit is 1,000"):
         publish_weights(reference.INDEX, most_bytes=1000)
-    flip_a_byte(TRAINED / "data/weights.safetensors")
+    flip_a_byte(TRAINED / "tiny/data/weights.safetensors")
     with pytest.raises(TaeBenchError, match="is not the checkpoint that"):
         publish_weights(reference.INDEX)
     assert (digest_of_folder(clone / "weights"), json.loads(reference.INDEX.read_text())) == before

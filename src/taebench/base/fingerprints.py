@@ -5,6 +5,7 @@ This module uses only the standard library, and gives the same hash on Python 3.
 
 import ast
 import hashlib
+import json
 import re
 from functools import lru_cache
 from itertools import groupby
@@ -56,6 +57,8 @@ def _spelled(node: Any) -> str:
 def _meaning(content: bytes, suffix: str) -> str:
     if suffix == ".py":
         return _spelled(ast.parse(content))
+    if suffix == ".json":
+        return json.dumps(json.loads(content))
     text = content.decode().replace("\r\n", "\n")
     if suffix == ".sql":
         return " ".join(filter(None, _SQL_TOKEN.findall(text)))

@@ -12,8 +12,9 @@ from taebench.pipeline.plan import Plan, members_of
 from taebench.pipeline.stage import data_folder
 from taebench.provenance.records.published import RUNS, whole_runs
 from taebench.provenance.records.record import FileHash
+from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Group
-from taebench.substrates.loading import KINDS
+from taebench.substrates.loading import KINDS, SPACE_FOLDER
 from taebench.substrates.reference import INDEX, INDEX_VERSION, WEIGHTS
 
 PROFILE = "reference"
@@ -37,10 +38,11 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
                 f"{folder}: is not the checkpoint that {RUNS / PROFILE} records. "
                 f"Run `make repro PROFILE={PROFILE}` first."
             )
-        sizes[name] = sum(path.stat().st_size for path in files)
+        sizes[name] = sum(path.stat().st_size for path in files if folder / SPACE_FOLDER not in path.parents)
         entries[name] = {
             "sha256": digest_of_folder(folder),
             "record_sha256": run.entry.record_sha256,
+            "space": read_config(folder).get("space"),
             "groups": [group for group in get_args(Group) if name in members_of(group, plan.document)],
         }
     if sum(sizes.values()) > most_bytes:
@@ -50,7 +52,11 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
     with TemporaryDirectory(dir="work") as scratch:
         for name in entries:
             shutil.copytree(
-                data_folder(PROFILE, "train", name), Path(scratch, "new", name), copy_function=shutil.copyfile
+                data_folder(PROFILE, "train", name),
+                Path(scratch, "new", name),
+                # A planner's space is published under its own name.
+                ignore=shutil.ignore_patterns(SPACE_FOLDER),
+                copy_function=shutil.copyfile,
             )
         if WEIGHTS.exists():
             WEIGHTS.rename(Path(scratch, "old"))

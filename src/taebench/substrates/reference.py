@@ -19,6 +19,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, read_text, require_version
 from taebench.base.settings import Settings
 from taebench.substrates.kind import Group, Kind
+from taebench.substrates.loading import SPACE_FOLDER
 
 WEIGHTS = Path("weights")
 INDEX = Path(__file__).with_suffix(".json")
@@ -36,7 +37,7 @@ class ReferenceSettings(Settings):
 
 
 def published() -> dict[str, dict[str, Any]]:
-    """Return each published checkpoint's `sha256`, `groups` and training `record_sha256`, by name."""
+    """Return each published checkpoint's `sha256`, `space`, `groups` and `record_sha256`, by name."""
     index = json.loads(read_text(INDEX))
     require_version(INDEX, index["version"], INDEX_VERSION)
     return index["weights"]
@@ -76,6 +77,8 @@ def fetch(name: str, folder: Path, settings: ReferenceSettings) -> None:
         except (OSError, DvcException) as error:
             cause = error.__cause__ or error
             raise TaeBenchError(f"reference.{name}: could not get {path} from {source}: {cause}") from None
+        if space := published()[name]["space"]:
+            fetch(space, copy / SPACE_FOLDER, settings)
         if (found := digest_of_folder(copy)) != wanted:
             raise TaeBenchError(
                 f"reference.{name}: {path} in {source} has the hash {found[:16]}, but the published weights "
