@@ -52,6 +52,20 @@ stages:
     - work/${profile}/natural-text/data
     - work/${profile}/natural-text/records
     wdir: ../..
+  train-organism:
+    foreach: ${organisms}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      params:
+      - stages/reference/params.yaml:
+        - organisms.${key}
+      deps:
+      - work/${profile}/corpus/data
+      - work/${profile}/code/data/train_organism.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
   train-decoder:
     foreach: ${pretrained}
     do:
@@ -84,6 +98,7 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus natural-text study/RT
     params:
     - stages/reference/params.yaml:
+      - organisms
       - pretrained
       - round_trips
     deps:
