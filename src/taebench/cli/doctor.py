@@ -20,6 +20,7 @@ class Profile(StrEnum):
     FULL = "full"
     FINAL = "final"
     SONAR = "sonar"
+    REFERENCE = "reference"
 
 
 def doctor(
