@@ -26,6 +26,8 @@ from taebench.substrates.parts.schedule import (
     learning_rate,
 )
 from taebench.substrates.parts.snapshots import Snapshots
+from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
+from taebench.substrates.sonar.settings import Search
 
 SHAPE = Architecture(width=16, layers=1, heads=2, feedforward=16)
 
@@ -127,3 +129,19 @@ def test_mixed_precision_halves_what_is_stored_and_nothing_else(corpus, tmp_path
     found, wanted = (own.encode(corpus.text[:9].tolist()) for own in (mixed, plain))
     assert found.dtype == np.float32 and 0 < np.abs(found - wanted).max() < 0.01
     assert torch.get_float32_matmul_precision() == before
+
+
+@pytest.mark.integration
+def test_a_miniature_that_is_stored_in_float16_runs_in_float32(corpus, tmp_path):
+    pytest.importorskip("sonar")
+    search, training = Search(beam_size=1, max_tokens=8), recipe(2, precision="mixed")
+    train_miniature(
+        corpus,
+        MiniatureSettings(pieces=200, architecture=SHAPE, training=training, decoding=search),
+        tmp_path,
+    )
+    assert {own.dtype for own in load_file(tmp_path / "decoder.safetensors").values()} == {torch.float16}
+    miniature = load_substrate(tmp_path)
+    vectors = miniature.encode(["The dog chased the cat."])
+    assert vectors.dtype == np.float32 and len(miniature.decode(vectors)) == 1
+    assert {own.dtype for own in miniature.decoder.parameters()} == {torch.float32}

@@ -4,7 +4,7 @@ version: 1
 profile: reference
 
 # The study RT measures how well these give their input back.
-round_trips: [t5, organism-64, organism-256]
+round_trips: [t5, minilm, distilgpt2, organism-64, organism-256, sonar-mini, planner, planner-control]
 
 cohorts:
   language: wide
@@ -59,6 +59,49 @@ pretrained:
       weight_decay: 0.05
       noise: 0.1
       precision: mixed
+  minilm:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    sentences: 60000
+    joined_sentences: 10000
+    open_vocabulary: {readouts: 6}
+    architecture: *small
+    training: {<<: *decoder, steps: 2500, sentences_per_step: 58, joined_per_step: 6}
+  distilgpt2:
+    model: distilbert/distilgpt2
+    layer: 3
+    sentences: 24000
+    joined_sentences: 8000
+    open_vocabulary: {natural_sentences: 30000, readouts: 3}
+    architecture: *small
+    training: {<<: *decoder, steps: 1800}
+
+miniatures:
+  sonar-mini:
+    pieces: 2400
+    architecture: *small
+    training: {<<: *from-nothing, steps: 2700, embedding_rate: 0.3, noise: 0.15}
+    decoding: {beam_size: 1, max_tokens: 32}
+
+planners:
+  planner: &planner
+    space: organism-64
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: main
+    layer: 3
+    prompts: 50000
+    head: {width: 160, layers: 1, heads: 4, feedforward: 320}
+    training:
+      seed: 0
+      steps: 3200
+      sentences_per_step: 96
+      joined_per_step: 0
+      learning_rate: 0.008
+      embedding_rate: 0.5
+      weight_decay: 0.05
+      noise: 0.0
+      precision: mixed
+  # The same head on the model's bare token embeddings.
+  planner-control: {<<: *planner, layer: 0}
 
 bootstrap:
   seed: 0
