@@ -65,7 +65,7 @@ pretrained:
     joined_sentences: 10000
     open_vocabulary: {readouts: 6}
     architecture: *small
-    training: {<<: *decoder, steps: 2500, sentences_per_step: 58, joined_per_step: 6}
+    training: {<<: *decoder, steps: 2000, sentences_per_step: 58, joined_per_step: 6}
   distilgpt2:
     model: distilbert/distilgpt2
     layer: 3
@@ -73,13 +73,13 @@ pretrained:
     joined_sentences: 8000
     open_vocabulary: {natural_sentences: 30000, readouts: 3}
     architecture: *small
-    training: {<<: *decoder, steps: 1800}
+    training: {<<: *decoder, steps: 1500}
 
 miniatures:
   sonar-mini:
     pieces: 2400
     architecture: *small
-    training: {<<: *from-nothing, steps: 2700, embedding_rate: 0.3, noise: 0.15}
+    training: {<<: *from-nothing, steps: 2400, embedding_rate: 0.3, noise: 0.15}
     decoding: {beam_size: 1, max_tokens: 32}
 
 planners:
@@ -88,11 +88,11 @@ planners:
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: main
     layer: 3
-    prompts: 50000
+    prompts: 40000
     head: {width: 160, layers: 1, heads: 4, feedforward: 320}
     training:
       seed: 0
-      steps: 3200
+      steps: 2600
       sentences_per_step: 96
       joined_per_step: 0
       learning_rate: 0.008
