@@ -94,21 +94,6 @@ stages:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
-  train-planner:
-    foreach: ${planners}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/reference/params.yaml:
-        - planners.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/train/${item.space}/data
-      - work/${profile}/code/data/train_planner.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
   study-RT:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} RT
     params:
@@ -129,7 +114,6 @@ stages:
     - stages/reference/params.yaml:
       - miniatures
       - organisms
-      - planners
       - pretrained
       - round_trips
     deps:

@@ -4,7 +4,7 @@ version: 1
 profile: reference
 
 # The study RT measures how well these give their input back.
-round_trips: [t5, minilm, distilgpt2, organism-64, organism-256, sonar-mini, planner, planner-control]
+round_trips: [t5, minilm, distilgpt2, organism-64, organism-256, sonar-mini]
 
 cohorts:
   language: wide
@@ -32,7 +32,7 @@ organisms:
     training: &from-nothing
       seed: 0
       steps: 4500
-      stopping: {check_every: 200, patience: 2, gain: 0.1}
+      stopping: {check_every: 200, patience: 2, gain: 0.3}
       sentences_per_step: 40
       joined_per_step: 24
       learning_rate: 0.012
@@ -79,29 +79,8 @@ miniatures:
   sonar-mini:
     pieces: 2400
     architecture: *small
-    training: {<<: *from-nothing, steps: 2400, embedding_rate: 0.3, noise: 0.15}
+    training: {<<: *from-nothing, embedding_rate: 0.3, noise: 0.15}
     decoding: {beam_size: 1, max_tokens: 32}
-
-planners:
-  planner: &planner
-    space: organism-64
-    model: HuggingFaceTB/SmolLM2-135M-Instruct
-    revision: main
-    layer: 3
-    prompts: 40000
-    head: {width: 160, layers: 1, heads: 4, feedforward: 320}
-    training:
-      seed: 0
-      steps: 2600
-      sentences_per_step: 96
-      joined_per_step: 0
-      learning_rate: 0.008
-      embedding_rate: 0.5
-      weight_decay: 0.05
-      noise: 0.0
-      precision: mixed
-  # The same head on the model's bare token embeddings.
-  planner-control: {<<: *planner, layer: 0}
 
 bootstrap:
   seed: 0
