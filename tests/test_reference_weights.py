@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, flip_a_byte, git
+from support import ROOT, edited, flip_a_byte, git
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, write_json, write_text
+from taebench.base.settings import Settings
 from taebench.pipeline.plan import members_of
 from taebench.pipeline.publish_weights import publish_weights
 from taebench.pipeline.stage import Stage
+from taebench.pipeline.stages import train_once
 from taebench.pipeline.stages.train import record_checkpoint
 from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import publish
@@ -34,6 +36,7 @@ def clone(tmp_path, monkeypatch):
     for folder in (tiny.data, plans.data / "space"):
         shutil.copytree(SAMPLE, folder, dirs_exist_ok=True)
     write_json(plans.data / "config.json", {"version": 1, "kind": "planner", "rung": "L4", "space": "tiny"})
+    tiny.settings("organisms.tiny", Settings)
     for stage in (tiny, plans):
         record_checkpoint(stage)
     publish(RUNS / "reference", {f"train/{name}": TRAINED / name / "records" for name in NAMES}, ())
@@ -105,3 +108,26 @@ def test_only_recorded_checkpoints_within_the_limit_are_published(clone):
     with pytest.raises(TaeBenchError, match="is not the checkpoint that"):
         publish_weights(reference.INDEX)
     assert (digest_of_folder(clone / "weights"), json.loads(reference.INDEX.read_text())) == before
+
+
+def test_published_weights_are_taken_until_their_entry_changes_or_they_are_deleted(clone):
+    def is_trained(name):
+        # There is no corpus here, and the entries are incomplete, so training stops at once.
+        try:
+            train_once.run("reference", name)
+        except TaeBenchError as error:
+            assert "params.yaml" in str(error)
+            return True
+        return False
+
+    before = {name: digest_of_folder(TRAINED / name / "data") for name in NAMES}
+    shutil.rmtree("work/reference")
+    assert not any(map(is_trained, NAMES))
+    assert {name: digest_of_folder(TRAINED / name / "data") for name in NAMES} == before
+    sources = {f"train/{name}": TRAINED / name / "records" for name in NAMES}
+    assert publish(RUNS / "reference", sources, ()).current == 2
+    publish_weights(reference.INDEX)
+    with edited(clone / "stages/reference/params.yaml", '"tiny": {}', '"tiny": {"d_z": 8}'):
+        assert all(map(is_trained, NAMES))
+    shutil.rmtree("weights/plans")
+    assert list(map(is_trained, NAMES)) == [False, True]

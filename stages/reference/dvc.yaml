@@ -55,13 +55,13 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - organisms.${key}
       deps:
       - work/${profile}/corpus/data
-      - work/${profile}/code/data/train_organism.json
+      - work/${profile}/code/data/train_organism_once.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -69,13 +69,13 @@ stages:
   train-decoder:
     foreach: ${pretrained}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - pretrained.${key}
       deps:
       - work/${profile}/corpus/data
-      - work/${profile}/code/data/train_decoder.json
+      - work/${profile}/code/data/train_decoder_once.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -83,13 +83,13 @@ stages:
   train-miniature:
     foreach: ${miniatures}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - miniatures.${key}
       deps:
       - work/${profile}/corpus/data
-      - work/${profile}/code/data/train_miniature.json
+      - work/${profile}/code/data/train_miniature_once.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records

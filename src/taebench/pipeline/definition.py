@@ -99,11 +99,12 @@ def _checkpoint(kind: Kind, profile: str) -> dict[str, Any]:
         "other_profile": [*_data("check"), "work/${item.profile}/train/${key}/data"],
     }
     deps = [path for need in kind.needs for path in sources[need]] or _data("check")
-    own = {"params": [kind.name + ".${key}"], "code": kind.stage.replace("-", "_")}
+    once = "_once" * (profile == "reference")
+    own = {"params": [kind.name + ".${key}"], "code": kind.stage.replace("-", "_") + once}
     # In the checkout, a study of the manuscript may need a substrate on which no method runs.
     arguments = [IF_NEEDED] if profile == STUDY else []
     deps += [f"{WORK}/needed/data/${{key}}"] if profile == STUDY else []
-    stage = _each(kind.name, "train", *arguments, deps=deps, outs=_both("train/${key}"), **own)
+    stage = _each(kind.name, f"train{once}", *arguments, deps=deps, outs=_both("train/${key}"), **own)
     stage["do"] |= {"always_changed": True} if kind.always_runs else {}
     return stage
 
