@@ -262,5 +262,11 @@ FAULTS = [
      "tests/test_own_commit.py::test_a_rerun_takes_the_runs_commit_or_an_unchanged_working_tree"),
     ("review/rerunning.py", "if changed := [", "if changed := [] and [",
      "tests/test_own_commit.py::test_a_rerun_takes_the_runs_commit_or_an_unchanged_working_tree"),
+    ("substrates/reference.py", "(found := digest_of_folder(copy)) != wanted", "(found := wanted) != wanted",
+     "tests/test_reference_weights.py::test_weights_that_cannot_be_had_are_refused_and_nothing_is_written"),
+    ("pipeline/publish_weights.py", "list(map(FileHash.of, files)) != run.record.outputs", "False",
+     "tests/test_reference_weights.py::test_only_recorded_checkpoints_within_the_limit_are_published"),
+    ("pipeline/publish_weights.py", "sum(sizes.values()) > most_bytes", "False",
+     "tests/test_reference_weights.py::test_only_recorded_checkpoints_within_the_limit_are_published"),
 ]
 # fmt: on
