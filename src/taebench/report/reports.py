@@ -128,11 +128,11 @@ def write_shared_reports(register: DuckDBPyConnection, folder: Path) -> None:
 
 def write_substrate_reports(register: DuckDBPyConnection, profile: str, folder: Path) -> None:
     """Write the pages that need no method's run: organisms.md, and round-trips.md if study RT has run."""
-    sql = "FROM measurements WHERE profile = ? ORDER BY substrate, metric, condition, study"
+    sql = "FROM measurements WHERE profile = ? ORDER BY substrate, metric, condition, study_id"
     pages, measurements = _pages(), register.execute(sql, [profile]).df()
     organisms = *organism_tables(register, profile, measurements), spread_table(register, profile)
     write_text(folder / "organisms.md", pages.organisms(*organisms))
-    if len(own := measurements[measurements.study == "RT"]):
+    if len(own := measurements[measurements.study_id == "RT"]):
         write_text(folder / "round-trips.md", pages.round_trips(*round_trip_tables(register, profile, own)))
 
 
