@@ -26,7 +26,7 @@ def blocked(findings, memory=32):
 def test_a_mismatch_is_named_with_its_remedy_and_blocks_only_what_needs_it(changes, mend):
     findings = list(version_findings({name: found for name, found in (SOUND | changes).items() if found}))
     (fault,) = (finding for finding in findings if finding.state == "fault")
-    assert mend in fault.mend and blocked(findings) == {"full", "final", "reference", "sonar"}
+    assert mend in fault.mend and blocked(findings) == {"full", "final", "sonar"}
 
 
 def test_a_gpu_with_too_little_memory_blocks_only_sonar():

@@ -41,7 +41,7 @@ PROFILES = {
     "default": Work(26, 4),
     "full": Work(70, 8, _LIBRARIES),
     "final": Work(60, 6, _LIBRARIES),
-    "reference": Work(90, 8, _LIBRARIES),
+    "reference": Work(30, 5),
     "sonar": _SONAR,
 }
 # Each entry covers training one substrate and running the methods on it.
