@@ -21,7 +21,7 @@ from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CalibrationSettings, CodeSettings
 from taebench.studies.sensitivity import SensitivitySettings
 from taebench.substrates.loading import KINDS
-from taebench.substrates.reference import published
+from taebench.substrates.reference import not_published, published
 from taebench.substrates.sonar.settings import RESERVED_NAME
 
 # Names become folders, DVC stage names and words of a command.
@@ -91,9 +91,7 @@ class TrainingParams(_Substrates):
         if self.round_trips and not self.natural:
             raise ValueError("round_trips: the section `natural` is needed")
         if unknown := [name for name in self.reference if name not in published()]:
-            raise ValueError(
-                f"reference.{unknown[0]}: is not published. The names are {', '.join(published())}"
-            )
+            raise ValueError(not_published(unknown[0]))
         for section in sections_in("planners"):
             for name, planner in getattr(self, section).items():
                 if planner.space not in made - set(self._members("planners")):

@@ -43,6 +43,12 @@ def published() -> dict[str, dict[str, Any]]:
     return index["weights"]
 
 
+def not_published(name: str) -> str:
+    """Return the message for a name that has no published weights."""
+    names = f"The names are {', '.join(published())}" if published() else "This release has no weights"
+    return f"reference.{name}: is not published. {names}"
+
+
 def _installed_from(name: str) -> ReferenceSettings:
     if (_CHECKOUT / WEIGHTS).is_dir():
         return ReferenceSettings(source=str(_CHECKOUT))
@@ -64,7 +70,7 @@ def fetch(name: str, folder: Path, settings: ReferenceSettings) -> None:
     from dvc.exceptions import DvcException
 
     if name not in published():
-        raise TaeBenchError(f"reference.{name}: is not published. The names are {', '.join(published())}.")
+        raise TaeBenchError(f"{not_published(name)}.")
     where, wanted = settings if settings.source else _installed_from(name), published()[name]["sha256"]
     source, path = str(where.source), WEIGHTS / name
     with TemporaryDirectory() as scratch:
