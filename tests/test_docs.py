@@ -26,7 +26,7 @@ RUN_BY = {
     "docs/own-data.md": "study",
     "docs/own-methods.md": "study",
     "docs/reviewing.md": "committed_evidence",
-    "docs/substrates.md": ["docs", "docs"],
+    "docs/substrates.md": ["reference_profile", "docs", "docs"],
     "docs/writing.md": ["committed_evidence"],
 }
 
@@ -75,7 +75,7 @@ def test_the_example_claim_is_checked_against_the_example_import(root):
 
 @pytest.mark.integration
 def test_a_planners_requests_are_written_and_its_section_is_valid(root):
-    asking, section = blocks("docs/substrates.md")
+    _, asking, section = blocks("docs/substrates.md")
     write_text(params := Path("stages/sonar/params.yaml"), (ROOT / "stages/sonar/params.yaml").read_text())
     follow(asking, root)
     asked = pd.read_parquet("asked.parquet")

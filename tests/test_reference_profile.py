@@ -1,0 +1,81 @@
+"""The reference profile at a tiny size, from its training to a project that scores on its weights."""
+
+import json
+import os
+import re
+
+import pytest
+from manual import blocks
+from ruamel.yaml import YAML
+from support import ROOT, command, git, sql, write_documents
+
+from taebench.base.files import digest_of_folder
+from taebench.pipeline.smoke import create_smoke_project, override
+
+pytestmark = pytest.mark.slow
+NAMES = ["organism-64", "t5"]
+
+
+def using(clone):
+    """The environment of someone whose TAE-Bench is this clone, with its list of hashes."""
+    return os.environ | {"PYTHONPATH": str(clone / "src")}
+
+
+def run(clone, *arguments, cwd=None):
+    return command(*arguments, cwd=cwd or clone, env=using(clone)).stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    create_smoke_project(ROOT, folder := tmp_path_factory.mktemp("reference") / "clone")
+    write_documents(folder / "documents")
+    tiny = {"architecture": {"width": 32, "layers": 1, "heads": 2, "feedforward": 32}}
+    training, natural = {"steps": 20, "precision": None}, {"folder": "documents", "per_document": 3}
+    override(
+        folder / "stages/reference/params.yaml",
+        {
+            "round_trips": NAMES,
+            "cohorts": {"validation_items": 30, "test_items": 30, "test_joined": 30},
+            "corpus": {"sentences": 3000, "joined_sentences": 300},
+            "natural": natural,
+            "organisms": {
+                "organism-64": tiny | {"training": training | {"stopping": {"check_every": 10}}},
+                "organism-256": None,
+            },
+            "pretrained": {
+                "t5": tiny
+                | {"training": training, "sentences": 300, "joined_sentences": 30}
+                | {
+                    "open_vocabulary": {
+                        "natural": natural,
+                        "natural_sentences": 200,
+                        "spliced_sentences": 100,
+                    }
+                }
+            },
+            "bootstrap": {"resamples": 200},
+        },
+    )
+    git("add", ".", cwd=folder)
+    git("commit", "--message", "Tiny", cwd=folder)
+    run(folder, "taebench", "repro", "--profile", "reference")
+    run(folder, "python", "-m", "taebench.pipeline.publish_weights")
+    return folder
+
+
+def test_each_substrate_has_its_row_in_each_table_of_round_trips(clone):
+    page = (clone / "reports/reference/round-trips.md").read_text()
+    assert re.findall(r"^\| (organism-64|t5) \|", page, re.M) == NAMES * 3
+    assert "google-t5/t5-small" in page
+    assert "The evidence holds" in run(clone, "taebench", "verify", "--strict")
+
+
+def test_a_new_project_scores_on_the_published_bytes_in_the_wide_language(clone, tmp_path):
+    run(clone, "taebench", "init", project := tmp_path / "project")
+    override(project / "params.yaml", YAML(typ="safe").load(blocks("docs/substrates.md")[0].text))
+    override(project / "params.yaml", {key: {"language": "wide"} for key in ["cohorts", "corpus"]})
+    run(clone, "taebench", "repro", cwd=project)
+    published = json.loads((clone / "src/taebench/substrates/reference.json").read_text())["weights"]
+    (fetched,) = project.glob("work/*/train/t5/data")
+    assert digest_of_folder(fetched) == published["t5"]["sha256"]
+    assert sql(project, "FROM results WHERE substrate = 't5' AND method = 'ridge' LIMIT 1")
