@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
+from mlflow.utils.validation import path_not_unique, validate_param_and_metric_name
 from support import command, flip_a_byte, git
 from toy import CLAIMS, SHELF, commit, edit_claims, publish_all, run_stages, score_run
 
@@ -20,7 +21,7 @@ from taebench.pipeline.stage import Stage
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import read_stored
-from taebench.provenance.records.record import Record
+from taebench.provenance.records.record import Record, metric_name
 from taebench.provenance.register.verdicts import judge_interval
 from taebench.provenance.stores import refresh
 from taebench.provenance.tracking.settings import store_uri
@@ -31,6 +32,17 @@ def test_a_hash_ignores_key_order_and_notices_a_value(content):
     key = next(iter(content))
     assert sha256_of_json(content) == sha256_of_json(dict(reversed(content.items())))
     assert sha256_of_json(content) != sha256_of_json(content | {key: content[key] + 1})
+
+
+@given(st.lists(st.text("a./ -=+é\n"), max_size=3), st.lists(st.text("a./ -=+é\n"), max_size=3))
+def test_mlflow_accepts_the_name_of_any_measurement(before, after):
+    name = metric_name(*before, "rank", *after)
+    assert validate_param_and_metric_name(name) and not path_not_unique(name)
+
+
+def test_a_metric_name_keeps_what_mlflow_allows():
+    assert metric_name("rank", "") == "rank"
+    assert metric_name("success", "ridge - mean, k=0.5") == "success/ridge minus mean_ k_0.5"
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

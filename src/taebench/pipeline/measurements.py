@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from taebench.pipeline.stage import Stage
-from taebench.provenance.records.record import Recipe
+from taebench.provenance.records.record import Recipe, metric_name
 from taebench.studies.parts.measuring import Measurement, as_table
 
 
@@ -33,7 +33,7 @@ def record_measurements(
         ]:
             tables[name] = pd.concat(parts)
     metrics = {
-        f"{row.metric}/{row.condition}".replace(" - ", " minus ") + suffix: getattr(row, column)
+        metric_name(row.metric, row.condition) + suffix: getattr(row, column)
         for row in table[table.status == "measured"].itertuples()
         for suffix, column in (("", "value"), (".ci_low", "ci_low"), (".ci_high", "ci_high"))
     }

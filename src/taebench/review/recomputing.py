@@ -25,7 +25,7 @@ from taebench.provenance.checks.findings import Findings
 from taebench.provenance.records.contracts import released_behaviour
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run, inspect, visible_folders
-from taebench.provenance.records.record import FileHash
+from taebench.provenance.records.record import FileHash, metric_name
 from taebench.provenance.records.staleness import code_changes_since
 from taebench.review import rescoring
 from taebench.review.rescoring import scores_again
@@ -74,7 +74,7 @@ def _inconsistencies(run: Run, certifications: dict[FileHash, Path]) -> Iterator
     """Yield each place where a run's files disagree with each other. No change to a scorer explains that."""
     if not run.record.method:
         stored = read_table(run.folder / "measurements.parquet")
-        names = (stored.metric + "/" + stored.condition).str.replace(" - ", " minus ")
+        names = list(map(metric_name, stored.metric, stored.condition))
         yield from _metric_differences(run, stored.value.set_axis(names).dropna().to_dict())
         return
     yield from _metric_differences(run, headlines(read_table(run.folder / "results.parquet")))

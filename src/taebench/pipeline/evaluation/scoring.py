@@ -15,6 +15,7 @@ from taebench.pipeline.stage import Stage
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.provenance.records.record import metric_name
 from taebench.provenance.records.stamps import saved_stamp
 
 _EDIT_COLUMNS = [
@@ -33,7 +34,7 @@ def headlines(results: pd.DataFrame) -> dict[str, float]:
         shown & (results.status == "measured") & ~results.variant.str.contains("shuffled")
     ].itertuples():
         dose = f"dose-{row.dose:g}" if TASKS[row.task].has_doses and row.dose != 1 else ""
-        name = "/".join(filter(None, (row.task, row.split, row.factor, row.variant, dose, row.metric)))
+        name = metric_name(row.task, row.split, row.factor, row.variant, dose, row.metric)
         metrics[name] = row.value
         if not dose and row.split in ("all", TASKS[row.task].primary_split):
             metrics |= {f"{name}.ci_low": row.ci_low, f"{name}.ci_high": row.ci_high}

@@ -1,5 +1,6 @@
 """The run record, the one source of truth. Its bytes depend on nothing but what the run did."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +11,13 @@ from taebench.base.files import digest_of_file, sha256_of_json
 # Format 1 hashed the bytes of source files, and had no `libraries`.
 RECORD_VERSION = 2
 RECORD_FILE = "record.json"
+
+
+def metric_name(*parts: str) -> str:
+    """Join `parts` into a name for a record's metric. MLflow accepts it, whatever the parts hold."""
+    name = re.sub(r"[^/\w.\- ]", "_", "/".join(parts).replace(" - ", " minus "))
+    # MLflow treats a name as a path, and refuses one that has an empty step, "." or "..".
+    return "/".join(step for step in name.split("/") if step.strip(".")).lstrip(".")
 
 
 class Stored(BaseModel):
