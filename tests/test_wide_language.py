@@ -44,6 +44,9 @@ from taebench.protocol.certification import certify, certify_items
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.outcomes import judge_edit
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.calibration import CalibrationSettings, additivity_check
+from taebench.studies.parts.additivity import structured_residual, tense_items
 from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.parts.morphemes import UNKNOWN, detokenize, tokenize
 
@@ -277,3 +280,15 @@ def test_the_corpus_and_the_cohorts_must_share_a_language(tmp_path):
 def test_agreement_is_left_open_where_it_was_not_checked():
     named, checked = Certifier("wide").parse(["I has a question.", "A vicar has a question."])
     assert (named.agreement, checked.agreement) == (None, "agrees")
+
+
+@pytest.mark.integration
+def test_calibration_does_not_take_the_many_nouns_for_structure(wide):
+    settings = CalibrationSettings(noise=0.3, pass_mark=0.9, null_draws=1, additive_fit_sentences=1000)
+    code = AuthoredCode(d_z=64, interaction=0.0, noise=0.3, seed=0, language="wide")
+    bootstrap = BootstrapSettings(seed=0, resamples=200)
+    outcomes = [
+        additivity_check(structured_residual(code, tense_items(wide), size, bootstrap), "")["outcome"]
+        for size in (settings.sentences_in("narrow"), settings.sentences_in("wide"))
+    ]
+    assert outcomes == ["insufficient", "sufficient"]

@@ -8,11 +8,14 @@ from pydantic import Field
 
 from taebench.base.settings import Settings
 from taebench.language.lexicon import Language
+from taebench.language.roles import nouns_of
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import Estimate
 from taebench.studies.parts.additivity import NEGLIGIBLE
 from taebench.studies.parts.measuring import Found, Measurement
 from taebench.substrates.authored import AuthoredCode
+
+_MOST_SENTENCES = 50_000
 
 
 class CodeSettings(Settings):
@@ -39,9 +42,18 @@ class CalibrationSettings(Settings):
     noise: float = Field(ge=0, le=100)
     pass_mark: float = Field(gt=0, le=1)
     null_draws: int = Field(ge=1, le=20)
-    additive_fit_sentences: int = Field(ge=100, le=50_000)
+    # This is for the narrow language. A language with more nouns gets more.
+    additive_fit_sentences: int = Field(ge=100, le=_MOST_SENTENCES)
     # Decode the controls only where they are judged, and publish only their verdicts.
     summary_only: bool = False
+
+    def sentences_in(self, language: Language) -> int:
+        """Return the size of the additive fit in `language`, which grows with its fitting nouns.
+
+        A noun that neither half of the data holds gives both fits one error, which looks like structure.
+        """
+        nouns, narrow = len(nouns_of("fitting", language)), len(nouns_of("fitting", "narrow"))
+        return min(self.additive_fit_sentences * nouns // narrow, _MOST_SENTENCES)
 
 
 def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:

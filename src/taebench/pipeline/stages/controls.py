@@ -47,7 +47,7 @@ def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> l
     ]
     bootstrap = stage.settings("bootstrap", BootstrapSettings)
     residual = structured_residual(
-        bench.substrate, tense_items(bench.cohorts), settings.additive_fit_sentences, bootstrap
+        bench.substrate, tense_items(bench.cohorts), settings.sentences_in(bench.cohorts.language), bootstrap
     )
     if settings.summary_only:
         for folder in (stage.data / name, *stage.records.glob(f"calibrate.{name}*")):
