@@ -9,6 +9,7 @@ import networkx as nx
 import pytest
 from support import ROOT
 
+from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
@@ -16,7 +17,10 @@ from taebench.language.factors import FACTORS
 from taebench.methods.table import FAMILIES
 from taebench.moved import MOVED, file_of
 from taebench.pipeline.definition import PROFILES, STUDY, pipeline, pipeline_text
+from taebench.pipeline.smoke import override
+from taebench.pipeline.stages import check
 from taebench.pipeline.stages.list_code import KEEP_THE_BOOKS, modules_by_list
+from taebench.pipeline.starter.pin import pin_package
 from taebench.protocol.tasks import TASKS
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
@@ -121,3 +125,16 @@ def test_a_stages_command_starts_in_any_shell(shell, tmp_path):
             [shutil.which(shell), "-c", line], cwd=tmp_path, env={"PATH": "/usr/bin:/bin"}
         )
         assert shown == b"33554432 own\n"
+
+
+@pytest.mark.parametrize(("pinned", "mend"), [(False, "make pipeline"), (True, "taebench init")])
+def test_a_family_without_its_section_is_refused_before_any_work(tmp_path, monkeypatch, pinned, mend):
+    for name in ["dvc.yaml", "params.yaml"]:
+        shutil.copy(ROOT / name, tmp_path)
+    if pinned:
+        pin_package(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    check.run("default")
+    override(tmp_path / "params.yaml", {"methods": {"probes": None}})
+    with pytest.raises(TaeBenchError, match=rf"^params.yaml: has no methods.probes, .*{mend}"):
+        check.run("default")
