@@ -76,6 +76,7 @@ def test_a_new_project_scores_on_the_published_bytes_in_the_wide_language(clone,
     run(clone, "taebench", "init", project := tmp_path / "project")
     override(project / "params.yaml", YAML(typ="safe").load(blocks("docs/substrates.md")[0].text))
     override(project / "params.yaml", {key: {"language": "wide"} for key in ["cohorts", "corpus"]})
+    override(project / "params.yaml", {"methods": {"probes": {"query_nouns": 1742}}})
     run(clone, "taebench", "repro", cwd=project)
     published = json.loads((clone / "src/taebench/substrates/reference.json").read_text())["weights"]
     (fetched,) = project.glob("work/*/train/t5/data")

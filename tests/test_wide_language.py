@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT
+from support import ROOT, one, scored
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
@@ -35,9 +35,11 @@ from taebench.language.propositions import (
 )
 from taebench.language.roles import families, nouns_of, role_of
 from taebench.language.wide_nouns import RESERVED_NOUNS
+from taebench.methods import probes
 from taebench.methods.controls import control, corrupted_explanation, true_mechanism
 from taebench.methods.parts.references import references
 from taebench.pipeline.parameters import load_params
+from taebench.pipeline.smoke import override
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import cells_for
 from taebench.protocol.certification import certify, certify_items
@@ -47,6 +49,7 @@ from taebench.protocol.outcomes import judge_edit
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CalibrationSettings, additivity_check
 from taebench.studies.parts.additivity import structured_residual, tense_items
+from taebench.studies.parts.handles import open_lab
 from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.parts.morphemes import UNKNOWN, detokenize, tokenize
 
@@ -292,3 +295,26 @@ def test_calibration_does_not_take_the_many_nouns_for_structure(wide):
         for size in (settings.sentences_in("narrow"), settings.sentences_in("wide"))
     ]
     assert outcomes == ["insufficient", "sufficient"]
+
+
+@pytest.mark.integration
+def test_the_query_reader_and_the_studies_may_encode_every_noun(wide_bench):
+    class WithNouns:
+        def encode(self, texts):
+            return wide_bench.substrate.encode([f"{text[:-1]} chased the cat." for text in texts])
+
+    bench = Bench(**vars(wide_bench) | {"substrate": WithNouns()})
+    settings = probes.Settings(compute_seconds=600, steps=2, mlp_width=2, query_rank=2, query_nouns=1742)
+    (reader,) = (method for method in probes.methods(settings) if method.name == "query_reader")
+    assert one(scored(reader, bench, "R2"), factor="role", split="vocabulary").status == "measured"
+    texts = [f"The {noun}." for role in ROLES[:3] for noun in nouns_of(role, "wide")]
+    assert len(open_lab(bench, "S02").encode(texts)) == len(texts)
+
+
+def test_too_small_a_budget_of_nouns_is_refused_before_any_work(tmp_path):
+    (path := tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text())
+    override(path, {key: {"language": "wide"} for key in ["cohorts", "corpus"]})
+    with pytest.raises(TaeBenchError, match=r"line \d+: methods.probes: .*`query_nouns: 1742`"):
+        load_params(path)
+    override(path, {"methods": {"probes": {"query_nouns": 1742}}})
+    assert load_params(path).cohorts.language == "wide"

@@ -22,6 +22,8 @@ class Settings(FamilySettings):
     steps: int = Field(ge=1, le=100_000)
     mlp_width: int = Field(ge=1, le=8192)
     query_rank: int = Field(ge=1, le=1024)
+    # The query reader's budget of encoder queries. It makes one for each noun that it is asked about.
+    query_nouns: int = Field(300, ge=1)
 
 
 def fit_linear_probe(lab: Lab, topic: str) -> Reader:
@@ -58,8 +60,9 @@ def methods(settings: Settings) -> list[Method]:
         Method(name="mean_difference_reader", access=reading, reader=cautious(fit_mean_difference_reader)),
         Method(
             name="query_reader",
-            # It makes one encoder query for each noun that it is asked about.
-            access=reading.model_copy(update={"tasks": ("R2", "A1"), "encoder_queries": 300}),
+            access=reading.model_copy(
+                update={"tasks": ("R2", "A1"), "encoder_queries": settings.query_nouns}
+            ),
             reader=cautious(partial(fit_query_reader, rank=settings.query_rank, steps=settings.steps)),
         ),
         Method(

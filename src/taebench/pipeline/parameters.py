@@ -9,8 +9,10 @@ from taebench.base.settings import Settings
 from taebench.base.yaml_files import load_yaml
 from taebench.language.cohorts import CohortSettings
 from taebench.language.corpus import CorpusSettings
+from taebench.language.lexicon import NOUNS_IN
 from taebench.language.natural.sentences import NaturalSettings
 from taebench.language.own_cohorts import SentencesSettings
+from taebench.language.roles import nouns_of
 from taebench.methods.family import MethodNames
 from taebench.methods.submissions import NAME, SubmissionSettings
 from taebench.methods.table import FAMILIES
@@ -129,6 +131,13 @@ class Params(TrainingParams):
     def _methods_can_run(self) -> Self:
         if not self.contract and not (self.authored and self.calibration):
             raise ValueError("calibration: the sections `authored` and `calibration` are needed")
+        probes, language = dict(self.methods)["probes"], self.cohorts.language
+        nouns = len(NOUNS_IN[language]) - len(nouns_of("final", language))
+        if probes and probes.query_nouns < nouns:
+            raise ValueError(
+                f"methods.probes: the query reader may encode {probes.query_nouns} nouns, but items of the "
+                f"{language} language have up to {nouns}. Set `query_nouns: {nouns}` in this section"
+            )
         for name in self.natural_substrates:
             if name not in self._members("natural"):
                 able = "` or `".join(sections_in("natural"))

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.language.lexicon import NOUNS_IN
 from taebench.methods.access import Access
 from taebench.methods.api import EditRequest, FitEditor, Method, Numbers
 from taebench.protocol.bench import Bench
@@ -13,7 +14,7 @@ _ACCESS = Access(
     tasks=(),
     training_data=("fitting", "validation"),
     supervision=("labels", "pairs", "compositions"),
-    encoder_queries=1000,
+    encoder_queries=len(NOUNS_IN["wide"]),
 )
 
 
