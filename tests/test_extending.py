@@ -59,10 +59,10 @@ print(pd.read_parquet("work/smoke/study/X1/records/study.X1.letters/measurements
 
 
 def test_two_files_cannot_share_a_name(project):
-    write_text(twin := project / "src/taebench/studies/twin.py", blocks("docs/extending.md")[-1].text)
+    write_text(twin := project / "src/taebench/studies/word_twin.py", blocks("docs/extending.md")[-1].text)
     done = command("python", "stages/list_code.py", "smoke", cwd=project, env=inside(project), ok=False)
     twin.unlink()
-    assert "twin.py: taebench.studies.round_trips already defines X1" in done.stderr
+    assert "twin.py: taebench.studies.word_for_word already defines X1" in done.stderr
 
 
 @pytest.mark.slow

@@ -57,7 +57,8 @@ def test_every_task_and_study_ran(project):
     studies = sql(
         project, "SELECT DISTINCT study_id FROM measurements WHERE rung <> 'L1' AND status = 'measured'"
     )
-    assert {row["study_id"] for row in studies} == set(STUDIES)
+    # RT belongs to the reference profile.
+    assert {row["study_id"] for row in studies} == set(STUDIES) - {"RT"}
     assert sql(
         project, "FROM results WHERE task = 'I2' AND metric = 'premium' AND status = 'measured' LIMIT 1"
     )
