@@ -162,6 +162,16 @@ def evaluated(method, bench, *tasks):
     return outcome
 
 
+def with_nouns(bench):
+    """The bench of an authored code, made able to encode "The noun.", which the query reader asks for."""
+
+    class WithNouns:
+        def encode(self, texts):
+            return bench.substrate.encode([f"{text[:-1]} chased the cat." for text in texts])
+
+    return type(bench)(**vars(bench) | {"substrate": WithNouns()})
+
+
 def scored(method, bench, *tasks):
     evaluation = evaluated(method, bench, *tasks)
     generic = {"isotropic": evaluated(nulls(1)[0], bench).rows["I2"]} if "I2" in evaluation.rows else {}

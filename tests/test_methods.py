@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.linalg import svdvals
 from sklearn.linear_model import Ridge
-from support import ROOT, evaluated, one, scored
+from support import ROOT, evaluated, one, scored, with_nouns
 
 from taebench.methods import baselines, composition, dictionaries, effects, probes, ridge
 from taebench.methods.parts.regression import fit_ridge
@@ -41,11 +41,7 @@ def test_a_reader_reads_what_is_there_and_abstains_on_what_is_not(bench, methods
 
 
 def test_the_query_reader_enters_only_role_and_order(bench, methods):
-    class WithNouns:
-        def encode(self, texts):
-            return bench.substrate.encode([f"{text[:-1]} chased the cat." for text in texts])
-
-    found = scored(methods["query_reader"], type(bench)(**vars(bench) | {"substrate": WithNouns()}), "R2")
+    found = scored(methods["query_reader"], with_nouns(bench), "R2")
     assert one(found, factor="role", split="combination").value > 0.6
     assert one(found, factor="tense").status == "not_applicable"
 

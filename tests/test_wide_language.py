@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, one, scored
+from support import ROOT, one, scored, with_nouns
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
@@ -299,11 +299,7 @@ def test_calibration_does_not_take_the_many_nouns_for_structure(wide):
 
 @pytest.mark.integration
 def test_the_query_reader_and_the_studies_may_encode_every_noun(wide_bench):
-    class WithNouns:
-        def encode(self, texts):
-            return wide_bench.substrate.encode([f"{text[:-1]} chased the cat." for text in texts])
-
-    bench = Bench(**vars(wide_bench) | {"substrate": WithNouns()})
+    bench = with_nouns(wide_bench)
     settings = probes.Settings(compute_seconds=600, steps=2, mlp_width=2, query_rank=2, query_nouns=1742)
     (reader,) = (method for method in probes.methods(settings) if method.name == "query_reader")
     assert one(scored(reader, bench, "R2"), factor="role", split="vocabulary").status == "measured"
