@@ -30,7 +30,6 @@ def clone(tmp_path_factory):
     create_smoke_project(ROOT, folder := tmp_path_factory.mktemp("reference") / "clone")
     write_documents(folder / "documents")
     tiny = {"architecture": {"width": 32, "layers": 1, "heads": 2, "feedforward": 32}}
-    # With fewer steps the decoder never ends a sentence, and its long decodes take longer than the steps.
     training = {"steps": 100, "learning_rate": 0.02, "precision": None}
     natural = {"folder": "documents", "per_document": 3}
     override(
