@@ -17,8 +17,9 @@ from taebench.base.settings import Settings
 
 # (1 + resamples,): a quantity in the sample itself, then in each resample.
 Draws = NDArray[np.float64]
-# The weight, in noun families, of the worst case in `Resampled.rate`. It was chosen by simulation.
-_DOUBT = 0.3
+# For rates: the mean weight of an unseen noun family, and the share of the draws that each end leaves out.
+# The unseen family widens both ends, so 2.5% would cover too much. Both were chosen by simulation.
+_DOUBT, _TAIL = 0.3, 0.033
 
 
 class BootstrapSettings(Settings):
@@ -51,6 +52,19 @@ def _weights(families: int, seed: int, resamples: int) -> NDArray[np.float64]:
         families, np.full(families, 1 / families), resamples
     )
     return np.vstack([np.ones(families), drawn])
+
+
+@cache
+def _smooth_weights(families: int, seed: int, resamples: int) -> tuple[NDArray[np.float64], Draws]:
+    """Return the Bayesian bootstrap's weights, shaped like `_weights`, and those of one unseen noun family."""
+    rng = stream("smooth bootstrap", seed, families)
+    seen, unseen = rng.exponential(size=(resamples, families)), rng.gamma(_DOUBT, size=resamples)
+    return np.vstack([np.ones(families), seen]), np.append(0, unseen)
+
+
+def _between(value: float, lower: Sequence[Draws], upper: Sequence[Draws]) -> Estimate:
+    low, high = np.quantile(lower, _TAIL, axis=1).min(), np.quantile(upper, 1 - _TAIL, axis=1).max()
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
 def wilson(rate: float, n: float, quantile: float) -> tuple[float, float]:
@@ -104,51 +118,33 @@ class Resampled:
         """Return the ratio of two counters' sums, with a percentile interval."""
         return self.estimate(self.ratio(numerator, denominator))
 
-    def rate(self, numerator: str, denominator: str) -> Estimate:
-        """Return the rate of one counter among another, with Wilson's interval.
+    def _rates(self, numerator: str, denominator: str) -> tuple[Draws, Draws, Draws]:
+        """Return a rate's draws: as it is, with an unseen noun family that fails, and with one that succeeds."""
+        weights, unseen = _smooth_weights(self.families, self._settings.seed, self._settings.resamples)
+        trials = self.counts[denominator]
+        above, below, extra = weights @ self.counts[numerator], weights @ trials, unseen * trials[trials > 0].mean()
+        return above / below, above / (below + extra), (above + extra) / (below + extra)
 
-        The interval uses the number of independent items that the bootstrap's variance is worth. A ratio
-        above 1 gets a percentile interval instead.
+    def rate(self, numerator: str, denominator: str) -> Estimate:
+        """Return the rate of one counter among another.
+
+        Plain percentiles have no width at 0 and 1, so each end allows for a noun family that the sample
+        missed. Every draw rises with the successes, and so both ends do.
         """
-        hits, trials = self.counts[numerator], self.counts[denominator]
-        draws, total = self.ratio(numerator, denominator), trials.sum()
-        rate = float(draws[0])
-        if rate > 1 + 1e-9:
-            return self.estimate(draws)
-        rate, families = min(rate, 1.0), int((trials > 0).sum())
-        independent = rate * (1 - rate) / total
-        measured = (
-            np.nanvar(draws[1:]) * families / max(families - 1, 1) / independent if independent else 1.0
-        )
-        # Near 0 or 1, few noun families show how alike their items are. The fewer do, the more we assume
-        # the worst, that each is one observation. This is what gives a rate of exactly 0 or 1 its width.
-        witnesses = min(int((hits > 0).sum()), int((hits < trials - 1e-9).sum()))
-        design_effect = (witnesses * max(float(measured), 1.0) + _DOUBT * total / families) / (
-            witnesses + _DOUBT
-        )
-        low, high = wilson(rate, total / design_effect, self._quantile)
-        return Estimate(rate, min(low, rate), max(high, rate))
+        plain, lower, upper = self._rates(numerator, denominator)
+        return _between(plain[0], [lower], [upper])
 
     def lead(self, numerator: str, rivals: Sequence[str], denominator: str) -> Estimate:
         """Return the rate of `numerator` minus that of the best of `rivals`, all among `denominator`.
 
-        The resamples are paired, and the best rival is chosen again in each.
+        The draws are paired, and the best rival is chosen again in each. Each end allows for an unseen noun
+        family in either rate, as in `rate`.
         """
-        own = self.ratio(numerator, denominator)
-        best = np.max([self.ratio(rival, denominator) for rival in rivals], axis=0)
-        value, low, high = self.estimate(own - best)
-        # Percentiles collapse near 0 and 1, so they are joined with Newcombe's interval from the two rates.
-        first, second = self.rate(numerator, denominator), self.rate(self.best(rivals), denominator)
-        finite = np.isfinite(own)
-        varied = np.ptp(own[finite]) > 1e-12 and np.ptp(best[finite]) > 1e-12
-        correlation = np.corrcoef(own[finite], best[finite])[0, 1] if varied else 0.0
-
-        def combined(a: float, b: float) -> float:
-            return float(np.sqrt(max(a**2 + b**2 - 2 * correlation * a * b, 0)))
-
-        below = combined(first.value - first.low, second.high - second.value)
-        above = combined(first.high - first.value, second.value - second.low)
-        return Estimate(value, min(low, value - below), max(high, value + above))
+        own, own_lower, own_upper = self._rates(numerator, denominator)
+        best, best_lower, best_upper = np.max([self._rates(rival, denominator) for rival in rivals], axis=0)
+        return _between(
+            own[0] - best[0], [own_lower - best, own - best_upper], [own_upper - best, own - best_lower]
+        )
 
     def best(self, counters: Sequence[str]) -> str:
         """Return the name of the counter with the largest sum among `counters`."""
