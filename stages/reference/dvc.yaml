@@ -80,6 +80,35 @@ stages:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
+  train-miniature:
+    foreach: ${miniatures}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
+      params:
+      - stages/reference/params.yaml:
+        - miniatures.${key}
+      deps:
+      - work/${profile}/corpus/data
+      - work/${profile}/code/data/train_miniature_once.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  train-planner:
+    foreach: ${planners}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
+      params:
+      - stages/reference/params.yaml:
+        - planners.${key}
+      deps:
+      - work/${profile}/corpus/data
+      - work/${profile}/train/${item.space}/data
+      - work/${profile}/code/data/train_planner_once.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
   study-RT:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} RT
     params:
@@ -98,7 +127,9 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus natural-text study/RT
     params:
     - stages/reference/params.yaml:
+      - miniatures
       - organisms
+      - planners
       - pretrained
       - round_trips
     deps:

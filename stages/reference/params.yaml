@@ -4,7 +4,8 @@ version: 1
 profile: reference
 
 # The study RT measures how well these give their input back.
-round_trips: [t5, organism-64, organism-256]
+round_trips:
+  [t5, minilm, distilgpt2, organism-64, organism-256, sonar-mini, planner, planner-control, control-with-positions]
 
 cohorts:
   language: wide
@@ -26,10 +27,10 @@ natural:
 organisms:
   organism-64: &organism
     d_z: 64
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    architecture: &small {width: 128, layers: 2, heads: 4, feedforward: 256}
     shared_tokens: true
     full_rank: true
-    training:
+    training: &from-nothing
       seed: 0
       steps: 4500
       stopping: {check_every: 200, patience: 2, gain: 0.3}
@@ -49,7 +50,7 @@ pretrained:
     joined_sentences: 20000
     open_vocabulary: {spliced_sentences: 50000, readouts: 6}
     architecture: {width: 192, layers: 3, heads: 4, feedforward: 384}
-    training:
+    training: &decoder
       seed: 0
       steps: 4500
       sentences_per_step: 54
@@ -59,6 +60,51 @@ pretrained:
       weight_decay: 0.05
       noise: 0.1
       precision: mixed
+  minilm:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    sentences: 60000
+    joined_sentences: 10000
+    open_vocabulary: {readouts: 6}
+    architecture: *small
+    training: {<<: *decoder, steps: 2000, sentences_per_step: 58, joined_per_step: 6}
+  distilgpt2:
+    model: distilbert/distilgpt2
+    layer: 3
+    sentences: 24000
+    joined_sentences: 8000
+    open_vocabulary: {natural_sentences: 30000, readouts: 3}
+    architecture: *small
+    training: {<<: *decoder, steps: 1500}
+
+miniatures:
+  sonar-mini:
+    pieces: 2400
+    architecture: *small
+    training: {<<: *from-nothing, embedding_rate: 0.3, noise: 0.15}
+    decoding: {beam_size: 1, max_tokens: 32}
+
+planners:
+  planner: &planner
+    space: organism-256
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: main
+    layer: 4
+    prompts: 40000
+    head: &head {pools: 2, width: 96, memory: 1024}
+    training:
+      seed: 0
+      steps: 2000
+      sentences_per_step: 256
+      joined_per_step: 0
+      learning_rate: 0.01
+      embedding_rate: 0.5
+      weight_decay: 0.05
+      noise: 0.0
+      precision: mixed
+  # The same head on the model's bare token embeddings.
+  planner-control: {<<: *planner, layer: 0}
+  # That control, but told where each token stands.
+  control-with-positions: {<<: *planner, layer: 0, head: {<<: *head, positions: true}}
 
 bootstrap:
   seed: 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from taebench.substrates.kind import Kind
 from taebench.substrates.parts.batching import encode_in_blocks
 from taebench.substrates.parts.hub import FrozenModel, require_source
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
+from taebench.substrates.parts.pooling_head import PoolingHead, PoolingShape
 from taebench.substrates.parts.schedule import Recipe, how_it_stopped
 from taebench.substrates.parts.training import optimise
 from taebench.substrates.protocol import Substrate, Vectors
@@ -35,7 +37,8 @@ class PlannerSettings(Settings):
     # This many of the model's layers run. With 0 the head gets bare token embeddings, as a control.
     layer: int = Field(ge=0)
     prompts: int = Field(ge=8)
-    head: Architecture
+    # A head with `pools` only picks and translates states. One with `layers` is a small transformer.
+    head: Architecture | PoolingShape
     training: Recipe
 
 
@@ -97,6 +100,12 @@ class Head(nn.Module):
         return self.mean + self.scale * (self.direct(pooled) + self.deep(pooled))
 
 
+def _head(shape: dict[str, Any], model_width: int, d_z: int) -> Head | PoolingHead:
+    if "pools" in shape:
+        return PoolingHead(PoolingShape(**shape), model_width, d_z)
+    return Head(Architecture(**shape), model_width, d_z)
+
+
 def train_head(
     corpus: pd.DataFrame,
     settings: PlannerSettings,
@@ -123,7 +132,7 @@ def train_head(
     present = torch.tensor(np.arange(longest) < lengths[:, None], device=model.device)
     wanted = torch.tensor(space.encode(answers), device=model.device)
     torch.manual_seed(settings.training.seed)
-    head = Head(settings.head, model.width, wanted.shape[1]).to(model.device)
+    head = _head(settings.head.model_dump(), model.width, wanted.shape[1]).to(model.device)
     head.mean.copy_(wanted.mean(0))
     head.scale.copy_(wanted.var(0).mean().sqrt())
 
@@ -153,7 +162,7 @@ def plan(folder: Path, answers: Sequence[str]) -> Vectors:
     source = config["language_model"]
     model = LanguageModel(source["model"], source["revision"], source["layer"])
     require_source(model.source, source, "head")
-    head = Head(Architecture(**config["architecture"]), model.width, config["d_z"])
+    head = _head(config["architecture"], model.width, config["d_z"])
     head.load_state_dict(load_file(folder / "weights.safetensors"))
     head.to(model.device)
     return encode_in_blocks(
