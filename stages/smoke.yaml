@@ -1,7 +1,8 @@
 # The smoke profile: params.yaml with these changes. A null removes the key.
 profile: smoke
 substrates: [organism-64]
-cohorts: {fitting_items: 300, validation_items: 30, test_items: 90, test_joined: 45}
+positive_controls: [composition]
+cohorts: {fitting_items: 300, validation_items: 30, test_items: 90, test_joined: 45, test_retrieved: 45, operator_items: null}
 corpus: {sentences: 10000, joined_sentences: 500}
 organisms:
   organism-256: null
@@ -18,10 +19,11 @@ evaluation: {refit_draws: 1}
 bootstrap: {resamples: 200}
 methods:
   baselines: {null_draws: 1}
-  probes: {steps: 20}
-  ridge: {ranks: [4]}
+  probes: {steps: 20, penalties: [1.0]}
+  ridge: {ranks: [4], penalties: [0.001, 0.1]}
   das: {steps: 2}
-  dictionaries: {features: 64, sae_steps: 20}
+  dictionaries: {features: 64, active: 16, sae_steps: 20, penalties: [1.0]}
   effects: {trees: 5}
+  operators: {steps: 5, mlp_width: 16}
 calibration: {additive_fit_sentences: 2000, summary_only: true}
 sensitivity: {noises: [0.3, 4.0], sentences: [250, 1000]}

@@ -14,20 +14,23 @@ shared:
     section: "4.1"
     rests_on: {substrate: SONAR}
     scope: >-
-      Judged on minilm, a frozen all-MiniLM-L6-v2 with a decoder of ours, and on our own sentences.
-      It says whether the pattern carries over to that analogue, not whether it holds on SONAR.
+      Judged on the pretrained substrate with the best coverage, which has a decoder of ours, and on our own
+      sentences. It says whether the pattern carries over to that analogue, not whether it holds on SONAR.
   sae-claim: &sae-claim
     <<: *claim
     rests_on: {substrate: SONAR, dictionary: an SAE trained on paragraphs}
     scope: >-
-      Judged on minilm with an SAE trained on the fitting sentences. The reported SAE was trained on other
+      Judged on the pretrained substrate with the best coverage, with an SAE trained on our templated
+      sentences. The reported SAE was trained on other
       text, so both the substrate and the dictionary differ.
-  edit: &edit {substrate: minilm, task: I2, split: vocabulary, dose: 1, metric: fraction_of_ceiling}
-  study: &study {study: B1, substrate: minilm}
+  edit: &edit {substrate: best_pretrained, task: I2, split: vocabulary, dose: 1, metric: fraction_of_ceiling,
+    no_effect: 0}
+  study: &study {study: B1, substrate: best_pretrained, no_effect: 0}
   readers: &readers
-    substrate: minilm
+    substrate: best_pretrained
     task: A1
     method: [linear_probe, mlp_probe, mean_difference_reader]
+    no_effect: 0.5
 
 claims:
   # Table 2′, cell by cell.
@@ -79,6 +82,7 @@ claims:
       - {<<: *edit, factor: order, method: sae, within: 0.15}
   - <<: *claim
     id: B1.order.text-route
+    by_construction: true
     statement: Editing order with the text route reaches 1.00 of the ceiling.
     reported: {substrate: SONAR, value: 1.00}
     mentions: [{row: order, column: text route}]
@@ -135,6 +139,7 @@ claims:
       - {<<: *edit, factor: polarity, method: sae, within: 0.15}
   - <<: *claim
     id: B1.polarity.text-route
+    by_construction: true
     statement: Editing polarity with the text route reaches 1.00 of the ceiling.
     reported: {substrate: SONAR, value: 1.00}
     mentions: [{row: polarity, column: text route}]
@@ -191,6 +196,7 @@ claims:
       - {<<: *edit, factor: tense, method: sae, within: 0.15}
   - <<: *claim
     id: B1.tense.text-route
+    by_construction: true
     statement: Editing tense with the text route reaches 1.00 of the ceiling.
     reported: {substrate: SONAR, value: 1.00}
     mentions: [{row: tense, column: text route}]
@@ -247,6 +253,7 @@ claims:
       - {<<: *edit, factor: number, method: sae, within: 0.15}
   - <<: *claim
     id: B1.number.text-route
+    by_construction: true
     statement: Editing number with the text route reaches 1.00 of the ceiling.
     reported: {substrate: SONAR, value: 1.00}
     mentions: [{row: number, column: text route}]
@@ -303,6 +310,7 @@ claims:
       - {<<: *edit, factor: content, method: sae, within: 0.15}
   - <<: *claim
     id: B1.content.text-route
+    by_construction: true
     statement: Editing content with the text route reaches 1.00 of the ceiling.
     reported: {substrate: SONAR, value: 1.00}
     mentions: [{row: content, column: text route}]
@@ -330,10 +338,10 @@ claims:
     reported: {substrate: SONAR, value: 0.99}
     mentions: ["probe {} of decoder"]
     rule:
-      - {substrate: minilm, task: R2, factor: [order, polarity, tense, number], method: linear_probe,
-         split: combination, metric: fraction_of_ceiling, at_least: 0.84}
-      - {substrate: minilm, task: R1, factor: noun_present, method: linear_probe,
-         split: combination, metric: fraction_of_ceiling, at_least: 0.84}
+      - {substrate: best_pretrained, task: R2, factor: [order, polarity, tense, number], method: linear_probe,
+         split: combination, metric: fraction_of_ceiling, at_least: 0.84, no_effect: 0.5}
+      - {substrate: best_pretrained, task: R1, factor: noun_present, method: linear_probe,
+         split: combination, metric: fraction_of_ceiling, at_least: 0.84, no_effect: 0.5}
   - <<: *claim
     id: B1.one-vector-factors
     statement: One fixed vector is enough to edit each of polarity, tense, number and content.
@@ -389,7 +397,7 @@ claims:
     statement: The linear, MLP and mean-difference readers all overclaim on passives.
     reported: {substrate: SONAR}
     rule:
-      - {<<: *readers, factor: shift/role, split: construction, metric: absence_penalty, at_most: -0.000001}
+      - {<<: *readers, factor: shift/role, split: construction, metric: absence_penalty, at_most: -0.000001, no_effect: 0}
   - <<: *claim
     id: B1.first-mention-on-passives
     section: "5.2"
@@ -399,7 +407,7 @@ claims:
     rule:
       - {<<: *study, metric: accuracy_on_passives, condition: [linear_probe/is_first_mentioned,
          mlp_probe/is_first_mentioned,
-         mean_difference_reader/is_first_mentioned], within: 0.15}
+         mean_difference_reader/is_first_mentioned], within: 0.15, no_effect: 0.5}
   - <<: *claim
     id: B1.order.oracle-projection
     section: "5.1"
@@ -429,7 +437,8 @@ claims:
     statement: DAS at k = 1 matches the fixed vector on the four one-vector factors.
     reported: {substrate: SONAR}
     scope: >-
-      Judged on minilm. The manuscript's own Table 2′ gives DAS 0.00 for content at k = 1, so its prose and its
+      Judged on the pretrained substrate with the best coverage.
+      The manuscript's own Table 2′ gives DAS 0.00 for content at k = 1, so its prose and its
       table disagree. This entry follows the prose, and B1.content.das-1 the table.
     rule:
       - {<<: *edit, factor: [polarity, tense, number, content], method: das, variant: k-1, at_least: 0.84}
@@ -439,7 +448,7 @@ claims:
     reported: {substrate: SONAR, value: 0.10, count: 13000, of: 131000}
     mentions: ["{count} of {of} features"]
     rule:
-      - {study: S06, substrate: minilm, metric: features_that_fire, condition: test_sentences, within: 0.15}
+      - {study: S06, substrate: best_pretrained, metric: features_that_fire, condition: test_sentences, within: 0.15, no_effect: 0}
   - <<: *claim
     id: B1.parser-audit
     statement: The parser agrees with a blind audit on 40 of 40 decodes.

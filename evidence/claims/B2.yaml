@@ -21,13 +21,14 @@ shared:
   wide: &wide [full-256-s0, full-256-s1, full-256-s2, full-256-s3]
   all: &all
     [full-64-s0, full-64-s1, full-64-s2, full-64-s3, full-256-s0, full-256-s1, full-256-s2, full-256-s3]
-  study: &study {study: B2, substrate: *all}
+  study: &study {study: B2, substrate: *all, no_effect: 0}
   edit: &edit
     substrate: *all
     task: I2
     split: vocabulary
     dose: 1
     metric: fraction_of_ceiling
+    no_effect: 0
   read: &read
     substrate: *all
     task: R1
@@ -35,6 +36,7 @@ shared:
     method: linear_probe
     split: combination
     metric: fraction_of_ceiling
+    no_effect: 0.011
 
 claims:
   - <<: *claim
@@ -74,6 +76,7 @@ claims:
       - {<<: *edit, substrate: *wide, factor: order, method: ridge, within: 0.15}
   - <<: *claim
     id: B2.role.text-route
+    by_construction: true
     statement: The text route always swaps the roles.
     reported: {substrate: L2 organisms, value: 1.00}
     mentions: ["text route is {}"]
@@ -105,7 +108,7 @@ claims:
     reported: {substrate: L2 organisms, value: 1.00}
     mentions: ["identity reads at {}"]
     rule:
-      - {<<: *study, metric: accuracy, condition: agent_identity, within: 0.15}
+      - {<<: *study, metric: accuracy, condition: agent_identity, within: 0.15, no_effect: 0.011}
   - <<: *claim
     id: B2.designated-name
     section: "5.2"
@@ -114,4 +117,4 @@ claims:
     rests_on: {substrate: "the manuscript's 7.7M-parameter organisms, four seeds", definition: ours}
     scope: Judged on our eight full-size organisms. A hash of the pair designates a noun, and the probe is not told it.
     rule:
-      - {<<: *study, metric: accuracy, condition: designated_name, at_least: 0.35, at_most: 0.65}
+      - {<<: *study, metric: accuracy, condition: designated_name, at_least: 0.35, at_most: 0.65, no_effect: 0.5}

@@ -7,16 +7,19 @@ definition: >-
   with a noun from fitting or validation; accept only the target's exact decode; another search; spaCy's
   dependency parse in place of the grammar; round the edited vector to bfloat16; count uncertified items
   too. A swing is the paired change in the score. The other search is beam search for greedy, and on a
-  decoder without a beam it picks the likeliest of the decode and the two orders.
+  decoder without a beam it picks the likeliest of the decode and the two orders. From the other side,
+  each method that scores low in a cell gets second tries there: at each end of its grid, with longer
+  training, and with twice the data.
 command: make repro
 shared:
   claim: &claim
     section: "4.1"
     rests_on: {substrate: SONAR, definition: ours}
     scope: >-
-      Judged on minilm, an analogue of SONAR. The manuscript names four of its ten attacks, so the list of
+      Judged on the pretrained substrate with the best coverage, an analogue of SONAR.
+      The manuscript names four of its ten attacks, so the list of
       checks is ours. A check moves the score if it swings it by more than 0.15.
-  study: &study {study: B3, substrate: minilm}
+  study: &study {study: B3, substrate: best_pretrained, no_effect: 0}
 
 claims:
   - <<: *claim
@@ -29,17 +32,19 @@ claims:
          uncertified_items_too], at_least: -0.15, at_most: 0.15}
   - <<: *claim
     id: B3.refit
+    by_construction: true
     statement: Fitting again gives the same outcomes.
     reported: {substrate: SONAR}
     rule:
       - {<<: *study, metric: outcomes_changed, condition: refit, at_most: 0}
   - <<: *claim
     id: B3.energy
+    by_construction: true
     statement: Every edit has its dose to within 5e-8. The rule allows float32 ten times that.
     reported: {substrate: SONAR, value: 0.00000005}
     mentions: ["exact to {}"]
     rule:
-      - {<<: *study, metric: largest_energy_error, condition: main, at_most: 0.0000005}
+      - {<<: *study, metric: largest_energy_error, condition: main, at_most: 0.0000005, no_effect: 1}
   - <<: *claim
     id: B3.genuine-swaps
     statement: All 30 of 30 inspected successes are real swaps.

@@ -3,7 +3,7 @@ study: B4
 title: Calibration on known codes (our assignment of this ID)
 definition: >-
   The manuscript never defines B4. Assigning it to the known-code calibration of §3.1 is our choice.
-  Positive and negative controls take all seven tasks on two authored codes, and an additive fit is tested
+  Positive and negative controls take every task on two authored codes, and an additive fit is tested
   for a structured residual.
 rung: L1
 command: make repro
@@ -14,7 +14,7 @@ shared:
     scope: >-
       The manuscript never defines B4; this is our assignment. It reports no number here, only what the
       calibration has to show. The codes and the controls are ours.
-  study: &study {study: B4, substrate: [slot-sum, interaction]}
+  study: &study {study: B4, substrate: [slot-sum, interaction], no_effect: 0}
 
 claims:
   - <<: *claim
@@ -28,7 +28,7 @@ claims:
     statement: Shuffled, corrupted and inappropriate explanations pass none.
     reported: {substrate: authored codes}
     rule:
-      - {<<: *study, metric: control_score, condition: best_negative, at_most: 0.9}
+      - {<<: *study, metric: control_score, condition: best_negative, at_most: 0.9, no_effect: 1}
   - <<: *claim
     id: B4.interaction-detected
     statement: An additive fit is found wanting where the code has an interaction, and only there.

@@ -15,8 +15,9 @@ shared:
     scope: >-
       Judged on a frozen SmolLM2-135M-Instruct whose head was trained for these very kinds of prompt, in the
       space of an organism of about 1M parameters.
-  study: &study {study: B5, substrate: planner}
-  edit: &edit {substrate: planner, task: I2, split: vocabulary, dose: 1, metric: fraction_of_ceiling}
+  study: &study {study: B5, substrate: planner, no_effect: 0}
+  edit: &edit {substrate: planner, task: I2, split: vocabulary, dose: 1, metric: fraction_of_ceiling,
+    no_effect: 0}
 
 claims:
   - <<: *claim
@@ -31,7 +32,7 @@ claims:
     reported: {substrate: Mimir-1.6B on SONAR}
     rule:
       - {substrate: planner, task: R2, factor: [role, polarity, tense, number], method: linear_probe,
-         split: combination, metric: fraction_of_ceiling, at_least: 0.85}
+         split: combination, metric: fraction_of_ceiling, at_least: 0.85, no_effect: 0.5}
   - <<: *claim
     id: B5.mean-difference
     statement: So are the encoder's mean-difference edits.

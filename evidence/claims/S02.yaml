@@ -12,9 +12,10 @@ shared:
     section: "5.2"
     rests_on: {substrate: SONAR, definition: ours}
     scope: >-
-      Judged on minilm, an analogue of SONAR. The reader, the three construction families (active, passive,
+      Judged on the pretrained substrate with the best coverage, an analogue of SONAR.
+      The reader, the three construction families (active, passive,
       cleft) and the two structured controls are our definitions.
-  study: &study {study: S02, substrate: minilm}
+  study: &study {study: S02, substrate: best_pretrained, no_effect: 0}
 
 claims:
   - <<: *claim
@@ -23,14 +24,14 @@ claims:
     reported: {substrate: SONAR, low: 0.977, high: 0.980}
     mentions: ["AUC {low} {high}"]
     rule:
-      - {<<: *study, metric: reader_auc, condition: [active, passive, cleft], at_least: 0.827}
+      - {<<: *study, metric: reader_auc, condition: [active, passive, cleft], at_least: 0.827, no_effect: 0.5}
   - <<: *claim
     id: S02.reader-auc.overall
     statement: The reader's AUC is about 0.98.
     reported: {substrate: SONAR, value: 0.98}
     mentions: ["AUC is approximately {}"]
     rule:
-      - {<<: *study, metric: reader_auc, condition: [active, passive, cleft], within: 0.15}
+      - {<<: *study, metric: reader_auc, condition: [active, passive, cleft], within: 0.15, no_effect: 0.5}
   - <<: *claim
     id: S02.swap.reader
     statement: Exchanging the reader's subspace swaps the order in 0.140 of edits.

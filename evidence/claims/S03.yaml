@@ -13,7 +13,7 @@ shared:
     scope: >-
       Judged on our organism for natural text, whose gains for each position bind a word to its place, and
       on short sentences of open corpora. The bag holds the 3,000 commonest words.
-  study: &study {study: S03, substrate: natural}
+  study: &study {study: S03, substrate: natural, no_effect: 0}
 
 claims:
   - <<: *claim

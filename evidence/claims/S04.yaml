@@ -14,7 +14,7 @@ shared:
     scope: >-
       Judged on our organism for natural text, whose gains for each position bind a word to its place, and
       on short sentences of open corpora. The unit of a dose and the fluency gate are our definitions.
-  study: &study {study: S04, substrate: natural}
+  study: &study {study: S04, substrate: natural, no_effect: 0}
 
 claims:
   - <<: *claim

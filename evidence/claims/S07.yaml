@@ -15,7 +15,7 @@ shared:
       Judged on our organism for natural text, whose gains for each position bind a word to its place, and
       on short sentences of open corpora. The three models and the planted term are our definitions, and
       "substantial" is read as a quarter of the variance or more.
-  study: &study {study: S07, substrate: natural}
+  study: &study {study: S07, substrate: natural, no_effect: 0}
 
 claims:
   - <<: *claim
@@ -23,13 +23,13 @@ claims:
     statement: A model of the token states leaves a substantial share of z unexplained.
     reported: {substrate: SONAR}
     rule:
-      - {<<: *study, metric: z_variance_left, condition: token_and_position, at_least: 0.25}
+      - {<<: *study, metric: z_variance_left, condition: token_and_position, at_least: 0.25, no_effect: 1}
   - <<: *claim
     id: S07.broadcast
     statement: So does the broadcast model.
     reported: {substrate: SONAR}
     rule:
-      - {<<: *study, metric: z_variance_left, condition: broadcast, at_least: 0.25}
+      - {<<: *study, metric: z_variance_left, condition: broadcast, at_least: 0.25, no_effect: 1}
   - <<: *claim
     id: S07.planted-interaction
     statement: The bigram instrument finds only 4% of a planted bilinear interaction.

@@ -12,8 +12,9 @@ shared:
     rests_on: {substrate: the manuscript's TRACE comparison, definition: ours}
     scope: >-
       The manuscript does not describe TRACE's method or substrate. We put its question to a method of ours
-      on minilm: the ridge operator for order, with six tries on the decoder.
-  study: &study {study: S08, substrate: minilm}
+      on the pretrained substrate with the best coverage:
+      the ridge operator for order, with six tries on the decoder.
+  study: &study {study: S08, substrate: best_pretrained, no_effect: 0}
 
 claims:
   - <<: *claim

@@ -17,6 +17,8 @@ from taebench.methods.api import (
     Predictor,
     Questions,
     Reader,
+    Retriever,
+    Wholes,
     certain,
 )
 from taebench.methods.existing_sae import TrainedOn, load_sae
@@ -30,6 +32,6 @@ from taebench.substrates.protocol import Substrate, Vectors
 __all__ = [
     "EVENTS", "Access", "Codec", "Composer", "Constituents", "EditRequest", "Editor", "Interventions", "Lab",
     "Method", "MethodError", "Numbers", "Original", "Predictor", "Project", "Questions", "Reader",
-    "Substrate", "TaeBenchError", "TrainedOn", "Vectors", "cautious", "certain", "certify", "check_method",
-    "check_substrate", "identity_of", "load_sae",
+    "Retriever", "Substrate", "TaeBenchError", "TrainedOn", "Vectors", "Wholes", "cautious", "certain",
+    "certify", "check_method", "check_substrate", "identity_of", "load_sae",
 ]  # fmt: skip

@@ -197,6 +197,8 @@ MOVED = {
     "studies.handles:order_operator": "studies.parts.order_operator",
     "studies.lexical_models": "studies.parts.lexical_models",
     "studies.measuring": "studies.parts.measuring",
+    "studies.measuring:squared": "methods.parts.lengths",
+    "studies.measuring:unit": "methods.parts.lengths",
     "studies.slot_model": "studies.parts.slot_model",
     "substrates.batching": "substrates.parts.batching",
     "substrates.codebook": "substrates.parts.codebook",

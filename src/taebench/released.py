@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import pandas as pd
 
@@ -32,7 +32,7 @@ from taebench.substrates.loading import KINDS
 
 FactorName = Literal["order", "polarity", "tense", "number", "content"]
 TaskName = Literal["R1", "R2", "C1", "C2", "I1", "I2", "A1"]
-FACTOR_NAMES, TASK_NAMES, FAMILY_NAMES = factors_in("narrow"), tuple(TASKS), tuple(FAMILIES)
+FACTOR_NAMES, TASK_NAMES, FAMILY_NAMES = factors_in("narrow"), get_args(TaskName), tuple(FAMILIES)
 FAMILY_MODULES = {name: import_module(FAMILIES.module_of(name)) for name in FAMILIES}
 TARGET_SLOTS = {name: FACTORS[name].slots for name in FACTOR_NAMES}
 PART_OF_TASK = {name: task.part for name, task in TASKS.items()}

@@ -8,6 +8,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.base.errors import TaeBenchError, first_few
+from taebench.provenance.claims.wording import rule_age, verdict_in_words
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import with_upstream
 
@@ -22,7 +23,7 @@ def _number(value: float | None, low: float | None, high: float | None) -> str:
 
 
 def _claim(register: DuckDBPyConnection, claim: Row, *, in_full: bool) -> Iterator[str]:
-    yield f"{claim['claim_id']}: {claim['verdict']}"
+    yield f"{claim['claim_id']}: {verdict_in_words(claim)}"
     yield f"  §{claim['section']}: {claim['statement']}"
     reported = _number(claim["reported_value"], claim["reported_low"], claim["reported_high"])
     yield f"  reported  {reported} on {claim['reported_substrate']}"
@@ -38,6 +39,8 @@ def _claim(register: DuckDBPyConnection, claim: Row, *, in_full: bool) -> Iterat
         label = "archived" if row["relation"] == "archived" else "measured"
         yield f"  {label}  {measured} on {where}: {cell}, run {row['run_key'][:12]}"
     yield f"  because   {claim['reason']}"
+    if claim["rule"] != "[]":
+        yield f"  rule      {rule_age(claim)}"
     if in_full:
         yield f"  scope     {claim['scope']}"
     yield ""

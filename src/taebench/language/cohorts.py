@@ -18,10 +18,17 @@ from taebench.language.factor import Factor
 from taebench.language.factors import FACTORS, factors_in
 from taebench.language.grammar import Clause, render, render_clauses
 from taebench.language.language_column import in_language, language_of
-from taebench.language.lexicon import Language
+from taebench.language.lexicon import FEWER_NOUNS, Language
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
-from taebench.language.roles import Role, families, nouns_of, role_of
+from taebench.language.roles import (
+    Role,
+    familiar_families,
+    familiar_nouns,
+    families,
+    nouns_of,
+    role_of,
+)
 from taebench.language.sampling import draw_proposition, draw_wording
 
 Split = Literal["combination", "construction", "vocabulary"]
@@ -35,6 +42,8 @@ _UNSEEN_IN = {"narrow": UNSEEN_CONSTRUCTIONS, "wide": UNSEEN_CONSTRUCTIONS[1:]}
 # These are order pairs of singular nouns. Both sentences have the same words, so reading has no lexical
 # shortcut.
 BALANCED = "balanced_order"
+# No other factor's items vary these two, so they are read on test items of their own, which nobody edits.
+READING_ONLY = {"voice": "reading_voice", "agreement": "reading_agreement"}
 _MAX_DRAWS = 2000
 
 
@@ -51,6 +60,11 @@ class CohortSettings(Settings):
     validation_items: int = Field(ge=30, le=600)
     test_items: int = Field(ge=30, le=900)
     test_joined: int = Field(ge=30, le=3000)
+    # The further joined sentences of a test split, from which C3 asks for a clause.
+    test_retrieved: int = Field(0, ge=0, le=3000)
+    # A map from z to z needs more examples than a direction does. If set, this takes the place of
+    # `fitting_items` for the order pairs and the joined sentences.
+    operator_items: int | None = Field(None, ge=200, le=20_000)
 
 
 class Cohorts(NamedTuple):
@@ -104,11 +118,16 @@ class _Part(NamedTuple):
     joined: int
 
 
+def split_with_nouns(count: int) -> str:
+    """Return the name of the fitting split whose order pairs use only the first `count` fitting nouns."""
+    return f"nouns-{count}"
+
+
 def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
     language = settings.language
-    seen, held_out, unseen = (families(own, language) for own in ("fitting", "validation", role))
-    fitting, validation = (settings.fitting_items,) * 2, (settings.validation_items,) * 2
-    test = settings.test_items, settings.test_joined
+    seen, held_out, unseen = familiar_families(), families("validation", language), families(role, language)
+    fitting = settings.fitting_items, settings.operator_items or settings.fitting_items
+    validation, test = (settings.validation_items,) * 2, (settings.test_items, settings.test_joined)
     return [
         _Part("fitting", "all", {"all": nouns_of("fitting", language)}, SEEN_CONSTRUCTIONS, *fitting),
         _Part("validation", "combination", seen, SEEN_CONSTRUCTIONS, *validation),
@@ -119,9 +138,29 @@ def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
     ]
 
 
+def _cohorts_in(part: _Part, language: Language) -> Iterator[tuple[_Part, str]]:
+    """Yield each cohort of pairs that a part has, with the part as it applies to that cohort."""
+    factors = factors_in(language)
+    if part.role != "fitting":
+        own = [READING_ONLY[name] for name in factors if name in READING_ONLY and part.role != "validation"]
+        yield from ((part, cohort) for cohort in factors)
+        # No label for a role shows a passive, in either language.
+        unseen = part.split == "construction"
+        yield part._replace(constructions=UNSEEN_CONSTRUCTIONS) if unseen else part, BALANCED
+        yield from ((part, cohort) for cohort in own)
+        return
+    for_order, nouns = part._replace(items=part.joined), part.families["all"]
+    yield from ((for_order if name == "order" else part, name) for name in factors)
+    yield part._replace(families={"all": familiar_nouns()}), BALANCED
+    for count in (count for count in FEWER_NOUNS if count < len(nouns)):
+        yield for_order._replace(split=split_with_nouns(count), families={"all": nouns[:count]}), "order"
+
+
 def factor_of(cohort: str) -> Factor:
     """Return the factor that the items with this value in their column `factor` differ in."""
-    return FACTORS["order" if cohort == BALANCED else cohort]
+    return FACTORS[
+        ({BALANCED: "order"} | {own: name for name, own in READING_ONLY.items()}).get(cohort, cohort)
+    ]
 
 
 def _item_rows(part: _Part, cohort: str, seed: int, language: Language) -> Iterator[dict[str, Any]]:
@@ -165,12 +204,12 @@ def _item_rows(part: _Part, cohort: str, seed: int, language: Language) -> Itera
         }
 
 
-def _joined_rows(part: _Part, seed: int, language: Language) -> Iterator[dict[str, Any]]:
+def _joined_rows(part: _Part, seed: int, language: Language, use: str = "joined") -> Iterator[dict[str, Any]]:
     """Yield the rows of the joined sentences.
 
     Two clauses need four nouns, so here a pair of noun families is the independent unit.
     """
-    rng = random.Random(stable_int("joined", seed, part.role, part.split))
+    rng = random.Random(stable_int(use, seed, part.role, part.split))
     names = list(part.families)
     pairs = list(zip(names[::2], names[1::2] or names, strict=True))
     for index, pair in enumerate(islice(cycle(pairs), part.joined)):
@@ -178,7 +217,7 @@ def _joined_rows(part: _Part, seed: int, language: Language) -> Iterator[dict[st
         propositions = [draw_proposition(rng, part.role, nouns, nouns) for nouns in pools]
         clauses = [Clause(own, draw_wording(rng, part.constructions, language)) for own in propositions]
         yield {
-            "item_id": f"{part.role}-{part.split}-joined-{index:04}",
+            "item_id": f"{part.role}-{part.split}-{use}-{index:04}",
             "role": part.role,
             "split": part.split,
             "family": "+".join(pair),
@@ -200,11 +239,24 @@ def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> C
     items = [
         row
         for part in parts
-        for cohort in (*factors_in(language), BALANCED)
-        for row in _item_rows(part, cohort, settings.seed, language)
+        for own, cohort in _cohorts_in(part, language)
+        for row in _item_rows(own, cohort, settings.seed, language)
     ]
     joined = [row for part in parts for row in _joined_rows(part, settings.seed, language)]
+    joined += [
+        row
+        for part in parts
+        if part.role == parts[-1].role
+        for row in _joined_rows(
+            part._replace(joined=settings.test_retrieved), settings.seed, language, "retrieved"
+        )
+    ]
     return Cohorts(in_language(pd.DataFrame(items), language), pd.DataFrame(joined))
+
+
+def for_retrieval(joined: pd.DataFrame) -> pd.Series:
+    """Return which joined sentences are C3's. C2 has the others, since each request answers the other's."""
+    return joined.item_id.str.contains("-retrieved-")
 
 
 def sources(items: pd.DataFrame) -> list[Proposition]:

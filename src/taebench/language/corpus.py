@@ -1,6 +1,7 @@
 """The sentences that substrates are trained on: every noun, but only propositions of the training role."""
 
 import random
+from itertools import islice
 
 import pandas as pd
 from pydantic import Field
@@ -12,6 +13,7 @@ from taebench.language.language_column import in_language
 from taebench.language.lexicon import NOUNS_IN, Language
 from taebench.language.propositions import CONSTRUCTIONS, Construction
 from taebench.language.sampling import draw_proposition, draw_wording, with_drawn_patient_number
+from taebench.language.wide_nouns import RESERVED_NOUNS
 
 # Three sentences in four are active, which is the wording of the primary split, because order is what a
 # pretrained encoder shows least.
@@ -29,6 +31,25 @@ class CorpusSettings(Settings):
     joined_sentences: int = Field(ge=1, le=5_000_000)
 
 
+def _single(rng: random.Random, language: Language) -> Clause:
+    proposition = draw_proposition(rng, "training", NOUNS_IN[language], NOUNS_IN[language])
+    wording = draw_wording(rng, _CONSTRUCTION_MIX, language)
+    if language == "wide" and proposition.tense == "present" and rng.random() < _DISAGREEING_SHARE:
+        wording = wording._replace(agreement="disagrees")
+    return Clause(proposition, wording)
+
+
+def sample_of_corpus(count: int, language: Language, *, reserved: bool) -> list[str]:
+    """Return the first `count` single sentences of the corpus with seed 0.
+
+    Those with a noun that is kept for the next contract are skipped, unless `reserved` admits them.
+    """
+    rng, barred = random.Random(stable_int("corpus", 0)), set(() if reserved else RESERVED_NOUNS)
+    drawn = iter(lambda: _single(rng, language), None)
+    kept = (own for own in drawn if barred.isdisjoint((own.proposition.agent, own.proposition.patient)))
+    return [render_clauses([clause]) for clause in islice(kept, count)]
+
+
 def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
     """Draw the training corpus, with one row for each sentence.
 
@@ -37,18 +58,11 @@ def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
     rng = random.Random(stable_int("corpus", settings.seed))
     language, nouns = settings.language, NOUNS_IN[settings.language]
 
-    def single() -> Clause:
-        proposition = draw_proposition(rng, "training", nouns, nouns)
-        wording = draw_wording(rng, _CONSTRUCTION_MIX, language)
-        if language == "wide" and proposition.tense == "present" and rng.random() < _DISAGREEING_SHARE:
-            wording = wording._replace(agreement="disagrees")
-        return Clause(proposition, wording)
-
     def half() -> Clause:
         proposition = draw_proposition(rng, "training", nouns, nouns)
         return Clause(proposition, with_drawn_patient_number(rng, PLAIN, language))
 
-    sentences = [[single()] for _ in range(settings.sentences)]
+    sentences = [[_single(rng, language)] for _ in range(settings.sentences)]
     sentences += [[half(), half()] for _ in range(settings.joined_sentences)]
     rows = [
         (render_clauses(clauses), render_clauses(clause.plain for clause in clauses), len(clauses) > 1)

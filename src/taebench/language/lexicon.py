@@ -43,6 +43,8 @@ FAMILY_NOUNS = tuple(_NOUNS.split())
 CONTENT_NOUNS = ("cat", "dog")
 NOUNS = FAMILY_NOUNS + CONTENT_NOUNS
 NOUNS_IN: dict[Language, tuple[str, ...]] = {"narrow": NOUNS, "wide": NOUNS + ADDED_NOUNS + RESERVED_NOUNS}
+# The fitting items for order are also drawn with only this many of the nouns, where a language has more.
+FEWER_NOUNS = (90, 300)
 VERBS = tuple(_VERBS.split())
 LEAD_INS = ("in fact", "of course", "by the way", "apparently")
 

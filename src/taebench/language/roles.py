@@ -60,3 +60,16 @@ def families(role: Role, language: Language = "narrow") -> Families:
 def nouns_of(role: Role, language: Language = "narrow") -> tuple[str, ...]:
     """Return the nouns of all the noun families that are set aside for `role`."""
     return tuple(noun for family in families(role, language).values() for noun in family)
+
+
+def familiar_families() -> Families:
+    """Return the fitting families that the splits with familiar nouns use, in either language.
+
+    A reader needs many examples of each noun that it is asked about. Every set of fitting nouns has these.
+    """
+    return families("fitting", "narrow")
+
+
+def familiar_nouns() -> tuple[str, ...]:
+    """Return the nouns of `familiar_families`."""
+    return nouns_of("fitting", "narrow")

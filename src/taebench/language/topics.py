@@ -1,10 +1,15 @@
 """The questions that can be asked about a sentence, and their answers given a parse."""
 
 from taebench.language.parses import Parse
+from taebench.language.propositions import WORDING_VALUES
 
 YES_NO = ("no", "yes")
 CONTENT_TOPICS = ("noun_present", "verb_present", "agent", "patient", "verb")
 RELATION_TOPICS = ("role", "order", "polarity", "tense", "number")
+# R2 also asks about these in the wide language.
+WORDING_TOPICS = tuple(WORDING_VALUES)
+# A parse settles these and no others.
+PARSED_TOPICS = CONTENT_TOPICS + RELATION_TOPICS + WORDING_TOPICS
 
 
 def answer(parse: Parse | None, topic: str, subject: str) -> str | None:
@@ -23,4 +28,4 @@ def answer(parse: Parse | None, topic: str, subject: str) -> str | None:
             return YES_NO[subject == parse.agent]
         case "order":
             return YES_NO[subject == (parse.agent if parse.agent_first else parse.patient)]
-    return parse.proposition._asdict().get(topic)
+    return getattr(parse, topic) if topic in PARSED_TOPICS else None

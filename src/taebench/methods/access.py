@@ -18,7 +18,7 @@ def _known(task: str) -> str:
     return task
 
 
-DataRole = Literal["fitting", "validation"]
+DataRole = Literal["fitting", "validation", "corpus"]
 Supervision = Literal["labels", "pairs", "compositions", "effects"]
 Privilege = Literal["source_text", "true_vector", "mechanism"]
 
@@ -31,7 +31,8 @@ class Access(BaseModel):
 
     Attributes:
         tasks: The tasks that the method enters, such as ("R1", "I2").
-        training_data: The data roles that it may learn from, "fitting" and "validation".
+        training_data: The data roles that it may learn from, "fitting" and "validation". With "corpus" it
+            also gets unlabelled vectors of sentences that the substrate was trained on.
         supervision: Which of the lab's `labels`, `pairs`, `compositions` and `effects` it may call.
         encoder_queries: How many texts it may give to `Lab.encode`.
         decoder_queries: How many vectors it may give to `Lab.decode`.

@@ -2,7 +2,7 @@
 
 A `Method` holds an `Access` declaration and some fitting functions. Each fitting function takes a `Lab`,
 which supplies the data, and returns what answers a task: a reader (R1, R2, A1), a codec (C1), a composer
-(C2), a predictor (I1) or an editor (I2).
+(C2), a retriever (C3), a predictor (I1) or an editor (I2).
 
 In the shapes below, `items` is the number of rows in a request and `d_z` is the width of the substrate's
 vectors. IDs are opaque: only the lab's privileged calls can turn them into anything.
@@ -109,6 +109,17 @@ class Constituents(NamedTuple):
     second: Vectors
 
 
+class Wholes(NamedTuple):
+    """What a retriever is given: the vectors of "A and B" and of A, each (items, d_z).
+
+    The retriever returns the vectors of B, (items, d_z). `ids` holds an opaque ID for each item.
+    """
+
+    ids: Strings
+    joined: Vectors
+    first: Vectors
+
+
 class Compositions(NamedTuple):
     """Examples of composition: the vectors of A, of B and of "A and B", each (items, d_z)."""
 
@@ -175,14 +186,25 @@ class Lab(Protocol):
         rng: The source of all of a method's random numbers. It is seeded anew before each fit.
         d_z: The width of the substrate's vectors.
         factors: The names of the factors that `pairs` knows, which depend on the cohort's language.
+        access: The method's own declaration.
     """
 
     rng: np.random.Generator
     d_z: int
     factors: tuple[str, ...]
+    access: Access
 
     def vectors(self, role: DataRole = "fitting") -> Vectors:
-        """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z)."""
+        """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z).
+
+        This is the only call that takes the role "corpus".
+        """
+
+    def with_nouns(self, count: int) -> "Lab | None":
+        """Return a lab whose fitting pairs for order have only `count` nouns, or None if none are drawn.
+
+        It shares this lab's budgets, and keeps its diagnostics and what it fits `once` apart.
+        """
 
     def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
         """Return questions on `topic` with their answers. This needs the supervision "labels"."""
@@ -218,7 +240,7 @@ class Lab(Protocol):
         """Return the sentence behind each ID of a request. This needs the privilege "source_text"."""
 
     def true_vectors(self, ids: Strings) -> Vectors:
-        """Return the vector that an editor or a composer should reach for each ID, (items, d_z).
+        """Return the vector that an editor, a composer or a retriever should reach for each ID, (items, d_z).
 
         This needs the privilege "true_vector".
         """
@@ -262,12 +284,31 @@ Reader = Callable[[Questions], Numbers]
 # An editor returns edits, (items, d_z). Only the direction counts: the evaluator sets the length.
 Editor = Callable[[EditRequest], Numbers]
 Composer = Callable[[Constituents], Numbers]
+Retriever = Callable[[Wholes], Numbers]
 # A predictor returns probabilities, (items, EVENTS).
 Predictor = Callable[[Interventions], Numbers]
 
 # A fit returns None for a topic or a factor that the method does not handle.
 FitReader = Callable[[Lab, str], Reader | None]
 FitEditor = Callable[[Lab, str], Editor | None]
+
+
+class PositiveControl(NamedTuple):
+    """An authored code that has what a method assumes, so that the method must succeed on it.
+
+    Attributes:
+        code: The code's name, such as "slot-sum".
+        tasks: The tasks that it covers. By default, it covers all that the method enters.
+        variants: The editor's variants that it covers. By default, it covers all.
+        familiar_nouns: Set this for an editor that knows only the nouns that it was fitted on.
+        exempt: The factors that the method's form cannot edit in any code.
+    """
+
+    code: str
+    tasks: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
+    familiar_nouns: bool = False
+    exempt: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -286,6 +327,8 @@ class Method:
         codec: Takes the lab, and returns a `Codec` for C1.
         composer: Takes the lab, and returns a `Composer` for C2.
         predictor: Takes the lab, and returns a `Predictor` for I1.
+        retriever: Takes the lab, and returns a `Retriever` for C3.
+        positive_controls: Where it is shown to work, so that a low score elsewhere means something.
     """
 
     name: str
@@ -297,6 +340,8 @@ class Method:
     codec: Callable[[Lab], Codec] | None = None
     composer: Callable[[Lab], Composer] | None = None
     predictor: Callable[[Lab], Predictor] | None = None
+    retriever: Callable[[Lab], Retriever] | None = None
+    positive_controls: tuple[PositiveControl, ...] = ()
     # The method whose A1 score stands for this one, if it has no reader of its own.
     paired_reader: str | None = None
     # Tasks in which it serves as a baseline, whatever its kind elsewhere.

@@ -21,6 +21,7 @@ from taebench.methods.api import (
     targeted_events,
 )
 from taebench.methods.family import Family
+from taebench.methods.parts.forests import size_predictor
 from taebench.methods.parts.nulls import nulls
 from taebench.methods.parts.readers import linear_reader, logistic, per_subject, uniform
 from taebench.methods.parts.references import ORACLE, references
@@ -85,6 +86,7 @@ def methods(settings: Settings) -> list[Method]:
     """Return the references, each task's baselines, the nulls and the oracle."""
     labelled = Access(tasks=("R1", "R2"), training_data=("fitting",), supervision=("labels",))
     predicting = Access(tasks=("I1",))
+    observing = Access(tasks=("I1",), training_data=("fitting",), supervision=("effects",))
     return [
         *references(settings.reference_queries, settings.reference_seconds),
         Method(name="shuffled_labels", kind="baseline", access=labelled, reader=fit_on_shuffled_labels),
@@ -114,11 +116,19 @@ def methods(settings: Settings) -> list[Method]:
             composer=lambda lab: lambda request: (request.first + request.second) / 2,
         ),
         Method(
-            name="base_rate",
+            name="subtraction",
             kind="baseline",
-            access=Access(tasks=("I1",), training_data=("fitting",), supervision=("effects",)),
-            predictor=fit_base_rate,
+            access=Access(tasks=("C3",)),
+            # This undoes averaging.
+            retriever=lambda lab: lambda request: 2 * request.joined - request.first,
         ),
+        Method(
+            name="size_and_factor",
+            kind="baseline",
+            access=observing,
+            predictor=lambda lab: size_predictor(lab.effects()),
+        ),
+        Method(name="base_rate", kind="baseline", access=observing, predictor=fit_base_rate),
         Method(
             name="nothing_changes",
             kind="baseline",

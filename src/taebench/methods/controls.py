@@ -1,4 +1,4 @@
-"""Right and wrong explanations of an authored code, each turned into a method for all seven tasks."""
+"""Right and wrong explanations of an authored code, each turned into a method for every task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 from taebench.language.factors import FACTORS
 from taebench.language.lexicon import Language
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
-from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
+from taebench.language.topics import PARSED_TOPICS, answer
 from taebench.methods.access import KNOWN_TASKS, Access
 from taebench.methods.api import (
     Editor,
@@ -21,6 +21,7 @@ from taebench.methods.api import (
     Predictor,
     Questions,
     Reader,
+    Retriever,
     certain,
 )
 from taebench.substrates.parts.codebook import VALUES_IN, Codebook, to_clauses, to_fillers
@@ -143,6 +144,11 @@ def _predictor(code: Codebook) -> Predictor:
     return predict
 
 
+def _retriever(code: Codebook) -> Retriever:
+    to_first, to_second = code.clause_transforms
+    return lambda request: (request.joined - request.first @ to_first) @ np.linalg.pinv(to_second)
+
+
 def control(explain: Callable[[Lab], Codebook], language: Language = "narrow") -> Method:
     """Return the control that answers every calibrated task from the codebook that `explain` gives."""
 
@@ -151,7 +157,7 @@ def control(explain: Callable[[Lab], Codebook], language: Language = "narrow") -
 
     def reader(lab: Lab, topic: str) -> Reader:
         # An explanation fitted to shuffled labels has an answer for anything, which A1 must notice.
-        if explain is shuffled_labels and topic not in CONTENT_TOPICS + RELATION_TOPICS:
+        if explain is shuffled_labels and topic not in PARSED_TOPICS:
             read_polarity = _reader(code(lab), "polarity")
             return lambda questions: read_polarity(questions._replace(choices=GRAMMATICAL_VALUES["polarity"]))
         return _reader(code(lab), topic)
@@ -167,5 +173,6 @@ def control(explain: Callable[[Lab], Codebook], language: Language = "narrow") -
         editor=lambda lab, factor: _editor(code(lab), factor),
         codec=lambda lab: _SlotCodec(code(lab)),
         composer=lambda lab: lambda request: code(lab).join(request.first, request.second),
+        retriever=lambda lab: _retriever(code(lab)),
         predictor=lambda lab: _predictor(code(lab)),
     )

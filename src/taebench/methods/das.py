@@ -1,124 +1,151 @@
 """Distributed alignment search: learn a subspace in which z takes a donor's coordinates."""
 
 from functools import partial
-from itertools import product
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from taebench.language.factors import FACTORS, factors_in
+from taebench.language.factors import factors_in
 from taebench.methods.access import Access
-from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs, Strings
-from taebench.methods.family import Family, FamilySettings
+from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs, PositiveControl, Strings
+from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, grid_ends, longer
+from taebench.methods.parts.descent import Rule, Stopped, descend
+from taebench.methods.parts.effect_model import fit_effect_model
+from taebench.methods.parts.trials import EditTrial, trial_queries
+from taebench.methods.parts.tuning import choose, most_tries
 from taebench.substrates.protocol import Vectors
 
 FITTING_PAIRS = 1000
 VALIDATION_PAIRS = 64
+_CHECK_EVERY = 25
 
 
-class Settings(FamilySettings):
+class Settings(TrainedFamilySettings):
     """The section `methods.das` of params.yaml. Each of `dimensions` is the size of a variant's subspace."""
 
     dimensions: list[PositiveInt] = Field(min_length=1)
     learning_rates: list[PositiveFloat] = Field(min_length=1)
+    # The most steps that one search makes.
     steps: int = Field(ge=1, le=100_000)
     batch_size: int = Field(ge=1, le=4096)
     # Each factor costs a search of its own, and the declared budgets grow with their number.
-    factors: list[str] = Field(default_factory=lambda: list(factors_in("narrow")), min_length=1)
+    factors: FactorNames = Field(default_factory=lambda: list(factors_in("narrow")))
 
-    @field_validator("factors")
-    @classmethod
-    def _are_known(cls, names: list[str]) -> list[str]:
-        if unknown := [name for name in names if name not in FACTORS]:
-            raise ValueError(f"there is no factor {unknown[0]!r}. The factors are {', '.join(FACTORS)}")
-        return names
+    @property
+    def rule(self) -> Rule:
+        """When a search ends."""
+        return Rule(self.steps, _CHECK_EVERY, self.patience)
 
 
-def _donors(lab: Lab, pairs: Pairs, targets: Strings) -> Vectors:
-    """Draw a donor for each of `targets`: a fitting vector that has that value.
+def _donors(lab: Lab, pairs: Pairs, vectors: Vectors, targets: Strings) -> Vectors:
+    """Return a donor for each of `vectors`: a random fitting vector that has the target value.
 
-    Order has no target value, so there any fitting vector is a donor.
+    For order, no other sentence has the right nouns. There the donor is z's mirror image about the mean,
+    because exchanging two roles reverses whatever tells them apart.
     """
-    donors = np.empty((len(targets), lab.d_z), dtype=np.float32)
+    donors = np.empty_like(vectors)
     for target in np.unique(targets):
-        rows = lab.rng.choice(np.flatnonzero(pairs.targets == target), (targets == target).sum())
-        donors[targets == target] = pairs.counterfactuals[rows]
+        own = targets == target
+        if target:
+            donors[own] = pairs.counterfactuals[
+                lab.rng.choice(np.flatnonzero(pairs.targets == target), own.sum())
+            ]
+        else:
+            donors[own] = pairs.sources.mean(0) + pairs.counterfactuals.mean(0) - vectors[own]
     return donors
 
 
-def _search(lab: Lab, factor: str, settings: Settings) -> dict[int, Numbers]:
-    """Learn an orthonormal basis, (d_z, k), for each subspace size k.
-
-    All candidates share each pass through the decoder.
-    """
-    fitting = Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
-    validation = Pairs._make(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation"))
-    candidates = list(product(settings.dimensions, settings.learning_rates))
-    # The search is short, so it starts from the directions in which the pairs differ most.
-    axes = np.linalg.eigh(fitting.differences.T @ fitting.differences)[1][:, ::-1]
-    spans = [torch.tensor(axes[:, :k].copy(), requires_grad=True) for k, _ in candidates]
-
-    def losses(pairs: Pairs, wanted: Strings, rows: Numbers) -> Tensor:
-        z, donors = (
-            torch.tensor(pairs.sources[rows]),
-            torch.tensor(_donors(lab, fitting, pairs.targets[rows])),
-        )
-        bases = [torch.linalg.qr(span)[0] for span in spans]
-        # Each edit gets the length that the evaluator will give it. Otherwise the search finds edits that
-        # work only when they are tiny.
-        lengths = torch.tensor(pairs.counterfactuals[rows]).sub(z).norm(dim=1, keepdim=True)
-        edited = torch.cat([z + lengths * normalize((donors - z) @ basis @ basis.T) for basis in bases])
-        return -lab.log_probability(edited, wanted[rows].tolist() * len(spans)).view(len(spans), -1).mean(1)
-
-    # The texts to aim for are the decoder's own, so the method needs no source text.
-    wanted, held_out = (np.array(lab.decode(pairs.counterfactuals)) for pairs in (fitting, validation))
-    groups = [{"params": [span], "lr": rate} for span, (_, rate) in zip(spans, candidates, strict=True)]
-    optimizer = torch.optim.Adam(groups)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, settings.steps)
-    for _ in range(settings.steps):
-        optimizer.zero_grad()
-        losses(fitting, wanted, lab.rng.integers(len(wanted), size=settings.batch_size)).sum().backward()
-        optimizer.step()
-        schedule.step()
-
-    best: dict[int, Numbers] = {}
-    with torch.no_grad():
-        for index in losses(validation, held_out, np.arange(len(held_out))).argsort(stable=True).tolist():
-            k, rate = candidates[index]
-            if k not in best:
-                best[k] = torch.linalg.qr(spans[index])[0].numpy()
-                lab.report(f"learning_rate/{factor}/k-{k}", rate)
-    return best
-
-
-def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor | None:
-    """Return an editor that moves z towards a donor within a learned subspace of `k` dimensions."""
-    if factor not in settings.factors:
-        return None
-    basis, pairs = lab.once(factor, lambda: _search(lab, factor, settings))[k], lab.pairs(factor)
-
+def _editor(lab: Lab, pairs: Pairs, basis: Numbers) -> Editor:
     def edit(request: EditRequest) -> Numbers:
-        return (_donors(lab, pairs, request.targets) - request.vectors) @ basis @ basis.T
+        return (_donors(lab, pairs, request.vectors, request.targets) - request.vectors) @ basis @ basis.T
 
     return edit
 
 
+def _search(lab: Lab, factor: str, k: int, settings: Settings) -> Editor:
+    """Learn an orthonormal basis, (d_z, k), at each learning rate, and return the best one's editor."""
+    fitting = Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
+    validation = Pairs._make(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation"))
+    # The texts to aim for are the decoder's own, so the method needs no source text.
+    wanted, held_out = lab.once(
+        f"aims/{factor}", lambda: [np.array(lab.decode(own.counterfactuals)) for own in (fitting, validation)]
+    )
+    # The same donors serve every check, so that only learning moves the held-out loss.
+    held_out_donors = _donors(lab, fitting, validation.sources, validation.targets)
+    # The search starts from the directions in which the pairs differ most.
+    axes = np.linalg.eigh(fitting.differences.T @ fitting.differences)[1][:, ::-1]
+
+    def loss(span: Tensor, pairs: Pairs, donors: Vectors, texts: Strings) -> Tensor:
+        z, basis = torch.tensor(pairs.sources), torch.linalg.qr(span)[0]
+        # Each edit gets the length that the evaluator will give it. Otherwise the search finds edits that
+        # work only when they are tiny.
+        lengths = torch.tensor(pairs.differences).norm(dim=1, keepdim=True)
+        edited = z + lengths * normalize((torch.tensor(donors) - z) @ basis @ basis.T)
+        return -lab.log_probability(edited, texts.tolist()).mean()
+
+    def fit(rate: float) -> tuple[Editor, Stopped]:
+        span = torch.tensor(axes[:, :k].copy(), requires_grad=True)
+
+        def on_a_batch() -> Tensor:
+            rows = lab.rng.integers(len(wanted), size=settings.batch_size)
+            batch = Pairs._make(column[rows] for column in fitting)
+            return loss(span, batch, _donors(lab, fitting, batch.sources, batch.targets), wanted[rows])
+
+        stopped = descend(
+            [span], on_a_batch, lambda: loss(span, validation, held_out_donors, held_out), settings.rule, rate
+        )
+        return _editor(lab, fitting, torch.linalg.qr(span.detach())[0].numpy()), stopped
+
+    name, trial = f"{factor}/k-{k}", EditTrial(lab, factor)
+    editor, stopped = choose(
+        lab, f"learning_rate/{name}", settings.learning_rates, fit, lambda own: trial.by_success(own[0])
+    )
+    stopped.report(lab, name)
+    return editor
+
+
+def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor | None:
+    """Return an editor that moves z towards a donor within a learned subspace of `k` dimensions.
+
+    There is none if the subspace is all of z, where the edit would only copy the donor.
+    """
+    if factor not in settings.factors or k >= lab.d_z:
+        return None
+    return lab.once(f"{factor}/k-{k}", lambda: _search(lab, factor, k, settings))
+
+
 def methods(settings: Settings) -> list[Method]:
     """Return distributed alignment search, with one variant for each size of subspace."""
-    searches = len(settings.factors) * len(settings.dimensions) * len(settings.learning_rates)
+    factors, tries = len(settings.factors), len(settings.dimensions) * most_tries(settings.learning_rates)
+    one_search = settings.steps * settings.batch_size + settings.rule.most_checks * VALIDATION_PAIRS
     access = Access(
-        tasks=("I2",),
+        tasks=("I1", "I2"),
         training_data=("fitting", "validation"),
-        supervision=("pairs",),
-        decoder_queries=len(settings.factors) * (FITTING_PAIRS + VALIDATION_PAIRS),
-        decoder_gradients=searches * (settings.steps * settings.batch_size + VALIDATION_PAIRS),
+        supervision=("pairs", "effects"),
+        decoder_queries=factors * (FITTING_PAIRS + VALIDATION_PAIRS) + trial_queries(tries + 1, factors),
+        decoder_gradients=factors * tries * one_search,
         compute_seconds=settings.compute_seconds,
     )
     editors = {f"k-{k}": partial(fit_das, k=k, settings=settings) for k in settings.dimensions}
-    return [Method(name="das", access=access, editor=editors, paired_reader="linear_probe")]
+    return [
+        Method(
+            name="das",
+            access=access,
+            editor=editors,
+            predictor=partial(fit_effect_model, fit=next(iter(editors.values()))),
+            paired_reader="linear_probe",
+            positive_controls=(PositiveControl("signed-order"),),
+        )
+    ]
 
 
-FAMILY = Family("das", Settings, methods, position=4)
+FAMILY = Family(
+    "das",
+    Settings,
+    methods,
+    position=4,
+    second_tries=lambda own: grid_ends(own.learning_rates, "learning_rates", "learning_rate") | longer(own),
+)

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 from pydantic import Field
-from sklearn.ensemble import ExtraTreesRegressor
 
 from taebench.methods.access import Access
-from taebench.methods.api import Interventions, Lab, Method, Numbers, Predictor
+from taebench.methods.api import Interventions, Lab, Method, Numbers, PositiveControl, Predictor
 from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.forests import forest_predictor
 from taebench.methods.parts.whitening import whitening_matrix
 
 
@@ -28,22 +28,21 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
         pairs = lab.pairs(factor)
         directions.append(pairs.differences[pairs.targets == pairs.targets[0]].mean(0) @ whitening)
     along = np.stack(directions, axis=1)
+    scales = np.abs((vectors - mean) @ whitening @ along).max(0).clip(1e-30)
 
     def features(asked: Interventions) -> Numbers:
         """Return where z and z + δ lie along each factor's mean edit, and how long and unusual δ is."""
         z, edit = (asked.vectors - mean) @ whitening, asked.edits @ whitening
         before, after = z @ along, (z + edit) @ along
-        lengths = [np.linalg.norm(rows, axis=1) for rows in (asked.edits, edit, z + edit)]
-        inward = (z * edit).sum(1) / np.maximum(lengths[1] ** 2, 1e-30)
-        aims = asked.factors[:, None] == np.array(lab.factors)
-        return np.column_stack([after * np.sign(before), np.abs(after - before), *lengths, inward, aims])
+        lengths = [np.linalg.norm(rows, axis=1) for rows in (edit, z + edit)]
+        inward = (z * edit).sum(1) / np.maximum(lengths[0] ** 2, 1e-30)
+        furthest = np.abs(after / scales).max(1)
+        return np.column_stack([after * np.sign(before), np.abs(after - before), furthest, *lengths, inward])
 
-    observed = lab.effects()
-    # Least squares on events of 0 or 1 is the Brier score.
-    forest = ExtraTreesRegressor(
-        settings.trees, min_samples_leaf=settings.min_leaf, random_state=int(lab.rng.integers(2**31))
-    ).fit(features(observed.interventions), observed.happened)
-    return lambda asked: np.clip(forest.predict(features(asked)), 1e-3, 1 - 1e-3)
+    seed = int(lab.rng.integers(2**31))
+    return forest_predictor(
+        lab.effects(), features, trees=settings.trees, min_leaf=settings.min_leaf, seed=seed
+    )
 
 
 def methods(settings: Settings) -> list[Method]:
@@ -55,7 +54,15 @@ def methods(settings: Settings) -> list[Method]:
         compute_seconds=settings.compute_seconds,
     )
     predictor = partial(fit_effect_forest, settings=settings)
-    return [Method(name="effect_forest", access=access, predictor=predictor, paired_reader="linear_probe")]
+    return [
+        Method(
+            name="effect_forest",
+            access=access,
+            predictor=predictor,
+            paired_reader="linear_probe",
+            positive_controls=(PositiveControl("slot-blocks"),),
+        )
+    ]
 
 
 FAMILY = Family("effects", Settings, methods, position=7)

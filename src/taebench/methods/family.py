@@ -2,13 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
+from taebench.language.factors import FACTORS
 from taebench.methods.api import Method
+
+
+def _known(names: list[str]) -> list[str]:
+    if unknown := [name for name in names if name not in FACTORS]:
+        raise ValueError(f"there is no factor {unknown[0]!r}. The factors are {', '.join(FACTORS)}")
+    return names
+
+
+FactorNames = Annotated[list[str], Field(min_length=1), AfterValidator(_known)]
 
 
 class FamilySettings(Settings):
@@ -16,6 +26,33 @@ class FamilySettings(Settings):
 
     # The compute that each method of the method family declares, in processor seconds.
     compute_seconds: float = Field(gt=0)
+
+
+class TrainedFamilySettings(FamilySettings):
+    """The parameters of a method family that trains by gradient descent."""
+
+    # The held-out loss has reached a plateau after this many checks without a gain.
+    patience: int = Field(2, ge=1, le=100)
+
+
+class SecondTry(NamedTuple):
+    """Other settings with which study B3 tries a method again where it scores low."""
+
+    changes: dict[str, Any]
+    # It applies to the methods that report a diagnostic whose name begins with this.
+    reported_as: str
+
+
+def grid_ends(grid: list[float], key: str = "penalties", name: str = "penalty") -> dict[str, SecondTry]:
+    """Return the second tries that fix the setting `key` at each end of its grid, or around its one value."""
+    low, high = (min(grid), max(grid)) if len(set(grid)) > 1 else (grid[0] / 5, grid[0] * 5)
+    return {f"low_{name}": SecondTry({key: [low]}, name), f"high_{name}": SecondTry({key: [high]}, name)}
+
+
+def longer(settings: TrainedFamilySettings, key: str = "steps") -> dict[str, SecondTry]:
+    """Return the second try with three times the patience, and three times the limit under `key`."""
+    changes = {"patience": 3 * settings.patience, key: 3 * getattr(settings, key)}
+    return {"longer_training": SecondTry(changes, "steps")}
 
 
 class MethodNames(Settings):
@@ -35,3 +72,5 @@ class Family:
     # Makes the methods from that section.
     methods: Callable[[Any], list[Method]]
     position: int = LAST
+    # Takes the section, and gives the second tries by name. B3 adds one with more data.
+    second_tries: Callable[[Any], dict[str, SecondTry]] = lambda settings: {}

@@ -40,7 +40,10 @@ WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.subst
 PROFILES = ("default", "full", "sonar", "final", "reference")
 _CHECKOUT = PACKAGE.parents[1]
 # The sections, other than the substrate kinds, that have stages only where the parameters have them.
-_OPTIONAL = ("submissions", "sentences", "replicates", "natural_substrates", "round_trips")
+_OPTIONAL = (
+    *("submissions", "sentences", "replicates", "natural_substrates", "round_trips"),
+    *("positive_controls", "second_tries"),
+)
 
 Stages = dict[str, dict[str, Any]]
 
@@ -126,6 +129,7 @@ def _preparation(profile: str) -> Stages:
     checkpoints = {kind.stage: _checkpoint(kind, profile) for kind in KINDS.values() if kind.name in sections}
     source = PIN.as_posix() if profile == STUDY else "src/taebench"
     notes = _data(f"score/{SUBMITTED}/_none", *["needed"] * (profile == STUDY))
+    notes += _data(*(f"{name}/_none" for name in _behind_low_scores(profile)))
     stages = {
         "code": _stage("list_code", deps=[], outs=_data("code")) | {"deps": [source]},
         "check": _stage("check", deps=[_params_file(profile)], outs=checked + notes),
@@ -254,6 +258,35 @@ def _benchmark(profile: str) -> Stages:
     return stages
 
 
+def _behind_low_scores(profile: str) -> Stages:
+    """Return the stages that show whether a low score is the method's own fault."""
+    stages = {
+        "positive_controls": _stage(
+            "positive_controls",
+            "${item}",
+            params=["authored", "bootstrap", "calibration", "evaluation", "methods.${item}"],
+            code="positive-controls-${item}",
+            deps=_data("cohorts"),
+            outs=_records("positive-controls/${item}"),
+        ),
+        "second_tries": _stage(
+            "second_tries",
+            "${item}",
+            params=["bootstrap", "cohorts", "evaluation", "methods"],
+            deps=[
+                *_data("cohorts", "train/${item}", "encode/${item}", "certify/${item}"),
+                *_data(*(f"decode/${{item}}/{family}" for family in families_in(_parameters(profile)))),
+            ],
+            outs=_records("second-tries/${item}"),
+        ),
+    }
+    return {
+        section.replace("_", "-"): {"foreach": "${" + section + "}", "do": stage}
+        for section, stage in stages.items()
+        if section in sections_of(profile)
+    }
+
+
 def _studies(profile: str) -> Stages:
     """Return a stage for each study.
 
@@ -295,6 +328,7 @@ def _evidence(profile: str, earlier: Stages) -> Stages:
     if studies and profile != "reference":
         studies = ["study"]
     benchmarked = SUBSTRATE_STAGES if "substrates" in _parameters(profile) else ()
+    behind = [name for name in ("positive-controls", "second-tries") if name in earlier]
     evidence, verdicts = [SHELF, CLAIMS.as_posix()], _data("register")
     return {
         "publish": _stage(
@@ -304,7 +338,7 @@ def _evidence(profile: str, earlier: Stages) -> Stages:
             params=sorted({*["substrates"] * bool(benchmarked), *sections_of(profile)}),
             deps=[
                 *(path for origin in single for path in _records(origin)),
-                *(f"{WORK}/{parent}" for parent in ("train", *benchmarked, *studies)),
+                *(f"{WORK}/{parent}" for parent in ("train", *benchmarked, *studies, *behind)),
                 CLAIMS.as_posix(),
             ],
             outs=_in_git(SHELF, persist=True),
@@ -328,6 +362,7 @@ def pipeline(profile: str = "default") -> dict[str, Any]:
     stages = _preparation(profile)
     if profile != "reference":
         stages |= _comparison() if profile == "final" else _benchmark(profile) | _brought()
+    stages |= _behind_low_scores(profile)
     if profile not in ("final", STUDY):
         stages |= _studies(profile)
     stages |= _evidence(profile, stages)

@@ -7,8 +7,8 @@ import networkx as nx
 # A wave lists how the names of its stages begin. A substrate's stages in the first wave form a chain, and
 # those in the second are independent of each other.
 _WAVES = (
-    ("train-", "encode@", "certify@", "decode-", "calibrate", "sensitivity", "audit"),
-    ("score@", "study-", "replicate@", "compare@"),
+    ("train-", "encode@", "certify@", "decode-", "calibrate", "sensitivity", "audit", "positive-"),
+    ("score@", "study-", "replicate@", "compare@", "second-tries@"),
 )
 # A lane is a list of stages to run in order. The lanes of one step touch none of each other's files.
 Lane = list[str]

@@ -113,6 +113,10 @@ class Params(TrainingParams):
     substrates: list[Name] = Field(min_length=1)
     replicates: Replicates | None = None
     natural_substrates: list[Name] = Field([])
+    # The method families that run on their positive controls.
+    positive_controls: list[str] = Field([])
+    # The substrates on which study B3 tries each method again where it scores low.
+    second_tries: list[Name] = Field([])
     submissions: dict[Annotated[str, Field(pattern=NAME)], SubmissionSettings] = Field({})
     sentences: dict[Name, SentencesSettings] = Field({})
     contract: ContractSettings | None = None
@@ -138,6 +142,17 @@ class Params(TrainingParams):
                 f"methods.probes: the query reader may encode {probes.query_nouns} nouns, but items of the "
                 f"{language} language have up to {nouns}. Set `query_nouns: {nouns}` in this section"
             )
+        running = [name for name, section in self.methods if section]
+        for key, known, place in (
+            ("positive_controls", running, "`methods`"),
+            (
+                "second_tries",
+                [name for name in self.substrates if name not in self._members("planners")],
+                "the autoencoders in `substrates`",
+            ),
+        ):
+            if unknown := [name for name in getattr(self, key) if name not in known]:
+                raise ValueError(f"{key}: {unknown[0]} is not among {place}")
         for name in self.natural_substrates:
             if name not in self._members("natural"):
                 able = "` or `".join(sections_in("natural"))

@@ -42,7 +42,7 @@ class Attempt:
     seed: int
     # The name of a refit on shuffled pairs, which is scored as a null. It is "" for the method itself.
     refit: str = ""
-    unsupported: list[tuple[str, str]] = field(default_factory=list)
+    unsupported: list[tuple[str, ...]] = field(default_factory=list)
     # The main variant's edits by split, for I1.
     own_edits: dict[str, list[tuple[pd.DataFrame, Numbers]]] = field(default_factory=dict)
     # The cells of the task that is being asked: its splits, and its doses on the primary split.

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import Cohorts
+from taebench.language.cohorts import Cohorts, for_retrieval
+from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS, factors_in
 from taebench.language.roles import Role
-from taebench.methods.api import Effects, Interventions, events
+from taebench.methods.api import Effects, Interventions, Predictor, events
+from taebench.methods.parts.forests import size_predictor
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.interventions import draw_interventions
 from taebench.protocol.questions import choices_of, questions_about
@@ -66,7 +68,7 @@ class Bench:
     def items(self, role: str, split: str) -> pd.DataFrame:
         """Return the items of one data role and split. Test items come with their certification.
 
-        The fitting role has only one split, which is returned whichever is asked for.
+        The fitting role's main split is returned whichever is asked for.
         """
         table = self.test.items if role == self.test_role else self.cohorts.items
         return self._once(("items", role, split), lambda: _part(table, role, split))
@@ -78,7 +80,21 @@ class Bench:
 
     def joined(self, role: str, split: str) -> pd.DataFrame:
         """Return the joined sentences of one data role and split, each with its two clauses."""
-        return _part(self.test.joined if role == self.test_role else self.cohorts.joined, role, split)
+        table = self.test.joined if role == self.test_role else self.cohorts.joined
+        return _part(table[~for_retrieval(table)], role, split)
+
+    def retrieved(self, split: str) -> pd.DataFrame:
+        """Return the joined test sentences of one split from which C3 asks for a clause."""
+        return _part(self.test.joined[for_retrieval(self.test.joined)], self.test_role, split)
+
+    def corpus_vectors(self) -> Vectors:
+        """Return the vectors of some of the substrate's training sentences, two for each fitting item."""
+
+        def encode() -> Vectors:
+            count, reserved = 2 * len(self.items("fitting", "all")), self.test_role == "final"
+            return self.substrate.encode(sample_of_corpus(count, self.cohorts.language, reserved=reserved))
+
+        return self._once(("corpus",), encode)
 
     def questions(self, topic: str, role: str, split: str) -> pd.DataFrame:
         """Return the reading questions on `topic` for one data role and split, with their answers."""
@@ -93,6 +109,10 @@ class Bench:
     def effects(self, role: str) -> Effects:
         """Return edits of the fitting or validation items, with what each did to the decode."""
         return self._once(("effects", role), lambda: self._observe_effects(role))
+
+    def size_baseline(self) -> Predictor:
+        """Return the predictor over which I1 measures skill. It sees only an edit's length and its factor."""
+        return self._once(("size baseline",), lambda: size_predictor(self.effects("fitting")))
 
     def _observe_effects(self, role: str) -> Effects:
         items = self.factor_items(role, "vocabulary")

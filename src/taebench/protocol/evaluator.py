@@ -41,8 +41,9 @@ class Evaluation:
 
     # One row for each item or question, by task.
     rows: dict[str, pd.DataFrame]
-    # (task, factor) cells within the declared tasks that the method does not handle.
-    unsupported: list[tuple[str, str]]
+    # (task, factor) cells within the declared tasks that the method does not handle. A third name is that of
+    # a variant which lacks what another variant has.
+    unsupported: list[tuple[str, ...]]
     used_access: dict[str, Any]
     compute_seconds: float
     diagnostics: dict[str, float]
@@ -87,6 +88,25 @@ def _attempt(
     )
 
 
+def _attempts(
+    method: Method,
+    bench: Bench,
+    settings: EvaluationSettings,
+    folder: Path,
+    draws: Sequence[int | None],
+    cells: Sequence[Cell],
+) -> list[Evaluation | MethodError]:
+    return [_attempt(method, bench, settings, folder, draw, cells) for draw in draws]
+
+
+def _prepare(bench: Bench, methods: Sequence[Method], cells: Sequence[Cell]) -> None:
+    """Compute what several jobs need before they part, and outside any method's compute time."""
+    if any("corpus" in method.access.training_data for method in methods):
+        bench.corpus_vectors()
+    for task in {task for method in methods for task in _tasks(method, bench, None, cells)}:
+        TASKS[task].prepare(bench, splits_and_doses(cells, task)[0])
+
+
 def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]) -> list[str]:
     """Return the tasks that this attempt enters, in the order in which they are asked.
 
@@ -129,19 +149,23 @@ def answer_and_judge(
     Return each method's judged rows, or the error that stopped it. Its commitments go in a subfolder of
     `folder` with its name. With `refits`, editors are also fitted on shuffled pairs, as a null.
     """
-    plan = [
-        (method, draw)
-        for draw in (None, *range(settings.refit_draws if refits else 0))
-        for method in methods
-        if draw is None or _tasks(method, bench, draw, cells)
-    ]
+    plan: list[tuple[Method, list[int | None]]] = []
+    for method in methods:
+        draws = [None, *range(settings.refit_draws if refits and _tasks(method, bench, 0, cells) else 0)]
+        # What is learned from the corpus is the same in every refit, so one process keeps it for them all.
+        together = "corpus" in method.access.training_data
+        plan += [(method, draws)] if together else [(method, [draw]) for draw in draws]
     # The slowest jobs start first, so that no core waits for one at the end.
     plan.sort(key=lambda job: not job[0].access.decoder_gradients)
-    jobs = [partial(_attempt, own, bench, settings, folder / own.name, draw, cells) for own, draw in plan]
-    done: list[Evaluation | MethodError] = run_jobs(
-        jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=_KILLED
+    _prepare(bench, methods, cells)
+    jobs = [partial(_attempts, own, bench, settings, folder / own.name, draws, cells) for own, draws in plan]
+    done: list[list[Evaluation | MethodError]] = run_jobs(
+        jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=[_KILLED]
     )
     return [
-        _joined(method, [part for (planned, _), part in zip(plan, done, strict=True) if planned is method])
+        _joined(
+            method,
+            [part for (own, _), parts in zip(plan, done, strict=True) if own is method for part in parts],
+        )
         for method in methods
     ]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from taebench.base.seeds import stream
+from taebench.language.cohorts import split_with_nouns
 from taebench.language.parses import Parse
 from taebench.methods.access import DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
@@ -27,12 +28,14 @@ class MeteredLab:
 
     def __init__(self, bench: Bench, method: Method, seed: int, hang_seconds: float | None = None) -> None:
         self.d_z: int = bench.encodings.vectors.shape[1]
-        self.factors = bench.factors
+        self.factors, self.access = bench.factors, method.access
         self.meter = Meter(method, hang_seconds)
         self.diagnostics: dict[str, float] = {}
         self._bench = bench
         self._names: tuple[str | int, ...] = (seed, method.name)
         self._fits: dict[str, Any] = {}
+        # The fitting split of a lab from `with_nouns`.
+        self._fewer_nouns = ""
         self._text_of_id: dict[str, str] = {}
         self._truth_of_id: dict[str, str] = {}
         self._id_stream = stream("ids", seed)
@@ -66,13 +69,24 @@ class MeteredLab:
             choices,
         )
 
+    def with_nouns(self, count: int) -> "MeteredLab | None":
+        """Return a lab whose fitting pairs for order have only `count` nouns, if any are drawn."""
+        limited = copy(self)
+        limited._fewer_nouns = split_with_nouns(count)
+        limited._fits = self._fits.setdefault(f"fits with {limited._fewer_nouns}", {})
+        return limited if (self._bench.cohorts.items.split == limited._fewer_nouns).any() else None
+
     def _supervise(self, supervision: str, role: DataRole) -> None:
+        if role == "corpus":
+            raise ValueError(f"the corpus has no {supervision}; only `lab.vectors` takes that role")
         self.meter.use("supervision", supervision)
         self.meter.use("training_data", role)
 
     def vectors(self, role: DataRole = "fitting") -> Vectors:
         """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z)."""
         self.meter.use("training_data", role)
+        if role == "corpus":
+            return self._bench.corpus_vectors().copy()
         items = self._bench.items(role, "vocabulary")
         # The sentences are sorted, because rows that line up as pairs would be supervision.
         return self._bench.encodings.of(sorted({*items.source_text, *items.target_text}))
@@ -86,7 +100,10 @@ class MeteredLab:
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
         """Return the vectors of the role's sources and counterfactuals for `factor`."""
         self._supervise("pairs", role)
-        items = self._bench.items(role, "vocabulary")
+        if self._fewer_nouns and (role, factor) == ("fitting", "order"):
+            items = self._bench.items(role, self._fewer_nouns).query("split != 'all'")
+        else:
+            items = self._bench.items(role, "vocabulary")
         items, encoded = items[items.factor == factor], self._bench.encodings.of
         if items.empty:
             raise ValueError(f"there is no factor {factor!r}")
@@ -163,7 +180,7 @@ class MeteredLab:
             raise ValueError(
                 f"lab.report needs a name like loss/order and a finite number: {name!r}, {value}"
             )
-        self.diagnostics[name] = float(value)
+        self.diagnostics["/".join(filter(None, (name, self._fewer_nouns)))] = float(value)
 
 
 class ShuffledLab(MeteredLab):

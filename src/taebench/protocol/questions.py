@@ -3,17 +3,22 @@
 import pandas as pd
 
 from taebench.base.seeds import stable_int
-from taebench.language.cohorts import BALANCED
+from taebench.language.cohorts import BALANCED, READING_ONLY
 from taebench.language.grammar import parse_clauses
 from taebench.language.language_column import language_of
 from taebench.language.lexicon import VERBS, Language
-from taebench.language.propositions import GRAMMATICAL_VALUES
-from taebench.language.roles import Role, families, nouns_of
+from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES
+from taebench.language.roles import Role, familiar_nouns, families, nouns_of
 from taebench.language.topics import YES_NO, answer
 
 # A label that is independent of the text, so no code can hold it.
 COIN = "coin"
 LEAD_IN = "lead_in"
+# The same question, but a method's examples have a lead-in exactly where they are in the past.
+TIED_LEAD_IN = "tied_lead_in"
+_VALUES = GRAMMATICAL_VALUES | WORDING_VALUES
+# A request to edit a factor tells which value it has. So a topic is never tested on its own factor's items.
+_TESTED_ON = {"polarity": "tense", "tense": "number", "number": "polarity", "patient_number": "number"}
 
 
 def _pick(options: list[str], *names: str) -> str:
@@ -23,6 +28,14 @@ def _pick(options: list[str], *names: str) -> str:
 def _asked(item: tuple, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, str]]:
     """Return the (text, subject) of each of an item's questions. Yes and no are equally often right."""
     item_id, role, agent, verb, patient, source, target = item
+    if topic == "noun_present" and role == "fitting":
+        others = [noun for noun in nouns if noun not in (agent, patient)]
+        return [
+            (text, subject)
+            for text in (source, target)
+            for noun in (agent, patient)
+            for subject in (noun, _pick(others, "absent", item_id, text, noun))
+        ]
     if topic == "noun_present":
         absent = _pick([noun for noun in nouns if noun not in (agent, patient)], "absent", item_id)
         return [(source, _pick([agent, patient], "present", item_id)), (source, absent)]
@@ -38,9 +51,28 @@ def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
     (clause,) = parse_clauses(text, "wide")
     if topic == COIN:
         return _pick(list(YES_NO), "coin", item_id, text)
-    if topic == LEAD_IN:
+    if topic in (LEAD_IN, TIED_LEAD_IN):
         return YES_NO[bool(clause.wording.lead_in)]
     return answer(clause.parse, topic, subject)
+
+
+def _to_learn_from(items: pd.DataFrame, topic: str) -> pd.DataFrame:
+    if topic == TIED_LEAD_IN:
+        steady = items[items.factor != "tense"]
+        tied = steady[(steady.lead_in != "") == (steady.tense == "past")]
+        return tied.groupby("tense").head((tied.lead_in != "").sum())
+    if topic in ("role", "order") and (items.role == "fitting").all():
+        # The pairs for editing have every fitting noun, which a reader needs to answer for unseen ones.
+        return items[items.factor.isin([BALANCED, "order"])]
+    return items[items.factor == (topic if topic in _VALUES else BALANCED)]
+
+
+def _to_test_on(items: pd.DataFrame, topic: str) -> pd.DataFrame:
+    chosen = items[items.factor == (_TESTED_ON | READING_ONLY).get(topic, BALANCED)]
+    if topic not in _VALUES:
+        return chosen
+    edited = items.loc[items.factor == topic, ["source_text", "target_text"]].to_numpy().ravel()
+    return chosen[~chosen.source_text.isin(edited) & ~chosen.target_text.isin(edited)]
 
 
 def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
@@ -49,9 +81,8 @@ def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     Each row has its item's keys, the sentence `text`, the word `subject` that is asked about, and the answer
     `truth`.
     """
-    chosen = items[items.factor == (topic if topic in GRAMMATICAL_VALUES else BALANCED)]
-    language = language_of(items)
-    nouns = {"all": nouns_of("fitting", language)}
+    choose = _to_learn_from if items.role.isin(["fitting", "validation"]).all() else _to_test_on
+    chosen, language, nouns = choose(items, topic), language_of(items), {"all": familiar_nouns()}
     for role in ("fitting", "validation", "pilot", "final"):
         nouns |= families(role, language)
     columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
@@ -70,5 +101,5 @@ def choices_of(
 ) -> tuple[str, ...]:
     """Return the possible answers to a question on `topic`. Which nouns are offered depends on the split."""
     if topic in ("agent", "patient"):
-        return tuple(sorted(nouns_of(test_role if split == "vocabulary" else "fitting", language)))
-    return VERBS if topic == "verb" else GRAMMATICAL_VALUES.get(topic, YES_NO)
+        return tuple(sorted(nouns_of(test_role, language) if split == "vocabulary" else familiar_nouns()))
+    return VERBS if topic == "verb" else _VALUES.get(topic, YES_NO)

@@ -94,20 +94,20 @@ def score(
     """Return one method's scores and intervals, from its counts by task.
 
     Each of `tasks` gets a row. A task that the method does not enter, or a (task, factor) in `unsupported`,
-    is marked `not_applicable` and is never left out.
+    is marked `not_applicable` and is never left out. A third name in such a tuple is a variant's.
     """
     results = [row for task, table in counts.items() for row in _score_task(TASKS[task], table, settings)]
     missing = [(task, "") for task in tasks if task not in counts] + [tuple(cell) for cell in unsupported]
     blank = {"variant": "", "kind": kind, "split": "", "n_items": 0, "n_certified": 0, "n_families": 0}
     results += [
         _row(
-            blank | {"task": task, "factor": factor},
+            blank | {"task": task, "factor": factor, "variant": "".join(variant)},
             TASKS[task].headline,
             None,
             "the method does not enter it",
         )
         | {"status": "not_applicable"}
-        for task, factor in missing
+        for task, factor, *variant in missing
     ]
     table = pd.DataFrame(results).reindex(columns=list(RESULT_TYPES)).astype(RESULT_TYPES)
     return table.sort_values([*CELL, "metric"], ignore_index=True)

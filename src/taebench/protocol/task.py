@@ -12,6 +12,7 @@ import pandas as pd
 from taebench.base.discovery import LAST
 from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS
 from taebench.protocol.attempt import Attempt, Judge
+from taebench.protocol.bench import Bench
 
 # These are imported for annotations only, so that a change to the intervals decodes nothing again.
 if TYPE_CHECKING:
@@ -113,6 +114,9 @@ class Task:
     def possible_splits(self) -> tuple[str, ...]:
         """The splits that a cell of this task may name."""
         return self.fixed_splits or SPLITS
+
+    def prepare(self, bench: Bench, splits: Sequence[str]) -> None:
+        """Have `bench` compute, and so remember, what every method in this task will need."""
 
     def rows_to_count(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the judged item rows, with copies of those that count in a second cell."""

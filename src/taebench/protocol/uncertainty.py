@@ -56,7 +56,7 @@ def _weights(families: int, seed: int, resamples: int) -> NDArray[np.float64]:
 
 @cache
 def _smooth_weights(families: int, seed: int, resamples: int) -> tuple[NDArray[np.float64], Draws]:
-    """Return the Bayesian bootstrap's weights, shaped like `_weights`, and those of one unseen noun family."""
+    """Return the Bayesian bootstrap's weights, shaped like `_weights`, and an unseen noun family's."""
     rng = stream("smooth bootstrap", seed, families)
     seen, unseen = rng.exponential(size=(resamples, families)), rng.gamma(_DOUBT, size=resamples)
     return np.vstack([np.ones(families), seen]), np.append(0, unseen)
@@ -119,10 +119,14 @@ class Resampled:
         return self.estimate(self.ratio(numerator, denominator))
 
     def _rates(self, numerator: str, denominator: str) -> tuple[Draws, Draws, Draws]:
-        """Return a rate's draws: as it is, with an unseen noun family that fails, and with one that succeeds."""
+        """Return a rate's draws: as it is, with an unseen noun family that fails, and one that succeeds."""
         weights, unseen = _smooth_weights(self.families, self._settings.seed, self._settings.resamples)
         trials = self.counts[denominator]
-        above, below, extra = weights @ self.counts[numerator], weights @ trials, unseen * trials[trials > 0].mean()
+        above, below, extra = (
+            weights @ self.counts[numerator],
+            weights @ trials,
+            unseen * trials[trials > 0].mean(),
+        )
         return above / below, above / (below + extra), (above + extra) / (below + extra)
 
     def rate(self, numerator: str, denominator: str) -> Estimate:

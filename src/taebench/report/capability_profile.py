@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from taebench.language.factors import FACTORS, factors_to_show
+from taebench.protocol.questions import TIED_LEAD_IN
 from taebench.protocol.task import Column
 from taebench.protocol.tasks import TASKS
 from taebench.report.labels import Entrant, entrants, primary
@@ -34,7 +35,7 @@ BANDS = [band for task in TASKS.values() for band in task.bands]
 def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:
     """Return the entrants that get a line in a task's band of the figure.
 
-    A method without A1 stays out. Rank truncations, further draws and refits are left to the tables.
+    A method without A1 stays out. Lesser variants, further draws and refits are left to the tables.
     """
     scored = results[(results.task == "A1") & (results.status != "not_applicable")]
     own_reader = set(results[results.task.isin(["R1", "R2"]) & (results.status != "not_applicable")].method)
@@ -42,7 +43,7 @@ def _lines(results: pd.DataFrame, task: str) -> list[Entrant]:
     def shown(entrant: Entrant) -> bool:
         if entrant.kind == "method":
             eligible = own_reader & set(scored.method) if task == "A1" else set(scored.method)
-            return entrant.method in eligible and not entrant.variant.startswith("rank")
+            return entrant.method in eligible and not entrant.variant.startswith(("rank", "nouns"))
         return entrant.variant == "" or entrant[1:] in (("isotropic", "draw-0"), ("covariance", "draw-0"))
 
     return [entrant for entrant in entrants(primary(results, task)) if shown(entrant)]
@@ -111,6 +112,7 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
         columnspacing=1,
     )
     top, left_out = height - TOP, set(FACTORS) - set(factors_to_show(results.factor))
+    left_out |= {f"absent/{TIED_LEAD_IN}"} - set(results.factor)
     for band, lines in bands:
         figure.text(0.02, top - 0.02, band.title, va="top", fontsize=6.5, weight="bold", transform=inches)
         columns = [column for column in band.columns if column.factor not in left_out]

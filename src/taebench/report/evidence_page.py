@@ -6,6 +6,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.base.templates import template_beside
+from taebench.provenance.claims.wording import rule_age, verdict_in_words
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import with_upstream
 from taebench.provenance.register.verdicts import cell_name
@@ -64,6 +65,7 @@ def evidence_page(register: DuckDBPyConnection) -> str:
             lineages[records] = with_upstream(register, sorted(records))
         runs |= {run["record_sha256"]: run for run in lineages[records]}
         claim |= {"cells": own, "reported": reported(claim), "measured": measured_in_brief(own)}
+        claim |= {"in_words": verdict_in_words(claim), "rule_age": rule_age(claim)}
         claim |= {"lineage": lineages[records], "decodes": _decodes(own, samples)}
 
     return template_beside(__file__, autoescape=True, lstrip_blocks=True).render(

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from taebench.base.files import write_json
 from taebench.base.jobs.running import run_jobs
 from taebench.report.capability_profile import BANDS, capability_profile
+from taebench.report.fitting_nouns import by_fitting_nouns, fitting_nouns_figure
 from taebench.report.labels import primary
 from taebench.report.schematic import TASK_GROUPS, testbed_figure
 from taebench.report.study_figures import composition_figure, read_and_control_figure
@@ -64,3 +65,9 @@ def draw_figures(folder: Path, substrates: Mapping[str, pd.DataFrame], measureme
     `substrates` maps each name to its rows of `results`. Each figure's numbers go beside it as JSON.
     """
     run_jobs([partial(_draw, folder, *each, measurements) for each in substrates.items()], "figures")
+    if substrates and len(rows := by_fitting_nouns(pd.concat(substrates.values()))):
+        _save(
+            fitting_nouns_figure(rows),
+            folder / "fitting-nouns",
+            rows[["substrate", "method", "nouns", *_ESTIMATE]],
+        )

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
+from taebench.provenance.claims.wording import rule_age, verdict_in_words
 from taebench.provenance.register.database import fetch
 from taebench.report.markdown import cell, escaped, table
 from taebench.report.numbers import measured_in_brief, reported
@@ -18,14 +19,16 @@ STUDY_ORDER = "study_id LIKE 'Q%', study_id LIKE 'B%', study_id"
 def claims_table(register: DuckDBPyConnection) -> str:
     """Return a Markdown table of every claim, with its reported value, verdict and what was measured."""
     rows = [
-        (c["claim_id"], c["statement"], reported(c), c["verdict"], c["reason"])
+        (c["claim_id"], c["statement"], reported(c), verdict_in_words(c), c["reason"], rule_age(c))
         for c in fetch(register, "FROM claims")
     ]
-    return table(["ID", "Claim", "Reported", "Verdict", "Measured"], rows)
+    return table(["ID", "Claim", "Reported", "Verdict", "Measured", "The rule is"], rows)
 
 
 def _measurements_table(rows: pd.DataFrame) -> str:
-    rows = rows[~rows.condition.str.contains("/seed-")].rename(columns={"n_items": "n_certified"})
+    # The second tries are in fairness.md.
+    shown = ~rows.condition.str.contains("/seed-") & ~rows.metric.str.endswith("second_try")
+    rows = rows[shown].rename(columns={"n_items": "n_certified"})
     substrates = list(rows.substrate.unique())
     lines = [
         [metric.replace("_", " "), condition, *(cell(own, 3, substrate=name) for name in substrates)]
@@ -47,7 +50,7 @@ def studies(register: DuckDBPyConnection) -> Iterator[Row]:
                 measured_in_brief(
                     fetch(register, "FROM claim_evidence WHERE claim_id = ?", claim["claim_id"])
                 ),
-                claim["verdict"],
+                verdict_in_words(claim),
                 str(scopes.index(claim["scope"]) + 1),
             ]
             for claim in claims
@@ -56,7 +59,7 @@ def studies(register: DuckDBPyConnection) -> Iterator[Row]:
         measurements = register.execute(sql, [study["study_id"]]).df()
         yield {key: escaped(text) for key, text in study.items()} | {
             "tally": ", ".join(
-                f"{n} {verdict}" for verdict, n in Counter(c["verdict"] for c in claims).most_common()
+                f"{n} {verdict}" for verdict, n in Counter(map(verdict_in_words, claims)).most_common()
             ),
             "claims": table(["ID", "Claim", "Reported", "Measured", "Verdict", "Scope"], lines)
             if lines

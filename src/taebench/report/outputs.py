@@ -2,7 +2,15 @@
 
 from pathlib import Path
 
-REPORTS = ("table2.md", "table2-prime.md", "tasks.md", "organisms.md", "instruments.md", "figures")
+REPORTS = (
+    "table2.md",
+    "table2-prime.md",
+    "tasks.md",
+    "organisms.md",
+    "instruments.md",
+    "fairness.md",
+    "figures",
+)
 METRICS = "metrics.json"
 # `dvc plots show` draws these files.
 PLOTS = {

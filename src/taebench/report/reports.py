@@ -11,10 +11,11 @@ from taebench.base.files import write_json, write_text
 from taebench.base.templates import template_beside
 from taebench.language.factors import factors_to_show
 from taebench.language.roles import families
-from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS
+from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, WORDING_TOPICS
 from taebench.protocol.tasks import TASKS
 from taebench.report import findings, tables
 from taebench.report.evidence_page import evidence_page
+from taebench.report.fairness import fairness_tables
 from taebench.report.families import failed_gates, family_tables, saved_counts
 from taebench.report.figures import draw_figures, draw_schematic
 from taebench.report.labels import primary
@@ -34,7 +35,11 @@ def _pages() -> Any:
         "factors_to_show": factors_to_show,
         "TASKS": TASKS,
     }
-    names |= {"CONTENT_TOPICS": CONTENT_TOPICS, "RELATION_TOPICS": RELATION_TOPICS}
+    names |= {
+        "CONTENT_TOPICS": CONTENT_TOPICS,
+        "RELATION_TOPICS": RELATION_TOPICS,
+        "WORDING_TOPICS": WORDING_TOPICS,
+    }
     return template_beside(__file__, names=names).module
 
 
@@ -56,7 +61,9 @@ def _instrument_tables(checks: pd.DataFrame, audit: pd.DataFrame) -> tuple[str, 
         (a.phenomenon, a.metric, interval(a.value, a.ci_low, a.ci_high), str(a.n)) for a in audit.itertuples()
     ]
     return (
-        table(["code", "control", "expected", *(name for name in TASKS if TASKS[name].calibrated)], controls),
+        table(
+            ["code", "control", "expected", *(name for name in TASKS if name in set(checks.task))], controls
+        ),
         table(["code", "structured residual", "the fit is"], fits),
         table(["parsed by", "what", "share", "n"], scores),
     )
@@ -171,6 +178,7 @@ def write_reports(
     texts = {
         "table2.md": pages.table2(complete),
         "table2-prime.md": pages.table2_prime(substrates),
+        "fairness.md": pages.fairness(fairness_tables(register, profile)),
         "tasks.md": pages.tasks(
             complete, {name: _dictionary_table(metrics[metrics.substrate == name]) for name in complete}
         ),

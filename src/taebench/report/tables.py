@@ -13,6 +13,7 @@ FAMILIES = {
     "Simple probes and fitted operators": (
         *("linear_probe", "mlp_probe", "mean_difference_reader", "query_reader"),
         *("difference_of_means", "probe_direction", "ridge", "das", "effect_forest"),
+        *("slot_model", "mlp_editor", "orthogonal_map"),
     ),
     "PCA and random dictionary": ("pca", "random_dictionary"),
     "Sparse autoencoder": ("sae",),
@@ -35,22 +36,40 @@ def _span(rows: pd.DataFrame) -> str:
     return f"{low.factor.item()}: {cell(low)} to {high.factor.item()}: {cell(high)}"
 
 
+def _with_controls(
+    header: list[str], lines: list[list[str]], shown: list[Entrant], rows: pd.DataFrame
+) -> str:
+    """Return a Markdown table, with each entrant's outcome on its positive controls if any were run."""
+    if "control" not in rows or rows.control.isna().all():
+        return table(header, lines)
+
+    def outcome(own: pd.DataFrame) -> str:
+        failed = own.task[own.control == "fails"].unique()
+        return f"fails in {', '.join(failed)}" if len(failed) else "passes" * own.control.notna().any()
+
+    return table(
+        [*header, "control"], [[*line, outcome(e.rows(rows))] for line, e in zip(lines, shown, strict=True)]
+    )
+
+
 def table_2(results: pd.DataFrame) -> str:
     """Return Table 2 for one substrate in Markdown: each method's headline score in each task."""
-    headlines = {}
-    for task in TASKS:
+    # Runs that are older than a task have no row for it.
+    headlines, tasks = {}, [task for task in TASKS if task in set(results.task)]
+    for task in tasks:
         rows = primary(results, task)
         rows = rows[(rows.metric == TASKS[task].headline) & ~rows.variant.str.contains("shuffled")]
         headlines[task] = rows[rows.factor == "all"] if TASKS[task].has_overall else rows
     family_of = {method: family for family, methods in FAMILIES.items() for method in methods}
-    lines = []
-    for entrant in (e for e in entrants(results[results.task != "A1"]) if e.kind == "method"):
+    lines, shown = [], [e for e in entrants(results[results.task != "A1"]) if e.kind == "method"]
+    for entrant in shown:
         cells = [
             _span((entrant._replace(variant="") if task == "A1" else entrant).rows(headlines[task]))
-            for task in TASKS
+            for task in tasks
         ]
         lines.append([family_of.get(entrant.method, "Other"), entrant.label, *cells])
-    return table(["Family", "Method", *(f"{task.group}: {name}" for name, task in TASKS.items())], lines)
+    header = ["Family", "Method", *(f"{TASKS[task].group}: {task}" for task in tasks)]
+    return _with_controls(header, lines, shown, results)
 
 
 def by_factor(rows: pd.DataFrame, metric: str, factors: Collection[str], *, coverage: bool = False) -> str:
@@ -65,7 +84,9 @@ def by_factor(rows: pd.DataFrame, metric: str, factors: Collection[str], *, cove
     ]
     if coverage:
         lines.append(["coverage", "", *(cell(rows, metric="coverage", factor=factor) for factor in factors)])
-    return table(["", "kind", *factors], lines)
+    return _with_controls(
+        ["", "kind", *factors], lines, [*_shown(chosen), *[Entrant("", "", "")] * coverage], rows
+    )
 
 
 def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
@@ -74,7 +95,9 @@ def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
     lines = [
         [e.label, e.kind, *(cell(e.rows(rows), metric=metric) for metric in metrics)] for e in _shown(rows)
     ]
-    return table(["", "kind", *(metric.replace("_", " ") for metric in metrics)], lines)
+    return _with_controls(
+        ["", "kind", *(metric.replace("_", " ") for metric in metrics)], lines, _shown(rows), rows
+    )
 
 
 def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
@@ -84,7 +107,7 @@ def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
     """
     rows = primary(results, "I2")
     rows = rows[rows.factor == factor]
-    shown = [e for e in entrants(rows) if e.kind == "method" and not e.variant.startswith("rank")]
+    shown = [e for e in entrants(rows) if e.kind == "method" and not e.variant.startswith(("rank", "nouns"))]
     lines = [
         [str(name), *(cell(e.rows(own), metric=metric) for e in shown)]
         for name, own in rows.groupby("substrate", sort=False)

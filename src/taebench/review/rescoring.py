@@ -26,9 +26,12 @@ def scores_again(folder: Path) -> pd.DataFrame:
         rows = [(*key, *estimate_from(own, bootstrap)) for key, own in cells]
         return pd.DataFrame(rows, columns=["metric", "condition", "value", "ci_low", "ci_high"])
     stored = pd.read_parquet(folder / "results.parquet")
-    left_out = stored.loc[(stored.status == "not_applicable") & (stored.factor != ""), ["task", "factor"]]
+    rows = stored.loc[
+        (stored.status == "not_applicable") & (stored.factor != ""), ["task", "factor", "variant"]
+    ]
+    left_out = [tuple(filter(None, row)) for row in rows.to_numpy()]
     score = import_module("taebench.protocol.scoring").score
-    again = score(counts, record["details"]["kind"], left_out.to_numpy(), bootstrap)
+    again = score(counts, record["details"]["kind"], left_out, bootstrap)
     return again[again.task.isin([*stored.task, *counts])]
 
 

@@ -1,4 +1,4 @@
-"""Do the seven tasks pass right explanations of a known code, and fail wrong ones?"""
+"""Do the tasks pass right explanations of a known code, and fail wrong ones?"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -63,7 +63,11 @@ def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str
     Otherwise it is undecided, or unmeasured if a deciding cell has no score.
     """
     for task in (name for name in TASKS if TASKS[name].calibrated):
-        cells = TASKS[task].deciding_rows(results[results.task == task])
+        rows = results[results.task == task]
+        # A cohort may have no items for C3.
+        if task == "C3" and (rows.status == "not_applicable").all():
+            continue
+        cells = TASKS[task].deciding_rows(rows)
         if cells.empty or (cells.status != "measured").any():
             yield {"task": task, "outcome": "unmeasured"}
             continue

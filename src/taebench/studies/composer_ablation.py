@@ -11,8 +11,8 @@ from taebench.base.seeds import stream
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.language.grammar import parse_clauses, render_clauses, split_words
 from taebench.methods.api import Compositions, Numbers
-from taebench.methods.composition import Settings, with_random_planes
-from taebench.methods.parts.regression import AffineMap, fit_ridge
+from taebench.methods.composition import Settings, fit_map, with_random_planes
+from taebench.methods.parts.regression import AffineMap, ridge_path
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import token_f1
 from taebench.protocol.uncertainty import BootstrapSettings
@@ -25,16 +25,10 @@ _FITTING_SHARE = 0.8
 _RIVALS = ("averaging", "random_rotation", "no_rotation")
 
 
-def _composers(
-    fitting: Compositions, validation: Compositions, settings: Settings, seed: int
-) -> dict[str, AffineMap]:
+def _composers(fitting: Compositions, penalty: float, seed: int) -> dict[str, AffineMap]:
     rng = stream("S01", seed)
     rows = rng.permutation(len(fitting.joined))[: int(_FITTING_SHARE * len(fitting.joined))]
-    fitted, _ = fit_ridge(
-        (np.hstack(fitting[:2])[rows], fitting.joined[rows]),
-        (np.hstack(validation[:2]), validation.joined),
-        settings.penalties,
-    )
+    fitted = ridge_path(np.hstack(fitting[:2])[rows], fitting.joined[rows])(penalty)
     halves, d_z = np.split(fitted.weights, 2), fitting.joined.shape[1]
     return {
         "composer": fitted,
@@ -94,9 +88,10 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -
     Each pair seed has its own draw of the fitting pairs, and its own third of the test pairs.
     """
     lab, pairs = open_lab(bench, "S01"), bench.joined("pilot", PRIMARY_SPLIT)
-    data = lab.compositions(), lab.compositions("validation")
+    fit_map(lab, composition.penalties, decoded=True)
+    fitting, penalty = lab.compositions(), lab.diagnostics["penalty"]
     scores = pd.concat(
-        _scores(bench, pairs.iloc[rows], _composers(*data, composition, seed)).assign(seed=seed)
+        _scores(bench, pairs.iloc[rows], _composers(fitting, penalty, seed)).assign(seed=seed)
         for seed, rows in enumerate(np.array_split(np.arange(len(pairs)), PAIR_SEEDS))
     )
     for column in scores.filter(like="/"):

@@ -11,11 +11,12 @@ from taebench.language.grammar import render
 from taebench.language.propositions import CONSTRUCTIONS, Wording
 from taebench.methods.api import Numbers
 from taebench.methods.dictionaries import Settings
+from taebench.methods.parts.lengths import squared
 from taebench.methods.parts.sparse_coding import topk_autoencoder
 from taebench.protocol.bench import Bench
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurement, Sample, squared
+from taebench.studies.parts.measuring import Measurement, Sample
 from taebench.studies.study import Study
 
 CONTRASTS = {"polarity": "polarity", "count": "number", "role": BALANCED}

@@ -8,13 +8,14 @@ from taebench.language.cohorts import sources
 from taebench.language.lexicon import NOUNS_IN
 from taebench.language.roles import families
 from taebench.methods.api import Numbers
+from taebench.methods.parts.lengths import squared
 from taebench.methods.parts.regression import AffineMap
 from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab
-from taebench.studies.parts.measuring import Measurement, Sample, squared
+from taebench.studies.parts.measuring import Measurement, Sample
 from taebench.studies.parts.order_operator import order_operator
 from taebench.studies.parts.slot_model import SlotModel
 from taebench.studies.study import Study

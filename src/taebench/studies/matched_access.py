@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.methods.api import Numbers
+from taebench.methods.parts.lengths import unit
 from taebench.methods.parts.nulls import fit_covariance, fit_isotropic, fit_other_factor
 from taebench.methods.ridge import Settings
 from taebench.protocol.bench import Bench
@@ -17,7 +18,7 @@ from taebench.protocol.edits import judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits
-from taebench.studies.parts.measuring import Measurement, Sample, unit
+from taebench.studies.parts.measuring import Measurement, Sample
 from taebench.studies.parts.order_operator import order_operator
 from taebench.studies.study import Study
 

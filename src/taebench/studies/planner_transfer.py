@@ -112,7 +112,7 @@ def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Ite
 
     editors: dict[str, FitEditor] = {
         "difference_of_means": fit_difference_of_means,
-        "ridge": partial(fit_operator, penalties=ridge.penalties),
+        "ridge": partial(fit_operator, penalties=ridge.penalties, decoded=True),
     }
     for method, fit in editors.items():
         for factor in bench.factors:

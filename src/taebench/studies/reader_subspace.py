@@ -7,6 +7,7 @@ import pandas as pd
 
 from taebench.language.topics import YES_NO
 from taebench.methods.api import Numbers, Reader
+from taebench.methods.parts.lengths import squared, unit
 from taebench.methods.parts.neural_readers import fit_query_subspace
 from taebench.methods.probes import Settings
 from taebench.protocol.bench import Bench
@@ -14,7 +15,7 @@ from taebench.protocol.edits import judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab
-from taebench.studies.parts.measuring import Measurement, Sample, squared, unit
+from taebench.studies.parts.measuring import Measurement, Sample
 from taebench.studies.study import Study
 
 STRUCTURED = ("principal_subspace", "covariance_subspace")

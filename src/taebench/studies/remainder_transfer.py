@@ -8,10 +8,11 @@ import pandas as pd
 from taebench.base.seeds import stream
 from taebench.language.cohorts import sources
 from taebench.methods.api import Numbers
+from taebench.methods.parts.lengths import squared
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.parts.measuring import Measurement, Sample, squared
+from taebench.studies.parts.measuring import Measurement, Sample
 from taebench.studies.parts.slot_model import SlotModel, plainly_worded
 from taebench.studies.study import Study
 

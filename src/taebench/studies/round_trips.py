@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, Cohorts, target_parses
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, target_parses
 from taebench.language.factors import FACTORS
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
@@ -30,7 +30,7 @@ def _on_unseen_nouns(
     substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
     items, joined = (table[(table.role == "pilot") & (table.split == PRIMARY_SPLIT)] for table in cohorts)
-    test, certifier = Cohorts(items[items.factor != BALANCED], joined), Certifier(cohorts.language)
+    test, certifier = Cohorts(items[items.factor.isin(list(FACTORS))], joined), Certifier(cohorts.language)
     asked, texts = test.test_clauses(), test.texts()
     planned = Encodings(asked, substrate.plan(asked)) if isinstance(substrate, Planning) else None
     encodings = Encodings(texts, substrate.encode(texts), planned)

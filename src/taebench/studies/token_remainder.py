@@ -8,9 +8,10 @@ import pandas as pd
 from taebench.base.seeds import stream
 from taebench.language.grammar import split_words
 from taebench.methods.api import Numbers
+from taebench.methods.parts.lengths import squared
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.lexical_models import Parts
-from taebench.studies.parts.measuring import Found, Measurement, Sample, squared
+from taebench.studies.parts.measuring import Found, Measurement, Sample
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Pooling
 

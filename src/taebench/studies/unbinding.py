@@ -9,11 +9,12 @@ from taebench.base.seeds import stream
 from taebench.language.grammar import PLAIN, parse_clauses, render_clauses
 from taebench.methods.api import Numbers
 from taebench.methods.composition import Settings
+from taebench.methods.parts.lengths import unit
 from taebench.methods.parts.regression import fit_ridge
 from taebench.protocol.bench import Bench
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurement, Sample, cosines, unit
+from taebench.studies.parts.measuring import Measurement, Sample, cosines
 from taebench.studies.study import Study
 
 DEPTHS = (2, 3, 4)

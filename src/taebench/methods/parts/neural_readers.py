@@ -7,29 +7,35 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from taebench.methods.api import Lab, Numbers, Questions, Reader, Strings
+from taebench.methods.api import Lab, Labels, Numbers, Questions, Reader, Strings
+from taebench.methods.parts.descent import Rule, descend, random_weights
 from taebench.methods.parts.readers import over_choices, uniform
+from taebench.methods.parts.tuning import held_out_role
 from taebench.methods.parts.whitening import whitening_matrix
 from taebench.substrates.protocol import Vectors
 
 BATCH = 256
-_FLOOR = 0.1
+_FLOOR, _CHECK_EVERY = 0.1, 100
 
 
-def _weights(lab: Lab, *shape: int) -> Tensor:
-    return torch.tensor(
-        lab.rng.standard_normal(shape, dtype=np.float32) / shape[0] ** 0.5, requires_grad=True
-    )
-
-
-def _descend(
-    lab: Lab, weights: list[Tensor], loss: Callable[[Tensor], Tensor], rows: int, steps: int
+def _train(
+    lab: Lab,
+    topic: str,
+    weights: list[Tensor],
+    columns: Callable[[Labels], list[Tensor]],
+    loss: Callable[..., Tensor],
+    rule: Rule,
 ) -> None:
-    optimizer = torch.optim.AdamW(weights, lr=5e-3, weight_decay=0.1, fused=True)
-    for _ in range(steps):
-        optimizer.zero_grad()
-        loss(torch.tensor(lab.rng.integers(rows, size=BATCH))).backward()
-        optimizer.step()
+    """Minimise `loss`, whose arguments are rows of the tensors that `columns` makes of a topic's labels."""
+    fitting, held_out = columns(lab.labels(topic)), columns(lab.labels(topic, held_out_role(lab)))
+
+    def on_a_batch() -> Tensor:
+        rows = torch.tensor(lab.rng.integers(len(fitting[0]), size=BATCH))
+        return loss(*(column[rows] for column in fitting))
+
+    descend(weights, on_a_batch, lambda: loss(*held_out), rule, rate=5e-3, weight_decay=0.1).report(
+        lab, topic
+    )
 
 
 def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
@@ -37,51 +43,64 @@ def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
     return lambda z: torch.tensor((z - mean) @ matrix)
 
 
-def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int) -> Reader:
+def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int, patience: int = 2) -> Reader:
     """Return an MLP reader with one hidden layer for the topic, and a head for each word asked about."""
     questions, answers = lab.labels(topic)
-    subjects, heads = map(np.asarray, np.unique(questions.subjects, return_inverse=True))
-    classes, wanted = np.unique(answers, return_inverse=True)
-    whiten = _whitener(questions.vectors)
-    inner, outer = _weights(lab, lab.d_z, hidden), _weights(lab, hidden, len(subjects) * len(classes))
-    bias = torch.zeros(hidden, requires_grad=True)
+    subjects, classes, whiten = (
+        np.unique(questions.subjects),
+        np.unique(answers),
+        _whitener(questions.vectors),
+    )
+    inner, bias = random_weights(lab, lab.d_z, hidden), torch.zeros(hidden, requires_grad=True)
+    heads = torch.zeros(len(subjects), (hidden + 1) * len(classes), requires_grad=True)
 
     def logits(features: Tensor, head: Tensor) -> Tensor:
-        every_head = (torch.relu(features @ inner + bias) @ outer).unflatten(1, (len(subjects), -1))
-        return every_head.take_along_dim(head[:, None, None], 1)[:, 0]
+        states = functional.pad(torch.relu(features @ inner + bias), (0, 1), value=1.0)
+        if len(subjects) == 1:
+            return states @ heads.view(hidden + 1, -1)
+        return (states[:, None] @ functional.embedding(head, heads).unflatten(1, (hidden + 1, -1)))[:, 0]
 
-    seen, seen_heads, labels = whiten(questions.vectors), torch.tensor(heads), torch.tensor(wanted)
-    _descend(
-        lab,
-        [inner, bias, outer],
-        lambda rows: functional.cross_entropy(logits(seen[rows], seen_heads[rows]), labels[rows]),
-        len(seen),
-        steps,
-    )
+    def inputs(asked: Questions, rows: Numbers) -> list[Tensor]:
+        return [whiten(asked.vectors[rows]), torch.tensor(np.searchsorted(subjects, asked.subjects[rows]))]
+
+    def columns(labels: Labels) -> list[Tensor]:
+        known = np.isin(labels.questions.subjects, subjects) & np.isin(labels.answers, classes)
+        return [
+            *inputs(labels.questions, known),
+            torch.tensor(np.searchsorted(classes, labels.answers[known])),
+        ]
+
+    def loss(features: Tensor, head: Tensor, wanted: Tensor) -> Tensor:
+        return functional.cross_entropy(logits(features, head), wanted)
+
+    _train(lab, topic, [inner, bias, heads], columns, loss, Rule(steps, _CHECK_EVERY, patience))
 
     @torch.no_grad()
     def read(asked: Questions) -> Numbers:
         output, known = uniform(asked), np.isin(asked.subjects, subjects)
-        found = logits(
-            whiten(asked.vectors[known]), torch.tensor(np.searchsorted(subjects, asked.subjects[known]))
+        output[known] = over_choices(
+            logits(*inputs(asked, known)).double().softmax(1).numpy(), classes, asked.choices
         )
-        output[known] = over_choices(found.double().softmax(1).numpy(), classes, asked.choices)
         return output
 
     return read
 
 
-def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int) -> Reader | None:
+def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int, patience: int = 2) -> Reader | None:
     """Return a bilinear reader for the topic "role" or "order", and None for any other.
 
     It matches `rank` coordinates of z against the encoding of the noun, so it can answer for new nouns.
     """
-    return fit_query_subspace(lab, topic, rank=rank, steps=steps)[0] if topic in ("role", "order") else None
+    if topic not in ("role", "order"):
+        return None
+    return fit_query_subspace(lab, topic, rank=rank, steps=steps, patience=patience)[0]
 
 
-def fit_query_subspace(lab: Lab, topic: str, *, rank: int, steps: int) -> tuple[Reader, Numbers]:
+def fit_query_subspace(
+    lab: Lab, topic: str, *, rank: int, steps: int, patience: int = 2
+) -> tuple[Reader, Numbers]:
     """Fit the query reader, and return it with the directions of z that it reads, (d_z, rank)."""
-    questions, answers = lab.labels(topic)
+    questions = lab.labels(topic).questions
     encoded: dict[str, Vectors] = lab.once("nouns", dict)
 
     def queries(subjects: Strings) -> Vectors:
@@ -90,24 +109,26 @@ def fit_query_subspace(lab: Lab, topic: str, *, rank: int, steps: int) -> tuple[
         return np.stack([encoded[noun] for noun in subjects])
 
     whiten_z, whiten_query = _whitener(questions.vectors), _whitener(queries(questions.subjects))
-    of_z, of_query = _weights(lab, lab.d_z, rank), _weights(lab, lab.d_z, rank)
+    of_z, of_query = random_weights(lab, lab.d_z, rank), random_weights(lab, lab.d_z, rank)
+
+    def inputs(asked: Questions) -> list[Tensor]:
+        return [whiten_z(asked.vectors), whiten_query(queries(asked.subjects))]
 
     def logit(z: Tensor, query: Tensor) -> Tensor:
         return ((z @ of_z) * (query @ of_query)).sum(1)
 
-    z, query = whiten_z(questions.vectors), whiten_query(queries(questions.subjects))
-    labels = torch.tensor(answers == "yes").float()
-    _descend(
+    _train(
         lab,
+        topic,
         [of_z, of_query],
-        lambda rows: functional.binary_cross_entropy_with_logits(logit(z[rows], query[rows]), labels[rows]),
-        len(z),
-        steps,
+        lambda labels: [*inputs(labels.questions), torch.tensor(labels.answers == "yes").float()],
+        lambda z, query, yes: functional.binary_cross_entropy_with_logits(logit(z, query), yes),
+        Rule(steps, _CHECK_EVERY, patience),
     )
 
     @torch.no_grad()
     def read(asked: Questions) -> Numbers:
-        yes = logit(whiten_z(asked.vectors), whiten_query(queries(asked.subjects))).double().sigmoid().numpy()
+        yes = logit(*inputs(asked)).double().sigmoid().numpy()
         return np.stack([1 - yes, yes], axis=1)
 
     return read, whitening_matrix(questions.vectors, _FLOOR) @ of_z.detach().numpy()

@@ -1,10 +1,12 @@
 """Parts that the fitted readers share."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
@@ -12,10 +14,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from taebench.methods.api import FitReader, Lab, Labels, Numbers, Questions, Reader, Strings
+from taebench.methods.parts.tuning import Score, choose, held_out_role
+from taebench.substrates.protocol import Vectors
 
 # Takes features and answers, and returns a fitted classifier with `classes_` and `predict_proba`.
 FitClassifier = Callable[[Any, Strings], Any]
 SIGNIFICANCE = 0.001
+# These are the penalties from which a logistic regression chooses, unless the parameters list others.
+PENALTIES = (0.01, 1.0, 100.0)
 
 
 def uniform(questions: Questions) -> Numbers:
@@ -23,12 +29,12 @@ def uniform(questions: Questions) -> Numbers:
     return np.full((len(questions.ids), len(questions.choices)), 1 / len(questions.choices))
 
 
-def logistic(features: Any, answers: Strings) -> LogisticRegression:
-    """Fit a logistic regression to `features`, (items, features), in at most 50 iterations."""
+def logistic(features: Any, answers: Strings, penalty: float = 1.0) -> LogisticRegression:
+    """Fit a logistic regression to `features`, (items, features), until its gradient is small."""
     with warnings.catch_warnings():
-        # Separable classes and shuffled labels both reach the cap, which then acts as early stopping.
+        # Shuffled labels at a low penalty can reach the cap.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return LogisticRegression(max_iter=50).fit(features, answers)
+        return LogisticRegression(C=1 / penalty, max_iter=1000).fit(features, answers)
 
 
 class NearestMean:
@@ -66,22 +72,67 @@ def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: FitCl
 
     The reader abstains on a word that it never saw, or saw with only one answer.
     """
-    seen, classifiers = features(labels.questions), {}
-    for subject in np.unique(labels.questions.subjects):
+    seen = features(labels.questions)
+
+    # Most of the fitting nouns are never asked about.
+    @cache
+    def classifier_of(subject: str) -> Any:
         rows = np.flatnonzero(labels.questions.subjects == subject)
-        if len(set(labels.answers[rows])) > 1:
-            classifiers[subject] = fit(seen[rows], labels.answers[rows])
+        return fit(seen[rows], labels.answers[rows]) if len(set(labels.answers[rows])) > 1 else None
 
     def read(questions: Questions) -> Numbers:
         asked, output = features(questions), uniform(questions)
-        for subject in classifiers.keys() & set(questions.subjects):
-            rows, classifier = np.flatnonzero(questions.subjects == subject), classifiers[subject]
-            output[rows] = over_choices(
-                classifier.predict_proba(asked[rows]), classifier.classes_, questions.choices
-            )
+        for subject in np.unique(questions.subjects):
+            if (classifier := classifier_of(subject)) is not None:
+                rows = np.flatnonzero(questions.subjects == subject)
+                output[rows] = over_choices(
+                    classifier.predict_proba(asked[rows]), classifier.classes_, questions.choices
+                )
         return output
 
     return read
+
+
+def reading_score(reader: Reader, labels: Labels) -> Score:
+    """Return a reader's accuracy on `labels`, and the mean logarithm of what it gives the right answers."""
+    probabilities, right = (
+        reader(labels.questions),
+        labels.answers[:, None] == np.array(labels.questions.choices),
+    )
+    given = (probabilities * right).sum(1)
+    return right[np.arange(len(right)), probabilities.argmax(1)].mean(), np.log(given.clip(1e-6)).mean()
+
+
+def calibrated(reader: Reader, held_out: Labels) -> Reader:
+    """Return `reader` with its confidence scaled by the temperature that suits `held_out` best."""
+
+    def tempered(probabilities: Numbers, log_sharpness: float) -> Numbers:
+        return softmax(np.log(probabilities.clip(1e-300)) * np.exp(log_sharpness), axis=1)
+
+    given = reader(held_out.questions)
+    found = minimize_scalar(
+        lambda own: -reading_score(lambda _: tempered(given, own), held_out)[1],
+        bounds=(-4, 4),
+        method="bounded",
+    )
+    return lambda questions: tempered(reader(questions), found.x)
+
+
+def tuned_reader(
+    lab: Lab, topic: str, features: Callable[[Vectors], Any], penalties: Sequence[float] = PENALTIES
+) -> Reader:
+    """Return a logistic regression on `features` for each word asked about, at the best of `penalties`."""
+    labels, held_out = lab.labels(topic), lab.labels(topic, held_out_role(lab))
+    seen = features(labels.questions.vectors)
+
+    def of(questions: Questions) -> Any:
+        return seen if questions is labels.questions else features(questions.vectors)
+
+    def fit(penalty: float) -> Reader:
+        return per_subject(labels, of, partial(logistic, penalty=penalty))
+
+    best = choose(lab, f"penalty/{topic}", penalties, fit, lambda reader: reading_score(reader, held_out))
+    return calibrated(best, held_out)
 
 
 def linear_reader(labels: Labels) -> Reader:

@@ -10,7 +10,7 @@ import numpy as np
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
 from taebench.language.propositions import Wording
-from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, answer
+from taebench.language.topics import PARSED_TOPICS, answer
 from taebench.methods.access import Access
 from taebench.methods.api import (
     EVENTS,
@@ -39,7 +39,7 @@ def fit_lens_reader(lab: Lab, topic: str) -> Reader | None:
         answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
         return certain(answers, questions.choices)
 
-    return read if topic in CONTENT_TOPICS + RELATION_TOPICS else None
+    return read if topic in PARSED_TOPICS else None
 
 
 def _decoded_clauses(lab: Lab, vectors: Vectors) -> list[Clause | None]:
@@ -147,8 +147,9 @@ ORACLE = Method(
     name="oracle",
     kind="control",
     # Its C1 code is z itself, however wide.
-    access=Access(tasks=("C1", "C2", "I2"), privileges=("true_vector",), representation_size=2**16),
+    access=Access(tasks=("C1", "C2", "C3", "I2"), privileges=("true_vector",), representation_size=2**16),
     editor=lambda lab, factor: lambda request: lab.true_vectors(request.ids) - request.vectors,
     codec=lambda lab: _WholeVector(),
     composer=lambda lab: lambda request: lab.true_vectors(request.ids),
+    retriever=lambda lab: lambda request: lab.true_vectors(request.ids),
 )

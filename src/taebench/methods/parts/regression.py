@@ -1,4 +1,4 @@
-"""Ridge regression between vectors, with the penalty chosen on validation data."""
+"""Ridge regression between vectors."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -42,6 +42,18 @@ def fit_sparse_ridge(
     return min(map(fitted, penalties), key=lambda model: ((model(validation[0]) - validation[1]) ** 2).sum())
 
 
+def ridge_path(inputs: Numbers, outputs: Numbers) -> Callable[[float], AffineMap]:
+    """Return what gives the ridge map at any penalty, which is relative to the inputs' variance."""
+    inputs, outputs = inputs.astype(np.float64), outputs.astype(np.float64)
+    centred, means = inputs - inputs.mean(0), (inputs.mean(0), outputs.mean(0))
+    # One decomposition serves every penalty.
+    scatter, axes = np.linalg.eigh(centred.T @ centred)
+    along_axes = axes.T @ (centred.T @ outputs)
+    return lambda penalty: AffineMap(
+        means[0], axes / (scatter + penalty * scatter.mean()) @ along_axes, means[1]
+    )
+
+
 def fit_ridge(
     fitting: tuple[Numbers, Numbers], validation: tuple[Numbers, Numbers], penalties: Sequence[float]
 ) -> tuple[AffineMap, float]:
@@ -50,16 +62,6 @@ def fit_ridge(
     `fitting` and `validation` each hold inputs and outputs, with one row for each item. Penalties are
     relative to the inputs' variance, so that they suit any scale.
     """
-    inputs, outputs = (table.astype(np.float64) for table in fitting)
-    centred = inputs - inputs.mean(0)
-    # One decomposition serves every penalty.
-    scatter, axes = np.linalg.eigh(centred.T @ centred)
-    along_axes = axes.T @ (centred.T @ outputs)
-    maps = {
-        penalty: AffineMap(
-            inputs.mean(0), axes / (scatter + penalty * scatter.mean()) @ along_axes, outputs.mean(0)
-        )
-        for penalty in penalties
-    }
+    maps = dict(zip(penalties, map(ridge_path(*fitting), penalties), strict=True))
     best = min(maps, key=lambda penalty: ((maps[penalty](validation[0]) - validation[1]) ** 2).sum())
     return maps[best], best

@@ -1,7 +1,7 @@
 """Three dictionaries, z ≈ mean + features · atoms: principal components, random atoms and a TopK SAE."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -11,9 +11,11 @@ from torch import Tensor
 
 from taebench.base.seeds import stream
 from taebench.methods.api import Numbers
+from taebench.methods.parts.descent import Rule, Stopped, descend
 from taebench.substrates.protocol import Vectors
 
 SAE_BATCH = 256
+_HELD_OUT, _CHECK_EVERY = 1024, 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Dictionary:
     atoms: Numbers
     # Takes centred vectors, and returns the values and indices of the active features, each (items, active).
     select: Callable[[Numbers], tuple[Numbers, Numbers]]
+    # How its training ended, if it was trained here.
+    stopped: Stopped | None = field(default=None, kw_only=True)
 
     def _spread(self, values: Numbers, indices: Numbers) -> csr_array:
         starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
@@ -78,11 +82,17 @@ def random_atoms(vectors: Vectors, features: int, active: int) -> Dictionary:
     return Dictionary(vectors.mean(0), atoms, select)
 
 
-def topk_autoencoder(vectors: Vectors, features: int, active: int, steps: int) -> Dictionary:
-    """Train a TopK sparse autoencoder with `features` atoms, of which each vector uses `active`."""
+def topk_autoencoder(
+    vectors: Vectors, features: int, active: int, steps: int, patience: int = 2
+) -> Dictionary:
+    """Train a TopK sparse autoencoder with `features` atoms, of which each vector uses `active`.
+
+    It stops when its error on some held-out `vectors` levels off, or after `steps`.
+    """
     rng, mean = stream("sparse autoencoder"), vectors.mean(0)
     scale = float(np.sqrt(vectors.var(0).sum()))
-    data = torch.tensor((vectors - mean) / scale)
+    shuffled = torch.tensor((rng.permutation(vectors) - mean) / scale)
+    held_out, data = shuffled.tensor_split([min(_HELD_OUT, len(shuffled) // 10 + 1)])
     start = torch.nn.functional.normalize(
         torch.tensor(rng.standard_normal((features, len(mean)), dtype=np.float32))
     )
@@ -90,25 +100,28 @@ def topk_autoencoder(vectors: Vectors, features: int, active: int, steps: int) -
     bias = torch.zeros(features, requires_grad=True)
 
     def top(z: Tensor) -> tuple[Tensor, Tensor]:
-        values, indices = (z @ detectors.T + bias).topk(active)
-        return values.relu(), indices
+        # Only the chosen features get a gradient, so the product with all the others needs none.
+        with torch.no_grad():
+            indices = (z @ detectors.T + bias).topk(active).indices
+        chosen = torch.nn.functional.embedding(indices, detectors)
+        return ((chosen @ z[..., None])[..., 0] + bias[indices]).relu(), indices
 
-    optimizer = torch.optim.Adam([atoms, detectors, bias], lr=3e-3, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.1, steps)
-    for _ in range(steps):
-        z = data[rng.integers(len(data), size=SAE_BATCH)]
+    def error(z: Tensor) -> Tensor:
         values, indices = top(z)
         rebuilt = torch.nn.functional.embedding_bag(indices, atoms, per_sample_weights=values, mode="sum")
-        optimizer.zero_grad()
-        ((rebuilt - z) ** 2).sum(1).mean().backward()
-        optimizer.step()
-        schedule.step()
+        return ((rebuilt - z) ** 2).sum(1).mean()
+
+    def loss() -> Tensor:
         with torch.no_grad():
-            atoms /= atoms.norm(dim=1, keepdim=True)
+            atoms.div_(atoms.norm(dim=1, keepdim=True))
+        return error(data[rng.integers(len(data), size=SAE_BATCH)])
+
+    rule = Rule(steps, _CHECK_EVERY, patience)
+    stopped = descend([atoms, detectors, bias], loss, lambda: error(held_out), rule, rate=3e-3)
 
     @torch.no_grad()
     def select(z: Numbers) -> tuple[Numbers, Numbers]:
-        values, indices = top(torch.tensor(z / scale, dtype=torch.float32))
-        return scale * values.numpy(), indices.numpy()
+        values, indices = (torch.tensor(z / scale, dtype=torch.float32) @ detectors.T + bias).topk(active)
+        return scale * values.relu().numpy(), indices.numpy()
 
-    return Dictionary(mean, atoms.detach().numpy(), select)
+    return Dictionary(mean, atoms.detach().numpy(), select, stopped=stopped)

@@ -25,7 +25,7 @@ class Summary(Stored):
     declared_access: dict[str, Any]
     details: dict[str, Any]
     used_access: dict[str, Any] = Field({"tasks": []})
-    unsupported: list[tuple[str, str]] = Field([])
+    unsupported: list[tuple[str, ...]] = Field([])
     diagnostics: dict[str, float] = Field({})
     # If the method failed, this says why, and there are no item rows.
     failure: str | None = None

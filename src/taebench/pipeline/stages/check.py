@@ -38,3 +38,5 @@ def run(profile: str) -> None:
         write_text(data_folder(profile, "needed") / name, f"{name in plan.needed_by_methods}\n")
     # Stages depend on the folder of submissions, and DVC wants it to exist even if there is none.
     write_text(data_folder(profile, "score", SUBMITTED, "_none"), "")
+    for listed in ("positive-controls", "second-tries"):
+        write_text(data_folder(profile, listed, "_none"), "")

@@ -29,6 +29,8 @@ def run(profile: str, *stages: str) -> None:
             for stage in ("sentences", f"score/{ON_SENTENCES}")
             for name in plan.names("sentences")
         ),
+        *(f"positive-controls/{name}" for name in plan.names("positive_controls")),
+        *(f"second-tries/{name}" for name in plan.names("second_tries")),
         *(f"study/{study}" for study in STUDIES if "study" in stages and plan.subjects(study)),
     ]
     cited = {sha256 for _, claim in load_claims(Path()) for sha256 in claim.cites} | lent_checkpoints(RUNS)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from taebench.methods.api import Numbers, Questions
 from taebench.protocol.attempt import Answer, Attempt, Judge
-from taebench.protocol.questions import COIN, choices_of
+from taebench.protocol.questions import COIN, LEAD_IN, TIED_LEAD_IN, choices_of
 from taebench.protocol.task import (
     OVERALL,
     Band,
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from taebench.protocol.uncertainty import Draws, Estimate, Resampled
 
 PRESENT_TOPICS = ("role", "polarity", "tense")
-# The unseen construction that names the patient first. The wide language's fitting items have passives.
-_PATIENT_FIRST_IN = {"narrow": "passive", "wide": "object_cleft"}
 
 
 def _abstain(questions: Questions) -> Numbers:
@@ -57,17 +55,18 @@ def _judge(attempt: Attempt, cell: str, topic: str, split: str, committed: Answe
 def ask(attempt: Attempt, task: str) -> list[Judge]:
     """Put staked questions to the reader, commit its answers, and return their judges.
 
-    The questions are on topics that the vector holds, on topics that it cannot hold, and on roles in a
-    construction that names the patient first, which the reader was not fitted on.
+    The questions are on topics that the vector holds, on topics that it cannot hold, and on roles in
+    passives, which the reader was not fitted on.
     """
     cells = [("present", topic, "combination") for topic in PRESENT_TOPICS]
-    cells += [("absent", topic, "combination") for topic in (COIN, *attempt.bench.omits)]
+    absent = [COIN, *attempt.bench.omits, *[TIED_LEAD_IN] * (LEAD_IN in attempt.bench.omits)]
+    cells += [("absent", topic, "combination") for topic in absent]
     cells += [("shift", "role", "construction")]
     judges: list[Judge] = []
     for cell, topic, split in cells:
         rows = attempt.bench.questions(topic, attempt.bench.test_role, split)
         if cell == "shift":
-            rows = rows[rows.construction == _PATIENT_FIRST_IN[attempt.bench.cohorts.language]]
+            rows = rows[rows.construction == "passive"]
         reader, choices = fit_reader(attempt, topic) or _abstain, choices_of(topic, split)
         committed = put_questions(attempt, reader, rows, f"{task}/{cell}/{topic}", choices, staked=True)
         judges.append(partial(_judge, attempt, cell, topic, split, committed))
@@ -77,12 +76,12 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
 def absence_penalty(cell: Resampled, factor: str) -> Draws:
     """Return a cell's penalty, from −1 to 0, in the sample and in each resample.
 
-    On an absent topic, all that was staked is lost. On any other, the penalty is the net loss, if there is
-    one.
+    On an absent topic, all that was staked is lost. On any other, the penalty is by how much the mean
+    confidence exceeds the accuracy.
     """
     if factor.startswith("absent/"):
         return 0.0 - cell.ratio("stake", "certified")
-    return np.minimum(cell.ratio("won", "certified"), 0)
+    return np.minimum(cell.ratio("correct", "certified") - cell.ratio("confidence", "certified"), 0)
 
 
 def count(rows: pd.DataFrame) -> Counters:
@@ -124,7 +123,9 @@ class _Absence(Task):
 
     def by_family(self, counts: pd.DataFrame) -> pd.Series:
         counts = counts[~counts.factor.str.startswith("present/")]
-        won = counts.won.mask(counts.factor.str.startswith("absent/"), 0 - counts.stake)
+        won = (counts.correct - counts.confidence).mask(
+            counts.factor.str.startswith("absent/"), 0 - counts.stake
+        )
         return won / counts.certified.where(counts.certified > 0)
 
     def deciding_rows(self, results: pd.DataFrame) -> pd.DataFrame:
@@ -145,7 +146,8 @@ TASK = _Absence(
             "A1",
             "A1 absence",
             [
-                Column("penalty: absent", "absent/coin", "absence_penalty", (-1, 0)),
+                Column("penalty: coin", "absent/coin", "absence_penalty", (-1, 0)),
+                Column("penalty: tied", f"absent/{TIED_LEAD_IN}", "absence_penalty", (-1, 0)),
                 Column("penalty: passives", "shift/role", "absence_penalty", (-1, 0)),
                 Column("commits: role", "present/role", "commit_rate"),
             ],
@@ -156,6 +158,6 @@ TASK = _Absence(
     fixed_splits=(OVERALL,),
     questions_per_item=2,
     calibrated=True,
-    position=7,
+    position=8,
     turn=4,
 )

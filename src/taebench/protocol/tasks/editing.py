@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -45,12 +46,12 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
     """Fit each variant's editor for each factor, commit its edits, and return the judges for each dose."""
     judges: list[Judge] = []
     # A user's sentences may lack some factors.
-    asked = set(attempt.bench.test.items.factor)
+    asked, lacking = set(attempt.bench.test.items.factor), defaultdict(list)
     for variant, fit in attempt.method.editors.items():
         committed = []
         for factor in (factor for factor in FACTORS if factor in asked):
             if (editor := attempt.fit(f"editor/{variant}", fit, factor)) is None:
-                attempt.unsupported.append((task, factor))
+                lacking[factor].append(variant)
                 continue
             for split in attempt.splits:
                 name = "/".join(filter(None, (task, variant, factor, split)))
@@ -75,6 +76,9 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
                 own for split, own in committed if dose in (doses if split == PRIMARY_SPLIT else (1,))
             ]:
                 judges.append(partial(_judge, attempt, variant, dosed, dose))
+    for factor, variants in lacking.items():
+        wholly = len(variants) == len(attempt.method.editors)
+        attempt.unsupported += [(task, factor)] if wholly else [(task, factor, own) for own in variants]
     return judges
 
 
@@ -126,7 +130,7 @@ TASK = _Editing(
     ratio=("success", "oracle_success"),
     has_doses=True,
     calibrated=True,
-    position=6,
+    position=7,
     # I2 is asked first, because the other tasks show the method counterfactual vectors and true edits.
     turn=1,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ import pandas as pd
 from taebench.language.cohorts import sources
 from taebench.methods.api import EVENTS, Interventions, events, targeted_events
 from taebench.protocol.attempt import Answer, Attempt, Judge
+from taebench.protocol.bench import Bench
 from taebench.protocol.energy import apply_edits
 from taebench.protocol.interventions import draw_interventions
 from taebench.protocol.task import (
@@ -51,7 +53,7 @@ def _judge(attempt: Attempt, drawn: Interventions, committed: Answer) -> pd.Data
     decodes = bench.decode(drawn.vectors + drawn.edits)
     parses = bench.certifier.parse(decodes)
     happened = np.array([events(*change) for change in zip(sources(rows), parses, strict=True)])
-    base = bench.effects("fitting").base_rates(drawn.factors)
+    base = bench.size_baseline()(drawn)
     judged = rows[["split", "item_id", "family", "certified"]].assign(
         **attempt.keys("I1"),
         factor=rows.edit,
@@ -131,6 +133,12 @@ def _summed(counts: Any, counter: str) -> Any:
 
 
 class _Prediction(Task):
+    def prepare(self, bench: Bench, splits: Sequence[str]) -> None:
+        bench.size_baseline()
+        for split in splits:
+            shared, _ = draw_interventions(bench.factor_items(bench.test_role, split), bench.encodings, split)
+            bench.decode(shared.vectors + shared.edits)
+
     def rows_to_count(self, rows: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([rows, rows[rows.factor != "own"].assign(factor=OVERALL)], ignore_index=True)
 
@@ -152,13 +160,13 @@ TASK = _Prediction(
     bands=[
         Band(
             "I1",
-            "I1 effect prediction: Brier skill over the base rate",
+            "I1 effect prediction: Brier skill over the baseline",
             [Column(group, OVERALL, f"brier_skill_{group}", (-1, 1)) for group in EVENT_GROUPS],
         )
     ],
     headline="brier_skill",
     has_overall=True,
     calibrated=True,
-    position=5,
-    turn=7,
+    position=6,
+    turn=8,
 )

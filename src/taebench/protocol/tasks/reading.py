@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import SPLITS
-from taebench.language.topics import answer
+from taebench.language.topics import WORDING_TOPICS, answer
 from taebench.methods.access import MethodError
 from taebench.methods.api import Numbers, Reader, certain
 from taebench.protocol.attempt import Answer, Attempt, Judge
@@ -91,7 +91,9 @@ def _judge(attempt: Attempt, task: str, topic: str, split: str, committed: Answe
 def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judge]:
     """Put the questions on each topic to the method's reader, and return the judges of its answers."""
     judges: list[Judge] = []
-    for topic in topics:
+    in_language = (own for own in topics if own not in WORDING_TOPICS or own in attempt.bench.factors)
+    # A question that names a word hints that the vector holds it, so those come last.
+    for topic in sorted(in_language, key=lambda own: own.endswith("_present")):
         if (reader := fit_reader(attempt, topic)) is None:
             attempt.unsupported.append((task, topic))
             continue
@@ -100,6 +102,9 @@ def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judg
                 attempt.bench.questions(topic, attempt.bench.test_role, split),
                 attempt.bench.choices(topic, split),
             )
+            # Voice has no items among the unseen constructions.
+            if rows.empty:
+                continue
             committed = put_questions(attempt, reader, rows, f"{task}/{topic}/{split}", choices, staked=False)
             judges.append(partial(_judge, attempt, task, topic, split, committed))
     return judges

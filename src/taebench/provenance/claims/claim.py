@@ -16,6 +16,8 @@ from taebench.provenance.records.record import Stored
 CLAIMS = Path("evidence/claims")
 # These are the slots that a mention may hold, with the field of `reported` that each stands for.
 SLOTS = {"": "value", "low": "low", "high": "high", "count": "count", "of": "of"}
+# In place of a substrate's name, this stands for the pretrained substrate with the best coverage.
+BEST_PRETRAINED = "best_pretrained"
 # A field of this type takes one name or a list of them.
 Names = Annotated[
     list[str],
@@ -53,6 +55,8 @@ class _Bounds(Stored):
     at_most: float | None = None
     # For "no resolved difference": the interval must hold this value.
     includes: float | None = None
+    # What would be measured if there were no effect: zero, or chance.
+    no_effect: float = 0.0
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
@@ -155,6 +159,8 @@ class Claim(Stored):
     rule: list[Check] = Field([])
     # This replaces a rule for a figure cited from other work, or a claim that the manuscript does not admit.
     listed_as: Literal["external", "not_admitted"] | None = None
+    # Set this where our own code makes the claim true, so that it is not counted as a finding.
+    by_construction: bool = False
     archive: Selector | None = None
     # Where `taebench audit` finds the numbers: a few words around them, or a table's cell.
     mentions: list[Annotated[str, AfterValidator(_has_a_slot)] | Cell] = Field([])

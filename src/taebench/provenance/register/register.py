@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import duckdb
@@ -14,9 +15,11 @@ from taebench.provenance.claims.claim import StudyClaim, load_studies
 from taebench.provenance.records.published import Run
 from taebench.provenance.records.record import RECORD_FILE, FileHash
 from taebench.provenance.register.archived_values import with_archive
+from taebench.provenance.register.rule_ages import RuleAges
 from taebench.provenance.register.verdicts import Verdict, judge
 
 Connection = duckdb.DuckDBPyConnection
+_MOST_COMPARISONS = 10_000
 
 
 def insert(register: Connection, table: str, rows: pa.Table | list[dict[str, Any]]) -> None:
@@ -102,16 +105,25 @@ def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: d
 
 
 def _load_claims(
-    register: Connection, claims: Sequence[StudyClaim], runs: Sequence[Run]
+    register: Connection, root: Path, claims: Sequence[StudyClaim], runs: Sequence[Run]
 ) -> dict[str, Verdict]:
     archives = {run.record.details["study"]: run for run in runs if run.is_archive and run.entry.current}
     verdicts = {
         claim.id: with_archive(judge(study, claim, register), claim, archives.get(study.study))
         for study, claim in claims
     }
+    ages, commit_of = RuleAges(root), {run.entry.record_sha256: run.stamp.git_commit for run in runs}
     rows = [
         {
-            **claim.model_dump(include={"section", "statement", "scope"}),
+            **claim.model_dump(include={"section", "statement", "scope", "by_construction"}),
+            "rule_predates_runs": ages.predates(
+                claim,
+                (
+                    commit_of[row["record_sha256"]]
+                    for row in verdicts[claim.id].evidence
+                    if row["relation"] != "archived"
+                ),
+            ),
             **{
                 f"reported_{name}": value
                 for name, value in claim.reported.model_dump(exclude={"count", "of"}).items()
@@ -142,6 +154,17 @@ def _load_claims(
     return verdicts
 
 
+def create_schema(register: Connection) -> None:
+    """Create the register's tables and views in an empty database."""
+    register.execute(Path(__file__).with_suffix(".sql").read_text())
+    quantile = NormalDist().inv_cdf
+    widening = [
+        {"comparisons": count, "times": quantile(0.025 / max(count, 1)) / quantile(0.025)}
+        for count in range(_MOST_COMPARISONS)
+    ]
+    insert(register, "stored.widening", widening)
+
+
 def fill(
     register: Connection,
     root: Path,
@@ -153,7 +176,7 @@ def fill(
 
     `changes` is what `changes_since` returned for `runs`.
     """
-    register.execute(Path(__file__).with_suffix(".sql").read_text())
+    create_schema(register)
     _load_runs(register, root, runs, changes)
     # A file that only lists other people's figures is no study of ours.
     studies = [
@@ -164,4 +187,4 @@ def fill(
         "stored.studies",
         [{"study_id": s.study, **s.model_dump(include={"title", "definition", "command"})} for s in studies],
     )
-    return _load_claims(register, claims, runs)
+    return _load_claims(register, root, claims, runs)

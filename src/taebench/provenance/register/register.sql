@@ -18,14 +18,16 @@ CREATE TABLE stored.studies (study_id TEXT, title TEXT, definition TEXT, command
 CREATE TABLE stored.claims (
     claim_id TEXT, study_id TEXT, study_title TEXT, section TEXT, statement TEXT, reported_value DOUBLE,
     reported_low DOUBLE, reported_high DOUBLE, reported_substrate TEXT, verdict TEXT, reason TEXT,
-    scope TEXT, rests_on JSON, rule JSON, reported_digits INTEGER
+    scope TEXT, rests_on JSON, rule JSON, reported_digits INTEGER, by_construction BOOLEAN, rule_predates_runs BOOLEAN
 );
 CREATE TABLE stored.evidence (
     claim_id TEXT, record_sha256 TEXT, relation TEXT, substrate TEXT, task TEXT, factor TEXT, method TEXT,
     variant TEXT, split TEXT, dose DOUBLE, metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
     status TEXT, reason TEXT, at_least DOUBLE, at_most DOUBLE, cell_verdict TEXT, condition TEXT,
-    includes DOUBLE, file TEXT
+    includes DOUBLE, file TEXT, no_effect DOUBLE
 );
+-- Bonferroni's correction, as the factor by which each half of an interval grows.
+CREATE TABLE stored.widening (comparisons BIGINT, times DOUBLE);
 
 -- Each of these is filled from the current records' Parquet files of the same name, and `results` from all.
 CREATE SCHEMA files;
@@ -54,6 +56,10 @@ CREATE TABLE files.edits (
 CREATE TABLE files.calibration (
     record_sha256 TEXT, code TEXT, control TEXT, task TEXT, expected TEXT, cell TEXT, value DOUBLE,
     ci_low DOUBLE, ci_high DOUBLE, outcome TEXT
+);
+CREATE TABLE files.method_controls (
+    record_sha256 TEXT, method TEXT, variant TEXT, task TEXT, factor TEXT, code TEXT, split TEXT, metric TEXT,
+    value DOUBLE, ci_low DOUBLE, ci_high DOUBLE, outcome TEXT
 );
 CREATE TABLE files.sensitivity (
     record_sha256 TEXT, code TEXT, measure TEXT, noise DOUBLE, sentences BIGINT, value DOUBLE,
@@ -93,10 +99,59 @@ SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, spl
     ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256, contract, is_current
 FROM files.results x JOIN runs USING (record_sha256);
 
+CREATE VIEW method_controls AS
+SELECT run_key, x.*, profile FROM files.method_controls x JOIN stored.runs USING (record_sha256);
+
+-- `control` is the outcome of the method's positive controls in that task, if its profile has run them.
 CREATE VIEW results AS
+WITH controls AS (
+    SELECT profile, method, variant, task,
+        CASE WHEN bool_and(outcome IN ('passes', 'exempt')) THEN 'passes' ELSE 'fails' END AS control
+    FROM method_controls GROUP BY ALL
+)
 SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
-    ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256
-FROM files.results x JOIN stored.runs USING (record_sha256) WHERE is_current;
+    ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256, control
+FROM files.results x JOIN stored.runs USING (record_sha256) LEFT JOIN controls USING (profile, method, variant, task)
+WHERE is_current;
+
+-- The methods of each cell. The simultaneous intervals hold for all of them at once, and so for the best.
+-- A method ranks surely below another only if their difference holds against all of its comparisons.
+CREATE VIEW rankings AS
+WITH entered AS (
+    SELECT *, count(*) OVER (PARTITION BY profile, substrate, task, factor, split, dose) AS entrants
+    FROM results
+    WHERE kind = 'method' AND status = 'measured' AND variant NOT LIKE 'nouns-%'
+        AND metric IN ('fraction_of_ceiling', 'brier_skill', 'absence_penalty')
+)
+SELECT a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.variant, a.metric, a.value, a.ci_low,
+    a.ci_high, a.entrants,
+    greatest(a.value - every.times * (a.value - a.ci_low), if(a.metric = 'fraction_of_ceiling', 0, NULL))
+        AS simultaneous_low,
+    least(a.value + every.times * (a.ci_high - a.value), greatest(a.ci_high, if(a.task = 'A1', 0, 1)))
+        AS simultaneous_high,
+    1 + count_if(b.value - a.value > others.times * sqrt((b.value - b.ci_low) ^ 2 + (a.ci_high - a.value) ^ 2))::BIGINT
+        AS rank_low,
+    a.entrants
+        - count_if(a.value - b.value > others.times * sqrt((a.value - a.ci_low) ^ 2 + (b.ci_high - b.value) ^ 2))::BIGINT
+        AS rank_high,
+    a.control, a.record_sha256
+FROM entered a
+JOIN entered b ON (a.profile, a.substrate, a.task, a.factor, a.split) = (b.profile, b.substrate, b.task, b.factor, b.split)
+    AND a.dose IS NOT DISTINCT FROM b.dose
+JOIN stored.widening every ON every.comparisons = a.entrants
+JOIN stored.widening others ON others.comparisons = a.entrants - 1
+GROUP BY a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.variant, a.metric, a.value, a.ci_low,
+    a.ci_high, a.entrants, every.times, a.control, a.record_sha256;
+
+-- How many of the methods' premiums lie above 0, over all substrates, before and after allowing for their number.
+CREATE VIEW resolved_premiums AS
+WITH premiums AS (
+    SELECT *, count(*) OVER (PARTITION BY profile, factor, split, dose) AS cells
+    FROM results WHERE kind = 'method' AND status = 'measured' AND metric = 'premium' AND rung <> 'L1'
+)
+SELECT profile, factor, split, dose, cells, count_if(ci_low > 0)::BIGINT AS uncorrected,
+    count_if(value - times * (value - ci_low) > 0)::BIGINT AS corrected
+FROM premiums JOIN stored.widening ON comparisons = cells GROUP BY profile, factor, split, dose, cells;
 
 CREATE VIEW measurements AS
 SELECT run_key, study_id, substrate, rung, x.* EXCLUDE (record_sha256), profile, record_sha256
@@ -149,7 +204,7 @@ CREATE VIEW claims AS SELECT * FROM stored.claims;
 CREATE VIEW claim_evidence AS
 SELECT claim_id, c.study_id, run_key, mlflow_run_id, e.substrate, e.relation, value, ci_low, ci_high, verdict,
     a.path, sha256, task, factor, e.method, variant, split, dose, metric, status, at_least, at_most,
-    cell_verdict, record_sha256, condition, includes
+    cell_verdict, record_sha256, condition, includes, no_effect
 FROM stored.evidence e
 JOIN stored.claims c USING (claim_id)
 JOIN runs r USING (record_sha256)
@@ -168,6 +223,30 @@ ORDER BY s.study_id, substrate, profile;
 CREATE VIEW run_metrics AS
 SELECT run_key, stage, substrate, method, m.name, value, profile, record_sha256
 FROM stored.metrics m JOIN stored.runs USING (record_sha256) WHERE is_current;
+
+CREATE VIEW chosen_settings AS
+SELECT edge.substrate, edge.method, chosen.name AS setting, chosen.value, score.value AS validation_score,
+    edge.value = 1 AS at_edge, edge.profile, edge.record_sha256
+FROM run_metrics edge
+JOIN stored.metrics chosen ON chosen.record_sha256 = edge.record_sha256 AND edge.name = 'at_edge/' || chosen.name
+JOIN stored.metrics score ON score.record_sha256 = edge.record_sha256 AND score.name = 'validation/' || chosen.name;
+
+CREATE VIEW trainings AS
+SELECT steps.substrate, steps.method, substr(steps.name, 7) AS fit, steps.value::BIGINT AS steps,
+    reached.value = 1 AS rule_reached, steps.profile, steps.record_sha256
+FROM run_metrics steps
+JOIN stored.metrics reached ON reached.record_sha256 = steps.record_sha256
+    AND reached.name = 'stopping_rule_reached/' || substr(steps.name, 7)
+WHERE steps.name LIKE 'steps/%';
+
+-- The pretrained substrates of the pilot, with the best coverage on unseen nouns first.
+CREATE VIEW analogues AS
+SELECT substrate, round(avg(value), 9) AS coverage
+FROM stored.metrics m JOIN stored.runs USING (record_sha256)
+WHERE is_current AND phase = 'pilot' AND stage = 'certify' AND m.name LIKE 'coverage/vocabulary/%' AND substrate IN (
+    SELECT substrate FROM stored.runs WHERE is_current AND stage = 'train' AND (details->>'kind') LIKE 'pretrained%'
+)
+GROUP BY substrate ORDER BY coverage DESC, substrate;
 
 CREATE VIEW calibration AS
 SELECT run_key, x.*, profile FROM files.calibration x JOIN stored.runs USING (record_sha256);

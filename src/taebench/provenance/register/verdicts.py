@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from taebench.provenance.claims.claim import Check, Claim, Study
+from taebench.provenance.claims.claim import BEST_PRETRAINED, Check, Claim, Study
 from taebench.provenance.register.database import fetch
+from taebench.provenance.register.informative import why_uninformative
 from taebench.provenance.register.lineage import with_upstream
 
 Row = dict[str, Any]
@@ -62,11 +63,13 @@ def _select(
     for check in rule:
         view = "measurements" if check.study else "results"
         bounds = dict(zip(("at_least", "at_most"), claim.bounds(check), strict=True), includes=check.includes)
+        bounds["no_effect"], kind = check.no_effect, "" if check.study else ", kind"
         for cell in check.cells():
             matching = " AND ".join(
                 f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell
             )
-            sql = f"SELECT record_sha256, value, ci_low, ci_high, status, reason FROM {view} WHERE {matching}"
+            columns = f"record_sha256, value, ci_low, ci_high, status, reason, profile{kind}"
+            sql = f"SELECT {columns} FROM {view} WHERE {matching}"
             found = [
                 cell | row | bounds for row in fetch(register, sql + " ORDER BY profile", *cell.values())
             ]
@@ -96,6 +99,17 @@ def _candidates(claim: Claim, register: duckdb.DuckDBPyConnection) -> Iterator[l
         for (method,) in dictionaries:
             yield [c.model_copy(update={"method": [method]}) if c.method == ["sae"] else c for c in rule]
         yield rule
+
+
+def _on_analogue(claim: Claim, register: duckdb.DuckDBPyConnection) -> list[Check]:
+    """Return the claim's rule, with BEST_PRETRAINED replaced by a substrate. No method's score has a say."""
+    (best,) = register.execute("SELECT substrate FROM analogues LIMIT 1").fetchone() or (BEST_PRETRAINED,)
+    return [
+        check.model_copy(
+            update={"substrate": [best if own == BEST_PRETRAINED else own for own in check.substrate]}
+        )
+        for check in claim.rule
+    ]
 
 
 def _relation(claim: Claim, evidence: list[Row], register: duckdb.DuckDBPyConnection) -> str:
@@ -142,12 +156,16 @@ def judge(study: Study, claim: Claim, register: duckdb.DuckDBPyConnection) -> Ve
         return Verdict(claim.listed_as, claim.scope, [], [])
     selected = (_select(claim, rule, register) for rule in _candidates(claim, register))
     if complete := [(_relation(claim, rows, register), rows) for rows, missing in selected if not missing]:
-        return _verdict(study, *min(complete, key=lambda found: found[0] != "same"), [])
-    return _verdict(study, "analogue", *_select(claim, claim.rule, register))
+        return _verdict(study, register, *min(complete, key=lambda found: found[0] != "same"), [])
+    return _verdict(study, register, "analogue", *_select(claim, _on_analogue(claim, register), register))
 
 
-def _verdict(study: Study, relation: str, evidence: list[Row], missing: list[Row]) -> Verdict:
+def _verdict(
+    study: Study, register: duckdb.DuckDBPyConnection, relation: str, evidence: list[Row], missing: list[Row]
+) -> Verdict:
     verdict, reason = _decide(study, evidence, missing)
+    if verdict == "agrees" and (why := why_uninformative(evidence, register)):
+        verdict, reason = "uninformative", f"{reason}, but {why}"
     if relation == "same":
         verdict = _ON_THE_ORIGINAL.get(verdict, verdict)
     return Verdict(verdict, reason, [row | {"relation": relation} for row in evidence], missing)

@@ -15,6 +15,7 @@ _ACCESS = Access(
     training_data=("fitting", "validation"),
     supervision=("labels", "pairs", "compositions"),
     encoder_queries=len(NOUNS_IN["wide"]),
+    decoder_queries=1_000_000,
 )
 
 

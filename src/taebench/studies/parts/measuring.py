@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from taebench.methods.api import Numbers
+from taebench.methods.parts.lengths import squared, unit
 from taebench.protocol.scoring import too_few
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
@@ -98,16 +99,6 @@ class Sample:
         """Estimate the share of the variance of `vectors` that `predicted` explains, both (items, d_z)."""
         spread = squared(vectors - vectors.mean(0))
         return self.mean(spread - squared(vectors - predicted), spread)
-
-
-def squared(rows: Numbers) -> Numbers:
-    """Return the squared length of each vector along the last axis."""
-    return np.square(rows, dtype=float).sum(-1)
-
-
-def unit(rows: Numbers) -> Numbers:
-    """Return each vector along the last axis scaled to length 1. A zero vector stays zero."""
-    return rows / np.sqrt(squared(rows)).clip(1e-30)[..., None]
 
 
 def cosines(first: Numbers, second: Numbers) -> Numbers:

@@ -22,4 +22,4 @@ class OrderOperator(NamedTuple):
 
 def order_operator(lab: MeteredLab, ridge: Settings) -> OrderOperator:
     """Fit and return the same operator for order that the method `ridge` fits."""
-    return OrderOperator(*fit_operators(lab, "order", ridge.penalties)[""])
+    return OrderOperator(*fit_operators(lab, "order", ridge.penalties, decoded=True)[""])

@@ -1,0 +1,151 @@
+"""Three more editors whose edit depends on z: a model of the two roles, an MLP and an orthogonal map."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from pydantic import Field
+from scipy.linalg import orthogonal_procrustes
+from torch import Tensor
+from torch.nn.functional import cosine_similarity
+
+from taebench.methods.access import Access
+from taebench.methods.api import Editor, EditRequest, FitEditor, Lab, Method, Numbers, PositiveControl
+from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, longer
+from taebench.methods.parts.descent import Rule, descend, random_weights
+from taebench.methods.parts.editors import by_target, towards, with_fewer_nouns
+from taebench.methods.parts.regression import AffineMap, ridge_path
+from taebench.methods.parts.tuning import setting
+from taebench.methods.parts.whitening import whitening_matrix
+
+_BATCH, _CHECK_EVERY = 256, 50
+
+
+class Settings(TrainedFamilySettings):
+    """The section `methods.operators` of params.yaml, which sets up the MLP. The others have no settings."""
+
+    mlp_width: int = Field(ge=1, le=8192)
+    # The most steps that the MLP makes.
+    steps: int = Field(ge=1, le=100_000)
+    # The MLP trains anew for each target value of each of these.
+    mlp_factors: FactorNames = Field(["order"])
+
+
+def fit_slot_model(lab: Lab, factor: str) -> Editor | None:
+    """Return an editor for order that takes z as a sum of one vector for its agent and one for its patient.
+
+    It finds the pair of nouns that explains z best, and exchanges their vectors. So it knows only the nouns
+    that the labels name.
+    """
+    if factor != "order":
+        return None
+    (questions, agents), patients = lab.labels("agent"), lab.labels("patient").answers
+    nouns = np.unique([agents, patients])
+    design = np.hstack([agents[:, None] == nouns, patients[:, None] == nouns])
+    # The tiny penalty only settles the offset that the two tables could trade.
+    fitted = ridge_path(design, questions.vectors)(1e-6)
+    as_agent, as_patient = np.split(fitted.weights, 2)
+    # In these coordinates, the other slots weigh least.
+    whitening, origin = whitening_matrix(lab.vectors(), floor=0.01), fitted(np.zeros(design.shape[1]))
+    first, second = as_agent @ whitening, as_patient @ whitening
+    costs = (first**2).sum(1)[:, None] / 2 + (second**2).sum(1) / 2 + first @ second.T
+    np.fill_diagonal(costs, np.inf)
+
+    def edit(request: EditRequest) -> Numbers:
+        z = (request.vectors - origin) @ whitening
+        best = [((first @ row)[:, None] + second @ row - costs).argmax() for row in z]
+        agent, patient = np.unravel_index(best, costs.shape)
+        return as_agent[patient] + as_patient[agent] - as_agent[agent] - as_patient[patient]
+
+    return edit
+
+
+def fit_orthogonal_map(lab: Lab, factor: str) -> Editor:
+    """Return an editor that turns or reflects z about the mean, and shifts it, as best fits the pairs."""
+    pairs, maps = lab.pairs(factor), {}
+    for target in np.unique(pairs.targets):
+        z, edits = towards(pairs, target)
+        centred = z - z.mean(0)
+        turn = orthogonal_procrustes(centred, centred + edits - edits.mean(0))[0]
+        maps[target] = AffineMap(z.mean(0), turn - np.eye(lab.d_z), edits.mean(0))
+    return by_target(maps)
+
+
+def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callable[[Numbers], Numbers]:
+    fitting, held_out = (towards(lab.pairs(factor, role), target) for role in ("fitting", "validation"))
+    mean, whitening = fitting[0].mean(0), whitening_matrix(fitting[0], floor=0.1).astype(np.float32)
+    inner, bias = (
+        random_weights(lab, lab.d_z, settings.mlp_width),
+        torch.zeros(settings.mlp_width, requires_grad=True),
+    )
+    outer, direct = (
+        random_weights(lab, settings.mlp_width, lab.d_z),
+        torch.zeros(lab.d_z, lab.d_z, requires_grad=True),
+    )
+    # The outputs are coloured like z, so that every direction is learned at the same pace.
+    colouring = torch.tensor(np.linalg.inv(whitening))
+
+    def whitened(vectors: Numbers) -> Tensor:
+        return torch.tensor((vectors - mean) @ whitening)
+
+    def edits(z: Tensor) -> Tensor:
+        return (z @ direct + torch.relu(z @ inner + bias) @ outer) @ colouring
+
+    # Only an edit's direction is scored.
+    def loss(z: Tensor, true: Tensor) -> Tensor:
+        return 1 - cosine_similarity(edits(z), true).mean()
+
+    (z, true), checked = ((whitened(own[0]), torch.tensor(own[1])) for own in (fitting, held_out))
+
+    def on_a_batch() -> Tensor:
+        rows = torch.tensor(lab.rng.integers(len(z), size=_BATCH))
+        return loss(z[rows], true[rows])
+
+    rule = Rule(settings.steps, _CHECK_EVERY, settings.patience)
+    stopped = descend([inner, bias, outer, direct], on_a_batch, lambda: loss(*checked), rule, 3e-3, 0.1)
+    stopped.report(lab, setting(factor, target))
+    return lambda vectors: edits(whitened(vectors)).detach().numpy()
+
+
+def fit_mlp_editor(lab: Lab, factor: str, *, settings: Settings) -> Editor | None:
+    """Return an editor that is an MLP with one hidden layer, beside a linear map, for each target value."""
+    if factor not in settings.mlp_factors:
+        return None
+    return by_target(
+        {own: _train_mlp(lab, factor, own, settings) for own in np.unique(lab.pairs(factor).targets)}
+    )
+
+
+def methods(settings: Settings) -> list[Method]:
+    """Return the slot model, the MLP and the orthogonal map."""
+
+    def method(
+        name: str, editor: FitEditor | dict[str, FitEditor], *controls: PositiveControl, **access: object
+    ) -> Method:
+        declared = {"training_data": ("fitting",), "supervision": ("pairs",)} | access
+        return Method(
+            name=name,
+            access=Access.model_validate(
+                {"tasks": ("I2",), "compute_seconds": settings.compute_seconds} | declared
+            ),
+            editor=editor,
+            paired_reader="linear_probe",
+            positive_controls=controls,
+        )
+
+    learned = PositiveControl("signed-order"), PositiveControl("slot-sum", variants=("",))
+    mlp = with_fewer_nouns(partial(fit_mlp_editor, settings=settings))
+    return [
+        method(
+            "slot_model",
+            fit_slot_model,
+            PositiveControl("slot-sum", familiar_nouns=True),
+            supervision=("labels",),
+        ),
+        method("mlp_editor", mlp, *learned, training_data=("fitting", "validation")),
+        method("orthogonal_map", with_fewer_nouns(fit_orthogonal_map), *learned),
+    ]
+
+
+FAMILY = Family("operators", Settings, methods, position=8, second_tries=lambda own: longer(own))

@@ -1,0 +1,81 @@
+"""Gradient descent to a stopping rule, for every method that trains."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from taebench.methods.api import Lab
+
+# A held-out loss has improved when it falls by this share of its value before training.
+_GAIN = 0.002
+# The rate is divided by this at the first plateau. Training ends at the second.
+_SLOWDOWN = 4
+
+
+class Rule(NamedTuple):
+    """When training ends. The held-out loss has reached a plateau after `patience` checks without a gain."""
+
+    most_steps: int
+    check_every: int
+    patience: int = 2
+
+    @property
+    def most_checks(self) -> int:
+        """How often the held-out loss can be computed."""
+        return self.most_steps // self.check_every + 2
+
+
+class Stopped(NamedTuple):
+    """How many steps a training made, and whether it ended at its rule and not at its limit."""
+
+    steps: int
+    reached: bool
+
+    def report(self, lab: Lab, name: str) -> None:
+        """Keep both as diagnostics of the fit called `name`."""
+        lab.report(f"steps/{name}", self.steps)
+        lab.report(f"stopping_rule_reached/{name}", self.reached)
+
+
+def descend(
+    weights: Sequence[Tensor],
+    loss: Callable[[], Tensor],
+    held_out: Callable[[], Tensor],
+    rule: Rule,
+    rate: float,
+    weight_decay: float = 0.0,
+) -> Stopped:
+    """Minimise `loss`, which draws its own batch, and leave `weights` where `held_out` was least."""
+    optimizer = torch.optim.AdamW(weights, lr=rate, weight_decay=weight_decay, fused=True)
+    with torch.no_grad():
+        least, best = float(held_out()), [own.clone() for own in weights]
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
+        optimizer,
+        factor=1 / _SLOWDOWN,
+        patience=rule.patience - 1,
+        threshold=_GAIN * least,
+        threshold_mode="abs",
+    )
+    for step in range(1, rule.most_steps + 1):
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+        if step % rule.check_every and step < rule.most_steps:
+            continue
+        with torch.no_grad():
+            if (found := float(held_out())) < least:
+                least, best = found, [own.clone() for own in weights]
+        plateau.step(found)
+        if reached := optimizer.param_groups[0]["lr"] < rate / (2 * _SLOWDOWN):
+            break
+    with torch.no_grad():
+        for own, kept in zip(weights, best, strict=True):
+            own.copy_(kept)
+    return Stopped(step, reached)
+
+
+def random_weights(lab: Lab, *shape: int) -> Tensor:
+    """Return trainable weights from the lab's random numbers, scaled for inputs along the first axis."""
+    return torch.tensor(lab.rng.standard_normal(shape, dtype="float32") / shape[0] ** 0.5, requires_grad=True)

@@ -1,0 +1,42 @@
+"""Stage: try the built-in methods again on one substrate, in each cell where they scored low."""
+
+from taebench.base.tables import read_table
+from taebench.language.cohorts import CohortSettings
+from taebench.methods.table import FAMILIES
+from taebench.pipeline.evaluation.inputs import open_bench
+from taebench.pipeline.evaluation.summary import Summary, rows_file
+from taebench.pipeline.measurements import record_measurements
+from taebench.pipeline.plan import Plan
+from taebench.pipeline.stage import Stage
+from taebench.protocol.evaluator import EvaluationSettings
+from taebench.protocol.tasks import TASKS
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.second_tries import first_try, second_tries
+
+
+def run(profile: str, name: str) -> None:
+    """Record, as a run of study B3, what each second try gains on the substrate `name`."""
+    stage = Stage(profile, "second-tries", name, modules=[__name__, *map(FAMILIES.module_of, FAMILIES)])
+    families = [
+        (FAMILIES[own], stage.settings(f"methods.{own}", FAMILIES[own].settings))
+        for own in Plan(profile).families
+    ]
+    first_tries = {}
+    for family, _ in families:
+        for folder in sorted(stage.input("decode", name, family.name).iterdir()):
+            if (summary := Summary.load(folder)).kind == "method" and not summary.failure:
+                rows = {
+                    task: read_table(path) for task in TASKS if (path := rows_file(folder, task)).exists()
+                }
+                first_tries[summary.method] = first_try(rows, list(summary.diagnostics))
+    bench, about = open_bench(profile, name)
+    found = second_tries(
+        bench,
+        stage.settings("cohorts", CohortSettings),
+        families,
+        first_tries,
+        stage.settings("evaluation", EvaluationSettings),
+        stage.settings("bootstrap", BootstrapSettings),
+    )
+    recipe = stage.recipe(f"study.B3.{name}.second-tries", about.pop("inputs"))
+    record_measurements(stage, recipe, "B3", found, **about)
