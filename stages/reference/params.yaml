@@ -72,7 +72,7 @@ pretrained:
     layer: 3
     sentences: 24000
     joined_sentences: 8000
-    open_vocabulary: {natural_sentences: 30000, readouts: 3}
+    open_vocabulary: {natural_sentences: 30000, readouts: 2}
     architecture: *small
     training: {<<: *decoder, steps: 1500}
 
