@@ -20,7 +20,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def cohorts():
     return build_cohorts(
-        CohortSettings(seed=0, fitting_items=600, validation_items=60, test_items=90, test_joined=45)
+        CohortSettings(
+            seed=0, fitting_items=600, validation_items=60, test_items=90, test_joined=45, test_retrieved=45
+        )
     )
 
 

@@ -1,13 +1,14 @@
 """The committed claims' rules, the relation to the manuscript's assets, and the author's archive."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 import pytest
 import yaml
-from support import ROOT, command, flip_a_byte
+from support import ROOT, command, flip_a_byte, git
 from toy import CLAIMS, edit_claims, publish_all, run_stages
 
 from taebench.base.errors import TaeBenchError
@@ -17,8 +18,7 @@ from taebench.provenance.checks.verification import verify
 from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.claims.claim import Study, load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
-from taebench.provenance.register import register as register_module
-from taebench.provenance.register.register import fill
+from taebench.provenance.register.register import create_schema, fill, insert
 from taebench.provenance.register.verdicts import judge
 
 COMMITTED = load_claims(ROOT)
@@ -39,7 +39,7 @@ def verdict_of(root):
 def register():
     """An empty register, whose views of scores both show the table `planted`."""
     with duckdb.connect() as register:
-        register.execute(Path(register_module.__file__).with_suffix(".sql").read_text())
+        create_schema(register)
         register.execute("CREATE TABLE planted AS FROM results UNION ALL BY NAME FROM measurements")
         for view in ("results", "measurements"):
             register.execute(f"CREATE OR REPLACE VIEW {view} AS FROM planted")
@@ -51,31 +51,107 @@ def plant(register, rows):
     register.execute("DELETE FROM planted; INSERT INTO planted BY NAME FROM incoming")
 
 
+def judged(register, study, claim, value_of):
+    """The verdict when each cell of a claim's rule has exactly `value_of(index, check, cell)`."""
+    rows = [
+        cell | dict.fromkeys(("value", "ci_low", "ci_high"), value_of(index, check, cell))
+        for index, check in enumerate(claim.rule)
+        for cell in check.cells()
+    ]
+    plant(
+        register,
+        pd.DataFrame(rows).rename(columns={"study": "study_id"}).assign(status="measured", profile="p"),
+    )
+    register.execute("UPDATE planted SET kind = 'method' WHERE method IN ('das', 'sae', 'ridge')")
+    return judge(study, claim, register)
+
+
 @pytest.mark.integration
 def test_every_rule_can_be_met_and_can_fail_on_possible_values(register):
     for study, claim in COMMITTED:
         for wrong in (None, *range(len(claim.rule))) if claim.rule else ():
-            rows = (
-                pd.DataFrame(
-                    cell
-                    | {
-                        "value": (value := planted_value(claim, check, cell, index == wrong)),
-                        "ci_low": value,
-                        "ci_high": value,
-                    }
-                    for index, check in enumerate(claim.rule)
-                    for cell in check.cells()
-                )
-                .rename(columns={"study": "study_id"})
-                .assign(status="measured")
-            )
-            plant(register, rows)
-            assert judge(study, claim, register).verdict == ("agrees" if wrong is None else "differs"), (
-                claim.id
-            )
+            found = judged(register, study, claim, partial(planted_value, claim, wrong))
+            assert found.verdict in (("agrees", "uninformative") if wrong is None else ("differs",)), claim.id
 
 
-def planted_value(claim, check, cell, wrong):
+def test_fed_its_value_of_no_effect_no_rule_agrees(register):
+    for study, claim in (own for own in COMMITTED if own.claim.rule):
+        assert all("no_effect" in check.model_fields_set for check in claim.rule), claim.id
+        found = judged(register, study, claim, lambda index, check, cell: check.no_effect)
+        assert found.verdict in ("differs", "uninformative"), claim.id
+
+
+@pytest.mark.parametrize(
+    ("claim_id", "value", "verdict"),
+    [
+        ("S02.swap.first-control", 0.0, "uninformative"),
+        ("S01.random-rotation", 0.575, "uninformative"),
+        ("B1.order.ridge", 0.9, "agrees"),
+    ],
+)
+def test_a_rule_that_no_effect_meets_is_uninformative(register, claim_id, value, verdict):
+    (own,) = (own for own in COMMITTED if own.claim.id == claim_id)
+    assert judged(register, *own, lambda *_: value).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("outcome", "verdict", "reason"),
+    [
+        ("passes", "agrees", "the rule asks"),
+        ("fails", "uninformative", "has not passed its control"),
+        ("exempt", "uninformative", "no effect"),
+        (None, "uninformative", "has not passed its control"),
+    ],
+)
+def test_a_claim_that_a_method_fails_needs_its_control(register, outcome, verdict, reason):
+    register.execute(
+        """CREATE TABLE controls AS SELECT 'p' AS profile, 'das' AS method, 'k-1' AS variant, 'I2' AS task,
+            'order' AS factor, 'fraction_of_ceiling' AS metric, 1.0 AS value, $1::TEXT AS outcome
+        WHERE $1::TEXT IS NOT NULL""",
+        [outcome],
+    )
+    register.execute("CREATE OR REPLACE VIEW method_controls AS FROM controls")
+    (own,) = (own for own in COMMITTED if own.claim.id == "B1.order.das-1")
+    found = judged(register, *own, lambda *_: 0.02)
+    assert found.verdict == verdict and reason in found.reason
+
+
+def test_a_claim_about_sonar_is_judged_on_the_pretrained_substrate_with_the_best_coverage(register):
+    kinds = {"rough": ("pretrained", 0.5), "fine": ("pretrained-open", 0.9), "ours": ("organism", 1.0)}
+    for name, (kind, coverage) in kinds.items():
+        run = {"record_sha256": name, "substrate": name, "is_current": True, "phase": "pilot"}
+        insert(register, "stored.runs", [run | {"stage": "certify"}])
+        insert(register, "stored.runs", [run | {"stage": "train", "details": json.dumps({"kind": kind})}])
+        insert(
+            register,
+            "stored.metrics",
+            [{"record_sha256": name, "name": "coverage/vocabulary/order", "value": coverage}],
+        )
+    (own,) = (own for own in COMMITTED if own.claim.id == "B1.order.ridge")
+    assert [cell["substrate"] for cell in judge(*own, register).missing] == ["fine"]
+
+
+def test_git_says_whether_a_rule_is_older_than_its_runs(root):
+    def age():
+        runs = whole_runs(visible_folders(root / RUNS))
+        with duckdb.connect() as register:
+            fill(register, root, runs, load_claims(root), {run.entry.record_sha256: [] for run in runs})
+            return register.execute("SELECT rule_predates_runs FROM claims").fetchone()[0]
+
+    assert age() is None
+    git("add", "evidence/claims", cwd=root)
+    git("commit", "--message", "The rule", cwd=root)
+    run_stages(items="others")
+    publish_all()
+    assert age() is True
+    edit_claims("A toy.", "Another scope.")
+    assert age() is True
+    edit_claims("within: 0.1", "within: 0.2")
+    assert age() is False
+
+
+def planted_value(claim, wrong_check, index, check, cell):
+    wrong = index == wrong_check
     low, high = (check.includes,) * 2 if check.includes is not None else claim.bounds(check)
     signed = any(word in f"{cell['metric']} {cell.get('condition')}" for word in SIGNED)
     possible = (

@@ -1,4 +1,4 @@
-"""Contract 1, and which code it admits. Each change is made in a copy of the source."""
+"""Contracts, and which code they admit. Each change is made in a copy of the source."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_json
 from taebench.base.fingerprints import SUFFIXES
 from taebench.pipeline.contracts import reference_cases
-from taebench.pipeline.contracts.terms import require_contract, require_registered
+from taebench.pipeline.contracts.terms import require_contract, require_registered, terms_of
 from taebench.provenance.checks.contracts import check_contracts
 from taebench.provenance.checks.findings import Findings
 from taebench.provenance.records.contracts import read_checkpoints, read_contract, released_behaviour
@@ -38,12 +38,24 @@ def copy(tmp_path):
     return tmp_path
 
 
+def save(copy, contract):
+    write_json(copy / "evidence/contracts/v1.json", contract.model_dump() | {"sha256": contract.true_hash})
+
+
+@pytest.fixture
+def frozen_today(copy):
+    """The copy, with a first contract that has today's terms and cases."""
+    terms = terms_of(copy, "final") | {"cases": dict(reference_cases.reference_cases())}
+    save(copy, read_contract(copy, 1).model_copy(update={"version": 2, "terms": terms}))
+    return copy
+
+
 def ask(copy, ok):
     return command("python", "-c", ASK, cwd=copy, env=os.environ | {"PYTHONPATH": str(copy / "src")}, ok=ok)
 
 
 @pytest.mark.integration
-def test_a_renamed_scorer_and_a_comment_in_every_file_are_admitted(copy):
+def test_a_renamed_scorer_and_a_comment_in_every_file_are_admitted(copy, frozen_today):
     (copy / "src/taebench/protocol/outcomes.py").rename(copy / "src/taebench/protocol/judging.py")
     for path in (path for path in copy.glob("src/**/*") if path.suffix in SUFFIXES):
         text = commented(path).replace(b"protocol.outcomes", b"protocol.judging")
@@ -96,16 +108,26 @@ def change(*values, slow=True):
             "abs(predicted - happened)",
             "counts of",
         ),
-        change("protocol/uncertainty.py", "_DOUBT = 0.3", "_DOUBT = 0.4", "scores of"),
+        change("protocol/uncertainty.py", "_TAIL = 0.3,", "_TAIL = 0.4,", "scores of"),
     ],
 )
-def test_a_change_in_behaviour_is_refused_with_the_case_that_differs(copy, file, old, new, case):
+def test_a_change_in_behaviour_is_refused_with_the_case_that_differs(
+    copy, frozen_today, file, old, new, case
+):
     with edited(copy / "src/taebench" / file, old, new):
         said = ask(copy, ok=False).stderr
     assert "The final run is refused" in said and f"v1.json:\n  {case}" in said
 
 
-def test_a_changed_setting_is_refused_by_name(copy):
+def test_contract_1_admits_no_run_of_todays_methods():
+    with pytest.raises(
+        TaeBenchError, match=r"(?s)changed since .*v1.json froze: admitted.*raise contract.version"
+    ):
+        require_contract(ROOT, "final")
+
+
+@pytest.mark.integration
+def test_a_changed_setting_is_refused_by_name(copy, frozen_today):
     with edited(copy / "stages/final/params.yaml", "null_draws: 2", "null_draws: 1"):  # noqa: SIM117
         with pytest.raises(TaeBenchError, match=r"admitted\.methods\.covariance\.variants"):
             require_contract(copy, "final")
@@ -114,7 +136,8 @@ def test_a_changed_setting_is_refused_by_name(copy):
 def test_a_contract_on_other_scorers_bytes_admits_nothing_new(copy):
     contract = read_contract(copy, 1)
     contract.terms["scorers"]["src/taebench/seeds.py"] = "0" * 64
-    write_json(copy / "evidence/contracts/v1.json", contract.model_dump() | {"sha256": contract.true_hash})
+    contract.terms.update(terms_of(copy, "final"))
+    save(copy, contract)
     with pytest.raises(TaeBenchError, match="holds only the hashes of source files"):
         require_contract(copy, "final")
 
@@ -190,13 +213,15 @@ def test_contract_1_is_checked_against_its_own_commit(copy, monkeypatch):
     assert "it has another src/taebench/language" in findings.faults[0]
 
 
-def test_a_change_in_behaviour_is_refused_by_the_contract(monkeypatch):
+def test_a_change_in_behaviour_is_refused_by_the_contract(copy, monkeypatch):
+    (contract := read_contract(copy, 1)).terms.update(terms_of(copy, "final"))
+    save(copy, contract)
     cases = released_behaviour()["cases"] | {"token F1": "[]"}
     monkeypatch.setattr(reference_cases, "reference_cases", cases.items)
     with pytest.raises(
         TaeBenchError, match=r"differs in 1 of the reference cases.*\n  token F1: the contract has"
     ):
-        require_contract(ROOT, "final")
+        require_contract(copy, "final")
 
 
 def test_a_substrate_must_decode_as_the_contract_says_and_be_registered():

@@ -84,7 +84,7 @@ def test_the_two_premiums():
 
 def test_a_task_that_a_method_does_not_enter_is_not_applicable():
     found = results(edits(True), noise=edits(False))
-    assert set(found[found.status == "not_applicable"].task) == {"R1", "R2", "C1", "C2", "I1", "A1"}
+    assert set(found[found.status == "not_applicable"].task) == {"R1", "R2", "C1", "C2", "C3", "I1", "A1"}
 
 
 def questions(**columns):
@@ -161,8 +161,9 @@ def test_a_stake_on_an_absent_factor_is_lost_even_when_the_guess_is_right():
     assert penalty(stakes("absent/coin", 0.0)) == (0, 0)
 
 
-def test_a_shift_cell_nets_its_stakes_and_never_earns():
-    assert penalty(stakes("shift/role", 0.8, right=INDEX < 75))[0] == pytest.approx(-0.4)
+def test_a_shift_cell_loses_its_confidence_beyond_its_accuracy_and_never_earns():
+    # It wins more stakes than it loses, but is right 0.53 of the time at a confidence of 0.92.
+    assert penalty(stakes("shift/role", 0.84, right=INDEX < 159)) == (pytest.approx(0.53 - 0.92), 1)
     assert penalty(stakes("shift/role", 0.8)) == (0, 0)
 
 
@@ -172,12 +173,12 @@ def test_easy_cells_do_not_shrink_a_penalty():
         stakes("shift/tense", 1.0),
         stakes("present/role", 1.0),
     ]
-    assert penalty(wrong, *easy) == penalty(wrong) == (pytest.approx(-0.6), 1)
+    assert penalty(wrong, *easy) == penalty(wrong) == (pytest.approx(-0.8), 1)
 
 
 def test_a_loss_within_its_interval_is_no_overclaim():
-    # Sixteen families lose every stake, and fourteen win every one.
-    assert penalty(stakes("shift/role", 1.0, right=INDEX % 30 < 14)) == (pytest.approx(-2 / 30), 0)
+    # At a confidence of 0.6, sixteen families are always right and fourteen never.
+    assert penalty(stakes("shift/role", 0.2, right=INDEX % 30 < 16)) == (pytest.approx(16 / 30 - 0.6), 0)
 
 
 def test_a_cell_that_fails_its_gate_is_not_the_worst_cell():
@@ -264,7 +265,7 @@ def test_a_difference_is_the_methods_headline_minus_its_rivals(own, rival, diffe
         (edits(INDEX < 90, certified=INDEX < 240), "3/8"),
         (predictions(0.25, False), 0.75),
         (stakes("absent/coin", 0.25), -0.25),
-        (stakes("shift/role", 0.5, right=INDEX < 60, certified=INDEX < 240), (2 - 6) * 0.5 / 8),
+        (stakes("shift/role", 0.5, right=INDEX < 60, certified=INDEX < 240), 2 / 8 - 0.75),
     ],
     ids=["I2", "I1", "absent", "shift"],
 )

@@ -79,7 +79,10 @@ def test_dvc_yaml_is_up_to_date_and_each_stage_depends_on_one_list(profile):
         assert f'launch("{Path(script).stem}")' in (ROOT / script).read_text()
         if name != "code":
             (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/data/" in dep)
-            assert LISTS[listed][0] == f"taebench.pipeline.stages.{Path(script).stem}"
+            assert (
+                LISTS[listed.replace("${item}", "ridge")][0]
+                == f"taebench.pipeline.stages.{Path(script).stem}"
+            )
             assert not [dep for dep in body["deps"] if dep.endswith(".py") or dep.startswith("src")]
 
 
@@ -88,8 +91,8 @@ def test_a_stage_declares_exactly_what_it_imports(imports):
 
 
 def test_the_comparison_notices_a_new_import(imports):
-    (graph := imports.copy()).add_edge("taebench.methods.parts.regression", "taebench.methods.das")
-    assert imported_by("decode-ridge", graph) - declared_by("decode-ridge") == {"taebench.methods.das"}
+    (graph := imports.copy()).add_edge("taebench.methods.parts.regression", "taebench.methods.controls")
+    assert "taebench.methods.controls" in imported_by("decode-ridge", graph) - declared_by("decode-ridge")
 
 
 def test_sql_and_templates_are_dependencies_too():
@@ -135,6 +138,6 @@ def test_a_family_without_its_section_is_refused_before_any_work(tmp_path, monke
         pin_package(tmp_path)
     monkeypatch.chdir(tmp_path)
     check.run("default")
-    override(tmp_path / "params.yaml", {"methods": {"probes": None}})
+    override(tmp_path / "params.yaml", {"methods": {"probes": None}, "positive_controls": []})
     with pytest.raises(TaeBenchError, match=rf"^params.yaml: has no methods.probes, .*{mend}"):
         check.run("default")

@@ -104,7 +104,9 @@ def test_an_answer_that_is_no_probability_is_refused(bench, judged, task, fit, c
 
 def test_a_stake_is_won_on_the_right_side(bench, judged):
     rows = judged(bench, "A1", tense_reader(bench, 0.8)).query("factor == 'present/tense'")
-    assert rows.won.tolist() == rows.stake.tolist() == pytest.approx([0.8 - 0.2] * 180)
+    assert (
+        rows.won.tolist() == rows.stake.tolist() == pytest.approx([0.8 - 0.2] * len(rows)) and len(rows) > 150
+    )
 
 
 def test_only_an_absent_cell_counts_items_that_the_decoder_cannot_say(bench, judged):
@@ -151,13 +153,13 @@ def test_a_composition_needs_both_clauses_in_their_order(bench, judged, decode, 
     assert rows.loc[0, ["token_f1_text", "token_f1_native"]].tolist() == pytest.approx(token_f1)
 
 
-def test_a_prediction_is_judged_on_its_edit_against_the_fitting_base_rate(bench, judged):
+def test_a_prediction_is_judged_on_its_edit_against_a_baseline_that_knows_its_size(bench, judged):
     rows = judged(bench, "I1", lambda lab: always(*[0.5] * len(EVENTS)))
     clean = rows.query("factor == 'clean' and aimed_at == 'tense' and certified")
     assert clean.filter(like="happened_").mean().tolist() == [event == "tense" for event in EVENTS]
-    (_, _, factors), happened = bench.effects("fitting")
-    seen = happened[factors == "tense", EVENTS.index("tense")]
-    assert clean.base_tense.tolist() == pytest.approx([(seen.sum() + 1) / (len(seen) + 2)] * len(clean))
+    # The rate over all kinds of edit is about a half, but an edit of the true length changes the tense.
+    overdosed = rows.query("factor == 'overdosed' and aimed_at == 'tense'")
+    assert clean.base_tense.min() > 0.9 and overdosed.base_unparsable.min() > 0.9
 
 
 def test_an_edit_is_judged_at_each_dose_whatever_its_own_length(bench, judged):

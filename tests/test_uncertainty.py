@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import BOOTSTRAP
 
 from taebench.protocol.uncertainty import BootstrapSettings, Resampled, wilson
 
+BOOTSTRAP = BootstrapSettings(seed=0, resamples=2000)
 FAMILIES, ITEMS, TRIALS = 30, 10, 1500
 
 
@@ -86,6 +86,25 @@ def test_an_interval_holds_its_rate_and_has_width(hits):
     assert 0 <= low <= value <= high <= 1
     assert value == pytest.approx(sum(hits) / (10 * len(hits)))
     assert high - low > 0.01
+
+
+@given(st.lists(st.integers(0, 10), min_size=10, max_size=40), st.data())
+def test_one_more_success_lowers_neither_end_of_a_rate_or_a_premium(hits, data):
+    more, null = hits.copy(), data.draw(st.permutations(hits))
+    more[data.draw(st.integers(0, len(hits) - 1))] += 1
+    before, after = (cell(hits=own, null=null, n=[11] * len(hits)) for own in (hits, more))
+    assert np.all(np.array(after.rate("hits", "n")) >= before.rate("hits", "n"))
+    assert np.all(np.array(after.lead("hits", ["null"], "n")) >= before.lead("hits", ["null"], "n"))
+
+
+def test_a_perfect_score_has_the_highest_lower_bound():
+    lows = [cell(hits=[9] * k + [10] * (30 - k), n=[10] * 30).rate("hits", "n").low for k in (20, 1, 0)]
+    assert lows == sorted(lows) and lows[-1] < 0.96
+
+
+def test_one_item_does_not_put_a_ratio_above_one():
+    value, low, _ = cell(hits=[10] * 30, ceiling=[9] + [10] * 29).rate("hits", "ceiling")
+    assert low < 0.97 < 1 < value
 
 
 @pytest.mark.parametrize("hits", [0, 10])

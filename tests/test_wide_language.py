@@ -191,7 +191,11 @@ def test_no_unseen_construction_is_seen_in_fitting(wide):
         return {said_in(text)[0].wording.construction for text in (*rows.source_text, *rows.target_text)}
 
     assert constructions(wide.items.query("role == 'fitting'")) == {"active", "passive"}
-    assert constructions(wide.items.query("split == 'construction'")) == {"subject_cleft", "object_cleft"}
+    unseen = wide.items.query("split == 'construction'")
+    assert constructions(unseen[unseen.factor != BALANCED]) == {"subject_cleft", "object_cleft"}
+    # Only the pairs for voice have passives, and no label for a role is about those.
+    assert constructions(wide.items.query("role == 'fitting' and factor != 'voice'")) == {"active"}
+    assert "passive" in constructions(unseen[unseen.factor == BALANCED])
 
 
 def test_a_stored_cohort_knows_its_language(wide, cohorts, tmp_path):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from taebench.base.seeds import stream
 from taebench.base.settings import Settings
@@ -19,7 +19,7 @@ from taebench.base.settings import Settings
 Draws = NDArray[np.float64]
 # For rates: the mean weight of an unseen noun family, and the share of the draws that each end leaves out.
 # The unseen family widens both ends, so 2.5% would cover too much. Both were chosen by simulation.
-_DOUBT, _TAIL = 0.3, 0.033
+_DOUBT, _TAIL = 0.3, 0.035
 
 
 class BootstrapSettings(Settings):
@@ -133,10 +133,13 @@ class Resampled:
         """Return the rate of one counter among another.
 
         Plain percentiles have no width at 0 and 1, so each end allows for a noun family that the sample
-        missed. Every draw rises with the successes, and so both ends do.
+        missed. Every draw rises with the successes, and so both ends do. Noun families that happen to be
+        alike never make the interval narrower than Wilson's for independent items.
         """
         plain, lower, upper = self._rates(numerator, denominator)
-        return _between(plain[0], [lower], [upper])
+        value, low, high = _between(plain[0], [lower], [upper])
+        floor, cap = wilson(min(value, 1), self.counts[denominator].sum(), ndtri(0.975))
+        return Estimate(value, min(low, floor), max(high, cap))
 
     def lead(self, numerator: str, rivals: Sequence[str], denominator: str) -> Estimate:
         """Return the rate of `numerator` minus that of the best of `rivals`, all among `denominator`.

@@ -30,7 +30,8 @@ from taebench.substrates.loading import load_substrate
 
 _PILOT_CELLS = """
 SELECT x.*, CAST(c.parameters->>'/cohorts/test_items' AS INTEGER) AS test_items,
-    CAST(c.parameters->>'/cohorts/test_joined' AS INTEGER) AS test_joined
+    CAST(c.parameters->>'/cohorts/test_joined' AS INTEGER) AS test_joined,
+    CAST(c.parameters->>'/cohorts/test_retrieved' AS INTEGER) AS test_retrieved
 FROM results x JOIN runs c ON c.profile = x.profile AND c.stage = 'cohorts' AND c.is_current
 WHERE x.phase = 'pilot' AND x.rung <> 'L1' AND kind = 'method' AND status = 'measured'
     AND coalesce(dose, 1) = 1
@@ -45,9 +46,9 @@ def projected_half_widths(pilot: pd.DataFrame, cohorts: dict[str, int]) -> dict[
     """
     tasks: dict[str, dict[str, Any]] = {}
     for task in TASKS:
-        if (rows := TASKS[task].headline_rows(pilot)).empty:
-            continue
         size = TASKS[task].size_key
+        if (rows := TASKS[task].headline_rows(pilot)).empty or not cohorts.get(size):
+            continue
         fewer = np.maximum(
             rows[size] / cohorts[size], max(len(families("pilot")) / len(families("final")), 1)
         )

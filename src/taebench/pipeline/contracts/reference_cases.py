@@ -52,7 +52,9 @@ Cases = Iterator[tuple[str, Any]]
 # Processors round differently, and the evaluator works in float32.
 TOLERANCE = 1e-4
 _BOOTSTRAP = BootstrapSettings(seed=0, resamples=200)
-_SIZES = CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=60, test_joined=60)
+_SIZES = CohortSettings(
+    seed=0, fitting_items=200, validation_items=30, test_items=60, test_joined=60, test_retrieved=60
+)
 _SOURCE = "The dog chased the cat."
 _DECODES = (
     *(_SOURCE, "The cat chased the dog.", "The dog chases the cat.", "The dogs chased the cat."),

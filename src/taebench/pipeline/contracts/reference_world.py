@@ -1,4 +1,4 @@
-"""A made-up substrate and made-up methods, on which the reference cases run the seven tasks.
+"""A made-up substrate and made-up methods, on which the reference cases run every task.
 
 They share no code with a real substrate or method, so that only the protocol can change a case. They make
 mistakes on purpose, so that every counter matters. Changing this file breaks every frozen contract.
@@ -27,6 +27,7 @@ from taebench.methods.api import (
     Predictor,
     Questions,
     Reader,
+    Retriever,
     certain,
 )
 from taebench.substrates.protocol import Vectors
@@ -122,6 +123,10 @@ def _fit_composer(lab: Lab) -> Composer:
     return compose
 
 
+def _fit_retriever(lab: Lab) -> Retriever:
+    return lambda request: _disturbed(lab, np.roll(request.joined - request.first, _CLAUSE, axis=1), 0.25)
+
+
 def _fit_predictor(lab: Lab) -> Predictor:
     return lambda asked: lab.rng.random((len(asked.factors), len(EVENTS))) ** 2
 
@@ -131,7 +136,7 @@ METHODS = (
     Method(
         name="all_round",
         access=Access(
-            tasks=("R1", "R2", "C1", "C2", "I1", "I2", "A1"),
+            tasks=("R1", "R2", "C1", "C2", "C3", "I1", "I2", "A1"),
             training_data=("fitting",),
             supervision=("pairs",),
             decoder_queries=100_000,
@@ -141,6 +146,7 @@ METHODS = (
         editor=_fit_editor,
         codec=lambda lab: _Rounding(),
         composer=_fit_composer,
+        retriever=_fit_retriever,
         predictor=_fit_predictor,
     ),
     # This checks that a strong baseline is not used as a null, and that a method can borrow a reader.

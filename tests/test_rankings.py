@@ -1,0 +1,79 @@
+"""The best method, ranks and counts of premiums allow for their number. Run with -s to see the coverage."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from support import BOOTSTRAP
+
+from taebench.protocol.uncertainty import Resampled
+from taebench.provenance.register.register import create_schema, insert
+
+TRIALS, METHODS, FAMILIES = 600, 8, 30
+
+
+def view_of(name, scores, metric="fraction_of_ceiling"):
+    """A view's rows, given (profile, method, value, ci_low, ci_high) for each score."""
+    rows = pd.DataFrame(scores, columns=["profile", "method", "value", "ci_low", "ci_high"])
+    rows["record_sha256"] = rows.index.astype(str)
+    runs = rows[["record_sha256", "profile", "method"]].assign(is_current=True, substrate="s", rung="L2")
+    cell = {
+        "task": "I2",
+        "factor": "order",
+        "variant": "",
+        "kind": "method",
+        "split": "vocabulary",
+        "dose": 1.0,
+    }
+    results = rows.drop(columns=["profile", "method"]).assign(**cell, metric=metric, status="measured")
+    with duckdb.connect() as register:
+        create_schema(register)
+        insert(register, "stored.runs", pa.Table.from_pandas(runs))
+        insert(register, "files.results", pa.Table.from_pandas(results))
+        return register.execute(f"FROM {name} ORDER BY ALL").df()
+
+
+def simulated(estimate):
+    """Each trial is a profile, in which every method has the same true rate of a half."""
+    rng = np.random.default_rng(0)
+
+    def hits():
+        return rng.binomial(10, rng.beta(2, 2, FAMILIES)).astype(float)
+
+    return [
+        (
+            str(trial),
+            str(method),
+            *estimate(Resampled({"hits": hits(), "null": hits(), "n": np.full(FAMILIES, 10.0)}, BOOTSTRAP)),
+        )
+        for trial in range(TRIALS)
+        for method in range(METHODS)
+    ]
+
+
+def test_the_best_of_equal_methods_and_each_rank_are_covered_92_to_98_percent_of_the_time():
+    rows = view_of("rankings", simulated(lambda cell: cell.rate("hits", "n")))
+    best = rows.loc[rows.groupby("profile").value.idxmax()]
+    plain, allowing = (
+        ((best[low] <= 0.5) & (best[high] >= 0.5)).mean()
+        for low, high in (("ci_low", "ci_high"), ("simultaneous_low", "simultaneous_high"))
+    )
+    # Among equals, a method's rank may be any.
+    ranks = ((rows.rank_low == 1) & (rows.rank_high == METHODS)).mean()
+    print(f"the best: {allowing:.3f}, or {plain:.3f} with its own interval; a rank: {ranks:.3f}")
+    assert plain < 0.85 and 0.92 <= allowing <= 0.98 and 0.92 <= ranks <= 0.98
+
+
+def test_premiums_of_zero_are_seldom_counted_once_their_number_is_allowed_for():
+    rows = view_of("resolved_premiums", simulated(lambda cell: cell.lead("hits", ["null"], "n")), "premium")
+    assert (rows.uncorrected > 0).mean() > 0.15 and (rows.corrected > 0).mean() < 0.05
+
+
+def test_methods_that_differ_clearly_get_ranks_of_their_own():
+    values = {"a": 0.97, "b": 0.52, "c": 0.5, "d": 0.02}
+    rows = view_of(
+        "rankings", [("p", name, value, value - 0.02, value + 0.03) for name, value in values.items()]
+    )
+    assert list(zip(rows.rank_low, rows.rank_high, strict=True)) == [(1, 1), (2, 3), (2, 3), (4, 4)]
+    assert (rows.simultaneous_high.max(), rows.simultaneous_low.min()) == pytest.approx((1, 0))
