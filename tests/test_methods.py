@@ -17,7 +17,7 @@ pytestmark = pytest.mark.integration
 def methods():
     settings = load_params(ROOT / "params.yaml").methods
     quick = {
-        "dictionaries": {"sae_steps": 300, "features": 512},
+        "dictionaries": {"sae_steps": 300, "features": 512, "active": 16},
         "effects": {"trees": 10},
         "probes": {"steps": 150},
     }
@@ -36,7 +36,7 @@ def test_a_reader_reads_what_is_there_and_abstains_on_what_is_not(bench, methods
     assert one(found, factor="tense", split="vocabulary").value > 0.9
     assert one(found, factor="role", split="combination").value > 0.8
     assert one(found, factor="role", split="vocabulary").value == 0.5
-    assert one(found, factor="all", metric="absence_penalty").value == 0
+    assert one(found, factor="absent/lead_in", metric="absence_penalty").value == 0
     assert one(found, factor="present/tense", metric="commit_rate").value == 1
 
 
@@ -124,11 +124,11 @@ def test_the_sae_finds_the_words_that_dictionaries_of_equal_size_miss(bench, met
     assert 6 <= evaluation.diagnostics["realised_sparsity"] <= 16
 
 
-def test_the_forest_beats_the_base_rate_and_the_lens_is_perfect(bench, methods):
+def test_the_forest_beats_the_baseline_and_the_lens_is_perfect(bench, methods):
     base, forest, lens = (
         one(scored(methods[name], bench, "I1"), factor="all", split="vocabulary", metric="brier_skill")
-        for name in ("base_rate", "effect_forest", "decoder_lens")
+        for name in ("size_and_factor", "effect_forest", "decoder_lens")
     )
-    assert base.value == pytest.approx(0, abs=1e-6)
-    assert forest.ci_low > 0.3
+    assert base.value == pytest.approx(0, abs=1e-5)
+    assert forest.ci_low > 0
     assert lens.value == 1

@@ -130,8 +130,8 @@ def test_a_faulty_file_is_named_with_its_row(tmp_path, rows, message):
 def test_the_requests_come_back_as_a_planner(tmp_path, cohorts):
     (tmp_path / "evidence").mkdir()
     shutil.copy(ROOT / "dvc.yaml", tmp_path)
-    sizes = "{seed: 0, fitting_items: 200, validation_items: 30, test_items: 90, test_joined: 45}"
-    (tmp_path / "params.yaml").write_text(f"cohorts: {sizes}\n")
+    sizes = "seed: 0, fitting_items: 200, validation_items: 30, test_items: 90, test_joined: 45"
+    (tmp_path / "params.yaml").write_text(f"cohorts: {{{sizes}, test_retrieved: 45}}\n")
     command("taebench", "planner-requests", "asked.parquet", "--profile", "default", cwd=tmp_path)
     asked = pd.read_parquet(tmp_path / "asked.parquet")
     brought(tmp_path, asked.assign(vector=[[row, 0.0] for row in range(len(asked))]))

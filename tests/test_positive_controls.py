@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import BOOTSTRAP, EVALUATION, ROOT, evaluated, found
+from support import BOOTSTRAP, EVALUATION, ROOT, authored_bench, evaluated, found
 
 from taebench.base.errors import TaeBenchError
 from taebench.language.cohorts import CohortSettings, build_cohorts
@@ -12,7 +12,7 @@ from taebench.methods.api import PositiveControl
 from taebench.methods.built_in import built_in_of
 from taebench.pipeline.parameters import load_params
 from taebench.studies.positive_controls import control_outcomes
-from taebench.studies.second_tries import first_try, second_tries
+from taebench.studies.second_tries import first_try, second_tries, with_more_data
 
 PARAMS = load_params(ROOT / "params.yaml")
 METHODS = {name: own for name, own in built_in_of(ROOT / "params.yaml").items() if own.kind == "method"}
@@ -69,8 +69,10 @@ def test_an_unknown_code_is_named(cohorts):
 
 
 @pytest.mark.integration
-def test_second_tries_find_the_setting_and_the_data_that_held_a_method_back(bench):
-    settings = ridge.Settings(compute_seconds=600, penalties=[8.0], ranks=[1])
+def test_second_tries_find_the_setting_that_held_a_method_back(cohorts):
+    # Here the fitting nouns span every noun's vector, so only the penalty is in the way.
+    bench = authored_bench(cohorts, rank=100)
+    settings = ridge.Settings(compute_seconds=600, penalties=[2.0], ranks=[1])
     (method,) = ridge.methods(settings)
     first = evaluated(method, bench, "I2")
     low = {"ridge": first_try(first.rows, list(first.diagnostics))}
@@ -78,7 +80,7 @@ def test_second_tries_find_the_setting_and_the_data_that_held_a_method_back(benc
     sizes = CohortSettings(seed=0, fitting_items=600, validation_items=60, test_items=90, test_joined=45)
     again = found(second_tries(bench, sizes, [(ridge.FAMILY, settings)], low, EVALUATION, BOOTSTRAP))
     gains = {own: value for (metric, own), value in again.items() if metric == "gain_on_second_try"}
-    print(gains)
     assert {own.partition("/")[0] for own in gains} == {"low_penalty", "high_penalty", "more_data"}
     assert gains["low_penalty/ridge/I2/order"].low > 0 >= gains["high_penalty/ridge/I2/order"].value
-    assert again["low_cells", "all"].value == 2
+    assert gains["low_penalty/ridge/I2/rank-1/order"].low < 0 and again["low_cells", "all"].value == 2
+    assert len(with_more_data(bench, sizes).items("fitting", "all")) == 2 * len(bench.items("fitting", "all"))

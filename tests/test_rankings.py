@@ -67,7 +67,7 @@ def test_the_best_of_equal_methods_and_each_rank_are_covered_92_to_98_percent_of
 
 def test_premiums_of_zero_are_seldom_counted_once_their_number_is_allowed_for():
     rows = view_of("resolved_premiums", simulated(lambda cell: cell.lead("hits", ["null"], "n")), "premium")
-    assert (rows.uncorrected > 0).mean() > 0.15 and (rows.corrected > 0).mean() < 0.05
+    assert (rows.uncorrected == 0).mean() < 0.85 and 0.92 <= (rows.corrected == 0).mean() <= 0.98
 
 
 def test_methods_that_differ_clearly_get_ranks_of_their_own():

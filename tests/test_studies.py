@@ -134,7 +134,7 @@ def test_s02_reads_order_where_it_is_encoded_and_not_elsewhere(bench):
         return found(reader_subspace.measure(own, BOOTSTRAP, PROBES))["reader_auc", "cleft"]
 
     assert auc(by_position).low > 0.75
-    assert auc(lambda text: noise(text, size=128)).low < 0.5
+    assert auc(lambda text: noise(text, size=128)).high < 0.75
 
 
 def test_s02_finds_the_subspace_that_holds_order_and_not_one_beside_it(narrow):

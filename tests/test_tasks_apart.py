@@ -46,6 +46,7 @@ def test_a_method_with_no_data_is_at_chance_whatever_it_was_asked_before(request
 
     def fit_reader(lab, topic):
         def read(given):
+            assert len(asked) > 1000
             targets = [asked.get((topic, z.tobytes())) for z in given.vectors]
             return 1 - certain(targets, given.choices)
 
@@ -53,17 +54,16 @@ def test_a_method_with_no_data_is_at_chance_whatever_it_was_asked_before(request
 
     cheat = Method(name="cheat", access=Access(tasks=("I2", "R2")), editor=fit_editor, reader=fit_reader)
     rows = evaluated(cheat, request.getfixturevalue(language)).rows["R2"]
-    assert len(asked) > 1000 and set(rows.correct) == {0.5}
+    assert set(rows.correct) == {0.5}
     assert rows.factor.nunique() == {"bench": 5, "wide": 8}[language]
 
 
 def test_a_word_is_named_only_after_the_questions_that_it_would_answer(bench):
-    topics = []
-    method = Method(
-        name="listener", access=Access(tasks=("R1",)), reader=lambda lab, topic: topics.append(topic)
-    )
-    evaluated(method, bench)
-    assert topics == ["agent", "patient", "verb", "noun_present", "verb_present"]
+    def fit(lab, topic):
+        lab.report(topic, 0)
+
+    found = evaluated(Method(name="listener", access=Access(tasks=("R1",)), reader=fit), bench)
+    assert list(found.diagnostics) == ["agent", "patient", "verb", "noun_present", "verb_present"]
 
 
 def test_composition_and_retrieval_have_sentences_of_their_own(bench):

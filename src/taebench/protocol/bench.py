@@ -99,7 +99,8 @@ class Bench:
     def questions(self, topic: str, role: str, split: str) -> pd.DataFrame:
         """Return the reading questions on `topic` for one data role and split, with their answers."""
         return self._once(
-            ("questions", topic, role, split), lambda: questions_about(self.items(role, split), topic)
+            ("questions", topic, role, split),
+            lambda: questions_about(self.items(role, split), topic, self.test.items),
         )
 
     def choices(self, topic: str, split: str) -> tuple[str, ...]:

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from taebench.base.seeds import stable_int
-from taebench.language.cohorts import BALANCED, READING_ONLY
+from taebench.language.cohorts import BALANCED, READING_ONLY, source_parses, target_parses
 from taebench.language.grammar import parse_clauses
 from taebench.language.language_column import language_of
 from taebench.language.lexicon import VERBS, Language
+from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES
 from taebench.language.roles import Role, familiar_nouns, families, nouns_of
 from taebench.language.topics import YES_NO, answer
@@ -67,22 +68,31 @@ def _to_learn_from(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     return items[items.factor == (topic if topic in _VALUES else BALANCED)]
 
 
-def _to_test_on(items: pd.DataFrame, topic: str) -> pd.DataFrame:
+def _said_in(items: pd.DataFrame) -> list[set[Parse]]:
+    """Return what each item's two sentences say. Some codes give one vector to all wordings of that."""
+    pairs = zip(source_parses(items), target_parses(items), strict=True)
+    return [{parse._replace(agent_first=None) for parse in pair} for pair in pairs]
+
+
+def _to_test_on(items: pd.DataFrame, topic: str, tested: pd.DataFrame) -> pd.DataFrame:
     chosen = items[items.factor == (_TESTED_ON | READING_ONLY).get(topic, BALANCED)]
     if topic not in _VALUES:
         return chosen
-    edited = items.loc[items.factor == topic, ["source_text", "target_text"]].to_numpy().ravel()
-    return chosen[~chosen.source_text.isin(edited) & ~chosen.target_text.isin(edited)]
+    edited = set().union(*_said_in(tested[tested.factor == topic]))
+    return chosen.loc[[own.isdisjoint(edited) for own in _said_in(chosen)]]
 
 
-def questions_about(items: pd.DataFrame, topic: str) -> pd.DataFrame:
+def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame | None = None) -> pd.DataFrame:
     """Return the questions on `topic` for `items`, which are of one data role and split.
 
     Each row has its item's keys, the sentence `text`, the word `subject` that is asked about, and the answer
-    `truth`.
+    `truth`. `tested` holds the test items of every split, so that no question is about one that is edited.
     """
-    choose = _to_learn_from if items.role.isin(["fitting", "validation"]).all() else _to_test_on
-    chosen, language, nouns = choose(items, topic), language_of(items), {"all": familiar_nouns()}
+    if items.role.isin(["fitting", "validation"]).all():
+        chosen = _to_learn_from(items, topic)
+    else:
+        chosen = _to_test_on(items, topic, items if tested is None else tested)
+    language, nouns = language_of(items), {"all": familiar_nouns()}
     for role in ("fitting", "validation", "pilot", "final"):
         nouns |= families(role, language)
     columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
