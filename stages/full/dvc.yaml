@@ -15,6 +15,8 @@ stages:
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
+    - work/${profile}/positive-controls/_none/data
+    - work/${profile}/second-tries/_none/data
     wdir: ../..
   sentences:
     foreach: ${sentences}
@@ -335,10 +337,27 @@ stages:
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
     wdir: ../..
+  decode-operators:
+    matrix:
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} operators
+    params:
+    - stages/full/params.yaml:
+      - evaluation
+      - methods.operators
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/code/data/decode-operators.json
+    outs:
+    - work/${profile}/decode/${item.substrate}/operators/data
+    wdir: ../..
   score:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects operators
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -351,6 +370,7 @@ stages:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
     - work/${profile}/decode/${item.substrate}/composition/data
     - work/${profile}/decode/${item.substrate}/effects/data
+    - work/${profile}/decode/${item.substrate}/operators/data
     - work/${profile}/code/data/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
@@ -425,6 +445,50 @@ stages:
       outs:
       - work/${profile}/score/_sentences/${key}/data
       - work/${profile}/score/_sentences/${key}/records
+      wdir: ../..
+  positive-controls:
+    foreach: ${positive_controls}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/positive_controls.py ${profile} ${item}
+      params:
+      - stages/full/params.yaml:
+        - authored
+        - bootstrap
+        - calibration
+        - evaluation
+        - methods.${item}
+      deps:
+      - work/${profile}/cohorts/data
+      - work/${profile}/code/data/positive-controls-${item}.json
+      outs:
+      - work/${profile}/positive-controls/${item}/records
+      wdir: ../..
+  second-tries:
+    foreach: ${second_tries}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/second_tries.py ${profile} ${item}
+      params:
+      - stages/full/params.yaml:
+        - bootstrap
+        - cohorts
+        - evaluation
+        - methods
+      deps:
+      - work/${profile}/cohorts/data
+      - work/${profile}/train/${item}/data
+      - work/${profile}/encode/${item}/data
+      - work/${profile}/certify/${item}/data
+      - work/${profile}/decode/${item}/baselines/data
+      - work/${profile}/decode/${item}/probes/data
+      - work/${profile}/decode/${item}/ridge/data
+      - work/${profile}/decode/${item}/das/data
+      - work/${profile}/decode/${item}/dictionaries/data
+      - work/${profile}/decode/${item}/composition/data
+      - work/${profile}/decode/${item}/effects/data
+      - work/${profile}/decode/${item}/operators/data
+      - work/${profile}/code/data/second_tries.json
+      outs:
+      - work/${profile}/second-tries/${item}/records
       wdir: ../..
   study-B1:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
@@ -653,7 +717,9 @@ stages:
       - organisms
       - planners
       - plugins
+      - positive_controls
       - replicates
+      - second_tries
       - sentences
       - submissions
       - substrates
@@ -669,6 +735,8 @@ stages:
     - work/${profile}/certify
     - work/${profile}/score
     - work/${profile}/study
+    - work/${profile}/positive-controls
+    - work/${profile}/second-tries
     - evidence/claims
     - work/${profile}/code/data/publish.json
     outs:

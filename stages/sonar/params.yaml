@@ -23,6 +23,8 @@ cohorts:
   validation_items: 90
   test_items: 300
   test_joined: 900
+  test_retrieved: 300
+  operator_items: 3000
 
 corpus:
   seed: 0
@@ -76,27 +78,27 @@ methods:
     reference_seconds: 100000
   probes:
     compute_seconds: 36000
-    steps: 300
+    penalties: [0.01, 1.0, 100.0]
+    steps: 3000
     mlp_width: 128
     query_rank: 9
   ridge:
     compute_seconds: 36000
-    # Relative to the variance of z. Chosen on validation data.
-    penalties: [0.00001, 0.001, 0.01, 0.1, 1.0, 10.0]
+    # Relative to the variance of z.
+    penalties: [0.00001, 0.0001, 0.001, 0.01, 0.1, 1.0]
     ranks: [4, 16]
   das:
     compute_seconds: 36000
     dimensions: [1, 8, 64]
-    # Chosen on validation data, for each factor and dimension.
     learning_rates: [0.001, 0.01]
-    steps: 60
+    steps: 1500
     batch_size: 16
   dictionaries:
     compute_seconds: 36000
-    features: 1024
-    active: 16
+    features: 2048
+    active: 32
     edited_features: 16
-    sae_steps: 600
+    sae_steps: 6000
   composition:
     compute_seconds: 36000
     penalties: [0.00001, 0.001, 0.01, 0.1, 1.0]
@@ -104,6 +106,15 @@ methods:
     compute_seconds: 36000
     trees: 100
     min_leaf: 5
+  operators:
+    compute_seconds: 36000
+    mlp_width: 512
+    steps: 3000
+
+# The method families that run on their positive controls.
+positive_controls: [probes, ridge, das, dictionaries, composition, effects, operators]
+# The substrates on which study B3 tries each method again where it scores low.
+second_tries: [sonar]
 
 # Rung L1. Lengths are relative to one word vector.
 authored:

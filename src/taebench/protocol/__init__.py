@@ -1,1 +1,1 @@
-"""The evaluator: access, the seven tasks, scoring and uncertainty."""
+"""The evaluator: access, the tasks, scoring and uncertainty."""
