@@ -129,6 +129,18 @@ stages:
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
+  fetch-weights:
+    foreach: ${reference}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      params:
+      - reference.${key}
+      deps:
+      - work/${profile}/check/data
+      - work/${profile}/code/data/fetch_weights.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
   encode:
     matrix:
       substrate: ${substrates}
@@ -396,6 +408,7 @@ stages:
     - bootstrap
     - organisms
     - plugins
+    - reference
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
@@ -520,6 +533,7 @@ stages:
     - plugins
     - positive_controls
     - pretrained
+    - reference
     - second_tries
     - sentences
     - submissions

@@ -2,8 +2,8 @@
 version: 1
 profile: default
 
-# Which of `organisms` and `pretrained` the methods run on.
-substrates: [organism-64, organism-256, minilm]
+# Which of the substrates below the methods run on.
+substrates: [t5, organism-64, organism-256]
 
 # The method families that run on their positive controls.
 positive_controls: [probes, ridge, das, dictionaries, composition, effects, operators]
@@ -12,6 +12,7 @@ second_tries: []
 
 # Items are counted for each factor and split.
 cohorts:
+  language: wide
   seed: 0
   fitting_items: 1200
   validation_items: 90
@@ -21,54 +22,20 @@ cohorts:
   operator_items: 3000
 
 corpus:
+  language: wide
   seed: 0
   sentences: 80000
   joined_sentences: 40000
 
-organisms:
-  organism-64:
-    d_z: 64
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    shared_tokens: true
-    training:
-      seed: 0
-      steps: 700
-      sentences_per_step: 40
-      joined_per_step: 24
-      learning_rate: 0.012
-      embedding_rate: 0.5
-      weight_decay: 0.01
-      noise: 0.3
-  organism-256:
-    d_z: 256
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    shared_tokens: true
-    training:
-      seed: 0
-      steps: 600
-      sentences_per_step: 40
-      joined_per_step: 24
-      learning_rate: 0.012
-      embedding_rate: 0.5
-      weight_decay: 0.01
-      noise: 0.3
+# Published weights, by name. Nothing is trained.
+reference:
+  t5: {}
+  organism-64: {}
+  organism-256: {}
 
-pretrained:
-  minilm:
-    model: sentence-transformers/all-MiniLM-L6-v2
-    # The record keeps the commit that this resolves to, and the hash of the weights.
-    revision: main
-    sentences: 80000
-    joined_sentences: 20000
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    training:
-      seed: 0
-      steps: 2000
-      sentences_per_step: 84
-      joined_per_step: 28
-      learning_rate: 0.01
-      weight_decay: 0.1
-      noise: 0.2
+# Substrates to train here: see docs/substrates.md.
+organisms: {}
+pretrained: {}
 
 # Your own: see docs/own-methods.md and docs/own-data.md.
 plugins: {}
@@ -77,7 +44,7 @@ sentences: {}
 
 evaluation:
   seed: 0
-  refit_draws: 2
+  refit_draws: 1
 
 bootstrap:
   seed: 0
@@ -95,6 +62,7 @@ methods:
     steps: 3000
     mlp_width: 128
     query_rank: 9
+    query_nouns: 1742
   ridge:
     compute_seconds: 1800
     # Relative to the variance of z.
@@ -106,6 +74,7 @@ methods:
     learning_rates: [0.01]
     steps: 1500
     batch_size: 16
+    factors: [order, tense, number, polarity, content, voice, patient_number, agreement]
   dictionaries:
     compute_seconds: 1800
     features: 2048

@@ -2,26 +2,52 @@
 profile: smoke
 substrates: [organism-64]
 positive_controls: [composition]
-cohorts: {fitting_items: 300, validation_items: 30, test_items: 90, test_joined: 45, test_retrieved: 45, operator_items: null}
-corpus: {sentences: 10000, joined_sentences: 500}
+# The narrow language is quick to learn, so the training stages run too.
+cohorts:
+  language: narrow
+  fitting_items: 300
+  validation_items: 30
+  test_items: 90
+  test_joined: 45
+  test_retrieved: 45
+  operator_items: null
+corpus: {language: narrow, sentences: 10000, joined_sentences: 500}
+reference: {t5: null, organism-64: null, organism-256: null}
 organisms:
-  organism-256: null
   organism-64:
+    d_z: 64
     architecture: {width: 64, layers: 1, heads: 4, feedforward: 128}
-    training: {steps: 250, sentences_per_step: 64, joined_per_step: 2, learning_rate: 0.02}
+    shared_tokens: true
+    training:
+      seed: 0
+      steps: 250
+      sentences_per_step: 64
+      joined_per_step: 2
+      learning_rate: 0.02
+      embedding_rate: 0.5
+      weight_decay: 0.01
+      noise: 0.3
 pretrained:
   minilm:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    revision: main
     sentences: 400
     joined_sentences: 20
     architecture: {width: 32, layers: 1, heads: 2, feedforward: 32}
-    training: {steps: 20}
-evaluation: {refit_draws: 1}
+    training:
+      seed: 0
+      steps: 20
+      sentences_per_step: 84
+      joined_per_step: 28
+      learning_rate: 0.01
+      weight_decay: 0.1
+      noise: 0.2
 bootstrap: {resamples: 200}
 methods:
   baselines: {null_draws: 1}
-  probes: {steps: 20, penalties: [1.0]}
+  probes: {steps: 20, penalties: [1.0], query_nouns: null}
   ridge: {ranks: [4], penalties: [0.001, 0.1]}
-  das: {steps: 2}
+  das: {steps: 2, factors: null}
   dictionaries: {features: 64, active: 16, sae_steps: 20, penalties: [1.0]}
   effects: {trees: 5}
   operators: {steps: 5, mlp_width: 16}

@@ -45,7 +45,9 @@ def _with_controls(
 
     def outcome(own: pd.DataFrame) -> str:
         failed = own.task[own.control == "fails"].unique()
-        return f"fails in {', '.join(failed)}" if len(failed) else "passes" * own.control.notna().any()
+        if len(failed):
+            return f"fails in {', '.join(failed)}"
+        return "passes" if own.control.notna().any() else ""
 
     return table(
         [*header, "control"], [[*line, outcome(e.rows(rows))] for line, e in zip(lines, shown, strict=True)]
