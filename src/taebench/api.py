@@ -14,6 +14,7 @@ from taebench.methods.api import (
     Lab,
     Method,
     Numbers,
+    PositiveControl,
     Predictor,
     Questions,
     Reader,
@@ -25,13 +26,16 @@ from taebench.methods.existing_sae import TrainedOn, load_sae
 from taebench.methods.parts.readers import cautious
 from taebench.project import Project, certify
 from taebench.protocol.conformance import check_method
+from taebench.protocol.own_factors.checking import check_factor
+from taebench.protocol.own_factors.factor import Factor
 from taebench.substrates.conformance import check_substrate
 from taebench.substrates.plugins import identity_of
 from taebench.substrates.protocol import Substrate, Vectors
 
 __all__ = [
-    "EVENTS", "Access", "Codec", "Composer", "Constituents", "EditRequest", "Editor", "Interventions", "Lab",
-    "Method", "MethodError", "Numbers", "Original", "Predictor", "Project", "Questions", "Reader",
-    "Retriever", "Substrate", "TaeBenchError", "TrainedOn", "Vectors", "Wholes", "cautious", "certain",
-    "certify", "check_method", "check_substrate", "identity_of", "load_sae",
+    "EVENTS", "Access", "Codec", "Composer", "Constituents", "EditRequest", "Editor", "Factor",
+    "Interventions", "Lab", "Method", "MethodError", "Numbers", "Original", "PositiveControl", "Predictor",
+    "Project", "Questions", "Reader", "Retriever", "Substrate", "TaeBenchError", "TrainedOn", "Vectors",
+    "Wholes", "cautious", "certain", "certify", "check_factor", "check_method", "check_substrate",
+    "identity_of", "load_sae",
 ]  # fmt: skip

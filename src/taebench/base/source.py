@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from taebench.base.discovery import member_modules
-from taebench.base.files import sha256_of_json
+from taebench.base.files import digest_of_file, sha256_of_json
 from taebench.base.fingerprints import SUFFIXES, fingerprint
 from taebench.moved import file_of, new_path
 
@@ -105,8 +105,10 @@ def module_name(name: str) -> str:
 
 def source_hash(name: str, root: Path = Path()) -> str | None:
     """Return the fingerprint that a recipe's file has today, or None if it is gone."""
-    path = path_of(name, root)
-    return fingerprint(path.read_bytes(), path.suffix) if path.is_file() else None
+    if not (path := path_of(name, root)).is_file():
+        return None
+    # A file that a method reads, such as its weights, may be too large to keep in memory.
+    return fingerprint(path.read_bytes(), path.suffix) if path.suffix in SUFFIXES else digest_of_file(path)
 
 
 def source_hashes(*modules: str, left_out: Iterable[str] = BOOKKEEPING) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import ast
 import faulthandler
 import multiprocessing
+import os
 import runpy
 import signal
 import sys
@@ -25,6 +26,9 @@ from taebench.base.source import PACKAGE, names_imported_in
 MAX_SOURCE_BYTES = 1_000_000
 LOADING_SECONDS = 600.0
 _NOT_THEIRS = (str(PACKAGE), "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
+# The folders of the users' files that have run here, the latest first, and those that we added to sys.path.
+_user_folders: list[str] = []
+_appended: list[str] = []
 _distributions = cache(packages_distributions)
 
 
@@ -96,6 +100,21 @@ def guarded(who: str, seconds: float | None, kind: type[TaeBenchError] = TaeBenc
         raise kind(f"{who} raised {type(error).__name__} at {_place(error)}: {str(error)[:500]}") from error
 
 
+def _put_first(folder: Path) -> None:
+    """Let a user's file import the modules beside it, though an earlier file had some of the same names."""
+    own = {path.name.removesuffix(".py") for path in folder.iterdir()}
+    others = tuple(f"{other}{os.sep}" for other in _user_folders if other != str(folder))
+    for name, module in list(sys.modules.items()):
+        if others and name.partition(".")[0] in own:
+            place = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), "")
+            if place.startswith(others) and not place.startswith((*_NOT_THEIRS, f"{folder}{os.sep}")):
+                del sys.modules[name]
+    _user_folders[:] = dict.fromkeys([str(folder), *_user_folders])
+    sys.path[:] = [entry for entry in sys.path if entry not in _appended]
+    _appended[:] = [entry for entry in _user_folders if entry not in sys.path]
+    sys.path += _appended
+
+
 def run_file(path: Path, seconds: float = LOADING_SECONDS) -> dict[str, Any]:
     """Run a user's Python file, and return the names that it defines.
 
@@ -104,15 +123,16 @@ def run_file(path: Path, seconds: float = LOADING_SECONDS) -> dict[str, Any]:
     require_file(path, MAX_SOURCE_BYTES)
     if path.suffix != ".py":
         raise TaeBenchError(f"{path}: not a Python file.")
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
+    _put_first(path.resolve().parent)
     with guarded(f"Loading {path.name}", seconds):
         return runpy.run_path(str(path.resolve()), run_name="taebench_user_file")
 
 
 def _imports(path: Path) -> set[str]:
     try:
-        return {name.partition(".")[0] for name in names_imported_in(ast.walk(ast.parse(path.read_bytes())))}
+        return (
+            set(names_imported_in(ast.walk(ast.parse(path.read_bytes())))) if path.suffix == ".py" else set()
+        )
     except (SyntaxError, ValueError):
         return set()
 
@@ -123,15 +143,18 @@ def own_files(path: Path) -> list[Path]:
     while pending:
         if (file := pending.pop()) not in found and file.is_file():
             found.add(file)
-            for name in _imports(file):
-                pending.append(path.parent / f"{name}.py")
-                if (path.parent / name / "__init__.py").is_file():
-                    pending += (path.parent / name).rglob("*.py")
+            for parts in (name.split(".") for name in _imports(file)):
+                # A folder without __init__.py can be imported from too.
+                for place in (path.parent.joinpath(*parts[:end]) for end in range(1, len(parts) + 1)):
+                    pending.append(place.with_suffix(".py"))
+                    if (place / "__init__.py").is_file():
+                        pending += place.rglob("*.py")
     return sorted(found)
 
 
 def packages_of(files: list[Path]) -> dict[str, str]:
     """Return the version of each installed distribution that the files import, apart from TAE-Bench."""
-    names = {name for file in files for name in _imports(file)} - sys.stdlib_module_names - {PACKAGE.name}
+    names = {name.partition(".")[0] for file in files for name in _imports(file)}
+    names -= {*sys.stdlib_module_names, PACKAGE.name}
     owners = _distributions() if names else {}
     return {owner: version(owner) for name in names for owner in owners.get(name, ())}

@@ -1,8 +1,10 @@
 """The `taebench` command. Each command imports what it needs when it runs, so start-up stays quick."""
 
+import sys
+
 import typer
 
-from taebench.base.faults import plain_errors
+from taebench.base.faults import INTERRUPTED, plain_errors
 from taebench.cli import (
     archive,
     bench,
@@ -10,6 +12,7 @@ from taebench.cli import (
     doctor,
     evidence,
     export,
+    factor,
     freeze,
     history,
     manuscript,
@@ -30,7 +33,7 @@ _CHECK, _BRING, _WRITE, _RUN = "Check a number", "Bring your own", "Write a pape
 for panel, commands in (
     (_CHECK, (evidence.sql, evidence.trace, evidence.verify, stores.ui, certifier.parse)),
     (_BRING, (methods.init, methods.evaluate, methods.compare, sentences.sentences, sentences.edit)),
-    (_BRING, (planner.planner_requests,)),
+    (_BRING, (factor.factor, planner.planner_requests)),
     (_WRITE, (manuscript.audit, history.diff, export.export)),
     (_RUN, (repro.repro, doctor.doctor, freeze.freeze, stores.publish, stores.rebuild)),
 ):
@@ -43,5 +46,10 @@ app.add_typer(bench.app, name="bench", rich_help_panel=_RUN)
 
 def main() -> None:
     """Run the `taebench` command, and show a fault that the user can mend without a traceback."""
-    with plain_errors():
-        app()
+    try:
+        with plain_errors():
+            app()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            print("\nStopped. What was finished is kept, and the same command goes on.", file=sys.stderr)
+        raise

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,34 +43,47 @@ def _print_summary(found: dict[str, Any]) -> None:
     too_few = f"no: a score needs {MIN_CERTIFIED} items in {MIN_FAMILIES} families"
     if rows := [[*list(row.values())[:3], "yes" if row["scorable"] else too_few] for row in found["factors"]]:
         print_table(["factor", "items", "families", "enough"], rows)
-    for reason in dict.fromkeys(row["reason"] for row in found["left_out"]):
-        places = [row["place"] for row in found["left_out"] if row["reason"] == reason]
+    print_left_out(found["left_out"])
+
+
+def require_name(name: str | None) -> None:
+    """Raise an error if `--add` was given a name that no stage can have."""
+    if name is not None and not re.fullmatch("[a-z][a-z0-9-]{0,59}", name):
+        raise TaeBenchError(f"--add {name}: a name is a lower-case letter, then a-z, 0-9 or -.")
+
+
+def print_left_out(left_out: list[dict[str, str]]) -> None:
+    """Print each reason for which pairs were left out, with the first few places."""
+    for reason in dict.fromkeys(row["reason"] for row in left_out):
+        places = [row["place"] for row in left_out if row["reason"] == reason]
         more = f", and {len(places) - _PLACES_SHOWN} more" * (len(places) > _PLACES_SHOWN)
         print(f"Left out because {reason}: {', '.join(places[:_PLACES_SHOWN])}{more}")
 
 
 def sentences(
-    file: Annotated[Path, typer.Argument(help="CSV, TSV, JSONL or Parquet, with `source` and `target`.")],
+    file: Annotated[
+        Path, typer.Argument(help="CSV, TSV, TXT, JSONL or Parquet, with `source` and `target`.")
+    ],
     add: Annotated[str | None, typer.Option(metavar="NAME", help="Also list it in the parameters.")] = None,
     profile: Profile = "default",
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
     """Show how many of your sentence pairs the certifier can judge, before anything costly runs."""
-    from taebench.language.pair_files import read_pairs
+    from taebench.language.pair_files import read_pair_file
 
-    if add is not None and not re.fullmatch("[a-z][a-z0-9-]{0,59}", add):
-        raise TaeBenchError(f"--add {add}: a name is a lower-case letter, then a-z, 0-9 or -.")
-    pairs = read_pairs(file)
+    require_name(add)
+    pairs = (read := read_pair_file(file)).pairs
+    if read.warning:
+        print(printable(read.warning), file=sys.stderr)
 
     from taebench.language.certifier import Certifier
     from taebench.language.own_cohorts import own_cohort
 
-    found = _summary(own_cohort(pairs, Certifier()))
+    found = _summary(own_cohort(pairs, Certifier())) | {"unused_columns": read.unused}
     print(json.dumps(found, indent=1)) if output_format == Plain.JSON else _print_summary(found)
     if not found["items"]:
         raise TaeBenchError(f"{file}: none of its pairs can be judged.")
     if add:
-        import sys
         from contextlib import redirect_stdout
 
         from taebench.pipeline.add_to_params import brought_in, list_file

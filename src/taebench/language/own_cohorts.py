@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
+from pydantic import Field
 
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
@@ -13,15 +14,24 @@ from taebench.language.factors import FACTORS, counterfactual, factors_in
 from taebench.language.pair_files import Pair
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS
+from taebench.language.word_changes import unexplained_words, words_of
 
 _COLUMNS = ["item_id", "factor", "family", "target_value", *SLOTS, "source_text", "target_text"]
-_REPEATED = "it repeats an earlier pair"
+REPEATED = "it repeats an earlier pair"
 
 
 class SentencesSettings(Settings):
-    """The entry in params.yaml that names a user's file of sentence pairs."""
+    """The entry in params.yaml that names a user's file of sentence pairs, or a Python file with a factor."""
 
     file: str
+    # With a judge, "exact" or a classifier, the pairs are a factor of their own.
+    judge: str | None = Field(None, min_length=1)
+    revision: str = Field("main", min_length=1)
+
+    @property
+    def is_factor(self) -> bool:
+        """Whether the pairs bring their own judge, in place of the certifier."""
+        return self.judge is not None or self.file.endswith(".py")
 
 
 class OwnCohort(NamedTuple):
@@ -44,7 +54,7 @@ class OwnCohort(NamedTuple):
     @property
     def pairs(self) -> int:
         """The number of distinct pairs that the user gave, whether kept or left out."""
-        return len(self.items) + len(self.left_out) - self.reasons[_REPEATED]
+        return len(self.items) + len(self.left_out) - self.reasons[REPEATED]
 
     @property
     def coverage(self) -> float:
@@ -64,6 +74,8 @@ def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, A
     factor = next((f for f, value in values.items() if counterfactual(before, f, value) == after), None)
     if factor is None or before == after:
         return "the sentences do not differ in exactly one factor"
+    if unexplained_words(pair.source, pair.target, factor, before, after):
+        return f"the sentences differ in other words as well as in {factor}"
     if pair.factor not in ("", factor):
         return f"the sentences differ in {factor}, which is not its `factor`"
     if {FACTORS[factor].value_in(before), values[factor]} != set(allowed := FACTORS[factor].values):
@@ -84,8 +96,9 @@ def own_cohort(pairs: Sequence[Pair], certifier: Certifier) -> OwnCohort:
     sources, targets = certifier.parse([p.source for p in pairs]), certifier.parse([p.target for p in pairs])
     items, left_out, seen = [], [], set()
     for pair, source, target in zip(pairs, sources, targets, strict=True):
-        found = _REPEATED if (pair.source, pair.target) in seen else _item(pair, source, target)
-        seen.add((pair.source, pair.target))
+        words = words_of(pair.source), words_of(pair.target)
+        found = REPEATED if words in seen else _item(pair, source, target)
+        seen.add(words)
         if isinstance(found, str):
             left_out.append((pair, found))
         else:

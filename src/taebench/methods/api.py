@@ -10,6 +10,7 @@ vectors. IDs are opaque: only the lab's privileged calls can turn them into anyt
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -236,6 +237,15 @@ class Lab(Protocol):
         This needs no declaration and costs no query.
         """
 
+    def succeeded(
+        self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[bool | None]:
+        """Return whether each of `decodes` counts as the edit of `factor` from its source to its target.
+
+        It is None where those two texts are no such edit. Use it to choose a setting on validation pairs.
+        This needs no declaration and costs no query.
+        """
+
     def source_texts(self, ids: Strings) -> list[str]:
         """Return the sentence behind each ID of a request. This needs the privilege "source_text"."""
 
@@ -311,6 +321,17 @@ class PositiveControl(NamedTuple):
     exempt: tuple[str, ...] = ()
 
 
+class Outsider:
+    """What the evaluator needs to run a user's method apart from all others."""
+
+    def enter(self) -> None:
+        """Get a new process ready to run the method."""
+
+    def files(self) -> list[Path]:
+        """Return the user's files that the method is known to read, so far as this process has seen."""
+        return []
+
+
 @dataclass(frozen=True, kw_only=True)
 class Method:
     """An entrant in the benchmark: a declaration of access, and a fitting function for each capability.
@@ -353,6 +374,8 @@ class Method:
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)
     # The fitting functions for tasks that none of the fields above answers, by the task's `part`.
     parts: Mapping[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
+    # The evaluator sets this for a method that is not ours, which then runs in processes of its own.
+    outsider: "Outsider | None" = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for task in self.access.tasks:

@@ -11,7 +11,7 @@ from torch.nn.functional import normalize
 from taebench.language.factors import factors_in
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs, PositiveControl, Strings
-from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, grid_ends, longer
+from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, grid_ends, is_left_out, longer
 from taebench.methods.parts.descent import Rule, Stopped, descend
 from taebench.methods.parts.effect_model import fit_effect_model
 from taebench.methods.parts.trials import EditTrial, trial_queries
@@ -112,7 +112,7 @@ def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor | No
 
     There is none if the subspace is all of z, where the edit would only copy the donor.
     """
-    if factor not in settings.factors or k >= lab.d_z:
+    if is_left_out(factor, settings.factors) or k >= lab.d_z:
         return None
     return lab.once(f"{factor}/k-{k}", lambda: _search(lab, factor, k, settings))
 

@@ -1,6 +1,6 @@
 """What a method family's file defines: some methods that share a section of params.yaml and a stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
@@ -74,3 +74,8 @@ class Family:
     position: int = LAST
     # Takes the section, and gives the second tries by name. B3 adds one with more data.
     second_tries: Callable[[Any], dict[str, SecondTry]] = lambda settings: {}
+
+
+def is_left_out(factor: str, listed: Sequence[str]) -> bool:
+    """Return whether a list of factors leaves `factor` out. One that brings its own judge never is."""
+    return factor in FACTORS and factor not in listed

@@ -12,7 +12,7 @@ from torch.nn.functional import cosine_similarity
 
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, EditRequest, FitEditor, Lab, Method, Numbers, PositiveControl
-from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, longer
+from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, is_left_out, longer
 from taebench.methods.parts.descent import Rule, descend, random_weights
 from taebench.methods.parts.editors import by_target, towards, with_fewer_nouns
 from taebench.methods.parts.regression import AffineMap, ridge_path
@@ -110,7 +110,7 @@ def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callab
 
 def fit_mlp_editor(lab: Lab, factor: str, *, settings: Settings) -> Editor | None:
     """Return an editor that is an MLP with one hidden layer, beside a linear map, for each target value."""
-    if factor not in settings.mlp_factors:
+    if is_left_out(factor, settings.mlp_factors):
         return None
     return by_target(
         {own: _train_mlp(lab, factor, own, settings) for own in np.unique(lab.pairs(factor).targets)}

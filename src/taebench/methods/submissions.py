@@ -1,16 +1,26 @@
 """Load and check a submission, which is a user's Python file that defines `method`."""
 
+import json
+import os
 import re
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.files import canonical_json
+from taebench.base.jobs.local import in_own_process
+from taebench.base.opened_files import OpenedFiles
 from taebench.base.settings import Settings
-from taebench.base.user_code import LOADING_SECONDS, run_file
+from taebench.base.user_code import LOADING_SECONDS, own_files, run_file
 from taebench.methods.access import MethodError
-from taebench.methods.api import Method
+from taebench.methods.api import Method, Outsider
 
 # Names become folders, DVC stage names and words of a command.
 NAME = r"^[a-z][a-z0-9_-]{0,59}$"
+_PARTS = ("reader", "editor", "codec", "composer", "predictor", "retriever")
+_PLAIN_FIELDS = {own.name for own in fields(Method)} - {*_PARTS, "parts", "outsider"}
 
 
 class SubmissionSettings(Settings):
@@ -29,6 +39,72 @@ def load_method(path: Path, seconds: float = LOADING_SECONDS) -> Method:
     if not isinstance(method := names.get("method"), Method):
         raise MethodError(f"{path}: must end with `method = Method(…)`, from taebench.api.")
     return method
+
+
+class _File(Outsider):
+    """A submission's file. Only a process that has called `enter` has run any of it."""
+
+    def __init__(self, root: Path, path: Path, seconds: float) -> None:
+        self._root, self._path, self._seconds = root.resolve(), path, seconds
+        self._method: Method | None = None
+        self._opened: OpenedFiles | None = None
+
+    def enter(self) -> None:
+        if self._method is None:
+            # A method's own paths start at the project's root.
+            os.chdir(self._root)
+            self._opened = OpenedFiles(self._root, self._path.parent)
+            self._method = load_method(self._path, self._seconds)
+
+    def files(self) -> list[Path]:
+        imported = (path.resolve() for path in own_files(self._root / self._path))
+        named = {
+            path.relative_to(self._root) if path.is_relative_to(self._root) else path for path in imported
+        }
+        return sorted(named | set(self._opened.so_far() if self._opened else ()))
+
+    @property
+    def _loaded(self) -> Method:
+        assert self._method, "A submission runs only in a process of its own."
+        return self._method
+
+    def fit(self, part: str, variant: str, *arguments: Any) -> Any:
+        return (self._loaded.editors[variant] if part == "editor" else self._loaded.part(part))(*arguments)
+
+    def declaration(self) -> tuple[dict[str, Any], list[str], list[str]]:
+        """Run the file, and return its method's plain fields, the names of its parts, and its variants."""
+        self.enter()
+        method = self._loaded
+        parts = [name for name in (*_PARTS, *method.parts) if method.part(name) is not None]
+        plain = {own.name: getattr(method, own.name) for own in fields(Method) if own.name in _PLAIN_FIELDS}
+        try:
+            return (
+                plain | {"details": json.loads(canonical_json(dict(method.details)))},
+                parts,
+                list(method.editors),
+            )
+        except (TypeError, ValueError) as error:
+            raise MethodError(f"{self._path}: its details are not JSON: {error}") from None
+
+
+def declared_in(path: Path, seconds: float = LOADING_SECONDS, root: Path = Path()) -> Method:
+    """Return a stand-in for the method in the file at `path` from `root`, and run none of its code here.
+
+    It declares what the method does. Its fitting functions work in the processes that the evaluator starts.
+    """
+    file = _File(root, path, seconds)
+    died = MethodError(f"Loading {path.name} ended its process: it crashed, or ran out of memory.")
+    plain, names, variants = in_own_process(file.declaration, died)()
+    parts: dict[str, Any] = {name: partial(file.fit, name, "") for name in names}
+    if "editor" in parts:
+        parts["editor"] = {variant: partial(file.fit, "editor", variant) for variant in variants}
+    known = {name: parts.pop(name) for name in _PARTS if name in parts}
+    return Method(**plain, **known, parts=parts, outsider=file)
+
+
+def apart(method: Method) -> Method:
+    """Return a user's `Method` object, marked so that it runs in processes of its own."""
+    return method if method.outsider else replace(method, outsider=Outsider())
 
 
 def clashes(method: Method, built_in: dict[str, Method]) -> list[str]:

@@ -22,7 +22,11 @@ def brought_in(root: Path, files: Sequence[Path], folder: Path) -> Path:
     main, *_ = sources = [file.resolve() for file in files]
     if main.is_relative_to(root.resolve()):
         return main.relative_to(root.resolve())
-    copies = {source: root / folder / source.relative_to(main.parent) for source in sources}
+    copies = {
+        source: root / folder / source.relative_to(main.parent)
+        for source in sources
+        if source.is_relative_to(main.parent)
+    }
     for source, copy in copies.items():
         if copy.exists() and not cmp(source, copy, False) and copy.stat().st_mtime > source.stat().st_mtime:
             raise TaeBenchError(f"{copy}: was edited after {source}, so it is kept. Name it, or remove it.")
@@ -33,22 +37,22 @@ def brought_in(root: Path, files: Sequence[Path], folder: Path) -> Path:
     return folder / main.name
 
 
-def list_file(params: Path, section: str, name: str, file: Path) -> bool:
-    """List `file` in params.yaml under `section.name`, and return whether it was listed already."""
+def list_file(params: Path, section: str, name: str, file: Path, **settings: str) -> bool:
+    """List `file` and its `settings` in params.yaml under `section.name`. Return whether it was listed."""
     # DVC would read these as a variable of its own.
     if re.search(r"\$\{|[\n\\]", path := file.as_posix()):
         raise TaeBenchError(f"{file}: DVC cannot track a file of this name. Rename it.")
     before = lookup(read_yaml(params), f"{section}.{name}.file")
-    if before == path:
+    if before == path and lookup(read_yaml(params), f"{section}.{name}") == {"file": path} | settings:
         return True
-    if before is not None:
+    if before not in (None, path):
         raise TaeBenchError(f"{params}: {section}.{name} is already {before}. Choose another name.")
     yaml, text = YAML(), io.StringIO()
     yaml.preserve_quotes, yaml.width = True, 1000
     document = yaml.load(read_text(params))
     if not document.get(section):
         document[section] = {}
-    document[section][name] = {"file": path}
+    document[section][name] = {"file": path} | settings
     yaml.dump(document, text)
     write_text(params, text.getvalue())
-    return False
+    return before is not None

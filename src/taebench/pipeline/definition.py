@@ -12,7 +12,7 @@ from taebench.base.source import PACKAGE
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.methods.built_in import families_in
 from taebench.pipeline.fork_server import KEEP_MEMORY
-from taebench.pipeline.plan import ON_SENTENCES, SUBMITTED, subject_keys
+from taebench.pipeline.plan import ON_NATURAL_TEXT, ON_SENTENCES, SUBMITTED, subject_keys
 from taebench.pipeline.stages.audit import SAMPLE
 from taebench.pipeline.stages.compare import CALIBRATED
 from taebench.pipeline.stages.publish import SUBSTRATE_STAGES
@@ -42,7 +42,7 @@ _CHECKOUT = PACKAGE.parents[1]
 # The sections, other than the substrate kinds, that have stages only where the parameters have them.
 _OPTIONAL = (
     *("submissions", "sentences", "replicates", "natural_substrates", "round_trips"),
-    *("positive_controls", "second_tries"),
+    *("positive_controls", "second_tries", "natural_edits"),
 )
 
 Stages = dict[str, dict[str, Any]]
@@ -167,11 +167,11 @@ def _preparation(profile: str) -> Stages:
         )
         stages["audit"] = _stage("audit", deps=[*checked, SAMPLE.as_posix()], outs=_records("audit"))
     stages["corpus"] = _stage("corpus", params=["corpus"], deps=checked, outs=_both("corpus"))
-    if {"natural_substrates", "round_trips"} & set(sections):
+    if {"natural_substrates", "natural_edits", "round_trips"} & set(sections):
         stages["natural-text"] = _stage(
             "natural_text", params=["natural"], deps=checked, outs=_both("natural-text")
         )
-    if "natural_substrates" in sections:
+    if {"natural_substrates", "natural_edits"} & set(sections):
         stages["natural-items"] = _stage(
             "natural_items", deps=_data("natural-text"), outs=_both("natural-items")
         )
@@ -248,6 +248,13 @@ def _benchmark(profile: str) -> Stages:
         deps=[calibrated, *_data(*(f"decode/{EACH}/{family}" for family in families))],
         outs=_records(f"score/{EACH}"),
     )
+    if "natural_edits" in sections_of(profile):
+        stages["edit-natural"] = _on_each_substrate(
+            "edit_natural",
+            params=["bootstrap", "evaluation", "methods"],
+            deps=[calibrated, *_data("natural-items", f"train/{EACH}")],
+            outs=_both(f"score/{ON_NATURAL_TEXT}/{EACH}"),
+        ) | {"matrix": {"substrate": "${natural_edits}"}}
     if "replicates" in sections_of(profile):
         stages["replicate"] = _on_each_substrate(
             "replicate",

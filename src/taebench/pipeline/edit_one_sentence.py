@@ -18,7 +18,7 @@ from taebench.language.pair_files import Pair, checked_text
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.methods.built_in import built_in_of
-from taebench.methods.submissions import load_method
+from taebench.methods.submissions import declared_in
 from taebench.pipeline.stage import params_file
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import cells_for
@@ -32,7 +32,7 @@ def methods_of(root: Path, profile: str) -> dict[str, Method]:
     methods = built_in_of(path)
     for name, listed in (lookup(read_yaml(path), "submissions") or {}).items():
         with suppress(MethodError):
-            methods[name] = load_method(root / listed["file"])
+            methods[name] = declared_in(Path(listed["file"]), root=root)
     return methods
 
 

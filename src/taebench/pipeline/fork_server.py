@@ -95,7 +95,8 @@ def _run_for(client: socket.socket) -> NoReturn:
         import_module("taebench.pipeline.launch").run_stage(*request["command"])
         status = 0
     except SystemExit as stop:
-        print(stop.code, file=sys.stderr)
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
     except Exception:
         traceback.print_exc()
     finally:

@@ -31,6 +31,7 @@ def launch(*script: str) -> None:
     Its arguments come from the command line. Without `script`, the first of them names the stage.
     """
     command = [*script, *sys.argv[1:]]
-    if (status := fork_server.run_there(command)) is not None:
-        sys.exit(status)
+    with plain_errors():
+        if (status := fork_server.run_there(command)) is not None:
+            sys.exit(status)
     run_stage(*command)

@@ -113,6 +113,8 @@ class Params(TrainingParams):
     substrates: list[Name] = Field(min_length=1)
     replicates: Replicates | None = None
     natural_substrates: list[Name] = Field([])
+    # The substrates on which every editor also edits natural sentences.
+    natural_edits: list[Name] = Field([])
     # The method families that run on their positive controls.
     positive_controls: list[str] = Field([])
     # The substrates on which study B3 tries each method again where it scores low.
@@ -129,7 +131,10 @@ class Params(TrainingParams):
 
     def _used(self) -> dict[str, list[str]]:
         replicates = self.replicates.substrates if self.replicates else []
-        return {"substrates": [*self.substrates, *replicates]} | super()._used()
+        return {
+            "substrates": [*self.substrates, *replicates],
+            "natural_edits": self.natural_edits,
+        } | super()._used()
 
     @model_validator(mode="after")
     def _methods_can_run(self) -> Self:
@@ -153,6 +158,8 @@ class Params(TrainingParams):
         ):
             if unknown := [name for name in getattr(self, key) if name not in known]:
                 raise ValueError(f"{key}: {unknown[0]} is not among {place}")
+        if self.natural_edits and not self.natural:
+            raise ValueError("natural_edits: the section `natural` is needed")
         for name in self.natural_substrates:
             if name not in self._members("natural"):
                 able = "` or `".join(sections_in("natural"))

@@ -10,7 +10,7 @@ from taebench.studies import table
 from taebench.substrates.loading import KINDS
 
 # These folders lie beside the substrates' under work/PROFILE/score/. No substrate's name starts like them.
-SUBMITTED, ON_SENTENCES = "_submitted", "_sentences"
+SUBMITTED, ON_SENTENCES, ON_NATURAL_TEXT = "_submitted", "_sentences", "_natural"
 _LISTED_UNDER = {"autoencoders": "substrates", "natural": "natural_substrates", "listed": "round_trips"}
 
 

@@ -40,8 +40,9 @@ def alone(root: Path) -> Iterator[None]:
 
 
 def _is_unfinished(root: Path, data: Path) -> bool:
-    """Return whether a method failed, or a user's module that it imports has changed. DVC sees neither."""
-    for path in (*data.glob("*/evaluation.json"), *data.glob("*/*/evaluation.json")):
+    """Return whether a method failed, or a user's file that the stage read has changed. DVC sees neither."""
+    records = data.with_name("records").glob("sentences.*/record.json")
+    for path in (*data.glob("*/evaluation.json"), *data.glob("*/*/evaluation.json"), *records):
         summary = json.loads(path.read_bytes())
         own = {name: sha for name, sha in summary["recipe"]["code"].items() if not name.startswith(PREFIX)}
         if summary.get("failure") or any(source_hash(name, root) != sha for name, sha in own.items()):
@@ -68,6 +69,7 @@ def unfinished_stages(root: Path, folder: Path) -> list[str]:
         return [str(name) for name in found] if isinstance(found := lookup(params, key), list | dict) else []
 
     folders = {f"submit@{name}": work / "score/_submitted" / name for name in listed("submissions")}
+    folders |= {f"sentences@{name}": work / "sentences" / name for name in listed("sentences")}
     folders |= {f"edit-sentences@{name}": work / "score/_sentences" / name for name in listed("sentences")}
     for name in (*listed("substrates"), *listed("replicates.substrates")):
         for own in (work / "decode" / name).glob("*"):

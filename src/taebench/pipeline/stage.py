@@ -11,7 +11,7 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json
-from taebench.base.source import library_versions, module_name, source_hash, source_hashes
+from taebench.base.source import PREFIX, library_versions, module_name, source_hash, source_hashes
 from taebench.base.tables import write_table
 from taebench.base.user_code import packages_of
 from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
@@ -138,8 +138,9 @@ class Stage:
         """
         own, earlier = _hashes([*self._inputs, *inputs]), after.code if after else {}
         files = {file.path: file for file in [*own, *(after.inputs if after else [])]}
+        ours = (name for name in earlier if name.startswith(PREFIX))
         # Naming the substrate kinds in use leaves the other kinds out of the recipe.
-        named = [*self._modules, *modules, *_kinds_among(own), *map(module_name, earlier)]
+        named = [*self._modules, *modules, *_kinds_among(own), *map(module_name, ours)]
         today = source_hashes(*named)
         code = {name: self._code.get(name, today[name]) for name in today} | self._user_code
         return Recipe(

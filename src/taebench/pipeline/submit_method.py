@@ -9,7 +9,7 @@ from taebench.base.files import write_text
 from taebench.base.user_code import LOADING_SECONDS, own_files
 from taebench.methods.api import Method
 from taebench.methods.built_in import built_in_of
-from taebench.methods.submissions import clashes, load_method
+from taebench.methods.submissions import clashes, declared_in
 from taebench.pipeline.add_to_params import brought_in, list_file
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.conformance import check_method
@@ -39,7 +39,7 @@ def _file_of(target: str, scratch: Path) -> Path:
 def checked_method(path: Path, params: Path) -> Method:
     """Load the method in `path`, and return it if it conforms and clashes with no built-in method."""
     patience = load_params(params).evaluation.hang_seconds
-    method = load_method(path, patience or LOADING_SECONDS)
+    method = declared_in(path, patience or LOADING_SECONDS)
     known = built_in_of(params)
     check_method(method, seconds=patience or LOADING_SECONDS, also=clashes(method, known))
     return method

@@ -1,7 +1,7 @@
 """Everything that the evaluator knows about one substrate. Methods never see this object."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import Cohorts, for_retrieval
+from taebench.language.cohorts import Cohorts, for_retrieval, target_parses
 from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS, factors_in
+from taebench.language.parses import Parse
 from taebench.language.roles import Role
 from taebench.methods.api import Effects, Interventions, Predictor, events
 from taebench.methods.parts.forests import size_predictor
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.interventions import draw_interventions
+from taebench.protocol.outcomes import EditOutcome, judge_edit
 from taebench.protocol.questions import choices_of, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
@@ -73,6 +75,27 @@ class Bench:
         table = self.test.items if role == self.test_role else self.cohorts.items
         return self._once(("items", role, split), lambda: _part(table, role, split))
 
+    def pairs(self, factor: str, role: str) -> pd.DataFrame:
+        """Return the fitting or validation items of one factor."""
+        items = self.items(role, "vocabulary")
+        return items[items.factor == factor]
+
+    def outcomes(self, items: pd.DataFrame, decodes: list[str]) -> list[EditOutcome | None]:
+        """Return the outcome of each certified test item's edited decode, or None for an abstention."""
+        parses, natives = self.certifier.parse(decodes), self.certifier.parse(items.native_decode.tolist())
+        edits = zip(parses, target_parses(items), items.factor.tolist(), natives, strict=True)
+        return [judge_edit(*edit) if edit[0] else None for edit in edits]
+
+    def succeeded(
+        self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[bool | None]:
+        """Return whether each decode says what its target does, or None where the pair is no edit."""
+        said = ([_said(own) for own in self.certifier.parse(texts)] for texts in (decodes, sources, targets))
+        return [
+            got == goal if old and goal and old != goal else None
+            for got, old, goal in zip(*said, strict=True)
+        ]
+
     def factor_items(self, role: str, split: str) -> pd.DataFrame:
         """Return the items of one data role and split, without the balanced order pairs for reading."""
         items = self.items(role, split)
@@ -127,6 +150,12 @@ class Bench:
         happened = [events(native, parse) for native, parse in zip(natives, after, strict=True) if native]
         readable = np.array([native is not None for native in natives])
         return Effects(Interventions(*(column[readable] for column in drawn)), np.array(happened, dtype=bool))
+
+
+def _said(parse: Parse | None) -> tuple | None:
+    if parse is None or parse.proposition is None:
+        return None
+    return parse.proposition, parse.voice, parse.patient_number, parse.agreement
 
 
 def _part(table: pd.DataFrame, role: str, split: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Check a method in a few seconds, by rehearsing every task that it declares on a small authored code."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from safetensors.numpy import load_file
 from torch import Tensor
 
 from taebench.base.files import canonical_json
@@ -18,6 +20,7 @@ from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.grammar import parse_clauses
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
+from taebench.methods.submissions import apart
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import main_cells
 from taebench.protocol.certification import certify
@@ -69,6 +72,19 @@ def _declaration_faults(method: Method) -> Iterator[str]:
         yield f"its details are not JSON: {error}"
 
 
+def _empty_answers(path: Path) -> Iterator[str]:
+    """Yield each task in which no answer in the file at `path` could ever succeed."""
+    rows: dict[str, list[np.ndarray]] = defaultdict(list)
+    for name, answer in load_file(path).items():
+        rows[name.partition("/")[0]] += list(answer)
+    for task, own in rows.items():
+        what = "edit" if task == "I2" else f"answer to {task}"
+        if not (finite := [row for row in own if np.isfinite(row).all()]):
+            yield f"no {what} is finite: each holds NaN or infinity"
+        elif task == "I2" and not any(row.any() for row in finite):
+            yield "no edit has a direction: each is zero"
+
+
 def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
     """Rehearse the method twice, and yield what goes wrong or differs between the two runs.
 
@@ -92,6 +108,7 @@ def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
             return
         if not found.rows:
             yield "it answers nothing: every fit returned None"
+        yield from _empty_answers(Path(scratch, "first", method.name, "answers.safetensors"))
         if isinstance(again := rehearse(method, "second", refits=True), MethodError):
             yield str(again)
             return
@@ -114,5 +131,5 @@ def check_method(method: Method, *, seconds: float = 60.0, also: Sequence[str] =
     faults = [*also, *_declaration_faults(method)]
     # It is rehearsed under a plain name, because the name becomes a folder.
     plain = method if method.name.replace("-", "_").isidentifier() else replace(method, name="unnamed")
-    if faults := faults + list(_rehearsal_faults(plain, seconds) if method.access.tasks else ()):
+    if faults := faults + list(_rehearsal_faults(apart(plain), seconds) if method.access.tasks else ()):
         raise MethodError("\n- ".join([f"Method {method.name} does not conform:", *faults]))

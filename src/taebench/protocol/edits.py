@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from taebench.language.cohorts import target_parses
 from taebench.methods.api import Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.energy import Edited, apply_edits
-from taebench.protocol.outcomes import EditOutcome, judge_edit
+from taebench.protocol.outcomes import EditOutcome
 
 
 def edited_vectors(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None) -> Edited:
@@ -25,19 +24,13 @@ def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float |
     """
     edited = edited_vectors(bench, items, edits, dose)
     decodes = bench.decode(edited.vectors)
-    parses, natives = bench.certifier.parse(decodes), bench.certifier.parse(items.native_decode.tolist())
-    outcomes = np.array(
-        [
-            judge_edit(*edit)
-            for edit in zip(parses, target_parses(items), items.factor.tolist(), natives, strict=True)
-        ],
-        dtype=bool,
-    ).reshape(-1, len(EditOutcome._fields))
+    judged, failure = bench.outcomes(items, decodes), EditOutcome(False, False, False)
+    outcomes = np.array([own or failure for own in judged], dtype=bool).reshape(-1, len(failure))
     return pd.DataFrame(
         dict(zip(EditOutcome._fields, outcomes.T & edited.valid, strict=True))
         | {
             "invalid": ~edited.valid,
-            "abstained": [parse is None for parse in parses],
+            "abstained": [own is None for own in judged],
             "energy_ratio": edited.energy_ratio,
             "proposed_ratio": edited.proposed_ratio,
             "decoded_text": decodes,

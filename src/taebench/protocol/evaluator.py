@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
+from taebench.base.jobs.local import in_own_process
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
 from taebench.methods.access import MethodError
@@ -47,6 +48,8 @@ class Evaluation:
     used_access: dict[str, Any]
     compute_seconds: float
     diagnostics: dict[str, float]
+    # The user's files that the method read.
+    files: tuple[Path, ...] = ()
 
 
 def _attempt(
@@ -85,6 +88,7 @@ def _attempt(
         used_access=lab.meter.used(),
         compute_seconds=lab.meter.compute_seconds,
         diagnostics=lab.diagnostics,
+        files=tuple(method.outsider.files() if method.outsider else ()),
     )
 
 
@@ -96,7 +100,15 @@ def _attempts(
     draws: Sequence[int | None],
     cells: Sequence[Cell],
 ) -> list[Evaluation | MethodError]:
-    return [_attempt(method, bench, settings, folder, draw, cells) for draw in draws]
+    def run(folder: Path) -> list[Evaluation | MethodError]:
+        if method.outsider:
+            method.outsider.enter()
+        return [_attempt(method, bench, settings, folder, draw, cells) for draw in draws]
+
+    try:
+        return in_own_process(run, _KILLED)(folder.absolute()) if method.outsider else run(folder)
+    except MethodError as error:
+        return [error]
 
 
 def _prepare(bench: Bench, methods: Sequence[Method], cells: Sequence[Cell]) -> None:
@@ -127,12 +139,12 @@ def _joined(method: Method, parts: list[Evaluation | MethodError]) -> Evaluation
     """Merge `parts`, the method's own attempt and then its refits, or return the first error among them."""
     if len(whole := [part for part in parts if isinstance(part, Evaluation)]) < len(parts):
         error = next(part for part in parts if isinstance(part, MethodError))
-        return MethodError(f"Method {method.name} {error}") if error is _KILLED else error
+        return MethodError(f"Method {method.name} {error}") if error.args == _KILLED.args else error
     rows = {
         task: pd.concat([part.rows[task] for part in whole if task in part.rows], ignore_index=True)
         for task in whole[0].rows
     }
-    return replace(whole[0], rows=rows)
+    return replace(whole[0], rows=rows, files=tuple(sorted({file for part in whole for file in part.files})))
 
 
 def answer_and_judge(
@@ -156,12 +168,14 @@ def answer_and_judge(
         together = "corpus" in method.access.training_data
         plan += [(method, draws)] if together else [(method, [draw]) for draw in draws]
     # The slowest jobs start first, so that no core waits for one at the end.
-    plan.sort(key=lambda job: not job[0].access.decoder_gradients)
+    plan.sort(key=lambda job: (bool(job[0].outsider), not job[0].access.decoder_gradients))
     _prepare(bench, methods, cells)
     jobs = [partial(_attempts, own, bench, settings, folder / own.name, draws, cells) for own, draws in plan]
-    done: list[list[Evaluation | MethodError]] = run_jobs(
-        jobs, "fitting and decoding", portable=not folder.is_absolute(), if_killed=[_KILLED]
-    )
+    # An outsider reads its own files, so it stays on this machine.
+    count, portable = sum(not own.outsider for own, _ in plan), not folder.is_absolute()
+    killed: list[Evaluation | MethodError] = [_KILLED]
+    done = run_jobs(jobs[:count], "fitting and decoding", portable=portable, if_killed=killed)
+    done += run_jobs(jobs[count:], "fitting and decoding", if_killed=killed)
     return [
         _joined(
             method,

@@ -103,10 +103,10 @@ class MeteredLab:
         if self._fewer_nouns and (role, factor) == ("fitting", "order"):
             items = self._bench.items(role, self._fewer_nouns).query("split != 'all'")
         else:
-            items = self._bench.items(role, "vocabulary")
-        items, encoded = items[items.factor == factor], self._bench.encodings.of
+            items = self._bench.pairs(factor, role)
         if items.empty:
             raise ValueError(f"there is no factor {factor!r}")
+        encoded = self._bench.encodings.of
         return Pairs(encoded(items.source_text), encoded(items.target_text), items.target_value.to_numpy(str))
 
     def compositions(self, role: DataRole = "fitting") -> Compositions:
@@ -142,6 +142,12 @@ class MeteredLab:
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
         """Return the certifier's parse of each text, or None unless it finds one clause."""
         return self._bench.certifier.parse(texts)
+
+    def succeeded(
+        self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[bool | None]:
+        """Return whether each decode edits its source to its target, or None if those are no edit."""
+        return self._bench.succeeded(factor, decodes, sources, targets)
 
     def source_texts(self, ids: Strings) -> list[str]:
         """Return the sentence behind each ID, if the method has the privilege "source_text"."""

@@ -163,6 +163,8 @@ def write_reports(
     results["rung"] = results.rung.mask(
         results.rung.isin(["L3", "L4"]) & ~results.substrate.isin(originals), results.rung + ", an analogue"
     )
+    is_natural = results.record_sha256.isin(results.record_sha256[results.split == "natural"])
+    natural, results = dict(list(results[is_natural].groupby("substrate", sort=False))), results[~is_natural]
     substrates = dict(list(results[results.rung != "L1"].groupby("substrate", sort=False)))
     # A replicate has only some of the methods, so it is shown where those are compared: in Table 2′.
     complete = {
@@ -185,6 +187,8 @@ def write_reports(
     }
     if (results.phase == "final").any():
         texts |= _final_pages(substrates, runs)
+    if natural:
+        texts["natural-text.md"] = pages.natural(natural)
     if results.split.str.startswith("own-").any():
         texts["sentences.md"] = pages.sentences(substrates)
     else:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from taebench.language.factors import factors_to_show
+from taebench.language.factors import FACTORS, factors_to_show
 from taebench.protocol.tasks import TASKS
 from taebench.report.labels import Entrant, entrants, primary
 from taebench.report.markdown import cell, table
@@ -120,4 +120,5 @@ def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
 def editing(results: pd.DataFrame, metric: str, split: str = "vocabulary", dose: float = 1) -> str:
     """Return a Markdown table of one I2 metric at one split and dose, by entrant and factor."""
     rows = results[(results.task == "I2") & (results.split == split) & (results.dose == dose)]
-    return by_factor(rows, metric, factors_to_show(rows.factor), coverage=metric == "fraction_of_ceiling")
+    factors = sorted(set(rows.factor) - set(FACTORS)) or factors_to_show(rows.factor)
+    return by_factor(rows, metric, factors, coverage=metric == "fraction_of_ceiling")

@@ -6,10 +6,12 @@ They run in processes, because small matrices and parsing gain little from threa
 import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -24,7 +26,7 @@ T = TypeVar("T")
 # Each worker needs up to a gigabyte of its own.
 MAX_WORKERS = 8
 # Workers inherit the jobs through fork, so a job may be any closure.
-_jobs: Sequence[Callable[[], Any]] = ()
+_jobs: Sequence[Callable[..., Any]] = ()
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -40,19 +42,21 @@ def use_one_thread() -> None:
         torch.set_num_threads(1)
 
 
-def _start_worker() -> None:
+def _start_worker(jobs: Sequence[Callable[..., Any]]) -> None:
+    global _jobs
+    _jobs = jobs
     use_one_thread()
+    # On Ctrl-C a worker ends at once, and leaves the talking to its parent.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
 
 
-def _run(index: int) -> Any:
-    return _jobs[index]()
+def _run(index: int, *arguments: Any) -> Any:
+    return _jobs[index](*arguments)
 
 
 def _receive(jobs: bytes) -> None:
-    global _jobs
-    _jobs = pickle.loads(jobs)
-    _start_worker()
+    _start_worker(pickle.loads(jobs))
 
 
 def can_fork() -> bool:
@@ -62,10 +66,8 @@ def can_fork() -> bool:
 
 
 def _forked_pool(jobs: Sequence[Callable[[], Any]], count: int) -> Executor:
-    global _jobs
-    _jobs = jobs
     workers = min(len(os.sched_getaffinity(0)), count, MAX_WORKERS)
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker)
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (jobs,))
 
 
 def _fresh_pool(jobs: bytes, count: int) -> Executor:
@@ -120,3 +122,22 @@ def spread(jobs: Sequence[Callable[[], T]], *, isolated: bool = False) -> Iterat
     # that killed the worker fails again.
     for index in left:
         yield from _in_pool(start, [index])
+
+
+def in_own_process(function: Callable[..., T], if_killed: Exception) -> Callable[..., T]:
+    """Return a function that calls `function` in one new process, which does nothing else.
+
+    The process lives as long as the returned function does. If it dies, the call raises `if_killed`.
+    """
+    if (start := _pool_for([function], isolated=True)) is None:
+        return function
+    pool = start(1)
+
+    def call(*arguments: Any) -> T:
+        try:
+            return pool.submit(_run, 0, *arguments).result()
+        except BrokenProcessPool:
+            raise if_killed from None
+
+    weakref.finalize(call, pool.shutdown)
+    return call

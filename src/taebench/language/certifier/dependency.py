@@ -29,6 +29,8 @@ _ALSO_NOUNS = {"way", "fact", "course"} | {
     for ending in ("", "s", "es")
 }
 _ENDINGS = re.compile(r"(?:e?[sd])*")
+# Quotation marks around the whole text are no part of what it says.
+_QUOTED = re.compile(r"""^["'“„«] ?([^"“”«»]+?) ?["'”“»](\.?)$""")
 _LEAD_IN = re.compile(rf"^(?:{'|'.join(LEAD_INS)}) ?,? (?=\w)", re.IGNORECASE)
 _CLEFT = re.compile(
     r"(?i:it(?: was| is| ?'s)) (?P<focus>(?:(?i:the|an?) [\w -]+?|[A-Z]\w+)) (?i:that|who|whom|which) "
@@ -42,6 +44,7 @@ _STARTS_SUBJECT = re.compile(r"(?:the|an?|i|you|he|she|it|we|they|my|your|his|he
 def _normalised(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
     text = " ".join(text.replace("’", "'").replace("‘", "'").split())
+    text = _QUOTED.sub(r"\1\2", text)
     text = re.sub(r"\b([Ii]t)s (?=(?:not|an?|the) )", r"\1's ", text)
     return text.capitalize() if text.isupper() else text
 

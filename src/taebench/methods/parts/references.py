@@ -80,11 +80,13 @@ def _encoded_or(lab: Lab, texts: list[str | None], otherwise: Vectors) -> Vector
     return vectors
 
 
-def fit_text_editor(lab: Lab, factor: str) -> Editor:
+def fit_text_editor(lab: Lab, factor: str) -> Editor | None:
     """Return an editor that decodes z, edits the text by rule and encodes the result.
 
-    Where the decode does not parse, it makes no edit.
+    Where the decode does not parse, it makes no edit. It has no rule for a factor outside the grammar.
     """
+    if factor not in FACTORS:
+        return None
 
     def edit(request: EditRequest) -> Numbers:
         texts = [

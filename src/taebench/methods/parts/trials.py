@@ -3,7 +3,6 @@
 import numpy as np
 
 from taebench.language.factors import FACTORS
-from taebench.language.parses import Parse
 from taebench.methods.api import Editor, EditRequest, Effects, Interventions, Lab, Pairs, events
 from taebench.methods.parts.lengths import unit
 from taebench.methods.parts.tuning import Score
@@ -17,12 +16,6 @@ def trial_queries(tries: int, factors: int | None = None) -> int:
     return (factors or len(FACTORS)) * TRIAL_ITEMS * (2 + tries)
 
 
-def _said(parse: Parse | None) -> tuple | None:
-    if parse is None or parse.proposition is None:
-        return None
-    return parse.proposition, parse.voice, parse.patient_number, parse.agreement
-
-
 class EditTrial:
     """One factor's validation pairs. The decoder says what each edit should reach, so no text is needed."""
 
@@ -30,9 +23,8 @@ class EditTrial:
         self._lab, self._factor = lab, factor
         self._pairs = Pairs._make(column[:TRIAL_ITEMS] for column in lab.pairs(factor, "validation"))
 
-    def _natives(self) -> list[list[Parse | None]]:
-        lab = self._lab
-        return lab.once(f"trial/{self._factor}", lambda: [lab.parse(lab.decode(z)) for z in self._pairs[:2]])
+    def _natives(self) -> list[list[str]]:
+        return self._lab.once(f"trial/{self._factor}", lambda: [self._lab.decode(z) for z in self._pairs[:2]])
 
     def _edits(self, editor: Editor) -> Vectors:
         sources, _, targets = self._pairs
@@ -40,8 +32,8 @@ class EditTrial:
         lengths = np.linalg.norm(self._pairs.differences, axis=1, keepdims=True)
         return (unit(proposed) * lengths).astype(np.float32)
 
-    def _after(self, edits: Vectors) -> list[Parse | None]:
-        return self._lab.parse(self._lab.decode(self._pairs.sources + edits))
+    def _after(self, edits: Vectors) -> list[str]:
+        return self._lab.decode(self._pairs.sources + edits)
 
     def _cosine(self, edits: Vectors) -> float:
         return float((unit(edits) * unit(self._pairs.differences)).sum(1).mean())
@@ -53,18 +45,18 @@ class EditTrial:
     def by_success(self, editor: Editor) -> Score:
         """Return the share of edits that decode as their counterfactual does, and then their mean cosine."""
         edits = self._edits(editor)
-        before, wanted, after = (list(map(_said, own)) for own in (*self._natives(), self._after(edits)))
-        reached = [
-            got == goal
-            for old, goal, got in zip(before, wanted, after, strict=True)
-            if old and goal and old != goal
-        ]
+        judged = self._lab.succeeded(self._factor, self._after(edits), *self._natives())
+        reached = [own for own in judged if own is not None]
         return sum(reached) / max(len(reached), 1), self._cosine(edits)
 
     def effects(self, editor: Editor) -> Effects:
         """Return the editor's edits at dose 1, with what each did to the decode."""
-        edits, natives = self._edits(editor), [own and own.proposition for own in self._natives()[0]]
-        happened = [events(old, new) for old, new in zip(natives, self._after(edits), strict=True) if old]
+        edits, parse = self._edits(editor), self._lab.parse
+        natives, after = (
+            [own and own.proposition for own in parse(self._natives()[0])],
+            parse(self._after(edits)),
+        )
+        happened = [events(old, new) for old, new in zip(natives, after, strict=True) if old]
         asked = self._pairs.sources, edits, np.full(len(edits), self._factor)
         readable = np.array([old is not None for old in natives])
         return Effects(Interventions(*(column[readable] for column in asked)), np.array(happened, dtype=bool))

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from taebench.base.source import source_hash
 from taebench.base.tables import write_table
+from taebench.base.user_code import packages_of
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.pipeline.evaluation.summary import Summary, rows_file
@@ -14,6 +16,7 @@ from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import Cell
 from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
+from taebench.provenance.records.record import Recipe
 
 
 class Opened(NamedTuple):
@@ -40,6 +43,14 @@ def _save(stage: Stage, folder: Path, summary: Summary, found: Evaluation | Meth
     stage.stamp(summary.recipe, getattr(found, "compute_seconds", None))
 
 
+def _recipe(shared: Recipe, name: str, method: Method, found: Evaluation | MethodError, root: Path) -> Recipe:
+    """Return one method's recipe, which has the user's files that it read, and their libraries."""
+    files = [*getattr(found, "files", ()), *(method.outsider.files() if method.outsider else ())]
+    code = {file.as_posix(): str(source_hash(file.as_posix(), root)) for file in files}
+    libraries = (shared.libraries or {}) | packages_of([root / file for file in files])
+    return shared.model_copy(update={"name": name, "code": shared.code | code, "libraries": libraries})
+
+
 def answer(
     stage: Stage,
     opened: Opened,
@@ -47,10 +58,12 @@ def answer(
     cells: Sequence[Cell],
     parent: Path,
     failure: MethodError | None = None,
+    root: Path = Path(),
 ) -> list[Path]:
     """Save each method's judged item rows in a folder under `parent`, and return those folders.
 
-    A method that fails is saved as having failed. With `failure`, they all are, and none is run.
+    A method that fails is saved as having failed. With `failure`, they all are, and none is run. A user's
+    files are named from `root`.
     """
     settings, (bench, about) = stage.settings("evaluation", EvaluationSettings), opened
     shared, substrate, details = (
@@ -66,7 +79,7 @@ def answer(
         own = {key: name for key, name in method.details.get("originals", {}).items() if key == "dictionary"}
         originals = {"originals": details.get("originals", {}) | own} if own else {}
         summary = Summary(
-            recipe=shared.model_copy(update={"name": f"{shared.name}.{substrate}.{method.name}"}),
+            recipe=_recipe(shared, f"{shared.name}.{substrate}.{method.name}", method, found, root),
             substrate=substrate,
             rung=about["rung"],
             method=method.name,

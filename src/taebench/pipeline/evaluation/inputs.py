@@ -1,6 +1,7 @@
 """Load a substrate with its cohorts, encodings and certified items, from the stages that made them."""
 
 from pathlib import Path
+from typing import Any
 
 from taebench.base.errors import TaeBenchError
 from taebench.language.certifier import Certifier
@@ -9,7 +10,17 @@ from taebench.pipeline.evaluation.answering import Opened
 from taebench.pipeline.stage import data_folder
 from taebench.protocol.bench import Bench
 from taebench.protocol.encodings import Encodings
-from taebench.substrates.loading import load_substrate
+from taebench.substrates.loading import Loaded, load_substrate
+
+
+def about_substrate(name: str, substrate: Loaded, inputs: list[Path]) -> dict[str, Any]:
+    """Return the fields that each record of an evaluation on a substrate gets."""
+    return {
+        "substrate": name,
+        "rung": substrate.config["rung"],
+        "details": substrate.details,
+        "inputs": inputs,
+    }
 
 
 def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
@@ -22,5 +33,5 @@ def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
     omits, certifier = tuple(substrate.config.get("omits", ())), Certifier(items.language)
     return Opened(
         Bench(substrate, items, Encodings.load(encodings), Cohorts.load(test), certifier, omits),
-        {"substrate": name, "rung": substrate.config["rung"], "details": substrate.details, "inputs": inputs},
+        about_substrate(name, substrate, inputs),
     )

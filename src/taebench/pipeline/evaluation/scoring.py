@@ -55,12 +55,13 @@ def score_methods(
     *,
     beside: Iterable[Path] = (),
     split: str | None = None,
+    suffix: str | None = None,
 ) -> dict[str, pd.DataFrame | None]:
     """Score the item rows in each of `folders`, one for each method, and write the methods' records.
 
     Return each method's results, or None where it failed. `inputs` are further inputs of every record. The
     methods whose folders are in `beside` only lend their rows, as nulls and paired readers. `split` is the
-    name under which a user's own sentences are scored.
+    name under which a user's own sentences are scored. It ends the runs' names, unless `suffix` is given.
     """
     bootstrap, folders, inputs = stage.settings("bootstrap", BootstrapSettings), sorted(folders), list(inputs)
     folder_of = {folder.name: folder for folder in (*sorted(beside), *folders)}
@@ -101,7 +102,7 @@ def score_methods(
             counts = count_by_family(rows, nulls)
             results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else TASKS)
             tables |= {"results": results} | {f"counts-{task}": table for task, table in counts.items()}
-        run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, split)))
+        run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, suffix or split)))
         stage.record(
             stage.recipe(run_name, [*borrowed, *inputs], summary.recipe),
             outputs=[folder_of[name]],

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from taebench.pipeline.plan import ON_SENTENCES, SUBMITTED, Plan
+from taebench.pipeline.plan import ON_NATURAL_TEXT, ON_SENTENCES, SUBMITTED, Plan
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import lent_checkpoints, publish
@@ -29,6 +29,7 @@ def run(profile: str, *stages: str) -> None:
             for stage in ("sentences", f"score/{ON_SENTENCES}")
             for name in plan.names("sentences")
         ),
+        *(f"score/{ON_NATURAL_TEXT}/{name}" for name in plan.names("natural_edits")),
         *(f"positive-controls/{name}" for name in plan.names("positive_controls")),
         *(f"second-tries/{name}" for name in plan.names("second_tries")),
         *(f"study/{study}" for study in STUDIES if "study" in stages and plan.subjects(study)),

@@ -7,7 +7,7 @@ from taebench.base.user_code import LOADING_SECONDS, own_files, packages_of
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
 from taebench.methods.built_in import built_in_of
-from taebench.methods.submissions import SubmissionSettings, clashes, load_method
+from taebench.methods.submissions import SubmissionSettings, clashes, declared_in
 from taebench.pipeline.evaluation.evaluate import evaluate
 from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import SUBMITTED, Plan
@@ -17,20 +17,19 @@ from taebench.protocol.evaluator import EvaluationSettings
 
 
 def submitted(stage: Stage, name: str) -> Method:
-    """Load the submission `name`, and add its settings and source files to the stage's recipe.
+    """Return a stand-in for the submission `name`, and add its settings to the stage's recipe.
 
     Raise a `MethodError` if it does not load, has been renamed, or clashes with a built-in method.
     """
     path = Path(stage.settings(f"submissions.{name}", SubmissionSettings).file)
     patience = stage.settings("evaluation", EvaluationSettings).hang_seconds
-    stage.runs_code(files := own_files(path))
-    method = load_method(path, patience or LOADING_SECONDS)
+    method = declared_in(path, patience or LOADING_SECONDS)
     faults = clashes(method, built_in_of(stage.params_file))
     if method.name != name:
         faults.append(f"it is now named {method.name}, and {stage.params_file} lists it as {name}")
     if faults:
         raise MethodError(f"{path}: {'; '.join(faults)}.")
-    return replace(method, details={**method.details, "packages": packages_of(files)})
+    return replace(method, details={**method.details, "packages": packages_of(own_files(path))})
 
 
 def run(profile: str, name: str) -> None:
@@ -40,6 +39,7 @@ def run(profile: str, name: str) -> None:
         method, failure = submitted(stage, name), None
     except MethodError as error:
         method, failure = Method(name=name, access=Access(tasks=())), error
+        stage.runs_code(own_files(Path(stage.settings(f"submissions.{name}", SubmissionSettings).file)))
     substrates = (plan := Plan(profile)).names("substrates")
     if method.substrate not in (None, *substrates):
         failure = MethodError(f"Method {name} is for {method.substrate}, which is not under `substrates`.")

@@ -49,7 +49,9 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
     asked, lacking = set(attempt.bench.test.items.factor), defaultdict(list)
     for variant, fit in attempt.method.editors.items():
         committed = []
-        for factor in (factor for factor in FACTORS if factor in asked):
+        for factor in (
+            factor for factor in dict.fromkeys([*FACTORS, *attempt.bench.factors]) if factor in asked
+        ):
             if (editor := attempt.fit(f"editor/{variant}", fit, factor)) is None:
                 lacking[factor].append(variant)
                 continue

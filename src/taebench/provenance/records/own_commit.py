@@ -27,7 +27,10 @@ class Commits:
     def __init__(self, root: Path, runs: Iterable[Run]) -> None:
         recipes = [run.record.recipe for run in runs]
         own = {name for recipe in recipes for name in (recipe.parameters_file, *recipe.code)}
-        self._root, self._paths = root, [PREFIX, *(name for name in own if not name.startswith(PREFIX))]
+        self._root, self._paths = (
+            root,
+            [PREFIX, *(name for name in own if not name.startswith((PREFIX, "/")))],
+        )
         self._files: dict[str | None, dict[str, bytes] | None] = {None: None}
         self._parameters: dict[bytes, Any] = {}
 

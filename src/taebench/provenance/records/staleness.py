@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from taebench.base.fingerprints import fingerprint
-from taebench.base.source import BOOKKEEPING, PREFIX, module_name, path_of, source_files
+from taebench.base.source import BOOKKEEPING, PREFIX, module_name, path_of, source_files, source_hash
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.provenance.records.own_commit import Commits, has_hash
 from taebench.provenance.records.published import Run
@@ -19,7 +19,7 @@ def code_changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
     def is_same(name: str, recorded: str, commit: str | None, by_bytes: bool) -> bool:
         if not (path := path_of(name, root)).is_file():
             return False
-        if has_hash(name, today := path.read_bytes(), recorded):
+        if source_hash(name, root) == recorded or has_hash(name, today := path.read_bytes(), recorded):
             return True
         # Format 1 hashed bytes. Git may still have them, and then they have a fingerprint too.
         held = ((commits.files(own) or {}).get(name) for own in (commit, "HEAD") if by_bytes)

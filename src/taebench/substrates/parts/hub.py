@@ -47,12 +47,12 @@ def _weights_files(name: str, revision: str) -> list[Path]:
 class FrozenModel:
     """A Transformers model in float32, with its tokenizer. `source` records what pins it."""
 
-    def __init__(self, name: str, revision: str) -> None:
+    def __init__(self, name: str, revision: str, auto_class: Any = None) -> None:
         from transformers import AutoModel, AutoTokenizer
 
         with loading(name, revision):
             self.tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-            self.model = AutoModel.from_pretrained(
+            self.model = (auto_class or AutoModel).from_pretrained(
                 name, revision=revision, use_safetensors=True, dtype=torch.float32
             )
             files = _weights_files(name, revision)

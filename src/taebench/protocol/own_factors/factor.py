@@ -1,0 +1,86 @@
+"""A factor that a user brings: pairs of sentences that differ in it, and a judge."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.user_code import own_files, run_file
+from taebench.language.factors import FACTORS
+from taebench.language.own_cohorts import SentencesSettings
+from taebench.language.pair_files import Pair, PairFile, checked_text, read_pair_file
+from taebench.protocol.own_factors.judges import EXACT, JudgeFunction
+from taebench.protocol.task import OVERALL
+
+COLUMNS = ("source", "target", "value", "family")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Factor:
+    """A property of sentences that the grammar does not know, such as sentiment.
+
+    Attributes:
+        name: A lower-case letter, then a-z, 0-9, _ or -.
+        pairs: A CSV, TSV, JSONL or Parquet file with the columns `source` and `target`, or a list of rows.
+            `value` is the factor's value in the target, and is needed if edits go in several directions.
+            Pairs with the same `family` are not independent, and stay on one side of the split.
+        judge: "exact", the name or folder of a Hugging Face text classifier, or a function
+            `judge(text, source, target)`. The function returns whether `text` is the wanted edit, or a pair:
+            whether the factor has the target's value, and whether the rest is kept.
+        revision: The classifier's commit, branch or tag.
+    """
+
+    name: str
+    pairs: str | Path | Sequence[Sequence[str]]
+    judge: str | JudgeFunction = EXACT
+    revision: str = "main"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,59}", str(self.name)):
+            raise TaeBenchError(
+                f"Factor {self.name!r}: a name is a lower-case letter, then a-z, 0-9, _ or -."
+            )
+        if self.name in (*FACTORS, OVERALL):
+            raise TaeBenchError(f"Factor {self.name}: the benchmark uses this name. Choose another.")
+        if not (isinstance(self.judge, str) and self.judge) and not callable(self.judge):
+            raise TaeBenchError(f'Factor {self.name}: its judge must be "exact", a classifier or a function.')
+
+    def read(self) -> PairFile:
+        """Return the pairs, from the file or the list."""
+        if isinstance(self.pairs, str | Path):
+            return read_pair_file(Path(self.pairs), COLUMNS)
+        pairs = []
+        for number, row in enumerate(self.pairs, 1):
+            place = f"Factor {self.name}, pair {number}"
+            if isinstance(row, str) or not 2 <= len(row) <= len(COLUMNS) or not all(row[:2]):
+                raise TaeBenchError(
+                    f"{place}: must be (source, target), and may go on with value and family."
+                )
+            source, target, *others = (checked_text(own, place) for own in row)
+            named = dict(zip(COLUMNS[2:], map(str.lower, others), strict=False))
+            pairs.append(Pair(f"pair {number}", source, target, **named))
+        return PairFile(Path(self.name), pairs, [], COLUMNS)
+
+
+def load_factor(path: Path) -> Factor:
+    """Run the Python file at `path`, and return the `factor` that it defines."""
+    if not isinstance(factor := run_file(path).get("factor"), Factor):
+        raise TaeBenchError(f"{path}: must end with `factor = Factor(…)`, from taebench.api.")
+    return factor
+
+
+def listed_factor(name: str, settings: SentencesSettings) -> Factor:
+    """Return the factor that an entry of params.yaml stands for."""
+    if settings.file.endswith(".py"):
+        return load_factor(Path(settings.file))
+    return Factor(name=name, pairs=settings.file, judge=settings.judge or EXACT, revision=settings.revision)
+
+
+def files_behind(factor: Factor, file: Path) -> list[Path]:
+    """Return `file`, which defines the factor, and then the modules and the pairs that it needs."""
+    needed = [*(own_files(file) if file.suffix == ".py" else ())]
+    if isinstance(factor.pairs, str | Path):
+        pairs, here = Path(factor.pairs).resolve(), Path.cwd()
+        needed.append(pairs.relative_to(here) if pairs.is_relative_to(here) else pairs)
+    return list(dict.fromkeys([file, *needed]))

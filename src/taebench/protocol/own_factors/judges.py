@@ -1,0 +1,127 @@
+"""Judges say whether a decode is the wanted edit of a source sentence."""
+
+import re
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+import numpy as np
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.user_code import guarded
+from taebench.language.word_changes import words_of
+from taebench.protocol.outcomes import EditOutcome
+
+# It takes a text, the source and the target. It returns one truth value, or two: reached, and preserved.
+JudgeFunction = Callable[[str, str, str], bool | tuple[bool, bool]]
+EXACT = "exact"
+_SECONDS_FOR_A_TEXT = 60.0
+
+
+def keeps_frame(text: str, source: str, target: str) -> bool:
+    """Return whether `text` has the words that `source` and `target` share, in order, and little else.
+
+    Where those two differ, it may have any words, up to one more than either of them has there.
+    """
+    first, second = words_of(source), words_of(target)
+    pattern = "".join(
+        "".join(f"{re.escape(word)} " for word in first[start:end])
+        if kind == "equal"
+        else rf"(?:\S+ ){{0,{max(end - start, stop - begin) + 1}}}"
+        for kind, start, end, begin, stop in SequenceMatcher(None, first, second, False).get_opcodes()
+    )
+    return bool(re.fullmatch(pattern, "".join(f"{word} " for word in words_of(text))))
+
+
+class Judge:
+    """The exact judge: a decode must have the target's words. Other judges override `verdict`."""
+
+    def __init__(self) -> None:
+        # This goes into the records.
+        self.details: dict[str, Any] = {"kind": EXACT}
+
+    def verdict(self, text: str, source: str, target: str) -> tuple[bool, bool]:
+        """Return whether `text` has the target's value of the factor, and whether it has kept the rest."""
+        return words_of(text) == words_of(target), keeps_frame(text, source, target)
+
+    def value_of(self, text: str) -> str | None:
+        """Return the factor's value in `text`, or None if this judge cannot tell it from one text."""
+        return None
+
+    def __call__(
+        self, texts: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[EditOutcome]:
+        """Return the outcome of each text, as an edit of its source that should have given its target."""
+        verdicts = (self.verdict(*own) for own in zip(texts, sources, targets, strict=True))
+        return [EditOutcome(reached, kept, reached and kept) for reached, kept in verdicts]
+
+
+class FunctionJudge(Judge):
+    """A user's function."""
+
+    def __init__(self, function: JudgeFunction) -> None:
+        self._function, self.details = function, {"kind": "function"}
+
+    def verdict(self, text: str, source: str, target: str) -> tuple[bool, bool]:
+        """Return the function's two truth values. If it gives one, that stands for both."""
+        with guarded(f"The judge, given {text[:80]!r},", _SECONDS_FOR_A_TEXT):
+            answer = self._function(text, source, target)
+        both = answer if isinstance(answer, tuple) else (answer, answer)
+        if len(both) != 2 or not all(isinstance(own, bool | np.bool_) for own in both):
+            raise TaeBenchError(
+                f"The judge, given {text[:80]!r}, returned {answer!r:.80}. It must return True or False, or "
+                "a pair of them: whether the factor has its target value, and whether the rest is kept."
+            )
+        return bool(both[0]), bool(both[1])
+
+
+class ClassifierJudge(Judge):
+    """A Hugging Face text classifier. A decode must get the target's label, and keep the pair's frame."""
+
+    def __init__(self, name: str, revision: str = "main") -> None:
+        from transformers import AutoModelForSequenceClassification
+
+        from taebench.substrates.parts.hub import FrozenModel
+
+        self._frozen = FrozenModel(name, revision, AutoModelForSequenceClassification)
+        config = self._frozen.model.config
+        # Any other model would get a head with random weights.
+        if not any(own.endswith("ForSequenceClassification") for own in config.architectures or ()):
+            raise TaeBenchError(f"{name}: is no text classifier, so it cannot be a judge.")
+        self.labels = [config.id2label[number].lower() for number in range(config.num_labels)]
+        self.details = {"kind": "classifier", **self._frozen.source}
+        self._known: dict[str, str] = {}
+
+    def _learn(self, texts: Sequence[str]) -> None:
+        from taebench.substrates.parts.batching import encode_in_blocks
+
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+            frozen = self._frozen
+            ids = frozen.tokenizer(new, truncation=True)["input_ids"]
+            logits = encode_in_blocks(
+                ids, lambda block: frozen.model(input_ids=block).logits, len(self.labels), frozen.device
+            )
+            self._known |= {text: self.labels[best] for text, best in zip(new, logits.argmax(1), strict=True)}
+
+    def value_of(self, text: str) -> str:
+        """Return the classifier's label for `text`, in lower case."""
+        self._learn([text])
+        return self._known[text]
+
+    def verdict(self, text: str, source: str, target: str) -> tuple[bool, bool]:
+        """Return whether `text` has the target's label, and whether it keeps the pair's frame."""
+        return self.value_of(text) == self.value_of(target), keeps_frame(text, source, target)
+
+    def __call__(
+        self, texts: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[EditOutcome]:
+        """Return the outcome of each text, after labelling them all together."""
+        self._learn([*texts, *targets])
+        return super().__call__(texts, sources, targets)
+
+
+def judge_from(given: str | JudgeFunction, revision: str = "main") -> Judge:
+    """Return the judge that a user names: "exact", a function, or a classifier's name or folder."""
+    if callable(given):
+        return FunctionJudge(given)
+    return Judge() if given == EXACT else ClassifierJudge(given, revision)

@@ -1,0 +1,3 @@
+from taebench.pipeline.launch import launch
+
+launch("edit_natural")
