@@ -308,6 +308,8 @@ stages:
     do:
       cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
       params:
+      - authored
+      - calibration
       - bootstrap
       - evaluation
       - substrates

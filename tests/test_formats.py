@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -20,6 +21,7 @@ from taebench.pipeline.starter.pin import pin_package
 from taebench.protocol.encodings import Encodings
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.contracts import cases_of, read_checkpoints, read_contract
+from taebench.provenance.records.packs import MANIFEST, open_pack
 from taebench.provenance.records.published import read_index, read_stored
 from taebench.provenance.records.record import Record
 from taebench.provenance.records.stamps import Stamp
@@ -89,3 +91,38 @@ def test_the_samples_of_version_2_open_with_their_hashes():
     record = read_stored(sample / "record.json", Record)
     assert record.run_key == record.recipe.key and "numpy" in record.recipe.libraries
     assert Summary.load(sample).recipe.libraries and cases_of(read_contract(sample, 1))
+
+
+def test_the_sample_pack_opens_with_its_mark_and_a_newer_version_is_refused(tmp_path):
+    (sample,) = (ROOT / "tests/samples/packs-v1").glob("*.zip")
+    with open_pack(sample) as pack:
+        assert (pack.manifest.method, list(pack.scored), pack.rerun) == (
+            "my_ridge",
+            ["organism-64"],
+            "differs",
+        )
+        make_newer(pack.folder / MANIFEST)
+        newer = shutil.make_archive(tmp_path / "newer", "zip", pack.folder)
+    with pytest.raises(TaeBenchError, match="pack.json: format version 99 is newer"), open_pack(Path(newer)):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["../outside"], "may have this name"),
+        (["/outside"], "may have this name"),
+        (["a", "a/b"], "lies under a name"),
+        (["notes.txt"], "pack.json: missing"),
+        ([MANIFEST], "pack.json: damaged"),
+    ],
+)
+def test_a_zip_file_that_is_no_pack_is_refused(tmp_path, names, message):
+    with ZipFile(path := tmp_path / "other.zip", "w") as archive:
+        for name in names:
+            archive.writestr(name, "text")
+    with pytest.raises(TaeBenchError, match=message), open_pack(path):
+        pass
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(TaeBenchError, match="damaged, or no pack"), open_pack(path):
+        pass

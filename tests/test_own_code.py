@@ -55,6 +55,8 @@ def test_the_example_conforms():
         (editing(lambda r: r.vectors, reader=lambda lab, topic: None), "its reader would never be used"),
         (replace(editing(None), editor={"shuffled-0": lambda lab, factor: None}), "`shuffled` is kept"),
         (editing(None), "it answers nothing"),
+        (editing(lambda request: request.vectors * np.nan), "no edit is finite"),
+        (editing(lambda request: request.vectors * 0), "no edit has a direction"),
         (replace(example, access=Access(tasks=("I2",))), "not in its declared supervision"),
     ],
 )

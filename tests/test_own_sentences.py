@@ -15,7 +15,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.yaml_files import read_yaml
 from taebench.language.certifier import Certifier
 from taebench.language.own_cohorts import own_cohort
-from taebench.language.pair_files import Pair, read_pairs, tidy
+from taebench.language.pair_files import Pair, read_pair_file, read_pairs, tidy
 
 ROWS = [
     ("The nurse called the pilot.", "The pilot called the nurse."),
@@ -39,6 +39,8 @@ SAVED_AS = {
     "crlf.csv": delimited(lineterminator="\r\n"),
     "semicolons.CSV": delimited(delimiter=";"),
     "tabs.tsv": delimited(delimiter="\t"),
+    "excel.txt": delimited(delimiter="\t", lineterminator="\r\n"),
+    "near repeats.csv": delimited([*ROWS, [own.lower().rstrip(".") + "!" for own in ROWS[0]]]),
     "case.csv": delimited(header=(" Source Text", "TARGET")),
     "blank.csv": delimited([ROWS[0], (), ("", ""), *ROWS[1:]]),
     "title.csv": "My pairs, second try\n\n" + delimited(),
@@ -61,7 +63,11 @@ def test_another_way_of_saving_gives_the_same_cohort(tmp_path, name):
 REFUSED = {
     "latin.csv": (delimited().encode("cp1252"), "line 3: not UTF-8"),
     "wide.csv": (delimited().encode("utf-16"), "line 1: not UTF-8"),
-    "header.csv": (delimited(header=("a", "b")), "needs the columns `source` and `target`"),
+    "header.csv": (delimited(header=("a", "b")), "needs the columns `source` and `target`.* 'a', 'b'"),
+    "open quote.tsv": (
+        'source\ttarget\tnote\nA.\tB.\t"see\nC.\tD.\tabove"\n',
+        "line 2: a quotation mark opens a cell that takes in the rows down to line 3",
+    ),
     "comma.csv": ("source,target\nYes, he did.,No.\n", "line 2: more cells than the header"),
     "half.csv": ("source,target\nThe dog ran.,\n", "line 2: `target` is empty"),
     "long.csv": (delimited([("a" * 1001, "b")]), "line 2: `source` has 1,001 characters"),
@@ -121,3 +127,46 @@ def test_yaml_over_a_limit_is_refused(tmp_path, text, limit):
     (tmp_path / "params.yaml").write_text(text)
     with pytest.raises(TaeBenchError, match=limit):
         read_yaml(tmp_path / "params.yaml")
+
+
+def test_a_column_that_is_not_read_is_named(tmp_path):
+    (path := tmp_path / "pairs.csv").write_text(delimited([(*ROWS[0], "a")], ("source", "target", "group")))
+    assert "does not use `group`" in read_pair_file(path).warning
+    path.write_text(delimited([(*ROWS[0], "a")], ("source", "target", "family")))
+    assert not read_pair_file(path).warning
+
+
+def test_whole_numbers_beside_a_blank_are_families(tmp_path):
+    table = pd.DataFrame(ROWS, columns=["source", "target"]).assign(family=[7, None, 8])
+    table.to_json(tmp_path / "pairs.jsonl", orient="records", lines=True)
+    table.to_parquet(tmp_path / "pairs.parquet")
+    for path in tmp_path.iterdir():
+        assert [pair.family for pair in read_pairs(path)] == ["7", "", "8"]
+
+
+@pytest.mark.parametrize("quotes", ['""', "“”", "''"])
+def test_a_sentence_in_quotation_marks_is_judged(quotes):
+    pair = Pair("", *(f"{quotes[0]}{text}{quotes[1]}" for text in ROWS[0]))
+    assert own_cohort([pair], Certifier()).items.factor.tolist() == ["order"]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("The tall king warns the monk.", "The short king warned the monk."),
+        ("The king warned the monk on Monday.", "The king did not warn the monk on Friday."),
+        ("The king warned the monks.", "The king did not warn the monk."),
+    ],
+)
+def test_a_pair_with_a_second_change_is_left_out(pair):
+    ((_, reason),) = own_cohort([Pair("", *pair)], Certifier()).left_out
+    assert "differ in other words" in reason
+
+
+def test_a_small_parquet_file_with_a_huge_cell_is_refused_from_its_metadata(tmp_path, monkeypatch):
+    table = pd.DataFrame({"source": ["a" * 30_000_000], "target": ["b"]})
+    table.to_parquet(path := tmp_path / "small.parquet", compression="zstd")
+    monkeypatch.delattr("pyarrow.parquet.ParquetFile.iter_batches")
+    with pytest.raises(TaeBenchError, match="unpacks to 30 MB"):
+        read_pairs(path)
+    assert path.stat().st_size < 10_000

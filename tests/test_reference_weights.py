@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, edited, flip_a_byte, git
 
+from taebench.base import upstream
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, write_json, write_text
 from taebench.base.settings import Settings
@@ -41,7 +42,7 @@ def clone(tmp_path, monkeypatch):
         record_checkpoint(stage)
     publish(RUNS / "reference", {f"train/{name}": TRAINED / name / "records" for name in NAMES}, ())
     monkeypatch.setattr(reference, "INDEX", root / "reference.json")
-    monkeypatch.setattr(reference, "_CHECKOUT", root)
+    monkeypatch.setattr(upstream, "_CHECKOUT", root)
     publish_weights(reference.INDEX)
     git("add", "weights", cwd=root)
     git("commit", "--message", "Weights", cwd=root)
@@ -54,7 +55,7 @@ def installed(monkeypatch, tmp_path, origin):
     if origin:
         write_json(tmp_path / "site/taebench-9.dist-info/direct_url.json", origin)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    monkeypatch.setattr(reference, "_CHECKOUT", tmp_path / "site")
+    monkeypatch.setattr(upstream, "_CHECKOUT", tmp_path / "site")
 
 
 @pytest.mark.parametrize("how", ["checkout", "from a folder", "from git", "named"])

@@ -1,7 +1,7 @@
 """Use a project from Python: load its substrates, try its editors and read its results.
 
-A project is a TAE-Bench checkout, or a folder that `taebench init` made. Run `taebench repro` in it first, to
-build its substrates. Then:
+A project is a TAE-Bench checkout, or a folder that `taebench init` made. Published weights are ready at once,
+and `taebench repro` builds any other substrate. Then:
 
     project = Project()
     substrate = project.substrate()
@@ -17,25 +17,37 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import numpy as np
 import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root, profile_of
+from taebench.base.upstream import Upstream
+from taebench.base.yaml_files import load_yaml
 from taebench.language.certifier import Certifier
+from taebench.language.cohorts import CohortSettings
 from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
-from taebench.methods.api import EditRequest, Method
-from taebench.pipeline.edit_one_sentence import edit_item, methods_of, one_item
+from taebench.methods.api import Method
+from taebench.methods.submissions import apart
+from taebench.pipeline.edit_one_sentence import (
+    edit_item,
+    fitted_editor,
+    methods_of,
+    one_item,
+    published_bench,
+    quick_editors,
+)
 from taebench.pipeline.evaluation.inputs import open_bench
+from taebench.pipeline.kept import published_substrate
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import data_folder
+from taebench.pipeline.stage import data_folder, params_file
+from taebench.protocol.bench import Bench
 from taebench.protocol.energy import DOSES
-from taebench.protocol.lab import MeteredLab
 from taebench.provenance.stores import connect
 from taebench.review.comparing import compare
-from taebench.substrates.loading import Loaded, load_substrate
+from taebench.substrates.loading import KINDS, Loaded, load_substrate
 from taebench.substrates.protocol import Vectors
+from taebench.substrates.reference import published
 
 
 def certify(texts: Sequence[str], language: Language = "narrow") -> pd.DataFrame:
@@ -74,11 +86,29 @@ class Project:
         return self._plan.benchmarked
 
     def _named(self, substrate: str | None) -> str:
-        if substrate not in (None, *self.substrates):
-            raise TaeBenchError(
-                f"There is no substrate {substrate!r}. There are {', '.join(self.substrates)}."
-            )
+        if substrate not in (None, *(known := dict.fromkeys([*self.substrates, *self._published]))):
+            raise TaeBenchError(f"There is no substrate {substrate!r}. There are {', '.join(known)}.")
         return substrate or self.substrates[0]
+
+    @property
+    def _published(self) -> dict[str, Upstream]:
+        """Where to get each published substrate whose name the profile has not given to one of its own."""
+        own = self._plan.names(*(section for section in KINDS if section != "reference"))
+        listed = self._plan.document.get("reference") or {}
+        return {name: Upstream(**listed.get(name) or {}) for name in published() if name not in own}
+
+    def is_published(self, substrate: str | None = None) -> bool:
+        """Return whether a substrate, by default the first, has published weights, and so needs no stage."""
+        return self._named(substrate) in self._published
+
+    @property
+    def _cohort_settings(self) -> CohortSettings:
+        return load_yaml(self.root / params_file(self.profile, self.root), CohortSettings, "cohorts")
+
+    def _bench(self, name: str) -> Bench:
+        if self.is_published(name) and not (self.root / data_folder(self.profile, "certify", name)).is_dir():
+            return published_bench(self.root, name, self._published[name], self._cohort_settings)
+        return open_bench(self.profile, name, self.root).bench
 
     def _methods(self, wanted: Sequence[str | Method] | None, substrate: str) -> list[Method]:
         known = methods_of(self.root, self.profile)
@@ -87,7 +117,7 @@ class Project:
         }
         if unknown := [own for own in wanted or () if isinstance(own, str) and own not in editors]:
             raise TaeBenchError(f"There is no editor {unknown[0]!r}. There are {', '.join(editors)}.")
-        return [editors[own] if isinstance(own, str) else own for own in wanted or editors]
+        return [editors[own] if isinstance(own, str) else apart(own) for own in wanted or editors]
 
     def substrate(self, name: str | None = None) -> Loaded:
         """Load the substrate `name`, by default the first of `substrates`.
@@ -95,7 +125,9 @@ class Project:
         Its `encode(texts)` returns an array of shape (texts, d_z), and its `decode(vectors)` returns a text
         for each row.
         """
-        if not (folder := self.root / data_folder(self.profile, "train", self._named(name))).is_dir():
+        if self.is_published(name := self._named(name)):
+            return published_substrate(self.root, name, self._published[name])[0]
+        if not (folder := self.root / data_folder(self.profile, "train", name)).is_dir():
             raise TaeBenchError(f"{folder}: not built yet. Run `taebench repro`, or `dvc pull`.")
         return load_substrate(folder)
 
@@ -115,19 +147,10 @@ class Project:
         (own,) = self._methods([method], name := self._named(substrate))
         if (variant := next(iter(own.editors), "") if variant is None else variant) not in own.editors:
             raise TaeBenchError(f"{own.name} has no editor {variant!r}. It has {list(own.editors)}.")
-        lab = MeteredLab(open_bench(self.profile, name, self.root).bench, own, self._seed)
-        lab.reseed(f"editor/{variant}", factor)
-        with lab.meter.running():
-            fitted = own.editors[variant](lab, factor)
-        if fitted is None:
-            raise TaeBenchError(f"{own.name} does not edit {factor}.")
-
-        def edit(vectors: Vectors, target: str = "") -> Vectors:
-            ids, targets = np.arange(len(vectors)).astype(str), np.full(len(vectors), target)
-            with lab.meter.running():
-                return np.array(fitted(EditRequest(ids, np.array(vectors), targets)), np.float32)
-
-        return edit
+        bench = self._bench(name)
+        return fitted_editor(
+            bench, method if isinstance(method, Method) else own, variant, factor, self._seed
+        )
 
     @property
     def _seed(self) -> int:
@@ -142,13 +165,14 @@ class Project:
         substrate: str | None = None,
         methods: Sequence[str | Method] | None = None,
         doses: Sequence[float] = DOSES,
+        quick: bool = False,
     ) -> pd.DataFrame:
         """Edit one factor of one sentence with each editor at each dose, and judge the decodes.
 
         `target` is the sentence that the edit should give. It may be left out if `text` is in the benchmark's
         grammar. `substrate` defaults to the first. `methods` holds names or `Method` objects, and defaults to
-        every editor. A dose is the edit's length, as a multiple of the distance from the sentence's vector to
-        the target's.
+        every editor, or with `quick` to those that are fitted in seconds. A dose is the edit's length, as a
+        multiple of the distance from the sentence's vector to the target's.
 
         The table has a row for each method, variant and dose. `decoded_text` is the decode, `target_success`
         says whether the factor reached its target, `preserved` whether the rest was kept, and `success`
@@ -157,9 +181,11 @@ class Project:
         """
         if not all(0 < dose < float("inf") for dose in doses):
             raise TaeBenchError("A dose must be a number above 0.")
-        item, editors = one_item(text, factor, target), self._methods(methods, name := self._named(substrate))
-        bench = open_bench(self.profile, name, self.root).bench
-        return edit_item(bench, item, editors, list(dict.fromkeys(doses)), self._seed)
+        item = one_item(text, factor, target, self._cohort_settings.language)
+        editors = self._methods(methods, name := self._named(substrate))
+        if quick and not methods:
+            editors = quick_editors(editors)
+        return edit_item(self._bench(name), item, editors, list(dict.fromkeys(doses)), self._seed)
 
     def sql(self, query: str, *parameters: Any) -> pd.DataFrame:
         """Run a read-only DuckDB query on the register, and return its rows.

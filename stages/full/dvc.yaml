@@ -375,6 +375,24 @@ stages:
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
+  edit-natural:
+    matrix:
+      substrate: ${natural_edits}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_natural.py ${profile} ${item.substrate}
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - evaluation
+      - methods
+    deps:
+    - work/${profile}/calibrate/data/passed
+    - work/${profile}/natural-items/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/code/data/edit_natural.json
+    outs:
+    - work/${profile}/score/_natural/${item.substrate}/data
+    - work/${profile}/score/_natural/${item.substrate}/records
+    wdir: ../..
   replicate:
     matrix:
       substrate: ${replicates.substrates}
@@ -404,6 +422,8 @@ stages:
       cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
       params:
       - stages/full/params.yaml:
+        - authored
+        - calibration
         - bootstrap
         - evaluation
         - substrates
@@ -712,6 +732,7 @@ stages:
     - stages/full/params.yaml:
       - brought_planners
       - miniatures
+      - natural_edits
       - natural_organisms
       - natural_substrates
       - organisms

@@ -30,6 +30,7 @@ replicates:
       - other_factor
       - oracle
 # The studies on natural text run on these.
+natural_edits: [minilm]
 natural_substrates: [natural]
 
 # Items are counted for each factor and split.

@@ -354,6 +354,8 @@ stages:
       cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
       params:
       - stages/sonar/params.yaml:
+        - authored
+        - calibration
         - bootstrap
         - evaluation
         - substrates

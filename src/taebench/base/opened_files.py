@@ -36,7 +36,7 @@ def _is_called_by_user(frame: FrameType | None) -> bool:
     return False
 
 
-def _named_in(source: Path, root: Path) -> Iterator[Path]:
+def files_named_in(source: Path, root: Path) -> Iterator[Path]:
     """Yield the files whose names a Python file spells out. Native code opens its files unseen."""
     with suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(source.read_bytes())):
@@ -85,7 +85,9 @@ class OpenedFiles:
             if path.parent.name == "__pycache__"
         }
         read = set(filter(self._is_users, read))
-        named = (own for source in read if source.suffix == ".py" for own in _named_in(source, self._root))
+        named = (
+            own for source in read if source.suffix == ".py" for own in files_named_in(source, self._root)
+        )
         read |= {own for own in map(_absolute, named) if self._is_users(own) and noted.get(own, True)}
         return sorted(
             path.relative_to(self._root) if path.is_relative_to(self._root) else path for path in read

@@ -67,6 +67,10 @@ def verify(
         from taebench.review.recomputing import check_scores
 
         check_scores(root, findings)
+        if any((root / "evidence/packs").glob("*.zip")):
+            from taebench.review.packs import check_packs
+
+            check_packs(root, findings)
     if rerun:
         from taebench.review.rerunning import rerun as build_again
 

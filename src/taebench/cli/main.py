@@ -15,8 +15,10 @@ from taebench.cli import (
     factor,
     freeze,
     history,
+    listing,
     manuscript,
     methods,
+    packs,
     planner,
     repro,
     sentences,
@@ -33,7 +35,7 @@ _CHECK, _BRING, _WRITE, _RUN = "Check a number", "Bring your own", "Write a pape
 for panel, commands in (
     (_CHECK, (evidence.sql, evidence.trace, evidence.verify, stores.ui, certifier.parse)),
     (_BRING, (methods.init, methods.evaluate, methods.compare, sentences.sentences, sentences.edit)),
-    (_BRING, (factor.factor, planner.planner_requests)),
+    (_BRING, (methods.report, packs.leaderboard, factor.factor, planner.planner_requests)),
     (_WRITE, (manuscript.audit, history.diff, export.export)),
     (_RUN, (repro.repro, doctor.doctor, freeze.freeze, stores.publish, stores.rebuild)),
 ):
@@ -41,6 +43,8 @@ for panel, commands in (
         app.command(rich_help_panel=panel)(command)
 app.command("import", rich_help_panel=_WRITE)(archive.import_files)
 app.add_typer(certifier.app, name="certifier", rich_help_panel=_RUN)
+app.command("list", rich_help_panel=_BRING)(listing.list_)
+app.add_typer(packs.app, name="pack", rich_help_panel=_BRING)
 app.add_typer(bench.app, name="bench", rich_help_panel=_RUN)
 
 

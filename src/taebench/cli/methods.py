@@ -1,4 +1,4 @@
-"""The commands for a researcher's method: init, evaluate and compare."""
+"""The commands for a researcher's method: init, evaluate, compare and report."""
 
 from contextlib import chdir
 from enum import StrEnum
@@ -11,6 +11,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root, profile_of
 from taebench.cli.evidence import Format
 from taebench.cli.output import print_frame, print_table
+from taebench.cli.packs import Source, print_standing, upstream_at
 
 Profile = Annotated[str, typer.Option(help="In the checkout, another profile than the default one.")]
 
@@ -79,24 +80,83 @@ def compare(
         print_frame(rows, output_format == Format.CSV)
 
 
+def report(
+    method: Annotated[str, typer.Argument(help="Its name.")],
+    contract: Annotated[int | None, typer.Option(metavar="N", help="Its scores under this contract.")] = None,
+    profile: Profile = "default",
+    out: Annotated[Path | None, typer.Option(help="By default a file in reports/methods/.")] = None,
+) -> None:
+    """Write one page on a method: its scores, its rivals, the nulls, its control and some decodes."""
+    from taebench.base.files import write_text
+    from taebench.report.method_page import method_page
+    from taebench.review.method_facts import in_profile, under_contract
+
+    root = find_root()
+    if contract is None:
+        facts, where = in_profile(root, method, own := profile_of(root, profile)), own
+    else:
+        facts, where = under_contract(root, method, contract), f"contract-{contract}"
+    write_text(out := out or root / "reports/methods" / f"{method}.{where}.html", method_page(facts))
+    print(f"Wrote {out}")
+
+
+def _enter(
+    root: Path, target: str, number: int, substrates: list[str], source: str | None, check: bool
+) -> None:
+    from tempfile import TemporaryDirectory
+
+    from taebench.pipeline.contracts.entering import contract_params, enter, keep_pack
+    from taebench.pipeline.contracts.ground import open_ground
+    from taebench.pipeline.running import alone
+    from taebench.pipeline.submit_method import checked_and_brought_in
+    from taebench.provenance.records.packs import pack_file
+
+    upstream = upstream_at(source)
+    with chdir(root), alone(root), TemporaryDirectory() as scratch:
+        (ground := open_ground(Path(), number, upstream)).chosen(substrates)
+        name, file = checked_and_brought_in(root, contract_params(ground.contract), target, check_only=check)
+        if check:
+            return
+        enter(ground, file, substrates, made := Path(scratch, "pack.zip"))
+        keep_pack(made, pack_file(name, number))
+    print_standing(root, name, number)
+    print(f"To send it to someone: {pack_file(name, number)}")
+
+
 def evaluate(
     target: Annotated[
         str, typer.Argument(metavar="FILE", help="A Python file that defines `method`, or an entry point.")
     ],
     check: Annotated[bool, typer.Option("--check", help="Only say whether it conforms.")] = False,
     profile: Profile = "default",
+    contract: Annotated[
+        int | None, typer.Option(metavar="N", help="Score it on this contract's published weights and items.")
+    ] = None,
+    substrate: Annotated[
+        list[str] | None, typer.Option(help="With --contract, by default its first. May be repeated.")
+    ] = None,
+    source: Source = None,
 ) -> None:
-    """Check a method, add it to the parameters, score it, and show it beside the baselines."""
+    """Check a method, score it, and show it beside the others.
+
+    It is added to the parameters. With --contract, it is instead ranked among the published ones.
+    """
     from taebench.base.yaml_files import lookup, read_yaml
     from taebench.pipeline.running import alone, reproduce
     from taebench.pipeline.stage import data_folder, params_file
     from taebench.pipeline.submit_method import submit
 
     root = find_root()
+    target = str(Path(target).resolve()) if Path(target).is_file() else target
+    if contract is not None:
+        return _enter(root, target, contract, substrate or [], source, check)
+    if substrate or source:
+        raise TaeBenchError(
+            "--substrate and --source need --contract. Otherwise params.yaml names the substrates."
+        )
     params = params_file(own := profile_of(root, profile), root)
     if lookup(read_yaml(root / params), "contract"):
-        raise TaeBenchError(f"The methods of the profile {own} are fixed by its contract.")
-    target = str(Path(target).resolve()) if Path(target).is_file() else target
+        raise TaeBenchError(f"The methods of the profile {own} are fixed by its contract. Use --contract.")
     # As in the pipeline, a method's own paths start at the root.
     with chdir(root), alone(root):
         name, listed = submit(root, params, target, check_only=check)

@@ -114,11 +114,14 @@ def _print_edits(rows: Any) -> None:
 
 def edit(
     sentence: Annotated[str, typer.Argument(help='Such as "The dog chased the cat."')],
-    factor: Annotated[str, typer.Option(help="order, polarity, tense, number or content.")],
+    factor: Annotated[str, typer.Option(help="Such as order or tense. `taebench list` shows them.")],
     target: Annotated[str | None, typer.Option(help="The sentence that the edit should give.")] = None,
     substrate: Annotated[str | None, typer.Option(help="By default the first.")] = None,
     method: Annotated[list[str] | None, typer.Option(help="Only this one. May be repeated.")] = None,
     dose: Annotated[list[float] | None, typer.Option(help="By default 0.5, 1 and 2.")] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="On published weights, also the editors that take minutes to fit.")
+    ] = False,
     profile: Profile = "default",
     output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
 ) -> None:
@@ -131,7 +134,13 @@ def edit(
     project = Project(profile=profile)
     with chdir(project.root):
         rows = project.edit(
-            sentence, factor.lower(), target=target, substrate=substrate, methods=method, doses=dose or DOSES
+            sentence,
+            factor.lower(),
+            target=target,
+            substrate=substrate,
+            methods=method,
+            doses=dose or DOSES,
+            quick=not every and project.is_published(substrate),
         )
     if output_format == Format.TABLE:
         _print_edits(rows)

@@ -120,3 +120,14 @@ def clashes(method: Method, built_in: dict[str, Method]) -> list[str]:
     if method.paired_reader not in (None, *readers):
         faults.append(f"its paired_reader must be one of {', '.join(readers)}; or give it a reader and A1")
     return faults
+
+
+def unfit_for(method: Method, substrate: str, d_z: int) -> MethodError | None:
+    """Return the error for a method that was made for another substrate, or for vectors of another width."""
+    if method.substrate not in (None, substrate):
+        return MethodError(f"Method {method.name} is for {method.substrate}, and not for {substrate}.")
+    if method.d_z not in (None, d_z):
+        return MethodError(
+            f"Method {method.name} is for vectors of {method.d_z} numbers, and these have {d_z}."
+        )
+    return None

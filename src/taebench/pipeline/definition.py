@@ -211,7 +211,7 @@ def _brought() -> Stages:
         "submit": _each(
             "submissions",
             "submit",
-            params=[*shared, "submissions.${key}"],
+            params=["authored", "calibration", *shared, "submissions.${key}"],
             deps=["${item.file}", *benches, f"{WORK}/decode"],
             outs=_both(f"score/{SUBMITTED}/${{key}}"),
         ),

@@ -1,29 +1,42 @@
 """Edit one sentence with every editor, outside the pipeline. Nothing is recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.jobs.local import in_own_process
+from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, CohortSettings
 from taebench.language.factors import FACTORS, factors_in
-from taebench.language.grammar import parse_clauses, render
+from taebench.language.grammar import Clause, parse_clauses, render
+from taebench.language.lexicon import Language
 from taebench.language.own_cohorts import own_cohort
 from taebench.language.pair_files import Pair, checked_text
 from taebench.methods.access import MethodError
-from taebench.methods.api import Method
+from taebench.methods.api import Editor, EditRequest, Method
 from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import declared_in
+from taebench.pipeline.kept import KeptEncodings, kept_cohorts, published_substrate
 from taebench.pipeline.stage import params_file
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import cells_for
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
+from taebench.protocol.lab import MeteredLab
 from taebench.protocol.own_items import editors_among, with_items
+from taebench.substrates.protocol import Vectors
+
+_QUICK = ("difference_of_means", "ridge", "isotropic", "oracle")
 
 
 def methods_of(root: Path, profile: str) -> dict[str, Method]:
@@ -36,25 +49,52 @@ def methods_of(root: Path, profile: str) -> dict[str, Method]:
     return methods
 
 
-def _by_rule(text: str, factor: str) -> str:
-    if len(clauses := parse_clauses(text)) != 1:
+def published_bench(root: Path, name: str, upstream: Upstream, settings: CohortSettings) -> Bench:
+    """Return the inputs for editing on published weights, with no stage built. It has no test items."""
+    (substrate, _), cohorts = published_substrate(root, name, upstream), kept_cohorts(root, settings)
+    test = Cohorts(cohorts.items[:0], cohorts.joined[:0])
+    return Bench(substrate, cohorts, KeptEncodings(root, substrate), test, Certifier(cohorts.language))
+
+
+def _clause(text: str, language: Language) -> Clause:
+    if len(clauses := parse_clauses(text, language)) != 1:
         raise TaeBenchError(
             f"{text!r} is outside the benchmark's grammar, so give the edited sentence as the target. "
             "An edit's length is measured against it."
         )
-    proposition, wording = clauses[0]
-    return render(FACTORS[factor].change(proposition, FACTORS[factor].other_value(proposition)), wording)
+    return clauses[0]
 
 
-def one_item(text: str, factor: str, target: str | None = None) -> pd.DataFrame:
+def _by_rule(text: str, factor: str, language: Language) -> dict[str, str]:
+    """Return the item that the grammar makes of one of its own sentences."""
+    source, own = _clause(text, language), FACTORS[factor]
+    target = own.edit(source, value := own.other_value(source.parse))
+    return {
+        **{"item_id": "own", "factor": factor, "family": "own", "target_value": value},
+        **(source.proposition._asdict() | source.wording._asdict()),
+        **{"source_text": text, "target_text": render(*target)},
+    }
+
+
+def one_item(
+    text: str, factor: str, target: str | None = None, language: Language = "narrow"
+) -> pd.DataFrame:
     """Return a table of one test item that edits `factor` in `text`.
 
     `target` is the edited sentence. Without it, `text` must be in the grammar, which then writes the target.
     """
-    if factor not in (names := factors_in("narrow")):
+    if factor not in (names := factors_in(language)):
         raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(names)}.")
-    text = checked_text(text, "The sentence")
-    target = checked_text(target, "The target") if target else _by_rule(text, factor)
+    text, target = checked_text(text, "The sentence"), target and checked_text(target, "The target")
+    if factor not in factors_in("narrow"):
+        clauses = parse_clauses(text, language)
+        if target or len(clauses) != 1 or not FACTORS[factor].can_edit(clauses[0].wording.construction):
+            raise TaeBenchError(
+                f"To edit {factor}, give no target, and a sentence of the benchmark's grammar such as "
+                '"The nurse thanks the pilot."'
+            )
+        return pd.DataFrame([_by_rule(text, factor, language)])
+    target = target or _by_rule(text, factor, language)["target_text"]
     cohort = own_cohort([Pair("", text, target, factor)], Certifier())
     if cohort.left_out:
         raise TaeBenchError(f"{text!r} to {target!r} cannot be judged: {cohort.left_out[0][1]}.")
@@ -69,6 +109,10 @@ def edit_item(
     A method that fails has one row, with its `failure`.
     """
     bench, editors = with_items(bench, item), editors_among(methods)
+    # Published weights encode on demand. Done here, it is done once, and in no method's compute time.
+    for role in ("fitting", "validation"):
+        pairs = bench.pairs(item.factor.iloc[0], role)
+        bench.encodings.of([*pairs.source_text, *pairs.target_text])
     settings = EvaluationSettings(seed=seed, refit_draws=1)
     cells = cells_for(["I2"], [PRIMARY_SPLIT], doses)
     with TemporaryDirectory() as scratch:
@@ -82,3 +126,51 @@ def edit_item(
     columns = ["method", "variant", "kind", "dose", "decoded_text", "target_success", "preserved", "success"]
     about = bench.test.items.iloc[0][["source_text", "target_text", "native_decode", "certified"]]
     return pd.concat(frames, ignore_index=True).reindex(columns=[*columns, "failure"]).assign(**about)
+
+
+def quick_editors(methods: Sequence[Method]) -> list[Method]:
+    """Return a user's methods and the built-in ones that are fitted in seconds, each in its first variant."""
+    return [
+        replace(own, editor=dict(islice(own.editors.items(), 1)))
+        for own in methods
+        if own.outsider or own.name in _QUICK
+    ]
+
+
+def fitted_editor(
+    bench: Bench, method: Method, variant: str, factor: str, seed: int
+) -> Callable[..., Vectors]:
+    """Fit one editor, and return `edit(vectors, target)`. A submission gets a process of its own."""
+    if factor not in bench.factors:
+        raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(bench.factors)}.")
+    lab, values = MeteredLab(bench, method, seed), FACTORS[factor].values
+
+    @cache
+    def fit() -> Editor:
+        if method.outsider:
+            method.outsider.enter()
+        lab.reseed(f"editor/{variant}", factor)
+        with lab.meter.running():
+            fitted = method.editors[variant](lab, factor)
+        if fitted is None:
+            raise TaeBenchError(f"{method.name} does not edit {factor}.")
+        return fitted
+
+    def answer(request: EditRequest | None) -> Any:
+        fitted = fit()
+        with lab.meter.running():
+            return request and np.array(fitted(request), np.float32)
+
+    died = MethodError(f"Method {method.name} ended its process: it crashed, or ran out of memory.")
+    ask = in_own_process(answer, died) if method.outsider else answer
+    ask(None)
+
+    def edit(vectors: Vectors, target: str = "") -> Vectors:
+        if target not in values:
+            valid = " and ".join(map(repr, dict.fromkeys(values)))
+            raise TaeBenchError(f"{factor} has no target {target!r}. The valid targets are {valid}.")
+        return ask(
+            EditRequest(np.arange(len(vectors)).astype(str), np.array(vectors), np.full(len(vectors), target))
+        )
+
+    return edit

@@ -81,12 +81,14 @@ class Stage:
     """One running stage, which notes the settings, files and code that it reads, and writes its records.
 
     `origin` is its folder under work/PROFILE/, whose data and records are deleted when it starts. The source
-    files that `modules` reach by import go into every recipe.
+    files that `modules` reach by import go into every recipe. `params` takes the place of the profile's file.
     """
 
-    def __init__(self, profile: str, *origin: str, modules: Iterable[str]) -> None:
+    def __init__(
+        self, profile: str, *origin: str, modules: Iterable[str], params: Path | None = None
+    ) -> None:
         self.profile, self.origin = profile, origin
-        self.params_file = params_file(profile)
+        self.params_file = params or params_file(profile)
         self.data = emptied(profile, *origin)
         self.records = self.data.with_name("records")
         self._modules = tuple(modules)
@@ -184,7 +186,7 @@ class Stage:
             recipe=recipe,
             profile=self.profile,
             phase="final" if self.is_final else "pilot",
-            stage=self.origin[0],
+            stage=fields.pop("stage", self.origin[0]),
             origin="/".join(self.origin),
             outputs=_hashes([self.data] if outputs is None else outputs),
             files=[

@@ -82,9 +82,7 @@ class Bench:
 
     def outcomes(self, items: pd.DataFrame, decodes: list[str]) -> list[EditOutcome | None]:
         """Return the outcome of each certified test item's edited decode, or None for an abstention."""
-        parses, natives = self.certifier.parse(decodes), self.certifier.parse(items.native_decode.tolist())
-        edits = zip(parses, target_parses(items), items.factor.tolist(), natives, strict=True)
-        return [judge_edit(*edit) if edit[0] else None for edit in edits]
+        return certified_outcomes(self.certifier, items, decodes)
 
     def succeeded(
         self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
@@ -150,6 +148,15 @@ class Bench:
         happened = [events(native, parse) for native, parse in zip(natives, after, strict=True) if native]
         readable = np.array([native is not None for native in natives])
         return Effects(Interventions(*(column[readable] for column in drawn)), np.array(happened, dtype=bool))
+
+
+def certified_outcomes(
+    certifier: Certifier, items: pd.DataFrame, decodes: list[str]
+) -> list[EditOutcome | None]:
+    """Return the outcome of each test item's edited decode, or None where the certifier abstains."""
+    parses, natives = certifier.parse(decodes), certifier.parse(items.native_decode.tolist())
+    edits = zip(parses, target_parses(items), items.factor.tolist(), natives, strict=True)
+    return [judge_edit(*edit) if edit[0] else None for edit in edits]
 
 
 def _said(parse: Parse | None) -> tuple | None:

@@ -32,7 +32,8 @@ class MeteredLab:
         self.meter = Meter(method, hang_seconds)
         self.diagnostics: dict[str, float] = {}
         self._bench = bench
-        self._names: tuple[str | int, ...] = (seed, method.name)
+        # Renaming a method changes no score. Nulls and controls must differ from each other.
+        self._names: tuple[str | int, ...] = (seed, method.name * (method.kind in ("null", "control")))
         self._fits: dict[str, Any] = {}
         # The fitting split of a lab from `with_nouns`.
         self._fewer_nouns = ""
@@ -42,7 +43,7 @@ class MeteredLab:
         self.rng = stream(*self._names)
 
     def reseed(self, *names: str) -> None:
-        """Start `rng` anew from the seed, the method's name and `names`.
+        """Start `rng` anew from the seed and `names`.
 
         This is done before each fit, so that one fit's draws do not depend on which others ran.
         """

@@ -11,7 +11,8 @@ from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
 from taebench.provenance.records.staleness import changes_since
 from taebench.provenance.register.database import NO_DOWNLOADS, OWN_CODE, fingerprint_of
-from taebench.provenance.register.register import fill, insert
+from taebench.provenance.register.inserting import insert
+from taebench.provenance.register.register import fill
 from taebench.provenance.tracking.contexts import contexts
 
 

@@ -35,9 +35,10 @@ _TOLERANCE = 1e-9
 _SHOWN = 5
 
 
-def _differences(
+def table_differences(
     file: Path, stored: pd.DataFrame, again: pd.DataFrame, keys: list[str], source: str
 ) -> Iterator[str]:
+    """Yield a line for each value in which the table in `file` differs from what `source` gives `again`."""
     both = stored.merge(again, "outer", on=keys, suffixes=("", "_again"))
     for column in again.columns.drop(keys):
         ours, theirs = both[column], both[f"{column}_again"]
@@ -63,7 +64,7 @@ def _edit_differences(run: Run, counts: pd.DataFrame, items: pd.DataFrame) -> It
     keys = ["variant", "factor", "family"]
     again = rows.groupby(keys)[[*outcomes, "certified"]].sum().reset_index()
     primary = counts[(counts.split == PRIMARY_SPLIT) & (counts.dose == 1)]
-    return _differences(run.folder / "counts-I2.parquet", primary, again, keys, "its item rows")
+    return table_differences(run.folder / "counts-I2.parquet", primary, again, keys, "its item rows")
 
 
 def _has(run: Run, *names: str) -> bool:
@@ -83,11 +84,12 @@ def _inconsistencies(run: Run, certifications: dict[FileHash, Path]) -> Iterator
             yield from _edit_differences(run, read_table(run.folder / "counts-I2.parquet"), read_table(items))
 
 
-def _score_differences(run: Run, again: pd.DataFrame) -> list[str]:
+def score_differences(run: Run, again: pd.DataFrame) -> list[str]:
+    """Return a line for each score of a run that differs from the one that its counts give `again`."""
     file = run.folder / ("results.parquet" if run.record.method else "measurements.parquet")
     stored, keys = read_table(file), [*CELL, "metric"] if run.record.method else ["metric", "condition"]
     stored = stored if run.record.method else stored.merge(again[keys])
-    return list(_differences(file, stored, again, keys, "its family counts"))
+    return list(table_differences(file, stored, again, keys, "its family counts"))
 
 
 class _Recomputed(NamedTuple):
@@ -103,7 +105,7 @@ def _recompute(run: Run, certifications: dict[FileHash, Path]) -> _Recomputed:
     if run.record.method or _has(run, "counts-measurements.parquet"):
         try:
             again = scores_again(run.folder)
-            differences, counted = _score_differences(run, again), len(again)
+            differences, counted = score_differences(run, again), len(again)
         except (KeyError, ValueError) as error:
             differences = [f"{run.folder}: its counts cannot be scored: {error!r}"]
     if run.record.method:
@@ -143,7 +145,7 @@ def _by_own_commit(files: dict[str, bytes], runs: list[Run]) -> list[list[str]] 
         if done.returncode:
             return None
         return [
-            _score_differences(run, read_table(path))
+            score_differences(run, read_table(path))
             if (path := Path(scratch, f"{number}.parquet")).exists()
             else [f"{run.folder}: its own commit's code cannot score its counts"]
             for number, run in enumerate(runs)

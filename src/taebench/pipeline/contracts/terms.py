@@ -24,7 +24,7 @@ from taebench.provenance.records.contracts import (
 )
 from taebench.substrates.loading import KINDS, Loaded
 
-_SECTIONS = ("contract", "cohorts", "evaluation", "bootstrap", "methods")
+_SECTIONS = ("contract", "cohorts", "evaluation", "bootstrap", "methods", "authored", "calibration")
 
 
 def settings_of(root: Path, profile: str) -> ContractSettings:
@@ -70,7 +70,7 @@ def terms_of(root: Path, profile: str) -> dict[str, Any]:
                 for name, own in built_in_of(path).items()
             },
         },
-        "parameters": {section: document[section] for section in _SECTIONS},
+        "parameters": {section: document[section] for section in _SECTIONS if section in document},
         "recipes": _recipes(root, profile),
     }
     return json.loads(json.dumps(terms))

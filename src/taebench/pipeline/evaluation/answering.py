@@ -43,12 +43,11 @@ def _save(stage: Stage, folder: Path, summary: Summary, found: Evaluation | Meth
     stage.stamp(summary.recipe, getattr(found, "compute_seconds", None))
 
 
-def _recipe(shared: Recipe, name: str, method: Method, found: Evaluation | MethodError, root: Path) -> Recipe:
-    """Return one method's recipe, which has the user's files that it read, and their libraries."""
-    files = [*getattr(found, "files", ()), *(method.outsider.files() if method.outsider else ())]
+def with_files(recipe: Recipe, files: Sequence[Path], root: Path) -> Recipe:
+    """Return `recipe` with a user's `files`, which are named from `root`, and their libraries."""
     code = {file.as_posix(): str(source_hash(file.as_posix(), root)) for file in files}
-    libraries = (shared.libraries or {}) | packages_of([root / file for file in files])
-    return shared.model_copy(update={"name": name, "code": shared.code | code, "libraries": libraries})
+    libraries = (recipe.libraries or {}) | packages_of([root / file for file in files])
+    return recipe.model_copy(update={"code": recipe.code | code, "libraries": libraries})
 
 
 def answer(
@@ -78,8 +77,10 @@ def answer(
         # A method may declare its own dictionary to be an original, but not the substrate.
         own = {key: name for key, name in method.details.get("originals", {}).items() if key == "dictionary"}
         originals = {"originals": details.get("originals", {}) | own} if own else {}
+        files = [*getattr(found, "files", ()), *(method.outsider.files() if method.outsider else ())]
+        named = shared.model_copy(update={"name": f"{shared.name}.{substrate}.{method.name}"})
         summary = Summary(
-            recipe=_recipe(shared, f"{shared.name}.{substrate}.{method.name}", method, found, root),
+            recipe=with_files(named, files, root),
             substrate=substrate,
             rung=about["rung"],
             method=method.name,

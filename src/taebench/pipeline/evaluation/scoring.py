@@ -1,6 +1,6 @@
 """The second half of an evaluation: turn each method's item rows into scores and a record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +41,8 @@ def headlines(results: pd.DataFrame) -> dict[str, float]:
     return metrics
 
 
-def _item_rows(edits: pd.DataFrame) -> pd.DataFrame:
+def item_rows(edits: pd.DataFrame) -> pd.DataFrame:
+    """Return the part of a method's I2 rows that is kept in git."""
     rows = edits.loc[(edits.split == PRIMARY_SPLIT) & (edits.dose == 1), _EDIT_COLUMNS]
     return rows.astype({"energy_ratio": "float32"}).assign(
         decoded_text=rows.decoded_text.where(rows.same_as == "")
@@ -56,12 +57,14 @@ def score_methods(
     beside: Iterable[Path] = (),
     split: str | None = None,
     suffix: str | None = None,
+    published_nulls: Mapping[str, Path] = {},
 ) -> dict[str, pd.DataFrame | None]:
     """Score the item rows in each of `folders`, one for each method, and write the methods' records.
 
     Return each method's results, or None where it failed. `inputs` are further inputs of every record. The
     methods whose folders are in `beside` only lend their rows, as nulls and paired readers. `split` is the
     name under which a user's own sentences are scored. It ends the runs' names, unless `suffix` is given.
+    `published_nulls` has the item rows of nulls that were run elsewhere, by name.
     """
     bootstrap, folders, inputs = stage.settings("bootstrap", BootstrapSettings), sorted(folders), list(inputs)
     folder_of = {folder.name: folder for folder in (*sorted(beside), *folders)}
@@ -70,7 +73,7 @@ def score_methods(
         name: path
         for name, found in summaries.items()
         if found.kind == "null" and (path := rows_file(folder_of[name], "I2")).exists()
-    }
+    } | dict(published_nulls)
     nulls = {name: read_table(path) for name, path in null_files.items()}
 
     def files_of(name: str, summary: Summary) -> tuple[dict[str, Path], list[Path]]:
@@ -98,7 +101,7 @@ def score_methods(
             if split:
                 rows = {task: table.assign(split=split) for task, table in rows.items()}
             elif "I2" in rows:
-                tables["edits"] = _item_rows(rows["I2"])
+                tables["edits"] = item_rows(rows["I2"])
             counts = count_by_family(rows, nulls)
             results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else TASKS)
             tables |= {"results": results} | {f"counts-{task}": table for task, table in counts.items()}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.pipeline.contracts.terms import require_contract
+from taebench.pipeline.kept import content_hash
 from taebench.pipeline.stage import Stage
 from taebench.provenance.records.contracts import contract_file
 
@@ -17,5 +18,5 @@ def run(profile: str) -> None:
     stage.record(
         stage.recipe(inputs=[contract_file(contract.number)]),
         metrics={f"items/{role}": count for role, count in cohorts.items.role.value_counts().items()},
-        details={"contract_sha256": contract.sha256},
+        details={"contract_sha256": contract.sha256, "content_sha256": content_hash(cohorts)},
     )

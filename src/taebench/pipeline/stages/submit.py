@@ -3,11 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import LOADING_SECONDS, own_files, packages_of
+from taebench.language.cohorts import Cohorts
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
 from taebench.methods.built_in import built_in_of
-from taebench.methods.submissions import SubmissionSettings, clashes, declared_in
+from taebench.methods.submissions import SubmissionSettings, clashes, declared_in, unfit_for
+from taebench.pipeline.evaluation.controls import record_controls
 from taebench.pipeline.evaluation.evaluate import evaluate
 from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import SUBMITTED, Plan
@@ -45,11 +48,16 @@ def run(profile: str, name: str) -> None:
         failure = MethodError(f"Method {name} is for {method.substrate}, which is not under `substrates`.")
     elif method.substrate:
         substrates = [method.substrate]
+    if method.positive_controls and not failure:
+        try:
+            record_controls(
+                stage, [method], Cohorts.load(stage.input("cohorts")), f"positive-controls.{name}"
+            )
+        except TaeBenchError as error:
+            failure = MethodError(str(error))
     for substrate in substrates:
         opened = open_bench(profile, substrate)
-        d_z, own = opened.bench.encodings.vectors.shape[1], failure
-        if not own and method.d_z not in (None, d_z):
-            own = MethodError(f"Method {name} is for vectors of {method.d_z} numbers, and these have {d_z}.")
+        own = failure or unfit_for(method, substrate, opened.bench.encodings.vectors.shape[1])
         beside = [
             f for family in plan.families for f in data_folder(profile, "decode", substrate, family).iterdir()
         ]

@@ -22,7 +22,8 @@ from taebench.provenance.records.own_commit import has_hash
 from taebench.provenance.records.published import Run
 
 
-def _departures(run: Run, contract: Contract, registered: Checkpoints, cases_sha256: str) -> Iterator[str]:
+def departures(run: Run, contract: Contract, registered: Checkpoints) -> Iterator[str]:
+    """Yield each thing in which a final run departs from its contract."""
     record, terms = run.record, contract.terms
     yield from (
         key for key, value in record.recipe.parameters.items() if lookup(terms["parameters"], key) != value
@@ -31,7 +32,7 @@ def _departures(run: Run, contract: Contract, registered: Checkpoints, cases_sha
         # A method's run must name every scorer, so that none escapes under another name.
         named = scorers if record.method else scorers.keys() & record.recipe.code.keys()
         yield from (name for name in sorted(named) if record.recipe.code.get(name) != scorers[name])
-    elif record.details.get("reference_cases") != cases_sha256:
+    elif record.details.get("reference_cases") != sha256_of_json(cases_of(contract)):
         yield "its reference cases, which the run did not reproduce"
     if record.substrate and not registered.holds(record.substrate, record.details.get("identity")):
         yield "its checkpoint, which is not registered"
@@ -66,11 +67,10 @@ def check_contracts(root: Path, runs: Sequence[Run], findings: Findings) -> None
             findings.faults.append(str(error))
             continue
         _check_against_commit(root, contract, findings)
-        cases_sha256 = sha256_of_json(cases_of(contract))
         own = [run for version, run in final if version == number]
         findings.faults += [
             f"{run.folder}: departs from {contract_file(number)} in {first_few(found)}"
             for run in own
-            if (found := list(_departures(run, contract, registered, cases_sha256)))
+            if (found := list(departures(run, contract, registered)))
         ]
         findings.checked.append(f"{contract_file(number)}, and {len(own)} final runs against it")

@@ -16,7 +16,14 @@ from taebench.provenance.records.record import Stored
 STAMP_FILE = "stamp.json"
 STAMPED_LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "spacy", "transformers")
 # What the pipeline itself writes does not make a checkout dirty.
-_GENERATED = ("dvc.lock", "stages/*/dvc.lock", "evidence/runs", "reports")
+_GENERATED = (
+    "dvc.lock",
+    "stages/*/dvc.lock",
+    "evidence/runs",
+    "evidence/grounds",
+    "evidence/packs",
+    "reports",
+)
 
 
 class Stamp(Stored):

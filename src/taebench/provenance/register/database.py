@@ -45,7 +45,10 @@ def fingerprint_of(root: Path) -> str:
     The root is part of it, because MLflow stores absolute paths.
     """
     root, package = root.resolve(), Path(__file__).resolve().parents[2]
-    folders = (root / "evidence/runs", root / "evidence/claims", package)
+    folders = (
+        *(root / "evidence" / own for own in ("runs", "claims", "contracts", "grounds", "packs")),
+        package,
+    )
     states = sorted(state for folder in folders for state in _states(str(folder)))
     files = [root / "params.yaml", *sorted(root.glob("stages/*/params.yaml")), *_own_code(root)]
     states += [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]

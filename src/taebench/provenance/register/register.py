@@ -7,27 +7,19 @@ from statistics import NormalDist
 from typing import Any
 
 import duckdb
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from taebench.base.files import digest_of_file
 from taebench.provenance.claims.claim import StudyClaim, load_studies
 from taebench.provenance.records.published import Run
 from taebench.provenance.records.record import RECORD_FILE, FileHash
 from taebench.provenance.register.archived_values import with_archive
+from taebench.provenance.register.entries import load_entries
+from taebench.provenance.register.inserting import insert, insert_files
 from taebench.provenance.register.rule_ages import RuleAges
 from taebench.provenance.register.verdicts import Verdict, judge
 
 Connection = duckdb.DuckDBPyConnection
 _MOST_COMPARISONS = 10_000
-
-
-def insert(register: Connection, table: str, rows: pa.Table | list[dict[str, Any]]) -> None:
-    """Append rows to a table of the register, matching the columns by name."""
-    if len(rows):
-        register.register("incoming", pa.Table.from_pylist(rows) if isinstance(rows, list) else rows)
-        register.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
-        register.unregister("incoming")
 
 
 def _json(value: Any) -> str | None:
@@ -89,18 +81,9 @@ def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: d
     for (table,) in register.execute(
         "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'files'"
     ).fetchall():
-        parts = []
-        for run in runs:
-            # The view `all_results` keeps the scores of runs that are no longer current.
-            if (run.entry.current or table == "results") and any(
-                file.path == f"{table}.parquet" for file in run.record.files
-            ):
-                part = pq.ParquetFile(run.folder / f"{table}.parquet").read()
-                parts.append(
-                    part.append_column("record_sha256", pa.repeat(run.entry.record_sha256, len(part)))
-                )
-        insert(
-            register, f"files.{table}", pa.concat_tables(parts, promote_options="permissive") if parts else []
+        # The view `all_results` keeps the scores of runs that are no longer current.
+        insert_files(
+            register, f"files.{table}", (run for run in runs if run.entry.current or table == "results")
         )
 
 
@@ -178,6 +161,7 @@ def fill(
     """
     create_schema(register)
     _load_runs(register, root, runs, changes)
+    load_entries(register, root, runs)
     # A file that only lists other people's figures is no study of ours.
     studies = [
         s for s in load_studies(root).values() if not s.claims or any(claim.rule for claim in s.claims)

@@ -70,6 +70,17 @@ CREATE TABLE files.certifier_audit (
 );
 CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE);
 
+-- What is compared under each contract: its ground of published final runs, and the runs in packs.
+CREATE SCHEMA entered;
+
+CREATE TABLE entered.runs (
+    record_sha256 TEXT, contract INTEGER, stage TEXT, substrate TEXT, method TEXT, is_outside BOOLEAN, rerun TEXT,
+    declared_access JSON, path TEXT
+);
+CREATE TABLE entered.tasks (contract INTEGER, task TEXT, metric TEXT, split TEXT);
+CREATE TABLE entered.results AS FROM files.results;
+CREATE TABLE entered.method_controls AS FROM files.method_controls;
+
 -- No view excludes more than one column: DuckDB stores such a list in no fixed order, and `verify` compares it.
 CREATE VIEW runs AS
 SELECT run_key, record_sha256, mlflow_run_id, name, profile, phase, is_current, stage, substrate, rung, method,
@@ -114,17 +125,37 @@ SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, spl
 FROM files.results x JOIN stored.runs USING (record_sha256) LEFT JOIN controls USING (profile, method, variant, task)
 WHERE is_current;
 
--- The methods of each cell. The simultaneous intervals hold for all of them at once, and so for the best.
--- A method ranks surely below another only if their difference holds against all of its comparisons.
-CREATE VIEW rankings AS
-WITH entered AS (
-    SELECT *, count(*) OVER (PARTITION BY profile, substrate, task, factor, split, dose) AS entrants
+-- Every score under a contract, of the built-in methods and of those in packs.
+CREATE VIEW contract_results AS
+WITH controls AS (
+    SELECT contract, x.method, variant, task,
+        CASE WHEN bool_and(outcome IN ('passes', 'exempt')) THEN 'passes' ELSE 'fails' END AS control
+    FROM entered.method_controls x JOIN entered.runs USING (record_sha256) GROUP BY ALL
+)
+SELECT contract, substrate, task, factor, method, variant, kind, split, dose, metric, value, ci_low, ci_high,
+    n_items, n_certified, n_families, status, reason, control, is_outside, rerun, declared_access, path, record_sha256
+FROM entered.results JOIN entered.runs USING (record_sha256) LEFT JOIN controls USING (contract, method, variant, task);
+
+-- The methods of each cell, in a profile or under a contract. The simultaneous intervals hold for all of them at once,
+-- and so for the best. A method ranks surely below another only if their difference holds against all its comparisons.
+CREATE VIEW stored.ranked AS
+WITH pooled AS (
+    SELECT 0 AS contract, profile, substrate, task, factor, method, variant, kind, split, dose, metric, value, ci_low,
+        ci_high, status, control, record_sha256
     FROM results
+    UNION ALL
+    SELECT contract, '', substrate, task, factor, method, variant, kind, split, dose, metric, value, ci_low,
+        ci_high, status, control, record_sha256
+    -- An editor's A1 score is its paired reader's, and is ranked once.
+    FROM contract_results WHERE list_contains(CAST(declared_access->'tasks' AS TEXT[]), task)
+), entrants AS (
+    SELECT *, count(*) OVER (PARTITION BY contract, profile, substrate, task, factor, split, dose) AS entrants
+    FROM pooled
     WHERE kind = 'method' AND status = 'measured' AND variant NOT LIKE 'nouns-%'
         AND metric IN ('fraction_of_ceiling', 'brier_skill', 'absence_penalty')
 )
-SELECT a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.variant, a.metric, a.value, a.ci_low,
-    a.ci_high, a.entrants,
+SELECT a.contract, a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.variant, a.metric, a.value,
+    a.ci_low, a.ci_high, a.entrants,
     greatest(a.value - every.times * (a.value - a.ci_low), if(a.metric = 'fraction_of_ceiling', 0, NULL))
         AS simultaneous_low,
     least(a.value + every.times * (a.ci_high - a.value), greatest(a.ci_high, if(a.task = 'A1', 0, 1)))
@@ -135,13 +166,27 @@ SELECT a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.va
         - count_if(a.value - b.value > others.times * sqrt((a.value - a.ci_low) ^ 2 + (b.ci_high - b.value) ^ 2))::BIGINT
         AS rank_high,
     a.control, a.record_sha256
-FROM entered a
-JOIN entered b ON (a.profile, a.substrate, a.task, a.factor, a.split) = (b.profile, b.substrate, b.task, b.factor, b.split)
+FROM entrants a
+JOIN entrants b ON (a.contract, a.profile, a.substrate, a.task, a.factor, a.split)
+        = (b.contract, b.profile, b.substrate, b.task, b.factor, b.split)
     AND a.dose IS NOT DISTINCT FROM b.dose
 JOIN stored.widening every ON every.comparisons = a.entrants
 JOIN stored.widening others ON others.comparisons = a.entrants - 1
-GROUP BY a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.variant, a.metric, a.value, a.ci_low,
-    a.ci_high, a.entrants, every.times, a.control, a.record_sha256;
+GROUP BY a.contract, a.profile, a.substrate, a.task, a.factor, a.split, a.dose, a.method, a.variant, a.metric, a.value,
+    a.ci_low, a.ci_high, a.entrants, every.times, a.control, a.record_sha256;
+
+CREATE VIEW rankings AS SELECT * EXCLUDE (contract) FROM stored.ranked WHERE contract = 0;
+
+-- Each task's headline cells under each contract. `rerun` is null for a built-in method.
+CREATE VIEW leaderboard AS
+SELECT x.contract, x.substrate, x.task, factor, x.method, variant, value, ci_low, ci_high, rank_low, rank_high, entrants,
+    control, is_outside, rerun, x.split, x.metric, path, record_sha256
+FROM stored.ranked x
+JOIN entered.tasks t ON (t.contract, t.task, t.metric) = (x.contract, x.task, x.metric)
+    AND x.split IN (t.split, 'all')
+JOIN entered.runs r USING (record_sha256)
+WHERE coalesce(dose, 1) = 1 AND (factor = 'all' OR x.metric = 'fraction_of_ceiling')
+ORDER BY x.contract, x.substrate, x.task, factor, value DESC, x.method, variant;
 
 -- How many of the methods' premiums lie above 0, over all substrates, before and after allowing for their number.
 CREATE VIEW resolved_premiums AS

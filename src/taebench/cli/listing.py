@@ -1,0 +1,116 @@
+"""`taebench list`: the substrates, factors, tasks and methods that there are."""
+
+import json
+from enum import StrEnum
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.roots import find_root, profile_of
+from taebench.cli.methods import Profile
+from taebench.cli.output import print_table
+from taebench.cli.project import Plain
+
+Rows = list[dict[str, str]]
+
+
+class Section(StrEnum):
+    """What can be listed."""
+
+    SUBSTRATES = "substrates"
+    FACTORS = "factors"
+    TASKS = "tasks"
+    METHODS = "methods"
+
+
+def _parameters(profile: str) -> tuple[dict[str, Any], bool]:
+    """Return this project's parameters and True, or outside a project a new one's and False."""
+    from ruamel.yaml import YAML
+
+    from taebench.base.yaml_files import read_yaml
+    from taebench.pipeline.parameters import load_params
+    from taebench.pipeline.stage import params_file
+    from taebench.pipeline.starter.templates import starting_files
+
+    try:
+        root = find_root()
+    except TaeBenchError:
+        return YAML(typ="safe").load(starting_files(False)["params.yaml"]), False
+    load_params(path := root / params_file(profile_of(root, profile), root))
+    return read_yaml(path), True
+
+
+def _about(table: Any, name: str) -> str:
+    """Return the first line of an entry's file, without the name that it starts with."""
+    return (import_module(table.module_of(name)).__doc__ or "").splitlines()[0].split(": ", 1)[-1]
+
+
+def _substrates(parameters: dict[str, Any], in_project: bool) -> Rows:
+    from taebench.substrates.loading import KINDS
+    from taebench.substrates.reference import published
+
+    own = {name: section for section in KINDS for name in parameters.get(section) or () if in_project}
+    return [
+        {
+            "substrate": name,
+            "weights": "published" if section == "reference" else f"made here, under `{section}`",
+            "scored here": "yes" if name in own and name in parameters.get("substrates", ()) else "no",
+        }
+        for name, section in (dict.fromkeys(published(), "reference") | own).items()
+    ]
+
+
+def _factors(parameters: dict[str, Any]) -> Rows:
+    from taebench.language.factors import FACTORS
+
+    return [
+        {"factor": name, "values": ", ".join(filter(None, own.values)), "about": _about(FACTORS, name)}
+        for name, own in FACTORS.items()
+    ] + [
+        {"factor": name, "values": "", "about": f"your own, from {own['file']}."}
+        for name, own in (parameters.get("sentences") or {}).items()
+        if own.get("judge") or own["file"].endswith(".py")
+    ]
+
+
+def _tasks() -> Rows:
+    from taebench.protocol.tasks import TASKS
+
+    return [{"task": name, "needs": own.part, "asks": _about(TASKS, name)} for name, own in TASKS.items()]
+
+
+def _methods(parameters: dict[str, Any]) -> Rows:
+    from taebench.methods.built_in import built_in, families_in
+
+    known = built_in(
+        lambda key, model: model(**parameters["methods"][key.partition(".")[2]]), families_in(parameters)
+    )
+    return [
+        {"method": name, "kind": own.kind, "tasks": " ".join(own.access.tasks)} for name, own in known.items()
+    ] + [
+        {"method": name, "kind": "submission", "tasks": f"see {own['file']}"}
+        for name, own in (parameters.get("submissions") or {}).items()
+    ]
+
+
+def list_(
+    section: Annotated[Section | None, typer.Argument(help="Only these.")] = None,
+    profile: Profile = "default",
+    output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
+) -> None:
+    """List the substrates, factors, tasks and methods. It works outside a project too."""
+    parameters, in_project = _parameters(profile)
+    every = {
+        Section.SUBSTRATES: _substrates(parameters, in_project),
+        Section.FACTORS: _factors(parameters),
+        Section.TASKS: _tasks(),
+        Section.METHODS: _methods(parameters),
+    }
+    shown = {name: rows for name, rows in every.items() if section in (None, name)}
+    if output_format == Plain.JSON:
+        return print(json.dumps(shown, indent=1))
+    for rows in filter(None, shown.values()):
+        print_table(list(rows[0]), [row.values() for row in rows])
+        print()

@@ -1,0 +1,191 @@
+"""Open the published ground of a contract: its terms, weights, cohort, certified items and nulls."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import replacing
+from taebench.base.tables import read_table
+from taebench.base.upstream import Upstream
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, CohortSettings
+from taebench.methods.api import Method
+from taebench.pipeline.evaluation.answering import Opened
+from taebench.pipeline.evaluation.inputs import about_substrate
+from taebench.pipeline.kept import KEPT, KeptEncodings, content_hash, kept, kept_cohorts, published_substrate
+from taebench.protocol.bench import Bench
+from taebench.protocol.certification import certify
+from taebench.protocol.encodings import Encodings
+from taebench.provenance.records.contracts import (
+    CONTRACTS,
+    Contract,
+    checkpoints_file,
+    contract_file,
+    read_checkpoints,
+    read_contract,
+)
+from taebench.provenance.records.grounds import final_runs, ground_folder, grounds_of
+from taebench.provenance.records.published import RUNS, Run, whole_runs, write_index
+from taebench.substrates.protocol import Planning
+
+_FINAL = RUNS / "final"
+
+
+@dataclass
+class Ground:
+    """A contract with its published final runs, in the project at `root`."""
+
+    root: Path
+    contract: Contract
+    runs: list[Run]
+    upstream: Upstream
+
+    def _run(self, stage: str, substrate: str | None = None) -> Run:
+        for run in self.runs:
+            if (run.record.stage, run.record.substrate) == (stage, substrate):
+                return run
+        raise TaeBenchError(
+            f"Contract {self.contract.number} has no published run `{stage}` for {substrate}."
+        )
+
+    @property
+    def substrates(self) -> list[str]:
+        """The substrates with published weights and runs, in the order of their registration."""
+        certified = {run.record.substrate for run in self.runs if run.record.stage == "certify"}
+        listed = (own.substrate for own in read_checkpoints(self.root, self.contract).checkpoints)
+        return [name for name in dict.fromkeys(listed) if name in certified & set(_published(self.contract))]
+
+    def chosen(self, names: Sequence[str]) -> list[str]:
+        """Return the substrates that a user names, or else the first."""
+        if unknown := [name for name in names if name not in self.substrates]:
+            raise TaeBenchError(
+                f"Contract {self.contract.number} has no published substrate {unknown[0]!r}. "
+                f"It has {', '.join(self.substrates)}."
+            )
+        return list(dict.fromkeys(names)) or self.substrates[:1]
+
+    @cached_property
+    def cohorts(self) -> Cohorts:
+        """The contract's cohort, drawn again from its seed."""
+        settings = CohortSettings(**self.contract.terms["parameters"]["cohorts"])
+        cohorts = kept_cohorts(self.root, settings, self.contract.sha256)
+        if content_hash(cohorts) != self._run("cohorts").record.details.get("content_sha256"):
+            raise TaeBenchError(
+                f"This TAE-Bench draws other items than those of contract {self.contract.number}. Install "
+                f"the release that published it, or remove {KEPT} if you have changed it."
+            )
+        return cohorts
+
+    def _certified_file(self, substrate: str) -> Path:
+        return self._run("certify", substrate).folder / "items.parquet"
+
+    def edited_items(self, substrate: str) -> pd.DataFrame:
+        """Return the primary split's I2 items, certified as published."""
+        published = read_table(self._certified_file(substrate))
+        own = self.cohorts.items.drop(columns=published.columns.drop("item_id"), errors="ignore")
+        return own.merge(published, on="item_id")
+
+    def nulls(self, substrate: str) -> dict[str, Path]:
+        """Return the file with each generic null's published item rows, by the null's name."""
+        return {
+            str(run.record.method): run.folder / "edits.parquet"
+            for run in self.runs
+            if run.record.substrate == substrate and run.record.details.get("kind") == "null"
+        }
+
+    def open(self, name: str, method: Method) -> Opened:
+        """Return the inputs of an evaluation of `method` on the substrate `name`.
+
+        The primary split's items are certified as published, so every method is scored on the same items,
+        whichever processor it runs on.
+        """
+        (substrate, checkpoint), cohorts = published_substrate(self.root, name, self.upstream), self.cohorts
+        if not read_checkpoints(self.root, self.contract).holds(name, substrate.identity):
+            raise TaeBenchError(
+                f"The published weights of {name} are not those of contract {self.contract.number}. "
+                "Install the release that published it."
+            )
+        encodings, certifier = KeptEncodings(self.root, substrate), Certifier(cohorts.language)
+        test = Cohorts(self.edited_items(name), cohorts.joined[:0])
+        only_edits = set(method.access.tasks) <= {"I2"} and set(method.access.supervision) <= {"pairs"}
+        if only_edits:
+            pairs = cohorts.items[cohorts.items.split.isin(["all", PRIMARY_SPLIT])]
+            pairs = pairs[pairs.factor.isin(set(test.items.factor))]
+            encodings.require([*pairs.source_text, *pairs.target_text])
+        else:
+            encodings.require(cohorts.texts())
+        if isinstance(substrate, Planning):
+            asked = sorted({*test.items.source_text}) if only_edits else cohorts.test_clauses()
+            encodings.planned = Encodings(asked, substrate.plan(asked))
+        if not only_edits:
+            folder = self.root / KEPT / "certified" / f"{self.contract.sha256[:16]}.{substrate.identity[:16]}"
+            whole = Cohorts.load(
+                kept(folder, lambda own: certify(cohorts, substrate, encodings, certifier).save(own))
+            )
+            items = whole.items.set_index("item_id")
+            items.update(test.items.set_index("item_id"))
+            test = whole._replace(items=items.reset_index())
+        bench = Bench(
+            substrate, cohorts, encodings, test, certifier, tuple(substrate.config.get("omits", ()))
+        )
+        inputs = [checkpoint, self._certified_file(name)]
+        return Opened(bench, about_substrate(name, substrate, inputs))
+
+
+def _published(contract: Contract) -> list[str]:
+    return [name for name, recipe in contract.terms["recipes"].items() if "reference" in (recipe or {})]
+
+
+def _require_weights(contract: Contract) -> Contract:
+    if not _published(contract):
+        raise TaeBenchError(
+            f"The weights of contract {contract.number} were never published, so no method can be scored "
+            "on its ground. In a clone, `taebench leaderboard` shows its own results. Use a later contract."
+        )
+    return contract
+
+
+def _fetch(root: Path, number: int, upstream: Upstream) -> None:
+    """Copy a contract and its final runs from TAE-Bench's repository into the project."""
+    where = upstream.located("Name one with --source.")
+    with TemporaryDirectory() as scratch:
+        where.copy_folder(CONTRACTS, scratch / CONTRACTS)
+        if not (scratch / contract_file(number)).exists():
+            names = sorted(
+                own.stem[1:] for own in (scratch / CONTRACTS).glob("v*.json") if own.stem[1:].isdigit()
+            )
+            raise TaeBenchError(f"There is no contract {number}. {where.source} has {', '.join(names)}.")
+        contract = _require_weights(read_contract(Path(scratch), number))
+        if (root / contract_file(number)).exists() and read_contract(root, number).sha256 != contract.sha256:
+            raise TaeBenchError(
+                f"{contract_file(number)}: is another contract than the one in {where.source}."
+            )
+        where.copy_folder(_FINAL, scratch / _FINAL)
+        if not (runs := final_runs(whole_runs([scratch / _FINAL])).get(number)):
+            raise TaeBenchError(f"Contract {number} is frozen, but {where.source} has no runs under it yet.")
+        for file in (checkpoints_file(number), contract_file(number)):
+            with replacing(root / file) as draft:
+                shutil.copyfile(scratch / file, draft)
+
+        def shelve(folder: Path) -> None:
+            for run in runs:
+                shutil.copytree(run.folder, folder / run.folder.name)
+            write_index(folder, {run.folder.name: run.entry for run in runs})
+
+        kept(root / ground_folder(number), shelve)
+
+
+def open_ground(root: Path, number: int, upstream: Upstream) -> Ground:
+    """Return a contract's ground. A project that lacks it gets a copy from TAE-Bench's repository."""
+    if (root / contract_file(number)).exists():
+        _require_weights(read_contract(root, number))
+    own = whole_runs([root / _FINAL] if (root / _FINAL).is_dir() else [])
+    if number not in grounds_of(root, own) or not (root / contract_file(number)).exists():
+        _fetch(root, number, upstream)
+    return Ground(root, read_contract(root, number), grounds_of(root, own)[number], upstream)

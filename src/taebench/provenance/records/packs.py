@@ -1,0 +1,194 @@
+"""Packs: one zip file with a method's source, declared access, records and item rows. No code is run here."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+from pydantic import Field
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import canonical_json, digest_of_file, replacing, require_file
+from taebench.base.source import PREFIX, source_hash
+from taebench.provenance.records.published import INDEX_FILE, Run, inspect, read_stored
+from taebench.provenance.records.record import RECORD_FILE, Stored
+from taebench.provenance.records.stamps import STAMP_FILE
+
+PACKS = Path("evidence/packs")
+MANIFEST = "pack.json"
+SOURCE, SHELF, ROWS = "source", "runs", "rows"
+MAX_BYTES = 2_000_000_000
+_MAX_FILES = 10_000
+_SHOWN = 10
+
+
+class Manifest(Stored):
+    """A pack's pack.json."""
+
+    version: int = 1
+    method: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,59}$")
+    contract: int = Field(ge=1)
+    contract_sha256: str
+    # The file under source/ that defines the method.
+    main: str
+    declared_access: dict[str, Any]
+    # The SHA-256 of every other file.
+    files: dict[str, str]
+
+
+class Rerun(Stored):
+    """What came of running a pack's source again. It lies beside the pack, so no sender can claim it."""
+
+    version: int = 1
+    pack_sha256: str
+    outcome: Literal["matches", "differs"]
+    largest_difference: float | None
+    finished: str
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A whole pack, whose files are in the temporary `folder`."""
+
+    path: Path
+    folder: Path
+    manifest: Manifest
+    runs: list[Run]
+
+    @property
+    def scored(self) -> dict[str, Run]:
+        """The method's run on each substrate."""
+        return {str(run.record.substrate): run for run in self.runs if run.record.method}
+
+    @property
+    def rerun(self) -> str:
+        """Whether this project has run these very bytes again: "no", or else "matches" or "differs"."""
+        if not (mark := rerun_file(self.path)).exists():
+            return "no"
+        found = read_stored(mark, Rerun)
+        return found.outcome if found.pack_sha256 == digest_of_file(self.path) else "no"
+
+
+def pack_file(method: str, contract: int) -> Path:
+    """Return where a project keeps a method's pack, from its root."""
+    return PACKS / f"{method}.contract-{contract}.zip"
+
+
+def rerun_file(pack: Path) -> Path:
+    """Return the file that says what came of rerunning a pack."""
+    return pack.with_suffix(".rerun.json")
+
+
+def packs_in(root: Path) -> list[Path]:
+    """Return the files of a project's packs."""
+    return sorted((root / PACKS).glob("[!.]*.zip"))
+
+
+def row_files(run: Run) -> dict[str, str]:
+    """Return the hashes of a method run's item rows and commitments, by their names in a pack."""
+    return {
+        f"{ROWS}/{run.record.substrate}/{name}": file.sha256
+        for file in run.record.outputs
+        if (name := Path(file.path).name).endswith(".parquet") or name.startswith("commitments")
+    }
+
+
+def own_code(run: Run) -> dict[str, str]:
+    """Return the fingerprints of the user's files in a run's recipe."""
+    return {name: own for name, own in run.record.recipe.code.items() if not name.startswith(PREFIX)}
+
+
+def write_pack(path: Path, files: Mapping[str, Path], **about: Any) -> None:
+    """Write a pack that holds `files` under their names. `about` has the other fields of its manifest."""
+    manifest = Manifest(files={name: digest_of_file(file) for name, file in files.items()}, **about)
+    with replacing(path) as draft, ZipFile(draft, "w") as archive:
+        archive.writestr(ZipInfo(MANIFEST), canonical_json(manifest.model_dump()), ZIP_DEFLATED)
+        for name in sorted(files):
+            archive.writestr(ZipInfo(name), files[name].read_bytes(), ZIP_DEFLATED)
+
+
+def _is_plain(name: str) -> bool:
+    return all(part not in ("", ".", "..") for part in name.split("/")) and not re.search(r"[\\\0]", name)
+
+
+def _extract(path: Path, folder: Path) -> dict[str, str]:
+    """Write a pack's files into `folder`, and return their hashes by name."""
+    require_file(path, MAX_BYTES)
+    hashes, name = {}, ""
+    try:
+        with ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            if len(members) > _MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
+                raise TaeBenchError(f"{path}: holds more than {_MAX_FILES} files or {MAX_BYTES / 1e9:g} GB.")
+            for member in members:
+                if not _is_plain(name := member.filename) or name in hashes:
+                    raise TaeBenchError(f"{path}, {name!r}: no file of a pack may have this name.")
+                hashes[name] = digest_of_file(Path(archive.extract(member, folder)))
+    except (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, IsADirectoryError) as error:
+        raise TaeBenchError(f"{path}{name and ', '}{name}: damaged, or no pack. {error}.") from None
+    except (NotADirectoryError, FileExistsError):
+        raise TaeBenchError(f"{path}, {name}: lies under a name that is a file's.") from None
+    return hashes
+
+
+def _unlike(found: Mapping[str, Any], listed: Mapping[str, Any], since: str) -> list[str]:
+    return [
+        f"{name}: missing"
+        if name not in found
+        else f"{name}: does not belong in the pack"
+        if name not in listed
+        else f"{name}: changed since {since}"
+        for name in sorted(found.keys() | listed.keys())
+        if found.get(name) != listed.get(name)
+    ]
+
+
+def _unlike_records(folder: Path, manifest: Manifest, runs: list[Run]) -> list[str]:
+    """Return each file that the records do not vouch for. This catches an edit that also mends pack.json."""
+    found, recorded = dict(manifest.files), {f"{SHELF}/{INDEX_FILE}": manifest.files[f"{SHELF}/{INDEX_FILE}"]}
+    faults = []
+    for run in runs:
+        record, place = run.record, run.folder.relative_to(folder).as_posix()
+        recorded |= {f"{place}/{file.path}": file.sha256 for file in record.files} | row_files(run)
+        recorded |= {f"{place}/{RECORD_FILE}": run.entry.record_sha256}
+        recorded |= {f"{place}/{STAMP_FILE}": run.entry.stamp_sha256}
+        for name, fingerprint in own_code(run).items():
+            recorded[f"{SOURCE}/{name}"] = fingerprint
+            if f"{SOURCE}/{name}" in found:
+                found[f"{SOURCE}/{name}"] = str(source_hash(name, folder / SOURCE))
+        stated = manifest.method, manifest.declared_access
+        if record.method and (record.method, record.declared_access) != stated:
+            faults.append(f"{MANIFEST}: its method or declared access is not that of {place}")
+    if f"{SOURCE}/{manifest.main}" not in recorded:
+        faults.append(f"{MANIFEST}: no run records its main file {manifest.main}")
+    return faults + _unlike(found, recorded, "it was recorded")
+
+
+@contextmanager
+def open_pack(path: Path) -> Iterator[Pack]:
+    """Yield the pack at `path` if it is whole, or raise an error that names each file that is not."""
+    with TemporaryDirectory(prefix="taebench-pack-") as scratch:
+        hashes, folder = _extract(path, Path(scratch)), Path(scratch)
+        try:
+            if hashes.pop(MANIFEST, None) is None:
+                raise TaeBenchError(f"{MANIFEST}: missing, so this is no pack")
+            manifest = read_stored(folder / MANIFEST, Manifest)
+            runs, faults = inspect([folder / SHELF])
+            faults = _unlike(hashes, manifest.files, "the pack was made") or faults
+            faults = faults or _unlike_records(folder, manifest, runs)
+        except TaeBenchError as error:
+            faults = [str(error)]
+        if faults:
+            raise refusal(path, folder, faults)
+        yield Pack(path, folder, manifest, runs)
+
+
+def refusal(path: Path, folder: Path, faults: list[str]) -> TaeBenchError:
+    """Return the error for the pack at `path`, which is open in `folder`. Each fault starts with a file."""
+    lines = (f"  {own.replace(f'{folder}/', '')}" for own in faults[:_SHOWN])
+    return TaeBenchError("\n".join([f"{path}: the pack is refused.", *lines]))

@@ -1,0 +1,182 @@
+"""Check a pack against its contract's ground, import it, and run it again. Only `rerun` runs its code."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.files import digest_of_file, write_json
+from taebench.base.tables import read_table
+from taebench.base.upstream import Upstream
+from taebench.language.certifier import Certifier
+from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.pipeline.contracts.entering import enter, keep_pack
+from taebench.pipeline.contracts.ground import Ground, open_ground
+from taebench.pipeline.evaluation.scoring import item_rows
+from taebench.protocol.bench import certified_outcomes
+from taebench.protocol.outcomes import EditOutcome
+from taebench.protocol.scoring import count_by_family
+from taebench.protocol.tallies import CELL
+from taebench.protocol.tasks import TASKS
+from taebench.provenance.checks.contracts import departures
+from taebench.provenance.checks.findings import Findings
+from taebench.provenance.records.contracts import read_checkpoints
+from taebench.provenance.records.packs import (
+    MANIFEST,
+    ROWS,
+    SOURCE,
+    Manifest,
+    Pack,
+    Rerun,
+    open_pack,
+    pack_file,
+    packs_in,
+    refusal,
+    rerun_file,
+)
+from taebench.provenance.records.published import Run
+from taebench.provenance.records.record import RECORD_FILE
+from taebench.review.recomputing import score_differences, table_differences
+from taebench.review.rescoring import scores_again
+
+# Another processor may round a few close decodes the other way.
+RERUN_TOLERANCE = 0.02
+
+
+def _edit_faults(file: Path, rows: pd.DataFrame, ground: Ground, substrate: str) -> Iterator[str]:
+    """Yield each way in which a method's I2 rows are not the ground's items, judged by the certifier."""
+    items, flags = ground.edited_items(substrate), ["factor", "family", "certified", "oracle_success"]
+    if set(zip(rows.split, rows.dose, strict=True)) != {(PRIMARY_SPLIT, 1.0)}:
+        yield f"{file}: has other cells than those of the contract"
+    for (variant, factor), own in rows.groupby(["variant", "factor"]):
+        if sorted(own.item_id) != sorted(items.item_id[items.factor == factor]):
+            yield f"{file}: its items for {factor} {variant} are not the contract's"
+            return
+    asked = rows[["item_id", "variant"]].merge(items, on="item_id")
+    judged = certified_outcomes(Certifier(ground.cohorts.language), asked, rows.decoded_text.tolist())
+    again = pd.DataFrame([own or (False,) * 3 for own in judged], columns=list(EditOutcome._fields))
+    again = again.mul(~rows.invalid, axis=0).join(asked[["item_id", "variant", *flags]])
+    yield from table_differences(
+        file, rows, again, ["item_id", "variant"], "the contract's items and the certifier"
+    )
+
+
+def _score_faults(pack: Pack, run: Run, ground: Ground) -> Iterator[str]:
+    """Yield each number of a run that does not follow from the one before: decodes, rows, counts, scores."""
+    substrate = str(run.record.substrate)
+    files = {path.stem: path for path in sorted((pack.folder / ROWS / substrate).glob("*.parquet"))}
+    rows = {task: read_table(path) for task, path in files.items()}
+    if counted := {path.stem[7:] for path in run.folder.glob("counts-*.parquet")} - rows.keys():
+        yield f"{run.folder}: counts {first_few(sorted(counted))}, which has no item rows"
+    if "I2" in rows:
+        yield from _edit_faults(files["I2"], rows["I2"], ground, substrate)
+        shown, keys = run.folder / "edits.parquet", ["item_id", "variant"]
+        again = item_rows(rows["I2"]).fillna({"decoded_text": ""})
+        yield from table_differences(
+            shown, read_table(shown).fillna({"decoded_text": ""}), again, keys, "its item rows"
+        )
+    nulls = {name: read_table(path) for name, path in ground.nulls(substrate).items()}
+    for task, again in count_by_family(rows, nulls).items():
+        file = run.folder / f"counts-{task}.parquet"
+        yield from table_differences(file, read_table(file), again, [*CELL, "family"], "its item rows")
+    yield from score_differences(run, scores_again(run.folder))
+
+
+def _faults(pack: Pack, ground: Ground) -> Iterator[str]:
+    about, contract = pack.manifest, ground.contract
+    if about.contract_sha256 != contract.sha256:
+        yield f"{MANIFEST}: was made under another contract {contract.number} than this project's"
+        return
+    if about.method in contract.terms["admitted"]["methods"]:
+        yield f"{MANIFEST}: a built-in method is already named {about.method}"
+    if not pack.scored or len(pack.scored) < sum(bool(run.record.method) for run in pack.runs):
+        yield f"{MANIFEST}: needs one scored run on each of its substrates"
+    for run in pack.runs:
+        record, place = run.record, run.folder / RECORD_FILE
+        if found := list(departures(run, contract, read_checkpoints(ground.root, contract))):
+            yield f"{place}: departs from contract {contract.number} in {first_few(found)}"
+            continue
+        try:
+            if not record.method:
+                controls = read_table(run.folder / "method_controls.parquet")
+                if set(controls.method) - {about.method} or len(record.files) > 1:
+                    yield f"{place}: holds more than the positive controls of {about.method}"
+            elif record.substrate not in ground.substrates or record.details["kind"] not in (
+                "method",
+                "baseline",
+            ):
+                yield f"{place}: is not the run of a method on one of the contract's substrates"
+            else:
+                yield from _score_faults(pack, run, ground)
+        except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
+            yield f"{run.folder}: its tables cannot be scored: {error!r:.200}"
+
+
+def check_pack(root: Path, path: Path, upstream: Upstream) -> Manifest:
+    """Return a pack's manifest if every number in it follows from its decodes and rows, or raise an error."""
+    with open_pack(path) as pack:
+        if faults := list(_faults(pack, open_ground(root, pack.manifest.contract, upstream))):
+            raise refusal(path, pack.folder, faults)
+        return pack.manifest
+
+
+def check_packs(root: Path, findings: Findings) -> None:
+    """Check each of a project's packs, and add its faults to `findings`."""
+    for path in packs_in(root):
+        try:
+            check_pack(root, path, Upstream())
+            findings.checked.append(f"{path}, from its item rows")
+        except TaeBenchError as error:
+            findings.faults.append(" ".join(str(error).split()))
+
+
+def import_pack(path: Path, upstream: Upstream, *, replace: bool = False) -> Manifest:
+    """Check a pack, and copy it into the project whose root is the working folder."""
+    about = check_pack(Path(), path, upstream)
+    place = pack_file(about.method, about.contract)
+    if place.exists() and not replace and digest_of_file(place) != digest_of_file(path):
+        raise TaeBenchError(
+            f"{place}: is another pack of the same method. With --replace, this takes its place."
+        )
+    keep_pack(path, place)
+    return about
+
+
+def _headlines(pack: Pack) -> pd.Series:
+    results = pd.concat(
+        read_table(run.folder / "results.parquet").assign(substrate=name) for name, run in pack.scored.items()
+    )
+    rows = pd.concat(task.headline_rows(results[results.status == "measured"]) for task in TASKS.values())
+    return rows.set_index(["substrate", "task", "factor", "variant", "split"]).value
+
+
+def rerun(path: Path, upstream: Upstream) -> tuple[Rerun, pd.DataFrame]:
+    """Run the source in one of the project's packs, and note beside the pack whether its scores came again.
+
+    Also return each headline score, as the pack `claimed` it and as it came out `again`.
+    """
+    about = check_pack(Path(), path, upstream)
+    place = pack_file(about.method, about.contract)
+    if not place.exists() or digest_of_file(place) != digest_of_file(path):
+        raise TaeBenchError(f"{path}: is not in this project. Run `taebench pack import` first.")
+    with open_pack(path) as sent, TemporaryDirectory() as scratch:
+        ground, made = open_ground(Path(), about.contract, upstream), Path(scratch, path.name)
+        enter(ground, Path(about.main), list(sent.scored), made, sent.folder / SOURCE)
+        with open_pack(made) as again:
+            both = pd.concat({"claimed": _headlines(sent), "again": _headlines(again)}, axis=1)
+            same_method = (again.manifest.method, again.manifest.declared_access) == (
+                about.method,
+                about.declared_access,
+            )
+    gaps = (both.claimed - both.again).abs()
+    mark = Rerun(
+        pack_sha256=digest_of_file(path),
+        outcome="matches" if same_method and (gaps <= RERUN_TOLERANCE).all() else "differs",
+        largest_difference=float(gaps.max()) if gaps.notna().any() else None,
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+    write_json(rerun_file(place), mark.model_dump())
+    return mark, both.reset_index()

@@ -1,0 +1,111 @@
+"""A user's own factor: the check of its judge, its scores, and the manual's two examples."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from manual import blocks, follow
+from support import BOOTSTRAP, EVALUATION, command, one, sql
+
+from taebench.api import Factor, TaeBenchError, check_factor
+from taebench.language.lexicon import NOUNS
+from taebench.methods.parts.nulls import nulls
+from taebench.pipeline.new_project import create_study
+from taebench.pipeline.starter.example_method import method as example
+from taebench.protocol.cells import main_cells
+from taebench.protocol.evaluator import answer_and_judge
+from taebench.protocol.own_factors.judged_bench import judged_bench
+from taebench.protocol.own_factors.judges import keeps_frame
+from taebench.protocol.scoring import count_by_family, score
+
+# Which verb it is, which is no factor of the benchmark's.
+PAIRS = [
+    (f"The {agent} thanked the {patient}.", f"The {agent} warned the {patient}.", "warning", agent)
+    for agent in NOUNS[:40]
+    for patient in NOUNS[40:44]
+]
+
+
+def checked(judge="exact", pairs=PAIRS):
+    return check_factor(Factor(name="tone", pairs=pairs, judge=judge))
+
+
+def test_families_and_shared_sentences_stay_in_one_role_whatever_the_order_of_the_rows():
+    back = [(target, source, "thanks", "") for source, target, *_ in PAIRS]
+    cohort = checked(pairs=PAIRS + back).cohort
+    assert (cohort.items.groupby("family").role.nunique() == 1).all() and cohort.items.family.nunique() == 40
+    assert cohort.items.role.value_counts().to_dict() == {"fitting": 160, "pilot": 128, "validation": 32}
+    assert checked(pairs=(PAIRS + back)[::-1]).cohort.sha256 == cohort.sha256
+
+
+@pytest.mark.parametrize(
+    ("judge", "cause"),
+    [
+        (lambda text, source, target: True, "rejects the source in only 0%"),
+        (lambda text, source, target: False, "accepts the target in only 0%"),
+        (lambda text, source, target: "warned" in text, "notices a word that is replaced in only 0%"),
+        (lambda text, source, target: text != source, "notices another pair's target in only 0%"),
+        (lambda text, source, target: 0.7, "returned 0.7. It must return True or False"),
+        (lambda text, source, target: text[99], r"raised IndexError at .*test_own_factors.py"),
+    ],
+)
+def test_a_judge_that_cannot_be_trusted_is_refused_with_the_cause(judge, cause):
+    with pytest.raises(TaeBenchError, match=cause):
+        checked(judge)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "cause"),
+    [
+        (PAIRS[:40], "40 usable pairs in 10 families are too few"),
+        ([own[:2] for own in PAIRS] + [PAIRS[0][1::-1]], "edits go in several directions"),
+        ([*PAIRS, ("A b.", "A c.")], "pair 161: `value` is empty"),
+        ([*PAIRS, "A b."], r"pair 161: must be \(source, target\)"),
+    ],
+)
+def test_pairs_that_cannot_be_scored_are_refused_with_the_cause(pairs, cause):
+    with pytest.raises(TaeBenchError, match=cause):
+        checked(pairs=pairs)
+
+
+@given(st.lists(st.sampled_from("abcdef"), min_size=2, max_size=6, unique=True), st.data())
+def test_a_frame_is_kept_by_any_word_in_the_changed_place_and_by_no_other_change(words, data):
+    place, other = data.draw(st.permutations(range(len(words))))[:2]
+
+    def text(changes):
+        return " ".join(changes.get(index, word) for index, word in enumerate(words))
+
+    source, target = text({}), text({place: "x"})
+    assert keeps_frame(text({place: "y"}), source, target)
+    assert not keeps_frame(text({place: "x", other: "z"}), source, target)
+
+
+def test_an_editor_that_learns_the_factor_reaches_the_ceiling_and_the_nulls_do_not(bench, tmp_path):
+    judge, cohort, *_ = checked()
+    others = bench.pairs("tense", "fitting")
+    own = judged_bench(bench.substrate, cohort.items, judge, others)
+    found, *generic = answer_and_judge(own, [example, *nulls(1)], main_cells(True), EVALUATION, tmp_path)
+    counts = count_by_family(found.rows, {str(n): null.rows["I2"] for n, null in enumerate(generic)})
+    results = score(counts, "method", [], BOOTSTRAP, ["I2"])
+    assert one(results, factor="tone").ci_low > 0.75 and one(results, metric="best_null").value < 0.1
+
+
+@pytest.mark.slow
+def test_the_manuals_two_factors_become_results_that_verify(tmp_path):
+    create_study(study := tmp_path / "study")
+    printed = "".join(follow(block, study) for block in blocks("docs/own-factors.md"))
+    assert "ridge on t5, on your sentences sentiment" in printed
+    scores = pd.DataFrame(
+        sql(study, "FROM results WHERE split LIKE 'own-%' AND variant = '' AND status = 'measured'")
+    )
+    scores = scores.set_index(["factor", "method", "metric"]).sort_index()
+    assert scores.value["sentiment", "oracle", "fraction_of_ceiling"] == 1
+    assert scores.ci_low["sentiment", "ridge", "premium"] > 0.3
+    assert "sums, on t5" in Path(study, "reports/sentences.md").read_text()
+    assert "The evidence holds" in command("taebench", "verify", "--deep", cwd=study).stdout
+    refused = command(
+        "taebench", "factor", "sentiment.csv", "--judge", "distilbert/distilgpt2", cwd=study, ok=False
+    )
+    assert "is no text classifier" in refused.stderr

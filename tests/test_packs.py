@@ -1,0 +1,266 @@
+"""An outside method on a contract's ground: its scores, its pack, and what a receiver can find out."""
+
+import json
+import re
+import shutil
+from contextlib import chdir
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+import pytest
+from manual import blocks, follow
+from small_contract import NUMBER, PENALTIES, SUBSTRATE, publish_contract
+from support import ROOT, chromium, command, forge, sql
+from typer.testing import CliRunner
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import digest_of_file, write_json
+from taebench.base.tables import read_table, write_table
+from taebench.base.upstream import Upstream
+from taebench.cli.main import app
+from taebench.pipeline.contracts.ground import open_ground
+from taebench.pipeline.new_project import create_study
+from taebench.provenance.records.packs import MANIFEST, pack_file, write_pack
+from taebench.provenance.records.published import whole_runs
+from taebench.provenance.records.record import FileHash
+from taebench.review.leaderboard import contracts_only
+from taebench.review.packs import check_pack
+
+pytestmark = pytest.mark.slow
+PACK = pack_file("my_ridge", NUMBER)
+RIDGE = """
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from taebench.methods import ridge
+from sizes import SECONDS
+
+if mark := os.environ.get("MARK_WHEN_RUN"):
+    Path(mark).touch()
+penalties = [float(own) for own in Path(__file__).with_name("penalties.txt").read_text().split()]
+if os.environ.get("ANOTHER_PENALTY"):
+    penalties = [1e6]
+(copy,) = ridge.methods(ridge.Settings(compute_seconds=SECONDS, penalties=penalties, ranks=[]))
+method = replace(copy, name="my_ridge", positive_controls=copy.positive_controls[1:])
+"""
+
+
+def run(*arguments, cwd):
+    with chdir(cwd):
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+def rows(project, query):
+    with contracts_only(project) as register:
+        return register.execute(query).df()
+
+
+@pytest.fixture(scope="module")
+def publisher(tmp_path_factory):
+    return publish_contract(tmp_path_factory.mktemp("publisher"))
+
+
+@pytest.fixture(scope="module")
+def sender(publisher, tmp_path_factory):
+    """A new project that has scored a copy of ridge, from a folder outside it."""
+    desk = tmp_path_factory.mktemp("desk")
+    (desk / "mine.py").write_text(RIDGE)
+    (desk / "sizes.py").write_text("SECONDS = 600\n")
+    (desk / "penalties.txt").write_text(" ".join(map(str, PENALTIES)))
+    create_study(project := desk / "my project")
+    arguments = ("evaluate", "../mine.py", "--contract", str(NUMBER), "--source", str(publisher))
+    (desk / "said").write_text(command("taebench", *arguments, cwd=project).stdout)
+    return project
+
+
+@pytest.fixture
+def receiver(publisher, tmp_path):
+    """A project that holds the contract's final runs as its own, as a clone does."""
+    create_study(tmp_path / "clone")
+    for folder in ("runs", "contracts"):
+        shutil.copytree(
+            publisher / "evidence" / folder, tmp_path / "clone/evidence" / folder, dirs_exist_ok=True
+        )
+    return tmp_path / "clone"
+
+
+def test_a_copy_of_ridge_gets_the_scores_of_ridge_and_nothing_is_trained(sender):
+    keys = ["task", "factor", "metric"]
+    every = rows(
+        sender, "FROM contract_results WHERE status = 'measured' AND kind = 'method' AND task <> 'A1'"
+    )
+    built_in, copy = (
+        every[every.method == own].set_index(keys).sort_index() for own in ("ridge", "my_ridge")
+    )
+    numbers = ["value", "ci_low", "ci_high", "n_certified"]
+    pd.testing.assert_frame_equal(copy[numbers], built_in[numbers])
+    assert copy.loc[("I2", "tense", "premium")].ci_low > 0.3
+    assert not list(sender.glob("work/*/train")) and " of " in (sender.parent / "said").read_text()
+
+
+def test_the_entry_is_ranked_in_the_view_with_its_control_and_its_mark(sender):
+    board = pd.DataFrame(sql(sender, "FROM leaderboard WHERE task = 'I2' AND factor = 'tense'")).set_index(
+        "method"
+    )
+    own, built_in = board.loc["my_ridge"], board.loc["ridge"]
+    # The narrow language's 90 fitting nouns are too few for ridge to swap unseen ones, even on its control.
+    assert (own.is_outside, own.rerun, own.control) == (True, "no", "fails")
+    assert (own.rank_low, own.rank_high, own.entrants) == (built_in.rank_low, built_in.rank_high, len(board))
+    assert not built_in.is_outside and pd.isna(built_in.rerun)
+    assert set(rows(sender, "FROM leaderboard WHERE task = 'A1'").method).isdisjoint({"ridge", "my_ridge"})
+
+
+def test_a_pack_holds_the_source_and_what_it_reads(sender):
+    names = ZipFile(sender / PACK).namelist()
+    source = {Path(name).name for name in names if name.startswith("source/")}
+    assert source == {"mine.py", "sizes.py", "penalties.txt"} and f"rows/{SUBSTRATE}/I2.parquet" in names
+
+
+def test_reading_a_pack_runs_no_code_and_a_rerun_is_marked(sender, receiver, monkeypatch):
+    monkeypatch.setenv("MARK_WHEN_RUN", str(mark := receiver / "ran"))
+    with pytest.raises(TaeBenchError, match="pack import` first"):
+        run("pack", "rerun", sender / PACK, cwd=receiver)
+    run("pack", "import", sender / PACK, cwd=receiver)
+    run("report", "my_ridge", "--contract", NUMBER, cwd=receiver)
+    assert "outside, not rerun" in run("leaderboard", "--factor", "tense", cwd=receiver) and not mark.exists()
+
+    assert "The largest difference is 0.000" in run("pack", "rerun", PACK, cwd=receiver) and mark.exists()
+    assert set(rows(receiver, "FROM leaderboard WHERE is_outside").rerun) == {"matches"}
+    monkeypatch.setenv("ANOTHER_PENALTY", "1")
+    with pytest.raises(TaeBenchError, match="The rerun differs"):
+        run("pack", "rerun", PACK, cwd=receiver)
+    assert set(rows(receiver, "FROM leaderboard WHERE is_outside").rerun) == {"differs"}
+
+
+def altered(pack, folder, change, *, mend_manifest):
+    """A copy of a pack whose files `change` has been at."""
+    ZipFile(pack).extractall(folder / "files")
+    change(folder / "files")
+    files = {
+        p.relative_to(folder / "files").as_posix(): p for p in (folder / "files").rglob("*") if p.is_file()
+    }
+    if mend_manifest:
+        about = json.loads(files.pop(MANIFEST).read_bytes())
+        write_pack(
+            folder / "altered.zip", files, **{key: own for key, own in about.items() if key != "files"}
+        )
+    else:
+        with ZipFile(folder / "altered.zip", "w") as archive:
+            for name, path in files.items():
+                archive.write(path, name)
+    return folder / "altered.zip"
+
+
+def scored_run(folder):
+    return next(run for run in whole_runs([folder / "runs"]) if run.record.method)
+
+
+def change_source(folder):
+    next(folder.rglob("sizes.py")).write_text("SECONDS = 6000\n")
+
+
+def change_access(folder):
+    about = json.loads((folder / MANIFEST).read_bytes())
+    about["declared_access"]["supervision"] = []
+    write_json(folder / MANIFEST, about)
+
+
+def forge_rows(change):
+    """Change the item rows, and make every hash match."""
+
+    def forged(folder):
+        run, path = scored_run(folder), folder / "rows" / SUBSTRATE / "I2.parquet"
+        before = digest_of_file(path)
+        write_table(path, change(read_table(path)))
+        outputs = [
+            FileHash.of(path).model_copy(update={"path": own.path}) if own.sha256 == before else own
+            for own in run.record.outputs
+        ]
+        changed = type(run)(
+            run.folder, run.record.model_copy(update={"outputs": outputs}), run.stamp, run.entry
+        )
+        forge(changed, "results", "task == 'none'", "value", 0.0)
+
+    return forged
+
+
+ALTERATIONS = {
+    "source": (change_source, False, "sizes.py: changed since the pack was made"),
+    "source, manifest mended": (change_source, True, "sizes.py: changed since it was recorded"),
+    "access": (change_access, True, "pack.json: its method or declared access"),
+    "missing rows": (lambda own: next(own.rglob("I2.parquet")).unlink(), True, "I2.parquet: missing"),
+    "stowaway": (lambda own: (own / "source/numpy.py").write_text(""), True, "numpy.py: does not belong"),
+    "score": (
+        lambda own: forge(scored_run(own), "results", "metric == 'fraction_of_ceiling'", "value", 1.0),
+        True,
+        "results.parquet: value of I2",
+    ),
+    "counts": (
+        lambda own: forge(scored_run(own), "counts-I2", "factor == 'order'", "success", 1.0),
+        True,
+        "counts-I2.parquet: success of I2 order",
+    ),
+    "verdicts": (forge_rows(lambda own: own.assign(success=True)), True, "I2.parquet: success of final"),
+    "failures left out": (forge_rows(lambda own: own[own.success]), True, "are not the contract's"),
+}
+
+
+@pytest.mark.parametrize("name", ALTERATIONS)
+def test_an_altered_pack_is_refused_with_the_file_named(sender, tmp_path, name):
+    change, mend_manifest, message = ALTERATIONS[name]
+    with pytest.raises(TaeBenchError, match=message):
+        check_pack(sender, altered(sender / PACK, tmp_path, change, mend_manifest=mend_manifest), Upstream())
+
+
+def test_a_pack_that_is_zipped_again_holds_and_replaces_another_only_when_asked(sender, receiver, tmp_path):
+    again = altered(sender / PACK, tmp_path, lambda _: None, mend_manifest=False)
+    run("pack", "import", sender / PACK, cwd=receiver)
+    with pytest.raises(TaeBenchError, match="--replace"):
+        run("pack", "import", again, cwd=receiver)
+    run("pack", "import", again, "--replace", cwd=receiver)
+    (kept,) = receiver.glob("work/replaced-packs/*")
+    assert (kept.read_bytes(), (receiver / PACK).read_bytes()) == (
+        (sender / PACK).read_bytes(),
+        again.read_bytes(),
+    )
+
+
+def test_contract_1_and_what_does_not_exist_are_refused_with_the_cause(sender, publisher, tmp_path):
+    with pytest.raises(TaeBenchError, match="weights of contract 1 were never published"):
+        open_ground(tmp_path, 1, Upstream(source=str(ROOT)))
+    with pytest.raises(TaeBenchError, match=f"There is no contract 7. .* has {NUMBER}"):
+        open_ground(tmp_path, 7, Upstream(source=str(publisher)))
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(TaeBenchError, match=f"no published substrate 't5'. It has {SUBSTRATE}"):
+        run("evaluate", "methods/nearest_pair.py", "--contract", NUMBER, "--substrate", "t5", cwd=sender)
+
+
+def test_the_report_shows_rivals_nulls_the_control_and_both_kinds_of_decode(sender, tmp_path):
+    run("report", "my_ridge", "--contract", NUMBER, "--out", tmp_path / "page.html", cwd=sender)
+    own = rows(sender, "FROM leaderboard WHERE is_outside AND factor = 'tense'").iloc[0]
+    with chromium() as page:
+        page.get((tmp_path / "page.html").as_uri())
+        text = page.find_element("tag name", "body").text
+    assert f"{own.value:.2f} [{own.ci_low:.2f}, {own.ci_high:.2f}]" in text
+    for words in (
+        "ridge operator",
+        "Best null",
+        "slot-sum fails",
+        "has not been rerun",
+        "succeeded The",
+        "failed The",
+    ):
+        assert words in text
+
+
+def test_the_manual_can_be_followed_from_an_empty_folder(publisher, tmp_path):
+    printed, folder = "", tmp_path
+    for block in blocks("docs/entering.md"):
+        text = re.sub("contract(.)2", rf"contract\g<1>{NUMBER}", block.text)
+        text = re.sub("(evaluate .*)", rf"\1 --source {publisher}", text)
+        printed, folder = printed + follow(block._replace(text=text), folder), tmp_path / "entry"
+    assert re.search(r"I2 +tense +[\d.]+ \[.*\] +\d.* of \d", printed) and "The rerun matches" in printed
