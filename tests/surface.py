@@ -82,7 +82,9 @@ def views():
     (schema,) = PACKAGE.rglob("register.sql")
     with duckdb.connect() as register:
         register.execute(schema.read_text())
-        names = register.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
+        names = register.execute(
+            "SELECT view_name FROM duckdb_views() WHERE NOT internal AND schema_name = 'main'"
+        ).fetchall()
         return {
             view: [f"{name} {kind}" for name, kind, *_ in register.execute(f"DESCRIBE {view}").fetchall()]
             for (view,) in sorted(names)

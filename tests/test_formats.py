@@ -103,7 +103,10 @@ def test_the_sample_pack_opens_with_its_mark_and_a_newer_version_is_refused(tmp_
         )
         make_newer(pack.folder / MANIFEST)
         newer = shutil.make_archive(tmp_path / "newer", "zip", pack.folder)
-    with pytest.raises(TaeBenchError, match="pack.json: format version 99 is newer"), open_pack(Path(newer)):
+    with (
+        pytest.raises(TaeBenchError, match=r"pack\.json: format version 99 is newer"),
+        open_pack(Path(newer)),
+    ):
         pass
 
 

@@ -119,11 +119,11 @@ def edit(
     substrate: Annotated[str | None, typer.Option(help="By default the first.")] = None,
     method: Annotated[list[str] | None, typer.Option(help="Only this one. May be repeated.")] = None,
     dose: Annotated[list[float] | None, typer.Option(help="By default 0.5, 1 and 2.")] = None,
+    profile: Profile = "default",
+    output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
     every: Annotated[
         bool, typer.Option("--all", help="On published weights, also the editors that take minutes to fit.")
     ] = False,
-    profile: Profile = "default",
-    output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
 ) -> None:
     """Show each method's decode of one edited sentence, side by side, at each dose."""
     from contextlib import chdir
