@@ -3,10 +3,10 @@ version: 1
 profile: default
 
 # Which of the substrates below the methods run on.
-substrates: [t5, organism-64, organism-256]
+substrates: [organism-256]
 
-# The method families that run on their positive controls.
-positive_controls: [probes, ridge, das, dictionaries, composition, effects, operators]
+# The method families that run on their positive controls. The standard profile runs them all, at these settings.
+positive_controls: []
 # The substrates on which study B3 tries each method again where it scores low.
 second_tries: []
 
@@ -29,8 +29,6 @@ corpus:
 
 # Published weights, by name. Nothing is trained.
 reference:
-  t5: {}
-  organism-64: {}
   organism-256: {}
 
 # Substrates to train here: see docs/substrates.md.
@@ -74,7 +72,7 @@ methods:
     learning_rates: [0.01]
     steps: 1500
     batch_size: 16
-    factors: [order, tense, number, polarity, content, voice, patient_number, agreement]
+    factors: [order, tense]
   dictionaries:
     compute_seconds: 1800
     features: 2048
@@ -104,6 +102,8 @@ calibration:
   pass_mark: 0.9
   null_draws: 1
   additive_fit_sentences: 4000
+  # The controls are decoded only where they are judged, and only their verdicts are published.
+  summary_only: true
 
 sensitivity:
   noises: [0.3, 2.0, 4.0, 6.0, 8.0]

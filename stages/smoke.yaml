@@ -12,7 +12,7 @@ cohorts:
   test_retrieved: 45
   operator_items: null
 corpus: {language: narrow, sentences: 10000, joined_sentences: 500}
-reference: {t5: null, organism-64: null, organism-256: null}
+reference: {organism-256: null}
 organisms:
   organism-64:
     d_z: 64
@@ -51,5 +51,5 @@ methods:
   dictionaries: {features: 64, active: 16, sae_steps: 20, penalties: [1.0]}
   effects: {trees: 5}
   operators: {steps: 5, mlp_width: 16}
-calibration: {additive_fit_sentences: 2000, summary_only: true}
+calibration: {additive_fit_sentences: 2000}
 sensitivity: {noises: [0.3, 4.0], sentences: [250, 1000]}

@@ -8,7 +8,7 @@ definition: >-
   operator cut to a few ranks, the true difference projected onto each of those subspaces, and the role
   readers' answers on passives, scored both for the agent and for the first noun.
 rung: L3
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "4.1"

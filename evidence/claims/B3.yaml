@@ -10,7 +10,7 @@ definition: >-
   decoder without a beam it picks the likeliest of the decode and the two orders. From the other side,
   each method that scores low in a cell gets second tries there: at each end of its grid, with longer
   training, and with twice the data.
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "4.1"

@@ -6,7 +6,7 @@ definition: >-
   An edit gives z the coordinates of E(x′) in the reader's subspace. The two structured controls do the same
   in the nine leading principal components and in nine directions drawn from the covariance of z. They and
   an isotropic control get the reader edit's length. A swap counts only if both nouns have changed places.
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "5.2"

@@ -6,7 +6,7 @@ definition: >-
   from the vectors of the chain and of the chain without it, with up to 800 fitting chains at every depth.
   Direct retrieval uses the chain's own vector. Retrieval is the share of test chains whose last clause is
   the nearest, by centred cosine, among up to 200.
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "5.1"

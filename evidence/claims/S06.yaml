@@ -6,7 +6,7 @@ definition: >-
   The invariant mask is the quarter of its live features whose variance depends least on the construction.
   Twenty matched masks have the same size and the same mix of firing rates. A mask discriminates when,
   within it, a test sentence is nearer to its paraphrase than to its counterfactual.
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "4.2"

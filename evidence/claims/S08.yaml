@@ -5,7 +5,7 @@ definition: >-
   The method is the ridge operator for order with six tries on the decoder: its edit and five jittered
   copies, of which any may succeed. Before matching, its rival is one isotropic direction. After, the
   isotropic, covariance and other-factor nulls each get six tries, and the best of them is its rival.
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "4.2"

@@ -17,6 +17,7 @@ class Profile(StrEnum):
 
     SMOKE = "smoke"
     DEFAULT = "default"
+    STANDARD = "standard"
     FULL = "full"
     FINAL = "final"
     SONAR = "sonar"

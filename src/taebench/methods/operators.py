@@ -18,6 +18,7 @@ from taebench.methods.parts.editors import by_target, towards, with_fewer_nouns
 from taebench.methods.parts.regression import AffineMap, ridge_path
 from taebench.methods.parts.tuning import setting
 from taebench.methods.parts.whitening import whitening_matrix
+from taebench.substrates.parts.linear import linear
 
 _BATCH, _CHECK_EVERY = 256, 50
 
@@ -72,25 +73,29 @@ def fit_orthogonal_map(lab: Lab, factor: str) -> Editor:
     return by_target(maps)
 
 
+def _transposed(weights: Tensor) -> Tensor:
+    return weights.detach().T.contiguous().requires_grad_()
+
+
 def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callable[[Numbers], Numbers]:
     fitting, held_out = (towards(lab.pairs(factor, role), target) for role in ("fitting", "validation"))
     mean, whitening = fitting[0].mean(0), whitening_matrix(fitting[0], floor=0.1).astype(np.float32)
     inner, bias = (
-        random_weights(lab, lab.d_z, settings.mlp_width),
+        _transposed(random_weights(lab, lab.d_z, settings.mlp_width)),
         torch.zeros(settings.mlp_width, requires_grad=True),
     )
     outer, direct = (
-        random_weights(lab, settings.mlp_width, lab.d_z),
+        _transposed(random_weights(lab, settings.mlp_width, lab.d_z)),
         torch.zeros(lab.d_z, lab.d_z, requires_grad=True),
     )
     # The outputs are coloured like z, so that every direction is learned at the same pace.
-    colouring = torch.tensor(np.linalg.inv(whitening))
+    colouring = torch.tensor(np.linalg.inv(whitening).T.copy())
 
     def whitened(vectors: Numbers) -> Tensor:
         return torch.tensor((vectors - mean) @ whitening)
 
     def edits(z: Tensor) -> Tensor:
-        return (z @ direct + torch.relu(z @ inner + bias) @ outer) @ colouring
+        return linear(linear(z, direct) + linear(linear(z, inner, bias).relu(), outer), colouring)
 
     # Only an edit's direction is scored.
     def loss(z: Tensor, true: Tensor) -> Tensor:

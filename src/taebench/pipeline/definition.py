@@ -37,7 +37,7 @@ PYTHON = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH" python'
 # This command uses the active environment's TAE-Bench, or else the one that made the project.
 _INSTALLED = f'{_ENVIRONMENT} PATH="$PATH"":{LINKS}" taebench-stage'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
-PROFILES = ("default", "full", "sonar", "final", "reference")
+PROFILES = ("default", "full", "sonar", "final", "reference", "standard")
 _CHECKOUT = PACKAGE.parents[1]
 # The sections, other than the substrate kinds, that have stages only where the parameters have them.
 _OPTIONAL = (

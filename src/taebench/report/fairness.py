@@ -27,7 +27,9 @@ def fairness_tables(register: DuckDBPyConnection, profile: str) -> dict[str, str
     return {
         "controls": listed(
             ["method", "task", "code", "worst cell", "score", "outcome"],
-            """FROM method_controls WHERE profile = ? AND outcome <> 'exempt'
+            """FROM method_controls WHERE outcome <> 'exempt' AND record_sha256 IN (
+                SELECT control_sha256 FROM stored.controlled JOIN stored.runs USING (record_sha256)
+                WHERE profile = ?)
             QUALIFY 1 = row_number() OVER (PARTITION BY method, task, code
                 ORDER BY outcome = 'passes', value + (metric = 'absence_penalty')::INT,
                     variant, factor, metric)

@@ -50,7 +50,9 @@ def in_profile(root: Path, method: str, profile: str) -> MethodFacts:
             register.execute(query, keys).df()
             for query in (
                 f"FROM rankings {own} AND coalesce(dose, 1) = 1",
-                f"FROM method_controls {own}",
+                f"""FROM method_controls WHERE method = $method AND record_sha256 IN (
+                    SELECT control_sha256 FROM stored.controlled JOIN stored.runs USING (record_sha256)
+                    {own})""",
                 f"SELECT {', '.join(_DECODE_COLUMNS)} FROM edit_items {own} AND certified AND kind <> 'null'",
             )
         )

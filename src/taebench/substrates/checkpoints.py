@@ -22,6 +22,7 @@ from taebench.language.language_column import language_of
 from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import Precision, best_device, cut_to
 from taebench.substrates.parts.decoding import decode_greedily, log_probability_of_texts
+from taebench.substrates.parts.linear import quickened
 from taebench.substrates.parts.morphemes import TOKENS_IN, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import Vectors
@@ -75,7 +76,7 @@ class TrainedSubstrate:
         self.decoder = decoder
         weights = folder / "weights.safetensors"
         model.load_state_dict(load_file(weights))
-        model.to(self.device).eval().requires_grad_(False)
+        quickened(model).to(self.device).eval().requires_grad_(False)
         self.identity = sha256_of_json([self.config, digest_of_file(weights), DECODING])
         # Every record of a run on this substrate includes these details.
         self.details = {

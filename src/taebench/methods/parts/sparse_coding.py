@@ -12,6 +12,7 @@ from torch import Tensor
 from taebench.base.seeds import stream
 from taebench.methods.api import Numbers
 from taebench.methods.parts.descent import Rule, Stopped, descend
+from taebench.substrates.parts.linear import linear
 from taebench.substrates.protocol import Vectors
 
 SAE_BATCH = 256
@@ -102,7 +103,7 @@ def topk_autoencoder(
     def top(z: Tensor) -> tuple[Tensor, Tensor]:
         # Only the chosen features get a gradient, so the product with all the others needs none.
         with torch.no_grad():
-            indices = (z @ detectors.T + bias).topk(active).indices
+            indices = linear(z, detectors, bias).topk(active, sorted=False).indices
         chosen = torch.nn.functional.embedding(indices, detectors)
         return ((chosen @ z[..., None])[..., 0] + bias[indices]).relu(), indices
 
@@ -121,7 +122,7 @@ def topk_autoencoder(
 
     @torch.no_grad()
     def select(z: Numbers) -> tuple[Numbers, Numbers]:
-        values, indices = (torch.tensor(z / scale, dtype=torch.float32) @ detectors.T + bias).topk(active)
+        values, indices = linear(torch.tensor(z / scale, dtype=torch.float32), detectors, bias).topk(active)
         return scale * values.relu().numpy(), indices.numpy()
 
     return Dictionary(mean, atoms.detach().numpy(), select, stopped=stopped)

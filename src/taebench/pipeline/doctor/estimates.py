@@ -39,6 +39,7 @@ _SONAR = Work(
 PROFILES = {
     "smoke": Work(5, 3),
     "default": Work(26, 4),
+    "standard": Work(70, 6),
     "full": Work(70, 8, _LIBRARIES),
     "final": Work(60, 6, _LIBRARIES),
     "reference": Work(30, 5),

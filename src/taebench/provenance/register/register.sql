@@ -113,16 +113,31 @@ FROM files.results x JOIN runs USING (record_sha256);
 CREATE VIEW method_controls AS
 SELECT run_key, x.*, profile FROM files.method_controls x JOIN stored.runs USING (record_sha256);
 
--- `control` is the outcome of the method's positive controls in that task, if its profile has run them.
+-- The controls that speak for a run: those of its profile, and those of any other at the same settings of its family.
+-- The list of factors that a method tries is no setting.
+CREATE VIEW stored.controlled AS
+WITH settings AS (
+    SELECT record_sha256, profile, stage, method, key, json_merge_patch(parameters->('/' || key), '{"factors": null}') AS own
+    FROM (SELECT *, unnest(json_keys(parameters)) AS key FROM stored.runs WHERE is_current)
+    WHERE key LIKE 'methods.%' OR key LIKE 'submissions.%'
+)
+SELECT DISTINCT run.record_sha256, x.record_sha256 AS control_sha256
+FROM settings run
+JOIN settings control ON control.stage = 'positive-controls' AND (control.key, control.own) = (run.key, run.own)
+    AND (control.profile = run.profile OR run.key LIKE 'methods.%')
+JOIN files.method_controls x ON (x.record_sha256, x.method) = (control.record_sha256, run.method);
+
+-- `control` is the outcome of the method's positive controls in that task, if they have been run at its settings.
 CREATE VIEW results AS
 WITH controls AS (
-    SELECT profile, method, variant, task,
+    SELECT c.record_sha256, method, variant, task,
         CASE WHEN bool_and(outcome IN ('passes', 'exempt')) THEN 'passes' ELSE 'fails' END AS control
-    FROM method_controls GROUP BY ALL
+    FROM stored.controlled c JOIN files.method_controls x ON x.record_sha256 = c.control_sha256 GROUP BY ALL
 )
 SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
     ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256, control
-FROM files.results x JOIN stored.runs USING (record_sha256) LEFT JOIN controls USING (profile, method, variant, task)
+FROM files.results x JOIN stored.runs USING (record_sha256)
+LEFT JOIN controls USING (record_sha256, method, variant, task)
 WHERE is_current;
 
 -- Every score under a contract, of the built-in methods and of those in packs.

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from taebench.substrates.parts.batching import single_threaded_kernels
 from taebench.substrates.parts.morphemes import END, PAD, START, detokenize, padded, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import CUT_OFF, Vectors
@@ -43,7 +44,7 @@ def _merged(blocks: list[_Block], position: int) -> list[_Block]:
             block.cache[:, : position + 1, :, free] = source.cache[:, : position + 1, :, moved]
 
 
-def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> Tensor:
+def _greedy_tokens(decoder: Decoder, vectors: Tensor) -> Tensor:
     """Return the greedy tokens (items, MAX_TOKENS) for `vectors` (items, d_z).
 
     What follows a row's END is PAD.
@@ -51,8 +52,8 @@ def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> T
     tokens = torch.full((len(vectors) + 1, MAX_TOKENS), PAD, device=vectors.device)
     rows = pad(torch.arange(len(vectors), device=vectors.device), (0, -len(vectors) % BLOCK), value=-1)
     blocks = [
-        _Block(own, decoder.condition(vectors[own]), torch.full_like(own, START), cache)
-        for own, cache in zip(rows.split(BLOCK), caches, strict=False)
+        _Block(own, decoder.condition(vectors[own]), torch.full_like(own, START), decoder.empty_cache(BLOCK))
+        for own in rows.split(BLOCK)
     ]
     for position in range(MAX_TOKENS):
         for block in blocks:
@@ -66,7 +67,6 @@ def _greedy_tokens(decoder: Decoder, vectors: Tensor, caches: list[Tensor]) -> T
     return tokens[:-1]
 
 
-@torch.inference_mode()
 def decode_greedily(
     decoder: Decoder, vectors: Vectors, spell: Callable[[list[int]], str] = detokenize
 ) -> list[str]:
@@ -74,13 +74,24 @@ def decode_greedily(
 
     `spell` turns token IDs into text. A decode that reaches the length limit ends in CUT_OFF.
     """
-    caches = [decoder.empty_cache(BLOCK) for _ in range(min(BLOCKS_AT_ONCE, ceil(len(vectors) / BLOCK)))]
-    texts = []
-    for start in range(0, len(vectors), BLOCK * BLOCKS_AT_ONCE):
-        chunk = torch.tensor(vectors[start : start + BLOCK * BLOCKS_AT_ONCE], dtype=torch.float32)
-        for ids in _greedy_tokens(decoder, chunk.to(decoder.mean.device), caches).tolist():
-            texts.append(spell(ids[: ids.index(END)]) if END in ids else spell(ids) + CUT_OFF)
-    return texts
+    device = decoder.mean.device
+    shares = torch.get_num_threads() if device.type == "cpu" else 1
+    size = BLOCK * min(BLOCKS_AT_ONCE, ceil(max(len(vectors), 1) / BLOCK / shares))
+
+    @torch.inference_mode()
+    def tokens_from(start: int) -> list[list[int]]:
+        chunk = torch.tensor(vectors[start : start + size], dtype=torch.float32, device=device)
+        return _greedy_tokens(decoder, chunk).tolist()
+
+    # A product that is split between threads may round in another way.
+    with single_threaded_kernels() as pool:
+        starts = range(0, len(vectors), size)
+        chunks = list((pool.map if shares > 1 else map)(tokens_from, starts))
+    return [
+        spell(ids[: ids.index(END)]) if END in ids else spell(ids) + CUT_OFF
+        for chunk in chunks
+        for ids in chunk
+    ]
 
 
 def log_probability_of_texts(

@@ -11,6 +11,7 @@ import torch
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, digest_of_folder, sha256_of_json
 from taebench.substrates.parts.batching import best_device
+from taebench.substrates.parts.linear import quickened
 
 
 @contextmanager
@@ -57,7 +58,7 @@ class FrozenModel:
             )
             files = _weights_files(name, revision)
         self.device = best_device()
-        self.model.to(self.device).eval()
+        quickened(self.model).to(self.device).eval()
         first, *others = map(digest_of_file, files)
         # The hub's cache names a snapshot's folder after its commit.
         self.source = source_of(

@@ -36,6 +36,14 @@ class _Glimpse(nn.Module):
         )
         return states + self.out((scores.softmax(-1) @ keys).transpose(1, 2).flatten(2))
 
+    def step(self, states: Tensor, keys: Tensor, uses: Tensor) -> Tensor:
+        """Return what `forward` does for one position, as (items, width), with no copy of the keys."""
+        width = keys.shape[-1] // self.heads
+        of_head = torch.eye(self.heads, device=keys.device).repeat_interleave(width, 1)
+        scores = (self.query(self.norm(states)) * of_head) @ keys.mT / width**0.5
+        weights = (scores - self.dislike_of_used[:, None] * uses).softmax(-1)
+        return states[:, 0] + self.out(((weights @ keys) * of_head).sum(1))
+
 
 class PointerDecoder(Decoder):
     """A causal transformer that chooses each token from the vector's shortlist.
@@ -117,7 +125,7 @@ class PointerDecoder(Decoder):
         uses = conditions[:, None, len(self.layers) :, _USES].add_(fed)
         states = fed @ keys + self.embedding.positions[position]
         for depth, (glimpse, layer) in enumerate(zip(self.glimpses, self.layers, strict=True)):
-            glimpsed = glimpse(states + addends[:, depth, None], keys, uses)[:, 0]
+            glimpsed = glimpse.step(states + addends[:, depth, None], keys, uses)  # type: ignore[operator]
             states = layer.step(glimpsed, cache[depth, : position + 1])[:, None]  # type: ignore[operator]
         return self._logits(states, keys, uses)[:, 0]
 

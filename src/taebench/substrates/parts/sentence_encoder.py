@@ -11,6 +11,7 @@ from torch import Tensor
 
 from taebench.substrates.parts.batching import best_device, by_length
 from taebench.substrates.parts.hub import loading, source_of
+from taebench.substrates.parts.linear import quickened
 from taebench.substrates.protocol import Vectors
 
 _TEXTS_AT_ONCE = 2048
@@ -37,6 +38,7 @@ class SentenceEncoder:
         self.device = best_device()
         with loading(name, revision):
             self.model = SentenceTransformer(name, revision=revision, device=str(self.device)).float().eval()
+        quickened(self.model)
         # A causal model has no padding token. Padding is only counted here, and never encoded.
         if getattr(tokenizer := self.model.tokenizer, "pad_token", "") is None:
             tokenizer.pad_token = tokenizer.eos_token

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from taebench.substrates.parts.linear import linear
 from taebench.substrates.parts.model_tokens import SPECIAL
 from taebench.substrates.parts.morphemes import PAD
 from taebench.substrates.parts.network import MAX_TOKENS
@@ -106,7 +107,7 @@ class Shortlist(nn.Module):
         for count in (_FIRST_ROUND, _SECOND_ROUND):
             atoms = self.atoms[chosen]
             explained = (least_squares(atoms, atoms @ signal[..., None]) * atoms).sum(1)
-            scores = torch.addmm(self.prior, signal - explained, self.atoms.T)
+            scores = linear(signal - explained, self.atoms, self.prior)
             if including is not None and chosen.shape[1] + count == CANDIDATES:
                 scores.scatter_(1, including, torch.inf)
             chosen = torch.cat([chosen, scores.scatter_(1, chosen, -torch.inf).topk(count).indices], 1)

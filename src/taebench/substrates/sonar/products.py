@@ -1,8 +1,6 @@
 """Compute x Wᵀ + b for a frozen W in three number formats. No row's result depends on the other rows."""
 
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -10,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import linear, pad
 
 from taebench.base.errors import TaeBenchError
+from taebench.substrates.parts.linear import has_onednn, suits_mkl
 
 Format = Literal["float32", "bfloat16", "int8"]
 Product = Callable[[Tensor], Tensor]
@@ -17,27 +16,11 @@ Product = Callable[[Tensor], Tensor]
 _SMALLEST_PACKED = 2**20
 
 
-def has_onednn(device: torch.device) -> bool:
-    """Return whether `device` is an x86 processor with AVX2 or AVX-512 on which PyTorch has oneDNN."""
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
-
-
-@cache
-def _suits_mkl() -> bool:
-    """Return whether MKL is available and the processor is Intel's.
-
-    MKL is the quicker on Intel's processors and oneDNN on others. Timing them would not be repeatable.
-    """
-    about = Path("/proc/cpuinfo")
-    return torch.backends.mkl.is_available() and about.exists() and "GenuineIntel" in about.read_text()
-
-
 def _floating(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
     if weight.dtype != torch.float32 or not has_onednn(weight.device) or weight.numel() < _SMALLEST_PACKED:
         return lambda x: linear(x, weight, bias)
     # A plain product rearranges W for the processor's registers on every call.
-    if _suits_mkl():
+    if suits_mkl():
         packed = torch.ops.mkl._mkl_reorder_linear_weight(weight, rows)
         return lambda x: torch.ops.mkl._mkl_linear(x, packed, weight, bias, rows)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
