@@ -4,7 +4,7 @@ JOBS ?= 1
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: repro check test test-all lint install pipeline weights lock
+.PHONY: review repro check test test-all lint install pipeline weights lock
 
 repro: install
 	$(BIN)/taebench repro --profile $(PROFILE) --jobs $(JOBS)
@@ -28,10 +28,18 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: requirements.lock pyproject.toml
+# Enough to check the committed evidence, without PyTorch. `make install` later adds the rest.
+review: $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock --group review
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@echo "Next: . .venv/bin/activate && taebench trace B1.order.ridge"
+
+$(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11, 4) or sys.exit("TAE-Bench needs Python 3.11.4 or later. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
 	touch $@
 

@@ -1,6 +1,7 @@
 """`taebench audit`, on a manuscript of our own."""
 
 import json
+import re
 import textwrap
 from decimal import Decimal
 
@@ -82,9 +83,26 @@ def wrapped(text):
         (MARKDOWN.replace("| on coal k=1", "|\non coal\nk=1").replace("| **", "|\n**"), ".md"),
         ("\n\n".join(textwrap.fill(part, 50) for part in MARKDOWN.split("\n\n")), ".md"),
         (MARKDOWN.replace("−", "-"), ".md"),
+        (re.sub(r"(?m)^\| ?| ?\|$", "", MARKDOWN), ".md"),
+        (
+            MARKDOWN.replace("**.95**", "_.95_").replace("0.551", "__0.551__").replace("30/30", "_30/30_"),
+            ".md",
+        ),
+        (re.sub("(?m)^", "> ", MARKDOWN), ".md"),
         (LATEX, ".tex"),
     ],
-    ids=["plain", "windows", "wrapped", "wrapped table", "reflowed", "hyphens", "latex"],
+    ids=[
+        "plain",
+        "windows",
+        "wrapped",
+        "wrapped table",
+        "reflowed",
+        "hyphens",
+        "no outer pipes",
+        "underscores",
+        "quoted",
+        "latex",
+    ],
 )
 def test_a_faithful_draft_passes_however_it_is_saved(tmp_path, text, suffix):
     found = audited(tmp_path, text, suffix)
@@ -135,6 +153,9 @@ def test_the_command_compares_with_reported_or_measured_values(root):
     edit_claims("    scope:", "    mentions: ['the rate is {}']\n    scope:")
     (root / "draft.md").write_text("A title\n\nHere the rate is .85, of 7.")
     assert "no claim covers 7" in command("taebench", "audit", "draft.md", cwd=root).stdout
+    (root / "long.md").write_text("".join(f"Item {n}.\n" for n in range(40)) + "Here the rate is .5.")
+    first, counts = command("taebench", "audit", "long.md", cwd=root, ok=False).stdout.splitlines()
+    assert "long.md:41: MISMATCH" in first and "No claim covers 40" in counts
     arguments = ("audit", "draft.md", "--against", "measured", "--format", "json")
     (wrong,) = json.loads(command("taebench", *arguments, cwd=root, ok=False).stdout)["mismatches"]
     assert (wrong["line"], wrong["printed"], wrong["expected"]) == (3, ".85", [0.8])

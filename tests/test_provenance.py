@@ -202,10 +202,11 @@ def test_the_register_follows_the_claims_and_the_records(root):
 @pytest.mark.integration
 def test_mlflow_mirrors_a_run_also_after_a_deletion_and_a_move(root, tmp_path):
     def check(folder):
+        refresh(folder)
         ((run_id, run_key, sha256),) = query("SELECT mlflow_run_id, run_key, sha256 FROM claim_evidence").rows
         client = MlflowClient(store_uri(folder / "evidence/mlflow.db"))
         run = client.get_run(run_id)
-        assert run.info.lifecycle_stage == "active" and run.data.metrics == {"rate": 0.8}
+        assert run.info.lifecycle_stage == "active" and run.data.metrics["rate"] == 0.8
         assert (run.data.params["declared.decoder_queries"], run.data.params["used.decoder_queries"]) == (
             "5",
             "3",

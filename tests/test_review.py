@@ -15,6 +15,7 @@ from toy import HOSTILE, edit_claims, publish_all, run_stages
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_text
+from taebench.cli import history
 from taebench.cli.export import Kind, export
 from taebench.cli.history import diff
 from taebench.cli.project import Plain
@@ -104,6 +105,8 @@ def test_text_stays_text_in_latex(root):
     table = Path("out/claims-T1.tex").read_text("ascii")
     assert r"100\% {\textbackslash}input\{x\} a\_b \& \#1 \$" in table
     assert r"tae:Measured:\detokenize{T1.high}\endcsname{0.800}" in Path("out/macros.tex").read_text("ascii")
+    assert "on ours (pilot)" in table
+    assert r"tae:Phase:\detokenize{T1.high}\endcsname{pilot}" in Path("out/macros.tex").read_text("ascii")
     if not shutil.which("pdflatex"):
         return
     for body, ok in ((r"\taeMeasured{T1.high} \input{claims-T1}", True), (r"\taeMeasured{T2}", False)):
@@ -140,3 +143,21 @@ def test_text_stays_text_in_the_page(root):
         shown = page.find_element(By.ID, "T1.high").text
         assert STATEMENT in shown and HOSTILE in shown and "failure" in shown
         assert page.execute_script("return document.scripts.length") == 1 and page.title != "hit"
+
+
+def test_diff_puts_what_moved_most_first_and_counts_the_rest():
+    def run(name, new, what):
+        cell = {"cell": "I2", "before": (0, 0, 0), "after": (new, new, new)}
+        return {"run": name, "profile": "p", "values": [cell], "causes": [{"kind": "run", "what": what}]}
+
+    runs = [run(f"moved-{n}", n / 100, "other was added") for n in range(50)]
+    runs += [run(f"new-{n}", 1, f"new-{n} was added") for n in range(300)]
+    lines = list(history._lines({"claims": [], "runs": runs}, False))
+    assert lines[0].startswith("moved-49 ") and len(lines) < 25 and "Runs that were added (300)" in lines[-2]
+
+
+def test_trace_fits_one_screen_and_ends_with_the_command_that_rebuilds(root):
+    lines = command("taebench", "trace", "T1.high", cwd=root).stdout.splitlines()
+    assert len(lines) < 24 and lines[-1].endswith(": taebench verify --rerun T1.high")
+    assert "pilot, vocabulary split, dose 1" in lines[3]
+    assert "items.txt" in command("taebench", "trace", "T1.high", "--all", cwd=root).stdout

@@ -16,7 +16,7 @@ from manual import blocks, follow
 from support import command, current_records, edited, git, sql, write_sae
 
 from taebench.api import Project, TaeBenchError
-from taebench.base.files import write_text
+from taebench.base.files import digest_of_file, write_text
 from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.running import alone
 from taebench.pipeline.smoke import override
@@ -118,6 +118,26 @@ def test_a_pulled_clone_verifies_with_no_stage_rerun(followed):
     shown = said(followed, "Score four methods")
     assert "The evidence holds" in shown and not stages_run(shown)
     assert "DVC outputs that are not here" not in shown
+
+
+def test_a_fresh_clone_gets_a_plan_and_a_truncated_remote_object_is_mended(study, tmp_path):
+    git("clone", study, clone := tmp_path / "clone", cwd=tmp_path)
+    plan = command("taebench", "repro", "--dry", cwd=clone).stdout
+    assert (
+        plan.index("train-organism@organism") < plan.index("score@organism")
+        and not (clone / "work/study").exists()
+    )
+    storage = shutil.copytree(study.parent / "storage", tmp_path / "storage")
+    md5 = digest_of_file(study / "work/study/encode/organism/data/vectors.safetensors", "md5")
+    (damaged := storage / "files/md5" / md5[:2] / md5[2:]).chmod(0o644)
+    os.truncate(damaged, 1000)
+    command("dvc", "pull", cwd=clone)
+    assert "`taebench repro --mend`" in command("taebench", "verify", cwd=clone, ok=False).stdout
+    assert (
+        f"delete files/md5/{md5[:2]}/{md5[2:]} there"
+        in command("taebench", "repro", "--mend", cwd=clone).stdout
+    )
+    assert "The evidence holds" in command("taebench", "verify", cwd=clone).stdout
 
 
 def test_an_experiment_has_its_own_records_and_the_register_follows_them(study, copy):

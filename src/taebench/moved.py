@@ -170,6 +170,7 @@ MOVED = {
     "provenance.stamps": "provenance.records.stamps",
     "provenance.stamps:git": "base.git",
     "provenance.tracking": "provenance.tracking.mirroring",
+    "provenance.tracking:mirror": "provenance.tracking.local",
     "provenance.verdicts": "provenance.register.verdicts",
     "provenance.verification": "provenance.checks.verification",
     "report.capability_profile:Band": "protocol.task",

@@ -142,7 +142,7 @@ def register(
     profile: Annotated[str, typer.Option(help="Whose runs are copied.")] = "default",
     output_format: AsFormat = Plain.TEXT,
 ) -> None:
-    """Time the register's build, `trace` and a query, on a copy of this project's runs and on many copies."""
+    """Time the register's build, `ui`, `trace` and a query, on one copy of a profile's runs and on many."""
     from taebench.review.speed.register import bench_register
 
     root = find_root()

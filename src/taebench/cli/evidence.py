@@ -39,13 +39,14 @@ def trace(
             metavar="ID", help="A study, a claim, a run's name, or the start of a run's hash or MLflow ID."
         ),
     ],
+    everything: Annotated[bool, typer.Option("--all", help="Every cell, upstream run and file.")] = False,
 ) -> None:
-    """Follow a claim, a study or a run down to its file hashes."""
+    """Follow a claim, a study or a run down to its file hashes, and to the command that builds it again."""
     from taebench.cli.trace import trace as lines
     from taebench.provenance.stores import connect
 
-    with connect(find_root()) as register:
-        print(*map(printable, lines(register, identifier)), sep="\n")
+    with connect(root := find_root()) as register:
+        print(*map(printable, lines(register, identifier, everything, root)), sep="\n")
 
 
 def verify(
@@ -55,7 +56,7 @@ def verify(
     ] = False,
     rerun: Annotated[
         str | None,
-        typer.Option(metavar="CLAIM", help="Also build this claim again, with its own commit's code."),
+        typer.Option(metavar="CLAIM", help="Also build this claim or run again, with its own commit's code."),
     ] = None,
 ) -> None:
     """Check the records, their lineage, the locks, the claims and both databases. Exit 1 on a fault."""

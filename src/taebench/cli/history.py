@@ -1,16 +1,18 @@
 """`taebench diff`: what changed between two commits, and why."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
 
+from taebench.base.errors import first_few
 from taebench.base.roots import find_root
 from taebench.cli.output import printable
 from taebench.cli.project import Plain
 
-_SHOWN = 3
+_SHOWN, _CLAIMS_EXPLAINED, _RUNS_SHOWN = 3, 5, 5
 
 
 def _estimate(estimate: tuple | None) -> str:
@@ -31,21 +33,45 @@ def _because(causes: list[dict[str, str]], everything: bool) -> Iterator[str]:
         yield f"  because of {kind}: {'; '.join(_first(own, everything))}"
 
 
+def _largest_move(run: dict[str, Any]) -> float:
+    pairs = ((cell["before"], cell["after"]) for cell in run["values"])
+    return max(
+        (abs(old[0] - new[0]) for old, new in pairs if old and new and None not in (old[0], new[0])),
+        default=0,
+    )
+
+
 def _lines(changes: dict[str, Any], everything: bool) -> Iterator[str]:
-    for claim in changes["claims"]:
-        yield f"{claim['claim_id']}: {claim['before'] or 'absent'} → {claim['after'] or 'absent'}"
-        yield from _because(claim["causes"], everything)
+    """Yield the verdicts that changed, then the runs whose values moved most. The rest is counted."""
+    claims, runs, gone_or_new = changes["claims"], [], defaultdict(list)
+    moves = defaultdict(list)
+    for claim in claims:
+        move = f"{claim['before'] or 'absent'} → {claim['after'] or 'absent'}"
+        moves[move].append(claim["claim_id"])
+        if everything or len(claims) <= _CLAIMS_EXPLAINED:
+            yield f"{claim['claim_id']}: {move}"
+            yield from _because(claim["causes"], everything)
+    if not everything and len(claims) > _CLAIMS_EXPLAINED:
+        yield from (f"{move} ({len(own)}): {first_few(own, 6)}" for move, own in sorted(moves.items()))
     for run in changes["runs"]:
+        own = (cause["what"] for cause in run["causes"] if cause["kind"] == "run")
+        if fate := next((what for what in own if what.startswith(f"{run['run']} ")), None):
+            gone_or_new[fate.rpartition(" ")[2]].append(run["run"])
+        else:
+            runs.append(run)
+    runs.sort(key=_largest_move, reverse=True)
+    for run in runs if everything else runs[:_RUNS_SHOWN]:
         yield f"{run['run']} ({run['profile']}): {len(run['values'])} values"
-        if not any(
-            cause["kind"] == "run" and cause["what"].startswith(f"{run['run']} ") for cause in run["causes"]
-        ):
-            cells = [
-                f"{c['cell']}: {_estimate(c['before'])} → {_estimate(c['after'])}" for c in run["values"]
-            ]
-            yield from (f"  {line}" for line in _first(cells, everything))
+        cells = [f"{c['cell']}: {_estimate(c['before'])} → {_estimate(c['after'])}" for c in run["values"]]
+        yield from (f"  {line}" for line in _first(cells, everything))
         yield from _because(run["causes"], everything)
-    yield f"Claims that changed: {len(changes['claims'])}. Runs whose values changed: {len(changes['runs'])}."
+    for fate, names in sorted(gone_or_new.items()):
+        shown = first_few(names, len(names) if everything else _SHOWN)
+        yield f"Runs that were {fate} ({len(names)}): {shown}"
+    yield f"Claims that changed: {len(claims)}. Runs whose values changed: {len(runs)}." + (
+        " --all lists them."
+        * (not everything and (len(runs) > _RUNS_SHOWN or len(claims) > _CLAIMS_EXPLAINED))
+    )
 
 
 def diff(
@@ -53,9 +79,7 @@ def diff(
     after: Annotated[
         str | None, typer.Argument(metavar="[REV]", help="By default, the working tree.")
     ] = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Every value and cause, not the first three.")
-    ] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every claim, run, value and cause.")] = False,
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
     """Show which values and verdicts changed, and because of which parameter, code, library or input."""

@@ -53,6 +53,10 @@ def main() -> None:
     try:
         with plain_errors():
             app()
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"Error: this command needs {error.name}, which is not installed. In a clone, run `make install`."
+        )
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
             print("\nStopped. What was finished is kept, and the same command goes on.", file=sys.stderr)

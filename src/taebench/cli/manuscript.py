@@ -17,6 +17,9 @@ from taebench.cli.project import Plain
 if TYPE_CHECKING:
     from taebench.review.auditing import Audit
 
+# More lines than this about numbers that are not wrong are only counted.
+_SHOWN = 5
+
 
 class Against(StrEnum):
     """What a manuscript's numbers are compared with: the values that the claims report, or our results."""
@@ -48,16 +51,9 @@ def _report(found: "Audit") -> dict[str, Any]:
     }
 
 
-def _lines(file: Path, report: dict[str, Any], against: Against) -> Iterator[str]:
-    uncovered = defaultdict(list)
-    for number in report["uncovered"]:
-        uncovered[number["line"]].append(number["printed"])
-    for line, numbers in uncovered.items():
-        yield f"{file}:{line}: no claim covers {', '.join(numbers)}"
-    for claim in report["not_found"]:
-        yield f"{file}: not found: {claim['claim_id']}, sought as {'; '.join(claim['mentions'])}"
-    for row in report["unchecked"]:
-        yield f"{file}:{row['line']}: unchecked: {row['claim_id']} has no {against} {row['field']}"
+def _lines(
+    file: Path, report: dict[str, Any], against: Against, everything: bool, strict: bool
+) -> Iterator[str]:
     for row in report["mismatches"]:
         low, high = (f"{extreme(row['expected']):.6g}" for extreme in (min, max))
         expected = low if low == high else f"{low} to {high}"
@@ -65,10 +61,26 @@ def _lines(file: Path, report: dict[str, Any], against: Against) -> Iterator[str
             f"{file}:{row['line']}: MISMATCH: {row['claim_id']} is printed as {row['printed']}, "
             f"but its {against} {row['field']} is {expected}"
         )
+    for claim in report["not_found"] if everything or strict else ():
+        yield f"{file}: not found: {claim['claim_id']}, sought as {'; '.join(claim['mentions'])}"
+    uncovered = defaultdict(list)
+    for number in report["uncovered"]:
+        uncovered[number["line"]].append(number["printed"])
+    lesser = [
+        *(
+            f"{file}:{row['line']}: unchecked: {row['claim_id']} has no {against} {row['field']}"
+            for row in report["unchecked"]
+        ),
+        *(f"{file}:{line}: no claim covers {', '.join(numbers)}" for line, numbers in uncovered.items()),
+    ]
+    yield from lesser if everything or len(lesser) <= _SHOWN else ()
     yield (
         f"{len(report['matches'])} numbers match, and {len(report['mismatches'])} do not. "
+        f"{len(report['unchecked'])} have nothing to be compared with. "
         f"No claim covers {len(report['uncovered'])}. "
         f"Claims with a mention that was not found: {len(report['not_found'])}."
+        + " --all lists them."
+        * (not everything)
     )
 
 
@@ -79,6 +91,7 @@ def audit(
     ] = Against.REPORTED,
     strict: Annotated[bool, typer.Option("--strict", help="Also fail if a mention is not found.")] = False,
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
+    everything: Annotated[bool, typer.Option("--all", help="Also list what is only counted.")] = False,
 ) -> None:
     """Check each registered number in a manuscript. Exit 1, with line numbers, on a mismatch."""
     from taebench.provenance.claims.claim import load_claims
@@ -100,7 +113,7 @@ def audit(
     if output_format == Plain.JSON:
         print(json.dumps(report, indent=1))
     else:
-        print(*map(printable, _lines(file, report, against)), sep="\n")
+        print(*map(printable, _lines(file, report, against, everything, strict)), sep="\n")
     if not found.mentions:
         raise TaeBenchError(f"{file}: none of the registered numbers is in it, so nothing was checked.")
     if report["mismatches"] or (strict and report["not_found"]):

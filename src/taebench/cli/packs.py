@@ -110,8 +110,8 @@ def leaderboard(
     output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
 ) -> None:
     """Show the methods under a contract, built-in and outside, with intervals on their scores and ranks."""
+    from taebench.report.labels import rank_in_words
     from taebench.report.markdown import interval
-    from taebench.report.method_page import rank_in_words
     from taebench.review.leaderboard import contracts_only
 
     with contracts_only(find_root()) as register:

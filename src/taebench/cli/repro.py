@@ -25,14 +25,37 @@ def _require_inputs(root: Path, profile: str) -> None:
         require_contract(root, profile)
 
 
+def _print_plan(root: Path, profile: str) -> None:
+    from dvc.exceptions import DvcException
+
+    from taebench.pipeline.parallel_stages import planned
+    from taebench.pipeline.running import unfinished_stages
+
+    if profile == "smoke":
+        raise TaeBenchError("The smoke profile always runs every stage, in a new project.")
+    folder = Path() if profile == "default" else Path("stages", profile)
+    try:
+        plan = planned(root, str(folder / "dvc.yaml"), unfinished_stages(root, folder))
+    except DvcException as error:
+        raise TaeBenchError(f"{folder / 'dvc.yaml'}: {error}") from None
+    for stage, is_sure in plan.items():
+        print(f"{'runs' if is_sure else 'may run':<9}{stage}")
+    sure = sum(plan.values())
+    print(f"{sure} stages are out of date, and {len(plan) - sure} more run if their inputs change.")
+
+
 def repro(
     profile: Annotated[
-        str, typer.Option(help="default, smoke, full, final, reference or sonar.")
+        str, typer.Option(help="default, smoke, standard, full, final, reference or sonar.")
     ] = "default",
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread fits and decodes over this Ray cluster.")
     ] = None,
     jobs: Annotated[int, typer.Option(min=1, max=16, help="How many stages may run at once.")] = 1,
+    dry: Annotated[bool, typer.Option("--dry", help="Only list the stages that would run.")] = False,
+    mend: Annotated[
+        bool, typer.Option("--mend", help="First discard the DVC outputs that differ from their records.")
+    ] = False,
 ) -> None:
     """Run the stages that are out of date, and leave the register and the MLflow store built."""
     from taebench.pipeline.running import reproduce
@@ -42,6 +65,14 @@ def repro(
     smoke = ["smoke"] * (root / "stages/smoke.yaml").exists()
     if profile not in (profiles := ["default", *smoke, *own]):
         raise TaeBenchError(f"There is no profile {profile!r}. The profiles are {', '.join(profiles)}.")
+    if dry:
+        return _print_plan(root, profile)
+    if mend:
+        from taebench.pipeline.mending import discard_damaged
+        from taebench.pipeline.running import alone
+
+        with alone(root):
+            print(*discard_damaged(root), sep="\n", flush=True)
     if ray:
         os.environ["RAY_ADDRESS"] = ray
     if profile == "default":

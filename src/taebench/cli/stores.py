@@ -26,12 +26,15 @@ def page_of(register: Any, identifier: str | None) -> str:
     Without `identifier`, it is that of the list of experiments.
     """
     from taebench.provenance.register.database import fetch
+    from taebench.provenance.register.lineage import runs_called
 
     if identifier is None:
         return "/experiments"
     own = "FROM runs WHERE is_current AND lower(study_id) = lower(?) AND stage <> 'import'"
     if runs := fetch(register, own, identifier):
         return f"/experiments/{runs[0]['mlflow_experiment_id']}/runs"
+    if runs := runs_called(register, identifier):
+        return f"/experiments/{runs[0]['mlflow_experiment_id']}/runs/{runs[0]['mlflow_run_id']}"
     claim = find_claim(register, identifier)
     sql = "FROM runs WHERE record_sha256 IN (SELECT record_sha256 FROM claim_evidence WHERE claim_id = ?)"
     if not (runs := fetch(register, sql, claim["claim_id"])):
@@ -60,13 +63,13 @@ def open_when_served(address: str) -> None:
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 5000,
     claim: Annotated[
-        str | None, typer.Argument(metavar="[CLAIM]", help="A claim or a study to open at.")
+        str | None, typer.Argument(metavar="[CLAIM]", help="A claim, a study or a run to open at.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser, if this is a terminal.")] = True,
 ) -> None:
     """Serve the MLflow UI on this machine only, until Ctrl-C."""
     from taebench.provenance.register.database import MLFLOW_STORE
-    from taebench.provenance.stores import connect, refresh
+    from taebench.provenance.stores import connect, refresh_mlflow
     from taebench.provenance.tracking.settings import OFFLINE, store_uri
     from taebench.provenance.tracking.store import ARTIFACTS
 
@@ -77,10 +80,10 @@ def ui(
             f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
         ) from None
     root = find_root()
-    # The rebuild is forced, to restore whatever was deleted in the UI last time.
-    refresh(root, force=True)
     with connect(root) as register:
         page = page_of(register, claim)
+    # This is forced, to restore whatever was deleted in the UI last time.
+    refresh_mlflow(root, force=True)
     # Without `workflowType`, the UI starts in its view for language-model applications.
     address = f"http://{LOOPBACK}:{port}/#{page}{'&' if '?' in page else '?'}workflowType=machine_learning"
     print(f"Open {address}", flush=True)

@@ -1,5 +1,6 @@
-"""Work out which of a pipeline's stages can run side by side. One `dvc repro` runs only one at a time."""
+"""Work out which of a pipeline's stages must run, and which can run side by side."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import networkx as nx
@@ -14,20 +15,37 @@ _WAVES = (
 Lane = list[str]
 
 
+def _graph_and_status(root: Path, pipeline: str) -> tuple["nx.DiGraph[str]", set[str]]:
+    from dvc.repo import Repo
+
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    with Repo(str(root)) as repo:
+        changed = {name.rpartition("dvc.yaml:")[2] for name in repo.status([str(root / pipeline)])}
+        own = {s: s.name for s in repo.index.graph if Path(s.path).samefile(root / pipeline)}
+        graph.add_nodes_from(own.values())
+        graph.add_edges_from((own[b], own[a]) for a, b in repo.index.graph.subgraph(own).edges)
+    return graph, changed
+
+
 def stage_graph(root: Path, pipeline: str) -> "nx.DiGraph[str]":
     """Return the graph of the stages in the dvc.yaml `pipeline`, or an empty one if all are up to date.
 
     Edges lead from a stage to those that need it.
     """
-    from dvc.repo import Repo
+    graph, changed = _graph_and_status(root, pipeline)
+    return graph if changed else nx.DiGraph()
 
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    with Repo(str(root)) as repo:
-        if repo.status([str(root / pipeline)]):
-            own = {s: s.name for s in repo.index.graph if Path(s.path).samefile(root / pipeline)}
-            graph.add_nodes_from(own.values())
-            graph.add_edges_from((own[b], own[a]) for a, b in repo.index.graph.subgraph(own).edges)
-    return graph
+
+def planned(root: Path, pipeline: str, forced: Iterable[str] = ()) -> dict[str, bool]:
+    """Return the stages that a run may start, in order, each with whether it is out of date itself."""
+    graph, changed = _graph_and_status(root, pipeline)
+    changed = {*changed, *forced} & set(graph)
+    later = {name for own in changed for name in nx.descendants(graph, own)}
+    return {
+        name: name in changed
+        for name in nx.lexicographical_topological_sort(graph)
+        if name in changed | later
+    }
 
 
 def steps(graph: "nx.DiGraph[str]", jobs: int) -> list[list[Lane]]:

@@ -1,4 +1,4 @@
-"""Build the DuckDB register and the MLflow store from the published records and the claims."""
+"""Build the DuckDB register from the published records and the claims."""
 
 import json
 from pathlib import Path
@@ -10,31 +10,27 @@ from taebench.base.source import PREFIX
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
 from taebench.provenance.records.staleness import changes_since
-from taebench.provenance.register.database import NO_DOWNLOADS, OWN_CODE, fingerprint_of
+from taebench.provenance.register.database import NO_DOWNLOADS, OWN_CODE, fingerprint_of, home_of
 from taebench.provenance.register.inserting import insert
 from taebench.provenance.register.register import fill
-from taebench.provenance.tracking.contexts import contexts
 
 
 def build(root: Path, path: Path) -> None:
-    """Build the register at `path`, and update the MLflow store.
+    """Build the register at `path`.
 
     The register is written beside `path` and then renamed, so that an open SQL shell neither blocks the build
     nor sees half of it.
     """
-    from taebench.provenance.tracking.mirroring import mirror
-
     for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
         leftover.unlink()
     # This is taken before anything is read, so that a change during the build is seen afterwards.
     fingerprint = fingerprint_of(root)
     runs, claims = whole_runs(visible_folders(root / RUNS)), load_claims(root)
     own = sorted({name for run in runs for name in run.record.recipe.code if not name.startswith(PREFIX)})
-    if not (listed := root / OWN_CODE).exists() or json.loads(listed.read_bytes()) != own:
+    if not (listed := home_of(root) / OWN_CODE).exists() or json.loads(listed.read_bytes()) != own:
         write_json(listed, own)
         fingerprint = fingerprint_of(root)
     changes = changes_since(root, runs)
     with replacing(path) as draft, duckdb.connect(draft, config=NO_DOWNLOADS) as register:
         fill(register, root, runs, claims, changes)
-        insert(register, "stored.mlflow", mirror(root, runs, contexts(register, root, runs)))
         insert(register, "stored.build", [{"fingerprint": fingerprint}])

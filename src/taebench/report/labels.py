@@ -69,3 +69,8 @@ def primary(results: pd.DataFrame, task: str) -> pd.DataFrame:
     """Return a task's rows at dose 1 or without a dose, on its primary split unless it spans splits."""
     rows = results[(results.task == task) & (results.dose.isna() | (results.dose == 1))]
     return rows if TASKS[task].spans_splits else rows[rows.split.isin([TASKS[task].primary_split, ""])]
+
+
+def rank_in_words(low: int, high: int, entrants: int) -> str:
+    """Return an interval of ranks, such as "2–4 of 14"."""
+    return f"{low}{f'–{high}' * (high > low)} of {entrants}"

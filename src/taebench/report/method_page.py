@@ -8,7 +8,7 @@ import pandas as pd
 from taebench.base.templates import template_beside
 from taebench.protocol.task import Task
 from taebench.protocol.tasks import TASKS
-from taebench.report.labels import Entrant
+from taebench.report.labels import Entrant, rank_in_words
 from taebench.report.markdown import interval, number
 
 _CELL = ["substrate", "task", "factor", "split"]
@@ -33,11 +33,6 @@ class MethodFacts(NamedTuple):
     runs: list[dict[str, Any]]
     # Whether its pack has been rerun, if it has one.
     rerun: str | None = None
-
-
-def rank_in_words(low: int, high: int, entrants: int) -> str:
-    """Return an interval of ranks, such as "2–4 of 14"."""
-    return f"{low}{f'–{high}' * (high > low)} of {entrants}"
 
 
 def _best(rows: pd.DataFrame) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """Export LaTeX macros and tables, so that a paper never retypes a number."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,43 @@ def as_text(value: Any) -> str:
     return "{" + unicode_to_latex(plain, unknown_char_policy="replace", unknown_char_warning=False) + "}"
 
 
+def _phases(cells: list[Row]) -> str:
+    named = (f"final, contract {cell['contract']}" if cell["contract"] else "pilot" for cell in cells)
+    return " and ".join(dict.fromkeys(named))
+
+
+def _final_macros(register: DuckDBPyConnection) -> dict[str, dict[str, str]]:
+    """Return the leaderboard's macros, under CONTRACT/SUBSTRATE/TASK/FACTOR/METHOD[/VARIANT]."""
+    keys = ("contract", "substrate", "task", "factor", "method", "variant")
+    return {
+        "/".join(str(row[key]) for key in keys if row[key]): {
+            "Final": number(row["value"], 3),
+            "FinalInterval": f"[{number(row['ci_low'], 3)}, {number(row['ci_high'], 3)}]",
+        }
+        for row in fetch(register, "FROM leaderboard")
+    }
+
+
+def _editing_tables(register: DuckDBPyConnection) -> Iterator[tuple[str, str, list[str], list[list[str]]]]:
+    """Yield the file name, title, factors and rows of each substrate's editing scores in each phase."""
+    sql = """FROM all_results WHERE rung <> 'L1' AND metric = 'fraction_of_ceiling'
+        AND (is_current OR record_sha256 IN (SELECT record_sha256 FROM entered.runs))
+        QUALIFY profile = min(profile) OVER (PARTITION BY substrate, contract)"""
+    edits = primary(register.execute(sql).df().fillna({"contract": 0}), "I2")
+    for (substrate, contract), own in edits.groupby(["substrate", "contract"]):
+        shown = [each for each in entrants(own) if each.kind != "null" or each.variant == "draw-0"]
+        factors, phase = factors_to_show(own.factor), _phases([{"contract": contract}])
+        lines = [[each.label, *(cell(each.rows(own), factor=factor) for factor in factors)] for each in shown]
+        name = f"editing-{substrate}{f'-contract-{contract}' if contract else ''}.tex"
+        if lines:
+            yield (
+                name,
+                f"{substrate} ({phase}): fraction of the ceiling on unseen nouns, at dose 1",
+                list(factors),
+                lines,
+            )
+
+
 def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
     """Return a claim's macros by name.
 
@@ -35,6 +73,7 @@ def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
     macros = {"Reported": reported(claim), "Verdict": claim["verdict"].replace("_", " ")}
     if values:
         macros |= {"Lowest": number(values[0], 3), "Highest": number(values[-1], 3)}
+        macros["Phase"] = _phases(cells)
         macros["Substrate"] = ", ".join(dict.fromkeys(cell["substrate"] for cell in cells))
     if len(cells) == len(values) == 1:
         macros["Measured"] = number(values[0], 3)
@@ -42,36 +81,29 @@ def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
     return {name: text for name, text in macros.items() if text}
 
 
+def _claim_row(claim: Row, cells: list[Row]) -> tuple[str, ...]:
+    measured = f"{measured_in_brief(cells)} ({_phases(cells)})" if cells else ""
+    return claim["statement"], reported(claim), measured, claim["verdict"].replace("_", " ")
+
+
 def export_latex(
     register: DuckDBPyConnection, claims: list[Row], folder: Path, *, tables: bool
 ) -> list[Path]:
     """Write the claims' macros and a table for each study into `folder`, and return the paths.
 
-    With `tables`, also write a table of editing scores for each substrate.
+    With `tables`, also write the leaderboard's macros, and the editing scores of the pilot and each contract.
     """
     pages = template_beside(__file__, "<%", "%>", "<<", ">>", "<#", "#>", text=as_text).module
     sql = "FROM claim_evidence WHERE claim_id = ? AND relation <> 'archived'"
     cells = {claim["claim_id"]: fetch(register, sql, claim["claim_id"]) for claim in claims}
-    files = {"macros.tex": pages.macros({c["claim_id"]: _macros(c, cells[c["claim_id"]]) for c in claims})}
+    macros = {c["claim_id"]: _macros(c, cells[c["claim_id"]]) for c in claims}
+    files = {"macros.tex": pages.macros(macros | (_final_macros(register) if tables else {}))}
     for study in dict.fromkeys(claim["study_id"] for claim in claims):
-        rows = [
-            (
-                c["statement"],
-                reported(c),
-                measured_in_brief(cells[c["claim_id"]]),
-                c["verdict"].replace("_", " "),
-            )
-            for c in claims
-            if c["study_id"] == study
-        ]
+        rows = [_claim_row(claim, cells[claim["claim_id"]]) for claim in claims if claim["study_id"] == study]
         widths = "".join(f"p{{{share}\\linewidth}}" for share in (0.38, 0.13, 0.24, 0.12))
         files[f"claims-{study}.tex"] = pages.table(widths, ("Claim", "Reported", "Measured", "Verdict"), rows)
-    edits = register.execute("FROM results WHERE rung <> 'L1' AND metric = 'fraction_of_ceiling'").df()
-    for substrate, own in primary(edits, "I2").groupby("substrate") if tables else ():
-        shown = [each for each in entrants(own) if each.kind != "null" or each.variant == "draw-0"]
-        factors = factors_to_show(own.factor)
-        lines = [[each.label, *(cell(each.rows(own), factor=factor) for factor in factors)] for each in shown]
-        files[f"editing-{substrate}.tex"] = pages.table("l" + "c" * len(factors), ("", *factors), lines)
+    for name, title, factors, lines in _editing_tables(register) if tables else ():
+        files[name] = pages.table("l" + "c" * len(factors), ("", *factors), lines, title)
     for name, text in files.items():
         write_text(folder / name, text)
     return [folder / name for name in files]

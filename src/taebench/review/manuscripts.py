@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taebench.base.files import read_text
+from taebench.review.markdown_text import plain_text
 
 # This markup is removed first, because it holds numbers that are not results, or parts a sign from its
 # number.
-_MARKDOWN = re.compile(
-    r"<!--.*?-->|(?<=\])\([^()\s]*\)|https?://\S+|</?[a-z][^<>\n]*>|&#?\w+;|[*`\\]", re.DOTALL
-)
 _LATEX = re.compile(
     r"(?<!\\)%[^\n]*"
     r"|\\(?:cite\w*|\w*ref|label|includegraphics|url|href|input|usepackage|documentclass|[hv]space|cline|cmidrule)"
@@ -103,7 +101,7 @@ def _markdown_tables(text: str) -> Iterator[list[list[Span]]]:
 def read_manuscript(path: Path) -> Manuscript:
     """Read a manuscript as LaTeX if its name ends in .tex or .ltx, and otherwise as Markdown."""
     is_latex = path.suffix.lower() in (".tex", ".ltx")
-    text = _plain_latex(read_text(path)) if is_latex else _without(_MARKDOWN, read_text(path))
+    text = _plain_latex(read_text(path)) if is_latex else plain_text(read_text(path))
     tokens = list(tokens_of(text))
     offsets = [token.offset for token in tokens]
 

@@ -22,14 +22,16 @@ from taebench.provenance.checks.findings import Findings
 from taebench.provenance.checks.locks import lock_of, locked_stages
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.records.record import RECORD_FILE
+from taebench.provenance.records.record import RECORD_FILE, metric_name
 from taebench.provenance.records.staleness import changes_since
 from taebench.provenance.register.database import fetch
+from taebench.provenance.register.lineage import runs_called
 from taebench.provenance.register.verdicts import cell_name
 from taebench.provenance.stores import connect
 
 Row = dict[str, Any]
 _CELL_KEYS = ("task", "factor", "variant", "split", "dose", "condition", "metric")
+_TABLES = ("results.parquet", "measurements.parquet")
 
 
 def _within(path: str, folder: str) -> bool:
@@ -154,27 +156,43 @@ def _comparisons(scratch: Path, run: Run, cells: list[Row]) -> Iterator[tuple[bo
     folder = scratch / _records_of(run) / run.name
     if digest_of_file(folder / RECORD_FILE) == run.entry.record_sha256:
         yield True, f"{run.name}: the rerun's record has the same bytes"
+    elif not any(cell["record_sha256"] == run.entry.record_sha256 for cell in cells):
+        yield True, f"{run.name} was built again. Its record has other bytes, and it has no score to compare"
     for cell in cells:
         if cell["record_sha256"] == run.entry.record_sha256:
             yield compare(cell, read_table(folder / cell["file"]))
 
 
+def _cells_of_run(run: Run) -> list[Row]:
+    """Return a run's own headline cells, in the form of a claim's."""
+    if not (file := next((own.path for own in run.record.files if own.path in _TABLES), None)):
+        return []
+    rows = read_table(run.folder / file).query("status == 'measured'")
+    if run.record.method:
+        names = map(metric_name, rows.task, rows.split, rows.factor, rows.variant, rows.metric)
+        rows = rows[[f"{name}.ci_low" in run.record.metrics for name in names] & (rows.dose.fillna(1) == 1)]
+    about = {"record_sha256": run.entry.record_sha256, "file": file, "substrate": run.record.substrate}
+    return [row | about for row in rows.astype(object).where(rows.notna(), None).to_dict("records")]
+
+
 def rerun(root: Path, claim_id: str, findings: Findings) -> None:
-    """Build the runs behind a claim again in a scratch folder, and add to `findings` whether they agree."""
+    """Build a claim's runs, or one run, in a scratch folder, and add to `findings` whether they agree."""
     with connect(root) as register:
-        if not (claims := fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", claim_id)):
-            raise TaeBenchError(
-                f"There is no claim {claim_id!r}. `taebench trace STUDY` lists a study's claims."
-            )
         cells = fetch(
             register,
-            "FROM stored.evidence WHERE claim_id = ? AND relation <> 'archived'",
-            claims[0]["claim_id"],
+            "FROM stored.evidence WHERE lower(claim_id) = lower(?) AND relation <> 'archived'",
+            claim_id,
         )
-    if not cells:
-        raise TaeBenchError(f"{claim_id} rests on no run of ours: {claims[0]['reason']}")
-    hashes = {cell["record_sha256"] for cell in cells}
+        if claims := fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", claim_id):
+            hashes = {cell["record_sha256"] for cell in cells}
+            if not hashes:
+                raise TaeBenchError(f"{claim_id} rests on no run of ours: {claims[0]['reason']}")
+        elif not (hashes := {run["record_sha256"] for run in runs_called(register, claim_id)}):
+            raise TaeBenchError(
+                f"There is no claim or run {claim_id!r}. `taebench trace STUDY` lists a study's claims."
+            )
     wanted = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.record_sha256 in hashes]
+    cells = cells or [cell for run in wanted for cell in _cells_of_run(run)]
     commits, changes, by_commit = Commits(root, wanted), changes_since(root, wanted), defaultdict(list)
     for run in wanted:
         by_commit[_commit_to_run(root, run, commits, changes[run.entry.record_sha256])].append(run)

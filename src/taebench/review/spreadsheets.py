@@ -10,6 +10,7 @@ from taebench.base.tables import write_table
 
 _OF_CLAIMS = ("claims", "claim_evidence")
 _OF_RUNS = ("runs", "artifacts", "results", "measurements", "edit_items")
+_PHASES = "SELECT record_sha256, phase FROM runs"
 
 
 def export_tables(
@@ -25,6 +26,8 @@ def export_tables(
     for view in (*_OF_CLAIMS, *_OF_RUNS):
         wanted = "claim_id = $1" if view in _OF_CLAIMS else own_runs
         table = register.execute(f"FROM {view} WHERE $1 IS NULL OR {wanted} ORDER BY ALL", [claim_id]).df()
+        if view == "measurements":
+            table["phase"] = table.record_sha256.map(dict(register.execute(_PHASES).fetchall()))
         paths.append(path := folder / f"{view}.{suffix}")
         if suffix == "parquet":
             write_table(path, table)

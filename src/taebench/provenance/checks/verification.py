@@ -47,7 +47,7 @@ def _check_files(root: Path, runs: Sequence[Run], findings: Findings) -> None:
                 findings.faults.append(f"{path}: missing, or changed since {run.name} read it")
     here = sorted((root / path, sha256) for path, sha256 in made if (root / path).is_file())
     findings.faults += [
-        f"{path}: not the file that its run recorded; `dvc repro` makes the two agree"
+        f"{path}: not the file that its run recorded; `taebench repro --mend` builds it again"
         for path, sha256 in here
         if digest_of_file(path) != sha256
     ]

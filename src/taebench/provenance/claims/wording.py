@@ -13,3 +13,11 @@ def verdict_in_words(claim: dict[str, Any]) -> str:
 def rule_age(claim: dict[str, Any]) -> str:
     """Return what git says of the rule's age, or "" if the claim has no rule."""
     return "" if claim["rule"] == "[]" else _AGES[claim["rule_predates_runs"]]
+
+
+def circumstances(cell: dict[str, Any]) -> str:
+    """Return the phase, split, dose and number of items that a row of `claim_evidence` has."""
+    phase = f"final, contract {cell['contract']}" if cell["contract"] else cell["phase"]
+    split, dose, n = cell["split"], cell["dose"], cell["n"]
+    parts = [phase, split and f"{split} split", dose and f"dose {dose:g}", n and f"n = {n:,}"]
+    return "archived" if cell["relation"] == "archived" else ", ".join(filter(None, parts))

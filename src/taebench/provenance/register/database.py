@@ -3,12 +3,15 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
+from platformdirs import user_cache_path
 
 REGISTER = Path("evidence/register.duckdb")
 OWN_CODE = Path("evidence/.register.own-code.json")
@@ -33,9 +36,20 @@ def _states(folder: str) -> Iterator[tuple[str, int, int]]:
                 yield entry.path, (found := entry.stat()).st_size, found.st_mtime_ns
 
 
+def home_of(root: Path) -> Path:
+    """Return where the register is kept: under `root`, or for a read-only project in the user's cache."""
+    if os.access(root / REGISTER.parent, os.W_OK):
+        return root
+    return (
+        user_cache_path("taebench")
+        / "read-only"
+        / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+    )
+
+
 def _own_code(root: Path) -> list[Path]:
     """Return the source files of a user's methods and plugins, as the last build listed them."""
-    listed = root / OWN_CODE
+    listed = home_of(root) / OWN_CODE
     return [root / name for name in json.loads(listed.read_bytes())] if listed.exists() else []
 
 
@@ -55,14 +69,24 @@ def fingerprint_of(root: Path) -> str:
     return hashlib.sha256(repr((str(root), states)).encode()).hexdigest()
 
 
-def is_fresh(root: Path, fingerprint: str) -> bool:
-    """Return whether the register was built from files with this `fingerprint`, and MLflow's store exists."""
+def open_register(root: Path) -> duckdb.DuckDBPyConnection:
+    """Return a read-only connection to the register as it is."""
     try:
-        with duckdb.connect(root / REGISTER, read_only=True, config=READ_ONLY) as register:
-            built = register.execute("SELECT fingerprint FROM stored.build").fetchall()
+        return duckdb.connect(home_of(root) / REGISTER, read_only=True, config=READ_ONLY)
+    except duckdb.ConnectionException:
+        # A notebook has it open with other settings, and DuckDB allows one process only one set for a file.
+        with TemporaryDirectory() as scratch:
+            copy = shutil.copy(home_of(root) / REGISTER, scratch)
+            return duckdb.connect(copy, read_only=True, config=READ_ONLY)
+
+
+def is_fresh(root: Path, fingerprint: str) -> bool:
+    """Return whether the register was built from files with this `fingerprint`."""
+    try:
+        with open_register(root) as register:
+            return register.execute("SELECT fingerprint FROM stored.build").fetchall() == [(fingerprint,)]
     except duckdb.Error:
         return False
-    return built == [(fingerprint,)] and (root / MLFLOW_STORE).exists()
 
 
 def fetch(register: duckdb.DuckDBPyConnection, sql: str, *parameters: Any) -> list[dict[str, Any]]:

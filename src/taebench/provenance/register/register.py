@@ -15,6 +15,7 @@ from taebench.provenance.records.record import RECORD_FILE, FileHash
 from taebench.provenance.register.archived_values import with_archive
 from taebench.provenance.register.entries import load_entries
 from taebench.provenance.register.inserting import insert, insert_files
+from taebench.provenance.register.mlflow_ids import experiment_id, groups_of, run_id
 from taebench.provenance.register.rule_ages import RuleAges
 from taebench.provenance.register.verdicts import Verdict, judge
 
@@ -71,6 +72,15 @@ def _artifact_rows(root: Path, run: Run) -> list[dict[str, Any]]:
 
 def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: dict[str, list[str]]) -> None:
     insert(register, "stored.runs", [_run_row(root, run, changes[run.entry.record_sha256]) for run in runs])
+    links = [
+        {
+            "record_sha256": sha256,
+            "mlflow_run_id": run_id(sha256),
+            "mlflow_experiment_id": experiment_id(own.name),
+        }
+        for sha256, own in groups_of(root, runs).items()
+    ]
+    insert(register, "stored.mlflow", links)
     insert(register, "stored.artifacts", [row for run in runs for row in _artifact_rows(root, run)])
     metrics = [
         {"record_sha256": run.entry.record_sha256, "name": name, "value": value}
@@ -155,7 +165,7 @@ def fill(
     claims: Sequence[StudyClaim],
     changes: dict[str, list[str]],
 ) -> dict[str, Verdict]:
-    """Fill an empty database with all of the register but the MLflow IDs, and return the verdicts by claim.
+    """Fill an empty database with the register, and return the verdicts by claim.
 
     `changes` is what `changes_since` returned for `runs`.
     """

@@ -24,7 +24,7 @@ CREATE TABLE stored.evidence (
     claim_id TEXT, record_sha256 TEXT, relation TEXT, substrate TEXT, task TEXT, factor TEXT, method TEXT,
     variant TEXT, split TEXT, dose DOUBLE, metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
     status TEXT, reason TEXT, at_least DOUBLE, at_most DOUBLE, cell_verdict TEXT, condition TEXT,
-    includes DOUBLE, file TEXT, no_effect DOUBLE
+    includes DOUBLE, file TEXT, no_effect DOUBLE, n BIGINT
 );
 -- Bonferroni's correction, as the factor by which each half of an interval grows.
 CREATE TABLE stored.widening (comparisons BIGINT, times DOUBLE);
@@ -264,7 +264,7 @@ CREATE VIEW claims AS SELECT * FROM stored.claims;
 CREATE VIEW claim_evidence AS
 SELECT claim_id, c.study_id, run_key, mlflow_run_id, e.substrate, e.relation, value, ci_low, ci_high, verdict,
     a.path, sha256, task, factor, e.method, variant, split, dose, metric, status, at_least, at_most,
-    cell_verdict, record_sha256, condition, includes, no_effect
+    cell_verdict, record_sha256, condition, includes, no_effect, phase, contract, profile, n, e.reason
 FROM stored.evidence e
 JOIN stored.claims c USING (claim_id)
 JOIN runs r USING (record_sha256)

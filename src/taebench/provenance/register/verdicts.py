@@ -63,7 +63,10 @@ def _select(
     for check in rule:
         view = "measurements" if check.study else "results"
         bounds = dict(zip(("at_least", "at_most"), claim.bounds(check), strict=True), includes=check.includes)
-        bounds["no_effect"], kind = check.no_effect, "" if check.study else ", kind"
+        bounds["no_effect"], kind = (
+            check.no_effect,
+            ", n_items AS n" if check.study else ", n_certified AS n, kind",
+        )
         for cell in check.cells():
             matching = " AND ".join(
                 f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell

@@ -1,16 +1,19 @@
 """What a run's page in MLflow shows: a description, and a figure of its estimates."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from taebench.base.templates import template_beside
+from taebench.provenance.records.grounds import contract_of
 from taebench.provenance.records.published import Run
 
 # MLflow refuses a tag of more than 8,000 characters.
 _LONGEST_DESCRIPTION = 7900
-_ESTIMATES_IN_TEXT, _ESTIMATES_IN_FIGURE, _INPUTS_IN_TEXT = 12, 70, 8
+_ESTIMATES_IN_TEXT, _INPUTS_IN_TEXT, _CELLS_IN_TEXT, _REASONS_IN_TEXT = 10, 5, 24, 4
 
 
 class Context(NamedTuple):
@@ -24,6 +27,13 @@ class Context(NamedTuple):
     # Rows of the view `sample_decodes`.
     decodes: Sequence[dict[str, Any]] = ()
     definition: str = ""
+    group_description: str = ""
+    # Its rows of the view `claim_evidence`.
+    cells: Sequence[dict[str, Any]] = ()
+    # Its headline metrics' rows of `results`, on every split.
+    scores: Sequence[dict[str, Any]] = ()
+    # Returns its judged item rows.
+    items: Callable[[], list[dict[str, Any]]] = list
 
 
 class Point(NamedTuple):
@@ -35,14 +45,14 @@ class Point(NamedTuple):
     high: float
 
 
-def _as_text(value: Any) -> str:
+def as_markdown(value: Any) -> str:
     """Return a value on one line, with the characters that Markdown would read as markup escaped."""
     return re.sub(r"([\\|*_`<>&\[\]])", r"\\\1", " ".join(str(value).split()))
 
 
 @cache
 def _templates(escape_markup: bool) -> Any:
-    return template_beside(__file__, text=_as_text, autoescape=escape_markup).module
+    return template_beside(__file__, text=as_markdown, autoescape=escape_markup).module
 
 
 def _points(run: Run) -> list[Point]:
@@ -54,12 +64,34 @@ def _points(run: Run) -> list[Point]:
     ]
 
 
+def standing(run: Run, context: Context) -> str:
+    """Return a run's phase, and whether it is current, such as "pilot, full, stale"."""
+    phase = f"final, contract {contract_of(run)}" if contract_of(run) else f"pilot, {run.record.profile}"
+    age = "superseded" if not run.entry.current else "stale" if context.changed else "current"
+    return "archived" if run.is_archive else f"{phase}, {age}"
+
+
+def _first_cells(cells: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return as many of the claims' cells as a description has room for, and at least one of each claim."""
+    by_claim = [list(own) for _, own in groupby(cells, lambda cell: cell["claim_id"])]
+    return [cell for own in by_claim for cell in own[: max(_CELLS_IN_TEXT // len(by_claim), 1)]]
+
+
 def description(run: Run, folder: str, context: Context) -> str:
     """Return the Markdown for a run's page in MLflow. `folder` is its path from the project's root."""
-    points = _points(run)
-    plain = {} if points else dict(list(run.record.metrics.items())[:_ESTIMATES_IN_TEXT])
-    limits = {"estimates": _ESTIMATES_IN_TEXT, "inputs": _INPUTS_IN_TEXT}
-    return _templates(False).description(run, folder, context, points, plain, limits)[:_LONGEST_DESCRIPTION]
+    points, gates = _points(run), defaultdict(list)
+    for row in (row for row in context.scores if row["status"] == "gate_failed"):
+        gates[row["reason"]].append(f"{row['task']} {row['factor']} ({row['split']})")
+    shown = {
+        "standing": standing(run, context),
+        "cells": _first_cells(context.cells),
+        "gates": [(reason, list(dict.fromkeys(own))) for reason, own in gates.items()][:_REASONS_IN_TEXT],
+        "points": points[:_ESTIMATES_IN_TEXT],
+        "plain": {} if points else dict(list(run.record.metrics.items())[:_ESTIMATES_IN_TEXT]),
+        "inputs": _INPUTS_IN_TEXT,
+    }
+    text = _templates(False).description(run, folder, context, shown)
+    return text if len(text) <= _LONGEST_DESCRIPTION else text[:_LONGEST_DESCRIPTION].rpartition("\n")[0]
 
 
 def figure(run: Run) -> str | None:
@@ -67,7 +99,7 @@ def figure(run: Run) -> str | None:
 
     It is written directly, because a plotting library would take longer over each run than MLflow does.
     """
-    if not (points := _points(run)[:_ESTIMATES_IN_FIGURE]):
+    if not (points := _points(run)):
         return None
-    low, high = max(min(0, *(p.low for p in points)), -2), min(max(1, *(p.high for p in points)), 2)
+    low, high = min(0, *(p.low for p in points)), max(1, *(p.high for p in points))
     return str(_templates(True).figure(run.name, points, low, high)).strip()

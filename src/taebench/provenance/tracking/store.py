@@ -1,19 +1,25 @@
 """The local MLflow store as a file: keep it usable after a move or an upgrade, and read it without MLflow."""
 
+import logging
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from taebench.provenance.register.database import MLFLOW_STORE
-from taebench.provenance.tracking.settings import store_uri
+from taebench.provenance.tracking.settings import OFFLINE, store_uri
 
 ARTIFACTS = Path("evidence/mlflow-artifacts")
+# This tag of the default experiment holds the fingerprint of the files that the store was last built from.
+BUILT_FROM = "mlflow.taebench.fingerprint"
+# This tag of a run whose ID MLflow chose holds the ID that its record has now.
+MOVED_TO = "moved_to"
 
 
 class Logged(NamedTuple):
@@ -24,16 +30,38 @@ class Logged(NamedTuple):
     tags: dict[str, str]
     params: dict[str, str]
     metrics: dict[str, float]
+    experiment: str = ""
+
+
+def _reading(root: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"file:{quote(str(root / MLFLOW_STORE))}?mode=ro", uri=True))
+
+
+def _one_value(root: Path, sql: str, *parameters: str) -> str | None:
+    with suppress(sqlite3.Error), _reading(root) as store:
+        return next((value for (value,) in store.execute(sql, parameters)), None)
+    return None
+
+
+def built_from(root: Path) -> str | None:
+    """Return the fingerprint of the files that the store was last built from, if it ever was."""
+    return _one_value(root, "SELECT value FROM experiment_tags WHERE key = ?", BUILT_FROM)
+
+
+def record_of_run(root: Path, start_of_id: str) -> str | None:
+    """Return the hash of the record behind a run of the local store, whichever release gave it its ID."""
+    sql = "SELECT value FROM tags WHERE key = 'record_sha256' AND instr(run_uuid, ?) = 1"
+    return _one_value(root, sql, start_of_id)
 
 
 def read_store(root: Path) -> dict[str, Logged]:
     """Return every run in the local MLflow store by its MLflow ID, without importing MLflow."""
-    with closing(sqlite3.connect(f"file:{quote(str(root / MLFLOW_STORE))}?mode=ro", uri=True)) as store:
+    sql = """SELECT run_uuid, r.lifecycle_stage, artifact_uri, e.name
+        FROM runs r JOIN experiments e USING (experiment_id)"""
+    with _reading(root) as store:
         runs = {
-            run_id: Logged(stage == "active", uri[uri.rfind(ARTIFACTS.as_posix()) :], {}, {}, {})
-            for run_id, stage, uri in store.execute(
-                "SELECT run_uuid, lifecycle_stage, artifact_uri FROM runs"
-            )
+            run_id: Logged(stage == "active", uri[uri.rfind(ARTIFACTS.as_posix()) :], {}, {}, {}, experiment)
+            for run_id, stage, uri, experiment in store.execute(sql)
         }
         for field, table in (("tags", "tags"), ("params", "params"), ("metrics", "latest_metrics")):
             for run_id, key, value in store.execute(f"SELECT run_uuid, key, value FROM {table}"):
@@ -69,9 +97,11 @@ def open_store(root: Path) -> Any:
 
     An older MLflow's store is upgraded. One that cannot be read is set aside, and never deleted.
     """
+    os.environ.update(OFFLINE)
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
     path = root / MLFLOW_STORE
     try:
         client = _client(path)

@@ -27,7 +27,7 @@ def machine() -> dict[str, Any]:
     return {"processor": name or platform.machine(), "cores": os.cpu_count()}
 
 
-def _memory(process: psutil.Process) -> int:
+def memory_of(process: psutil.Process) -> int:
     """Return the bytes of memory that a process and its children use.
 
     Pages that forked workers share are counted once, where the system can tell.
@@ -51,7 +51,7 @@ def timed(root: Path, program: str, *arguments: str) -> dict[str, float]:
         process = psutil.Popen([program, *arguments], cwd=root, env=environment, stdout=log, stderr=log)
         while process.poll() is None:
             before = time.process_time()
-            peak = max(peak, _memory(process))
+            peak = max(peak, memory_of(process))
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 process.wait(max(_LOOK_EVERY, (time.process_time() - before) / _SHARE_SPENT_LOOKING))
         if process.returncode:

@@ -1,18 +1,28 @@
 """Time the register on one copy of a profile's runs, and on many copies."""
 
 import shutil
+import socket
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
+from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
+
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json, write_text
+from taebench.base.roots import with_own_programs
 from taebench.provenance.claims.claim import CLAIMS
 from taebench.provenance.records.published import RUNS, Run, whole_runs
 from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import RECORD_FILE, Record
 from taebench.provenance.stores import connect
-from taebench.review.speed.commands import growth, timed
+from taebench.review.speed.commands import growth, memory_of, timed
+
+_LOOPBACK = "127.0.0.1"
 
 
 def _copy_profile(runs: list[Run], project: Path, suffix: str) -> None:
@@ -33,8 +43,29 @@ def _copy_profile(runs: list[Run], project: Path, suffix: str) -> None:
     shutil.rmtree(drafts)
 
 
+def _until_ui_answers(project: Path) -> dict[str, float]:
+    """Start `taebench ui`, and return how long it takes to answer and the memory that it then has."""
+    with socket.create_server((_LOOPBACK, 0)) as free:
+        port = free.getsockname()[1]
+    start, line = time.perf_counter(), ["taebench", "ui", "--no-browser", "--port", str(port)]
+    server = psutil.Popen(line, cwd=project, env=with_own_programs(), stdout=DEVNULL, stderr=DEVNULL)
+    try:
+        while server.poll() is None:
+            with suppress(OSError), closing(HTTPConnection(_LOOPBACK, port)) as asking:
+                asking.request("GET", "/health")
+                asking.getresponse()
+                return {"seconds": time.perf_counter() - start, "memory_gb": memory_of(server) / 1e9}
+            time.sleep(0.2)
+        raise TaeBenchError("`taebench ui` ended before it answered.")
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for process in (*server.children(recursive=True), server):
+                process.kill()
+
+
 def _measure(project: Path) -> dict[str, Any]:
     built = timed(project, "taebench", "sql", "SELECT 1")
+    first_ui = _until_ui_answers(project)
     with connect(project) as register:
         ((runs,),) = register.execute("SELECT count(*) FROM runs").fetchall()
         ((traced,),) = register.execute(
@@ -43,6 +74,7 @@ def _measure(project: Path) -> dict[str, Any]:
     return {
         "runs": runs,
         "first_build": built,
+        "first_ui": first_ui,
         "rebuild": timed(project, "taebench", "rebuild"),
         "trace": timed(project, "taebench", "trace", traced),
         "query": timed(project, "taebench", "sql", "SELECT task, count(*) FROM results GROUP BY 1"),

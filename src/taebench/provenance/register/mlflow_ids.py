@@ -1,0 +1,55 @@
+"""Where each record lies in MLflow. It follows from the record, so it is the same in every clone."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taebench.provenance.claims.claim import load_studies
+from taebench.provenance.records.grounds import contract_of
+from taebench.provenance.records.published import Run
+
+_DATA = "Cohorts, checkpoints, encodings and certified items, on which the other experiments' runs rest."
+_FINAL = (
+    "The final comparison under a frozen contract, with a run for each method and substrate. "
+    "To compare two methods, tick their runs: the metrics under headline/ have the same names in all."
+)
+
+
+class Group(NamedTuple):
+    """The runs of one MLflow experiment: its name without the prefix "TAE-Bench", and its description."""
+
+    name: str
+    description: str
+
+
+def run_id(record_sha256: str) -> str:
+    """Return the MLflow ID of a record's run, which is the first half of the record's hash."""
+    return record_sha256[:32]
+
+
+def experiment_id(group: str) -> str:
+    """Return the MLflow ID of a group's experiment. It has nine digits, and so fits in 32 bits."""
+    return str(10**8 + int(hashlib.sha256(group.encode()).hexdigest(), 16) % (9 * 10**8))
+
+
+def groups_of(root: Path, runs: Sequence[Run]) -> dict[str, Group]:
+    """Return each run's group by record hash: its contract, its study, or the study of its method's rung."""
+    studies = {study.study: study for study in load_studies(root).values()}
+    of_rung = {study.rung: study for study in studies.values() if study.rung}
+
+    def group(run: Run) -> Group:
+        record = run.record
+        if record.method and contract_of(run):
+            return Group(f"contract {contract_of(run)}", _FINAL)
+        if study := studies.get(record.details.get("study", "")) or (
+            record.method and of_rung.get(record.rung or "")
+        ):
+            return Group(f"{study.study} {study.title}"[:200], study.definition or study.title)
+        return (
+            Group("methods", "A run for each method and substrate.")
+            if record.method
+            else Group("data and substrates", _DATA)
+        )
+
+    return {run.entry.record_sha256: group(run) for run in runs}
