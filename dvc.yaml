@@ -68,9 +68,10 @@ stages:
     params:
     - authored
     - bootstrap
+    - cohorts
     - sensitivity
     deps:
-    - work/${profile}/cohorts/data
+    - work/${profile}/check/data
     - work/${profile}/code/data/sensitivity.json
     outs:
     - work/${profile}/sensitivity/records

@@ -43,6 +43,9 @@ sentences: {}
 evaluation:
   seed: 0
   refit_draws: 1
+  # The standard profile has the third split and the other doses.
+  splits: [vocabulary, combination]
+  doses: [1]
 
 bootstrap:
   seed: 0

@@ -15,8 +15,6 @@ stages:
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
-    - work/${profile}/positive-controls/_none/data
-    - work/${profile}/second-tries/_none/data
     wdir: ../..
   sentences:
     foreach: ${sentences}
@@ -120,20 +118,6 @@ stages:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
-  train-miniature:
-    foreach: ${miniatures}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - miniatures.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/code/data/train_miniature.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
   train-natural:
     foreach: ${natural_organisms}
     do:
@@ -163,21 +147,6 @@ stages:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
-  train-planner:
-    foreach: ${planners}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - planners.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/train/${item.space}/data
-      - work/${profile}/code/data/train_planner.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
   bring-planner:
     foreach: ${brought_planners}
     do:
@@ -189,6 +158,20 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/bring_planner.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  fetch-weights:
+    foreach: ${reference}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      params:
+      - stages/full/params.yaml:
+        - reference.${key}
+      deps:
+      - work/${profile}/check/data
+      - work/${profile}/code/data/fetch_weights.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -466,50 +449,6 @@ stages:
       - work/${profile}/score/_sentences/${key}/data
       - work/${profile}/score/_sentences/${key}/records
       wdir: ../..
-  positive-controls:
-    foreach: ${positive_controls}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/positive_controls.py ${profile} ${item}
-      params:
-      - stages/full/params.yaml:
-        - authored
-        - bootstrap
-        - calibration
-        - evaluation
-        - methods.${item}
-      deps:
-      - work/${profile}/cohorts/data
-      - work/${profile}/code/data/positive-controls-${item}.json
-      outs:
-      - work/${profile}/positive-controls/${item}/records
-      wdir: ../..
-  second-tries:
-    foreach: ${second_tries}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/second_tries.py ${profile} ${item}
-      params:
-      - stages/full/params.yaml:
-        - bootstrap
-        - cohorts
-        - evaluation
-        - methods
-      deps:
-      - work/${profile}/cohorts/data
-      - work/${profile}/train/${item}/data
-      - work/${profile}/encode/${item}/data
-      - work/${profile}/certify/${item}/data
-      - work/${profile}/decode/${item}/baselines/data
-      - work/${profile}/decode/${item}/probes/data
-      - work/${profile}/decode/${item}/ridge/data
-      - work/${profile}/decode/${item}/das/data
-      - work/${profile}/decode/${item}/dictionaries/data
-      - work/${profile}/decode/${item}/composition/data
-      - work/${profile}/decode/${item}/effects/data
-      - work/${profile}/decode/${item}/operators/data
-      - work/${profile}/code/data/second_tries.json
-      outs:
-      - work/${profile}/second-tries/${item}/records
-      wdir: ../..
   study-B1:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
     params:
@@ -532,7 +471,6 @@ stages:
     params:
     - stages/full/params.yaml:
       - bootstrap
-      - miniatures
       - organisms
       - plugins
     deps:
@@ -565,7 +503,6 @@ stages:
       - bootstrap
       - brought_planners
       - methods.ridge
-      - planners
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
@@ -605,6 +542,20 @@ stages:
     - work/${profile}/code/data/study-Q2.json
     outs:
     - work/${profile}/study/Q2/records
+    wdir: ../..
+  study-RT:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} RT
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - round_trips
+    deps:
+    - work/${profile}/train
+    - work/${profile}/cohorts/data
+    - work/${profile}/natural-text/data
+    - work/${profile}/code/data/study-RT.json
+    outs:
+    - work/${profile}/study/RT/records
     wdir: ../..
   study-S01:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
@@ -731,16 +682,14 @@ stages:
     params:
     - stages/full/params.yaml:
       - brought_planners
-      - miniatures
       - natural_edits
       - natural_organisms
       - natural_substrates
       - organisms
-      - planners
       - plugins
-      - positive_controls
+      - reference
       - replicates
-      - second_tries
+      - round_trips
       - sentences
       - submissions
       - substrates
@@ -756,8 +705,6 @@ stages:
     - work/${profile}/certify
     - work/${profile}/score
     - work/${profile}/study
-    - work/${profile}/positive-controls
-    - work/${profile}/second-tries
     - evidence/claims
     - work/${profile}/code/data/publish.json
     outs:

@@ -1,8 +1,8 @@
-# The full profile: `make repro PROFILE=full`.
+# The full profile: `make repro PROFILE=full`. The standard profile runs the methods' positive controls.
 version: 1
 profile: full
 
-# These get every method, task, split and dose.
+# These get every method, task and study.
 substrates: [sonar-mini, planner]
 # These get the methods of study B2, decoded on the primary split at dose 1.
 replicates:
@@ -29,12 +29,17 @@ replicates:
       - covariance
       - other_factor
       - oracle
+# Every editor also edits natural sentences on these.
+natural_edits: [t5, minilm, distilgpt2]
 # The studies on natural text run on these.
-natural_edits: [minilm]
 natural_substrates: [natural]
+# The study RT measures how well these give their input back.
+round_trips:
+  [full-64-s0, full-64-s1, full-64-s2, full-64-s3, full-256-s0, full-256-s1, full-256-s2, full-256-s3, full-256-copy]
 
 # Items are counted for each factor and split.
 cohorts:
+  language: wide
   seed: 0
   fitting_items: 1200
   validation_items: 90
@@ -44,24 +49,37 @@ cohorts:
   operator_items: 3000
 
 corpus:
+  language: wide
   seed: 0
-  sentences: 80000
-  joined_sentences: 40000
+  sentences: 160000
+  joined_sentences: 120000
+
+# Published weights, by name.
+reference:
+  t5: {}
+  minilm: {}
+  distilgpt2: {}
+  sonar-mini: {}
+  planner: {}
+  planner-control: {}
 
 organisms:
   full-64-s0: &full
     d_z: 64
     architecture: {width: 192, layers: 3, heads: 6, feedforward: 1728}
     shared_tokens: true
+    full_rank: true
     training: &recipe
       seed: 0
-      steps: 400
-      sentences_per_step: 58
-      joined_per_step: 4
+      steps: 4500
+      stopping: {check_every: 200, patience: 2, gain: 0.3}
+      sentences_per_step: 40
+      joined_per_step: 24
       learning_rate: 0.01
       embedding_rate: 0.4
       weight_decay: 0.01
       noise: 0.3
+      precision: mixed
   full-64-s1: {<<: *full, d_z: 64, training: {<<: *recipe, seed: 1}}
   full-64-s2: {<<: *full, d_z: 64, training: {<<: *recipe, seed: 2}}
   full-64-s3: {<<: *full, d_z: 64, training: {<<: *recipe, seed: 3}}
@@ -71,27 +89,7 @@ organisms:
   full-256-s3: {<<: *full, d_z: 256, training: {<<: *recipe, seed: 3}}
   full-256-copy: {<<: *full, d_z: 256, objective: copy}
   # full-256-s0 before its first step.
-  full-256-untrained: {<<: *full, d_z: 256, training: {<<: *recipe, steps: 0}}
-  planner-space:
-    d_z: 256
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    shared_tokens: true
-    training: {<<: *recipe, steps: 500, sentences_per_step: 40, joined_per_step: 24, learning_rate: 0.012, embedding_rate: 0.5}
-
-miniatures:
-  sonar-mini:
-    pieces: 1400
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    training:
-      seed: 0
-      steps: 500
-      sentences_per_step: 44
-      joined_per_step: 20
-      learning_rate: 0.012
-      embedding_rate: 0.3
-      weight_decay: 0.01
-      noise: 0.15
-    decoding: {beam_size: 1, max_tokens: 32}
+  full-256-untrained: {<<: *full, d_z: 256, training: {<<: *recipe, steps: 0, stopping: null}}
 
 natural_organisms:
   natural:
@@ -108,26 +106,6 @@ natural_organisms:
       weight_decay: 0.01
       noise: 0.2
 
-planners:
-  planner: &planner
-    space: planner-space
-    model: HuggingFaceTB/SmolLM2-135M-Instruct
-    revision: main
-    layer: 6
-    prompts: 8000
-    head: {width: 128, layers: 1, heads: 4, feedforward: 256}
-    training:
-      seed: 0
-      steps: 1000
-      sentences_per_step: 96
-      joined_per_step: 0
-      learning_rate: 0.008
-      embedding_rate: 0.5
-      weight_decay: 0.05
-      noise: 0.0
-  # The same head on the model's bare token embeddings.
-  planner-control: {<<: *planner, layer: 0}
-
 # Another planner's vectors, from a file. See docs/substrates.md.
 brought_planners: {}
 
@@ -141,13 +119,16 @@ sentences: {}
 
 evaluation:
   seed: 0
-  refit_draws: 2
+  refit_draws: 1
+  splits: [vocabulary, combination]
+  doses: [1]
 
 bootstrap:
   seed: 0
   resamples: 2000
 
-# One section for each family, and one DVC stage for each family and substrate.
+# One section for each family, and one DVC stage for each family and substrate. A method chooses from a list on
+# validation data. A number of steps is a limit: training ends sooner, at its stopping rule.
 methods:
   baselines:
     null_draws: 2
@@ -158,6 +139,7 @@ methods:
     steps: 3000
     mlp_width: 128
     query_rank: 9
+    query_nouns: 1742
   ridge:
     compute_seconds: 1800
     # Relative to the variance of z.
@@ -169,6 +151,7 @@ methods:
     learning_rates: [0.01]
     steps: 1500
     batch_size: 16
+    factors: [order]
   dictionaries:
     compute_seconds: 1800
     features: 2048
@@ -186,11 +169,6 @@ methods:
     compute_seconds: 1800
     mlp_width: 512
     steps: 3000
-
-# The method families that run on their positive controls.
-positive_controls: [probes, ridge, das, dictionaries, composition, effects, operators]
-# The substrates on which study B3 tries each method again where it scores low.
-second_tries: []
 
 # Rung L1. Lengths are relative to one word vector.
 authored:

@@ -8,6 +8,18 @@ import typer
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root
+from taebench.cli.output import printable
+
+
+def _folder(profile: str) -> Path:
+    return Path() if profile == "default" else Path("stages", profile)
+
+
+def _named(root: Path, profile: str) -> str:
+    """Return the name under which a profile publishes. A user's project has a name of its own."""
+    from taebench.base.yaml_files import lookup, read_yaml
+
+    return str(lookup(read_yaml(root / _folder(profile) / "params.yaml"), "profile"))
 
 
 def _require_inputs(root: Path, profile: str) -> None:
@@ -33,7 +45,7 @@ def _print_plan(root: Path, profile: str) -> None:
 
     if profile == "smoke":
         raise TaeBenchError("The smoke profile always runs every stage, in a new project.")
-    folder = Path() if profile == "default" else Path("stages", profile)
+    folder = _folder(profile)
     try:
         plan = planned(root, str(folder / "dvc.yaml"), unfinished_stages(root, folder))
     except DvcException as error:
@@ -56,9 +68,13 @@ def repro(
     mend: Annotated[
         bool, typer.Option("--mend", help="First discard the DVC outputs that differ from their records.")
     ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete the committed runs that the new ones replace.")
+    ] = False,
 ) -> None:
-    """Run the stages that are out of date, and leave the register and the MLflow store built."""
+    """Run the stages that are out of date, build the register, and compare with the committed results."""
     from taebench.pipeline.running import reproduce
+    from taebench.review.reproduction import against_committed
 
     root = find_root()
     own = sorted(path.parent.name for path in root.glob("stages/*/dvc.yaml"))
@@ -75,14 +91,14 @@ def repro(
             print(*discard_damaged(root), sep="\n", flush=True)
     if ray:
         os.environ["RAY_ADDRESS"] = ray
-    if profile == "default":
-        reproduce(root, jobs=jobs)
-    elif profile == "smoke":
+    if profile == "smoke":
         from taebench.pipeline.smoke import smoke_project
 
         with smoke_project(root) as project:
             reproduce(project, jobs=jobs)
-        print(f"The smoke project is in {project}")
-    else:
+        return print(f"The smoke project is in {project}")
+    if profile != "default":
         _require_inputs(root, profile)
-        reproduce(root, Path("stages", profile), jobs=jobs)
+    reproduce(root, _folder(profile), jobs=jobs, pruning=prune)
+    for line in against_committed(root, _named(root, profile)):
+        print(printable(line))

@@ -11,7 +11,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.base.errors import TaeBenchError, first_few
-from taebench.provenance.claims.wording import circumstances, rule_age, verdict_in_words
+from taebench.provenance.claims.wording import circumstances, pilot_beside, rule_age, verdict_in_words
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import SHORTEST_PREFIX, runs_called, with_upstream
 from taebench.provenance.tracking.store import record_of_run
@@ -39,6 +39,7 @@ def _claim(register: DuckDBPyConnection, claim: Row, everything: bool) -> Iterat
         measured = (
             row["status"] if row["value"] is None else _number(row["value"], row["ci_low"], row["ci_high"])
         )
+        measured += pilot_beside(row)
         keys = ("task", "method", "variant", "factor", "condition", "metric")
         label = "archived" if row["relation"] == "archived" else "measured"
         cell = " ".join(filter(None, (row[key] for key in keys)))

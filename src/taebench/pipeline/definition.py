@@ -161,8 +161,8 @@ def _preparation(profile: str) -> Stages:
     if profile == "default":
         stages["sensitivity"] = _stage(
             "sensitivity",
-            params=["authored", "bootstrap", "sensitivity"],
-            deps=_data("cohorts"),
+            params=["authored", "bootstrap", "cohorts", "sensitivity"],
+            deps=checked,
             outs=_records("sensitivity"),
         )
         stages["audit"] = _stage("audit", deps=[*checked, SAMPLE.as_posix()], outs=_records("audit"))

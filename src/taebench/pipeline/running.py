@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,6 +20,9 @@ from taebench.base.yaml_files import lookup, read_yaml
 from taebench.pipeline import fork_server
 from taebench.pipeline.dvc_locks import repair_locks
 from taebench.pipeline.starter.pin import PIN, pin_package
+from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.records.published import RUNS
+from taebench.provenance.records.publishing import lent_checkpoints, prune
 from taebench.provenance.stores import publish_to_server, refresh
 
 _NEARLY_FULL_BYTES = 20_000_000
@@ -111,11 +114,20 @@ def _side_by_side(root: Path, pipeline: str, jobs: int, dvc_repro: Callable[...,
     return next(filter(None, statuses), 0)
 
 
-def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs: int = 1) -> None:
+def _prune(root: Path, folder: Path) -> None:
+    shelf = RUNS / str(lookup(read_yaml(root / folder / "params.yaml"), "profile"))
+    with chdir(root):
+        cited = {sha256 for _, claim in load_claims(Path()) for sha256 in claim.cites}
+        print(f"{shelf}: {prune(shelf, cited | lent_checkpoints(RUNS))} pruned", flush=True)
+
+
+def reproduce(
+    root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs: int = 1, pruning: bool = False
+) -> None:
     """Run the stages that are out of date, then update the register and MLflow.
 
     `folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change. Up to `jobs`
-    stages run at once.
+    stages run at once. With `pruning`, the committed runs that the new ones replace are deleted.
     """
     pipeline = str(folder / "dvc.yaml")
     if jobs > 1:
@@ -134,7 +146,10 @@ def reproduce(root: Path, folder: Path = Path(), again: Sequence[str] = (), jobs
         # If one of these cannot run yet, the whole pipeline below builds what it lacks, or says why not.
         if forced := dict.fromkeys([*again, *unfinished_stages(root, folder)]):
             dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in forced))
-        if (jobs > 1 and _side_by_side(root, pipeline, jobs, dvc_repro)) or dvc_repro(pipeline):
+        stopped = jobs > 1 and _side_by_side(root, pipeline, jobs, dvc_repro)
+        if pruning and not (stopped := stopped or dvc_repro(f"{pipeline}:publish")):
+            _prune(root, folder)
+        if stopped or dvc_repro(pipeline):
             # DVC's own words for this can be "disk I/O error".
             cause = ", and the disk is full" * (shutil.disk_usage(root).free < _NEARLY_FULL_BYTES)
             raise TaeBenchError(

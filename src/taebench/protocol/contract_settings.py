@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from taebench.base.settings import Settings
+from taebench.language.cohorts import Split
 
 
 class Decoding(Settings):
@@ -12,6 +13,25 @@ class Decoding(Settings):
 
     search: Literal["greedy", "beam"]
     precision: str
+
+
+class Side(Settings):
+    """One method's score in one cell, as a fraction of the ceiling at dose 1."""
+
+    task: str
+    factor: str
+    split: Split
+    method: str
+    variant: str = ""
+
+
+class Comparison(Settings):
+    """A difference between two scores, which a contract names before its runs exist."""
+
+    question: str
+    substrates: list[str] = Field(min_length=1)
+    first: Side
+    second: Side
 
 
 class ContractSettings(Settings):
@@ -24,3 +44,5 @@ class ContractSettings(Settings):
     decoding: Decoding
     # In each task, the pilot's variance must promise a median 95% half-width of at most this.
     half_width: float = Field(gt=0)
+    # These are reported however they come out, with intervals that hold for all of them at once.
+    comparisons: dict[str, Comparison] = Field({})

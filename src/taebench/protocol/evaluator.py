@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, PositiveFloat, model_validator
 
 from taebench.base.jobs.local import in_own_process
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
+from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, Split
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench
-from taebench.protocol.cells import Cell, splits_and_doses
+from taebench.protocol.cells import Cell, cells_for, main_cells, splits_and_doses
 from taebench.protocol.commitments import Vault
+from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab, ShuffledLab
 from taebench.protocol.tasks import TASKS
 from taebench.substrates.protocol import Differentiable
@@ -27,13 +29,27 @@ _KILLED = MethodError("ended its process: it crashed, ran out of memory, or hung
 
 
 class EvaluationSettings(Settings):
-    """The seed of an evaluation, its number of refits, and its time limit on one call into a method."""
+    """The seed of an evaluation, its cells, its refits, and its time limit on one call into a method."""
 
     seed: int = Field(ge=0)
     # How often each editor is refitted on shuffled pairs.
     refit_draws: int = Field(ge=1, le=20)
     # The longest that one call into a method may take, on the clock. By default, twice its declared compute.
     hang_seconds: float | None = Field(None, gt=0)
+    # The splits on which answers are decoded, and the doses of an edit on the primary one.
+    splits: list[Split] = Field(list(SPLITS))
+    doses: list[PositiveFloat] = Field(list(DOSES))
+
+    @model_validator(mode="after")
+    def _holds_the_primary_cell(self) -> Self:
+        for key, listed, needed in (("splits", self.splits, PRIMARY_SPLIT), ("doses", self.doses, 1)):
+            if needed not in listed or len(set(listed)) < len(listed):
+                raise ValueError(f"`{key}` must list {needed}, and nothing twice")
+        return self
+
+    def cells(self, primary_only: bool = False) -> list[Cell]:
+        """Return every task's cells. With `primary_only`, only the primary split is decoded, at dose 1."""
+        return main_cells(True) if primary_only else cells_for(TASKS, self.splits, self.doses)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.base.templates import template_beside
-from taebench.provenance.claims.wording import circumstances, rule_age, verdict_in_words
+from taebench.provenance.claims.wording import circumstances, pilot_beside, rule_age, verdict_in_words
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import with_upstream
 from taebench.provenance.register.verdicts import cell_name
 from taebench.report.findings import STUDY_ORDER
-from taebench.report.headlines import leaderboard_cells, order_findings
+from taebench.report.headlines import leaderboard_cells, order_findings, primary_comparisons
 from taebench.report.labels import Entrant, rank_in_words
 from taebench.report.numbers import estimate, measured_in_brief, reported
 
@@ -91,6 +91,7 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         "circumstances": circumstances,
         "cell_name": cell_name,
         "rank": rank_in_words,
+        "pilot_beside": pilot_beside,
     }
     names |= {"label": lambda row: Entrant("method", row["method"], row["variant"]).label}  # type: ignore[dict-item]
     judged = [claim for claim in claims if claim["rule"] != "[]"]
@@ -99,6 +100,7 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         studies={study["study_id"]: study for study in fetch(register, "FROM stored.studies")},
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
         tally=Counter(claim["verdict"] for claim in judged).most_common(),
+        comparisons=primary_comparisons(register),
         findings=order_findings(register),
         leaderboard=leaderboard_cells(register),
         runs=sorted(runs.values(), key=lambda run: (run["profile"], run["name"])),

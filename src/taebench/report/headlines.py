@@ -40,6 +40,13 @@ def order_findings(register: DuckDBPyConnection) -> list[Row]:
     return sorted(whole, key=lambda cells: -cells["I2 vocabulary"]["value"])
 
 
+def primary_comparisons(register: DuckDBPyConnection) -> list[Row]:
+    """Return the latest contract's rows of the view `primary_comparisons`."""
+    return fetch(
+        register, "FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM leaderboard)"
+    )
+
+
 def leaderboard_cells(register: DuckDBPyConnection) -> dict[str, list[list[Row]]]:
     """Return the latest contract's cells by substrate, each with its methods from the best down.
 

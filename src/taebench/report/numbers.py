@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from taebench.provenance.claims.wording import pilot_beside
 from taebench.report.markdown import interval, number
 
 Row = dict[str, Any]
@@ -52,5 +53,5 @@ def measured_in_brief(evidence: Sequence[Row]) -> str:
     substrates = list(dict.fromkeys(row["substrate"] for row in rows))
     where = f"on {' and '.join(substrates)}" if len(substrates) < 3 else f"on {len(substrates)} substrates"
     if len(values) < 2:
-        return f"{estimate((values or rows)[0])} {where}"
+        return f"{estimate(only := (values or rows)[0])}{pilot_beside(only)} {where}"
     return f"{estimate(values[0])} to {estimate(values[-1])}, in {len(rows)} cells {where}"

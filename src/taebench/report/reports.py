@@ -1,5 +1,7 @@
 """Write everything in reports/, from the register alone."""
 
+import json
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from matplotlib import rc_context
 from taebench.base.files import write_json, write_text
 from taebench.base.templates import template_beside
 from taebench.language.factors import factors_to_show
-from taebench.language.roles import families
+from taebench.language.roles import familiar_families, families
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, WORDING_TOPICS
 from taebench.protocol.tasks import TASKS
 from taebench.report import findings, tables
@@ -19,12 +21,19 @@ from taebench.report.fairness import fairness_tables
 from taebench.report.families import failed_gates, family_tables, saved_counts
 from taebench.report.figures import draw_figures, draw_schematic
 from taebench.report.labels import primary
+from taebench.report.leaderboard import leaderboard_parts
 from taebench.report.markdown import cell, interval, number, table
 from taebench.report.organisms import organism_tables, spread_table
 from taebench.report.outputs import METRICS, PLOTS
 from taebench.report.round_trips import round_trip_tables
 from taebench.report.sensitivity_curves import sensitivity_figure
 from taebench.report.style import STYLE, save
+
+_TRAINING_CURVES = """FROM training_curves QUALIFY profile = max(profile) OVER (PARTITION BY substrate)
+    ORDER BY substrate, step"""
+_DOSE_CURVES = """FROM results
+    WHERE (task, split, method, variant, metric) = ('I2', 'vocabulary', 'ridge', '', 'fraction_of_ceiling')
+    QUALIFY count(DISTINCT dose) OVER (PARTITION BY record_sha256) > 1 ORDER BY substrate, factor, dose"""
 
 
 def _pages() -> Any:
@@ -89,12 +98,10 @@ def _headline_metrics(results: pd.DataFrame) -> dict[str, Any]:
     return {name: round(value, 4) for name, value in values.items() if pd.notna(value)}
 
 
-def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: pd.DataFrame) -> None:
+def _write_dvc_files(register: DuckDBPyConnection, folder: Path, substrates: dict[str, pd.DataFrame]) -> None:
+    """Write DVC's metrics, and its plots. Those take every profile's curves, as this one may have none."""
     write_json(folder / METRICS, {name: _headline_metrics(results) for name, results in substrates.items()})
-    doses = pd.concat(substrates.values()).query(
-        "task == 'I2' and split == 'vocabulary' and method == 'ridge' and variant == ''"
-        " and metric == 'fraction_of_ceiling'"
-    )
+    curves, doses = register.execute(_TRAINING_CURVES).df(), register.execute(_DOSE_CURVES).df()
     series = [
         curves.assign(line=curves.substrate),
         doses.assign(line=doses.factor, fraction_of_ceiling=doses.value).dropna(subset="value"),
@@ -106,11 +113,16 @@ def _write_dvc_files(folder: Path, substrates: dict[str, pd.DataFrame], curves: 
         )
 
 
-def _final_pages(substrates: dict[str, pd.DataFrame], runs: pd.DataFrame) -> dict[str, str]:
+def _final_pages(
+    register: DuckDBPyConnection, substrates: dict[str, pd.DataFrame], runs: pd.DataFrame
+) -> dict[str, str]:
     pages, results = _pages(), pd.concat(substrates.values())
-    pairs = zip(families("fitting").items(), families("final").values(), strict=True)
-    nouns = [[name[-2:], ", ".join(seen), ", ".join(unseen)] for (name, seen), unseen in pairs]
+    cohorts = json.loads(runs.parameters[runs.is_current & (runs.stage == "cohorts")].iloc[0])["cohorts"]
+    reserved = families("final", cohorts.get("language", "narrow"))
+    pairs = enumerate(zip_longest(familiar_families().values(), reserved.values(), fillvalue=()))
+    nouns = [[f"{place:02}", ", ".join(seen), ", ".join(unseen)] for place, (seen, unseen) in pairs]
     texts = {
+        "leaderboard.md": pages.leaderboard(**leaderboard_parts(register)),
         "editing.md": pages.editing(results),
         "appendix.md": pages.appendix(
             substrates, failed_gates(results), table(["", "fitting", "final"], nouns)
@@ -186,7 +198,7 @@ def write_reports(
         ),
     }
     if (results.phase == "final").any():
-        texts |= _final_pages(substrates, runs)
+        texts |= _final_pages(register, substrates, runs)
     if natural:
         texts["natural-text.md"] = pages.natural(natural)
     if results.split.str.startswith("own-").any():
@@ -207,7 +219,7 @@ def write_reports(
             save(sensitivity_figure(curves), folder / "figures/sensitivity")
             draw_schematic(folder / "figures")
         if instruments:
-            _write_dvc_files(folder, substrates, view("training_curves", "substrate, step"))
+            _write_dvc_files(register, folder, substrates)
             write_shared_reports(register, folder)
     write_substrate_reports(register, profile, folder)
     for name, text in texts.items():

@@ -16,6 +16,7 @@ from taebench.pipeline.contracts.terms import require_contract, require_decoding
 from taebench.pipeline.parameters import load_params
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import data_folder, params_file
+from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.contracts import (
     Checkpoint,
@@ -82,8 +83,23 @@ def _justification(root: Path, terms: dict[str, Any], limit: float) -> dict[str,
     }
 
 
+def _require_comparable(settings: ContractSettings, terms: dict[str, Any], substrates: list[str]) -> None:
+    """Raise an error if a primary comparison names something that the final runs will not measure."""
+    admitted = terms["admitted"]
+    for name, own in settings.comparisons.items():
+        faults = [f"the substrate {other}" for other in own.substrates if other not in substrates]
+        for side in (own.first, own.second):
+            if side.task not in admitted["methods"].get(side.method, {}).get("access", {}).get("tasks", ()):
+                faults.append(f"{side.method} in {side.task}")
+            elif side.split not in (TASKS[side.task].fixed_splits or admitted["splits"]):
+                faults.append(f"{side.task} on the split {side.split}")
+        if faults:
+            raise TaeBenchError(f"contract.comparisons.{name}: the contract does not run {faults[0]}.")
+
+
 def _freeze(root: Path, profile: str) -> None:
     settings, terms = settings_of(root, profile), terms_of(root, profile)
+    _require_comparable(settings, terms, Plan(profile, root).benchmarked)
     justification = _justification(root, terms, settings.half_width)
     terms["cases"] = dict(reference_cases())
     draft = Contract(number=settings.version, terms=terms, justification=justification, sha256="")

@@ -11,8 +11,9 @@ from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 from taebench.methods.built_in import built_in_of
 from taebench.pipeline.contracts.reference_cases import differing_cases
 from taebench.pipeline.stage import REPRODUCED_CASES, params_file
-from taebench.protocol.cells import main_cells, splits_and_doses
+from taebench.protocol.cells import splits_and_doses
 from taebench.protocol.contract_settings import ContractSettings
+from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.contracts import (
@@ -56,7 +57,8 @@ def _recipes(root: Path, profile: str) -> dict[str, Any]:
 def terms_of(root: Path, profile: str) -> dict[str, Any]:
     """Return today's terms, without the reference cases: what is scored, how, and on which recipes."""
     path, settings = root / params_file(profile, root), settings_of(root, profile)
-    document, (splits, doses) = read_yaml(path), splits_and_doses(main_cells(settings.primary_only), "I2")
+    cells = load_yaml(path, EvaluationSettings, "evaluation").cells(settings.primary_only)
+    document, (splits, doses) = read_yaml(path), splits_and_doses(cells, "I2")
     terms = {
         "tasks": {
             name: {"metric": task.headline, "split": task.primary_split} for name, task in TASKS.items()

@@ -9,8 +9,8 @@ from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import Stage, calibration_passed, data_folder, emptied
 from taebench.pipeline.stages import certify, encode
-from taebench.protocol.cells import main_cells
 from taebench.protocol.contract_settings import ContractSettings
+from taebench.protocol.evaluator import EvaluationSettings
 from taebench.substrates.loading import load_substrate
 
 # The default profile's controls check the same scorers.
@@ -24,7 +24,8 @@ def run(profile: str, name: str) -> None:
     stage = Stage(profile, "score", name, modules=[__name__])
     encode.run(profile, name)
     certify.run(profile, name)
-    cells = main_cells(stage.settings("contract", ContractSettings).primary_only)
+    primary_only = stage.settings("contract", ContractSettings).primary_only
+    cells = stage.settings("evaluation", EvaluationSettings).cells(primary_only)
     methods, folder = (
         list(built_in(stage.settings, Plan(profile).families).values()),
         emptied(profile, "decode", name, "all"),

@@ -5,7 +5,7 @@ from taebench.methods.table import FAMILIES
 from taebench.pipeline.evaluation.answering import answer
 from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.stage import Stage
-from taebench.protocol.cells import cells_for
+from taebench.protocol.evaluator import EvaluationSettings
 
 
 def code_lists() -> dict[str, list[str]]:
@@ -17,4 +17,5 @@ def run(profile: str, name: str, family: str) -> None:
     """Save the item rows of one method family on the substrate `name`."""
     stage = Stage(profile, "decode", name, family, modules=code_lists()[f"decode-{family}"])
     methods = list(built_in(stage.settings, [family]).values())
-    answer(stage, open_bench(profile, name), methods, cells_for(), stage.data)
+    cells = stage.settings("evaluation", EvaluationSettings).cells()
+    answer(stage, open_bench(profile, name), methods, cells, stage.data)

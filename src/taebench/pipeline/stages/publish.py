@@ -1,11 +1,10 @@
-"""Stage: copy finished run records into evidence/runs/. It also runs alone, after a failure."""
+"""Stage: copy finished run records into evidence/runs/, and delete none. It also runs alone."""
 
 from pathlib import Path
 
 from taebench.pipeline.plan import ON_NATURAL_TEXT, ON_SENTENCES, SUBMITTED, Plan
-from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import RUNS
-from taebench.provenance.records.publishing import lent_checkpoints, publish
+from taebench.provenance.records.publishing import publish
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 
@@ -34,10 +33,8 @@ def run(profile: str, *stages: str) -> None:
         *(f"second-tries/{name}" for name in plan.names("second_tries")),
         *(f"study/{study}" for study in STUDIES if "study" in stages and plan.subjects(study)),
     ]
-    cited = {sha256 for _, claim in load_claims(Path()) for sha256 in claim.cites} | lent_checkpoints(RUNS)
-    done = publish(
-        RUNS / profile, {origin: Path("work", profile, origin, "records") for origin in origins}, cited
-    )
-    print(f"{RUNS / profile}: {done.current} current runs, {done.added} added, {done.pruned} pruned")
+    sources = {origin: Path("work", profile, origin, "records") for origin in origins}
+    done = publish(RUNS / profile, sources, (), keep_all=True)
+    print(f"{RUNS / profile}: {done.current} current runs, {done.added} added")
     if done.not_built:
         print(f"Not built here, so left as published: {', '.join(done.not_built)}")

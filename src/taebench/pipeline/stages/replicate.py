@@ -8,7 +8,7 @@ from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import Stage, calibration_passed, emptied
 from taebench.pipeline.stages import certify, encode
-from taebench.protocol.cells import main_cells
+from taebench.protocol.evaluator import EvaluationSettings
 
 
 def run(profile: str, name: str) -> None:
@@ -23,11 +23,12 @@ def run(profile: str, name: str) -> None:
     encode.run(profile, name)
     certify.run(profile, name)
     methods, folder = [known[method] for method in wanted], emptied(profile, "decode", name, "replicate")
+    cells = stage.settings("evaluation", EvaluationSettings).cells(primary_only=True)
     evaluate(
         stage,
         open_bench(profile, name),
         methods,
-        main_cells(True),
+        cells,
         folder,
         inputs=[calibration_passed(profile)],
     )

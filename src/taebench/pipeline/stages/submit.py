@@ -15,7 +15,6 @@ from taebench.pipeline.evaluation.evaluate import evaluate
 from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.plan import SUBMITTED, Plan
 from taebench.pipeline.stage import Stage, calibration_passed, data_folder
-from taebench.protocol.cells import cells_for
 from taebench.protocol.evaluator import EvaluationSettings
 
 
@@ -55,6 +54,7 @@ def run(profile: str, name: str) -> None:
             )
         except TaeBenchError as error:
             failure = MethodError(str(error))
+    cells = stage.settings("evaluation", EvaluationSettings).cells()
     for substrate in substrates:
         opened = open_bench(profile, substrate)
         own = failure or unfit_for(method, substrate, opened.bench.encodings.vectors.shape[1])
@@ -62,4 +62,4 @@ def run(profile: str, name: str) -> None:
             f for family in plan.families for f in data_folder(profile, "decode", substrate, family).iterdir()
         ]
         folder, inputs = stage.data / substrate, [calibration_passed(profile)]
-        evaluate(stage, opened, [method], cells_for(), folder, inputs=inputs, beside=beside, failure=own)
+        evaluate(stage, opened, [method], cells, folder, inputs=inputs, beside=beside, failure=own)

@@ -88,7 +88,7 @@ class Check(_Bounds):
     dose: float | None = None
     study: str | None = None
     condition: Names | None = None
-    # The manuscript's numbers are pilot ones, so its claims are not judged on the final cohort.
+    # A check that names no phase takes the current contract's value where there is one.
     phase: Literal["pilot", "final"] = "pilot"
 
     @model_validator(mode="after")

@@ -15,6 +15,13 @@ def rule_age(claim: dict[str, Any]) -> str:
     return "" if claim["rule"] == "[]" else _AGES[claim["rule_predates_runs"]]
 
 
+def pilot_beside(cell: dict[str, Any]) -> str:
+    """Return the pilot's value in brackets, to follow a final one, or "" if the cell has none."""
+    if cell.get("pilot_value") is None:
+        return ""
+    return " (pilot {pilot_value:.3f} [{pilot_ci_low:.3f}, {pilot_ci_high:.3f}])".format(**cell)
+
+
 def circumstances(cell: dict[str, Any]) -> str:
     """Return the phase, split, dose and number of items that a row of `claim_evidence` has."""
     phase = f"final, contract {cell['contract']}" if cell["contract"] else cell["phase"]

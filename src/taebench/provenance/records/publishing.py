@@ -97,18 +97,45 @@ def _clear_leftovers(shelf: Path) -> None:
         draft.unlink()
 
 
-def publish(shelf: Path, sources: Mapping[str, Path], cited: Collection[str]) -> Published:
+def _scratch(shelf: Path) -> TemporaryDirectory:
+    # Drafts lie beside the profile's folder, so that a rename is atomic and a crash leaves nothing in it.
+    return TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.")
+
+
+def prune(shelf: Path, cited: Collection[str]) -> int:
+    """Delete a profile's runs that are no longer current, and return their number.
+
+    A run stays if its record's hash is in `cited`, if it is final, or if git does not hold it yet.
+    """
+    held = _held(shelf)
+    pruned = [
+        name
+        for name, run in held.items()
+        if not run.entry.current
+        and run.entry.record_sha256 not in cited
+        and run.record.phase != "final"
+        and _in_git(run.folder)
+    ]
+    write_index(shelf, {name: run.entry for name, run in held.items() if name not in pruned})
+    with _scratch(shelf) as scratch:
+        for name in pruned:
+            (shelf / name).rename(Path(scratch, name))
+    return len(pruned)
+
+
+def publish(
+    shelf: Path, sources: Mapping[str, Path], cited: Collection[str], keep_all: bool = False
+) -> Published:
     """Copy new records into a profile's folder of published runs, and mark which runs are current.
 
-    `sources` maps each stage that the parameters call for to its records folder. A run that is no longer
-    current is pruned, unless its record's hash is in `cited`, it is final, or git does not hold it yet.
+    `sources` maps each stage that the parameters call for to its records folder. Without `keep_all`, the
+    folder is then pruned, and `cited` is as in `prune`.
     """
     shelf.mkdir(parents=True, exist_ok=True)
     _clear_leftovers(shelf)
     held, current, not_built = _held(shelf), set(), []
     before = len(held)
-    # Drafts lie beside the profile's folder, so that a rename is atomic and a crash leaves nothing in it.
-    with TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.") as scratch:
+    with _scratch(shelf) as scratch:
         for origin, records in sources.items():
             if not (folders := visible_folders(records)):
                 not_built.append(origin)
@@ -121,20 +148,7 @@ def publish(shelf: Path, sources: Mapping[str, Path], cited: Collection[str]) ->
                 if name not in held:
                     held[name] = _add(source, shelf / name, record.run_key, Path(scratch))
                 current.add(name)
-
-        pruned = [
-            name
-            for name, run in held.items()
-            if name not in current
-            and run.entry.record_sha256 not in cited
-            and run.record.phase != "final"
-            and _in_git(run.folder)
-        ]
-        kept = {name: run.entry for name, run in held.items() if name not in pruned}
-        write_index(
-            shelf,
-            {name: entry.model_copy(update={"current": name in current}) for name, entry in kept.items()},
-        )
-        for name in pruned:
-            (shelf / name).rename(Path(scratch, name))
-    return Published(len(current), len(held) - before, len(pruned), not_built)
+    write_index(
+        shelf, {name: run.entry.model_copy(update={"current": name in current}) for name, run in held.items()}
+    )
+    return Published(len(current), len(held) - before, 0 if keep_all else prune(shelf, cited), not_built)

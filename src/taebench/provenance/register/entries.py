@@ -3,12 +3,14 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from taebench.base.errors import TaeBenchError
-from taebench.provenance.records.contracts import contract_file, read_contract
+from taebench.base.yaml_files import lookup
+from taebench.provenance.records.contracts import Contract, contract_file, read_contract
 from taebench.provenance.records.grounds import grounds_of
 from taebench.provenance.records.packs import Pack, open_pack, pack_file, packs_in
 from taebench.provenance.records.published import Run
@@ -38,6 +40,19 @@ def _enter(
         insert_files(register, f"entered.{table}", runs)
 
 
+def _sides(contract: Contract) -> list[dict[str, Any]]:
+    """Return a row for each side of each of a contract's primary comparisons, on each of its substrates."""
+    named = lookup(contract.terms, "parameters.contract.comparisons") or {}
+    pairs = [(name, own, substrate) for name, own in named.items() for substrate in own["substrates"]]
+    return [
+        {"contract": contract.number, "comparison": name, "place": place, "question": own["question"]}
+        | {"side": side, "substrate": substrate, "variant": ""}
+        | own[side]
+        for place, (name, own, substrate) in enumerate(pairs)
+        for side in ("first", "second")
+    ]
+
+
 def load_entries(register: duckdb.DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> None:
     """Enter each contract's ground and every pack. `runs` are the project's own published runs."""
     hashes = {}
@@ -49,6 +64,7 @@ def load_entries(register: duckdb.DuckDBPyConnection, root: Path, runs: Sequence
                 {"contract": number, "task": name, **own} for name, own in contract.terms["tasks"].items()
             ]
             insert(register, "entered.tasks", tasks)
+            insert(register, "entered.sides", _sides(contract))
             _enter(register, root, number, ground)
     for path in packs_in(root):
         with open_pack(path) as pack:

@@ -18,10 +18,11 @@ def meets(cell: Row, value: float) -> bool:
 def _control(cell: Row, register: duckdb.DuckDBPyConnection) -> tuple[str, float] | None:
     """Return the outcome and the worst score of the positive control behind a method's cell."""
     return register.execute(
-        """SELECT outcome, value + (metric = 'absence_penalty')::INT FROM method_controls
-        WHERE (profile, method, variant, task) = (?, ?, ?, ?) AND (factor = ? OR task <> 'I2')
+        """SELECT outcome, value + (metric = 'absence_penalty')::INT
+        FROM stored.controlled c JOIN method_controls x ON x.record_sha256 = c.control_sha256
+        WHERE (c.record_sha256, method, variant, task) = (?, ?, ?, ?) AND (factor = ? OR task <> 'I2')
         ORDER BY outcome = 'passes', value LIMIT 1""",
-        [cell[key] for key in ("profile", "method", "variant", "task", "factor")],
+        [cell[key] for key in ("record_sha256", "method", "variant", "task", "factor")],
     ).fetchone()
 
 

@@ -129,7 +129,10 @@ def _load_claims(
             "rests_on": _json(claim.rests_on),
             "rule": _json(
                 [
-                    check.model_dump(exclude_none=True, exclude={"variant", "phase"} if check.study else None)
+                    check.model_dump(
+                        exclude_none=True,
+                        exclude={"phase", *["variant"] * bool(check.study)} - check.model_fields_set,
+                    )
                     for check in claim.rule
                 ]
             ),

@@ -24,7 +24,8 @@ CREATE TABLE stored.evidence (
     claim_id TEXT, record_sha256 TEXT, relation TEXT, substrate TEXT, task TEXT, factor TEXT, method TEXT,
     variant TEXT, split TEXT, dose DOUBLE, metric TEXT, value DOUBLE, ci_low DOUBLE, ci_high DOUBLE,
     status TEXT, reason TEXT, at_least DOUBLE, at_most DOUBLE, cell_verdict TEXT, condition TEXT,
-    includes DOUBLE, file TEXT, no_effect DOUBLE, n BIGINT
+    includes DOUBLE, file TEXT, no_effect DOUBLE, n BIGINT, pilot_value DOUBLE, pilot_ci_low DOUBLE,
+    pilot_ci_high DOUBLE
 );
 -- Bonferroni's correction, as the factor by which each half of an interval grows.
 CREATE TABLE stored.widening (comparisons BIGINT, times DOUBLE);
@@ -78,6 +79,10 @@ CREATE TABLE entered.runs (
     declared_access JSON, path TEXT
 );
 CREATE TABLE entered.tasks (contract INTEGER, task TEXT, metric TEXT, split TEXT);
+CREATE TABLE entered.sides (
+    contract INTEGER, comparison TEXT, place INTEGER, question TEXT, side TEXT, substrate TEXT, task TEXT, factor TEXT,
+    split TEXT, method TEXT, variant TEXT
+);
 CREATE TABLE entered.results AS FROM files.results;
 CREATE TABLE entered.method_controls AS FROM files.method_controls;
 
@@ -203,6 +208,25 @@ JOIN entered.runs r USING (record_sha256)
 WHERE coalesce(dose, 1) = 1 AND (factor = 'all' OR x.metric = 'fraction_of_ceiling')
 ORDER BY x.contract, x.substrate, x.task, factor, value DESC, x.method, variant;
 
+-- The differences that each contract named before its runs. An interval is built from the two scores' own, as if they
+-- were independent, and is widened to hold for all of the contract's comparisons at once. One without a score stays listed.
+CREATE VIEW primary_comparisons AS
+WITH sides AS (
+    SELECT s.*, value, ci_low, ci_high, record_sha256, count(*) OVER (PARTITION BY contract, side) AS comparisons
+    FROM entered.sides s
+    LEFT JOIN (FROM contract_results WHERE metric = 'fraction_of_ceiling' AND coalesce(dose, 1) = 1 AND NOT is_outside)
+        USING (contract, substrate, task, factor, split, method, variant)
+)
+SELECT contract, comparison, a.question, substrate, a.value AS first_value, b.value AS second_value,
+    a.value - b.value AS value,
+    a.value - b.value - times * sqrt((a.value - a.ci_low) ^ 2 + (b.ci_high - b.value) ^ 2) AS ci_low,
+    a.value - b.value + times * sqrt((a.ci_high - a.value) ^ 2 + (b.value - b.ci_low) ^ 2) AS ci_high,
+    a.record_sha256 AS first_sha256, b.record_sha256 AS second_sha256
+FROM sides a JOIN sides b USING (contract, comparison, substrate)
+JOIN stored.widening w ON w.comparisons = a.comparisons
+WHERE (a.side, b.side) = ('first', 'second')
+ORDER BY contract, a.place;
+
 -- How many of the methods' premiums lie above 0, over all substrates, before and after allowing for their number.
 CREATE VIEW resolved_premiums AS
 WITH premiums AS (
@@ -264,7 +288,8 @@ CREATE VIEW claims AS SELECT * FROM stored.claims;
 CREATE VIEW claim_evidence AS
 SELECT claim_id, c.study_id, run_key, mlflow_run_id, e.substrate, e.relation, value, ci_low, ci_high, verdict,
     a.path, sha256, task, factor, e.method, variant, split, dose, metric, status, at_least, at_most,
-    cell_verdict, record_sha256, condition, includes, no_effect, phase, contract, profile, n, e.reason
+    cell_verdict, record_sha256, condition, includes, no_effect, phase, contract, profile, n, e.reason, pilot_value,
+    pilot_ci_low, pilot_ci_high
 FROM stored.evidence e
 JOIN stored.claims c USING (claim_id)
 JOIN runs r USING (record_sha256)

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 import duckdb
 
 from taebench.provenance.claims.claim import BEST_PRETRAINED, Check, Claim, Study
+from taebench.provenance.claims.wording import pilot_beside
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.informative import why_uninformative
 from taebench.provenance.register.lineage import with_upstream
 
 Row = dict[str, Any]
 _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
+# Contract 1 ran its methods without a fair trial, so a claim reaches its runs only by asking for them.
+_FAIR_CONTRACT = "record_sha256 IN (SELECT record_sha256 FROM runs WHERE contract > 1)"
 
 
 class Verdict(NamedTuple):
@@ -45,7 +48,7 @@ def _reason(row: Row) -> str:
     wording = {"at_least": "at least", "at_most": "at most", "includes": "an interval that includes"}
     bounds = [f"{words} {row[key]:g}" for key, words in wording.items() if row[key] is not None]
     measured = f"{row['value']:.3f} [{row['ci_low']:.3f}, {row['ci_high']:.3f}]"
-    return f"{cell_name(row)} is {measured}; the rule asks for {' and '.join(bounds)}"
+    return f"{cell_name(row)} is {measured}{pilot_beside(row)}; the rule asks for {' and '.join(bounds)}"
 
 
 def _cell_verdict(row: Row) -> str:
@@ -56,29 +59,33 @@ def _cell_verdict(row: Row) -> str:
     return judge_interval(row["ci_low"], row["ci_high"], row["at_least"], row["at_most"])
 
 
+def _rows(cell: Row, register: duckdb.DuckDBPyConnection, only: str = "true") -> list[Row]:
+    view, own = ("measurements", "n_items AS n") if "study" in cell else ("results", "n_certified AS n, kind")
+    matching = " AND ".join(f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell)
+    sql = f"""SELECT record_sha256, value, ci_low, ci_high, status, reason, profile, {own} FROM {view}
+        WHERE {matching} AND {only} ORDER BY profile"""
+    return [cell | row | {"file": f"{view}.parquet"} for row in fetch(register, sql, *cell.values())]
+
+
+def _latest(check: Check, cell: Row, register: duckdb.DuckDBPyConnection) -> list[Row]:
+    """Return a cell's rows. If the check names no phase, a final run takes the place of the pilot's."""
+    named = _rows(cell, register)
+    if check.study or "phase" in check.model_fields_set:
+        return named
+    pilot = {f"pilot_{key}": row[key] for row in named[:1] for key in ("value", "ci_low", "ci_high")}
+    return [row | pilot for row in _rows(cell | {"phase": "final"}, register, _FAIR_CONTRACT)] or named
+
+
 def _select(
     claim: Claim, rule: list[Check], register: duckdb.DuckDBPyConnection
 ) -> tuple[list[Row], list[Row]]:
     evidence, missing = [], []
     for check in rule:
-        view = "measurements" if check.study else "results"
-        bounds = dict(zip(("at_least", "at_most"), claim.bounds(check), strict=True), includes=check.includes)
-        bounds["no_effect"], kind = (
-            check.no_effect,
-            ", n_items AS n" if check.study else ", n_certified AS n, kind",
-        )
+        bounds = dict(zip(("at_least", "at_most"), claim.bounds(check), strict=True))
+        bounds |= {"includes": check.includes, "no_effect": check.no_effect}
         for cell in check.cells():
-            matching = " AND ".join(
-                f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell
-            )
-            columns = f"record_sha256, value, ci_low, ci_high, status, reason, profile{kind}"
-            sql = f"SELECT {columns} FROM {view} WHERE {matching}"
-            found = [
-                cell | row | bounds for row in fetch(register, sql + " ORDER BY profile", *cell.values())
-            ]
-            evidence += [
-                row | {"cell_verdict": _cell_verdict(row), "file": f"{view}.parquet"} for row in found
-            ]
+            found = [row | bounds for row in _latest(check, cell, register)]
+            evidence += [row | {"cell_verdict": _cell_verdict(row)} for row in found]
             missing += [] if found else [cell]
     return evidence, missing
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
 
 from taebench.base.seeds import stable_int
 from taebench.language.cohorts import Cohorts, sources
@@ -22,6 +23,8 @@ from taebench.substrates.protocol import Substrate
 
 # The fit is called insufficient when the whole interval lies above this share of the variance.
 NEGLIGIBLE = 0.01
+# This only settles what the sentences leave open.
+_PENALTY = 1e-6
 
 
 def tense_items(cohorts: Cohorts) -> pd.DataFrame:
@@ -45,6 +48,19 @@ def additive_fit(
     return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions, language)
 
 
+def _least_squares(design: sparse.csc_array, vectors: np.ndarray, agents: int) -> np.ndarray:
+    """Return the weights of a design whose first `agents` columns share no row.
+
+    Those are solved for by division, which halves the system that is left.
+    """
+    first, rest = design[:, :agents], design[:, agents:]
+    shares = sparse.diags_array(1 / (first.sum(0) + _PENALTY))
+    alone, overlap = shares @ (first.T @ vectors), first.T @ rest
+    gram = (rest.T @ rest - overlap.T @ shares @ overlap).toarray() + _PENALTY * np.eye(rest.shape[1])
+    others = cho_solve(cho_factor(gram), rest.T @ vectors - overlap.T @ alone)
+    return np.vstack([alone - shares @ (overlap @ others), others])
+
+
 def additive_codebook(
     vectors: np.ndarray, propositions: Sequence[Proposition | Parse], language: Language = "narrow"
 ) -> Codebook:
@@ -52,8 +68,7 @@ def additive_codebook(
     sizes, d_z = [len(values) for values in VALUES_IN[language].values()], vectors.shape[1]
     columns = zip(sizes, to_fillers(propositions, language).T, strict=True)
     design = sparse.hstack([sparse.eye_array(size, format="csr")[column] for size, column in columns])
-    gram = (design.T @ design).toarray()
-    weights = np.linalg.solve(gram + 1e-6 * np.eye(sum(sizes)), design.T @ vectors.astype(float))
+    weights = _least_squares(design.tocsc(), vectors.astype(float), sizes[0])
     return Codebook(
         words=tuple(np.split(weights, np.cumsum(sizes)[:-1])),
         transforms=(np.eye(d_z),) * len(sizes),

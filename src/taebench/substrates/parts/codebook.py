@@ -85,6 +85,12 @@ class Codebook:
     def _tables(self) -> list[Floats]:
         return [words @ transform for words, transform in zip(self.words, self.transforms, strict=True)]
 
+    @cached_property
+    def _centred(self) -> tuple[Floats, list[tuple[Floats, Floats]]]:
+        """The mean vector, and for each slot its centred table and half of each row's squared length."""
+        tables = [(table - table.mean(0)).astype(np.float32) for table in self._tables]
+        return sum(table.mean(0) for table in self._tables), [(own, (own**2).sum(1) / 2) for own in tables]
+
     def _contextual(self, fillers: Fillers) -> Floats:
         return self.interaction[0][fillers[:, 0]] * self.interaction[1][fillers[:, 1]]
 
@@ -107,16 +113,16 @@ class Codebook:
         if len(vectors) > _ROWS_IN_CACHE:
             starts = range(0, len(vectors), _ROWS_IN_CACHE)
             return np.concatenate([self.read(vectors[start : start + _ROWS_IN_CACHE]) for start in starts])
-        left = vectors - sum(table.mean(0) for table in self._tables)
-        tables = [table - table.mean(0) for table in self._tables]
-        fillers = np.zeros((len(vectors), len(tables)), dtype=int)
+        mean, tables = self._centred
+        left, fillers = (vectors - mean).astype(np.float32), np.zeros((len(vectors), len(tables)), dtype=int)
         for sweep in range(_SWEEPS):
             if sweep == 1:
                 left -= self._contextual(fillers)
-            for slot, table in enumerate(tables):
+            for slot, (table, offsets) in enumerate(tables):
                 if sweep:
                     left += table[fillers[:, slot]]
-                fillers[:, slot] = (left @ table.T - (table**2).sum(1) / 2).argmax(1)
+                matches = left @ table.T
+                fillers[:, slot] = np.subtract(matches, offsets, out=matches).argmax(1)
                 left -= table[fillers[:, slot]]
         return fillers
 
