@@ -42,6 +42,7 @@ pretrained:
       learning_rate: 0.01
       weight_decay: 0.1
       noise: 0.2
+evaluation: {splits: null, doses: null}
 bootstrap: {resamples: 200}
 methods:
   baselines: {null_draws: 1}

@@ -60,7 +60,9 @@ def judged(register, study, claim, value_of):
     ]
     plant(
         register,
-        pd.DataFrame(rows).rename(columns={"study": "study_id"}).assign(status="measured", profile="p"),
+        pd.DataFrame(rows)
+        .rename(columns={"study": "study_id"})
+        .assign(status="measured", profile="p", record_sha256="r"),
     )
     register.execute("UPDATE planted SET kind = 'method' WHERE method IN ('das', 'sae', 'ridge')")
     return judge(study, claim, register)
@@ -105,15 +107,45 @@ def test_a_rule_that_no_effect_meets_is_uninformative(register, claim_id, value,
 )
 def test_a_claim_that_a_method_fails_needs_its_control(register, outcome, verdict, reason):
     register.execute(
-        """CREATE TABLE controls AS SELECT 'p' AS profile, 'das' AS method, 'k-1' AS variant, 'I2' AS task,
+        """CREATE TABLE controls AS SELECT 'c' AS record_sha256, 'das' AS method, 'k-1' AS variant,
+            'I2' AS task,
             'order' AS factor, 'fraction_of_ceiling' AS metric, 1.0 AS value, $1::TEXT AS outcome
         WHERE $1::TEXT IS NOT NULL""",
         [outcome],
     )
-    register.execute("CREATE OR REPLACE VIEW method_controls AS FROM controls")
+    register.execute(
+        """CREATE OR REPLACE VIEW method_controls AS FROM controls;
+        CREATE OR REPLACE VIEW stored.controlled AS SELECT 'r' AS record_sha256, 'c' AS control_sha256"""
+    )
     (own,) = (own for own in COMMITTED if own.claim.id == "B1.order.das-1")
     found = judged(register, *own, lambda *_: 0.02)
     assert found.verdict == verdict and reason in found.reason
+
+
+@pytest.mark.parametrize(
+    ("contract", "phase", "value", "pilot"),
+    [
+        (2, {}, 0.3, 0.9),
+        (2, {"phase": "pilot"}, 0.9, None),
+        (1, {}, 0.9, None),
+        (1, {"phase": "final"}, 0.3, None),
+    ],
+)
+def test_a_claim_reaches_contract_2_with_the_pilots_value_beside(register, contract, phase, value, pilot):
+    ((study, claim),) = (own for own in COMMITTED if own.claim.id == "B1.order.ridge")
+    claim = claim.model_copy(update={"rule": [claim.rule[0].model_copy(update=phase)]})
+    (cell,) = claim.rule[0].cells()
+    rows = [
+        cell | {"phase": name, "record_sha256": name} | dict.fromkeys(("value", "ci_low", "ci_high"), own)
+        for name, own in (("pilot", 0.9), ("final", 0.3))
+    ]
+    plant(register, pd.DataFrame(rows).assign(status="measured"))
+    run = {"record_sha256": "final", "parameters": json.dumps({"contract.version": contract})}
+    insert(register, "stored.runs", [run])
+    (row,) = (found := judge(study, claim, register)).evidence
+    assert (row["value"], row.get("pilot_value")) == (value, pilot)
+    assert found.verdict == ("differs" if value == 0.3 else "agrees")
+    assert ("(pilot 0.900" in found.reason) == bool(pilot)
 
 
 def test_a_claim_about_sonar_is_judged_on_the_pretrained_substrate_with_the_best_coverage(register):

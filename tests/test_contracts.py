@@ -35,6 +35,7 @@ def copy(tmp_path):
     (tmp_path / "stages/final").mkdir(parents=True)
     for name in ("params.yaml", "stages/final/params.yaml"):
         shutil.copy(ROOT / name, tmp_path / name)
+    (params := tmp_path / name).write_text(params.read_text().replace("  version: 2", "  version: 1"))
     return tmp_path
 
 
@@ -119,11 +120,11 @@ def test_a_change_in_behaviour_is_refused_with_the_case_that_differs(
     assert "The final run is refused" in said and f"v1.json:\n  {case}" in said
 
 
-def test_contract_1_admits_no_run_of_todays_methods():
+def test_contract_1_admits_no_run_of_todays_methods(copy):
     with pytest.raises(
         TaeBenchError, match=r"(?s)changed since .*v1.json froze: admitted.*raise contract.version"
     ):
-        require_contract(ROOT, "final")
+        require_contract(copy, "final")
 
 
 @pytest.mark.integration

@@ -1,6 +1,7 @@
 """The final profile's own stages, on the smoke project's organism, with that project as the pilot."""
 
 import json
+import os
 import shutil
 
 import pandas as pd
@@ -29,25 +30,28 @@ PARAMS = "stages/final/params.yaml"
 def built(smoke, tmp_path_factory):
     """The project after docs/final.md, what that printed, and the refusal that came before."""
     folder = shutil.copytree(smoke, tmp_path_factory.mktemp("final") / "project", symlinks=True)
+    small, stock = read_yaml(ROOT / "stages/smoke.yaml"), read_yaml(folder / PARAMS)
+    shared = ("cohorts", "corpus", "bootstrap", "methods", "calibration", "positive_controls")
+    compared = dict.fromkeys(stock["contract"]["comparisons"])
+    compared["3-familiar-or-unseen"] = {"substrates": ["organism-64"]}
+    override(
+        folder / PARAMS,
+        {key: small[key] for key in shared}
+        | {
+            "substrates": ["organism-64"],
+            "reference": dict.fromkeys(stock["reference"]),
+            "borrowed": {"organism-64": {"profile": "smoke"}},
+            "contract": {"version": 1, "half_width": 0.5, "comparisons": compared},
+        },
+    )
+    own_source = {"PYTHONPATH": str(folder / "src")}
+    command("python", "-m", "taebench.pipeline.definition", cwd=folder, env=os.environ | own_source)
     # Here the pilot profile is called smoke.
     for path, old in (
         ("src/taebench/pipeline/stages/compare.py", '"default"'),
         ("stages/final/dvc.yaml", "/default/"),
     ):
         (folder / path).write_text((folder / path).read_text().replace(old, old.replace("default", "smoke")))
-    small, stock = read_yaml(ROOT / "stages/smoke.yaml"), read_yaml(folder / PARAMS)
-    override(
-        folder / PARAMS,
-        {key: small[key] for key in ("cohorts", "corpus", "evaluation", "bootstrap", "methods")},
-    )
-    override(
-        folder / PARAMS, {key: dict.fromkeys(stock[key]) for key in ("organisms", "miniatures", "planners")}
-    )
-    borrowed = {"minilm": None, "organism-64": {"profile": "smoke"}}
-    override(
-        folder / PARAMS,
-        {"substrates": ["organism-64"], "borrowed": borrowed, "contract": {"half_width": 0.5}},
-    )
     refusal = command("taebench", "repro", "--profile", "final", cwd=folder, ok=False).stderr
     command("dvc", "repro", "stages/final/dvc.yaml:borrow", cwd=folder)
     return folder, follow(blocks("docs/final.md", "sh")[0], folder), refusal
@@ -72,6 +76,30 @@ def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built
     ]
     assert "ridge" in (project / "reports/final/families/organism-64.md").read_text()
     assert (project / "reports/final/figures/figure2-organism-64.png").exists()
+
+
+def test_a_primary_comparison_is_reported_and_the_controls_run_under_the_contract(project):
+    (row,) = sql(project, "FROM primary_comparisons")
+    sides = sql(
+        project,
+        """SELECT value FROM results WHERE (phase, method, variant, factor, metric)
+            = ('final', 'ridge', '', 'order', 'fraction_of_ceiling') AND task = 'I2' ORDER BY split""",
+    )
+    assert row["value"] == sides[0]["value"] - sides[1]["value"] and len(sides) == 2
+    assert row["question"] in (project / "reports/final/leaderboard.md").read_text()
+    assert sql(project, "SELECT phase FROM runs WHERE stage = 'positive-controls' AND profile = 'final'") == [
+        {"phase": "final"}
+    ]
+
+
+def test_a_comparison_of_what_the_contract_does_not_run_is_not_frozen(project):
+    with (
+        edited(project / PARAMS, "  version: 1", "  version: 3"),
+        edited(project / PARAMS, "method: ridge", "method: linear_probe"),
+        pytest.raises(TaeBenchError, match=r"familiar-or-unseen: .* does not run linear_probe in I2"),
+    ):
+        list(freeze(project, "final"))
+    assert not (project / "evidence/contracts/v3.json").exists()
 
 
 def test_the_cohort_follows_from_the_contracts_hash_and_has_the_reserved_nouns(project):

@@ -6,7 +6,22 @@ from support import ROOT
 from taebench.base.errors import TaeBenchError
 from taebench.pipeline.parameters import load_params
 
-TEXT = (ROOT / "params.yaml").read_text()
+TRAINED = """\
+organisms:
+  organism-64:
+    d_z: 64
+    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
+    training: &short
+      {seed: 0, steps: 9, sentences_per_step: 4, joined_per_step: 2,
+       learning_rate: 0.1, weight_decay: 0, noise: 0}
+pretrained:
+  minilm:
+    model: sentence-transformers/all-MiniLM-L6-v2
+    joined_sentences: 20
+    architecture: {width: 32, layers: 1, heads: 2, feedforward: 32}
+    training: *short
+"""
+TEXT = (ROOT / "params.yaml").read_text().replace("organisms: {}\npretrained: {}\n", TRAINED)
 
 
 @pytest.mark.parametrize(
@@ -27,6 +42,7 @@ TEXT = (ROOT / "params.yaml").read_text()
             "organisms.organism-64.architecture: width 128 is not a multiple of heads 5",
         ),
         ("pass_mark: 0.9", "pass_mark: .nan", "calibration.pass_mark: Input should be a finite number"),
+        ("doses: [1]", "doses: [0]", "evaluation.doses.0: Input should be greater than 0"),
         ("  trees: 100", "  min_leaf: 100", "found duplicate key"),
     ],
 )
@@ -40,8 +56,10 @@ def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        ("doses: [1]", "doses: [2]", "`doses` must list 1"),
+        ("splits: [vocabulary, ", "splits: [", "`splits` must list vocabulary"),
         ("substrates: [", "substrates: [sonar, ", "sonar is under neither"),
-        ("substrates: [", "substrates: [minilm, ", "minilm is used twice"),
+        ("substrates: [", "substrates: [minilm, minilm, ", "minilm is used twice"),
         ("substrates: [", "substrates: ['a; rm b', ", "substrates.0: String should match"),
         (
             "joined_sentences: 40000",
@@ -60,4 +78,5 @@ def test_sections_must_agree(tmp_path, old, new, message):
 
 def test_a_file_saved_on_windows_means_the_same(tmp_path):
     (path := tmp_path / "params.yaml").write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
-    assert load_params(path) == load_params(ROOT / "params.yaml")
+    (plain := tmp_path / "plain.yaml").write_text(TEXT)
+    assert load_params(path) == load_params(plain)

@@ -53,7 +53,7 @@ def test_a_prompt_never_quotes_its_answer_and_stays_in_its_role(cohorts):
 
 @pytest.mark.slow
 def test_the_head_learns_vectors_for_held_out_prompts(bench, tmp_path):
-    settings = load_params(ROOT / "stages/full/params.yaml").planners["planner"]
+    settings = load_params(ROOT / "stages/reference/params.yaml").planners["planner"]
     small = {"layer": 1, "prompts": 500, "training": settings.training.model_copy(update={"steps": 40})}
     corpus = build_corpus(CorpusSettings(seed=0, sentences=500, joined_sentences=1))
     planner.train_head(corpus, settings.model_copy(update=small), bench.substrate, tmp_path)

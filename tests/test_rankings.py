@@ -77,3 +77,22 @@ def test_methods_that_differ_clearly_get_ranks_of_their_own():
     )
     assert list(zip(rows.rank_low, rows.rank_high, strict=True)) == [(1, 1), (2, 3), (2, 3), (4, 4)]
     assert (rows.simultaneous_high.max(), rows.simultaneous_low.min()) == pytest.approx((1, 0))
+
+
+def test_eight_primary_comparisons_are_all_covered_92_to_98_percent_of_the_time():
+    """Each trial is a contract, and each pair of its equal methods a comparison."""
+    scores = simulated(lambda cell: cell.rate("hits", "n"))
+    rows = pd.DataFrame(scores, columns=["trial", "method", "value", "ci_low", "ci_high"])
+    rows["contract"], rows["record_sha256"] = rows.trial.astype(int) // 2, rows.index.astype(str)
+    rows = rows.assign(method=rows.record_sha256, comparison=(rows.index // 2).astype(str), substrate="s")
+    rows = rows.assign(task="I2", factor="order", split="vocabulary", variant="", is_outside=False)
+    rows = rows.assign(side=np.resize(["first", "second"], len(rows)), metric="fraction_of_ceiling")
+    with duckdb.connect() as register:
+        create_schema(register)
+        for table in ("entered.runs", "entered.results", "entered.sides"):
+            columns = rows.columns.intersection(register.sql(f"FROM {table}").columns)
+            insert(register, table, pa.Table.from_pandas(rows[columns]))
+        found = register.execute("FROM primary_comparisons").df()
+    covered = ((found.ci_low <= 0) & (found.ci_high >= 0)).groupby(found.contract).all().mean()
+    print(f"all eight comparisons: {covered:.3f}")
+    assert len(found) == len(rows) / 2 and 0.92 <= covered <= 0.98

@@ -15,6 +15,7 @@ stages:
     outs:
     - work/${profile}/check/data
     - work/${profile}/score/_submitted/_none/data
+    - work/${profile}/positive-controls/_none/data
     wdir: ../..
   locate-sonar:
     foreach: ${sonar}
@@ -57,34 +58,6 @@ stages:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
     wdir: ../..
-  train-organism:
-    foreach: ${organisms}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/final/params.yaml:
-        - organisms.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/code/data/train_organism.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
-  train-miniature:
-    foreach: ${miniatures}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/final/params.yaml:
-        - miniatures.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/code/data/train_miniature.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
   bring-substrate:
     foreach: ${plugins}
     do:
@@ -100,36 +73,6 @@ stages:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
-  borrow:
-    foreach: ${borrowed}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/final/params.yaml:
-        - borrowed.${key}
-      deps:
-      - work/${profile}/check/data
-      - work/${item.profile}/train/${key}/data
-      - work/${profile}/code/data/borrow.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
-  train-planner:
-    foreach: ${planners}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/final/params.yaml:
-        - planners.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/train/${item.space}/data
-      - work/${profile}/code/data/train_planner.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
   bring-planner:
     foreach: ${brought_planners}
     do:
@@ -141,6 +84,20 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/code/data/bring_planner.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  fetch-weights:
+    foreach: ${reference}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - reference.${key}
+      deps:
+      - work/${profile}/check/data
+      - work/${profile}/code/data/fetch_weights.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -183,16 +140,31 @@ stages:
     - work/${profile}/decode/${item.substrate}/all/data
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
+  positive-controls:
+    foreach: ${positive_controls}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/positive_controls.py ${profile} ${item}
+      params:
+      - stages/final/params.yaml:
+        - authored
+        - bootstrap
+        - calibration
+        - evaluation
+        - methods.${item}
+      deps:
+      - work/${profile}/cohorts/data
+      - work/${profile}/code/data/positive-controls-${item}.json
+      outs:
+      - work/${profile}/positive-controls/${item}/records
+      wdir: ../..
   publish:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus
     params:
     - stages/final/params.yaml:
-      - borrowed
       - brought_planners
-      - miniatures
-      - organisms
-      - planners
       - plugins
+      - positive_controls
+      - reference
       - sonar
       - substrates
     deps:
@@ -202,6 +174,7 @@ stages:
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/score
+    - work/${profile}/positive-controls
     - evidence/claims
     - work/${profile}/code/data/publish.json
     outs:

@@ -3,99 +3,62 @@ version: 1
 profile: final
 
 contract:
-  version: 1
-  primary_only: true
+  version: 2
+  primary_only: false
   decoding: {search: greedy, precision: float32}
   half_width: 0.1
+  comparisons:
+    1-read-or-edit-familiar:
+      question: Is the role of a familiar noun read better than it is edited, by linear maps of z?
+      substrates: &both [t5, organism-256]
+      first: {task: R2, factor: role, split: combination, method: linear_probe}
+      second: &familiar {task: I2, factor: order, split: combination, method: ridge}
+    2-read-or-edit-unseen:
+      question: Is the role of an unseen noun read better than it is edited, by linear maps of z?
+      substrates: *both
+      first: {task: R2, factor: role, split: vocabulary, method: query_reader}
+      second: &unseen {<<: *familiar, split: vocabulary}
+    3-familiar-or-unseen:
+      question: Does ridge exchange familiar nouns better than unseen ones?
+      substrates: *both
+      first: *familiar
+      second: *unseen
+    4-many-or-few-nouns:
+      question: Does ridge exchange unseen nouns better if it is fitted on 1,500 nouns than on 90?
+      substrates: *both
+      first: *unseen
+      second: {<<: *unseen, variant: nouns-90}
 
-substrates:
-  - minilm
-  - sonar-mini
-  - planner
-  - full-64-s0
-  - full-64-s1
-  - full-64-s2
-  - full-64-s3
-  - full-256-s0
-  - full-256-s1
-  - full-256-s2
-  - full-256-s3
+# An outside method is scored on the first of these, unless it asks for another.
+substrates: [t5, organism-256, organism-64, minilm, distilgpt2, sonar-mini, planner]
+
+positive_controls: [probes, ridge, das, dictionaries, composition, effects, operators]
 
 # The seed is mixed with the contract's hash.
 cohorts:
+  language: wide
   seed: 0
   fitting_items: 1200
   validation_items: 90
   test_items: 300
   test_joined: 900
+  test_retrieved: 300
+  operator_items: 3000
 
 corpus:
+  language: wide
   seed: 0
   sentences: 80000
   joined_sentences: 40000
 
-organisms:
-  full-64-s0: &full
-    d_z: 64
-    architecture: {width: 192, layers: 3, heads: 6, feedforward: 1728}
-    shared_tokens: true
-    training: &recipe
-      seed: 0
-      steps: 400
-      sentences_per_step: 58
-      joined_per_step: 4
-      learning_rate: 0.01
-      embedding_rate: 0.4
-      weight_decay: 0.01
-      noise: 0.3
-  full-64-s1: {<<: *full, d_z: 64, training: {<<: *recipe, seed: 1}}
-  full-64-s2: {<<: *full, d_z: 64, training: {<<: *recipe, seed: 2}}
-  full-64-s3: {<<: *full, d_z: 64, training: {<<: *recipe, seed: 3}}
-  full-256-s0: {<<: *full, d_z: 256, training: {<<: *recipe, seed: 0}}
-  full-256-s1: {<<: *full, d_z: 256, training: {<<: *recipe, seed: 1}}
-  full-256-s2: {<<: *full, d_z: 256, training: {<<: *recipe, seed: 2}}
-  full-256-s3: {<<: *full, d_z: 256, training: {<<: *recipe, seed: 3}}
-  planner-space:
-    d_z: 256
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    shared_tokens: true
-    training: {<<: *recipe, steps: 500, sentences_per_step: 40, joined_per_step: 24, learning_rate: 0.012, embedding_rate: 0.5}
-
-miniatures:
-  sonar-mini:
-    pieces: 1400
-    architecture: {width: 128, layers: 2, heads: 4, feedforward: 256}
-    training:
-      seed: 0
-      steps: 500
-      sentences_per_step: 44
-      joined_per_step: 20
-      learning_rate: 0.012
-      embedding_rate: 0.3
-      weight_decay: 0.01
-      noise: 0.15
-    decoding: {beam_size: 1, max_tokens: 32}
-
-planners:
-  planner:
-    space: planner-space
-    model: HuggingFaceTB/SmolLM2-135M-Instruct
-    revision: main
-    layer: 6
-    prompts: 8000
-    head: {width: 128, layers: 1, heads: 4, feedforward: 256}
-    training:
-      seed: 0
-      steps: 1000
-      sentences_per_step: 96
-      joined_per_step: 0
-      learning_rate: 0.008
-      embedding_rate: 0.5
-      weight_decay: 0.05
-      noise: 0.0
-
-borrowed:
-  minilm: {profile: default}
+reference:
+  t5: {}
+  organism-256: {}
+  organism-64: {}
+  minilm: {}
+  distilgpt2: {}
+  sonar-mini: {}
+  planner: {}
 
 # To add SONAR, copy its section from stages/sonar/params.yaml. See docs/final.md.
 sonar: {}
@@ -104,39 +67,45 @@ plugins: {}
 
 evaluation:
   seed: 0
-  refit_draws: 2
+  refit_draws: 1
+  splits: [vocabulary, combination]
+  doses: [1]
 
 bootstrap:
   seed: 0
   resamples: 2000
 
+# One section for each family, and one DVC stage for each family and substrate. A method chooses from a list on
+# validation data. A number of steps is a limit: training ends sooner, at its stopping rule.
 methods:
   baselines:
     null_draws: 2
     reference_queries: 100000
   probes:
     compute_seconds: 1800
-    steps: 300
+    penalties: [0.01, 1.0, 100.0]
+    steps: 3000
     mlp_width: 128
     query_rank: 9
+    query_nouns: 1742
   ridge:
     compute_seconds: 1800
-    # Relative to the variance of z. Chosen on validation data.
-    penalties: [0.00001, 0.001, 0.01, 0.1, 1.0, 10.0]
+    # Relative to the variance of z.
+    penalties: [0.00001, 0.0001, 0.001, 0.01, 0.1, 1.0]
     ranks: [4, 16]
   das:
     compute_seconds: 3600
     dimensions: [1, 8, 64]
-    # The rate that validation data chooses most often in the default profile.
     learning_rates: [0.01]
-    steps: 60
+    steps: 1500
     batch_size: 16
+    factors: [order, tense]
   dictionaries:
     compute_seconds: 1800
-    features: 1024
-    active: 16
+    features: 2048
+    active: 32
     edited_features: 16
-    sae_steps: 600
+    sae_steps: 6000
   composition:
     compute_seconds: 1800
     penalties: [0.00001, 0.001, 0.01, 0.1, 1.0]
@@ -144,3 +113,19 @@ methods:
     compute_seconds: 1800
     trees: 100
     min_leaf: 5
+  operators:
+    compute_seconds: 1800
+    mlp_width: 512
+    steps: 3000
+
+# Rung L1. Lengths are relative to one word vector.
+authored:
+  seed: 0
+  d_z: 256
+  interaction: 1.0
+
+calibration:
+  noise: 0.3
+  pass_mark: 0.9
+  null_draws: 1
+  additive_fit_sentences: 4000
