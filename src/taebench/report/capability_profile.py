@@ -1,4 +1,4 @@
-"""Figure 2: each task against its baselines, at the width of one column. There is no overall score."""
+"""Figure 2: each task against its baselines, one column wide if that fits. There is no overall score."""
 
 from typing import Any
 
@@ -16,6 +16,7 @@ from taebench.report.style import COLUMN_INCHES
 
 # These lengths are in inches.
 ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.43
+_NARROWEST_PANEL = 0.52
 _SPLITS = "R1 and R2 use nouns seen in fitting; C and I, unseen ones. Bars: 95% intervals."
 _METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
 _BASELINE: dict[str, Any] = {"marker": "s", "color": "0.45"}
@@ -79,7 +80,7 @@ def _panel(axes: Axes, column: Column, lines: list[Entrant], rows: pd.DataFrame)
     margin = 0.07 * (high - low)
     axes.set(xlim=(low - margin, high + margin), ylim=(len(lines) - 0.5, -0.5), yticks=[])
     axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks], fontsize=5.5)
-    axes.set_title(column.title, pad=2)
+    axes.set_title(column.title.replace("_number", " no."), pad=2)
     axes.spines["left"].set_visible(False)
 
 
@@ -87,7 +88,11 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
     """Draw Figure 2 from one substrate's `results`, with a band of panels for each task."""
     bands = [(band, lines) for band in BANDS if (lines := _lines(results, band.task))]
     height = TOP + sum(HEADER + ROW * len(lines) + FOOTER for _, lines in bands)
-    figure = Figure((COLUMN_INCHES, height))
+    left_out = set(FACTORS) - set(factors_to_show(results.factor))
+    left_out |= {f"absent/{TIED_LEAD_IN}"} - set(results.factor)
+    shown = [[column for column in band.columns if column.factor not in left_out] for band, _ in bands]
+    width = max(COLUMN_INCHES, LABELS + _NARROWEST_PANEL * max(map(len, shown), default=0))
+    figure = Figure((width, height))
     inches = figure.dpi_scale_trans
     figure.text(0.02, height - 0.03, title, va="top", fontsize=7.5, weight="bold", transform=inches)
     figure.text(0.02, height - 0.165, _SPLITS, va="top", transform=inches)
@@ -111,17 +116,15 @@ def capability_profile(results: pd.DataFrame, title: str) -> Figure:
         borderaxespad=0,
         columnspacing=1,
     )
-    top, left_out = height - TOP, set(FACTORS) - set(factors_to_show(results.factor))
-    left_out |= {f"absent/{TIED_LEAD_IN}"} - set(results.factor)
-    for band, lines in bands:
+    top = height - TOP
+    for (band, lines), columns in zip(bands, shown, strict=True):
         figure.text(0.02, top - 0.02, band.title, va="top", fontsize=6.5, weight="bold", transform=inches)
-        columns = [column for column in band.columns if column.factor not in left_out]
-        bottom, step = top - HEADER - ROW * len(lines), (COLUMN_INCHES - LABELS) / len(columns)
+        bottom, step = top - HEADER - ROW * len(lines), (width - LABELS) / len(columns)
         for index, column in enumerate(columns):
             box = (
-                (LABELS + index * step) / COLUMN_INCHES,
+                (LABELS + index * step) / width,
                 bottom / height,
-                (step - GAP) / COLUMN_INCHES,
+                (step - GAP) / width,
                 ROW * len(lines) / height,
             )
             _panel(figure.add_axes(box), column, lines, primary(results, band.task))

@@ -93,7 +93,7 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         "rank": rank_in_words,
         "pilot_beside": pilot_beside,
     }
-    names |= {"label": lambda row: Entrant("method", row["method"], row["variant"]).label}  # type: ignore[dict-item]
+    names |= {"label": lambda row: Entrant("method", row["method"], row["variant"]).label}
     judged = [claim for claim in claims if claim["rule"] != "[]"]
     return template_beside(__file__, autoescape=True, lstrip_blocks=True, names=names).render(
         by_study=[(study, list(own)) for study, own in groupby(claims, lambda claim: claim["study_id"])],

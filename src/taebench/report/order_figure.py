@@ -1,6 +1,7 @@
 """The README's figure: reading against editing who did what to whom, and what more fitting nouns add."""
 
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
@@ -12,12 +13,12 @@ from taebench.report.fitting_nouns import by_fitting_nouns
 
 # Each split has its title, and the reader that is linear in z and can answer on it.
 _SPLITS = {"combination": ("Familiar nouns", "linear_probe"), "vocabulary": ("Unseen nouns", "query_reader")}
-_LOOKS = {
+_LOOKS: dict[str, dict[str, Any]] = {
     "read the role (chance is 0.5)": {"marker": "o", "color": "#0072b2", "markerfacecolor": "white"},
     "exchange the nouns, by ridge": {"marker": "s", "color": "#d55e00"},
     "a random edit": {"marker": "x", "color": "0.45"},
 }
-_SIZES = {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "xtick.major.pad": 3}
+_SIZES: Any = {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "xtick.major.pad": 3}
 _LINES = 2
 
 
@@ -61,9 +62,7 @@ def _draw_nouns(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
         look = _LOOKS["exchange the nouns, by ridge"] | {"ls": line, "lw": 1.2, "markersize": 5}
         axes.errorbar(own.nouns, own.value, _errors(own), label=substrate, **look)
     counts = sorted(rows.nouns.unique())
-    axes.set(
-        title="Unseen nouns, by the nouns fitted on", xscale="log", xlabel="fitting nouns", ylim=(-0.04, 1.06)
-    )
+    axes.set(title="Unseen nouns, by fitting data", xscale="log", xlabel="fitting nouns", ylim=(-0.04, 1.06))
     axes.set_xticks(counts, [f"{count:,}" for count in counts])
     axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
     axes.minorticks_off()

@@ -69,7 +69,13 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
 
 def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
     """Fit the ridge operator for order, and yield the measurements that `examine` makes of it."""
-    yield from examine(bench, order_operator(open_lab(bench, "Q1"), ridge).edit, bootstrap)
+    operator = order_operator(lab := open_lab(bench, "Q1"), ridge).edit
+    # The penalty is chosen for the edit's direction, but here its length counts too.
+    pairs = lab.pairs("order", "validation")
+    edits = operator(pairs.sources)
+    gain = (edits * pairs.differences).sum() / squared(edits).sum()
+    scaled = operator._replace(weights=gain * operator.weights, output_mean=gain * operator.output_mean)
+    yield from examine(bench, scaled, bootstrap)
 
 
 STUDY = Study(

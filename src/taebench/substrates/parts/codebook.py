@@ -89,7 +89,9 @@ class Codebook:
     def _centred(self) -> tuple[Floats, list[tuple[Floats, Floats]]]:
         """The mean vector, and for each slot its centred table and half of each row's squared length."""
         tables = [(table - table.mean(0)).astype(np.float32) for table in self._tables]
-        return sum(table.mean(0) for table in self._tables), [(own, (own**2).sum(1) / 2) for own in tables]
+        return np.sum([table.mean(0) for table in self._tables], 0), [
+            (own, (own**2).sum(1) / 2) for own in tables
+        ]
 
     def _contextual(self, fillers: Fillers) -> Floats:
         return self.interaction[0][fillers[:, 0]] * self.interaction[1][fillers[:, 1]]
