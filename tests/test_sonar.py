@@ -20,6 +20,8 @@ from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable,
 from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
 from taebench.substrates.sonar.engine import Engine
 from taebench.substrates.sonar.products import has_onednn, product
+from taebench.substrates.sonar.rechecking import rechecked
+from taebench.substrates.sonar.search import Draft
 from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
 from taebench.substrates.sonar.stock import stock_tokens, with_edits
 
@@ -127,6 +129,14 @@ def test_a_quicker_mode_nearly_agrees_and_a_recheck_makes_it_exact(sonar, vector
     assert quick.decode_tokens(vectors[:20]) != sonar.decode_tokens(vectors[:20])
     checked = sonar.with_search(search.model_copy(update={"recheck_below": 5.0}))
     assert (checked.decode(vectors[:200]) == exact).all()
+
+
+def test_a_recheck_mends_a_close_call_and_trusts_the_other_tokens(sonar, vectors):
+    exact = sonar.with_search(GREEDY).decode_tokens(own := vectors[[0, 0, 0]])[0]
+    wrong = exact._replace(tokens=[*exact.tokens[:2], exact.tokens[0], 7, 7])
+    drafts = [Draft(wrong, close_calls) for close_calls in ((0, 2), (1,), ())]
+    found = rechecked(sonar.engine, sonar.engine, own, drafts, sonar.frame, GREEDY)
+    assert [each.tokens for each in found] == [exact.tokens, wrong.tokens, wrong.tokens] != [exact.tokens] * 3
 
 
 @pytest.mark.parametrize("form, error", [("float32", 1e-5), ("int8", 0.02)])

@@ -117,8 +117,7 @@ def decode(
             f"stock, {row['search']}, batch {row['batch']}",
             row["precision"],
             f"{row['vectors_per_second']:.2f}",
-            "",
-            "",
+            *[""] * 4,
         ]
         for row in [*found["stock"], found["tuned_stock"] | {"search": "tuned, the median"}]
     ] + [
@@ -127,11 +126,14 @@ def decode(
             row["precision"],
             f"{row['vectors_per_second']:.2f}",
             f"{row['agreement']:.2%}",
+            f"{row['harsh']['vectors_per_second']:.2f}",
+            f"{row['harsh']['agreement']:.2%}",
             f"{row['share_of_product_limit']:.0%}",
         ]
         for row in found["modes"]
     ]
-    print_table(["", "precision", "vectors/s", f"agreement on {name}", "of the product limit"], lines)
+    rates = ["vectors/s", f"agreement on {name}", "harsh edits/s", "their agreement"]
+    print_table(["", "precision", *rates, "of the product limit"], lines)
     print(f"\nfastest_mode: {found['fastest_mode']}")
     print(*(f"{key}: {value:.2f}" for key, value in found.items() if "speedup" in key), sep="\n")
 

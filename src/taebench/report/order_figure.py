@@ -59,7 +59,7 @@ def _draw_split(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
 def _draw_nouns(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
     for substrate, line in zip(substrates, cycle(("-", "--"))):
         own = rows[rows.substrate == substrate].sort_values("nouns")
-        look = _LOOKS["exchange the nouns, by ridge"] | {"ls": line, "lw": 1.2, "markersize": 5}
+        look: Any = _LOOKS["exchange the nouns, by ridge"] | {"ls": line, "lw": 1.2, "markersize": 5}
         axes.errorbar(own.nouns, own.value, _errors(own), label=substrate, **look)
     counts = sorted(rows.nouns.unique())
     axes.set(title="Unseen nouns, by fitting data", xscale="log", xlabel="fitting nouns", ylim=(-0.04, 1.06))

@@ -19,7 +19,7 @@ from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.adapter import Sonar
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
-from taebench.substrates.sonar.search import Decoded
+from taebench.substrates.sonar.search import Decoded, Draft
 from taebench.substrates.sonar.settings import Precision, Search
 from taebench.substrates.sonar.stock import with_edits
 
@@ -74,23 +74,35 @@ def _equal(ours: list[Decoded], theirs: list[Decoded]) -> np.ndarray:
     return np.array([a.tokens == b.tokens for a, b in zip(ours, theirs, strict=True)])
 
 
+def _steps_again(drafts: list[Draft], checked: list[Decoded], prefix: int) -> float:
+    """Return the steps that the rechecks took, as a share of those of the first pass."""
+    again = [
+        prefix + (own.close_calls[-1] if own.decoded.tokens == last.tokens else len(last.tokens))
+        for own, last in zip(drafts, checked, strict=True)
+        if own.close_calls
+    ]
+    return sum(again) / sum(prefix + len(own.decoded.tokens) for own in drafts)
+
+
 def _agreements(
     model: Sonar, precisions: list[Precision], tuning: Vectors, held_out: Vectors
 ) -> dict[Precision, dict[str, Any]]:
     greedy, found = Search(beam_size=1, max_tokens=model.search.max_tokens), {}
     exact_tuning, exact = (model.with_search(greedy).decode_tokens(z) for z in (tuning, held_out))
     for precision in precisions:
-        rough = model.with_search(search := greedy.model_copy(update={"precision": precision}))
-        decoded = rough.decode_tokens(tuning)
-        same, leads = _equal(decoded, exact_tuning), np.array([each.lead for each in decoded])
-        lead = next((b for b in _LEADS if (same | (leads < b)).mean() >= _NEEDED_IN_TUNING), _LEADS[-1])
-        unchecked = rough.decode_tokens(held_out)
-        checked = model.with_search(search.model_copy(update={"recheck_below": lead})).decode_tokens(held_out)
+        for lead in _LEADS:
+            quick = model.with_search(
+                greedy.model_copy(update={"precision": precision, "recheck_below": lead})
+            )
+            if _equal(quick.decode_tokens(tuning), exact_tuning).mean() >= _NEEDED_IN_TUNING:
+                break
+        drafts, checked = quick.draft(held_out), quick.decode_tokens(held_out)
         found[precision] = {
             "recheck_below": lead,
-            "rechecked_share": float(np.mean([each.lead < lead for each in unchecked])),
+            "rechecked_share": float(np.mean([bool(own.close_calls) for own in drafts])),
+            "rechecked_steps": _steps_again(drafts, checked, len(model.frame.prefix)),
             "agreement": float(_equal(checked, exact).mean()),
-            "agreement_without_recheck": float(_equal(unchecked, exact).mean()),
+            "agreement_without_recheck": float(_equal([own.decoded for own in drafts], exact).mean()),
             "decodes_compared": len(held_out),
         }
     return found

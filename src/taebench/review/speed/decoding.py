@@ -209,7 +209,9 @@ def bench_decode(
     tuned = best | {"vectors_per_second": median(rates["stock"]), "rounds": rates["stock"]}
 
     def with_rechecks(precision: Precision, found: Row) -> Row:
-        seconds = 1 / median(rates[precision]) + found["rechecked_share"] / median(rates["float32"])
+        # A step of a recheck costs at most one of this mode, since few of them pass over the vocabulary.
+        again = median(rates["int8-vocabulary" if precision == "int8" else "float32"])
+        seconds = 1 / median(rates[precision]) + found["rechecked_steps"] / again
         return found | {"precision": precision, "vectors_per_second": 1 / seconds}
 
     modes: list[Row] = [

@@ -17,7 +17,8 @@ from taebench.substrates.protocol import CUT_OFF, TokenStates, Vectors
 from taebench.substrates.sonar import forward
 from taebench.substrates.sonar.assets import hubs, locate
 from taebench.substrates.sonar.engine import Engine
-from taebench.substrates.sonar.search import Decoded, Frame, search
+from taebench.substrates.sonar.rechecking import rechecked
+from taebench.substrates.sonar.search import Decoded, Draft, Frame, draft
 from taebench.substrates.sonar.settings import CARDS_FILE, LANGUAGE, Search
 
 # With 256,000 tokens to score at each position, more texts than this take gigabytes.
@@ -113,23 +114,23 @@ class Sonar:
     def decode_tokens(self, vectors: Vectors) -> list[Decoded]:
         """Return the decoded tokens for each row of `vectors` (items, d_z).
 
-        At a lower precision, an item is decoded again in float32 if its lead is below `recheck_below`.
+        At a lower precision, a token whose lead is below `recheck_below` is chosen again in float32.
         """
-        decoded = search(self._searcher, vectors, self.frame, self.search)
-        if self._searcher is not self.engine:
-            close = [row for row, found in enumerate(decoded) if found.lead < self.search.recheck_below]
-            for row, exact in zip(
-                close, search(self.engine, vectors[close], self.frame, self.search), strict=True
-            ):
-                decoded[row] = exact
-        return decoded
+        drafts = self.draft(vectors)
+        if self._searcher is self.engine:
+            return [own.decoded for own in drafts]
+        return rechecked(self.engine, self._searcher, vectors, drafts, self.frame, self.search)
+
+    def draft(self, vectors: Vectors) -> list[Draft]:
+        """Return the decodes of `vectors` (items, d_z) before any recheck."""
+        return draft(self._searcher, vectors, self.frame, self.search)
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the text for each row of `vectors` (items, d_z), ending in CUT_OFF if it hit the limit."""
         spell = self.tokenizer.create_decoder()
         return [
             spell(torch.tensor(tokens, dtype=torch.int64)) + CUT_OFF * cut_off
-            for tokens, cut_off, _ in self.decode_tokens(vectors)
+            for tokens, cut_off, *_ in self.decode_tokens(vectors)
         ]
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:

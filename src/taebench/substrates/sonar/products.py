@@ -14,6 +14,8 @@ Format = Literal["float32", "bfloat16", "int8"]
 Product = Callable[[Tensor], Tensor]
 # For a matrix with fewer weights than this, laying them out ahead of time gains nothing.
 _SMALLEST_PACKED = 2**20
+# So many numbers are rounded at a time, which keeps them in the processor's cache.
+_IN_CACHE = 2**17
 
 
 def _floating(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
@@ -57,7 +59,9 @@ def _int8(weight: Tensor, bias: Tensor | None, rows: int, never_negative: bool, 
     def product(x: Tensor) -> Tensor:
         steps = (x if never_negative else x.abs()).amax(1, keepdim=True).clamp_min_(1e-30) / (255 - zero)
         # The conversion goes through int32, because torch converts floats to bytes one at a time.
-        levels = torch.addcmul(rounding, x, 1 / steps).to(torch.int32).to(torch.uint8)
+        levels, at_once = x.new_empty(x.shape, dtype=torch.uint8), max(_IN_CACHE // x.shape[1], 1)
+        for part, scale, out in zip(*(own.split(at_once) for own in (x, 1 / steps, levels)), strict=True):
+            out.copy_(torch.addcmul(rounding, part, scale).to(torch.int32))
         found = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, zero, packed, scales, no_offsets, None, 1.0, 0, torch.float32, "none", [], ""
         )

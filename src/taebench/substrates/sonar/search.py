@@ -38,24 +38,37 @@ class Decoded(NamedTuple):
     lead: float = float("inf")
 
 
+class Draft(NamedTuple):
+    """A decode, with the places among its tokens and its end at which the lead was below `recheck_below`."""
+
+    decoded: Decoded
+    close_calls: tuple[int, ...]
+
+
+def until_end(ids: list[int], frame: Frame) -> tuple[list[int], bool]:
+    """Return the tokens before the end token, and whether that stands in the last place."""
+    length = ids.index(frame.end)
+    return ids[:length], length == len(ids) - 1
+
+
 def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> tuple[Tensor, Tensor]:
-    """Return the greedy tokens (items, limit), padded with the end token, and each item's narrowest lead."""
+    """Return the greedy tokens (items, limit), padded with the end token, and each token's lead."""
     rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
     tokens = torch.full((len(items), limit), frame.end, device=engine.device)
     tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
-    narrowest = vectors.new_full((len(items),), torch.inf)
+    leads = vectors.new_full(tokens.shape, torch.inf)
     for position in range(1, limit - 1):
         blocks = engine.advance(rows, tokens[items, position - 1])
         if position < len(frame.prefix):
             continue
         choices = [engine.choose(states, frame.padding) for states in blocks]
-        chosen, leads = (torch.cat(parts) for parts in zip(*choices, strict=True))
-        tokens[items, position], narrowest[items] = chosen, narrowest[items].minimum(leads)
+        chosen, leads[items, position] = (torch.cat(parts) for parts in zip(*choices, strict=True))
+        tokens[items, position] = chosen
         if len(going := (chosen != frame.end).nonzero()[:, 0]) < len(items):
             if not len(items := items[going]):
                 break
             rows.keep(going)
-    return tokens, narrowest
+    return tokens, leads
 
 
 def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) -> tuple[Tensor, Tensor]:
@@ -132,7 +145,7 @@ def items_at_once(engine: Engine, settings: Search) -> int:
 
 
 @torch.inference_mode()
-def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Decoded]:
+def draft(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Draft]:
     """Decode each row of `vectors` (items, d_z) by greedy or beam search, as `settings` say.
 
     A vector that comes more than once is decoded once.
@@ -150,11 +163,15 @@ def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> 
                 tokens, leads = _greedy(engine, chunk, frame, limit)
             else:
                 tokens = _beam(engine, chunk, frame, limit, settings.beam_size)
-                leads = torch.full((len(own),), torch.inf)
-            for row, ids, lead in zip(
-                own, tokens[:, len(frame.prefix) :].tolist(), leads.tolist(), strict=True
-            ):
-                length = ids.index(frame.end)
-                decoded[row] = Decoded(ids[:length], length == len(ids) - 1, lead)
+                leads = torch.full(tokens.shape, torch.inf)
+            written = (table[:, len(frame.prefix) :].tolist() for table in (tokens, leads))
+            for row, ids, by in zip(own, *written, strict=True):
+                close = tuple(place for place, lead in enumerate(by) if lead < settings.recheck_below)
+                decoded[row] = Draft(Decoded(*until_end(ids, frame), min(by)), close)
             progress.update(len(own))
     return [decoded[row] for row in firsts]
+
+
+def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Decoded]:
+    """Return the decodes that `draft` gives, without their close calls."""
+    return [own.decoded for own in draft(engine, vectors, frame, settings)]

@@ -36,7 +36,7 @@ class Search(Settings):
     max_tokens: int = Field(ge=4, le=512)
     # Any precision other than float32 can change a token.
     precision: Precision = "float32"
-    # At such a precision, an item is decoded again in float32 if a token led by less than this, in logits.
+    # At such a precision, a token is chosen again in float32 if it led by less than this, in logits.
     recheck_below: float = Field(0.0, ge=0)
 
     @model_validator(mode="after")
