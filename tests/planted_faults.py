@@ -256,7 +256,7 @@ FAULTS = [
      "tests/test_stores.py::test_verify_names_a_lock_that_the_records_do_not_give"),
     ("provenance/checks/contracts.py", "scorers if record.method else", "() if record.method else",
      "tests/test_contracts.py::test_verify_names_a_final_run_that_departs_from_its_contract"),
-    ("provenance/checks/contracts.py", '.get("reference_cases") != cases_sha256', '.get("reference_cases")',
+    ("provenance/checks/contracts.py", " != sha256_of_json(cases_of(contract))", "",
      "tests/test_contracts.py::test_verify_names_a_final_run_that_departs_from_its_contract"),
     ("provenance/checks/contracts.py", "not registered.holds(", "None and registered.holds(",
      "tests/test_contracts.py::test_verify_names_a_final_run_that_departs_from_its_contract"),

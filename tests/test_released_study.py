@@ -25,8 +25,9 @@ def study(tmp_path_factory):
 
 @pytest.mark.integration
 def test_it_opens_and_verifies(study):
-    assert sql(study, "SELECT claim_id, verdict FROM claims") == [
-        {"claim_id": "EX.tense", "verdict": "agrees"}
+    # Its rule asks for a premium of at least 0, which no effect would meet too.
+    assert sql(study, "SELECT verdict, cell_verdict FROM claim_evidence") == [
+        {"verdict": "uninformative", "cell_verdict": "agrees"}
     ]
     assert "score.organism.nearest_pair" in command("taebench", "trace", "EX.tense", cwd=study).stdout
     assert "best null" in set(Project(study).compare("nearest_pair").rival)

@@ -53,8 +53,8 @@ def test_it_ends_with_everything_built_and_nothing_left_to_run(project):
 def test_every_control_comes_out_as_expected(project):
     rows = sql(project, "SELECT outcome, count(*) AS n FROM calibration WHERE outcome = expected GROUP BY 1")
     assert {row["outcome"]: row["n"] for row in rows} == {
-        "passes": 28,
-        "fails": 56,
+        "passes": 32,
+        "fails": 64,
         "sufficient": 1,
         "insufficient": 1,
     }
@@ -77,6 +77,7 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
                 "substrates",
                 "organisms",
                 "plugins",
+                "reference",
             }
             assert {key for r in recipes for key in r.parameters} == declared
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
@@ -116,7 +117,7 @@ def test_deep_verification_names_a_wrong_score_whose_hashes_were_made_to_match(p
 
 def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs_with_its_own_commits_code(project):
     with (
-        edited(project / "evidence/claims/B2.yaml", "substrate: *all}", "substrate: organism-64}"),
+        edited(project / "evidence/claims/B2.yaml", "B2, substrate: *all", "B2, substrate: organism-64"),
         edited(
             project / "src/taebench/studies/role_labels.py", "STUDY = ", "raise SystemExit('today')\nSTUDY = "
         ),
@@ -149,11 +150,7 @@ def test_a_comment_in_every_source_file_reruns_nothing_and_makes_nothing_stale(p
     assert stages_run(project) == []
 
 
-RIDGE = (
-    "src/taebench/methods/ridge.py",
-    "backwards = ~forwards if target else forwards",
-    "backwards = forwards & False",
-)
+RIDGE = ("src/taebench/methods/ridge.py", "own.weights.T @ spread @", "own.weights.T @")
 ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S08", "authored")}
 
 

@@ -14,7 +14,7 @@ from taebench.provenance.checks.contracts import check_contracts
 from taebench.provenance.checks.databases import check_databases
 from taebench.provenance.checks.findings import Findings
 from taebench.provenance.checks.locks import check_locks
-from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.claims.claim import BEST_PRETRAINED, load_claims
 from taebench.provenance.records.published import RUNS, Run, inspect, visible_folders
 from taebench.provenance.records.staleness import changes_since
 from taebench.provenance.register.archived_values import SELECTOR_FAILED
@@ -85,6 +85,8 @@ def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]]
         for path in root.glob(pattern)
     ]
     parameters = {word for path in files for word in re.findall(r"[\w-]+", read_text(path))}
+    # This name is left in a rule only while no pretrained substrate has been run.
+    parameters.add(BEST_PRETRAINED)
     with duckdb.connect(config=NO_DOWNLOADS) as register:
         verdicts = fill(register, root, runs, claims, changes)
         check_databases(register, root, runs, findings)
