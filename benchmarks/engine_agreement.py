@@ -1,6 +1,6 @@
 """Count the vectors on which the engine's tokens equal those of sonar-space's own pipeline.
 
-Usage: python benchmarks/engine_agreement.py work/full/train/sonar-mini/data
+Usage: python benchmarks/engine_agreement.py weights/sonar-mini
 """
 
 import sys
