@@ -116,7 +116,12 @@ def test_too_little_memory_is_one_message():
 def test_ctrl_c_during_a_command_is_one_line():
     os.mkfifo("pairs.csv")
     line = [Path(sys.executable).with_name("taebench"), "sentences", "pairs.csv"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as running, Path("pairs.csv").open("w"):
+    # A shell starts a background job with this signal ignored.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with (
+        subprocess.Popen(line, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as running,
+        Path("pairs.csv").open("w"),
+    ):
         running.send_signal(signal.SIGINT)
         said = running.stderr.read().strip()
     assert running.returncode == 130 and said.startswith("Stopped.") and "\n" not in said
