@@ -42,7 +42,12 @@ sentences = st.lists(st.builds(Clause, propositions, wordings), min_size=1, max_
 
 @pytest.fixture(scope="module")
 def params():
-    return load_params(ROOT / "params.yaml")
+    """The default profile's sizes, in the narrow language."""
+    own = load_params(ROOT / "params.yaml")
+    narrow = {
+        key: getattr(own, key).model_copy(update={"language": "narrow"}) for key in ("cohorts", "corpus")
+    }
+    return own.model_copy(update=narrow)
 
 
 @pytest.fixture(scope="module")

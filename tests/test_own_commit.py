@@ -13,6 +13,7 @@ from toy import publish_all, run_stages, score_run
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
+from taebench.pipeline.contracts import reference_cases
 from taebench.pipeline.stage import Stage
 from taebench.provenance.checks.commits import check_commits
 from taebench.provenance.checks.findings import Findings
@@ -150,7 +151,9 @@ def test_deep_verification_tells_a_changed_scorer_from_a_changed_file(tmp_path):
     forge(forged, "results", NO_HEADLINE, "value", 0.123)
     shutil.copytree(ROOT / "src", tmp_path / "src")
     own = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
-    with edited(tmp_path / "src/taebench/protocol/uncertainty.py", "_DOUBT = 0.3", "_DOUBT = 0.5"):
+    with edited(
+        tmp_path / "src/taebench/protocol/uncertainty.py", "_TAIL = 0.3, 0.035", "_TAIL = 0.5, 0.035"
+    ):
         shown = command("python", "-c", DEEP, cwd=tmp_path, env=own).stdout
         assert "unchecked: the scores of 2 runs" in shown and "faults" not in shown
         require_commit(honest.stamp.git_commit)
@@ -165,11 +168,14 @@ def test_deep_verification_tells_a_changed_scorer_from_a_changed_file(tmp_path):
 
 
 @pytest.mark.integration
-def test_without_the_commit_a_scorer_that_still_behaves_as_released_convicts_a_file(tmp_path):
+def test_without_the_commit_a_scorer_that_still_behaves_as_released_convicts_a_file(tmp_path, monkeypatch):
     (run,) = published(tmp_path, "final/score.minilm.ridge")
     forge(run, "results", NO_HEADLINE, "value", 0.123)
     check_scores(tmp_path, findings := Findings())
-    assert "preserved is 0.123" in findings.faults[0] and not findings.unchecked
+    assert findings.unchecked and not findings.faults
+    monkeypatch.setattr(reference_cases, "differing_cases", lambda cases: [])
+    check_scores(tmp_path, findings := Findings())
+    assert run.folder.name in findings.faults[0] and not findings.unchecked
 
 
 def test_a_headline_that_its_table_does_not_have_is_a_fault_whatever_the_scorer(tmp_path):

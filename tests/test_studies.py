@@ -1,5 +1,6 @@
 """Each study's instrument, on an effect that is planted and on none."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -192,9 +193,11 @@ def test_s08_keeps_a_real_premium_and_removes_one_that_came_from_extra_tries(ben
 
     items, lab = certified_items(bench, "order"), open_lab(bench, "test")
     true_edits = bench.encodings.of(items.target_text) - bench.encodings.of(items.source_text)
+    lottery = copy(bench)
+    # The bench's own `decode` skips vectors that it has seen, and the lottery goes by the row.
+    vars(lottery)["decode"] = Lottery().decode
     real, lucky = (
-        found(matched_access.premiums(own, lab, items, true_edits, BOOTSTRAP))
-        for own in (bench, replace(bench, substrate=Lottery(), _memo={}))
+        found(matched_access.premiums(own, lab, items, true_edits, BOOTSTRAP)) for own in (bench, lottery)
     )
     assert real["premium", "after"].low > 0.7
     assert lucky["premium", "before"].low > 0.3 and lucky["premium", "after"].low < 0

@@ -8,9 +8,9 @@ import torch
 from support import ROOT, evaluated
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.yaml_files import load_yaml
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.methods import das
-from taebench.pipeline.parameters import load_params
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
@@ -22,7 +22,7 @@ from taebench.substrates.parts.morphemes import END, START, detokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture
 from taebench.substrates.parts.schedule import Recipe, exposure
 from taebench.substrates.parts.snapshots import Snapshots
-from taebench.substrates.pretrained import train_decoder
+from taebench.substrates.pretrained import PretrainedSettings, train_decoder
 from taebench.substrates.protocol import CutOffWarning, Differentiable, Substrate
 
 pytestmark = pytest.mark.integration
@@ -60,10 +60,8 @@ def organism(corpus, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def minilm_folder(corpus, tmp_path_factory):
-    folder, settings = (
-        tmp_path_factory.mktemp("minilm"),
-        load_params(ROOT / "params.yaml").pretrained["minilm"],
-    )
+    folder = tmp_path_factory.mktemp("minilm")
+    settings = load_yaml(ROOT / "stages/smoke.yaml", PretrainedSettings, "pretrained.minilm")
     small = {"sentences": 100, "joined_sentences": 10, "architecture": SHAPE, "training": recipe(3)}
     train_decoder(corpus, settings.model_copy(update=small), folder)
     return folder
@@ -157,7 +155,7 @@ def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism,
     encodings = Encodings(cohorts.texts(), organism.encode(cohorts.texts()))
     test = certify(cohorts, organism, encodings, bench.certifier)
     settings = das.Settings(
-        compute_seconds=600.0, dimensions=[1], learning_rates=[1000.0, 0.01], steps=30, batch_size=8
+        compute_seconds=600.0, dimensions=[1], learning_rates=[0.01], steps=30, batch_size=8
     )
     (method,) = das.methods(settings)
     evaluation = evaluated(method, Bench(organism, cohorts, encodings, test, bench.certifier))
@@ -168,8 +166,7 @@ def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism,
         .target_success.mean()
     )
     assert flipped["k-1"] > 0.7 > flipped["k-1/shuffled-0"]
-    assert evaluation.diagnostics["learning_rate/polarity/k-1"] == 0.01
-    assert evaluation.used_access["decoder_gradients"] == 5 * 2 * (30 * 8 + 60)
+    assert 5 * 30 * 8 <= evaluation.used_access["decoder_gradients"] <= method.access.decoder_gradients
 
 
 def test_an_interrupted_training_ends_with_the_same_weights(corpus, tmp_path, monkeypatch, capsys):

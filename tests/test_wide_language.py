@@ -276,7 +276,7 @@ def test_the_true_mechanism_and_the_text_route_edit_every_factor(wide_bench, tmp
 
 
 def test_the_corpus_and_the_cohorts_must_share_a_language(tmp_path):
-    text = (ROOT / "params.yaml").read_text().replace("\ncorpus:\n", "\ncorpus:\n  language: wide\n")
+    text = (ROOT / "params.yaml").read_text().replace("language: wide", "language: narrow", 1)
     (path := tmp_path / "params.yaml").write_text(text)
     with pytest.raises(
         TaeBenchError, match=r"line \d+: corpus.language: is wide, but cohorts.language is narrow"
@@ -313,7 +313,7 @@ def test_the_query_reader_and_the_studies_may_encode_every_noun(wide_bench):
 
 def test_too_small_a_budget_of_nouns_is_refused_before_any_work(tmp_path):
     (path := tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text())
-    override(path, {key: {"language": "wide"} for key in ["cohorts", "corpus"]})
+    override(path, {"methods": {"probes": {"query_nouns": None}}})
     with pytest.raises(TaeBenchError, match=r"line \d+: methods.probes: .*`query_nouns: 1742`"):
         load_params(path)
     override(path, {"methods": {"probes": {"query_nouns": 1742}}})

@@ -1,5 +1,7 @@
 """Reading questions, two for each item, made from the cohorts."""
 
+from typing import Any
+
 import pandas as pd
 
 from taebench.base.seeds import stable_int
@@ -68,18 +70,19 @@ def _to_learn_from(items: pd.DataFrame, topic: str) -> pd.DataFrame:
     return items[items.factor == (topic if topic in _VALUES else BALANCED)]
 
 
-def _said_in(items: pd.DataFrame) -> list[set[Parse]]:
+def _said_in(items: pd.DataFrame, topic: str) -> list[set[Parse]]:
     """Return what each item's two sentences say. Some codes give one vector to all wordings of that."""
     pairs = zip(source_parses(items), target_parses(items), strict=True)
-    return [{parse._replace(agent_first=None) for parse in pair} for pair in pairs]
+    unsaid: dict[str, Any] = dict.fromkeys({"agent_first", "voice"} - {topic})
+    return [{parse._replace(**unsaid) for parse in pair} for pair in pairs]
 
 
 def _to_test_on(items: pd.DataFrame, topic: str, tested: pd.DataFrame) -> pd.DataFrame:
     chosen = items[items.factor == (_TESTED_ON | READING_ONLY).get(topic, BALANCED)]
     if topic not in _VALUES:
         return chosen
-    edited = set().union(*_said_in(tested[tested.factor == topic]))
-    return chosen.loc[[own.isdisjoint(edited) for own in _said_in(chosen)]]
+    edited = set().union(*_said_in(tested[tested.factor == topic], topic))
+    return chosen.loc[[own.isdisjoint(edited) for own in _said_in(chosen, topic)]]
 
 
 def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame | None = None) -> pd.DataFrame:
