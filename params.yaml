@@ -43,7 +43,7 @@ sentences: {}
 evaluation:
   seed: 0
   refit_draws: 1
-  # The standard profile has the third split and the other doses.
+  # The full profile has the third split and the other doses.
   splits: [vocabulary, combination]
   doses: [1]
 

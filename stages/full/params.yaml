@@ -2,7 +2,7 @@
 version: 1
 profile: full
 
-# These get every method, task and study.
+# These get every method, task, split and dose.
 substrates: [sonar-mini, planner]
 # These get the methods of study B2, decoded on the primary split at dose 1.
 replicates:
@@ -120,8 +120,6 @@ sentences: {}
 evaluation:
   seed: 0
   refit_draws: 1
-  splits: [vocabulary, combination]
-  doses: [1]
 
 bootstrap:
   seed: 0

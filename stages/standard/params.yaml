@@ -39,6 +39,8 @@ sentences: {}
 evaluation:
   seed: 0
   refit_draws: 1
+  splits: [vocabulary, combination]
+  doses: [1]
 
 bootstrap:
   seed: 0
@@ -68,7 +70,7 @@ methods:
     learning_rates: [0.01]
     steps: 1500
     batch_size: 16
-    factors: [order, tense, number, polarity, content, voice, patient_number, agreement]
+    factors: [order, tense, number, polarity, content]
   dictionaries:
     compute_seconds: 1800
     features: 2048
