@@ -10,7 +10,7 @@ contract:
   comparisons:
     1-read-or-edit-familiar:
       question: Is the role of a familiar noun read better than it is edited, by linear maps of z?
-      substrates: &both [t5, organism-256]
+      substrates: &both [distilgpt2, t5]
       first: {task: R2, factor: role, split: combination, method: linear_probe}
       second: &familiar {task: I2, factor: order, split: combination, method: ridge}
     2-read-or-edit-unseen:

@@ -1,14 +1,15 @@
-# The standard profile: `make repro PROFILE=standard`. The manuscript's claims about SONAR are judged on its t5.
+# The standard profile: `make repro PROFILE=standard`. The manuscript's claims about SONAR are judged on its
+# distilgpt2, which has the best coverage of the pretrained substrates in reports/reference/round-trips.md.
 version: 1
 profile: standard
 
 # Which of the substrates below the methods run on.
-substrates: [t5]
+substrates: [distilgpt2]
 
 # The method families that run on their positive controls.
 positive_controls: [probes, ridge, das, dictionaries, composition, effects, operators]
 # The substrates on which study B3 tries each method again where it scores low.
-second_tries: [t5]
+second_tries: [distilgpt2]
 
 # Items are counted for each factor and split.
 cohorts:
@@ -29,7 +30,7 @@ corpus:
 
 # Published weights, by name. Nothing is trained.
 reference:
-  t5: {}
+  distilgpt2: {}
 
 # Your own: see docs/own-methods.md and docs/own-data.md.
 plugins: {}
