@@ -1,3 +1,6 @@
+import shutil
+
+import duckdb
 import pytest
 from hypothesis import settings
 from support import ROOT, authored_bench, command, git
@@ -11,7 +14,7 @@ from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
 from taebench.substrates.sonar.settings import Search
 
-_LONGEST = ("smoke", "study", "released study", "test_planted_faults", "test_committed_evidence")
+_LONGEST = ("smoke", "study", "released study", "test_planted_faults", "published")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -67,6 +70,26 @@ def smoke(tmp_path_factory):
     git("add", ".", cwd=folder)
     git("commit", "--message", "Built", cwd=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """A copy of the committed evidence, with its register. Its users share the xdist group "published"."""
+    folder = tmp_path_factory.mktemp("published")
+    for name in ("runs", "claims", "audit", "contracts"):
+        shutil.copytree(ROOT / "evidence" / name, folder / "evidence" / name)
+    shutil.copytree(ROOT / "stages", folder / "stages")
+    for name in ("dvc.yaml", "dvc.lock", "params.yaml"):
+        shutil.copy(ROOT / name, folder)
+    command("taebench", "sql", "SELECT 1", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def query(published):
+    """Runs SQL on the committed evidence."""
+    with duckdb.connect(published / "evidence/register.duckdb", read_only=True) as register:
+        yield lambda sql: register.execute(sql).fetchall()
 
 
 @pytest.fixture

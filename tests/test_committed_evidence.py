@@ -3,14 +3,10 @@
 import json
 import re
 import shutil
-import socket
 
-import duckdb
 import pytest
 from manual import blocks, follow
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
-from support import ROOT, chromium, command, flip_a_byte, serving
+from support import ROOT, command, flip_a_byte
 
 from taebench.base.files import digest_of_file
 from taebench.protocol.tasks import TASKS
@@ -18,7 +14,7 @@ from taebench.provenance.records.published import whole_runs
 from taebench.provenance.tracking.store import read_store
 from taebench.review.rerunning import commands_for
 
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
 
 VIEWS = {
     "claims": """claim_id study_id section statement reported_value reported_low reported_high
@@ -36,56 +32,38 @@ VIEWS = {
 }
 
 
-@pytest.fixture(scope="module")
-def clone(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clone")
-    for name in ("runs", "claims", "audit", "contracts"):
-        shutil.copytree(ROOT / "evidence" / name, folder / "evidence" / name)
-    shutil.copytree(ROOT / "stages", folder / "stages")
-    for name in ("dvc.yaml", "dvc.lock", "params.yaml"):
-        shutil.copy(ROOT / name, folder)
-    command("taebench", "sql", "SELECT 1", cwd=folder)
-    return folder
-
-
-@pytest.fixture
-def sql(clone):
-    with duckdb.connect(clone / "evidence/register.duckdb", read_only=True) as register:
-        yield lambda query: register.execute(query).fetchall()
-
-
 @pytest.mark.parametrize("view", VIEWS)
-def test_a_view_has_its_promised_columns_and_some_rows(sql, view):
-    assert len(sql(f"SELECT {', '.join(VIEWS[view].split())} FROM {view} LIMIT 1")) == 1
+def test_a_view_has_its_promised_columns_and_some_rows(query, view):
+    assert len(query(f"SELECT {', '.join(VIEWS[view].split())} FROM {view} LIMIT 1")) == 1
 
 
-def test_a_study_is_traced_to_mlflow_runs_and_true_hashes(clone, sql):
-    shown = command("taebench", "trace", "b2", cwd=clone).stdout
-    rows = sql(
+def test_a_study_is_traced_to_mlflow_runs_and_true_hashes(published, query):
+    shown = command("taebench", "trace", "b2", cwd=published).stdout
+    rows = query(
         "SELECT DISTINCT claim_id, mlflow_run_id, path, sha256 FROM claim_evidence WHERE study_id = 'B2'"
     )
     assert len(rows) > 10 and "train.full-64-s0" in shown
     for row in rows:
         assert all(value in shown for value in row)
-        assert digest_of_file(clone / row[2]) == row[3]
-    assert rows[0][0] in command("taebench", "trace", rows[0][1][:8], cwd=clone).stdout
-    assert "B2.tense" in command("taebench", "trace", "B2.tens", cwd=clone, ok=False).stderr
+        assert digest_of_file(published / row[2]) == row[3]
+    assert rows[0][0] in command("taebench", "trace", rows[0][1][:8], cwd=published).stdout
+    assert "B2.tense" in command("taebench", "trace", "B2.tens", cwd=published, ok=False).stderr
 
 
-def test_every_claim_is_judged_on_an_analogue(sql):
-    assert {verdict for (verdict,) in sql("SELECT verdict FROM claims")} <= {
+def test_every_claim_is_judged_on_an_analogue(query):
+    assert {verdict for (verdict,) in query("SELECT verdict FROM claims")} <= {
         "agrees",
         "differs",
         "inconclusive",
         "external",
         "not_admitted",
     }
-    assert not sql("SELECT claim_id FROM claims WHERE reason LIKE '%no current run%'")
-    assert sql("SELECT DISTINCT relation FROM claim_evidence") == [("analogue",)]
+    assert not query("SELECT claim_id FROM claims WHERE reason LIKE '%no current run%'")
+    assert query("SELECT DISTINCT relation FROM claim_evidence") == [("analogue",)]
 
 
-def test_every_primary_fraction_follows_from_the_item_rows(sql):
-    compared = sql("""
+def test_every_primary_fraction_follows_from_the_item_rows(query):
+    compared = query("""
         WITH recomputed AS (
             SELECT run_key, factor, variant, count_if(success) / count_if(oracle_success) AS fraction,
                 count(*) AS n
@@ -100,28 +78,28 @@ def test_every_primary_fraction_follows_from_the_item_rows(sql):
     )
 
 
-def test_every_edit_of_a_method_or_null_has_its_dose(sql):
-    ((error, unmeasured),) = sql(
+def test_every_edit_of_a_method_or_null_has_its_dose(query):
+    ((error, unmeasured),) = query(
         "SELECT max(abs(energy_ratio - dose)), count_if(energy_ratio IS NULL AND success) FROM edit_items"
         " WHERE kind IN ('method', 'null')"
     )
     assert error < 1e-5 and unmeasured == 0
 
 
-def test_coverage_on_the_vocabulary_split(sql):
+def test_coverage_on_the_vocabulary_split(query):
     worst = dict(
-        sql("""SELECT substrate, min(value) FROM results
+        query("""SELECT substrate, min(value) FROM results
                WHERE task = 'I2' AND split = 'vocabulary' AND metric = 'coverage' GROUP BY 1""")
     )
     assert min(worst["organism-64"], worst["organism-256"]) >= 0.95 and worst["minilm"] >= 0.75
 
 
 @pytest.mark.parametrize("substrate", ["organism-64", "organism-256", "minilm", "sonar-mini", "planner"])
-def test_every_declared_task_is_measured_beside_a_baseline(sql, substrate):
-    measured = sql(f"""SELECT DISTINCT method, task, kind FROM results
+def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
+    measured = query(f"""SELECT DISTINCT method, task, kind FROM results
         WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured'
             AND metric <> 'coverage'""")
-    declared = sql(
+    declared = query(
         f"SELECT method, declared_access FROM runs"
         f" WHERE substrate = '{substrate}' AND phase = 'pilot' AND is_current AND method <> ''"
     )
@@ -132,20 +110,20 @@ def test_every_declared_task_is_measured_beside_a_baseline(sql, substrate):
         assert {task for _, task, kind in measured if kind in kinds} == set(TASKS)
 
 
-def test_the_final_comparison_has_every_task_and_substrate_under_contract_1(sql):
-    scored = sql("""SELECT task, count(DISTINCT substrate) FROM results
+def test_the_final_comparison_has_every_task_and_substrate_under_contract_1(query):
+    scored = query("""SELECT task, count(DISTINCT substrate) FROM results
         WHERE phase = 'final' AND status = 'measured' AND kind = 'method' AND metric <> 'coverage'
         GROUP BY 1""")
     assert dict(scored) == dict.fromkeys(TASKS, 11) | {"C2": 3}
-    assert sql("SELECT DISTINCT dirty FROM runs WHERE profile = 'final'") == [(False,)]
-    assert sql("SELECT DISTINCT phase, contract FROM all_results ORDER BY 1") == [
+    assert query("SELECT DISTINCT dirty FROM runs WHERE profile = 'final'") == [(False,)]
+    assert query("SELECT DISTINCT phase, contract FROM all_results ORDER BY 1") == [
         ("final", 1),
         ("pilot", None),
     ]
-    assert sql("SELECT count(DISTINCT run_key) FROM all_results WHERE contract = 1") == [(319,)]
+    assert query("SELECT count(DISTINCT run_key) FROM all_results WHERE contract = 1") == [(319,)]
 
 
-def test_the_readmes_table_has_the_registers_numbers(sql):
+def test_the_readmes_table_has_the_registers_numbers(query):
     fraction = "metric = 'fraction_of_ceiling' AND variant IN ('', 'draw-0') AND "
     rows = [
         fraction + "method = 'mlp_probe' AND task = 'R2' AND factor = 'role' AND split = 'combination'",
@@ -157,17 +135,17 @@ def test_the_readmes_table_has_the_registers_numbers(sql):
         "method = 'effect_forest' AND metric = 'brier_skill' AND factor = 'all'",
     ]
     for row in rows:
-        cells = sql(f"""SELECT coalesce(printf('%.2f [%.2f, %.2f]', value, ci_low, ci_high), 'gate failed')
+        cells = query(f"""SELECT coalesce(printf('%.2f [%.2f, %.2f]', value, ci_low, ci_high), 'gate failed')
             FROM results WHERE phase = 'final' AND {row}
                 AND substrate IN ('full-256-s0', 'minilm', 'sonar-mini', 'planner')
             ORDER BY rung, substrate""")
         assert len(cells) == 4 and " | ".join(cell for (cell,) in cells) in (ROOT / "README.md").read_text()
 
 
-def test_the_readmes_finding_has_the_registers_numbers(sql):
+def test_the_readmes_finding_has_the_registers_numbers(query):
     def best(task, factor, split, phase="final"):
         """Each substrate's best method, the lowest first."""
-        return sql(f"""SELECT max(value), arg_max(ci_low, value), arg_max(ci_high, value) FROM results
+        return query(f"""SELECT max(value), arg_max(ci_low, value), arg_max(ci_high, value) FROM results
             WHERE (phase, task, factor, split) = ('{phase}', '{task}', '{factor}', '{split}') AND rung <> 'L1'
                 AND kind = 'method' AND metric = 'fraction_of_ceiling' AND coalesce(dose, 1) = 1
                 AND status = 'measured'
@@ -188,8 +166,8 @@ def test_the_readmes_finding_has_the_registers_numbers(sql):
         assert said in readme
 
 
-def test_every_score_has_an_interval_around_it(sql):
-    assert sql(
+def test_every_score_has_an_interval_around_it(query):
+    assert query(
         "SELECT count(*) FROM results"
         " WHERE status = 'measured' AND (value BETWEEN ci_low AND ci_high) IS NOT TRUE"
     ) == [(0,)]
@@ -209,13 +187,13 @@ def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
         }
 
 
-def test_the_queries_in_the_docs_run(sql):
+def test_the_queries_in_the_docs_run(query):
     queries = blocks("docs/reviewing.md")
-    assert len(queries) >= 10 and all(sql(query.text) for query in queries)
+    assert len(queries) >= 10 and all(query(query.text) for query in queries)
 
 
-def test_the_latex_in_the_docs_uses_exported_macros(clone, tmp_path):
-    command("taebench", "export", "latex", tmp_path, "--claim", "B1.order.ridge", cwd=clone)
+def test_the_latex_in_the_docs_uses_exported_macros(published, tmp_path):
+    command("taebench", "export", "latex", tmp_path, "--claim", "B1.order.ridge", cwd=published)
     (example,), macros = blocks("docs/writing.md"), (tmp_path / "macros.tex").read_text()
     used = re.findall(r"\\tae(\w+)\{(.+?)\}", example.text)
     assert used and all(f"tae:{kind}:\\detokenize{{{claim}}}" in macros for kind, claim in used)
@@ -225,32 +203,32 @@ def test_the_latex_in_the_docs_uses_exported_macros(clone, tmp_path):
         command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper", cwd=tmp_path)
 
 
-def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(clone, sql):
-    rows = sql("SELECT study_id, mlflow_run_id, path, sha256 FROM studies")
+def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(published, query):
+    rows = query("SELECT study_id, mlflow_run_id, path, sha256 FROM studies")
     assert {row[0] for row in rows} == {
         *(f"S0{n}" for n in range(1, 9)),
         *(f"B{n}" for n in range(1, 6)),
         "Q1",
         "Q2",
     }
-    logged = read_store(clone)
+    logged = read_store(published)
     for study, run_id, path, sha256 in rows:
-        assert study in logged[run_id].tags["studies"] and digest_of_file(clone / path) == sha256
+        assert study in logged[run_id].tags["studies"] and digest_of_file(published / path) == sha256
 
 
-def test_every_rung_is_measured_and_covered(sql):
+def test_every_rung_is_measured_and_covered(query):
     edited = "FROM results WHERE task = 'I2' AND split = 'vocabulary' AND status = 'measured'"
-    assert sql(f"SELECT DISTINCT rung {edited} AND metric = 'premium' ORDER BY 1") == [
+    assert query(f"SELECT DISTINCT rung {edited} AND metric = 'premium' ORDER BY 1") == [
         ("L1",),
         ("L2",),
         ("L3",),
         ("L4",),
     ]
-    worst = dict(sql(f"SELECT substrate, min(value) {edited} AND metric = 'coverage' GROUP BY 1"))
+    worst = dict(query(f"SELECT substrate, min(value) {edited} AND metric = 'coverage' GROUP BY 1"))
     assert all(worst[f"full-{d_z}-s{seed}"] >= 0.95 for d_z in (64, 256) for seed in range(4))
     assert worst["sonar-mini"] >= 0.9 and worst["planner"] >= 0.8
-    assert sql("SELECT value >= 0.5 FROM measurements WHERE metric = 'exact_round_trip'") == [(True,)]
-    assert sql("SELECT DISTINCT d_z, seeds FROM seed_spread WHERE task = 'I2' ORDER BY 1") == [
+    assert query("SELECT value >= 0.5 FROM measurements WHERE metric = 'exact_round_trip'") == [(True,)]
+    assert query("SELECT DISTINCT d_z, seeds FROM seed_spread WHERE task = 'I2' ORDER BY 1") == [
         (64, 4),
         (256, 4),
     ]
@@ -280,60 +258,19 @@ def test_a_rerun_of_a_score_needs_only_its_own_families():
     )
 
 
-def test_the_page_is_searched_and_filtered_and_a_claim_opens_to_its_evidence(sql):
-    ((sha256,),) = sql("SELECT sha256 FROM claim_evidence WHERE claim_id = 'B1.order.ridge'")
-    with chromium(width=500) as page:
-        page.get((ROOT / "reports/evidence.html").as_uri())
-
-        def shown():
-            return page.execute_script(
-                "return [...document.querySelectorAll('.claim:not([hidden])')].map(c => c.id)"
-            )
-
-        assert sorted(shown()) == [name for (name,) in sql("SELECT claim_id FROM claims ORDER BY 1")]
-        Select(page.find_element(By.ID, "verdict")).select_by_value("differs")
-        assert sorted(shown()) == [
-            n for (n,) in sql("SELECT claim_id FROM claims WHERE verdict = 'differs' ORDER BY 1")
-        ]
-        page.find_element(By.ID, "words").send_keys("B1.order.ridge 0.95")
-        assert shown() == ["B1.order.ridge"]
-        (claim := page.find_element(By.ID, "B1.order.ridge")).find_element(By.TAG_NAME, "summary").click()
-        assert all(part in claim.text for part in (sha256, "failure", "train.minilm", "verify --rerun"))
-        assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
-
-
 def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
     if not (manuscript := ROOT.parent / "shared/manuscript.md").exists():
         pytest.skip("the manuscript is not part of the project")
     assert "0 do not" in command("taebench", "audit", manuscript, "--strict", cwd=ROOT).stdout
 
 
-@pytest.mark.slow
-def test_a_browser_goes_from_a_claim_to_its_run_and_artifact_after_a_move(clone):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
-        assert "--port" in command("taebench", "ui", "--port", port, cwd=clone, ok=False).stderr
-    moved = clone.rename(clone.with_name("déplacé ici"))
-    try:
-        with chromium() as page, serving("taebench", "ui", "B2.role.ridge-64", cwd=moved) as (_, server):
-            page.get(server.stdout.readline().split()[-1])
-            page.find_element(By.PARTIAL_LINK_TEXT, "score.full-64-s2.ridge").click()
-            page.find_element(By.XPATH, "//code[text()='B2.role.ridge-64']")
-            page.find_element(By.XPATH, "//*[@role='tab'][normalize-space()='Artifacts']").click()
-            page.find_element(By.XPATH, "//*[text()='stamp.json']").click()
-            assert "git_commit" in page.find_element(By.XPATH, "//pre[contains(., 'git_commit')]").text
-        assert "B2.role.ridge-64" in command("taebench", "trace", "B2.role.ridge-64", cwd=moved).stdout
-    finally:
-        moved.rename(clone)
-
-
-def test_the_readmes_checks_pass_until_one_byte_is_flipped(clone):
-    assert "The evidence holds" in follow(blocks("README.md")[1], clone)
-    path = next(clone.glob("evidence/runs/default/score.minilm.ridge.*/edits.parquet"))
+def test_the_readmes_checks_pass_until_one_byte_is_flipped(published):
+    assert "The evidence holds" in follow(blocks("README.md")[1], published)
+    path = next(published.glob("evidence/runs/default/score.minilm.ridge.*/edits.parquet"))
     flip_a_byte(path)
-    shown = command("taebench", "verify", cwd=clone, ok=False).stdout
+    shown = command("taebench", "verify", cwd=published, ok=False).stdout
     flip_a_byte(path)
-    assert path.relative_to(clone).as_posix() in shown
+    assert path.relative_to(published).as_posix() in shown
 
 
 def test_the_command_starts_without_heavy_imports():
