@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -85,3 +86,9 @@ def test_a_planners_requests_are_written_and_its_section_is_valid(root):
     asked.assign(vector=[[0.0]] * len(asked)).to_parquet("mimir.parquet")
     override(params, YAML(typ="safe").load(section.text))
     assert load_params(params).brought_planners["mimir"].space == "sonar"
+
+
+def test_the_package_the_citation_and_the_changelog_name_one_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert YAML(typ="safe").load(ROOT / "CITATION.cff")["version"] == version
+    assert re.findall(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0] == version
