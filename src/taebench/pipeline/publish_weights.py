@@ -20,10 +20,12 @@ from taebench.substrates.reference import INDEX, INDEX_VERSION, WEIGHTS
 PROFILE = "reference"
 # Every clone carries the weights, and every earlier version of them.
 MOST_BYTES = 40_000_000
+# This serves one row of study RT, and would take the weights over their limit.
+_UNPUBLISHED = ("control-with-positions",)
 
 
 def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[str, int]:
-    """Publish every checkpoint of the reference profile, from the project's root, and return their sizes.
+    """Publish the reference profile's checkpoints, from the project's root, and return their sizes.
 
     Each must be the one that a current, published training record describes. If one is not, or if together
     they are too large, nothing changes.
@@ -31,6 +33,8 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
     plan, entries, sizes = Plan(PROFILE), {}, {}
     runs = {run.record.origin: run for run in whole_runs([RUNS / PROFILE]) if run.entry.current}
     for name in plan.names(*KINDS):
+        if name in _UNPUBLISHED:
+            continue
         folder, run = data_folder(PROFILE, "train", name), runs.get(f"train/{name}")
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         if run is None or list(map(FileHash.of, files)) != run.record.outputs:
