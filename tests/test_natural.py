@@ -8,10 +8,11 @@ import pytest
 from support import BOOTSTRAP, found, write_documents
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_text
 from taebench.base.seeds import stable_int, stream
 from taebench.language.certifier import Certifier
 from taebench.language.grammar import split_words
-from taebench.language.natural.documents import Document, folder_documents
+from taebench.language.natural.documents import Document, folder_documents, open_corpora
 from taebench.language.natural.items import build_items, differ_only_in, pairs_from
 from taebench.language.natural.sentences import split_sentences
 from taebench.language.spacy_model import load_pipeline
@@ -201,3 +202,10 @@ def test_s07_finds_an_interaction_of_neighbours_and_none_in_noise(sentences):
     )
     assert token_remainder.bigram_gain(parts, neighbours, sample)[1].estimate.low > 0.3
     assert token_remainder.bigram_gain(parts, unrelated, sample)[1].estimate.high < 0.02
+
+
+def test_a_cache_of_the_corpora_that_lost_files_is_refused(tmp_path, monkeypatch):
+    write_text(tmp_path / "inaugural/1789.txt", "Only this is left.")
+    monkeypatch.setattr("taebench.language.natural.documents.CORPORA_FOLDER", tmp_path)
+    with pytest.raises(TaeBenchError, match="files are missing or changed"):
+        next(open_corpora())

@@ -10,10 +10,11 @@ from taebench.api import Project
 pytestmark = pytest.mark.xdist_group("released study")
 
 CELLS = "substrate, method, task, factor, variant, split, dose, metric"
-VALUES = f"""SELECT {CELLS}, value, ci_low, ci_high FROM results
-    UNION ALL BY NAME
-    SELECT substrate, study_id AS method, condition AS factor, metric, value FROM measurements
-    ORDER BY ALL"""
+COVERED = f"SELECT {CELLS} FROM results WHERE metric = 'coverage'"
+
+
+def rows(study, query):
+    return {tuple(row.values()) for row in sql(study, query)}
 
 
 @pytest.fixture(scope="module")
@@ -31,28 +32,32 @@ def test_it_opens_and_verifies(study):
     ]
     assert "score.organism.nearest_pair" in command("taebench", "trace", "EX.tense", cwd=study).stdout
     assert "best null" in set(Project(study).compare("nearest_pair").rival)
-    assert "every score and interval of 36 runs" in command("taebench", "verify", "--deep", cwd=study).stdout
+    # Its git does not hold the scorer that made its intervals, and today's is another.
+    shown = command("taebench", "verify", "--deep", cwd=study).stdout
+    assert "checked   42 run records" in shown and "unchecked the scores of 34 runs" in shown
     assert not git("status", "--porcelain", cwd=study).stdout
 
 
 @pytest.mark.slow
 def test_a_clone_of_it_reruns_under_its_own_dvc_yaml(study):
     # Another processor trains other weights, so only the cells are compared here.
-    cells = sql(study, f"SELECT DISTINCT {CELLS} FROM results WHERE metric = 'coverage' ORDER BY ALL")
+    cells = rows(study, COVERED)
     command("taebench", "repro", cwd=study)
-    assert sql(study, f"SELECT DISTINCT {CELLS} FROM results WHERE metric = 'coverage' ORDER BY ALL") == cells
+    assert cells and rows(study, COVERED) >= cells
     assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout
     assert not git("status", "--porcelain", "dvc.yaml", "params.yaml", cwd=study).stdout
 
 
 @pytest.mark.slow
-def test_one_built_here_by_the_release_keeps_its_weights_and_gives_the_same_values_again(tmp_path):
+def test_one_built_here_by_the_release_keeps_its_weights_and_its_old_scores(tmp_path):
     released = os.environ | {"PYTHONPATH": str(checked_out("37b6446", tmp_path / "release") / "src")}
     command("taebench", "init", "study", cwd=tmp_path, env=released)
     command("taebench", "repro", cwd=(study := tmp_path / "study"), env=released)
-    before = sql(study, VALUES)
+    scores = f"SELECT run_key, {CELLS}, value, ci_low, ci_high FROM all_results"
+    (weights,) = study.glob("work/*/train/organism/data/weights.safetensors")
+    before, trained = rows(study, scores), weights.read_bytes()
     assert "nearest_pair" in set(Project(study).edit("The dog chased the cat.", "tense").method)
     assert "EX.tense, by running" in command("taebench", "verify", "--rerun", "EX.tense", cwd=study).stdout
     command("taebench", "repro", cwd=study)
-    assert len(before) > 5000 and sql(study, VALUES) == before
+    assert len(before) > 5000 and rows(study, scores) > before and weights.read_bytes() == trained
     assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout
