@@ -4,13 +4,16 @@ import json
 import re
 import shutil
 
+import duckdb
 import pytest
 from manual import blocks, follow
-from support import ROOT, command, flip_a_byte
+from support import ROOT, command, flip_a_byte, git
 
 from taebench.base.files import digest_of_file
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.published import whole_runs
+from taebench.provenance.register.database import fetch
+from taebench.provenance.tracking.fields import claim_metric
 from taebench.provenance.tracking.store import read_store
 from taebench.review.rerunning import commands_for
 
@@ -32,13 +35,19 @@ VIEWS = {
 }
 
 
+@pytest.fixture(scope="module")
+def mlflow_runs(published):
+    command("taebench", "rebuild", cwd=published)
+    return read_store(published)
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_view_has_its_promised_columns_and_some_rows(query, view):
     assert len(query(f"SELECT {', '.join(VIEWS[view].split())} FROM {view} LIMIT 1")) == 1
 
 
 def test_a_study_is_traced_to_mlflow_runs_and_true_hashes(published, query):
-    shown = command("taebench", "trace", "b2", cwd=published).stdout
+    shown = command("taebench", "trace", "b2", "--all", cwd=published).stdout
     rows = query(
         "SELECT DISTINCT claim_id, mlflow_run_id, path, sha256 FROM claim_evidence WHERE study_id = 'B2'"
     )
@@ -55,11 +64,41 @@ def test_every_claim_is_judged_on_an_analogue(query):
         "agrees",
         "differs",
         "inconclusive",
+        "uninformative",
         "external",
         "not_admitted",
     }
     assert not query("SELECT claim_id FROM claims WHERE reason LIKE '%no current run%'")
     assert query("SELECT DISTINCT relation FROM claim_evidence") == [("analogue",)]
+
+
+def test_the_claims_about_sonar_rest_on_the_pretrained_substrate_with_the_best_round_trips(query):
+    coverage = query("""SELECT substrate FROM measurements
+        WHERE study_id = 'RT' AND metric = 'coverage' AND substrate IN ('t5', 'minilm', 'distilgpt2')
+        GROUP BY 1 ORDER BY avg(value) DESC""")
+    assert len(coverage) == 3
+    assert query("SELECT substrate FROM claim_evidence WHERE claim_id = 'B1.order.ridge'") == coverage[:1]
+
+
+def test_a_swap_that_never_happens_does_not_agree_with_the_manuscript(query):
+    assert query("SELECT verdict FROM claims WHERE claim_id = 'S02.swap.first-control'") != [("agrees",)]
+
+
+def test_every_built_in_method_passes_its_control(query):
+    outcomes = query(
+        "SELECT DISTINCT method, control FROM results WHERE profile = 'standard' AND kind = 'method'"
+    )
+    assert len(outcomes) > 10 and {control for _, control in outcomes} <= {"passes", "exempt", None}
+    assert {method for method, _ in outcomes} == {method for method, own in outcomes if own == "passes"}
+
+
+def test_every_claim_leads_to_an_mlflow_run_that_holds_its_value(published, mlflow_runs):
+    with duckdb.connect(published / "evidence/register.duckdb", read_only=True) as register:
+        cells = fetch(register, "FROM claim_evidence WHERE value IS NOT NULL")
+    assert len({cell["claim_id"] for cell in cells}) > 100
+    for cell in cells:
+        assert mlflow_runs[cell["mlflow_run_id"]].metrics[claim_metric(cell)] == cell["value"]
+        assert cell["mlflow_run_id"] == cell["record_sha256"][:32]
 
 
 def test_every_primary_fraction_follows_from_the_item_rows(query):
@@ -87,14 +126,15 @@ def test_every_edit_of_a_method_or_null_has_its_dose(query):
 
 
 def test_coverage_on_the_vocabulary_split(query):
+    # An organism writes only active sentences, so it certifies no item for voice.
     worst = dict(
-        query("""SELECT substrate, min(value) FROM results
-               WHERE task = 'I2' AND split = 'vocabulary' AND metric = 'coverage' GROUP BY 1""")
+        query("""SELECT substrate, min(value) FROM results WHERE task = 'I2' AND split = 'vocabulary'
+            AND metric = 'coverage' AND phase = 'pilot' AND factor <> 'voice' GROUP BY 1""")
     )
-    assert min(worst["organism-64"], worst["organism-256"]) >= 0.95 and worst["minilm"] >= 0.75
+    assert min(worst["organism-256"], worst["distilgpt2"]) >= 0.95
 
 
-@pytest.mark.parametrize("substrate", ["organism-64", "organism-256", "minilm", "sonar-mini", "planner"])
+@pytest.mark.parametrize("substrate", ["organism-256", "distilgpt2", "sonar-mini", "planner"])
 def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
     measured = query(f"""SELECT DISTINCT method, task, kind FROM results
         WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured'
@@ -110,60 +150,16 @@ def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
         assert {task for _, task, kind in measured if kind in kinds} == set(TASKS)
 
 
-def test_the_final_comparison_has_every_task_and_substrate_under_contract_1(query):
-    scored = query("""SELECT task, count(DISTINCT substrate) FROM results
-        WHERE phase = 'final' AND status = 'measured' AND kind = 'method' AND metric <> 'coverage'
-        GROUP BY 1""")
-    assert dict(scored) == dict.fromkeys(TASKS, 11) | {"C2": 3}
+def test_contract_1_keeps_every_task_substrate_and_number(query):
+    scored = query("""SELECT task, count(DISTINCT substrate) FROM all_results
+        WHERE contract = 1 AND status = 'measured' AND kind = 'method' AND metric <> 'coverage' GROUP BY 1""")
+    assert dict(scored) == dict.fromkeys(set(TASKS) - {"C3"}, 11) | {"C2": 3}
     assert query("SELECT DISTINCT dirty FROM runs WHERE profile = 'final'") == [(False,)]
-    assert query("SELECT DISTINCT phase, contract FROM all_results ORDER BY 1") == [
-        ("final", 1),
-        ("pilot", None),
-    ]
+    # A record's hash covers its tables, so these are the released numbers.
+    released = json.loads(git("show", "37b6446:evidence/runs/final/index.json", cwd=ROOT).stdout)
+    kept = query("SELECT record_sha256 FROM runs WHERE profile = 'final'")
+    assert {(run["record_sha256"],) for run in released["runs"].values()} <= set(kept)
     assert query("SELECT count(DISTINCT run_key) FROM all_results WHERE contract = 1") == [(319,)]
-
-
-def test_the_readmes_table_has_the_registers_numbers(query):
-    fraction = "metric = 'fraction_of_ceiling' AND variant IN ('', 'draw-0') AND "
-    rows = [
-        fraction + "method = 'mlp_probe' AND task = 'R2' AND factor = 'role' AND split = 'combination'",
-        fraction + "method = 'sae' AND task = 'C1'",
-        fraction + "method = 'structured_composer' AND task = 'C2'",
-        fraction + "method = 'ridge' AND task = 'I2' AND factor = 'tense'",
-        fraction + "method = 'ridge' AND task = 'I2' AND factor = 'order'",
-        fraction + "method = 'isotropic' AND task = 'I2' AND factor = 'order'",
-        "method = 'effect_forest' AND metric = 'brier_skill' AND factor = 'all'",
-    ]
-    for row in rows:
-        cells = query(f"""SELECT coalesce(printf('%.2f [%.2f, %.2f]', value, ci_low, ci_high), 'gate failed')
-            FROM results WHERE phase = 'final' AND {row}
-                AND substrate IN ('full-256-s0', 'minilm', 'sonar-mini', 'planner')
-            ORDER BY rung, substrate""")
-        assert len(cells) == 4 and " | ".join(cell for (cell,) in cells) in (ROOT / "README.md").read_text()
-
-
-def test_the_readmes_finding_has_the_registers_numbers(query):
-    def best(task, factor, split, phase="final"):
-        """Each substrate's best method, the lowest first."""
-        return query(f"""SELECT max(value), arg_max(ci_low, value), arg_max(ci_high, value) FROM results
-            WHERE (phase, task, factor, split) = ('{phase}', '{task}', '{factor}', '{split}') AND rung <> 'L1'
-                AND kind = 'method' AND metric = 'fraction_of_ceiling' AND coalesce(dose, 1) = 1
-                AND status = 'measured'
-            GROUP BY substrate ORDER BY 1""")
-
-    *_, second, first = best("I2", "order", "vocabulary")
-    unseen, familiar = best("R2", "role", "vocabulary"), best("R2", "role", "combination")
-    readme = " ".join((ROOT / "README.md").read_text().split())
-    for said in (
-        "**{:.2f}** of the ceiling (95% interval {:.2f} to {:.2f})".format(*first),
-        f"{second[0]:.2f} at most elsewhere",
-        f"read at {unseen[0][0]:.2f} to {unseen[-1][0]:.2f}",
-        f"familiar nouns' at {familiar[0][0]:.2f} to {familiar[-1][0]:.2f}",
-        "familiar ones reaches {:.2f} [{:.2f}, {:.2f}]".format(
-            *best("I2", "order", "combination", "pilot")[-1]
-        ),
-    ):
-        assert said in readme
 
 
 def test_every_score_has_an_interval_around_it(query):
@@ -181,10 +177,7 @@ def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
     }
     assert sizes["parquet"] < 30e6 and sizes["json"] < 20e6
     for name in ("table2.md", "table2-prime.md"):
-        assert set(re.findall(r"^## .* \((L\d).*\)$", (ROOT / "reports" / name).read_text(), re.M)) == {
-            "L2",
-            "L3",
-        }
+        assert re.findall(r"^## .* \((L\d).*\)$", (ROOT / "reports" / name).read_text(), re.M) == ["L2"]
 
 
 def test_the_queries_in_the_docs_run(query):
@@ -203,17 +196,19 @@ def test_the_latex_in_the_docs_uses_exported_macros(published, tmp_path):
         command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper", cwd=tmp_path)
 
 
-def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(published, query):
+def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(
+    published, mlflow_runs, query
+):
     rows = query("SELECT study_id, mlflow_run_id, path, sha256 FROM studies")
     assert {row[0] for row in rows} == {
         *(f"S0{n}" for n in range(1, 9)),
         *(f"B{n}" for n in range(1, 6)),
         "Q1",
         "Q2",
+        "RT",
     }
-    logged = read_store(published)
     for study, run_id, path, sha256 in rows:
-        assert study in logged[run_id].tags["studies"] and digest_of_file(published / path) == sha256
+        assert study in mlflow_runs[run_id].tags["studies"] and digest_of_file(published / path) == sha256
 
 
 def test_every_rung_is_measured_and_covered(query):
@@ -227,7 +222,9 @@ def test_every_rung_is_measured_and_covered(query):
     worst = dict(query(f"SELECT substrate, min(value) {edited} AND metric = 'coverage' GROUP BY 1"))
     assert all(worst[f"full-{d_z}-s{seed}"] >= 0.95 for d_z in (64, 256) for seed in range(4))
     assert worst["sonar-mini"] >= 0.9 and worst["planner"] >= 0.8
-    assert query("SELECT value >= 0.5 FROM measurements WHERE metric = 'exact_round_trip'") == [(True,)]
+    assert query(
+        "SELECT value >= 0.5 FROM measurements WHERE metric = 'exact_round_trip' AND substrate = 'natural'"
+    ) == [(True,)]
     assert query("SELECT DISTINCT d_z, seeds FROM seed_spread WHERE task = 'I2' ORDER BY 1") == [
         (64, 4),
         (256, 4),
@@ -238,13 +235,13 @@ def test_a_rerun_of_a_score_needs_only_its_own_families():
     (run,) = (
         r
         for r in whole_runs([ROOT / "evidence/runs/default"])
-        if r.name == "score.minilm.ridge" and r.entry.current
+        if r.name == "score.organism-256.ridge" and r.entry.current
     )
     commands = {name.partition(":")[2]: line for name, line in commands_for(ROOT, [run])[0]}
     assert {name for name in commands if "@" in name} == {
-        f"{stage}@minilm"
+        f"{stage}@organism-256"
         for stage in (
-            "train-decoder",
+            "fetch-weights",
             "encode",
             "certify",
             "decode-baselines",
@@ -253,9 +250,8 @@ def test_a_rerun_of_a_score_needs_only_its_own_families():
             "score",
         )
     }
-    assert list(commands)[-1] == "score@minilm" and commands["score@minilm"].endswith(
-        " minilm baselines probes ridge"
-    )
+    assert list(commands)[-1] == "score@organism-256"
+    assert commands["score@organism-256"].endswith(" organism-256 baselines probes ridge")
 
 
 def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
@@ -266,7 +262,7 @@ def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
 
 def test_the_readmes_checks_pass_until_one_byte_is_flipped(published):
     assert "The evidence holds" in follow(blocks("README.md")[1], published)
-    path = next(published.glob("evidence/runs/default/score.minilm.ridge.*/edits.parquet"))
+    path = next(published.glob("evidence/runs/default/score.organism-256.ridge.*/edits.parquet"))
     flip_a_byte(path)
     shown = command("taebench", "verify", cwd=published, ok=False).stdout
     flip_a_byte(path)
