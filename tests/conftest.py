@@ -86,10 +86,15 @@ def published(tmp_path_factory):
 
 
 @pytest.fixture
-def query(published):
-    """Runs SQL on the committed evidence."""
+def published_register(published):
     with duckdb.connect(published / "evidence/register.duckdb", read_only=True) as register:
-        yield lambda sql: register.execute(sql).fetchall()
+        yield register
+
+
+@pytest.fixture
+def query(published_register):
+    """Runs SQL on the committed evidence."""
+    return lambda sql: published_register.execute(sql).fetchall()
 
 
 @pytest.fixture

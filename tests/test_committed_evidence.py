@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 
-import duckdb
 import pytest
 from manual import blocks, follow
 from support import ROOT, command, flip_a_byte, git
@@ -92,9 +91,8 @@ def test_every_built_in_method_passes_its_control(query):
     assert {method for method, _ in outcomes} == {method for method, own in outcomes if own == "passes"}
 
 
-def test_every_claim_leads_to_an_mlflow_run_that_holds_its_value(published, mlflow_runs):
-    with duckdb.connect(published / "evidence/register.duckdb", read_only=True) as register:
-        cells = fetch(register, "FROM claim_evidence WHERE value IS NOT NULL")
+def test_every_claim_leads_to_an_mlflow_run_that_holds_its_value(mlflow_runs, published_register):
+    cells = fetch(published_register, "FROM claim_evidence WHERE value IS NOT NULL")
     assert len({cell["claim_id"] for cell in cells}) > 100
     for cell in cells:
         assert mlflow_runs[cell["mlflow_run_id"]].metrics[claim_metric(cell)] == cell["value"]
@@ -182,7 +180,7 @@ def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
 
 def test_the_queries_in_the_docs_run(query):
     queries = blocks("docs/reviewing.md")
-    assert len(queries) >= 10 and all(query(query.text) for query in queries)
+    assert len(queries) >= 10 and all(query(block.text) for block in queries)
 
 
 def test_the_latex_in_the_docs_uses_exported_macros(published, tmp_path):
