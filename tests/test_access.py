@@ -275,6 +275,30 @@ def test_shuffled_pairs_keep_their_vectors_and_lose_their_partners(bench):
     assert len(set(true) & set(shuffled)) < 10
 
 
+def test_shuffled_labels_keep_their_answers_and_lose_their_questions(bench):
+    method = editor(fit_difference_of_means, training_data=("fitting",), supervision=("labels",))
+    true, shuffled = (
+        lab.labels("tense").answers
+        for lab in (MeteredLab(bench, method, 0), ShuffledLab(bench, method, 0, 0))
+    )
+    assert sorted(true) == sorted(shuffled) and (true == shuffled).mean() < 0.7
+
+
+def test_labels_on_a_topic_that_does_not_exist_are_refused(bench):
+    method = editor(fit_difference_of_means, training_data=("fitting",), supervision=("labels",))
+    with pytest.raises(ValueError, match="no topic 'tens'"):
+        MeteredLab(bench, method, 0).labels("tens")
+
+
+@pytest.mark.parametrize(("access", "variants"), [({}, {""}), (PAIRS, {"", "shuffled-0"})])
+def test_an_editor_that_shuffling_cannot_change_is_not_its_own_null(bench, tmp_path, access, variants):
+    method = editor(using(lambda lab, request: None), **access)
+    (done,) = answer_and_judge(
+        bench, [method], cells_for(["I2"], ["vocabulary"], [1.0]), EVALUATION, tmp_path
+    )
+    assert set(done.rows["I2"].variant) == variants
+
+
 def test_a_refit_is_scored_as_a_null(bench):
     method = editor(fit_difference_of_means, **PAIRS)
     refit = Attempt(bench, method, ShuffledLab(bench, method, 0, 0), Vault("planted", None), 0, "shuffled-0")

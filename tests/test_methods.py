@@ -6,7 +6,7 @@ from scipy.linalg import svdvals
 from sklearn.linear_model import Ridge
 from support import ROOT, evaluated, one, scored, with_nouns
 
-from taebench.methods import baselines, composition, dictionaries, effects, probes, ridge
+from taebench.methods import baselines, composition, dictionaries, effects, operators, probes, ridge
 from taebench.methods.parts.regression import fit_ridge
 from taebench.pipeline.parameters import load_params
 
@@ -22,7 +22,7 @@ def methods():
         "probes": {"steps": 150},
     }
     found = {}
-    for family in (baselines, composition, dictionaries, effects, probes, ridge):
+    for family in (baselines, composition, dictionaries, effects, operators, probes, ridge):
         name = family.__name__.rpartition(".")[2]
         found |= {
             m.name: m for m in family.methods(getattr(settings, name).model_copy(update=quick.get(name, {})))
@@ -80,6 +80,11 @@ def test_the_ridge_operator_swaps_nouns_and_needs_its_rank(bench, methods):
     assert one(found, factor="order", split="combination").value > 0.9
     assert one(found, factor="order", split="combination", variant="rank-4").value < 0.2
     assert one(found, factor="order", split="combination", variant="shuffled-0").value < 0.05
+
+
+def test_the_slot_model_beats_its_refit_on_shuffled_labels(bench, methods):
+    found = scored(methods["slot_model"], bench)
+    assert one(found, factor="order", split="combination", metric="premium").value > 0.8
 
 
 def test_ridge_regression_is_that_of_scikit_learn_at_the_penalty_that_validates_best():

@@ -138,8 +138,8 @@ def _prepare(bench: Bench, methods: Sequence[Method], cells: Sequence[Cell]) -> 
 def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]) -> list[str]:
     """Return the tasks that this attempt enters, in the order in which they are asked.
 
-    Only the editors of methods are refitted. A method that needs gradients enters nothing on a substrate
-    without them.
+    Only the editors of methods are refitted, and only if they learn from what is shuffled: any other would
+    be its own null. A method that needs gradients enters nothing on a substrate without them.
     """
     if method.access.decoder_gradients and not isinstance(bench.substrate, Differentiable):
         return []
@@ -148,7 +148,8 @@ def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]
     )
     if draw is None:
         return declared
-    return ["I2"] if "I2" in declared and method.kind == "method" else []
+    is_taught = not ShuffledLab.SUPERVISION.isdisjoint(method.access.supervision)
+    return ["I2"] if "I2" in declared and method.kind == "method" and is_taught else []
 
 
 def _joined(method: Method, parts: list[Evaluation | MethodError]) -> Evaluation | MethodError:

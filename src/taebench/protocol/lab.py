@@ -96,6 +96,8 @@ class MeteredLab:
         """Return the role's questions on `topic`, with their answers."""
         self._supervise("labels", role)
         rows = self._bench.questions(topic, role, "combination")
+        if len(rows) and rows.truth.isna().all():
+            raise ValueError(f"there is no topic {topic!r}")
         return Labels(self.pose(rows, self._bench.choices(topic, "combination")), rows.truth.to_numpy(str))
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
@@ -191,16 +193,23 @@ class MeteredLab:
 
 
 class ShuffledLab(MeteredLab):
-    """A lab with the same access, whose pairs have no link between sources and counterfactuals.
+    """A lab with the same access, whose pairs and labels have lost the links that teach a factor.
 
-    A method that is refitted in it is a null.
+    A method that learns from either is a null when it is refitted here.
     """
+
+    SUPERVISION = frozenset({"pairs", "labels"})
 
     def __init__(
         self, bench: Bench, method: Method, seed: int, draw: int, hang_seconds: float | None = None
     ) -> None:
         super().__init__(bench, method, seed, hang_seconds)
         self._names += ("shuffled", draw)
+
+    def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
+        """Return the questions with their answers shuffled."""
+        questions, answers = super().labels(topic, role)
+        return Labels(questions, stream(*self._names, "labels", topic, role).permutation(answers))
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
         """Return the pairs with their counterfactuals shuffled, and half of each target value's reversed."""
