@@ -1,0 +1,24 @@
+"""Time `make repro` on a fresh clone, and check that it trains nothing and deletes no committed file.
+
+Usage: python benchmarks/default_profile.py FRESH_CLONE
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from taebench.review.speed.commands import machine, timed
+
+BUDGET_MINUTES, BUDGET_GB = 10, 4
+
+clone = Path(sys.argv[1])
+if (clone / "work").exists():
+    sys.exit(f"{clone} has run before, so it would skip stages. Make a fresh clone.")
+subprocess.run(["make", "install"], cwd=clone, check=True)
+cost = timed(clone, "make", "repro")
+deleted = subprocess.check_output(["git", "ls-files", "--deleted"], cwd=clone, text=True).splitlines()
+trained = [line for line in (clone / "dvc.lock").read_text().splitlines() if line.startswith("  train-")]
+minutes, memory = cost["seconds"] / 60, cost["memory_gb"]
+print(f"{machine()['processor']}: {minutes:.1f} min and {memory:.1f} GB")
+print(f"{len(trained)} substrates trained, {len(deleted)} committed files deleted", *deleted, sep="\n")
+sys.exit(bool(minutes > BUDGET_MINUTES or memory > BUDGET_GB or deleted or trained))
