@@ -71,8 +71,9 @@ organisms:
     full_rank: true
     training: &recipe
       seed: 0
-      steps: 4500
-      stopping: {check_every: 200, patience: 2, gain: 0.3}
+      steps: 3000
+      # Coarser than the small organisms' rule, at which each of these nine would take over half an hour.
+      stopping: {check_every: 150, patience: 2, gain: 1.2}
       sentences_per_step: 40
       joined_per_step: 24
       learning_rate: 0.01

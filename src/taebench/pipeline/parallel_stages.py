@@ -5,10 +5,12 @@ from pathlib import Path
 
 import networkx as nx
 
+# These need no substrate of the profile.
+_ON_THEIR_OWN = ("calibrate", "sensitivity", "audit", "study-authored")
 # A wave lists how the names of its stages begin. A substrate's stages in the first wave form a chain, and
 # those in the second are independent of each other.
 _WAVES = (
-    ("train-", "encode@", "certify@", "decode-", "calibrate", "sensitivity", "audit", "positive-"),
+    ("train-", "encode@", "certify@", "decode-", "positive-", *_ON_THEIR_OWN),
     ("score@", "study-", "replicate@", "compare@", "second-tries@"),
 )
 # A lane is a list of stages to run in order. The lanes of one step touch none of each other's files.
@@ -58,7 +60,7 @@ def steps(graph: "nx.DiGraph[str]", jobs: int) -> list[list[Lane]]:
     found: list[list[Lane]] = []
     planned: set[str] = set()
     for beginnings in _WAVES:
-        wave = {name for name in graph if name.startswith(beginnings)}
+        wave = {name for name in graph if name.startswith(beginnings)} - planned
         needed = {earlier for name in wave for earlier in nx.ancestors(graph, name)} - wave - planned
         # A stage between two of the wave's must stay between them.
         wave |= {name for name in needed if nx.ancestors(graph, name) & wave}
