@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from taebench.base.roots import with_own_programs
 from taebench.review.speed.commands import machine, timed
 
 BUDGET_MINUTES, BUDGET_GB = 10, 4
@@ -17,7 +18,8 @@ if (clone / "work").exists():
 subprocess.run(["make", "install"], cwd=clone, check=True)
 cost = timed(clone, "make", "repro")
 deleted = subprocess.check_output(["git", "ls-files", "--deleted"], cwd=clone, text=True).splitlines()
-trained = [line for line in (clone / "dvc.lock").read_text().splitlines() if line.startswith("  train-")]
+stages = subprocess.check_output(["dvc", "stage", "list", "--name-only"], cwd=clone, env=with_own_programs())
+trained = [name for name in stages.split() if name.startswith(b"train-")]
 minutes, memory = cost["seconds"] / 60, cost["memory_gb"]
 print(f"{machine()['processor']}: {minutes:.1f} min and {memory:.1f} GB")
 print(f"{len(trained)} substrates trained, {len(deleted)} committed files deleted", *deleted, sep="\n")

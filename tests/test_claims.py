@@ -40,9 +40,11 @@ def register():
     """An empty register, whose views of scores both show the table `planted`."""
     with duckdb.connect() as register:
         create_schema(register)
-        register.execute("CREATE TABLE planted AS FROM results UNION ALL BY NAME FROM measurements")
-        for view in ("results", "measurements"):
-            register.execute(f"CREATE OR REPLACE VIEW {view} AS FROM planted")
+        register.execute("CREATE TABLE planted AS FROM all_results UNION ALL BY NAME FROM measurements")
+        for view in ("all_results", "measurements"):
+            register.execute(
+                f"CREATE OR REPLACE VIEW {view} AS SELECT * REPLACE (true AS is_current) FROM planted"
+            )
         yield register
 
 
@@ -139,9 +141,7 @@ def test_a_claim_reaches_contract_2_with_the_pilots_value_beside(register, contr
         cell | {"phase": name, "record_sha256": name} | dict.fromkeys(("value", "ci_low", "ci_high"), own)
         for name, own in (("pilot", 0.9), ("final", 0.3))
     ]
-    plant(register, pd.DataFrame(rows).assign(status="measured"))
-    run = {"record_sha256": "final", "parameters": json.dumps({"contract.version": contract})}
-    insert(register, "stored.runs", [run])
+    plant(register, pd.DataFrame(rows).assign(status="measured", contract=[None, contract]))
     (row,) = (found := judge(study, claim, register)).evidence
     assert (row["value"], row.get("pilot_value")) == (value, pilot)
     assert found.verdict == ("differs" if value == 0.3 else "agrees")
