@@ -473,6 +473,7 @@ stages:
       - bootstrap
       - organisms
       - plugins
+      - reference
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
@@ -503,6 +504,7 @@ stages:
       - bootstrap
       - brought_planners
       - methods.ridge
+      - reference
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
