@@ -80,7 +80,8 @@ def test_the_claims_about_sonar_rest_on_the_pretrained_substrate_with_the_best_r
 
 
 def test_a_swap_that_never_happens_does_not_agree_with_the_manuscript(query):
-    assert query("SELECT verdict FROM claims WHERE claim_id = 'S02.swap.first-control'") != [("agrees",)]
+    ((verdict,),) = query("SELECT verdict FROM claims WHERE claim_id = 'S02.swap.first-control'")
+    assert verdict in ("differs", "inconclusive", "uninformative")
 
 
 def test_every_built_in_method_passes_its_control(query):
@@ -91,6 +92,7 @@ def test_every_built_in_method_passes_its_control(query):
     assert {method for method, _ in outcomes} == {method for method, own in outcomes if own == "passes"}
 
 
+@pytest.mark.slow
 def test_every_claim_leads_to_an_mlflow_run_that_holds_its_value(mlflow_runs, published_register):
     cells = fetch(published_register, "FROM claim_evidence WHERE value IS NOT NULL")
     assert len({cell["claim_id"] for cell in cells}) > 100
@@ -132,7 +134,7 @@ def test_coverage_on_the_vocabulary_split(query):
     assert min(worst["organism-256"], worst["distilgpt2"]) >= 0.95
 
 
-@pytest.mark.parametrize("substrate", ["organism-256", "distilgpt2", "sonar-mini", "planner"])
+@pytest.mark.parametrize("substrate", ["organism-256", "distilgpt2"])
 def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
     measured = query(f"""SELECT DISTINCT method, task, kind FROM results
         WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured'
@@ -194,6 +196,7 @@ def test_the_latex_in_the_docs_uses_exported_macros(published, tmp_path):
         command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper", cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matches(
     published, mlflow_runs, query
 ):

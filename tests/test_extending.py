@@ -35,6 +35,7 @@ def test_each_is_one_new_file_and_gets_its_stage(project):
     assert "decode-guessers" not in read_yaml(project / "stages/full/dvc.yaml")["stages"]
 
 
+@pytest.mark.slow
 def test_they_work_together_from_the_cohort_to_the_scores(project):
     stages = ["cohorts", "train letters", "encode letters", "certify letters", "decode letters guessers"]
     stages += ["decode letters ridge", "study X1 letters"]

@@ -27,7 +27,11 @@ def test_it_has_the_values_and_the_gradients_of_pytorchs_own(rows):
 
 @pytest.mark.parametrize("shape", [(128, 128, 2000), (128, 384, 192), (768, 2048, 512)])
 @torch.no_grad()
-def test_a_row_does_not_depend_on_its_place(shape):
+def test_only_the_rounding_of_the_last_rows_depends_on_their_place(shape):
     x, weight = drawn(shape[:2], shape[:0:-1])
     with single_threaded_kernels():
-        assert torch.equal(module.linear(x, weight), module.linear(x.flip(0), weight).flip(0))
+        ahead, back = module.linear(x, weight), module.linear(x.flip(0), weight).flip(0)
+    # Without AVX-512, oneDNN takes six rows at a time, and sums those left over in another order.
+    left_over = len(x) % 6 * (torch.backends.cpu.get_cpu_capability() == "AVX2")
+    inner = slice(left_over, len(x) - left_over)
+    assert torch.equal(ahead[inner], back[inner]) and (ahead - back).abs().max() < 1e-6 * ahead.abs().max()

@@ -146,6 +146,7 @@ NO_HEADLINE = "task == 'I2' and factor == 'tense' and variant == '' and metric =
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_deep_verification_tells_a_changed_scorer_from_a_changed_file(tmp_path):
     honest, forged = published(tmp_path, "final/score.minilm.das", "final/score.minilm.ridge")
     forge(forged, "results", NO_HEADLINE, "value", 0.123)

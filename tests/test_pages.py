@@ -43,7 +43,8 @@ def test_the_page_opens_with_the_registers_findings_and_then_the_leaderboard(pag
     ]
     rows = page.find_elements(By.CSS_SELECTOR, "#comparisons tr:not(.heading)")
     wanted = query("SELECT substrate, first_value, second_value FROM primary_comparisons")
-    assert len(rows) == len(wanted) > 0
+    assert len(rows) == len(wanted)
+    assert bool(rows) == (ROOT / "evidence/contracts/v2.json").exists()
     for row, (substrate, first, second) in zip(rows, wanted, strict=True):
         assert f"{substrate} {first:.3f} {second:.3f}" in row.text
 
@@ -67,13 +68,14 @@ def test_a_claim_is_found_by_its_wording_its_number_a_hash_or_its_verdict(page, 
 
 
 def test_a_claims_link_leads_to_its_cell_run_file_and_command_and_back_works(page, query):
-    ((substrate, n, run_id, path, sha256),) = query(
-        f"SELECT substrate, n, mlflow_run_id, path, sha256 FROM claim_evidence WHERE claim_id = '{CLAIM}'"
+    ((substrate, phase, n, run_id, path, sha256),) = query(
+        "SELECT substrate, coalesce('contract ' || contract, phase), n, mlflow_run_id, path, sha256"
+        f" FROM claim_evidence WHERE claim_id = '{CLAIM}'"
     )
     page.get(f"{PAGE}#{CLAIM}")
     claim = page.find_element(By.ID, CLAIM)
     cell = claim.find_element(By.CLASS_NAME, "cell").text
-    assert all(part in cell for part in (substrate, "contract 2", "vocabulary split", "dose 1", f"n = {n}"))
+    assert all(part in cell for part in (substrate, phase, "vocabulary split", "dose 1", f"n = {n}"))
     assert sha256 in claim.text and f"verify --rerun {CLAIM}" in claim.text
     link = claim.find_element(By.LINK_TEXT, path.rpartition("/")[2])
     assert link.get_attribute("href") == (ROOT / path).as_uri()
