@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from taebench.base.git import git
 from taebench.base.roots import with_own_programs
 from taebench.review.speed.commands import machine, timed
 
@@ -17,7 +18,10 @@ if (clone / "work").exists():
     sys.exit(f"{clone} has run before, so it would skip stages. Make a fresh clone.")
 subprocess.run(["make", "install"], cwd=clone, check=True)
 cost = timed(clone, "make", "repro")
-deleted = subprocess.check_output(["git", "ls-files", "--deleted"], cwd=clone, text=True).splitlines()
+listed = git("ls-files", "--deleted", cwd=clone)
+if listed is None:
+    sys.exit(f"git cannot list the files of {clone}.")
+deleted = listed.splitlines()
 stages = subprocess.check_output(["dvc", "stage", "list", "--name-only"], cwd=clone, env=with_own_programs())
 trained = [name for name in stages.split() if name.startswith(b"train-")]
 minutes, memory = cost["seconds"] / 60, cost["memory_gb"]

@@ -42,9 +42,8 @@ def register():
         create_schema(register)
         register.execute("CREATE TABLE planted AS FROM all_results UNION ALL BY NAME FROM measurements")
         for view in ("all_results", "measurements"):
-            register.execute(
-                f"CREATE OR REPLACE VIEW {view} AS SELECT * REPLACE (true AS is_current) FROM planted"
-            )
+            register.execute(f"CREATE OR REPLACE VIEW {view} AS FROM planted")
+        register.execute("ALTER TABLE planted ALTER is_current SET DEFAULT true")
         yield register
 
 
@@ -146,6 +145,14 @@ def test_a_claim_reaches_contract_2_with_the_pilots_value_beside(register, contr
     assert (row["value"], row.get("pilot_value")) == (value, pilot)
     assert found.verdict == ("differs" if value == 0.3 else "agrees")
     assert ("(pilot 0.900" in found.reason) == bool(pilot)
+
+
+def test_a_superseded_run_is_no_evidence(register):
+    ((study, claim),) = (own for own in COMMITTED if own.claim.id == "B1.order.ridge")
+    (cell,) = claim.rule[0].cells()
+    row = cell | {"status": "measured"} | dict.fromkeys(("value", "ci_low", "ci_high"), 0.9)
+    plant(register, pd.DataFrame([row, row]).assign(record_sha256=["old", "new"], is_current=[False, True]))
+    assert [own["record_sha256"] for own in judge(study, claim, register).evidence] == ["new"]
 
 
 def test_a_claim_about_sonar_is_judged_on_the_pretrained_substrate_with_the_best_coverage(register):

@@ -73,7 +73,8 @@ def test_every_claim_is_judged_on_an_analogue(query):
 
 def test_the_claims_about_sonar_rest_on_the_pretrained_substrate_with_the_best_round_trips(query):
     coverage = query("""SELECT substrate FROM measurements
-        WHERE study_id = 'RT' AND metric = 'coverage' AND substrate IN ('t5', 'minilm', 'distilgpt2')
+        WHERE study_id = 'RT' AND metric = 'certified' AND condition <> 'joined'
+            AND substrate IN ('t5', 'minilm', 'distilgpt2')
         GROUP BY 1 ORDER BY avg(value) DESC""")
     assert len(coverage) == 3
     assert query("SELECT substrate FROM claim_evidence WHERE claim_id = 'B1.order.ridge'") == coverage[:1]

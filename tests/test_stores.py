@@ -88,6 +88,16 @@ def test_verify_names_a_lock_that_the_records_do_not_give(root):
     )
 
 
+@pytest.mark.parametrize(
+    ("script", "files", "is_named"), [("train_once", 0, False), ("train_once", 1, True), ("train", 0, True)]
+)
+def test_only_a_stage_that_copied_published_weights_may_have_made_no_record(root, script, files, is_named):
+    outs = [{"path": "work/toy/cohorts/records", "md5": "0.dir", "nfiles": files}]
+    stage = {"cmd": f"python stages/{script}.py toy", "outs": outs}
+    write_text(root / "dvc.lock", json.dumps({"stages": {"one": stage}}))
+    assert any("made another" in fault for fault in verify(root).faults) == is_named
+
+
 def test_a_runs_page_shows_its_claims_access_inputs_and_commit(root):
     refresh(root)
     ((run_id,),) = query("SELECT mlflow_run_id FROM claim_evidence").rows

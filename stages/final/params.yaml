@@ -112,7 +112,7 @@ methods:
   effects:
     compute_seconds: 1800
     trees: 100
-    min_leaf: 5
+    min_leaf: 3
   operators:
     compute_seconds: 1800
     mlp_width: 512

@@ -105,7 +105,7 @@ methods:
   effects:
     compute_seconds: 36000
     trees: 100
-    min_leaf: 5
+    min_leaf: 3
   operators:
     compute_seconds: 36000
     mlp_width: 512

@@ -65,9 +65,18 @@ def _editor(lab: Lab, pairs: Pairs, basis: Numbers) -> Editor:
     return edit
 
 
+def _main_axes(pairs: Pairs, k: int) -> Numbers:
+    """Return the `k` directions in which the pairs differ most, (d_z, k). A search starts from them."""
+    return np.linalg.eigh(pairs.differences.T @ pairs.differences)[1][:, ::-1][:, :k].copy()
+
+
+def _fitting_pairs(lab: Lab, factor: str) -> Pairs:
+    return Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
+
+
 def _search(lab: Lab, factor: str, k: int, settings: Settings) -> Editor:
     """Learn an orthonormal basis, (d_z, k), at each learning rate, and return the best one's editor."""
-    fitting = Pairs._make(column[:FITTING_PAIRS] for column in lab.pairs(factor))
+    fitting = _fitting_pairs(lab, factor)
     validation = Pairs._make(column[:VALIDATION_PAIRS] for column in lab.pairs(factor, "validation"))
     # The texts to aim for are the decoder's own, so the method needs no source text.
     wanted, held_out = lab.once(
@@ -75,8 +84,6 @@ def _search(lab: Lab, factor: str, k: int, settings: Settings) -> Editor:
     )
     # The same donors serve every check, so that only learning moves the held-out loss.
     held_out_donors = _donors(lab, fitting, validation.sources, validation.targets)
-    # The search starts from the directions in which the pairs differ most.
-    axes = np.linalg.eigh(fitting.differences.T @ fitting.differences)[1][:, ::-1]
 
     def loss(span: Tensor, pairs: Pairs, donors: Vectors, texts: Strings) -> Tensor:
         z, basis = torch.tensor(pairs.sources), torch.linalg.qr(span)[0]
@@ -87,7 +94,7 @@ def _search(lab: Lab, factor: str, k: int, settings: Settings) -> Editor:
         return -lab.log_probability(edited, texts.tolist()).mean()
 
     def fit(rate: float) -> tuple[Editor, Stopped]:
-        span = torch.tensor(axes[:, :k].copy(), requires_grad=True)
+        span = torch.tensor(_main_axes(fitting, k), requires_grad=True)
 
         def on_a_batch() -> Tensor:
             rows = lab.rng.integers(len(wanted), size=settings.batch_size)
@@ -117,15 +124,28 @@ def fit_das(lab: Lab, factor: str, *, k: int, settings: Settings) -> Editor | No
     return lab.once(f"{factor}/k-{k}", lambda: _search(lab, factor, k, settings))
 
 
+def _searched_or_started(lab: Lab, factor: str, *, settings: Settings) -> Editor | None:
+    """Return the first variant's editor, or for a factor without a search, the one that it would start from.
+
+    I1 asks about every factor's edits, and a predictor with no subspace for a factor is blind to them.
+    """
+    k = settings.dimensions[0]
+    if k >= lab.d_z or not is_left_out(factor, settings.factors):
+        return fit_das(lab, factor, k=k, settings=settings)
+    fitting = _fitting_pairs(lab, factor)
+    return _editor(lab, fitting, _main_axes(fitting, k))
+
+
 def methods(settings: Settings) -> list[Method]:
     """Return distributed alignment search, with one variant for each size of subspace."""
     factors, tries = len(settings.factors), len(settings.dimensions) * most_tries(settings.learning_rates)
     one_search = settings.steps * settings.batch_size + settings.rule.most_checks * VALIDATION_PAIRS
+    searching = factors * (FITTING_PAIRS + VALIDATION_PAIRS) + trial_queries(tries, factors)
     access = Access(
         tasks=("I1", "I2"),
         training_data=("fitting", "validation"),
         supervision=("pairs", "effects"),
-        decoder_queries=factors * (FITTING_PAIRS + VALIDATION_PAIRS) + trial_queries(tries + 1, factors),
+        decoder_queries=searching + trial_queries(1),
         decoder_gradients=factors * tries * one_search,
         compute_seconds=settings.compute_seconds,
     )
@@ -135,7 +155,7 @@ def methods(settings: Settings) -> list[Method]:
             name="das",
             access=access,
             editor=editors,
-            predictor=partial(fit_effect_model, fit=next(iter(editors.values()))),
+            predictor=partial(fit_effect_model, fit=partial(_searched_or_started, settings=settings)),
             paired_reader="linear_probe",
             positive_controls=(PositiveControl("signed-order"),),
         )

@@ -40,7 +40,7 @@ class Attempt:
     lab: MeteredLab
     vault: Vault
     seed: int
-    # The name of a refit on shuffled pairs, which is scored as a null. It is "" for the method itself.
+    # The name of a refit on shuffled supervision, which is scored as a null. It is "" for the method itself.
     refit: str = ""
     unsupported: list[tuple[str, ...]] = field(default_factory=list)
     # The main variant's edits by split, for I1.

@@ -32,7 +32,7 @@ class EvaluationSettings(Settings):
     """The seed of an evaluation, its cells, its refits, and its time limit on one call into a method."""
 
     seed: int = Field(ge=0)
-    # How often each editor is refitted on shuffled pairs.
+    # How often each editor is refitted on shuffled pairs and labels.
     refit_draws: int = Field(ge=1, le=20)
     # The longest that one call into a method may take, on the clock. By default, twice its declared compute.
     hang_seconds: float | None = Field(None, gt=0)
@@ -76,7 +76,7 @@ def _attempt(
     draw: int | None,
     cells: Sequence[Cell],
 ) -> Evaluation | MethodError:
-    """Fit, ask and judge the method itself, or with `draw` one of its refits on shuffled pairs."""
+    """Fit, ask and judge the method itself, or with `draw` one of its refits on shuffled supervision."""
     refit, seed, patience = "" if draw is None else f"shuffled-{draw}", settings.seed, settings.hang_seconds
     lab = (
         MeteredLab(bench, method, seed, patience)
@@ -176,7 +176,7 @@ def answer_and_judge(
     """Fit each method on the substrate and cohort in `bench`, commit its answers for `cells`, and judge them.
 
     Return each method's judged rows, or the error that stopped it. Its commitments go in a subfolder of
-    `folder` with its name. With `refits`, editors are also fitted on shuffled pairs, as a null.
+    `folder` with its name. With `refits`, editors are also fitted on shuffled supervision, as a null.
     """
     plan: list[tuple[Method, list[int | None]]] = []
     for method in methods:

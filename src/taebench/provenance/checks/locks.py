@@ -51,6 +51,17 @@ def _files_under_work(runs: Sequence[Run]) -> dict[str, str]:
     return files
 
 
+def _records_not_made(stage: dict) -> list[str]:
+    """Return the folder of records that a stage left empty because it copied published weights.
+
+    Its other output, the checkpoint, must still be the one that the published record names.
+    """
+    if "stages/train_once.py" not in stage.get("cmd", ""):
+        return []
+    empty = (out.get("path", "") for out in stage.get("outs", ()) if out.get("nfiles") == 0)
+    return [path for path in empty if path.endswith("/records")]
+
+
 def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
     """Add to `findings` each output whose hash in dvc.lock disagrees with the `current` runs.
 
@@ -75,7 +86,8 @@ def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
             for name, stage in stages.items()
             for out in stage.get("outs", ())
         }
-        compared = {path: md5 for path in outs if (md5 := _folder_md5(files, path))}
+        unmade = {path for stage in stages.values() for path in _records_not_made(stage)}
+        compared = {path: md5 for path in outs if path not in unmade and (md5 := _folder_md5(files, path))}
         findings.faults += [
             f"{root / lock}: stage {outs[path][0]} made another {path} than the published one; "
             "`dvc repro` makes the two agree"

@@ -16,8 +16,6 @@ Row = dict[str, Any]
 _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
 # Contract 1 ran its methods without a fair trial, so a claim reaches its runs only by asking for them.
 _FAIR_CONTRACT = "contract > 1"
-# The view `results` also works out each method's control, which makes a query five times slower.
-_ROWS_OF = {"results": "(FROM all_results WHERE is_current)", "measurements": "measurements"}
 
 
 class Verdict(NamedTuple):
@@ -62,11 +60,16 @@ def _cell_verdict(row: Row) -> str:
 
 
 def _rows(cell: Row, register: duckdb.DuckDBPyConnection, only: str = "true") -> list[Row]:
-    view, own = ("measurements", "n_items AS n") if "study" in cell else ("results", "n_certified AS n, kind")
+    # The view `results` would also work out each method's control, which is slow and not needed here.
+    file, source, own = (
+        ("measurements.parquet", "measurements", "n_items AS n")
+        if "study" in cell
+        else ("results.parquet", "(FROM all_results WHERE is_current)", "n_certified AS n, kind")
+    )
     matching = " AND ".join(f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell)
     sql = f"""SELECT record_sha256, value, ci_low, ci_high, status, reason, profile, {own}
-        FROM {_ROWS_OF[view]} WHERE {matching} AND {only} ORDER BY profile"""
-    return [cell | row | {"file": f"{view}.parquet"} for row in fetch(register, sql, *cell.values())]
+        FROM {source} WHERE {matching} AND {only} ORDER BY profile"""
+    return [cell | row | {"file": file} for row in fetch(register, sql, *cell.values())]
 
 
 def _latest(check: Check, cell: Row, register: duckdb.DuckDBPyConnection) -> list[Row]:
