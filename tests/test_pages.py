@@ -6,6 +6,7 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 from support import ROOT, chromium, command, serving
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
@@ -83,7 +84,8 @@ def test_a_claims_link_leads_to_its_cell_run_file_and_command_and_back_works(pag
     claim.find_element(By.CSS_SELECTOR, "h4 a").click()
     assert f"verify --rerun {run_id}" in page.find_element(By.ID, f"run-{run_id}").text
     page.back()
-    assert page.current_url.endswith(f"#{CLAIM}") and page.switch_to.active_element.text.startswith(CLAIM)
+    assert page.current_url.endswith(f"#{CLAIM}")
+    WebDriverWait(page, 30).until(lambda _: page.switch_to.active_element.text.startswith(CLAIM))
 
 
 def test_the_decodes_under_a_cell_are_that_cells_own(page, query):
