@@ -113,7 +113,7 @@ def test_the_cohort_follows_from_the_contracts_hash_and_has_the_reserved_nouns(p
 
 def test_a_final_run_under_a_changed_contract_is_refused_by_dvc_too(project):
     before = current_records(project)
-    with edited(project / PARAMS, "min_leaf: 5", "min_leaf: 6"):
+    with edited(project / PARAMS, "min_leaf: 3", "min_leaf: 4"):
         said = command("taebench", "repro", "--profile", "final", cwd=project, ok=False).stderr
         assert "refused" in said and "parameters.methods.effects.min_leaf" in said
     with edited(project / "src/taebench/protocol/energy.py", "TOLERANCE = 1e-5", "TOLERANCE = 1e-4"):
