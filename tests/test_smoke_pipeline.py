@@ -191,7 +191,7 @@ def test_a_wrong_parameter_stops_everything_before_any_work(project):
 @pytest.mark.slow
 def test_a_changed_parameter_reruns_its_family_and_what_follows(project):
     before = current(project)
-    with edited(project / "params.yaml", "min_leaf: 5", "min_leaf: 6"):
+    with edited(project / "params.yaml", "min_leaf: 3", "min_leaf: 4"):
         assert (
             "stale     score.organism-64.effect_forest" in command("taebench", "verify", cwd=project).stdout
         )
