@@ -75,7 +75,8 @@ methods:
     learning_rates: [0.01]
     steps: 1500
     batch_size: 16
-    factors: [order, tense]
+    # Each factor costs a search of its own. The standard profile has five.
+    factors: [order]
   dictionaries:
     compute_seconds: 1800
     features: 2048

@@ -8,10 +8,10 @@ import networkx as nx
 # These need no substrate of the profile.
 _ON_THEIR_OWN = ("calibrate", "sensitivity", "audit", "study-authored")
 # A wave lists how the names of its stages begin. A substrate's stages in the first wave form a chain, and
-# those in the second are independent of each other.
+# those in the second are independent of each other. The corpus joins them if nothing trains on it.
 _WAVES = (
     ("train-", "encode@", "certify@", "decode-", "positive-", *_ON_THEIR_OWN),
-    ("score@", "study-", "replicate@", "compare@", "second-tries@"),
+    ("score@", "study-", "replicate@", "compare@", "second-tries@", "corpus"),
 )
 # A lane is a list of stages to run in order. The lanes of one step touch none of each other's files.
 Lane = list[str]
