@@ -9,6 +9,7 @@ from support import BOOTSTRAP
 
 from taebench.protocol.uncertainty import Resampled
 from taebench.provenance.register.register import create_schema, insert
+from taebench.report.headlines import primary_comparisons
 
 TRIALS, METHODS, FAMILIES = 600, 8, 30
 
@@ -96,3 +97,19 @@ def test_eight_primary_comparisons_are_all_covered_92_to_98_percent_of_the_time(
     covered = ((found.ci_low <= 0) & (found.ci_high >= 0)).groupby(found.contract).all().mean()
     print(f"all eight comparisons: {covered:.3f}")
     assert len(found) == len(rows) / 2 and 0.92 <= covered <= 0.98
+
+
+def test_a_comparison_without_a_value_says_whether_a_gate_failed_or_nothing_ran():
+    sides = pd.DataFrame(
+        [(name, side, side) for name in ("absent", "gated", "measured") for side in ("first", "second")],
+        columns=["substrate", "side", "method"],
+    ).assign(contract=2, comparison="c", task="I2", factor="order", split="vocabulary", variant="")
+    sides = sides.assign(place=sides.index, record_sha256=sides.index.astype(str), is_outside=False)
+    scored = sides[2:].assign(metric="fraction_of_ceiling", value=[0.5, None, 0.5, 0.5], ci_low=0, ci_high=1)
+    with duckdb.connect() as register:
+        create_schema(register)
+        for table, rows in (("entered.runs", scored), ("entered.results", scored), ("entered.sides", sides)):
+            columns = rows.columns.intersection(register.sql(f"FROM {table}").columns)
+            insert(register, table, pa.Table.from_pandas(rows[columns]))
+        reasons = [row["why_unmeasured"] for row in primary_comparisons(register)]
+    assert reasons == ["not run", "a gate failed", None]

@@ -24,6 +24,10 @@ _LATEST = """
     JOIN contract_results x USING (record_sha256, task, factor, variant, split, metric)
     WHERE l.contract = (SELECT max(contract) FROM leaderboard) AND coalesce(x.dose, 1) = 1
     ORDER BY l.substrate, task, factor, l.value DESC, l.method, variant"""
+_COMPARISONS = """
+    SELECT *, CASE WHEN first_sha256 IS NULL OR second_sha256 IS NULL THEN 'not run'
+        WHEN value IS NULL THEN 'a gate failed' END AS why_unmeasured
+    FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM entered.runs)"""
 
 
 def order_findings(register: DuckDBPyConnection) -> list[Row]:
@@ -41,10 +45,8 @@ def order_findings(register: DuckDBPyConnection) -> list[Row]:
 
 
 def primary_comparisons(register: DuckDBPyConnection) -> list[Row]:
-    """Return the latest contract's rows of the view `primary_comparisons`."""
-    return fetch(
-        register, "FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM leaderboard)"
-    )
+    """Return the latest contract's rows of the view `primary_comparisons`, each with `why_unmeasured`."""
+    return fetch(register, _COMPARISONS)
 
 
 def leaderboard_cells(register: DuckDBPyConnection) -> dict[str, list[list[Row]]]:

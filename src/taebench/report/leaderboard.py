@@ -50,7 +50,7 @@ def summary_table(register: DuckDBPyConnection) -> str:
 def comparisons_table(register: DuckDBPyConnection) -> str:
     """Return a Markdown table of the latest contract's primary comparisons, or "" if it names none."""
     lines = [
-        [row["question"], row["substrate"], "", "", "a gate failed"]
+        [row["question"], row["substrate"], "", "", row["why_unmeasured"]]
         if row["value"] is None
         else [
             *(row["question"], row["substrate"], number(row["first_value"]), number(row["second_value"])),

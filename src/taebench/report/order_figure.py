@@ -1,6 +1,5 @@
 """The README's figure: reading against editing who did what to whom, and what more fitting nouns add."""
 
-from itertools import cycle
 from typing import Any
 
 import pandas as pd
@@ -19,7 +18,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "a random edit": {"marker": "x", "color": "0.45"},
 }
 _SIZES: Any = {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "xtick.major.pad": 3}
-_LINES = 2
+_LINES = ("-", "--", ":")
 
 
 def order_cells(results: pd.DataFrame) -> pd.DataFrame:
@@ -57,7 +56,7 @@ def _draw_split(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
 
 
 def _draw_nouns(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
-    for substrate, line in zip(substrates, cycle(("-", "--"))):
+    for substrate, line in zip(substrates, _LINES, strict=False):
         own = rows[rows.substrate == substrate].sort_values("nouns")
         look: Any = _LOOKS["exchange the nouns, by ridge"] | {"ls": line, "lw": 1.2, "markersize": 5}
         axes.errorbar(own.nouns, own.value, _errors(own), label=substrate, **look)
@@ -66,7 +65,7 @@ def _draw_nouns(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
     axes.set_xticks(counts, [f"{count:,}" for count in counts])
     axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
     axes.minorticks_off()
-    axes.legend(loc="lower right", handlelength=3)
+    axes.legend(loc="upper left", handlelength=3)
 
 
 def order_figure(results: pd.DataFrame) -> Figure:
@@ -84,6 +83,6 @@ def order_figure(results: pd.DataFrame) -> Figure:
                 range(len(substrates)), substrates if axes is panels[0] else [""] * len(substrates)
             )
             axes.tick_params(axis="y", length=0)
-        _draw_nouns(last, nouns, substrates[:_LINES])
+        _draw_nouns(last, nouns, substrates)
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(_LOOKS))
     return figure
