@@ -6,7 +6,16 @@ from hypothesis import strategies as st
 
 from taebench.pipeline.parallel_stages import steps
 
-KINDS = ["corpus", "train-organism@", "encode@", "decode-ridge@", "registered", "score@", "study-", "report"]
+KINDS = [
+    "corpus",
+    "train-organism@",
+    "encode@",
+    "decode-ridge@",
+    "registered",
+    "compare@",
+    "study-",
+    "report",
+]
 
 
 @st.composite
@@ -34,3 +43,10 @@ def test_each_substrate_has_a_lane():
     lanes = [[f"train-organism@{name}", f"encode@{name}"] for name in "ab"]
     graph = nx.DiGraph([*lanes, *(("corpus", lane[0]) for lane in lanes)])
     assert steps(graph, 2) == [[["corpus"]], lanes]
+
+
+def test_long_stages_start_first_and_share_no_lane():
+    graph = nx.DiGraph()
+    graph.add_nodes_from(["score@a", "score@b", "score@c", "compare@z", "compare@y", "compare@x"])
+    long = [["compare@z"], ["compare@y"], ["compare@x"]]
+    assert steps(graph, 2) == [[*long, ["score@a", "score@c"], ["score@b"]]]

@@ -13,6 +13,8 @@ _WAVES = (
     ("train-", "encode@", "certify@", "decode-", "positive-", *_ON_THEIR_OWN),
     ("score@", "study-", "replicate@", "compare@", "second-tries@", "corpus"),
 )
+# These take from minutes to an hour, so each goes to whichever core is free next.
+_LONG = ("compare@", "second-tries@")
 # A lane is a list of stages to run in order. The lanes of one step touch none of each other's files.
 Lane = list[str]
 
@@ -53,8 +55,8 @@ def planned(root: Path, pipeline: str, forced: Iterable[str] = ()) -> dict[str, 
 def steps(graph: "nx.DiGraph[str]", jobs: int) -> list[list[Lane]]:
     """Divide the stages into steps, each a list of lanes that can run side by side.
 
-    Each step waits for the one before. Independent stages share `jobs` lanes. The stages that come after the
-    last wave are left out.
+    Each step waits for the one before. Short, independent stages share `jobs` lanes. The stages that come
+    after the last wave are left out.
     """
     order = list(nx.lexicographical_topological_sort(graph))
     found: list[list[Lane]] = []
@@ -66,9 +68,11 @@ def steps(graph: "nx.DiGraph[str]", jobs: int) -> list[list[Lane]]:
         wave |= {name for name in needed if nx.ancestors(graph, name) & wave}
         parts = nx.weakly_connected_components(graph.subgraph(wave))
         chains = sorted((sorted(part, key=order.index) for part in parts), key=lambda c: (-len(c), c))
-        # Each lane pays for starting DVC, so single stages share lanes.
-        single = [chain[0] for chain in chains if len(chain) == 1]
-        lanes = [chain for chain in chains if len(chain) > 1] + [single[start::jobs] for start in range(jobs)]
+        lanes = [chain for chain in chains if len(chain) > 1]
+        lanes += [[name] for name in graph if name.startswith(_LONG) and [name] in chains]
+        # Each lane pays for starting DVC, so short stages share lanes.
+        short = [chain[0] for chain in chains if chain not in lanes]
+        lanes += [short[start::jobs] for start in range(jobs)]
         found += [[sorted(needed - wave, key=order.index)], lanes]
         planned |= needed | wave
     return [lanes for step in found if (lanes := [lane for lane in step if lane])]
