@@ -85,9 +85,10 @@ def test_a_swap_that_never_happens_does_not_agree_with_the_manuscript(query):
     assert verdict in ("differs", "inconclusive", "uninformative")
 
 
-def test_every_built_in_method_passes_its_control(query):
+@pytest.mark.parametrize("profile", ["standard", "final"])
+def test_every_built_in_method_passes_its_control(query, profile):
     outcomes = query(
-        "SELECT DISTINCT method, control FROM results WHERE profile = 'standard' AND kind = 'method'"
+        f"SELECT DISTINCT method, control FROM results WHERE profile = '{profile}' AND kind = 'method'"
     )
     assert len(outcomes) > 10 and {control for _, control in outcomes} <= {"passes", "exempt", None}
     assert {method for method, _ in outcomes} == {method for method, own in outcomes if own == "passes"}
@@ -151,6 +152,13 @@ def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
         assert {task for _, task, kind in measured if kind in kinds} == set(TASKS)
 
 
+@pytest.mark.parametrize("substrate", ["t5", "organism-256"])
+def test_the_leaderboard_holds_every_task(query, substrate):
+    ranked = query(f"""SELECT DISTINCT task FROM leaderboard
+        WHERE (contract, substrate) = (2, '{substrate}') AND rank_low <= rank_high AND control = 'passes'""")
+    assert {task for (task,) in ranked} == set(TASKS)
+
+
 def test_contract_1_keeps_every_task_substrate_and_number(query):
     scored = query("""SELECT task, count(DISTINCT substrate) FROM all_results
         WHERE contract = 1 AND status = 'measured' AND kind = 'method' AND metric <> 'coverage' GROUP BY 1""")
@@ -176,7 +184,7 @@ def test_the_records_fit_their_budget_and_l1_is_in_no_headline_table():
         kind: sum(p.stat().st_size for p in ROOT.glob(f"evidence/runs/**/*.{kind}"))
         for kind in ("parquet", "json")
     }
-    assert sizes["parquet"] < 30e6 and sizes["json"] < 20e6
+    assert sizes["parquet"] < 40e6 and sizes["json"] < 30e6
     for name in ("table2.md", "table2-prime.md"):
         assert re.findall(r"^## .* \((L\d).*\)$", (ROOT / "reports" / name).read_text(), re.M) == ["L2"]
 

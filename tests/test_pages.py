@@ -44,8 +44,7 @@ def test_the_page_opens_with_the_registers_findings_and_then_the_leaderboard(pag
     ]
     rows = page.find_elements(By.CSS_SELECTOR, "#comparisons tr:not(.heading)")
     wanted = query("SELECT substrate, first_value, second_value FROM primary_comparisons")
-    assert len(rows) == len(wanted)
-    assert bool(rows) == (ROOT / "evidence/contracts/v2.json").exists()
+    assert len(rows) == len(wanted) == 8
     for row, (substrate, first, second) in zip(rows, wanted, strict=True):
         assert f"{substrate} {first:.3f} {second:.3f}" in row.text
 

@@ -3,44 +3,82 @@
 import pytest
 from support import ROOT
 
+from taebench.report.leaderboard import summary_table
+
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
 
 README = " ".join((ROOT / "README.md").read_text().split())
-# Each row's task, factor, method and variant.
-ROWS = {
-    "Read a noun's role, by the query reader": ("R2", "role", "query_reader", ""),
-    "Edit the tense, by ridge": ("I2", "tense", "ridge", ""),
-    "Exchange the nouns, by ridge": ("I2", "order", "ridge", ""),
-    "The same, fitted on 90 nouns and not 1,500": ("I2", "order", "ridge", "nouns-90"),
-    "Exchange them, by an orthogonal map": ("I2", "order", "orthogonal_map", ""),
-    "Exchange them, by one fixed direction": ("I2", "order", "difference_of_means", ""),
-    "Exchange them, by a random edit": ("I2", "order", "isotropic", "draw-0"),
+COMPARISONS = {
+    "1-read-or-edit-familiar": "Reading less editing, on familiar nouns",
+    "2-read-or-edit-unseen": "Reading less editing, on unseen nouns",
+    "3-familiar-or-unseen": "Editing familiar nouns less unseen ones",
+    "4-many-or-few-nouns": "Editing after 1,500 fitting nouns less after 90",
 }
 
 
-def cells(query, key):
-    """The scores on distilgpt2 and organism-256, first for familiar nouns and then for unseen ones."""
-    return query(f"""SELECT value, ci_low, ci_high FROM results
-        WHERE (task, factor, method, variant) = {key} AND metric = 'fraction_of_ceiling'
-            AND profile IN ('default', 'standard') AND substrate IN ('distilgpt2', 'organism-256')
-            AND split IN ('combination', 'vocabulary')
-        ORDER BY substrate, split""")
+def score(query, substrate, task, method):
+    """A method's score for who did what to whom, on unseen nouns under contract 2."""
+    (cell,) = query(f"""SELECT value, ci_low, ci_high FROM contract_results
+        WHERE (contract, substrate, task, method, variant) = (2, '{substrate}', '{task}', '{method}', '')
+            AND factor = if(task = 'R2', 'role', 'order') AND split = 'vocabulary'
+            AND metric = 'fraction_of_ceiling'""")
+    return cell
 
 
-def table_row(query, title):
-    scores = ("{:.2f} [{:.2f}, {:.2f}]".format(*cell) for cell in cells(query, ROWS[title]))
-    return f"| {title} | {' | '.join(scores)} |"
+def comparison_row(query, name):
+    cells = query(f"""SELECT first_value, second_value, value, ci_low, ci_high FROM primary_comparisons
+        WHERE (contract, comparison) = (2, '{name}') ORDER BY substrate""")
+    shown = ("{:.2f} - {:.2f} = **{:.2f}** [{:.2f}, {:.2f}]".format(*cell) for cell in cells)
+    return f"| {COMPARISONS[name]} | {' | '.join(shown).replace('-', '−')} |"
 
 
-@pytest.mark.parametrize("title", ROWS)
-def test_a_row_of_the_table(query, title):
-    assert len(cells(query, ROWS[title])) == 4 and table_row(query, title) in README
+def test_every_primary_comparison_is_shown(query):
+    assert set(query("SELECT comparison FROM primary_comparisons")) == {(name,) for name in COMPARISONS}
+    for name in COMPARISONS:
+        assert comparison_row(query, name) in README
 
 
 def test_the_finding(query):
-    _, pretrained, _, organism = cells(query, ROWS["Exchange the nouns, by ridge"])
-    assert "**{:.2f}** of the ceiling (95% interval {:.2f} to {:.2f})".format(*organism) in README
-    assert "**{:.2f}** ({:.2f} to {:.2f}) on a layer of `distilgpt2`".format(*pretrained) in README
+    (read, edited, *gap), (_, _, *on_t5) = query("""SELECT first_value, second_value, value, ci_low, ci_high
+        FROM primary_comparisons WHERE (contract, comparison) = (2, '2-read-or-edit-unseen')
+        ORDER BY substrate""")
+    assert f"role reaches {read:.2f} of the ceiling" in README and f"nouns only {edited:.2f}." in README
+    assert "The gap is **{:.2f}** (95% interval {:.2f} to {:.2f})".format(*gap) in README
+    assert "on `t5` it is **{:.2f}** ({:.2f} to {:.2f})".format(*on_t5) in README
+
+
+def test_the_gap_remains_when_reading_is_counted_from_chance(query):
+    from_chance = {}
+    for substrate in ("distilgpt2", "t5"):
+        from_chance[substrate] = 2 * score(query, substrate, "R2", "query_reader")[0] - 1
+        assert from_chance[substrate] > score(query, substrate, "I2", "ridge")[2]
+    assert "at {distilgpt2:.2f} on `distilgpt2` and {t5:.2f} on `t5`".format(**from_chance) in README
+
+
+def attacks(query, substrate, where):
+    (span,) = query(f"""SELECT min(value), max(value), max(ci_high) FROM measurements
+        WHERE (study_id, substrate) = ('B3', '{substrate}') AND ({where})""")
+    return span
+
+
+def test_the_finding_survives_b3_from_both_sides(query):
+    tried = "metric = 'second_try' AND condition LIKE '%/{}/I2/%order' AND condition NOT LIKE '%rank%'"
+    low, high, _ = attacks(query, "distilgpt2", f"metric = 'fraction_of_ceiling' OR {tried.format('ridge')}")
+    _, best, at_most = attacks(query, "distilgpt2", tried.format("%"))
+    assert f"between {low:.2f} and {high:.2f}, and lifted no editor above {best:.2f}" in README
+    assert at_most < 2 * score(query, "distilgpt2", "R2", "query_reader")[1] - 1
+
+
+def test_what_the_length_of_an_edit_is_worth(query):
+    scaled, own = (
+        attacks(query, "organism-256", f"(metric, condition) = ('fraction_of_ceiling', '{check}')")[0]
+        for check in ("main", "own_energy")
+    )
+    assert f"falls from {scaled:.2f} to {own:.2f}" in README
+
+
+def test_the_leaderboard(published_register):
+    assert " ".join(summary_table(published_register).split()) in README
 
 
 def test_the_count_of_verdicts(query):
