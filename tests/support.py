@@ -243,3 +243,13 @@ def chromium(width=1400, height=1000):
         page.set_window_size(width, height)
         page.implicitly_wait(60)
         yield page
+
+
+def under_contract_1(name):
+    """The folder of a committed run under contract 1. Later contracts have runs of the same name."""
+    (folder,) = (
+        path.parent
+        for path in ROOT.glob(f"evidence/runs/final/{name}.*/record.json")
+        if json.loads(path.read_text())["recipe"]["parameters"]["contract.version"] == 1
+    )
+    return folder

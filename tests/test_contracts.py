@@ -7,7 +7,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, checked_out, command, commented, edited, require_commit
+from support import ROOT, checked_out, command, commented, edited, require_commit, under_contract_1
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_json
@@ -154,7 +154,7 @@ def test_rounding_is_no_difference_and_a_case_that_is_gone_is_one(monkeypatch):
 
 
 def test_verify_names_a_final_run_that_departs_from_its_contract():
-    folder = next(ROOT.glob("evidence/runs/final/score.minilm.ridge.*"))
+    folder = under_contract_1("score.minilm.ridge")
     run = open_run(folder, read_index(folder.parent)[folder.name])
 
     def faults(**changes):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, command, edited, forge, git, require_commit
+from support import ROOT, command, edited, forge, git, require_commit, under_contract_1
 from toy import publish_all, run_stages, score_run
 
 from taebench.base.errors import TaeBenchError
@@ -116,10 +116,10 @@ def test_a_recipe_has_the_libraries_that_its_code_imports_and_no_bookkeeping(run
     }
 
 
-def published(root, *patterns):
-    """Some of the committed runs, in a project that has nothing else."""
-    for pattern in patterns:
-        (source,) = ROOT.glob(f"evidence/runs/{pattern}.*")
+def published(root, *names):
+    """Some of contract 1's runs, in a project that has nothing else."""
+    for name in names:
+        source = under_contract_1(name)
         target, entry = root / source.relative_to(ROOT), read_index(source.parent)[source.name]
         shutil.copytree(source, target)
         write_index(
@@ -148,7 +148,7 @@ NO_HEADLINE = "task == 'I2' and factor == 'tense' and variant == '' and metric =
 @pytest.mark.integration
 @pytest.mark.slow
 def test_deep_verification_tells_a_changed_scorer_from_a_changed_file(tmp_path):
-    honest, forged = published(tmp_path, "final/score.minilm.das", "final/score.minilm.ridge")
+    honest, forged = published(tmp_path, "score.minilm.das", "score.minilm.ridge")
     forge(forged, "results", NO_HEADLINE, "value", 0.123)
     shutil.copytree(ROOT / "src", tmp_path / "src")
     own = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
@@ -170,7 +170,7 @@ def test_deep_verification_tells_a_changed_scorer_from_a_changed_file(tmp_path):
 
 @pytest.mark.integration
 def test_without_the_commit_a_scorer_that_still_behaves_as_released_convicts_a_file(tmp_path, monkeypatch):
-    (run,) = published(tmp_path, "final/score.minilm.ridge")
+    (run,) = published(tmp_path, "score.minilm.ridge")
     forge(run, "results", NO_HEADLINE, "value", 0.123)
     check_scores(tmp_path, findings := Findings())
     assert findings.unchecked and not findings.faults
@@ -180,7 +180,7 @@ def test_without_the_commit_a_scorer_that_still_behaves_as_released_convicts_a_f
 
 
 def test_a_headline_that_its_table_does_not_have_is_a_fault_whatever_the_scorer(tmp_path):
-    (run,) = published(tmp_path, "final/score.minilm.averaging")
+    (run,) = published(tmp_path, "score.minilm.averaging")
     run.record.metrics["C2/vocabulary/joined/fraction_of_ceiling"] = 0.9
     forge(run, "results", "task == 'none'", "value", 0.0)
     check_scores(tmp_path, findings := Findings())
