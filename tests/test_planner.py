@@ -132,7 +132,10 @@ def test_the_requests_come_back_as_a_planner(tmp_path, cohorts):
     shutil.copy(ROOT / "dvc.yaml", tmp_path)
     sizes = "seed: 0, fitting_items: 200, validation_items: 30, test_items: 90, test_joined: 45"
     (tmp_path / "params.yaml").write_text(f"cohorts: {{{sizes}, test_retrieved: 45}}\n")
-    command("taebench", "planner-requests", "asked.parquet", "--profile", "default", cwd=tmp_path)
+    asking = ("taebench", "planner-requests", "asked.parquet", "--profile")
+    assert "There is no profile 'snoar'" in command(*asking, "snoar", cwd=tmp_path, ok=False).stderr
+    assert not (tmp_path / "asked.parquet").exists()
+    command(*asking, "default", cwd=tmp_path)
     asked = pd.read_parquet(tmp_path / "asked.parquet")
     brought(tmp_path, asked.assign(vector=[[row, 0.0] for row in range(len(asked))]))
     assert brought_plans.plan(tmp_path / "out", cohorts.test_clauses())[:, 0].tolist() == list(

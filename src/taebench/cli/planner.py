@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from taebench.base.roots import find_root
+from taebench.base.roots import find_root, profile_of
 
 
 def planner_requests(
@@ -23,6 +23,9 @@ def planner_requests(
     from taebench.pipeline.stage import params_file
 
     root = find_root()
+    # A user's project has no `sonar` profile, and there the option's default stands for its own.
+    if profile != "sonar":
+        profile_of(root, profile)
     texts = build_cohorts(
         load_yaml(root / params_file(profile, root), CohortSettings, "cohorts")
     ).test_clauses()
