@@ -11,6 +11,7 @@ KINDS = [
     "train-organism@",
     "encode@",
     "decode-ridge@",
+    "replicate@",
     "registered",
     "compare@",
     "study-",
@@ -50,3 +51,9 @@ def test_long_stages_start_first_and_share_no_lane():
     graph.add_nodes_from(["score@a", "score@b", "score@c", "compare@z", "compare@y", "compare@x"])
     long = [["compare@z"], ["compare@y"], ["compare@x"]]
     assert steps(graph, 2) == [[*long, ["score@a", "score@c"], ["score@b"]]]
+
+
+def test_replicates_do_not_share_a_lane_with_the_studies_that_read_them():
+    replicates, studies = ["replicate@a", "replicate@b"], ["study-B1", "study-B3"]
+    graph = nx.DiGraph([(first, second) for first in replicates for second in studies])
+    assert steps(graph, 2) == [[[name] for name in wave] for wave in (replicates, studies)]

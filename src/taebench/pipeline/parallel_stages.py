@@ -8,13 +8,15 @@ import networkx as nx
 # These need no substrate of the profile.
 _ON_THEIR_OWN = ("calibrate", "sensitivity", "audit", "study-authored")
 # A wave lists how the names of its stages begin. A substrate's stages in the first wave form a chain, and
-# those in the second are independent of each other. The corpus joins them if nothing trains on it.
+# those in a later one are independent of each other. The corpus joins them if nothing trains on it.
 _WAVES = (
     ("train-", "encode@", "certify@", "decode-", "positive-", *_ON_THEIR_OWN),
-    ("score@", "study-", "replicate@", "compare@", "second-tries@", "corpus"),
+    # Studies read what these certify, so in one wave they would all share a lane.
+    ("replicate@", "edit-natural@"),
+    ("score@", "study-", "compare@", "second-tries@", "corpus"),
 )
 # These take from minutes to an hour, so each goes to whichever core is free next.
-_LONG = ("compare@", "second-tries@")
+_LONG = ("replicate@", "edit-natural@", "compare@", "second-tries@")
 # A lane is a list of stages to run in order. The lanes of one step touch none of each other's files.
 Lane = list[str]
 
