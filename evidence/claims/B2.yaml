@@ -59,7 +59,9 @@ claims:
     reported: {substrate: L2 organisms, value: 0.08}
     mentions: ["DAS {} ridge"]
     rule:
-      - {<<: *edit, factor: order, method: das, variant: [k-1, k-8, k-64], at_most: 0.23}
+      - {<<: *edit, factor: order, method: das, variant: [k-1, k-8], at_most: 0.23}
+      # At d_z 64, a subspace of 64 dimensions is the whole space, so it is not searched for.
+      - {<<: *edit, substrate: *wide, factor: order, method: das, variant: k-64, at_most: 0.23}
   - <<: *claim
     id: B2.role.ridge-64
     statement: At d_z 64, the ridge operator swaps the roles at 0.08 of the ceiling.
