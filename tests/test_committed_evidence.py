@@ -133,10 +133,17 @@ def test_coverage_on_the_vocabulary_split(query):
         query("""SELECT substrate, min(value) FROM results WHERE task = 'I2' AND split = 'vocabulary'
             AND metric = 'coverage' AND phase = 'pilot' AND factor <> 'voice' GROUP BY 1""")
     )
-    assert min(worst["organism-256"], worst["distilgpt2"]) >= 0.95
+    full_size = [f"full-{d_z}-s{seed}" for d_z in (64, 256) for seed in range(4)]
+    assert min(worst[name] for name in ("organism-256", "distilgpt2", *full_size)) >= 0.95
 
 
-@pytest.mark.parametrize("substrate", ["organism-256", "distilgpt2"])
+def test_every_full_size_organism_passes_the_gate_for_composition(query):
+    passed = query("""SELECT DISTINCT substrate FROM results WHERE substrate LIKE 'full-%' AND task = 'C2'
+        AND status = 'measured' AND metric = 'fraction_of_ceiling'""")
+    assert len(passed) == 9
+
+
+@pytest.mark.parametrize("substrate", ["organism-256", "distilgpt2", "sonar-mini", "planner"])
 def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
     measured = query(f"""SELECT DISTINCT method, task, kind FROM results
         WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured'
