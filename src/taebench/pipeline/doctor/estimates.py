@@ -38,18 +38,18 @@ _SONAR = Work(
 )
 PROFILES = {
     "smoke": Work(5, 3),
-    "default": Work(26, 4),
-    "standard": Work(70, 6),
-    "full": Work(70, 8, _LIBRARIES),
-    "final": Work(60, 6, _LIBRARIES),
-    "reference": Work(30, 5),
+    "default": Work(10, 4),
+    "standard": Work(120, 6),
+    "full": Work(220, 8, _LIBRARIES),
+    "final": Work(130, 6, _LIBRARIES),
+    "reference": Work(50, 5),
     "sonar": _SONAR,
 }
 # Each entry covers training one substrate and running the methods on it.
 SUBSTRATES = {
     "slot-sum, interaction (L1)": Work(1.5, 2),
     "a small organism (L2)": Work(4, 3),
-    "a full-size organism (L2)": Work(4.5, 3),
+    "a full-size organism (L2)": Work(12, 3),
     "natural (L2)": Work(5, 3),
     "minilm (L3, an analogue)": Work(10, 3),
     "sonar-mini (L3, an analogue)": Work(6, 3, _LIBRARIES),
