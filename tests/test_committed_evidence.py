@@ -137,6 +137,17 @@ def test_coverage_on_the_vocabulary_split(query):
     assert min(worst[name] for name in ("organism-256", "distilgpt2", *full_size)) >= 0.95
 
 
+@pytest.mark.parametrize("substrate", ["t5", "distilgpt2"])
+def test_natural_sentences_are_edited_beside_a_ceiling_and_nulls(query, substrate):
+    measured = query(f"""SELECT DISTINCT factor, kind FROM results WHERE substrate = '{substrate}'
+        AND split = 'natural' AND task = 'I2' AND metric = 'fraction_of_ceiling' AND status = 'measured'""")
+    assert set(measured) >= {
+        (factor, kind)
+        for factor in ("natural_polarity", "natural_tense")
+        for kind in ("method", "null", "control")
+    }
+
+
 def test_every_full_size_organism_passes_the_gate_for_composition(query):
     passed = query("""SELECT DISTINCT substrate FROM results WHERE substrate LIKE 'full-%' AND task = 'C2'
         AND status = 'measured' AND metric = 'fraction_of_ceiling'""")
