@@ -11,7 +11,7 @@ _ON_THEIR_OWN = ("calibrate", "sensitivity", "audit", "study-authored")
 # those in a later one are independent of each other. The corpus joins them if nothing trains on it.
 _WAVES = (
     ("train-", "encode@", "certify@", "decode-", "positive-", *_ON_THEIR_OWN),
-    # Studies read what these certify, so in one wave they would all share a lane.
+    # Studies read what the replicates certify, so in one wave they would all share a lane.
     ("replicate@", "edit-natural@"),
     ("score@", "study-", "compare@", "second-tries@", "corpus"),
 )
