@@ -30,8 +30,9 @@ install: .venv/installed
 
 # Enough to check the committed evidence, without PyTorch. `make install` later adds the rest.
 review: $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock --group review
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group review
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	$(BIN)/python -m compileall -q -j 0 src
 	@echo "Next: . .venv/bin/activate && taebench trace B1.order.ridge"
 
 $(BIN)/uv:

@@ -73,6 +73,14 @@ def _tables(source: Path) -> list[tuple[list[str], bool]]:
     ]
 
 
+@cache
+def _source_of(module: str) -> tuple[Path | None, list[Path]]:
+    """Return a module's source file, wherever it has moved, and all the files that share its stem."""
+    if not (source := file_of(module) or file_of(new_path(module))):
+        return None, []
+    return source, [path for suffix in SUFFIXES if (path := source.with_suffix(suffix)).is_file()]
+
+
 def _reached(modules: Iterable[str], left_out: Iterable[str]) -> Iterator[Path]:
     named, skipped = set(map(new_path, modules)), tuple(f"{PACKAGE.name}.{name}." for name in left_out)
     pending, seen = list(named), set[str]()
@@ -81,8 +89,9 @@ def _reached(modules: Iterable[str], left_out: Iterable[str]) -> Iterator[Path]:
             continue
         seen.add(module)
         pending += [module.rpartition(".")[0]] * ("." in module)
-        if source := file_of(module if file_of(module) else new_path(module)):
-            yield from (path for suffix in SUFFIXES if (path := source.with_suffix(suffix)).is_file())
+        source, files = _source_of(module)
+        if source:
+            yield from files
             pending += imported_names(source)
             for members, whole in _tables(source):
                 pending += members if whole or named.isdisjoint(members) else ()

@@ -1,7 +1,8 @@
 """Fill the register's tables from the published records and the claims."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -95,6 +96,24 @@ def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: d
         insert_files(
             register, f"files.{table}", (run for run in runs if run.entry.current or table == "results")
         )
+    # Every query of `results` reads this view, which parses each run's parameters, so its rows are kept.
+    register.execute(
+        """CREATE TABLE stored.controlled_rows AS FROM stored.controlled;
+        CREATE OR REPLACE VIEW stored.controlled AS FROM stored.controlled_rows"""
+    )
+
+
+@contextmanager
+def _quick_to_judge(register: Connection, claims: Sequence[StudyClaim]) -> Iterator[None]:
+    """Put small temporary tables in front of the views that the claims' checks query hundreds of times."""
+    asked = sorted({f"{check.task} {check.metric}" for _, claim in claims for check in claim.rule})
+    register.execute("CREATE TEMP TABLE analogues AS FROM analogues")
+    register.execute(
+        "CREATE TEMP TABLE all_results AS FROM all_results WHERE is_current AND task || ' ' || metric IN ?",
+        [asked],
+    )
+    yield
+    register.execute("DROP TABLE temp.analogues; DROP TABLE temp.all_results")
 
 
 def _load_claims(
@@ -184,4 +203,5 @@ def fill(
         "stored.studies",
         [{"study_id": s.study, **s.model_dump(include={"title", "definition", "command"})} for s in studies],
     )
-    return _load_claims(register, root, claims, runs)
+    with _quick_to_judge(register, claims):
+        return _load_claims(register, root, claims, runs)
