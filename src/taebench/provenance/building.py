@@ -1,6 +1,9 @@
 """Build the DuckDB register from the published records and the claims."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -15,6 +18,19 @@ from taebench.provenance.register.inserting import insert
 from taebench.provenance.register.register import fill
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Pause the garbage collector, which would spend a second going over records that all stay alive."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def build(root: Path, path: Path) -> None:
     """Build the register at `path`.
 

@@ -64,7 +64,7 @@ def _rows(cell: Row, register: duckdb.DuckDBPyConnection, only: str = "true") ->
     file, source, own = (
         ("measurements.parquet", "measurements", "n_items AS n")
         if "study" in cell
-        else ("results.parquet", "(FROM all_results WHERE is_current)", "n_certified AS n, kind")
+        else ("results.parquet", "(FROM all_results WHERE is_current)", "n_certified AS n, kind, phase")
     )
     matching = " AND ".join(f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell)
     sql = f"""SELECT record_sha256, value, ci_low, ci_high, status, reason, profile, {own}
@@ -74,11 +74,13 @@ def _rows(cell: Row, register: duckdb.DuckDBPyConnection, only: str = "true") ->
 
 def _latest(check: Check, cell: Row, register: duckdb.DuckDBPyConnection) -> list[Row]:
     """Return a cell's rows. If the check names no phase, a final run takes the place of the pilot's."""
-    named = _rows(cell, register)
     if check.study or "phase" in check.model_fields_set:
-        return named
-    pilot = {f"pilot_{key}": row[key] for row in named[:1] for key in ("value", "ci_low", "ci_high")}
-    return [row | pilot for row in _rows(cell | {"phase": "final"}, register, _FAIR_CONTRACT)] or named
+        return _rows(cell, register)
+    in_any_phase = {key: value for key, value in cell.items() if key != "phase"}
+    rows = _rows(in_any_phase, register, f"(phase = 'pilot' OR phase = 'final' AND {_FAIR_CONTRACT})")
+    pilots, finals = ([row for row in rows if row["phase"] == phase] for phase in ("pilot", "final"))
+    beside = {f"pilot_{key}": row[key] for row in pilots[:1] for key in ("value", "ci_low", "ci_high")}
+    return [row | beside for row in finals] or pilots
 
 
 def _select(
