@@ -78,7 +78,7 @@ def test_a_claims_link_leads_to_its_cell_run_file_and_command_and_back_works(pag
     assert all(part in cell for part in (substrate, phase, "vocabulary split", "dose 1", f"n = {n}"))
     assert sha256 in claim.text and f"verify --rerun {CLAIM}" in claim.text
     link = claim.find_element(By.LINK_TEXT, path.rpartition("/")[2])
-    assert link.get_attribute("href") == (ROOT / path).as_uri()
+    assert link.get_attribute("href") == (ROOT / path).as_uri() and f"{link.text} {sha256}" in claim.text
 
     claim.find_element(By.CSS_SELECTOR, "h4 a").click()
     assert f"verify --rerun {run_id}" in page.find_element(By.ID, f"run-{run_id}").text
@@ -130,7 +130,8 @@ def test_mlflow_goes_from_a_claim_to_its_value_and_item_rows_after_a_move(publis
     try:
         with serving("taebench", "ui", CLAIM, cwd=moved) as (_, server):
             browser.get(server.stdout.readline().split()[-1])
-            browser.find_element(By.PARTIAL_LINK_TEXT, name).click()
+            # The claim rests on one run, so the address is that run's.
+            assert browser.find_element(By.XPATH, f"//h2[contains(., '{name} (final, contract 2')]").text
             row = browser.find_element(By.XPATH, f"//tr[td/code[text()='{CLAIM}']]")
             assert f"{value:.3f} {low:.3f} to {high:.3f}" in " ".join(row.get_attribute("innerText").split())
             browser.find_element(By.XPATH, "//*[@role='tab'][normalize-space()='Artifacts']").click()

@@ -103,7 +103,7 @@ def test_a_runs_page_shows_its_claims_access_inputs_and_commit(root):
     ((run_id,),) = query("SELECT mlflow_run_id FROM claim_evidence").rows
     client = MlflowClient(store_uri(root / MLFLOW_STORE))
     (run,) = client.search_runs([client.get_run(run_id).info.experiment_id], "tags.`claim.T1.high` != ''")
-    page = run.data.tags["mlflow.note.content"]
+    page = run.data.tags["mlflow.note.content"].replace("\N{EM SPACE}", " ")
     sha256 = digest_of_file(root / "work/toy/cohorts/data/items.txt")
     assert all(
         part in page
@@ -158,6 +158,7 @@ def test_notes_tags_and_files_survive_a_rebuild_and_a_deleted_run_comes_back(roo
 def test_a_store_of_the_first_release_keeps_its_notes_and_its_old_ids_resolve(root, tmp_path):
     released = checked_out("37b6446", tmp_path / "released")
     shutil.copytree(ROOT / "tests/samples/v1", project := tmp_path / "v1")
+    (project / "dvc.yaml").touch()
     asked = ("sql", "SELECT mlflow_run_id FROM claim_evidence", "--format", "json")
     script = "from taebench.cli.main import main; main()"
     shown = command(

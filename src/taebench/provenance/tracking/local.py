@@ -51,10 +51,8 @@ def _renumber(store: Store, old: int, new: str) -> None:
         store.execute(f'UPDATE "{table}" SET experiment_id = ? WHERE experiment_id = ?', (new, old))
 
 
-def _put_experiment(store: Store, root: Path, group: str, description: str, place: int) -> None:
+def _put_experiment(store: Store, root: Path, group: str, description: str, when: int) -> None:
     wanted, name = experiment_id(group), PREFIX + group
-    # The UI lists the latest experiment first, so their times give them the order of their names.
-    when = int(time.time() * 1000) - place
     if not (
         found := store.execute("SELECT experiment_id FROM experiments WHERE name = ?", [name]).fetchone()
     ):
@@ -183,8 +181,10 @@ def mirror(
     ]
     with closing(sqlite3.connect(root / MLFLOW_STORE, timeout=60)) as store, store:
         groups = {own.group: own.group_description for own in contexts.values()}
+        # The UI lists the latest experiment first, so their times give them the order of their names.
+        now = int(time.time() * 1000)
         for place, group in enumerate(sorted(groups, key=lambda own: (not own.startswith("contract"), own))):
-            _put_experiment(store, root, group, groups[group], place)
+            _put_experiment(store, root, group, groups[group], now - place)
         for run in tqdm(runs, desc="MLflow", unit="run", delay=2, mininterval=2):
             _put_run(store, root, run, contexts[run.entry.record_sha256], held[run.entry.record_sha256])
         left = {own_id for earlier in held.values() for own_id in earlier} - {

@@ -77,6 +77,11 @@ def _first_cells(cells: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     return [cell for own in by_claim for cell in own[: max(_CELLS_IN_TEXT // len(by_claim), 1)]]
 
 
+def _padded(markdown: str) -> str:
+    """End each table cell with a wide space, because MLflow sets one cell right against the next."""
+    return re.sub(r"^\|(?! ---).*", lambda row: row[0].replace(" | ", "\N{EM SPACE}| "), markdown, flags=re.M)
+
+
 def description(run: Run, folder: str, context: Context) -> str:
     """Return the Markdown for a run's page in MLflow. `folder` is its path from the project's root."""
     points, gates = _points(run), defaultdict(list)
@@ -90,7 +95,7 @@ def description(run: Run, folder: str, context: Context) -> str:
         "plain": {} if points else dict(list(run.record.metrics.items())[:_ESTIMATES_IN_TEXT]),
         "inputs": _INPUTS_IN_TEXT,
     }
-    text = _templates(False).description(run, folder, context, shown)
+    text = _padded(_templates(False).description(run, folder, context, shown))
     return text if len(text) <= _LONGEST_DESCRIPTION else text[:_LONGEST_DESCRIPTION].rpartition("\n")[0]
 
 
