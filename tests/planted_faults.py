@@ -9,7 +9,7 @@ FAULTS = [
     ("protocol/tasks/reading.py", "truth] / best.sum(1)", "truth] * 1.0",
      "tests/test_task_judges.py::test_a_reader_that_abstains_earns_the_chance_of_its_choices"),
     ("protocol/tasks/reading.py", "np.where(is_source,", "np.where(~is_source,",
-     "tests/test_task_judges.py::test_accuracy_and_auc_follow_the_side_that_a_reader_leans_to"),
+     "tests/test_task_judges.py::test_a_questions_ceiling_comes_from_the_decode_of_its_own_sentence"),
     ("protocol/tasks/reading.py", "chance=1 / len(choices)", "chance=0.5",
      "tests/test_task_judges.py::test_a_reader_that_abstains_earns_the_chance_of_its_choices"),
     ("protocol/tasks/reading.py", "score=probabilities[:, 1]", "score=probabilities[:, 0]",

@@ -23,6 +23,7 @@ from taebench.protocol.encodings import Encodings
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import TASKS
+from taebench.protocol.tasks.reading import with_certification
 
 FIRST, SECOND = "The dog chased the cat.", "The fox helped the owl."
 JOINED = "The dog chased the cat and the fox helped the owl."
@@ -86,6 +87,13 @@ def test_accuracy_and_auc_follow_the_side_that_a_reader_leans_to(bench, judged, 
     found = results(judged(bench, "R2", tense_reader(bench, confidence)))
     values = found[found.factor == "tense"].set_index("metric").value
     assert (values.accuracy, values.auc, values.ceiling) == (expected, expected, 1)
+
+
+def test_a_questions_ceiling_comes_from_the_decode_of_its_own_sentence(bench):
+    items = bench.test.items.query("certified").head(20)
+    asked = pd.DataFrame({"item_id": [*items.item_id] * 2, "text": [*items.source_text, *items.target_text]})
+    decodes = bench.substrate.decode(bench.encodings.of(asked.text))
+    assert with_certification(bench, asked).decode.tolist() == decodes and decodes[:20] != decodes[20:]
 
 
 @pytest.mark.parametrize(
