@@ -10,6 +10,7 @@ from support import EVALUATION, ROOT, command, one, scored
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file
+from taebench.base.yaml_files import load_yaml
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.grammar import parse_clauses
 from taebench.language.prompts import OPERATIONS, prompt_for
@@ -17,7 +18,7 @@ from taebench.language.roles import role_of
 from taebench.methods.access import Access
 from taebench.methods.api import Method
 from taebench.methods.parts.references import ORACLE
-from taebench.pipeline.parameters import load_params
+from taebench.pipeline.parameters import TrainingParams
 from taebench.protocol.cells import main_cells
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
@@ -53,8 +54,8 @@ def test_a_prompt_never_quotes_its_answer_and_stays_in_its_role(cohorts):
 
 @pytest.mark.slow
 def test_the_head_learns_vectors_for_held_out_prompts(bench, tmp_path):
-    settings = load_params(ROOT / "stages/reference/params.yaml").planners["planner"]
-    small = {"layer": 1, "prompts": 500, "training": settings.training.model_copy(update={"steps": 40})}
+    settings = load_yaml(ROOT / "stages/reference/params.yaml", TrainingParams).planners["planner"]
+    small = {"layer": 1, "prompts": 500, "training": settings.training.model_copy(update={"steps": 150})}
     corpus = build_corpus(CorpusSettings(seed=0, sentences=500, joined_sentences=1))
     planner.train_head(corpus, settings.model_copy(update=small), bench.substrate, tmp_path)
     texts = bench.cohorts.test_clauses()[::60]
