@@ -52,8 +52,12 @@ def clone(tmp_path_factory):
                         "natural_sentences": 200,
                         "spliced_sentences": 100,
                     }
-                }
+                },
+                "minilm": None,
+                "distilgpt2": None,
             },
+            "miniatures": {"sonar-mini": None},
+            "planners": dict.fromkeys(["planner", "planner-control", "control-with-positions"]),
             "bootstrap": {"resamples": 200},
         },
     )

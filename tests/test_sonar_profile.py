@@ -37,6 +37,8 @@ def project(miniature, tmp_path_factory):
         | {
             "substrates": ["sonar-mini"],
             "natural_substrates": ["sonar-mini"],
+            "second_tries": [],
+            "positive_controls": [],
             "natural": {"folder": "documents", "per_document": 3},
             "sonar": {"sonar": None, "sonar-mini": {"decoding": {"beam_size": 1, "max_tokens": 20}}},
             "planners": dict.fromkeys(stock["planners"]) | {"planner": planner},
