@@ -13,7 +13,7 @@ from taebench.report.markdown import cell, escaped, table
 from taebench.report.numbers import measured_in_brief, reported
 
 Row = dict[str, Any]
-STUDY_ORDER = "study_id LIKE 'Q%', study_id LIKE 'B%', study_id"
+STUDY_ORDER = "study_id = 'RT', study_id LIKE 'Q%', study_id LIKE 'B%', study_id"
 
 
 def claims_table(register: DuckDBPyConnection) -> str:
