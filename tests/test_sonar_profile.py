@@ -8,6 +8,7 @@ from support import ROOT, command, sql, write_documents
 
 from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.smoke import create_smoke_project, override
+from taebench.protocol.tasks import TASKS
 from taebench.studies.table import STUDIES
 
 pytestmark = [pytest.mark.xdist_group("sonar"), pytest.mark.slow]
@@ -55,7 +56,7 @@ def test_every_task_and_study_ran(project):
     tasks = sql(
         project, "SELECT DISTINCT task FROM results WHERE substrate = 'sonar-mini' AND metric = 'coverage'"
     )
-    assert len(tasks) == 7
+    assert {row["task"] for row in tasks} == set(TASKS)
     studies = sql(
         project, "SELECT DISTINCT study_id FROM measurements WHERE rung <> 'L1' AND status = 'measured'"
     )
