@@ -103,7 +103,7 @@ def test_a_runs_page_shows_its_claims_access_inputs_and_commit(root):
     ((run_id,),) = query("SELECT mlflow_run_id FROM claim_evidence").rows
     client = MlflowClient(store_uri(root / MLFLOW_STORE))
     (run,) = client.search_runs([client.get_run(run_id).info.experiment_id], "tags.`claim.T1.high` != ''")
-    page = run.data.tags["mlflow.note.content"].replace("\N{EM SPACE}", " ")
+    page = run.data.tags["mlflow.note.content"].replace("&emsp;", " ")
     sha256 = digest_of_file(root / "work/toy/cohorts/data/items.txt")
     assert all(
         part in page

@@ -79,7 +79,7 @@ def _first_cells(cells: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _padded(markdown: str) -> str:
     """End each table cell with a wide space, because MLflow sets one cell right against the next."""
-    return re.sub(r"^\|(?! ---).*", lambda row: row[0].replace(" | ", "\N{EM SPACE}| "), markdown, flags=re.M)
+    return re.sub(r"^\|(?! ---).*", lambda row: row[0].replace(" | ", "&emsp;| "), markdown, flags=re.M)
 
 
 def description(run: Run, folder: str, context: Context) -> str:
