@@ -216,14 +216,15 @@ def test_a_read_only_project_can_be_traced_queried_and_verified(root, tmp_path):
 def test_an_older_store_is_upgraded_and_keeps_what_it_had(root, revision):
     config = _get_alembic_config(uri := store_uri(root / MLFLOW_STORE))
     InitialTables.metadata.create_all(create_engine(uri))
-    # MLflow itself upgrades a store that lacks whole tables, and says nothing. It refuses any other old one.
-    if is_ours_to_upgrade := revision == "head":
+    if revision == "head":
         revision = ScriptDirectory.from_config(config).get_revision("head").down_revision
     upgrade(config, revision)
     change_mlflow(
         root, "INSERT INTO experiments (experiment_id, name, lifecycle_stage) VALUES (7, 'Mine', 'active')"
     )
-    assert ("is upgraded" in command("taebench", "rebuild", cwd=root).stderr) == is_ours_to_upgrade
+    before = (root / MLFLOW_STORE).read_bytes()
+    assert "is upgraded" in command("taebench", "rebuild", cwd=root).stderr
+    assert (root / "evidence/mlflow.db.backup-1").read_bytes() == before
     assert not verify(root).faults
     assert MlflowClient(uri).get_experiment_by_name("Mine")
 

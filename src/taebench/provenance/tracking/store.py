@@ -92,10 +92,32 @@ def _client(path: Path, option: str = "") -> Any:
     return client
 
 
+def _is_another_versions(root: Path) -> bool:
+    """Tell whether the store has another schema than the installed MLflow's."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+
+    newest = ScriptDirectory(Path(db_migrations.__file__).parent).get_current_head()
+    return _one_value(root, "SELECT version_num FROM alembic_version") not in (None, newest)
+
+
+def _renewed(path: Path) -> Any:
+    """Keep a copy of the store, upgrade it or else start it anew, and return a client."""
+    backup = next(free for n in count(1) if not (free := path.with_name(f"{path.name}.backup-{n}")).exists())
+    shutil.copyfile(path, backup)
+    command = [sys.executable, "-m", "mlflow", "db", "upgrade", store_uri(path)]
+    if failed := subprocess.run(command, capture_output=True, check=False).returncode:
+        path.unlink()
+    done = "could not be read, so it is built anew" if failed else "was an older MLflow's, and is upgraded"
+    print(f"{MLFLOW_STORE} {done}. The old file is kept as {backup.name}.", file=sys.stderr)
+    # The address differs, because MLflow keeps its connections to the old file under the old one.
+    return _client(path, "?timeout=30")
+
+
 def open_store(root: Path) -> Any:
     """Return an MLflow client for the project's local store.
 
-    An older MLflow's store is upgraded. One that cannot be read is set aside, and never deleted.
+    An older MLflow's store is copied and upgraded. One that cannot be read is set aside, and never deleted.
     """
     os.environ.update(OFFLINE)
     from mlflow.exceptions import MlflowException
@@ -104,20 +126,9 @@ def open_store(root: Path) -> Any:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     path = root / MLFLOW_STORE
     try:
-        client = _client(path)
+        # Left to itself, MLflow would upgrade some old stores in place, with no copy and no word.
+        client = _renewed(path) if _is_another_versions(root) else _client(path)
     except (MlflowException, SQLAlchemyError):
-        backup = next(
-            free for n in count(1) if not (free := path.with_name(f"{path.name}.backup-{n}")).exists()
-        )
-        shutil.copyfile(path, backup)
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", store_uri(path)]
-        if failed := subprocess.run(command, capture_output=True, check=False).returncode:
-            path.unlink()
-        done = (
-            "could not be read, so it is built anew" if failed else "was an older MLflow's, and is upgraded"
-        )
-        print(f"{MLFLOW_STORE} {done}. The old file is kept as {backup.name}.", file=sys.stderr)
-        # The address differs, because MLflow keeps its connections to the old file under the old one.
-        client = _client(path, "?timeout=30")
+        client = _renewed(path)
     _follow_move(root)
     return client
