@@ -26,7 +26,7 @@ from taebench.substrates.sonar.stock import with_edits
 NEEDED = 0.99
 # This share must agree among the vectors on which `recheck_below` is chosen, so that the others are likely to
 # reach NEEDED.
-_NEEDED_IN_TUNING = 0.995
+_NEEDED_IN_TUNING = 0.997
 _LEADS = (0.0, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.2, 0.5, 1.0)
 _CORPUS = CorpusSettings(seed=0, sentences=80_000, joined_sentences=40_000)
 _MINIATURE = MiniatureSettings(

@@ -27,10 +27,12 @@ from taebench.substrates.sonar.stock import without_tf32
 
 Row = dict[str, Any]
 StockFormat = Literal["tf32", "float32", "bfloat16"]
-# A timer decodes once more, and returns the number of vectors per second.
+# A timer decodes again, and returns the number of vectors per second.
 Timer = Callable[[], float]
 _BATCHES = (32, 64, 128, 256, 512)
 _DEFAULT_BATCH = 5
+# A first pass is slower, as it must get its memory from the system. A long run pays for that only once.
+_PASSES_IN_A_ROUND = 2
 
 
 def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
@@ -88,7 +90,7 @@ class _Stock:
         self._dtype, self._tokens = decoder.final_proj.weight.dtype, tokens
         self._limit = len(trained.frame.prefix) + tokens
 
-    def rate(self, vectors: Tensor, batch: int, **search: Any) -> float:
+    def rate(self, vectors: Tensor, batch: int, passes: int = 1, **search: Any) -> float:
         def decode() -> None:
             lengths = self._pipeline.predict(
                 vectors.to(self._dtype),
@@ -102,7 +104,7 @@ class _Stock:
                 raise TaeBenchError(f"The stock pipeline wrote {set(lengths)} tokens, not {self._tokens}.")
 
         with self._arithmetic():
-            return len(vectors) / _seconds(decode)
+            return len(vectors) / _seconds(decode, passes)
 
 
 def _stock_rows(
@@ -118,12 +120,12 @@ def _stock_rows(
     rows: list[tuple[Row, Timer]] = []
 
     def timed(stock: _Stock, form: StockFormat, batch: int, name: str, **search: Any) -> float:
-        def timer() -> float:
-            rate = stock.rate(vectors[:batch], batch, **search)
+        def timer(passes: int = _PASSES_IN_A_ROUND) -> float:
+            rate = stock.rate(vectors[:batch], batch, passes, **search)
             print(f"stock, {form}, batch {batch}, {name}: {rate:.2f} vectors/s", file=sys.stderr)
             return rate
 
-        rate = timer()
+        rate = timer(passes=1)
         rows.append(({"precision": form, "batch": batch, "search": name, "vectors_per_second": rate}, timer))
         return rate
 
@@ -147,8 +149,7 @@ def _engine_rate(decoder: Any, precision: Precision, frame: Frame, vectors: Tens
     # token, which the engine would skip, so the engine gets one more.
     endless, limit = frame._replace(end=-1), len(frame.prefix) + tokens + 1
     decode = partial(search, Engine(decoder, None, precision), vectors.cpu().numpy(), endless)
-    decode(Search(beam_size=1, max_tokens=4))
-    rate = len(vectors) / _seconds(partial(decode, Search(beam_size=1, max_tokens=limit)))
+    rate = len(vectors) / _seconds(partial(decode, Search(beam_size=1, max_tokens=limit)), _PASSES_IN_A_ROUND)
     print(f"engine, {precision}: {rate:.2f} vectors/s", file=sys.stderr)
     return rate
 
