@@ -99,7 +99,11 @@ def test_the_decodes_under_a_cell_are_that_cells_own(page, query):
 
 
 def test_the_keyboard_alone_finds_and_opens_a_claim(page):
-    press(page, Keys.TAB * 3, Keys.ENTER, Keys.TAB, CLAIM + " 0.95")
+    # The page moves the focus when the address changes, and a robot can type before that has happened.
+    page.execute_script("addEventListener('hashchange', () => window.hasMoved = true)")
+    press(page, Keys.TAB * 3, Keys.ENTER)
+    WebDriverWait(page, 30).until(lambda _: page.execute_script("return window.hasMoved"))
+    press(page, Keys.TAB, CLAIM + " 0.95")
     assert shown(page) == [CLAIM]
     press(page, Keys.TAB * 3, Keys.ENTER)
     assert page.find_element(By.ID, CLAIM).get_attribute("open") and page.current_url.endswith(CLAIM)
