@@ -124,11 +124,12 @@ def open_store(root: Path) -> Any:
     from sqlalchemy.exc import SQLAlchemyError
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
-    path = root / MLFLOW_STORE
-    try:
-        # Left to itself, MLflow would upgrade some old stores in place, with no copy and no word.
-        client = _renewed(path) if _is_another_versions(root) else _client(path)
-    except (MlflowException, SQLAlchemyError):
+    path, client = root / MLFLOW_STORE, None
+    # Left to itself, MLflow would upgrade some old stores in place, with no copy and no word.
+    if not _is_another_versions(root):
+        with suppress(MlflowException, SQLAlchemyError):
+            client = _client(path)
+    if client is None:
         client = _renewed(path)
     _follow_move(root)
     return client
