@@ -18,19 +18,24 @@ from taebench.provenance.checks.verification import verify
 from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.claims.claim import Study, load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
+from taebench.provenance.register.database import fetch
 from taebench.provenance.register.register import create_schema, fill, insert
 from taebench.provenance.register.verdicts import judge
+from taebench.review.latex import export_latex
 
 COMMITTED = load_claims(ROOT)
 SIGNED = ("premium", "swing", "advantage", "absence_penalty", " - ")
 
 
-def verdict_of(root):
+def filled(register, root):
     """Without MLflow, which takes seconds to start."""
     runs = whole_runs(visible_folders(root / RUNS))
+    return fill(register, root, runs, load_claims(root), {run.entry.record_sha256: [] for run in runs})
+
+
+def verdict_of(root):
     with duckdb.connect() as register:
-        changes = {run.entry.record_sha256: [] for run in runs}
-        verdict = fill(register, root, runs, load_claims(root), changes)["T1.high"]
+        verdict = filled(register, root)["T1.high"]
         assert register.execute("SELECT count(*) FROM results WHERE substrate IS NULL").fetchone() == (0,)
         return verdict
 
@@ -267,6 +272,48 @@ def test_the_original_is_judged_in_place_of_the_analogue_that_the_rule_names(roo
 
 def select(selector):
     write_text(Path("evidence/claims/T1.yaml"), f"{CLAIMS}    archive: {selector}\n")
+
+
+def test_a_matching_archive_covers_no_failure_of_a_rule_in_sql_or_latex(root, tmp_path):
+    run_stages(0.8, {"originals": {"substrate": "theirs"}})
+    publish_all()
+    study = yaml.safe_load(CLAIMS)
+    (claim,) = study["claims"]
+    cell = {key: value for key, value in claim["rule"][0].items() if key != "within"}
+
+    def ruled(rests_on, **check):
+        return {"rests_on": rests_on, "rule": [cell | check]}
+
+    same, ours = {"substrate": "theirs"}, {"substrate": "theirs", "definition": "ours"}
+    # The rule's verdict, the claim that gets it, and the verdicts beside a matching and a differing archive.
+    cases = [
+        ("differs", ruled(ours, at_least=0.9), "differs", "differs"),
+        ("contradicted", ruled(same, at_least=0.9), "contradicted", "contradicted"),
+        ("reproduced", ruled(same, at_least=0.5), "reproduced", "reproduced"),
+        ("not_admitted", {"rule": [], "listed_as": "not_admitted"}, "not_admitted", "not_admitted"),
+        ("inconclusive", ruled(same, at_least=0.8), "inconclusive", "archive_differs"),
+        ("uninformative", ruled(same, at_least=0), "uninformative", "archive_differs"),
+        ("agrees", ruled(ours, at_least=0.5), "archive_matches", "archive_differs"),
+        ("not_run", ruled(same, at_least=0.5, factor="tense"), "archive_matches", "archive_differs"),
+    ]
+    values, study["claims"], expected = {"archive_matches": 0.85, "archive_differs": 0.5}, [], {}
+    for by_rule, changes, *verdicts in cases:
+        for archive, verdict in zip([*values, "selector_failed"], [*verdicts, by_rule], strict=True):
+            name, selector = f"{by_rule}.{archive}", {"file": "data.json", "pointer": f"/{archive}"}
+            study["claims"].append(claim | changes | {"id": name, "archive": selector})
+            expected[name] = verdict, by_rule, archive, values.get(archive)
+    write_text(root / "evidence/claims/T1.yaml", yaml.safe_dump(study))
+    write_json(tmp_path / "data.json", values)
+    import_archive(root, "T1", [tmp_path / "data.json"], "")
+    with duckdb.connect() as register:
+        filled(register, root)
+        claims = fetch(register, "FROM claims")
+        macros, table = (p.read_text() for p in export_latex(register, claims, tmp_path, tables=False))
+    columns = ("verdict", "rule_verdict", "archive_verdict", "archive_value")
+    assert {own["claim_id"]: tuple(map(own.get, columns)) for own in claims} == expected
+    assert r"Verdict:\detokenize{differs.archive_matches}\endcsname{differs}" in macros
+    assert r"Archive:\detokenize{differs.archive_matches}\endcsname{archive matches}" in macros
+    assert "{Verdict} & {Archive}" in table and "{differs} & {archive matches}" in table
 
 
 @pytest.mark.integration

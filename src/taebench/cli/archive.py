@@ -30,10 +30,13 @@ def import_files(
     for file in record.recipe.inputs:
         print(f"  {file.sha256}  {printable(file.path)}")
     with connect(root) as register:
-        sql = "SELECT e.* FROM stored.evidence e JOIN claims USING (claim_id) WHERE relation = 'archived'"
-        checked = fetch(register, f"{sql} AND study_id = ?", record.origin)
+        sql = """SELECT claim_id, archive_verdict, archive_value, rule_verdict, e.reason
+            FROM stored.evidence e JOIN claims USING (claim_id) WHERE relation = 'archived' AND study_id = ?
+            ORDER BY claim_id"""
+        checked = fetch(register, sql, record.origin)
     for row in checked:
-        print(printable(f"{row['claim_id']}: {row['cell_verdict'] or row['reason']}"))
+        found = row["reason"] or "{archive_verdict} ({archive_value:.6g})".format(**row)
+        print(printable(f"{row['claim_id']}: {found}; by its rule: {row['rule_verdict']}"))
     if not checked:
         print(
             f"No claim of {record.origin} has an `archive` selector yet. docs/claims.md shows how to add one."

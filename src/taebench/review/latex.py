@@ -64,13 +64,19 @@ def _editing_tables(register: DuckDBPyConnection) -> Iterator[tuple[str, str, li
             )
 
 
+def _verdicts(claim: Row) -> dict[str, str]:
+    """Return the claim's verdict, and the result of its archive if it has one, by macro."""
+    columns = {"Verdict": "verdict", "Archive": "archive_verdict"}
+    return {name: claim[column].replace("_", " ") for name, column in columns.items() if claim[column]}
+
+
 def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
     """Return a claim's macros by name.
 
     A claim that rests on several cells has no single value, so it gets only their range.
     """
     values = sorted(cell["value"] for cell in cells if cell["value"] is not None)
-    macros = {"Reported": reported(claim), "Verdict": claim["verdict"].replace("_", " ")}
+    macros = {"Reported": reported(claim), **_verdicts(claim)}
     if values:
         macros |= {"Lowest": number(values[0], 3), "Highest": number(values[-1], 3)}
         macros["Phase"] = _phases(cells)
@@ -81,9 +87,9 @@ def _macros(claim: Row, cells: list[Row]) -> dict[str, str]:
     return {name: text for name, text in macros.items() if text}
 
 
-def _claim_row(claim: Row, cells: list[Row]) -> tuple[str, ...]:
+def _claim_row(claim: Row, cells: list[Row]) -> dict[str, str]:
     measured = f"{measured_in_brief(cells)} ({_phases(cells)})" if cells else ""
-    return claim["statement"], reported(claim), measured, claim["verdict"].replace("_", " ")
+    return {"Claim": claim["statement"], "Reported": reported(claim), "Measured": measured} | _verdicts(claim)
 
 
 def export_latex(
@@ -100,8 +106,12 @@ def export_latex(
     files = {"macros.tex": pages.macros(macros | (_final_macros(register) if tables else {}))}
     for study in dict.fromkeys(claim["study_id"] for claim in claims):
         rows = [_claim_row(claim, cells[claim["claim_id"]]) for claim in claims if claim["study_id"] == study]
-        widths = "".join(f"p{{{share}\\linewidth}}" for share in (0.38, 0.13, 0.24, 0.12))
-        files[f"claims-{study}.tex"] = pages.table(widths, ("Claim", "Reported", "Measured", "Verdict"), rows)
+        shares = {"Claim": 0.38, "Reported": 0.13, "Measured": 0.24, "Verdict": 0.12}
+        if any("Archive" in row for row in rows):
+            shares |= {"Claim": 0.25, "Archive": 0.1}
+        widths = "".join(f"p{{{share}\\linewidth}}" for share in shares.values())
+        lines = [[row.get(name, "") for name in shares] for row in rows]
+        files[f"claims-{study}.tex"] = pages.table(widths, list(shares), lines)
     for name, title, factors, lines in _editing_tables(register) if tables else ():
         files[name] = pages.table("l" + "c" * len(factors), ("", *factors), lines, title)
     for name, text in files.items():

@@ -18,6 +18,12 @@ from taebench.provenance.register.database import NO_DOWNLOADS
 from taebench.provenance.register.verdicts import Verdict
 
 SELECTOR_FAILED = "selector_failed"
+# The rule's verdicts that each result of an archive takes the place of. A match shows only that the number
+# was copied rightly, so it covers neither a rule that failed nor one that could not be decided.
+_REPLACES = {
+    "archive_matches": ("agrees", "not_run"),
+    "archive_differs": ("agrees", "not_run", "inconclusive", "uninformative"),
+}
 _READERS = {
     ".csv": "read_csv",
     ".tsv": "read_csv",
@@ -53,10 +59,7 @@ def selected_value(path: Path, selector: Selector) -> float:
 
 
 def with_archive(verdict: Verdict, claim: Claim, archive: Run | None) -> Verdict:
-    """Return `verdict` with the evidence of the study's archive added, if the claim has a selector.
-
-    The archive outranks an analogue in deciding the verdict, and a run on the originals outranks the archive.
-    """
+    """Return `verdict` with the evidence of the study's archive added, if the claim has a selector."""
     if (selector := claim.archive) is None or archive is None:
         return verdict
     wanted = PurePosixPath(selector.file).parts
@@ -86,7 +89,7 @@ def with_archive(verdict: Verdict, claim: Claim, archive: Run | None) -> Verdict
         return verdict._replace(evidence=[*verdict.evidence, row | failure])
     outcome = "archive_matches" if claim.reported.matches(value) else "archive_differs"
     evidence = [*verdict.evidence, row | {"value": value, "status": "archived", "cell_verdict": outcome}]
-    if verdict.verdict in ("reproduced", "contradicted"):
+    if verdict.verdict not in _REPLACES[outcome]:
         return verdict._replace(evidence=evidence)
     reason = f"{entries[0]['path']} gives {value:.6g}; the manuscript reports {claim.reported.value:g}"
     return Verdict(outcome, reason, evidence, verdict.missing)

@@ -120,9 +120,9 @@ def _load_claims(
     register: Connection, root: Path, claims: Sequence[StudyClaim], runs: Sequence[Run]
 ) -> dict[str, Verdict]:
     archives = {run.record.details["study"]: run for run in runs if run.is_archive and run.entry.current}
+    by_rule = {claim.id: judge(study, claim, register) for study, claim in claims}
     verdicts = {
-        claim.id: with_archive(judge(study, claim, register), claim, archives.get(study.study))
-        for study, claim in claims
+        claim.id: with_archive(by_rule[claim.id], claim, archives.get(study.study)) for study, claim in claims
     }
     ages, commit_of = RuleAges(root), {run.entry.record_sha256: run.stamp.git_commit for run in runs}
     rows = [
@@ -145,6 +145,7 @@ def _load_claims(
             "study_title": study.title,
             "verdict": verdicts[claim.id].verdict,
             "reason": verdicts[claim.id].reason,
+            "rule_verdict": by_rule[claim.id].verdict,
             "rests_on": _json(claim.rests_on),
             "rule": _json(
                 [
@@ -166,6 +167,10 @@ def _load_claims(
         for row in verdict.evidence
     ]
     insert(register, "stored.evidence", evidence)
+    register.execute(
+        """UPDATE stored.claims c SET archive_verdict = coalesce(cell_verdict, status), archive_value = value
+        FROM stored.evidence e WHERE e.claim_id = c.claim_id AND relation = 'archived'"""
+    )
     return verdicts
 
 

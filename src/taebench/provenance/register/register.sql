@@ -18,7 +18,8 @@ CREATE TABLE stored.studies (study_id TEXT, title TEXT, definition TEXT, command
 CREATE TABLE stored.claims (
     claim_id TEXT, study_id TEXT, study_title TEXT, section TEXT, statement TEXT, reported_value DOUBLE,
     reported_low DOUBLE, reported_high DOUBLE, reported_substrate TEXT, verdict TEXT, reason TEXT,
-    scope TEXT, rests_on JSON, rule JSON, reported_digits INTEGER, by_construction BOOLEAN, rule_predates_runs BOOLEAN
+    scope TEXT, rests_on JSON, rule JSON, reported_digits INTEGER, by_construction BOOLEAN, rule_predates_runs BOOLEAN,
+    archive_verdict TEXT, archive_value DOUBLE, rule_verdict TEXT
 );
 CREATE TABLE stored.evidence (
     claim_id TEXT, record_sha256 TEXT, relation TEXT, substrate TEXT, task TEXT, factor TEXT, method TEXT,
