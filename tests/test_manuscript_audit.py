@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 from support import command
 from toy import edit_claims
 
-from taebench.provenance.claims.claim import Claim
+from taebench.cli.export import Kind, export
+from taebench.provenance.claims.claim import Claim, load_claims
 from taebench.review.auditing import audit, reported_values
 from taebench.review.manuscripts import read_manuscript, tokens_of
 
@@ -160,3 +162,21 @@ def test_the_command_compares_with_reported_or_measured_values(root):
     (wrong,) = json.loads(command("taebench", *arguments, cwd=root, ok=False).stdout)["mismatches"]
     assert (wrong["line"], wrong["printed"], wrong["expected"]) == (3, ".85", [0.8])
     assert "nothing was checked" in command("taebench", "audit", "params.yaml", cwd=root, ok=False).stderr
+
+
+@pytest.mark.integration
+def test_exported_macros_are_audited_where_an_included_file_uses_them(root):
+    edit_claims("    scope:", "    mentions: ['the rate is {} {low} {high}']\n    scope:")
+    export(Kind.LATEX, Path("out"))
+    ((_, claim),) = load_claims(root)
+    (root / "paper.tex").write_text(r"\input{out/macros}\input{results}\input{out/claims-T1}")
+    sentence = "\nThe rate is \\taeMeasured{ID} \\taeInterval{ID}.".replace("ID", claim.id)
+    (root / "results.tex").write_text(sentence + r" \score{7}{8}")
+    measured = ("taebench", "audit", "paper.tex", "--against", "measured")
+    printed = command(*measured, cwd=root).stdout
+    assert "3 numbers match" in printed and "results.tex:2: cannot place 7: " in printed
+    command(*measured, "--strict", cwd=root, ok=False)
+    assert "results.tex:2: MISMATCH" in command(*measured[:3], cwd=root, ok=False).stdout
+    (root / "results.tex").write_text(sentence + "\n\\taeMeasured{T9}")
+    printed = command(*measured, cwd=root, ok=False).stdout
+    assert "results.tex:3: NOT READ: LaTeX stops here: No Measured value for T9" in printed

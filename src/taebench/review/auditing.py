@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import chain, groupby, islice, repeat
 from typing import NamedTuple
 
 from taebench.provenance.claims.claim import SLOTS, Cell, Claim
-from taebench.review.manuscripts import Manuscript, Token, tokens_of
+from taebench.review.manuscripts import Entry, Manuscript, Row, Token, tokens_of
 
 # How many words and numbers "..." in a mention may stand for.
 _LONGEST_GAP = 12
 # For each field of a claim, the values that a printed number must round from.
 Expected = Mapping[str, Sequence[float]]
+# A number that a mention finds, with its field. That is None for a further number in the mention's cell.
+_Slot = tuple[str | None, Token]
 
 
 class Mention(NamedTuple):
@@ -38,11 +41,16 @@ class Audit(NamedTuple):
     uncovered: list[Token]
     # For each claim, the mentions that are no longer there.
     lost: dict[str, list[str]]
+    # These may be a claim's, but we cannot tell. Each one's `doubt` says why.
+    unplaced: Sequence[Token] = ()
 
 
 def _parts(cue: str) -> list[str]:
-    """Split a mention into its words, its slots in braces, "#" for any number, and "..." for a gap."""
-    pieces = re.split(r"(\{.*?\}|#|\.\.\.|…)", cue)
+    """Split a mention into its words, its slots in braces, "#" for any number, and "..." for a gap.
+
+    A slot for a deviation keeps the "±" before it.
+    """
+    pieces = re.split(r"((?:±\s*)?\{.*?\}|#|\.\.\.|…)", cue)
     return [
         part
         for index, piece in enumerate(pieces)
@@ -50,45 +58,99 @@ def _parts(cue: str) -> list[str]:
     ]
 
 
-def _match(parts: list[str], tokens: list[Token], at: int) -> list[tuple[str, Token]] | None:
+def _fits(part: str, token: Token) -> bool:
+    if part[0] not in "{#±":
+        return token.text == part
+    return token.number is not None and {"#": True, "{": not token.aside, "±": "±" in token.before}[part[0]]
+
+
+def _match(parts: list[str], tokens: list[Token], at: int) -> list[_Slot] | None:
     if not parts:
         return []
     part, *rest = parts
     if part == "...":
-        return next(
-            (
-                found
-                for gap in range(_LONGEST_GAP + 1)
-                if (found := _match(rest, tokens, at + gap)) is not None
-            ),
-            None,
-        )
-    if at >= len(tokens) or not (
-        tokens[at].number is not None if part[0] in "{#" else tokens[at].text == part
-    ):
-        return None
-    found = _match(rest, tokens, at + 1)
-    return [(SLOTS[part[1:-1]], tokens[at]), *found] if found is not None and part[0] == "{" else found
+        matches = (_match(rest, tokens, at + gap) for gap in range(_LONGEST_GAP + 1))
+        return next((found for found in matches if found is not None), None)
+    for index in range(at, len(tokens)):
+        if _fits(part, token := tokens[index]) and (found := _match(rest, tokens, index + 1)) is not None:
+            return [(SLOTS[part.partition("{")[2][:-1]], token), *found] if "{" in part else found
+        if not token.aside:
+            break
+    return None
 
 
-def _starts_with(cell: list[Token], words: str) -> bool:
-    wanted = [token.text for token in tokens_of(words)]
-    return [token.text for token in cell[: len(wanted)]] == wanted
+def _words(tokens: list[Token]) -> list[str]:
+    return [token.text for token in tokens if not token.aside]
 
 
-def _in_tables(cell: Cell, manuscript: Manuscript) -> Iterator[tuple[str, Token]]:
-    for heading, *rows in manuscript.tables:
-        for column in (index for index, title in enumerate(heading) if _starts_with(title, cell.column)):
-            for row in (row for row in rows if _starts_with(row[0], cell.row) and column < len(row)):
-                numbers = [token for token in row[column] if token.number is not None]
-                yield from zip(("value", "low", "high"), numbers, strict=False)
+def _is_named(words: list[str], labels: Sequence[Entry], context: Sequence[Entry] = ()) -> bool:
+    """Whether the labels, read on from any one of them, begin with `words`.
+
+    The words may begin in the `context` before the labels, but must reach beyond it.
+    """
+    spelled = [_words(entry.tokens) for entry, _ in groupby([*context, *labels]) if entry.tokens]
+    return not words or any(
+        list(islice(chain(*spelled[first:]), len(words))) == words
+        and len(words) > sum(map(len, spelled[first : len(context)]))
+        for first in range(len(spelled))
+    )
 
 
-def _find(cue: str | Cell, manuscript: Manuscript) -> list[tuple[str, Token]]:
+def _is_title(row: Row) -> bool:
+    return all(entry is row.get(0) for entry in row.values())
+
+
+def _context(row: Row, above: list[Row]) -> list[Entry]:
+    """Return the title of a row's part of the table, and the first label above it if it leaves that out."""
+    titles = (other[0] for other in reversed(above) if _is_title(other))
+    labels = (other[0] for other in reversed(above) if 0 not in row and 0 in other and not _is_title(other))
+    return [*islice(titles, 1), *islice(labels, 1)]
+
+
+def _fields(numbers: list[Token], claim: Claim) -> Sequence[str]:
+    """Return the fields that a cell's first numbers stand for."""
+    bracketed = numbers[0].before.rstrip().endswith(("[", "("))
+    is_count = len(numbers) > 1 and numbers[1].before.strip() == "/"
+    if is_count and claim.reported.count is not None:
+        return ("count", "of", "value")
+    if len(numbers) == 2 and not is_count and (bracketed or claim.reported.value is None):
+        return ("low", "high")
+    if len(numbers) == 3 and not is_count and not re.search(r"[/(\[]", numbers[2].before):
+        return ("value", "low", "high")
+    # Alone in brackets, a number is most often the deviation of the one above it.
+    return () if bracketed else ("value",)
+
+
+def _in_table(cell: Cell, table: list[Row], claim: Claim) -> Iterator[_Slot]:
+    row_words, column_words = _words(tokens_of(cell.row)), _words(tokens_of(cell.column))
+    for index, row in enumerate(table):
+        context = _context(row, table[:index])
+        if not _is_named(row_words, [*row.values()], context):
+            continue
+        for column, entry in row.items():
+            numbers = [token for token in entry.tokens if token.number is not None and not token.aside]
+            labels = [label for at, label in row.items() if at < column and label is not entry]
+            if not numbers or not _is_named(row_words, labels, context):
+                continue
+            headings = [above[column] for above in table[:index] if column in above and not _is_title(above)]
+            if _is_named(column_words, headings):
+                if any(label.in_percent for label in (*headings, *labels)):
+                    numbers = [_as_percentage(token) for token in numbers]
+                yield from zip(chain(_fields(numbers, claim), repeat(None)), numbers, strict=False)
+
+
+def _as_percentage(token: Token) -> Token:
+    assert token.number is not None
+    return (
+        token if "%" in token.text else token._replace(text=f"{token.text}%", number=token.number.scaleb(-2))
+    )
+
+
+def _find(cue: str | Cell, manuscript: Manuscript, claim: Claim) -> list[_Slot]:
     if isinstance(cue, Cell):
-        return list(_in_tables(cue, manuscript))
+        return [slot for table in manuscript.tables for slot in _in_table(cue, table, claim)]
     parts, tokens = _parts(cue), manuscript.tokens
-    starts = (at for at, token in enumerate(tokens) if parts[0][0] in "{#." or token.text == parts[0])
+    starts = (at for at, token in enumerate(tokens) if parts[0] == "..." or _fits(parts[0], token))
     return [slot for at in starts for slot in _match(parts, tokens, at) or ()]
 
 
@@ -112,19 +174,28 @@ def measured_values(claim: Claim, cells: Sequence[tuple[float, float, float]]) -
 
 def audit(manuscript: Manuscript, claims: Sequence[Claim], expected: Mapping[str, Expected]) -> Audit:
     """Find each claim's mentions in a manuscript, and pair them with the `expected` values by claim ID."""
-    mentions, lost = {}, {}
+    mentions, lost, doubts = {}, {}, {}
     for claim in claims:
-        found = [(cue, _find(cue, manuscript)) for cue in claim.mentions]
+        found = [(cue, _find(cue, manuscript, claim)) for cue in claim.mentions]
         for field, token in (slot for _, slots in found for slot in slots):
-            mentions[token.offset, claim.id] = Mention(
-                claim.id, field, token, expected[claim.id].get(field, ())
-            )
-        if gone := [
-            cue if isinstance(cue, str) else f"{cue.row} × {cue.column}" for cue, slots in found if not slots
-        ]:
-            lost[claim.id] = gone
+            if field:
+                values = expected[claim.id].get(field, ())
+                mentions[token.offset, claim.id] = Mention(claim.id, field, token, values)
+            else:
+                doubts[token.offset] = (
+                    f"it is in the cell of {claim.id}, but is not its value or its interval"
+                )
+        if gone := [cue for cue, slots in found if not any(field for field, _ in slots)]:
+            lost[claim.id] = [cue if isinstance(cue, str) else f"{cue.row} × {cue.column}" for cue in gone]
     covered = {offset for offset, _ in mentions}
-    uncovered = [
-        token for token in manuscript.tokens if token.number is not None and token.offset not in covered
+    left = [
+        token._replace(doubt=doubts.get(token.offset, token.doubt))
+        for token in manuscript.tokens
+        # A decimal that is joined to a word may be a result, and not part of a name.
+        if token.offset not in covered and (token.number is not None or "." in token.text)
     ]
-    return Audit([mentions[key] for key in sorted(mentions)], uncovered, lost)
+    uncovered, unplaced = (
+        [token for token in left if not token.doubt],
+        [token for token in left if token.doubt],
+    )
+    return Audit([mentions[key] for key in sorted(mentions)], uncovered, lost, unplaced)

@@ -1,115 +1,168 @@
-"""Read a Markdown or LaTeX manuscript as words and numbers with their lines, without markup or wrapping."""
+"""Read a Markdown or LaTeX manuscript as the words, numbers and tables that it prints."""
 
 import re
+import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
-from decimal import Decimal
+from collections import defaultdict
+from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from taebench.base.files import read_text
-from taebench.review.markdown_text import plain_text
+from taebench.review.drafts.latex_text import print_latex
+from taebench.review.drafts.markdown_text import print_markdown
+from taebench.review.drafts.printout import TIGHT_COMMA, Box, Place, Printout
 
-# This markup is removed first, because it holds numbers that are not results, or parts a sign from its
-# number.
-_LATEX = re.compile(
-    r"(?<!\\)%[^\n]*"
-    r"|\\(?:cite\w*|\w*ref|label|includegraphics|url|href|input|usepackage|documentclass|[hv]space|cline|cmidrule)"
-    r"\*?(?:\([^()]*\))?(?:\[[^\[\]]*\])*\{[^{}]*\}"
-    r"|\\begin\{tabular[*x]?\}(?:\{(?:[^{}]|\{[^{}]*\})*\})+"
-    r"|\\(?:begin|end)\{[^{}]*\}"
-)
-_LATEX_SIGNS = {r"\\textminus\s*(?:\{\})?": "−", r"\s*\\times\s*10\^\{?(-?\d+)\}?": r"e\1", r"---?": "–"}
-_LATEX_MARKUP = re.compile(r"(?<!\\)\\[a-zA-Z]+\*?|(?<!\\)\\[,;! ]|(?<!\\)\\(?=[%_#])|[${}]")
+_SCALES = {"%": -2, "percent": -2, "k": 3, "K": 3, "thousand": 3, "M": 6, "million": 6, "B": 9, "billion": 9}
 _TOKEN = re.compile(
-    r"(?P<number>(?:(?<![\w.%)\]])[-−–+])?(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d*\.\d+|\d+)"
-    r"(?:e[-−]?\d+)?(?![^\W\dk]|\d|\.\d))"
-    r"(?P<unit>k\b| ?%)?|\w+(?:\.\d+)*"
+    r"""
+    # The order counts: an address, a name that starts with a digit, a number, and a word.
+    (?P<address> https?://[^\s|]+ )
+    | (?P<name> \d+(?:\.\d+){2,} | \d+(?:st|nd|rd|th)\b
+        | (?!\d+[eE]\d+\b|\d+x10\^)\d+[a-zA-Z]+\d\w* )
+    | (?P<sign> (?<![\w.%)\]+/]) [-−–‐‑‒+]\u202f? | (?<=_)[-−+] )?
+      (?: 10\^ \(? (?P<power>[-−–+]?\d{1,3})(?!\d) \)?
+        | (?: (?P<grouped> (?!(?<=\[)\d+,\d+\]) [1-9]\d{0,2}
+                (?:[,\u066b\u202f\u2009]\d{3})+ (?!\d) (?:\.\d+)? )
+            # A comma is a decimal one, except in a pair or a list: [0,1] and 1,2,4.
+            | (?P<plain> (?<!\d,) (?!(?<=[\[({])\d+,\d+[\])}]) \d+,\d+ (?![.,]?\d)
+                | \d+(?:[.\u066b]\d+)? | (?<![a-zA-Z.\d])\.\d+ ) )
+          (?: (?: [eE]\^? | (?P<shared>\))? \s*[×x·⋅*]\s*10\^ ) (?P<exponent>[-−–+]?\d{1,3})(?!\d) )? )
+      (?: (?P<closed>\s?[)\]])? \s*(?P<percent>%)
+        | (?: [\u00a0\u202f\u2009]? | [ ](?=M) ) (?P<letter>[kKMB]) (?![^\W_])
+        | (?= \s+ (?P<spelled>percent|thousand|million|billion) \b ) )?
+    # Only a Latin letter joins the digits after it into a name, such as B1.
+    | (?P<word> [^\W\d_] (?: [^\W\d_] | [\u0300-\u036f] | _(?=[^\W_]) | (?<=[a-zA-Z_\d])\d | (?<=\d)\.\d )* )
+    """,
+    re.VERBOSE,
 )
-_SCALE = {"k": 3, "%": -2, "": 0}
-Span = tuple[int, int]
+# What stands between a number and its deviation or mark: 0.95 ± 0.03, 0.95_(0.03) and 0.95^2.
+_BEFORE_A_DEVIATION = re.compile(r"[\s*†‡_^(\[|]*(?:±|\+/?[-−])[\s|]*|\s*[_^]\s*\(?")
+_IN_PERCENT = re.compile(r"(?<![\d\s)\]])\s*%|^\s*%")
 
 
 class Token(NamedTuple):
-    """One word or number of a manuscript, in lower case, with its line."""
+    """One word or number of a manuscript, with the file and line that print it. A word is in lower case."""
 
     text: str
     line: int
-    # Its place in the text, which tells two equal numbers apart.
+    # Its place in the printed text, which tells two equal numbers apart.
     offset: int
     # A number keeps the precision that it is printed at. A word has None.
     number: Decimal | None
+    file: Path = Path()
+    # The spaces and punctuation since the token before it.
+    before: str = ""
+    # A sentence reads the same without it: a deviation, a footnote's mark, or struck-out text.
+    aside: bool = False
+    # Why we cannot tell what it belongs to, if we cannot.
+    doubt: str = ""
+
+
+class Entry(NamedTuple):
+    """What a table's cell prints."""
+
+    tokens: list[Token]
+    # As a heading, it says that the numbers under it are percentages.
+    in_percent: bool
+
+
+# A row's entries by column. One that spans cells is in each of them, and an empty cell has none.
+Row = dict[int, Entry]
 
 
 class Manuscript(NamedTuple):
     """A manuscript's words and numbers, both in reading order and by table."""
 
     tokens: list[Token]
-    # Each table is a list of rows, and each row a list of cells. The first row is the heading.
-    tables: list[list[list[list[Token]]]]
+    tables: list[list[Row]]
+    # What could not be read, such as a missing file, and where the manuscript asks for it.
+    unread: tuple[tuple[Place, str], ...] = ()
 
 
-def tokens_of(text: str) -> Iterator[Token]:
-    """Yield the words and numbers of a plain text. "12%" counts as 0.12, and "3k" as 3000."""
-    line, last = 1, 0
-    for found in _TOKEN.finditer(text):
-        line, last = line + text.count("\n", last, found.start()), found.start()
-        number = None
-        if digits := found["number"]:
-            plain = re.sub("[−–]", "-", digits).replace(",", "")
-            number = Decimal(plain).scaleb(_SCALE[(found["unit"] or "").strip()])
-        yield Token(found[0].lower(), line, found.start(), number)
+def _integer(text: str | None) -> int:
+    return int(re.sub("[−–]", "-", text or "0"))
 
 
-def _without(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+def _unit(found: re.Match[str]) -> int:
+    return _SCALES.get(found["percent"] or found["letter"] or found["spelled"], 0)
 
 
-def _plain_latex(text: str) -> str:
-    """Remove LaTeX markup, and mark the start and end of each table with \\x02 and \\x03."""
-    text = re.sub(r"(?=\\begin\{tabular)", "\x02", re.sub(r"(?=\\end\{tabular)", "\x03", text))
-    text = _without(_LATEX, text)
-    for pattern, sign in _LATEX_SIGNS.items():
-        text = re.sub(pattern, sign, text)
-    return _LATEX_MARKUP.sub(lambda found: " " * (found[0][1:2].isalpha()), text)
+def _shared_scale(found: re.Match[str], following: re.Match[str] | None) -> int:
+    """Return the power of ten that a number takes from the next, as in 88–93% and (3 ± 1) × 10^6."""
+    if not following or _unit(found) or found["exponent"]:
+        return 0
+    between = found.string[found.end() : following.start()]
+    is_pair = between in ("-", "–") or _BEFORE_A_DEVIATION.fullmatch(between)
+    if not (is_pair or (following["closed"] and between.strip() in (",", ";"))):
+        return 0
+    return _unit(following) + _integer(following["shared"] and following["exponent"])
 
 
-def _split(text: str, start: int, end: int, separator: str) -> list[Span]:
-    cuts = [found.span() for found in re.compile(separator).finditer(text, start, end)]
-    return list(
-        zip([start, *(after for _, after in cuts)], [*(before for before, _ in cuts), end], strict=True)
-    )
+def _number(found: re.Match[str], following: re.Match[str] | None, decimals: int | None) -> Decimal:
+    plain = re.sub(f"[,{TIGHT_COMMA}]", ".", found["plain"] or "1")
+    digits = re.sub(r"[^\d.]", "", found["grouped"] or plain)
+    exact, negative = Context(len(digits) + 10, ROUND_HALF_UP), (found["sign"] or "+")[0] != "+"
+    number = Decimal("-" * negative + digits)
+    if decimals is not None and "." in digits:
+        number = exact.quantize(number, Decimal(1).scaleb(-decimals))
+    power = _integer(found["power"] or found["exponent"]) + _unit(found) + _shared_scale(found, following)
+    return exact.scaleb(number, power)
 
 
-def _latex_tables(text: str) -> Iterator[list[list[Span]]]:
-    for table in re.finditer("\x02([^\x03]*)", text):
-        yield [_split(text, *row, r"(?<!\\)&") for row in _split(text, *table.span(1), r"\\\\")]
+def _folded(word: str) -> str:
+    """Spell a word in one way, however its case, accents and subscripts were typed."""
+    return re.sub("[_\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)).lower()
 
 
-def _markdown_tables(text: str) -> Iterator[list[list[Span]]]:
-    """Yield each Markdown table as rows of the spans of its cells.
+def _tokens(printout: Printout) -> list[Token]:
+    text = "".join(printout.characters)
+    matches = [found for found in _TOKEN.finditer(text) if not found["address"]]
+    tokens: list[Token] = []
+    for last, found, following in zip([None, *matches], matches, [*matches[1:], None], strict=False):
+        place, before = printout.places[found.start()], text[last.end() if last else 0 : found.start()]
+        if word := found["word"] or found["name"]:
+            printed, number = _folded(word), None
+            aside = bool((last and last["spelled"]) or before.endswith("^"))
+        else:
+            printed = "".join(found[0].split()).replace(TIGHT_COMMA, ",")
+            number = _number(found, following, place.decimals)
+            is_compact = before == "(" and text.startswith(")", found.end())
+            is_deviation = last and not last["word"] and (is_compact or _BEFORE_A_DEVIATION.fullmatch(before))
+            aside = bool(is_deviation) or before.endswith("^")
+        aside = aside or place.aside
+        tokens.append(
+            Token(printed, place.line, found.start(), number, place.file, before, aside, place.doubt)
+        )
+    return tokens
 
-    Rewrapping may have broken a row over lines, or run several rows into one line.
-    """
-    for table in re.finditer(r"(?m)^ *\|(.*(?:\n.*\S.*)*)", text):
-        if rule := re.search(r"(?:\|\s*:?-[-\s]*:?\s*(?=\|))+", table[0]):
-            width = rule[0].count("|")
-            lines = (_split(text, *line, r"\|") for line in _split(text, *table.span(1), r"\| *\n *\|"))
-            yield [cells[at : at + width] for cells in lines for at in range(0, len(cells), width + 1)]
+
+def tokens_of(text: str) -> list[Token]:
+    """Return the words and numbers of a plain text. "12%" counts as 0.12, and "3k" as 3000."""
+    (printout := Printout()).write(text, Place(Path(), 1))
+    return _tokens(printout)
+
+
+def _rows(boxes: list[Box], printout: Printout, tokens: list[Token]) -> list[Row]:
+    def entry(box: Box) -> Entry:
+        first, last = (bisect_left(tokens, at, key=lambda token: token.offset) for at in (box.start, box.end))
+        return Entry(
+            tokens[first:last], bool(_IN_PERCENT.search("".join(printout.characters[box.start : box.end])))
+        )
+
+    filled = [(box, found) for box in boxes if any(found := entry(box))]
+    rows: dict[int, Row] = defaultdict(dict)
+    for box, found in filled:
+        rows[box.row][box.column] = found
+    for box, found in filled:
+        for row, column in box.slots():
+            if row in rows:
+                rows[row].setdefault(column, found)
+    return [dict(sorted(row.items())) for row in rows.values()]
 
 
 def read_manuscript(path: Path) -> Manuscript:
-    """Read a manuscript as LaTeX if its name ends in .tex or .ltx, and otherwise as Markdown."""
-    is_latex = path.suffix.lower() in (".tex", ".ltx")
-    text = _plain_latex(read_text(path)) if is_latex else plain_text(read_text(path))
-    tokens = list(tokens_of(text))
-    offsets = [token.offset for token in tokens]
-
-    def between(start: int, end: int) -> list[Token]:
-        return tokens[bisect_left(offsets, start) : bisect_left(offsets, end)]
-
-    tables = [
-        [cells for row in table if any(cells := [between(*cell) for cell in row])]
-        for table in (_latex_tables if is_latex else _markdown_tables)(text)
-    ]
-    return Manuscript(tokens, [rows for rows in tables if rows])
+    """Read a manuscript as LaTeX if its name ends in .tex, .ltx or .latex, and otherwise as Markdown."""
+    printout = (print_latex if path.suffix.lower() in (".tex", ".ltx", ".latex") else print_markdown)(path)
+    tokens = _tokens(printout)
+    tables = [_rows(boxes, printout, tokens) for boxes in printout.tables]
+    return Manuscript(tokens, tables, tuple(dict.fromkeys(printout.unread)))

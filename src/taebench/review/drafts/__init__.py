@@ -1,0 +1,1 @@
+"""Turn a draft in LaTeX or Markdown into what it prints."""
