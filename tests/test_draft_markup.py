@@ -93,6 +93,7 @@ def test_latex_gives_the_numbers_that_it_prints_and_no_others(read, typed, print
     ("typed", "printed"),
     [
         (r"$4\times10^{-7}$, 4 × 10<sup>−7</sup>, \(47\,\%\) and $47%$", "4e-7 4e-7 0.47 0.47"),
+        (".2--.4, 41--47% and so---.4", ".2 .4 0.41 0.47 .4"),
         ("It costs $5 or $6, at 47&nbsp;% and &minus;0.4", "5 6 0.47 -0.4"),
         ('<p style="width:20px"\n title="1 > 0">7</p>\n\n<!-- 2\n\n3 -->\n<style>a{top:4px}</style>', "7"),
         ("[7](a/1.5.html) <https://a.b/2> https://a.b/3 and 8[^4]\n\n[^4]: 0.5", "7 8 0.5"),
@@ -173,6 +174,7 @@ def test_a_mention_tells_repeated_labels_apart_by_the_ones_around_them(read):
         (r"\sout{.3} .47", {}, {"value": 0.47}, []),
         (".47 (.02)", {}, {"value": 0.47}, [".02"]),
         (".47 / .5 / .6", {}, {"value": 0.47}, [".5", ".6"]),
+        (".47 (.02) .3", {}, {"value": 0.47}, [".02", ".3"]),
         ("(.47)", {}, {}, [".47"]),
     ],
 )

@@ -115,7 +115,7 @@ def _fields(numbers: list[Token], claim: Claim) -> Sequence[str]:
         return ("count", "of", "value")
     if len(numbers) == 2 and not is_count and (bracketed or claim.reported.value is None):
         return ("low", "high")
-    if len(numbers) == 3 and not is_count and not re.search(r"[/(\[]", numbers[2].before):
+    if len(numbers) == 3 and not is_count and not numbers[2].before.strip(" \n\u00a0\u202f,;-–"):
         return ("value", "low", "high")
     # Alone in brackets, a number is most often the deviation of the one above it.
     return () if bracketed else ("value",)

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     (?P<address> https?://[^\s|]+ )
     | (?P<name> \d+(?:\.\d+){2,} | \d+(?:st|nd|rd|th)\b
         | (?!\d+[eE]\d+\b|\d+x10\^)\d+[a-zA-Z]+\d\w* )
-    | (?P<sign> (?<![\w.%)\]+/]) [-−–‐‑‒+]\u202f? | (?<=_)[-−+] )?
+    | (?P<sign> (?<![\w.%)\]+/]) (?<![\w%-]-) [-−–‐‑‒+]\u202f? | (?<=_)[-−+] )?
       (?: 10\^ \(? (?P<power>[-−–+]?\d{1,3})(?!\d) \)?
         | (?: (?P<grouped> (?!(?<=\[)\d+,\d+\]) [1-9]\d{0,2}
                 (?:[,\u066b\u202f\u2009]\d{3})+ (?!\d) (?:\.\d+)? )
@@ -92,7 +92,7 @@ def _shared_scale(found: re.Match[str], following: re.Match[str] | None) -> int:
     if not following or _unit(found) or found["exponent"]:
         return 0
     between = found.string[found.end() : following.start()]
-    is_pair = between in ("-", "–") or _BEFORE_A_DEVIATION.fullmatch(between)
+    is_pair = between == "-" or between.strip() in ("–", "--") or _BEFORE_A_DEVIATION.fullmatch(between)
     if not (is_pair or (following["closed"] and between.strip() in (",", ";"))):
         return 0
     return _unit(following) + _integer(following["shared"] and following["exponent"])
