@@ -115,7 +115,7 @@ def test_a_worker_that_cannot_get_the_model_still_encodes(folder, tmp_path, sett
 
 
 def test_a_layer_out_of_range_a_missing_model_and_too_little_memory_get_a_message(folder, tmp_path):
-    with pytest.raises(TaeBenchError, match=r"no layer 3\. Its layers are 0, the embeddings, to 2"):
+    with pytest.raises(TaeBenchError, match=r"no layer 3\. Its layers are 0 to 2"):
         trained(folder, tmp_path / "checkpoint", layer=3)
     with pytest.raises(TaeBenchError, match="Could not load"):
         trained(tmp_path, tmp_path / "checkpoint", layer=1)

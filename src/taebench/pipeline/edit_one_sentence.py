@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from taebench.base.arguments import checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.jobs.local import in_own_process
 from taebench.base.upstream import Upstream
@@ -169,6 +170,7 @@ def fitted_editor(
         if target not in values:
             valid = " and ".join(map(repr, dict.fromkeys(values)))
             raise TaeBenchError(f"{factor} has no target {target!r}. The valid targets are {valid}.")
+        vectors = checked_vectors(vectors, lab.d_z)
         return ask(
             EditRequest(np.arange(len(vectors)).astype(str), np.array(vectors), np.full(len(vectors), target))
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from taebench.base.arguments import checked_targets, checked_texts, checked_vectors
 from taebench.base.seeds import stream
 from taebench.language.cohorts import split_with_nouns
 from taebench.language.parses import Parse
@@ -24,7 +25,10 @@ T = TypeVar("T")
 
 
 class MeteredLab:
-    """The lab that one method is given. It checks each use against the method's access, and counts it."""
+    """The lab that one method is given. It checks each use against the method's access, and counts it.
+
+    A wrong argument raises a ValueError, which fails that method alone and names its line.
+    """
 
     def __init__(self, bench: Bench, method: Method, seed: int, hang_seconds: float | None = None) -> None:
         self.d_z: int = bench.encodings.vectors.shape[1]
@@ -127,30 +131,34 @@ class MeteredLab:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors of `texts`, (texts, d_z), and count an encoder query for each."""
+        texts = checked_texts(texts, ValueError)
         self.meter.spend("encoder_queries", len(texts))
-        return self._bench.encodings.reusing(list(texts), self._bench.substrate)
+        return self._bench.encodings.reusing(texts, self._bench.substrate)
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the decode of each of `vectors`, (items, d_z), and count a decoder query for each."""
+        vectors = checked_vectors(vectors, self.d_z, ValueError)
         self.meter.spend("decoder_queries", len(vectors))
         return self._bench.decode(vectors)
 
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
         """Return each text's log-probability given its vector, and count a decoder gradient for each."""
+        texts = checked_texts(texts, ValueError)
         self.meter.spend("decoder_gradients", len(texts))
         if not isinstance(substrate := self._bench.substrate, Differentiable):
             raise MethodError(f"Method {self.meter.method.name} needs gradients, which this decoder lacks.")
-        return substrate.log_probability(vectors, texts)
+        return substrate.log_probability(vectors, checked_targets(vectors, texts, self.d_z, ValueError))
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
         """Return the certifier's parse of each text, or None unless it finds one clause."""
-        return self._bench.certifier.parse(texts)
+        return self._bench.certifier.parse(checked_texts(texts, ValueError))
 
     def succeeded(
         self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
     ) -> list[bool | None]:
         """Return whether each decode edits its source to its target, or None if those are no edit."""
-        return self._bench.succeeded(factor, decodes, sources, targets)
+        lists = (checked_texts(texts, ValueError) for texts in (decodes, sources, targets))
+        return self._bench.succeeded(factor, *lists)
 
     def source_texts(self, ids: Strings) -> list[str]:
         """Return the sentence behind each ID, if the method has the privilege "source_text"."""

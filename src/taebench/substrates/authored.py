@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import ortho_group
 
+from taebench.base.arguments import checked_texts, checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
@@ -74,6 +75,7 @@ class AuthoredCode:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors (texts, d_z) of texts that each hold one or two clauses of the grammar."""
+        texts = checked_texts(texts)
         parsed = [parse_clauses(text, self.language) for text in texts]
         for text, clauses in zip(texts, parsed, strict=True):
             if len(clauses) not in (1, 2):
@@ -89,7 +91,7 @@ class AuthoredCode:
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return each vector's nearest sentence, or the empty string if it is far from every sentence."""
-        code, z = self.mechanism, vectors.astype(np.float64)
+        code, z = self.mechanism, checked_vectors(vectors, self.d_z).astype(np.float64)
         fillers = code.read(z)
         single = code.explains(z, code.write(fillers))
         texts = [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), single, strict=True)]

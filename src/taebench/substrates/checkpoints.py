@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from taebench.base.arguments import checked_targets, checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import (
     digest_of_file,
@@ -21,9 +23,9 @@ from taebench.base.files import (
 from taebench.language.language_column import language_of
 from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import Precision, best_device, cut_to
-from taebench.substrates.parts.decoding import decode_greedily, log_probability_of_texts
+from taebench.substrates.parts.decoding import decode_greedily
 from taebench.substrates.parts.linear import quickened
-from taebench.substrates.parts.morphemes import TOKENS_IN, tokenize
+from taebench.substrates.parts.morphemes import TOKENS_IN, detokenize, padded, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import Vectors
 
@@ -89,14 +91,20 @@ class TrainedSubstrate:
         """Return the token IDs of a text, closed by the end token."""
         return tokenize(text, self.config.get("language", "narrow"))
 
+    def spell(self, ids: list[int]) -> str:
+        """Return the text that token IDs spell."""
+        return detokenize(ids)
+
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's token IDs, cut to MAX_TOKENS with a warning if there are more."""
-        return cut_to(MAX_TOKENS, list(map(self.tokenize, texts)), texts)
+        return cut_to(MAX_TOKENS, self.tokenize, texts)
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the greedy decode of each row of `vectors` (items, d_z)."""
-        return decode_greedily(self.decoder, vectors)
+        return decode_greedily(self.decoder, checked_vectors(vectors, self.config["d_z"]), self.spell)
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z)."""
-        return log_probability_of_texts(self.decoder, vectors, texts, self.tokenize)
+        ids = self.token_ids(checked_targets(vectors, texts, self.config["d_z"]))
+        targets = torch.tensor(padded(ids), device=self.device)
+        return self.decoder.log_probability_given(vectors.to(self.device), targets).to(vectors.device)

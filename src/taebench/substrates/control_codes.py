@@ -8,6 +8,7 @@ import torch
 from scipy.stats import ortho_group
 from torch import Tensor
 
+from taebench.base.arguments import checked_targets, checked_texts, checked_vectors
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
 from taebench.language.grammar import parse_clauses, render
@@ -74,7 +75,7 @@ class ControlCode:
         words = (noun_vectors, verb_vectors, noun_vectors, *[np.array([[-0.5], [0.5]])] * len(others))
         widths = [own.shape[1] for own in words]
         widths[2] = 1 if design.signed_order else widths[2]
-        d_z = sum(widths) + design.spare_dimensions
+        self.d_z = d_z = sum(widths) + design.spare_dimensions
         blocks = np.split(ortho_group.rvs(d_z, random_state=rng), np.cumsum(widths))[:-1]
         sign = np.zeros((len(nouns), d_z))
         if design.signed_order:
@@ -93,8 +94,9 @@ class ControlCode:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors (texts, d_z). A text that is no single clause or noun gets the zero vector."""
+        texts = checked_texts(texts)
         code, parsed = self.mechanism, [parse_clauses(text, self.language) for text in texts]
-        vectors = np.zeros((len(texts), len(code.clause_transforms[0])), np.float32)
+        vectors = np.zeros((len(texts), self.d_z), np.float32)
         single = [row for row, clauses in enumerate(parsed) if len(clauses) == 1]
         vectors[single] = code.write(to_fillers((parsed[row][0].parse for row in single), self.language))
         for row, text in enumerate(texts):
@@ -103,10 +105,12 @@ class ControlCode:
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return each vector's nearest sentence, or the empty string if it is far from every sentence."""
+        vectors = checked_vectors(vectors, self.d_z)
         fillers = self.mechanism.read(vectors.astype(np.float64))
         near = self.mechanism.explains(vectors, self.mechanism.write(fillers))
         return [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), near, strict=True)]
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """Return minus the squared distance to each text's vector, (items,), as the decoder goes by that."""
+        texts = checked_targets(vectors, texts, self.d_z)
         return -(vectors - torch.tensor(self.encode(texts))).square().sum(1)

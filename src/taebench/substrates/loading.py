@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from taebench.base.arguments import checked_texts
 from taebench.base.discovery import Table
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, sha256_of_json
@@ -46,7 +47,7 @@ class Planned:
         """Return the planner's vector for each expected sentence, (texts, d_z), or NaN where it has none."""
         plan = _kind_of(self.folder).plan
         assert plan is not None
-        return plan(self.folder, texts)
+        return plan(self.folder, checked_texts(texts))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors (texts, d_z) from the autoencoder's own encoder, without the planner."""

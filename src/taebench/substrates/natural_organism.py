@@ -18,7 +18,6 @@ from taebench.base.settings import Settings
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device, encode_in_blocks
-from taebench.substrates.parts.decoding import decode_greedily
 from taebench.substrates.parts.morphemes import END, PAD, START, UNKNOWN, padded
 from taebench.substrates.parts.network import (
     MAX_TOKENS,
@@ -150,9 +149,9 @@ class NaturalOrganism(TrainedSubstrate):
             for ids in self.token_ids(texts)
         ]
 
-    def decode(self, vectors: Vectors) -> list[str]:
-        """Return the greedy decode of each row of `vectors` (items, d_z)."""
-        return decode_greedily(self.decoder, vectors, self.pieces.decode)
+    def spell(self, ids: list[int]) -> str:
+        """Return the text that the IDs of word pieces spell."""
+        return self.pieces.decode(ids)
 
 
 KIND = Kind(

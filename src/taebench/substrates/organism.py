@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 from torch import nn
 
+from taebench.base.arguments import checked_texts
 from taebench.base.settings import Settings
 from taebench.language.grammar import without_lead_in
 from taebench.language.language_column import language_of
@@ -118,7 +119,7 @@ class Organism(TrainedSubstrate):
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors of the texts, (texts, d_z)."""
         if "lead_in" in self.config.get("omits", ()):
-            texts = list(map(without_lead_in, texts))
+            texts = list(map(without_lead_in, checked_texts(texts)))
         return encode_in_blocks(self.token_ids(texts), self.encoder, self.config["d_z"], self.device)
 
 

@@ -11,13 +11,13 @@ from pydantic import Field
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from taebench.base.errors import TaeBenchError
 from taebench.base.settings import Settings
 from taebench.language.prompts import prompt_for
 from taebench.substrates.checkpoints import read_config, save_checkpoint
 from taebench.substrates.kind import Kind
 from taebench.substrates.parts.batching import encode_in_blocks
-from taebench.substrates.parts.hub import FrozenModel, require_source
+from taebench.substrates.parts.hub import require_source
+from taebench.substrates.parts.layer_encoder import ModelLayer
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
 from taebench.substrates.parts.pooling_head import PoolingHead, PoolingShape
 from taebench.substrates.parts.schedule import Recipe, how_it_stopped
@@ -42,26 +42,19 @@ class PlannerSettings(Settings):
     training: Recipe
 
 
-class LanguageModel(FrozenModel):
-    """A frozen language model in Llama's layout, cut off after its first `layer` layers."""
-
-    def __init__(self, name: str, revision: str, layer: int) -> None:
-        super().__init__(name, revision)
-        if layer > len(layers := getattr(self.model, "layers", ())):
-            raise TaeBenchError(f"{name} has {len(layers)} layers in Llama's layout, so no layer {layer}.")
-        self.model.layers, self.model.norm = layers[:layer], nn.Identity()
-        self.width: int = self.model.config.hidden_size
+class LanguageModel(ModelLayer):
+    """One layer of a frozen language model, which reads prompts."""
 
     def prompt_ids(self, answers: Sequence[str]) -> list[list[int]]:
         """Return the token IDs of the prompt that asks for each answer."""
-        return [self.tokenizer(prompt_for(answer).text)["input_ids"] for answer in answers]
+        return self.token_ids([prompt_for(answer).text for answer in answers])
 
     def states(self, ids: Tensor) -> Tensor:
-        """Return the last states (prompts, positions, width) for token IDs (prompts, positions).
+        """Return the layer's states (prompts, positions, width) for token IDs (prompts, positions).
 
         They are normalised to one length, because a few states are a hundred times as long as the others.
         """
-        return nn.functional.layer_norm(self.model(ids, use_cache=False).last_hidden_state, (self.width,))
+        return nn.functional.layer_norm(super().states(ids), (self.width,))
 
 
 class Head(nn.Module):

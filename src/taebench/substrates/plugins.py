@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from taebench.base.arguments import checked_targets, checked_texts, checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, sha256_of_json, write_json
 from taebench.base.fingerprints import fingerprint
@@ -82,7 +83,10 @@ class Plugged:
             key: config[key] for key in ("plugin_identity", "decoding", "originals")
         }
         if hasattr(self._plugin, "log_probability"):
-            self.log_probability = self._plugin.log_probability
+            self.log_probability = self._log_probability
+
+    def _log_probability(self, vectors: Any, texts: Sequence[str]) -> Any:
+        return self._plugin.log_probability(vectors, checked_targets(vectors, texts, self.config["d_z"]))
 
     def _in_parts(self, name: str, rows: Any) -> list[Any]:
         """Call the plugin's method `name` on parts of `rows`, and return one result for each row.
@@ -100,11 +104,16 @@ class Plugged:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the plugin's vectors of the texts, (texts, d_z)."""
-        return np.array(self._in_parts("encode", list(texts)), np.float32).reshape(-1, self.config["d_z"])
+        found = self._in_parts("encode", checked_texts(texts))
+        if shapes := {np.shape(row) for row in found} - {(d_z := self.config["d_z"],)}:
+            raise TaeBenchError(
+                f"{self.config['file']}: encode gave a row of shape {min(shapes)}, not ({d_z},)."
+            )
+        return np.array(found, np.float32).reshape(-1, d_z)
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the plugin's decode of each row of `vectors` (items, d_z)."""
-        return self._in_parts("decode", np.array(vectors, np.float32))
+        return self._in_parts("decode", checked_vectors(vectors, self.config["d_z"]).astype(np.float32))
 
 
 KIND = Kind(

@@ -24,7 +24,6 @@ from taebench.substrates.checkpoints import (
 )
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device, products_in
-from taebench.substrates.parts.decoding import decode_greedily
 from taebench.substrates.parts.hub import require_source
 from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
 from taebench.substrates.parts.model_tokens import ModelTokens
@@ -206,9 +205,9 @@ class OpenPretrained(Pretrained):
         """Return the IDs of the model's tokens for a text, closed by the end token."""
         return self.tokens.split([text])[0]
 
-    def decode(self, vectors: Vectors) -> list[str]:
-        """Return the greedy decode of each row of `vectors` (items, d_z)."""
-        return decode_greedily(self.decoder, vectors, self.tokens.spell)
+    def spell(self, ids: list[int]) -> str:
+        """Return the text that the IDs of the model's tokens spell."""
+        return self.tokens.spell(ids)
 
 
 KIND = Kind(

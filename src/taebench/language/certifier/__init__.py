@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from taebench.base.arguments import checked_texts
 from taebench.language.certifier.dependency import parse_with_spacy
 from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import Language
@@ -25,6 +26,7 @@ class Certifier:
 
     def clauses(self, texts: Sequence[str]) -> list[tuple[Parse, ...]]:
         """Return the clauses of each text of the form "A" or "A and B". An empty tuple is an abstention."""
+        texts = checked_texts(texts)
         new = {
             text: self._parse_with_grammar(text) for text in dict.fromkeys(texts) if text not in self._known
         }

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from taebench.base.arguments import checked_texts
 from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import guarded
 from taebench.language.word_changes import words_of
@@ -52,7 +53,9 @@ class Judge:
         self, texts: Sequence[str], sources: Sequence[str], targets: Sequence[str]
     ) -> list[EditOutcome]:
         """Return the outcome of each text, as an edit of its source that should have given its target."""
-        verdicts = (self.verdict(*own) for own in zip(texts, sources, targets, strict=True))
+        verdicts = (
+            self.verdict(*own) for own in zip(*map(checked_texts, (texts, sources, targets)), strict=True)
+        )
         return [EditOutcome(reached, kept, reached and kept) for reached, kept in verdicts]
 
 
@@ -82,24 +85,34 @@ class ClassifierJudge(Judge):
         from transformers import AutoModelForSequenceClassification
 
         from taebench.substrates.parts.hub import FrozenModel
+        from taebench.substrates.parts.model_checks import PROBES, refusing, require_weights
 
         self._frozen = FrozenModel(name, revision, AutoModelForSequenceClassification)
         config = self._frozen.model.config
         # Any other model would get a head with random weights.
         if not any(own.endswith("ForSequenceClassification") for own in config.architectures or ()):
             raise TaeBenchError(f"{name}: is no text classifier, so it cannot be a judge.")
+        if config.num_labels < 2:
+            raise TaeBenchError(f"{name}: gives one score and no choice of labels, so it cannot be a judge.")
+        require_weights(name, self._frozen.model)
+        # A causal classifier reads the last token that is not padding, and no text is padded here.
+        for own in (config, config.get_text_config()):
+            if getattr(own, "pad_token_id", None) is None:
+                own.pad_token_id = -1
         self.labels = [config.id2label[number].lower() for number in range(config.num_labels)]
         self.details = {"kind": "classifier", **self._frozen.source}
         self._known: dict[str, str] = {}
+        with refusing(f"{name}: gives no label for a text"):
+            self._learn(PROBES[:1])
 
     def _learn(self, texts: Sequence[str]) -> None:
         from taebench.substrates.parts.batching import encode_in_blocks
 
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             frozen = self._frozen
-            ids = frozen.tokenizer(new, truncation=True)["input_ids"]
+            ids = frozen.token_ids(new)
             logits = encode_in_blocks(
-                ids, lambda block: frozen.model(input_ids=block).logits, len(self.labels), frozen.device
+                ids, lambda block: frozen.run(block).logits, len(self.labels), frozen.device
             )
             self._known |= {text: self.labels[best] for text, best in zip(new, logits.argmax(1), strict=True)}
 

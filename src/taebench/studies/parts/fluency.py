@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
+from taebench.base.arguments import checked_texts
 from taebench.methods.api import Numbers
 from taebench.substrates.parts.hub import FrozenModel
+from taebench.substrates.parts.model_checks import require_weights
 
 MODEL = "distilbert/distilgpt2"
 _TEXTS_AT_ONCE = 32
@@ -18,6 +20,7 @@ class Surprisal(FrozenModel):
 
     def __init__(self) -> None:
         super().__init__(MODEL, "main")
+        require_weights(MODEL, self.model)
         self.tokenizer.pad_token = self.tokenizer.eos_token
         self._known: dict[str, float] = {}
 
@@ -32,6 +35,7 @@ class Surprisal(FrozenModel):
 
     def __call__(self, texts: Sequence[str]) -> Numbers:
         """Return the mean negative log-probability of each text's tokens, as (texts,)."""
+        texts = checked_texts(texts)
         new = sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text))
         for start in range(0, len(new), _TEXTS_AT_ONCE):
             own = new[start : start + _TEXTS_AT_ONCE]

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from taebench.base.arguments import checked_texts
 from taebench.substrates.protocol import CutOffWarning, Vectors
 
 ENCODING_BLOCK = 64
@@ -81,11 +82,17 @@ def products_in(precision: Precision) -> Iterator[None]:
         torch.set_float32_matmul_precision(before)
 
 
-def cut_to(limit: int, token_ids: Sequence[list[int]], texts: Sequence[str]) -> list[list[int]]:
-    """Return each text's token IDs cut to `limit`, with a CutOffWarning if any text was longer."""
-    if cut := [text for text, ids in zip(texts, token_ids, strict=True) if len(ids) > limit]:
+def warn_of_cuts(limit: int, lengths: Sequence[int], texts: Sequence[str]) -> None:
+    """Give a CutOffWarning if any of the texts, whose tokens `lengths` counts, has more than `limit`."""
+    if cut := [text for text, length in zip(texts, lengths, strict=True) if length > limit]:
         message = f"{len(cut)} of the texts were cut to {limit} tokens. The first: {cut[0][:80]!r}"
-        warnings.warn(message, CutOffWarning, stacklevel=4)
+        warnings.warn(message, CutOffWarning, stacklevel=5)
+
+
+def cut_to(limit: int, tokenize: Callable[[str], list[int]], texts: Sequence[str]) -> list[list[int]]:
+    """Return each text's token IDs cut to `limit`, with a CutOffWarning if any text was longer."""
+    token_ids = list(map(tokenize, texts := checked_texts(texts)))
+    warn_of_cuts(limit, list(map(len, token_ids)), texts)
     return [ids[:limit] for ids in token_ids]
 
 

@@ -1,6 +1,6 @@
 """Greedy decoding with a key-value cache. Finished rows are dropped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from taebench.substrates.parts.batching import single_threaded_kernels
-from taebench.substrates.parts.morphemes import END, PAD, START, detokenize, padded, tokenize
+from taebench.substrates.parts.morphemes import END, PAD, START, detokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import CUT_OFF, Vectors
 
@@ -92,15 +92,3 @@ def decode_greedily(
         for chunk in chunks
         for ids in chunk
     ]
-
-
-def log_probability_of_texts(
-    decoder: Decoder, vectors: Tensor, texts: Sequence[str], split: Callable[[str], list[int]] = tokenize
-) -> Tensor:
-    """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z).
-
-    `split` turns a text into token IDs, of which the first MAX_TOKENS are scored.
-    """
-    device = decoder.mean.device
-    targets = torch.tensor(padded([split(text)[:MAX_TOKENS] for text in texts]), device=device)
-    return decoder.log_probability_given(vectors.to(device), targets).to(vectors.device)

@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 from taebench.substrates.parts.hub import FrozenModel
+from taebench.substrates.parts.model_checks import refusing, require_weights
 from taebench.substrates.parts.morphemes import END, UNKNOWN
 
 # Our special tokens come first, so a token's ID is the model's plus this.
@@ -18,8 +19,10 @@ class ModelTokens:
     def __init__(self, name: str, revision: str) -> None:
         frozen = FrozenModel(name, revision)
         self.source, self._tokenizer = frozen.source, frozen.tokenizer
+        with refusing(f"{name}: has no table of token embeddings"):
+            require_weights(name, embeddings := frozen.model.get_input_embeddings())
         # Some models have more rows than tokens.
-        table = frozen.model.get_input_embeddings().weight.detach()[: len(self._tokenizer)]
+        table = embeddings.weight.detach()[: len(self._tokenizer)]
         # One unit vector for each token ID, (tokens, width). Those of our special tokens are zero.
         self.embeddings: Tensor = pad(normalize(table - table.mean(0)), (0, 0, SPECIAL, 0))
         upper, lower = self.split(["A", "a"])

@@ -9,10 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from taebench.base.arguments import checked_targets, checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.substrates.checkpoints import read_config
-from taebench.substrates.parts.batching import best_device, cut_to, encode_in_blocks
+from taebench.substrates.parts.batching import best_device, cut_to, encode_in_blocks, warn_of_cuts
 from taebench.substrates.protocol import CUT_OFF, TokenStates, Vectors
 from taebench.substrates.sonar import forward
 from taebench.substrates.sonar.assets import hubs, locate
@@ -75,7 +76,7 @@ class Sonar:
     def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         tokenize = self.tokenizer.create_encoder(lang=LANGUAGE, mode="source")
         limit = self.encoder.encoder_frontend.pos_encoder.max_seq_len
-        return cut_to(limit, [tokenize(text).tolist() for text in texts], texts)
+        return cut_to(limit, lambda text: tokenize(text).tolist(), texts)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the sentence embeddings of English texts, (texts, d_z)."""
@@ -130,13 +131,15 @@ class Sonar:
         spell = self.tokenizer.create_decoder()
         return [
             spell(torch.tensor(tokens, dtype=torch.int64)) + CUT_OFF * cut_off
-            for tokens, cut_off, *_ in self.decode_tokens(vectors)
+            for tokens, cut_off, *_ in self.decode_tokens(checked_vectors(vectors, self.config["d_z"]))
         ]
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z)."""
-        targets = forward.token_table(self.tokenizer, texts, "target")[:, : self.search.max_tokens]
-        parts = zip(vectors.split(_TEXTS_AT_ONCE), targets.split(_TEXTS_AT_ONCE), strict=True)
+        texts = checked_targets(vectors, texts, self.config["d_z"])
+        targets, limit = forward.token_table(self.tokenizer, texts, "target"), self.search.max_tokens
+        warn_of_cuts(limit, targets.count_nonzero(1).tolist(), texts)
+        parts = zip(vectors.split(_TEXTS_AT_ONCE), targets[:, :limit].split(_TEXTS_AT_ONCE), strict=True)
         return torch.cat(
             [
                 forward.log_probability(self.decoder, z.to(self.device), ids.to(self.device))
