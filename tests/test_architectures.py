@@ -168,7 +168,7 @@ def test_a_missing_tensor_in_the_part_that_runs_is_named(load, architecture, ten
     saved(architecture, tmp_path)
     remove_tensors(tmp_path, tensor)
     message = refusal(load, tmp_path)
-    assert message.startswith(f"{tmp_path}: its weights have no values for") and tensor in message
+    assert message.startswith(f"{tmp_path}: its weights have no tensor that fits") and tensor in message
 
 
 @pytest.mark.slow
@@ -205,7 +205,7 @@ def test_weights_that_are_cut_short_or_of_another_size_get_one_line(load, tmp_pa
     saved("BertModel", tmp_path)
     settings = json.loads((path := tmp_path / "config.json").read_text())
     path.write_text(json.dumps(settings | {"intermediate_size": 24}))
-    assert "size mismatch" in refusal(load, tmp_path)
+    assert "layer.0.intermediate.dense.weight" in refusal(load, tmp_path)
     os.truncate(tmp_path / "model.safetensors", 1000)
     assert refusal(load, tmp_path).startswith(f"Could not load {tmp_path}")
 

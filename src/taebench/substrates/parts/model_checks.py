@@ -1,7 +1,7 @@
 """Refuse a Hugging Face model that loads, but not as the model that was saved.
 
-Transformers fills a tensor that it does not find with random numbers. Here it is filled with NaN, so that
-whoever runs a part of a model can tell whether that part is whole.
+Transformers fills a tensor that it does not find, or finds in another size, with random numbers.
+Here it is filled with NaN, so that whoever runs a part of a model can tell whether that part is whole.
 """
 
 import os
@@ -50,13 +50,16 @@ def loading(name: str, revision: str, advice: str = "") -> Iterator[None]:
     stock = PreTrainedModel.from_pretrained.__func__
 
     def from_pretrained(wanted: Any, *arguments: Any, **options: Any) -> Any:
-        model, report = stock(wanted, *arguments, **options, output_loading_info=True)
+        options |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
+        model, report = stock(wanted, *arguments, **options)
         tensors = model.state_dict()
         if 2 * len(report["missing_keys"]) > len(tensors) and saved_class(model.config) not in (None, wanted):
             whole = from_pretrained(saved_class(model.config), *arguments, **options)
             if parts := [part for part in whole.modules() if type(part) is wanted]:
                 return parts[0]
-        for key in report["missing_keys"]:
+        # Transformers 5 gives the two shapes after a name.
+        misfits = [own if isinstance(own, str) else own[0] for own in report["mismatched_keys"]]
+        for key in (*report["missing_keys"], *misfits):
             if tensors[key].is_floating_point():
                 tensors[key].fill_(torch.nan)
         return model
@@ -83,7 +86,7 @@ def require_weights(name: str, part: nn.Module, idle: Iterable[nn.Module] = (), 
     skipped = tuple(f"{path}." for path, module in part.named_modules() if module in resting)
     tensors = part.state_dict().items()
     if missing := [key for key, own in tensors if not key.startswith(skipped) and own.isnan().any()]:
-        raise TaeBenchError(f"{name}: its weights have no values for {first_few(missing)}.{advice}")
+        raise TaeBenchError(f"{name}: its weights have no tensor that fits {first_few(missing)}.{advice}")
 
 
 def poolers(model: nn.Module) -> list[nn.Module]:
