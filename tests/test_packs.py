@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 from manual import blocks, follow
 from small_contract import NUMBER, PENALTIES, SUBSTRATE, publish_contract
-from support import ROOT, chromium, command, forge, sql
+from support import ROOT, chromium, command, forge, git, sql
 from typer.testing import CliRunner
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import digest_of_file, write_json
+from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.base.tables import read_table, write_table
 from taebench.base.upstream import Upstream
 from taebench.cli.main import app
@@ -72,6 +72,8 @@ def sender(publisher, tmp_path_factory):
     (desk / "sizes.py").write_text("SECONDS = 600\n")
     (desk / "penalties.txt").write_text(" ".join(map(str, PENALTIES)))
     create_study(project := desk / "my project")
+    with pytest.raises(TaeBenchError, match="`taebench evaluate FILE --contract N` gets them"):
+        run("leaderboard", cwd=project)
     arguments = ("evaluate", "../mine.py", "--contract", str(NUMBER), "--source", str(publisher))
     (desk / "said").write_text(command("taebench", *arguments, cwd=project).stdout)
     return project
@@ -118,6 +120,106 @@ def test_a_pack_holds_the_source_and_what_it_reads(sender):
     names = ZipFile(sender / PACK).namelist()
     source = {Path(name).name for name in names if name.startswith("source/")}
     assert source == {"mine.py", "sizes.py", "penalties.txt"} and f"rows/{SUBSTRATE}/I2.parquet" in names
+
+
+SECRET = "correct-horse"
+READER = """
+from pathlib import Path
+
+import numpy as np
+
+from taebench.api import Access, Method
+
+HERE = Path(__file__).parent
+{lines}
+
+
+def fit(lab, factor):
+    pairs = lab.pairs(factor)
+    step = {{own: pairs.differences[pairs.targets == own].mean(0) for own in set(pairs.targets)}}
+    return lambda request: [step[own] for own in request.targets]
+
+
+access = Access(tasks=("I2",), training_data=("fitting",), supervision=("pairs",))
+editor = lambda lab, factor: fit(lab, factor) if factor == "tense" else None
+method = Method(name="reader", access=access, editor=editor, kind="baseline")
+"""
+READERS_PACK = pack_file("reader", NUMBER)
+
+
+@pytest.fixture
+def author(sender, tmp_path):
+    """A project that has the contract's ground already."""
+    return shutil.copytree(sender, tmp_path / "author", symlinks=True)
+
+
+def enter_reader(author, *options, file="methods/reader.py"):
+    return run("evaluate", file, "--contract", NUMBER, *options, cwd=author)
+
+
+def contents(pack):
+    with ZipFile(pack) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_private_files_stay_at_home_and_the_pack_says_what_it_lacks(author, receiver, tmp_path):
+    snapshot = tmp_path / ".cache/hub/models--lab--tiny/snapshots" / ("5" * 40)
+    write_text(snapshot / "config.json", "{}")
+    lines = """Path(".env").read_text(), Path("notes.txt").read_text()
+LOGIN = "keys/login.json"
+(HERE.parents[1] / ".cache/hub/models--lab--tiny/snapshots" / ("5" * 40) / "config.json").read_text() if (
+    HERE.parent.name == "author"
+) else None"""
+    write_text(author / "methods/reader.py", READER.format(lines=lines))
+    files = {".env": SECRET, "keys/login.json": SECRET, "keys/.gitignore": "*", "notes.txt": "Hello."}
+    for name, text in files.items():
+        write_text(author / name, text)
+    said, held = enter_reader(author), contents(author / READERS_PACK)
+    assert {name for name in held if name.startswith("source/")} == {
+        "source/methods/reader.py",
+        "source/notes.txt",
+    }
+    for own in (SECRET, digest_of_file(author / ".env"), str(tmp_path), str(ROOT)):
+        assert not [name for name, content in held.items() if own.encode() in content]
+    assert READERS_PACK.name in git("status", "--porcelain", "--untracked-files", cwd=author).stdout
+    for output in (said, run("pack", "import", author / READERS_PACK, cwd=receiver)):
+        assert "  notes.txt (6 bytes)\n" in output and "names:\n  .env\n  keys/login.json\n" in output
+        assert f"reads:\n  lab/tiny@{'5' * 40}\n" in output
+
+    with pytest.raises(TaeBenchError, match=r"withheld \.env, keys/login\.json.*--supply FOLDER"):
+        run("pack", "rerun", READERS_PACK, cwd=receiver)
+    write_text(receiver / "stand-ins/.env", "my own")
+    assert "The rerun matches" in run("pack", "rerun", READERS_PACK, "--supply", "stand-ins", cwd=receiver)
+
+
+def test_weights_outside_the_project_are_refused_until_their_author_includes_them(author, tmp_path):
+    write_text(weights := tmp_path / ".weights/scale.txt", "1.0")
+    write_text(author / "methods/reader.py", READER.format(lines=f"np.loadtxt({str(weights)!r})"))
+    with pytest.raises(TaeBenchError, match=r"\.weights/scale\.txt, which lies outside the project"):
+        enter_reader(author)
+    (author / "methods/scale.txt").symlink_to(weights)
+    write_text(author / "methods/reader.py", READER.format(lines="np.loadtxt(HERE / 'scale.txt')"))
+    with pytest.raises(TaeBenchError, match=r"add `--include methods/scale\.txt`"):
+        enter_reader(author)
+    assert not (author / READERS_PACK).exists()
+    enter_reader(author, "--include", "methods/scale.txt")
+    assert contents(author / READERS_PACK)["source/methods/scale.txt"] == b"1.0"
+
+
+def test_a_secret_beside_an_outside_method_is_copied_and_packed_only_if_it_is_named(author, tmp_path):
+    write_text(tmp_path / "desk/.token", SECRET)
+    write_text(file := tmp_path / "desk/mine.py", READER.format(lines="(HERE / '.token').read_text()"))
+    with pytest.raises(TaeBenchError, match=r"copy lacks \.token.*--include.*put it in methods/reader/"):
+        enter_reader(author, file=file)
+    assert not list(author.rglob(".token"))
+    write_text(copy := author / "methods/reader/.token", SECRET)
+    assert "names:\n  methods/reader/.token" in enter_reader(author, file=file)
+
+    copy.unlink()
+    git("add", READERS_PACK, cwd=author)
+    assert "Git ignores this pack" in enter_reader(author, "--include", "../desk/.token", file=file)
+    assert contents(author / READERS_PACK)["source/methods/reader/.token"] == SECRET.encode()
+    assert READERS_PACK.name not in git("status", "--porcelain", "--untracked-files", cwd=author).stdout
 
 
 def test_reading_a_pack_runs_no_code_and_a_rerun_is_marked(sender, receiver, monkeypatch):
@@ -169,6 +271,10 @@ def change_access(folder):
     write_json(folder / MANIFEST, about)
 
 
+def invent_withheld_file(folder):
+    write_json(folder / MANIFEST, json.loads((folder / MANIFEST).read_bytes()) | {"withheld": [".env"]})
+
+
 def forge_rows(change):
     """Change the item rows, and make every hash match."""
 
@@ -192,6 +298,7 @@ ALTERATIONS = {
     "source": (change_source, False, "sizes.py: changed since the pack was made"),
     "source, manifest mended": (change_source, True, "sizes.py: changed since it was recorded"),
     "access": (change_access, True, "pack.json: its method or declared access"),
+    "withheld": (invent_withheld_file, True, "pack.json: does not say what the pack lacks"),
     "missing rows": (lambda own: next(own.rglob("I2.parquet")).unlink(), True, "I2.parquet: missing"),
     "stowaway": (lambda own: (own / "source/numpy.py").write_text(""), True, "numpy.py: does not belong"),
     "score": (

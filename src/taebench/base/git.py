@@ -5,6 +5,9 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from taebench.base.errors import TaeBenchError
 
 
 def _output(arguments: Iterable[str], cwd: Path, given: bytes | None = None) -> bytes | None:
@@ -19,6 +22,26 @@ def _output(arguments: Iterable[str], cwd: Path, given: bytes | None = None) -> 
 def git(*arguments: str, cwd: Path = Path()) -> str | None:
     """Run git and return its output, or None if it fails."""
     return None if (output := _output(arguments, cwd)) is None else output.decode()
+
+
+def is_ignored(path: Path) -> bool:
+    """Return whether git ignores a file or folder. Outside a repository, the ignore files still count."""
+    if not shutil.which("git"):
+        raise TaeBenchError(
+            f"{path}: git is not installed, so nothing can tell whether this file is private."
+        )
+
+    def ask(*options: str) -> subprocess.CompletedProcess[str]:
+        command = ["git", *options, "check-ignore", "--quiet", f"./{path.name}"]
+        return subprocess.run(command, cwd=path.parent, capture_output=True, text=True, check=False)
+
+    if (done := ask()).returncode > 1:
+        with TemporaryDirectory() as stand_in:
+            git("init", "--bare", stand_in)
+            done = ask(f"--git-dir={stand_in}", f"--work-tree={path.anchor}")
+    if done.returncode > 1:
+        raise TaeBenchError(f"{path}: git cannot tell whether this file is ignored. {done.stderr.strip()}")
+    return done.returncode == 0
 
 
 def commit_of(root: Path, revision: str) -> str | None:

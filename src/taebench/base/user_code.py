@@ -4,6 +4,7 @@ import ast
 import faulthandler
 import multiprocessing
 import os
+import re
 import runpy
 import signal
 import sys
@@ -98,6 +99,11 @@ def guarded(who: str, seconds: float | None, kind: type[TaeBenchError] = TaeBenc
         if is_out_of_room(error):
             raise
         raise kind(f"{who} raised {type(error).__name__} at {_place(error)}: {str(error)[:500]}") from error
+
+
+def without_error_text(message: str) -> str:
+    """Cut a message of `guarded` after the user's line. The error's own text may quote a secret."""
+    return re.sub(r"( raised \w+ at .+?, line \d+): .*", r"\1.", message, count=1, flags=re.S)
 
 
 def _put_first(folder: Path) -> None:

@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.private_files import included_files
 from taebench.base.roots import find_root, profile_of
 from taebench.cli.evidence import Format
 from taebench.cli.output import print_frame, print_table
-from taebench.cli.packs import Source, print_standing, upstream_at
+from taebench.cli.packs import Source, print_contents, print_standing, upstream_at
 
 Profile = Annotated[str, typer.Option(help="In the checkout, another profile than the default one.")]
 
@@ -101,11 +102,17 @@ def report(
 
 
 def _enter(
-    root: Path, target: str, number: int, substrates: list[str], source: str | None, check: bool
+    root: Path,
+    target: str,
+    number: int,
+    substrates: list[str],
+    source: str | None,
+    include: list[Path],
+    check: bool,
 ) -> None:
     from tempfile import TemporaryDirectory
 
-    from taebench.pipeline.contracts.entering import contract_params, enter, keep_pack
+    from taebench.pipeline.contracts.entering import contract_params, enter, keep_own_pack
     from taebench.pipeline.contracts.ground import open_ground
     from taebench.pipeline.running import alone
     from taebench.pipeline.submit_method import checked_and_brought_in
@@ -114,12 +121,14 @@ def _enter(
     upstream = upstream_at(source)
     with chdir(root), alone(root), TemporaryDirectory() as scratch:
         (ground := open_ground(Path(), number, upstream)).chosen(substrates)
-        name, file = checked_and_brought_in(root, contract_params(ground.contract), target, check_only=check)
+        params = contract_params(ground.contract)
+        name, file, included = checked_and_brought_in(root, params, target, include, check_only=check)
         if check:
             return
-        enter(ground, file, substrates, made := Path(scratch, "pack.zip"))
-        keep_pack(made, pack_file(name, number))
+        enter(ground, file, substrates, made := Path(scratch, "pack.zip"), include=included)
+        keep_own_pack(made, pack_file(name, number))
     print_standing(root, name, number)
+    print_contents(root / pack_file(name, number))
     print(f"To send it to someone: {pack_file(name, number)}")
 
 
@@ -136,6 +145,12 @@ def evaluate(
         list[str] | None, typer.Option(help="With --contract, by default its first. May be repeated.")
     ] = None,
     source: Source = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH", help="Pack or copy this too, even if hidden or ignored. May be repeated."
+        ),
+    ] = None,
 ) -> None:
     """Check a method, score it, and show it beside the others.
 
@@ -146,10 +161,10 @@ def evaluate(
     from taebench.pipeline.stage import data_folder, params_file
     from taebench.pipeline.submit_method import submit
 
-    root = find_root()
+    root, named = find_root(), included_files(include or ())
     target = str(Path(target).resolve()) if Path(target).is_file() else target
     if contract is not None:
-        return _enter(root, target, contract, substrate or [], source, check)
+        return _enter(root, target, contract, substrate or [], source, named, check)
     if substrate or source:
         raise TaeBenchError(
             "--substrate and --source need --contract. Otherwise params.yaml names the substrates."
@@ -159,7 +174,7 @@ def evaluate(
         raise TaeBenchError(f"The methods of the profile {own} are fixed by its contract. Use --contract.")
     # As in the pipeline, a method's own paths start at the root.
     with chdir(root), alone(root):
-        name, listed = submit(root, params, target, check_only=check)
+        name, listed = submit(root, params, target, named, check_only=check)
     if check:
         return
     # DVC cannot see the files that a method reads, such as its weights.

@@ -37,6 +37,23 @@ def _marked(row: Any) -> str:
     return marks[row.rerun] if row.is_outside else ""
 
 
+def print_contents(path: Path) -> None:
+    """Print what a pack holds, and what its method needs that it does not hold."""
+    from taebench.provenance.records.packs import open_pack
+
+    with open_pack(path) as pack:
+        about = pack.manifest
+        print("\nThe pack holds the records of its runs, their item rows, and these files of its author's:")
+        for name, size in pack.source.items():
+            print(f"  {name} ({size:,} bytes)")
+    for title, names in (
+        ("It lacks these hidden or ignored files, which the method reads or names:", about.withheld),
+        ("It lacks these downloads from huggingface.co, which the method reads:", about.downloads),
+    ):
+        if names:
+            print(title, *names, sep="\n  ")
+
+
 def print_standing(root: Path, method: str, contract: int) -> None:
     """Print a method's headline scores under a contract, with their ranks and the best built-in method's."""
     from taebench.report.markdown import interval
@@ -66,6 +83,7 @@ def check(file: PackFile, source: Source = None) -> None:
 
     about = check_pack(find_root(), file, upstream_at(source))
     print(f"The pack of {about.method} under contract {about.contract} is whole, and its scores hold.")
+    print_contents(file)
 
 
 @app.command("import")
@@ -81,10 +99,24 @@ def import_(
     with chdir(root := find_root()):
         about = import_pack(file, upstream, replace=replace)
     print_standing(root, about.method, about.contract)
+    print_contents(file)
 
 
 @app.command()
-def rerun(file: PackFile, source: Source = None) -> None:
+def rerun(
+    file: PackFile,
+    source: Source = None,
+    supply: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            exists=True,
+            file_okay=False,
+            resolve_path=True,
+            help="Your own stand-ins for the files that the pack's author withheld.",
+        ),
+    ] = None,
+) -> None:
     """Run the code in a pack that you have imported, and mark whether its scores come again.
 
     The code runs with your rights, so read it first.
@@ -94,7 +126,7 @@ def rerun(file: PackFile, source: Source = None) -> None:
 
     file, upstream = file.resolve(), upstream_at(source)
     with chdir(root := find_root()), alone(root):
-        mark, scores = packs.rerun(file, upstream)
+        mark, scores = packs.rerun(file, upstream, supply)
     if mark.outcome == "differs":
         moved = scores[~((scores.claimed - scores.again).abs() <= packs.RERUN_TOLERANCE)]
         print_table(list(moved), moved.to_numpy())

@@ -11,29 +11,33 @@ from ruamel.yaml import YAML
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import read_text, replacing, write_text
+from taebench.base.private_files import absolute, name_in, why_private
 from taebench.base.yaml_files import lookup, read_yaml
 
 
-def brought_in(root: Path, files: Sequence[Path], folder: Path) -> Path:
+def brought_in(root: Path, files: Sequence[Path], folder: Path, include: Sequence[Path] = ()) -> Path:
     """Make `files` part of the project, and return the path of the first one from `root`.
 
-    If the first lies outside the project, they are all copied into `folder`, so that git can keep them.
+    If the first lies outside the project, it is copied into `folder`, so that git can keep it. So are the
+    files beside it, but a private one only if it is in `include`.
     """
-    main, *_ = sources = [file.resolve() for file in files]
-    if main.is_relative_to(root.resolve()):
+    if (main := files[0].resolve()).is_relative_to(root.resolve()):
         return main.relative_to(root.resolve())
-    copies = {
-        source: root / folder / source.relative_to(main.parent)
-        for source in sources
-        if source.is_relative_to(main.parent)
-    }
+    home, copies = main.parent, {}
+    wanted = {name_in(home, absolute(file)) for file in (main, *include)}
+    for name in sorted(filter(None, wanted | {name_in(home, absolute(file)) for file in files[1:]})):
+        leads_out = not (home / name).resolve().is_relative_to(home) and "a link to another folder"
+        if name not in wanted and (reason := why_private(name, home) or leads_out):
+            print(f"Did not copy {name}, which is {reason}.")
+        else:
+            copies[home / name] = root / folder / name
     for source, copy in copies.items():
         if copy.exists() and not cmp(source, copy, False) and copy.stat().st_mtime > source.stat().st_mtime:
             raise TaeBenchError(f"{copy}: was edited after {source}, so it is kept. Name it, or remove it.")
     for source, copy in copies.items():
         with replacing(copy) as draft:
             shutil.copy2(source, draft)
-    print(f"Copied {main.name} to {folder}/")
+    print(f"Copied {', '.join(str(source.relative_to(home)) for source in copies)} to {folder}/")
     return folder / main.name
 
 

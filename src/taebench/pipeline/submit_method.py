@@ -1,14 +1,18 @@
 """Check a user's method, from a file or an entry point, and list it in params.yaml."""
 
+from collections.abc import Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.base.opened_files import files_named_in
+from taebench.base.private_files import absolute, name_in
 from taebench.base.user_code import LOADING_SECONDS, own_files
 from taebench.base.yaml_files import load_yaml
+from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import clashes, declared_in
@@ -48,29 +52,60 @@ def checked_method(path: Path, params: Path) -> Method:
     return method
 
 
-def checked_and_brought_in(
-    root: Path, params: Path, target: str, *, check_only: bool = False
-) -> tuple[str, Path]:
-    """Check the method in `target`, a file or an entry point, and return its name and its file from `root`.
+class Submitted(NamedTuple):
+    """A method that conforms. Its file and those from --include are named from the project's root."""
 
-    A method from outside the project is copied into it, unless `check_only` is set.
+    name: str
+    file: Path
+    included: list[Path]
+
+
+def _require_copy_works(copy: Path, params: Path, left: Sequence[Path]) -> None:
+    try:
+        checked_method(copy, params)
+    except MethodError as error:
+        raise MethodError(
+            f"{error}\nIts copy lacks {', '.join(map(str, left))}. To copy a file and share it, name it with "
+            f"--include. If it is a secret, put it in {copy.parent}/ yourself, and have git ignore it."
+        ) from None
+
+
+def checked_and_brought_in(
+    root: Path, params: Path, target: str, include: Sequence[Path] = (), *, check_only: bool = False
+) -> Submitted:
+    """Check the method in `target`, a file or an entry point.
+
+    A method from outside the project is copied into it, unless `check_only` is set. `include` has the
+    absolute paths of the files that go with it even if they are private.
     """
     with TemporaryDirectory() as scratch:
-        name = checked_method(path := _file_of(target, Path(scratch)), params).name
+        home = (path := _file_of(target, Path(scratch))).resolve().parent
+        if stray := [own for own in include if not (name_in(root, own) or name_in(home, own))]:
+            raise TaeBenchError(f"--include {stray[0]}: lies neither in the project nor beside the method.")
+        name = checked_method(path, params).name
         print(f"{name} conforms.", flush=True)
         if check_only:
-            return name, path
+            return Submitted(name, path, [])
         code = own_files(path)
-        data = [file for own in code for file in files_named_in(own, path.parent)]
-        return name, brought_in(root, [path, *code, *data], Path("methods", name))
+        files = [path, *code, *(file for own in code for file in files_named_in(own, path.parent))]
+        main = brought_in(
+            root, files, Path("methods", name), [own for own in include if not name_in(root, own)]
+        )
+        beside = sorted({own for file in files if (own := name_in(home, absolute(file)))})
+        if left := [own for own in beside if not (root / main.parent / own).exists()]:
+            _require_copy_works(main, params, left)
+        included = [name_in(root, own) or main.parent / str(name_in(home, own)) for own in include]
+    return Submitted(name, main, included)
 
 
-def submit(root: Path, params: Path, target: str, *, check_only: bool = False) -> tuple[str, bool]:
+def submit(
+    root: Path, params: Path, target: str, include: Sequence[Path] = (), *, check_only: bool = False
+) -> tuple[str, bool]:
     """Check the method in `target`, a file or an entry point, and list it in `params` if it conforms.
 
     Return its name, and whether it was listed before. With `check_only`, list nothing and return False for
     that.
     """
     load_params(params)
-    name, file = checked_and_brought_in(root, params, target, check_only=check_only)
+    name, file, _ = checked_and_brought_in(root, params, target, include, check_only=check_only)
     return name, not check_only and list_file(params, "submissions", name, file)

@@ -12,6 +12,8 @@ from rocrate.model import ComputerLanguage, ContextEntity
 from rocrate.rocrate import ROCrate
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.private_files import why_private
+from taebench.provenance.records.published import RUNS
 from taebench.provenance.register.database import fetch
 from taebench.provenance.tracking.fields import flattened
 
@@ -46,11 +48,17 @@ class _Builder:
             self.root / path, path, properties=described | properties
         )
 
+    def may_copy(self, path: str) -> bool:
+        """Return whether a file is evidence, or else lies in the project and is not private."""
+        file = (self.root / path).resolve()
+        is_inside = file.is_file() and file.is_relative_to(self.root.resolve())
+        return Path(path).is_relative_to(RUNS) or (is_inside and not why_private(Path(path), self.root))
+
     def artifact(self, row: Row) -> Any:
-        """Add a run's file to the crate. Only what git holds is copied, and the rest is named by hash."""
-        if row["in_git"]:
+        """Add a run's file to the crate. Only what git may hold is copied, and the rest is named by hash."""
+        if row["in_git"] and self.may_copy(row["path"]):
             return self.file(row["path"], sha256=row["sha256"])
-        about = "Not in this crate: a DVC output, or an original whose copy is here."
+        about = "Not in this crate: a DVC output, a private file, or an original whose copy is here."
         return self.entity(
             f"#sha256-{row['sha256']}",
             "CreativeWork",

@@ -1,5 +1,6 @@
 """Check a pack against its contract's ground, import it, and run it again. Only `rerun` runs its code."""
 
+import shutil
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,11 +9,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from taebench.base.errors import TaeBenchError, first_few
-from taebench.base.files import digest_of_file, write_json
+from taebench.base.files import digest_of_file, replacing, write_json
 from taebench.base.tables import read_table
 from taebench.base.upstream import Upstream
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT
+from taebench.methods.access import MethodError
 from taebench.pipeline.contracts.entering import enter, keep_pack
 from taebench.pipeline.contracts.ground import Ground, open_ground
 from taebench.pipeline.evaluation.scoring import item_rows
@@ -153,10 +155,23 @@ def _headlines(pack: Pack) -> pd.Series:
     return rows.set_index(["substrate", "task", "factor", "variant", "split"]).value
 
 
-def rerun(path: Path, upstream: Upstream) -> tuple[Rerun, pd.DataFrame]:
+def _supply(pack: Pack, folder: Path | None) -> list[str]:
+    """Give an open pack those of its withheld files that `folder` has, and return the names of the rest."""
+    lacking = []
+    for name in pack.manifest.withheld:
+        if folder and (folder / name).is_file():
+            with replacing(pack.folder / SOURCE / name) as draft:
+                shutil.copyfile(folder / name, draft)
+        else:
+            lacking.append(name)
+    return lacking
+
+
+def rerun(path: Path, upstream: Upstream, supply: Path | None = None) -> tuple[Rerun, pd.DataFrame]:
     """Run the source in one of the project's packs, and note beside the pack whether its scores came again.
 
-    Also return each headline score, as the pack `claimed` it and as it came out `again`.
+    Also return each headline score, as the pack `claimed` it and as it came out `again`. The folder
+    `supply` has stand-ins for the files that its author withheld, under their names.
     """
     about = check_pack(Path(), path, upstream)
     place = pack_file(about.method, about.contract)
@@ -164,7 +179,16 @@ def rerun(path: Path, upstream: Upstream) -> tuple[Rerun, pd.DataFrame]:
         raise TaeBenchError(f"{path}: is not in this project. Run `taebench pack import` first.")
     with open_pack(path) as sent, TemporaryDirectory() as scratch:
         ground, made = open_ground(Path(), about.contract, upstream), Path(scratch, path.name)
-        enter(ground, Path(about.main), list(sent.scored), made, sent.folder / SOURCE)
+        lacking = _supply(sent, supply)
+        try:
+            enter(ground, Path(about.main), list(sent.scored), made, sent.folder / SOURCE)
+        except MethodError as error:
+            if not lacking:
+                raise
+            raise MethodError(
+                f"{error}\nIts author withheld {first_few(lacking)}. Put your own in a folder, under the "
+                "same names, and add `--supply FOLDER`."
+            ) from None
         with open_pack(made) as again:
             both = pd.concat({"claimed": _headlines(sent), "again": _headlines(again)}, axis=1)
             same_method = (again.manifest.method, again.manifest.declared_access) == (

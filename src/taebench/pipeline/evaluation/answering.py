@@ -2,13 +2,14 @@
 
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from taebench.base.opened_files import hub_downloads, is_from_hub
 from taebench.base.source import source_hash
 from taebench.base.tables import write_table
-from taebench.base.user_code import packages_of
+from taebench.base.user_code import packages_of, without_error_text
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.pipeline.evaluation.summary import Summary, rows_file
@@ -17,6 +18,9 @@ from taebench.protocol.bench import Bench
 from taebench.protocol.cells import Cell
 from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
 from taebench.provenance.records.record import Recipe
+
+# Takes the name of a user's file and the folder that the name starts from.
+Fingerprint = Callable[[str, Path], str | None]
 
 
 class Opened(NamedTuple):
@@ -34,7 +38,7 @@ def _save(stage: Stage, folder: Path, summary: Summary, found: Evaluation | Meth
             raise found
         print(f"Failed on {summary.substrate}: {found}", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)
-        outcome: dict[str, Any] = {"failure": str(found)}
+        outcome: dict[str, Any] = {"failure": without_error_text(str(found))}
     else:
         for task, rows in found.rows.items():
             write_table(rows_file(folder, task), rows)
@@ -43,9 +47,12 @@ def _save(stage: Stage, folder: Path, summary: Summary, found: Evaluation | Meth
     stage.stamp(summary.recipe, getattr(found, "compute_seconds", None))
 
 
-def with_files(recipe: Recipe, files: Sequence[Path], root: Path) -> Recipe:
+def with_files(
+    recipe: Recipe, files: Sequence[Path], root: Path, fingerprint: Fingerprint = source_hash
+) -> Recipe:
     """Return `recipe` with a user's `files`, which are named from `root`, and their libraries."""
-    code = {file.as_posix(): str(source_hash(file.as_posix(), root)) for file in files}
+    files = [file for file in files if not is_from_hub(file)]
+    code = {file.as_posix(): str(fingerprint(file.as_posix(), root)) for file in files}
     libraries = (recipe.libraries or {}) | packages_of([root / file for file in files])
     return recipe.model_copy(update={"code": recipe.code | code, "libraries": libraries})
 
@@ -58,6 +65,7 @@ def answer(
     parent: Path,
     failure: MethodError | None = None,
     root: Path = Path(),
+    fingerprint: Fingerprint = source_hash,
 ) -> list[Path]:
     """Save each method's judged item rows in a folder under `parent`, and return those folders.
 
@@ -78,16 +86,17 @@ def answer(
         own = {key: name for key, name in method.details.get("originals", {}).items() if key == "dictionary"}
         originals = {"originals": details.get("originals", {}) | own} if own else {}
         files = [*getattr(found, "files", ()), *(method.outsider.files() if method.outsider else ())]
+        about_method = {"method": dict(method.details), "downloads": hub_downloads(files)}
         named = shared.model_copy(update={"name": f"{shared.name}.{substrate}.{method.name}"})
         summary = Summary(
-            recipe=with_files(named, files, root),
+            recipe=with_files(named, files, root, fingerprint),
             substrate=substrate,
             rung=about["rung"],
             method=method.name,
             kind=method.kind,
             paired_reader=method.paired_reader,
             declared_access=method.access.model_dump(mode="json"),
-            details=details | originals | ({"method": dict(method.details)} if method.details else {}),
+            details=details | originals | {key: own for key, own in about_method.items() if own},
         )
         _save(stage, parent / method.name, summary, found)
     return [parent / method.name for method in methods]

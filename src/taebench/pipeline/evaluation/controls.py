@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from taebench.base.source import source_hash
 from taebench.language.cohorts import Cohorts
 from taebench.methods.api import Method
-from taebench.pipeline.evaluation.answering import with_files
+from taebench.pipeline.evaluation.answering import Fingerprint, with_files
 from taebench.pipeline.stage import Stage
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
@@ -14,7 +15,12 @@ from taebench.studies.positive_controls import control_outcomes
 
 
 def record_controls(
-    stage: Stage, methods: Sequence[Method], cohorts: Cohorts, name: str = "", root: Path = Path()
+    stage: Stage,
+    methods: Sequence[Method],
+    cohorts: Cohorts,
+    name: str = "",
+    root: Path = Path(),
+    fingerprint: Fingerprint = source_hash,
 ) -> None:
     """Record the outcome of every cell that decides whether `methods` pass their controls, as one run.
 
@@ -36,6 +42,7 @@ def record_controls(
             stage.recipe(name),
             [file for own in methods if own.outsider for file in own.outsider.files()],
             root,
+            fingerprint,
         ),
         stage="positive-controls",
         rung="L1",

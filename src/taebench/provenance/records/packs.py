@@ -1,18 +1,18 @@
 """Packs: one zip file with a method's source, declared access, records and item rows. No code is run here."""
 
 import re
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from pydantic import Field
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.faults import is_out_of_room
 from taebench.base.files import canonical_json, digest_of_file, replacing, require_file
 from taebench.base.source import PREFIX, source_hash
 from taebench.provenance.records.published import INDEX_FILE, Run, inspect, read_stored
@@ -22,6 +22,8 @@ from taebench.provenance.records.stamps import STAMP_FILE
 PACKS = Path("evidence/packs")
 MANIFEST = "pack.json"
 SOURCE, SHELF, ROWS = "source", "runs", "rows"
+# A record has this in place of a private file's hash, from which a short secret could be guessed.
+WITHHELD = "withheld"
 MAX_BYTES = 2_000_000_000
 _MAX_FILES = 10_000
 _SHOWN = 10
@@ -30,7 +32,7 @@ _SHOWN = 10
 class Manifest(Stored):
     """A pack's pack.json."""
 
-    version: int = 1
+    version: int = 2
     method: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,59}$")
     contract: int = Field(ge=1)
     contract_sha256: str
@@ -39,6 +41,10 @@ class Manifest(Stored):
     declared_access: dict[str, Any]
     # The SHA-256 of every other file.
     files: dict[str, str]
+    # The private files that the method reads or names, and that are not under source/. Version 1 had none.
+    withheld: list[str] = Field([])
+    # What the method takes from Hugging Face, as NAME@COMMIT. Version 1 did not say.
+    downloads: list[str] = Field([])
 
 
 class Rerun(Stored):
@@ -64,6 +70,12 @@ class Pack:
     def scored(self) -> dict[str, Run]:
         """The method's run on each substrate."""
         return {str(run.record.substrate): run for run in self.runs if run.record.method}
+
+    @property
+    def source(self) -> dict[str, int]:
+        """The size in bytes of each of its author's files, by name."""
+        names = sorted({name for run in self.runs for name in own_code(run)})
+        return {name: (self.folder / SOURCE / name).stat().st_size for name in names}
 
     @property
     def rerun(self) -> str:
@@ -99,8 +111,19 @@ def row_files(run: Run) -> dict[str, str]:
 
 
 def own_code(run: Run) -> dict[str, str]:
-    """Return the fingerprints of the user's files in a run's recipe."""
-    return {name: own for name, own in run.record.recipe.code.items() if not name.startswith(PREFIX)}
+    """Return the fingerprints of the user's files in a run's recipe, apart from those that are withheld."""
+    code = run.record.recipe.code
+    return {name: own for name, own in code.items() if not name.startswith(PREFIX) and own != WITHHELD}
+
+
+def lacked_by(runs: Sequence[Run]) -> dict[str, list[str]]:
+    """Return what these runs used and their pack does not hold, as its manifest must state it."""
+    withheld = {name for run in runs for name, own in run.record.recipe.code.items() if own == WITHHELD}
+    downloads = (run.record.details.get("downloads") for run in runs)
+    return {
+        "withheld": sorted(withheld),
+        "downloads": sorted({str(name) for own in downloads if isinstance(own, list) for name in own}),
+    }
 
 
 def write_pack(path: Path, files: Mapping[str, Path], **about: Any) -> None:
@@ -113,7 +136,9 @@ def write_pack(path: Path, files: Mapping[str, Path], **about: Any) -> None:
 
 
 def _is_plain(name: str) -> bool:
-    return all(part not in ("", ".", "..") for part in name.split("/")) and not re.search(r"[\\\0]", name)
+    is_below = all(part not in ("", ".", "..") for part in name.split("/"))
+    # Names are printed, and a terminal obeys control characters.
+    return is_below and not re.search(r"[\\\x00-\x1f\x7f-\x9f]", name)
 
 
 def _extract(path: Path, folder: Path) -> dict[str, str]:
@@ -125,14 +150,21 @@ def _extract(path: Path, folder: Path) -> dict[str, str]:
             members = [member for member in archive.infolist() if not member.is_dir()]
             if len(members) > _MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
                 raise TaeBenchError(f"{path}: holds more than {_MAX_FILES} files or {MAX_BYTES / 1e9:g} GB.")
+            # Places are counted back from the end, so after a loss the first member would get the blame.
+            if (lost := -min((member.header_offset for member in members), default=0)) > 0:
+                raise TaeBenchError(f"{path}: damaged, or no pack. It lacks {lost} of its bytes.")
             for member in members:
                 if not _is_plain(name := member.filename) or name in hashes:
                     raise TaeBenchError(f"{path}, {name!r}: no file of a pack may have this name.")
                 hashes[name] = digest_of_file(Path(archive.extract(member, folder)))
-    except (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, IsADirectoryError) as error:
-        raise TaeBenchError(f"{path}{name and ', '}{name}: damaged, or no pack. {error}.") from None
     except (NotADirectoryError, FileExistsError):
         raise TaeBenchError(f"{path}, {name}: lies under a name that is a file's.") from None
+    except Exception as error:
+        if isinstance(error, TaeBenchError) or is_out_of_room(error):
+            raise
+        # zipfile lets through whatever its decompressors, decoders and seeks raise.
+        cause = str(error)[:200].rstrip(".") or "It ends too soon"
+        raise TaeBenchError(f"{path}{name and ', '}{name}: damaged, or no pack. {cause}.") from None
     return hashes
 
 
@@ -166,6 +198,10 @@ def _unlike_records(folder: Path, manifest: Manifest, runs: list[Run]) -> list[s
             faults.append(f"{MANIFEST}: its method or declared access is not that of {place}")
     if f"{SOURCE}/{manifest.main}" not in recorded:
         faults.append(f"{MANIFEST}: no run records its main file {manifest.main}")
+    if (lacked := lacked_by(runs)) != manifest.model_dump(include=set(lacked)):
+        faults.append(f"{MANIFEST}: does not say what the pack lacks as its runs do")
+    names = (*lacked["withheld"], *lacked["downloads"])
+    faults += [f"{MANIFEST}: nothing may be named {name!r}" for name in names if not _is_plain(name)]
     return faults + _unlike(found, recorded, "it was recorded")
 
 
