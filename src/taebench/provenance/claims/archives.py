@@ -14,12 +14,13 @@ from typing import Any
 from filelock import FileLock
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.faults import is_out_of_room
 from taebench.base.files import write_json
 from taebench.provenance.claims.claim import load_claims, load_studies
 from taebench.provenance.records.published import IMPORT_STAGE, INDEX_FILE, RUNS, Run, whole_runs
 from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
-from taebench.provenance.records.stamps import stamp_now, stamp_path
+from taebench.provenance.records.stamps import STAMP_FILE, stamp_now
 
 PROFILE = "archive"
 # One import is limited in size, because the copies go into git.
@@ -64,7 +65,7 @@ def _write_record(folder: Path, study: str, entries: list[dict[str, Any]]) -> Re
         details={"study": study, "archive": entries},
     )
     write_json(folder / RECORD_FILE, record.model_dump())
-    write_json(stamp_path(recipe.key), stamp_now(0, None, None).model_dump())
+    write_json(folder / STAMP_FILE, stamp_now(0, None, None).model_dump())
     return record
 
 
@@ -101,6 +102,8 @@ def import_archive(
             try:
                 shutil.copyfile(source, folder / entries[-1]["copy"])
             except OSError as error:
+                if is_out_of_room(error):
+                    raise
                 raise TaeBenchError(f"{source}: {error.strerror}") from None
         record = _write_record(folder, study, entries)
         cited = {sha256 for _, claim in load_claims(root) for sha256 in claim.cites}

@@ -153,6 +153,9 @@ def inspect(shelves: Iterable[Path]) -> tuple[list[Run], list[str]]:
     """Return the undamaged runs in these profiles' folders, and a line for each fault in the others."""
     runs, faults = [], []
     for shelf in shelves:
+        # Git cannot see an empty folder, so it is no damage that git could mend.
+        if shelf.is_dir() and not any(shelf.iterdir()):
+            continue
         try:
             index = read_index(shelf)
         except TaeBenchError as error:
@@ -170,9 +173,9 @@ def whole_runs(shelves: Iterable[Path]) -> list[Run]:
     """Return every published run in these profiles' folders, or raise an error if any is damaged."""
     runs, faults = inspect(shelves)
     if faults:
-        raise TaeBenchError(
-            "\n".join(
-                [*faults, f"The evidence is damaged. `git restore {RUNS}` brings back what is committed."]
-            )
+        advice = (
+            f"The evidence is damaged. `git restore {RUNS}` brings back what is committed. "
+            f"`git clean -di {RUNS}` then offers to delete the runs that never were."
         )
+        raise TaeBenchError("\n".join([*faults, advice]))
     return runs

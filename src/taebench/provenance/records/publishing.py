@@ -1,7 +1,9 @@
 """Copy finished records from work/ into evidence/runs/. A published record is never rewritten."""
 
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -54,12 +56,11 @@ def _held(shelf: Path) -> dict[str, Run]:
     return held | {f.name: open_run(f, _entry(f)) for f in visible_folders(shelf) if f.name not in held}
 
 
-def _add(source: Path, folder: Path, run_key: str, scratch: Path) -> Run:
-    draft = scratch / folder.name
+def _drafted(source: Path, draft: Path, run_key: str) -> Run:
     shutil.copytree(source, draft, copy_function=shutil.copyfile)
-    write_json(draft / STAMP_FILE, saved_stamp(run_key).model_dump())
-    draft.rename(folder)
-    return open_run(folder, _entry(folder))
+    if not (draft / STAMP_FILE).exists():
+        write_json(draft / STAMP_FILE, saved_stamp(run_key).model_dump())
+    return open_run(draft, _entry(draft))
 
 
 def _in_git(folder: Path) -> bool:
@@ -97,9 +98,42 @@ def _clear_leftovers(shelf: Path) -> None:
         draft.unlink()
 
 
-def _scratch(shelf: Path) -> TemporaryDirectory:
-    # Drafts lie beside the profile's folder, so that a rename is atomic and a crash leaves nothing in it.
-    return TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.")
+@contextmanager
+def _scratch(shelf: Path) -> Iterator[Path]:
+    """Yield an empty draft of a profile's folder. It lies beside that folder, so that a rename is atomic."""
+    shelf.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.") as scratch:
+        (draft := Path(scratch, shelf.name)).mkdir()
+        yield draft
+
+
+def _unneeded(held: Mapping[str, Run], cited: Collection[str]) -> list[str]:
+    return [
+        name
+        for name, run in held.items()
+        if not run.entry.current
+        and run.entry.record_sha256 not in cited
+        and run.record.phase != "final"
+        and _in_git(run.folder)
+    ]
+
+
+def _commit(shelf: Path, draft: Path, held: Mapping[str, Run], pruned: Collection[str]) -> None:
+    """Move the draft's runs into `shelf` and the `pruned` ones out, or on any failure change nothing.
+
+    All that takes room is written first. What follows is only renaming.
+    """
+    write_index(draft, {name: run.entry for name, run in held.items() if name not in pruned})
+    if not shelf.exists():
+        draft.rename(shelf)
+        return
+    with ExitStack() as undo:
+        for folder in visible_folders(draft):
+            undo.callback(folder.rename(shelf / folder.name).rename, folder)
+        (draft / INDEX_FILE).replace(shelf / INDEX_FILE)
+        undo.pop_all()
+    for name in pruned:
+        (shelf / name).rename(draft / name)
 
 
 def prune(shelf: Path, cited: Collection[str]) -> int:
@@ -108,18 +142,8 @@ def prune(shelf: Path, cited: Collection[str]) -> int:
     A run stays if its record's hash is in `cited`, if it is final, or if git does not hold it yet.
     """
     held = _held(shelf)
-    pruned = [
-        name
-        for name, run in held.items()
-        if not run.entry.current
-        and run.entry.record_sha256 not in cited
-        and run.record.phase != "final"
-        and _in_git(run.folder)
-    ]
-    write_index(shelf, {name: run.entry for name, run in held.items() if name not in pruned})
-    with _scratch(shelf) as scratch:
-        for name in pruned:
-            (shelf / name).rename(Path(scratch, name))
+    with _scratch(shelf) as draft:
+        _commit(shelf, draft, held, pruned := _unneeded(held, cited))
     return len(pruned)
 
 
@@ -129,13 +153,12 @@ def publish(
     """Copy new records into a profile's folder of published runs, and mark which runs are current.
 
     `sources` maps each stage that the parameters call for to its records folder. Without `keep_all`, the
-    folder is then pruned, and `cited` is as in `prune`.
+    folder is then pruned, and `cited` is as in `prune`. If the disk fills, nothing is changed.
     """
-    shelf.mkdir(parents=True, exist_ok=True)
     _clear_leftovers(shelf)
     held, current, not_built = _held(shelf), set(), []
     before = len(held)
-    with _scratch(shelf) as scratch:
+    with _scratch(shelf) as draft:
         for origin, records in sources.items():
             if not (folders := visible_folders(records)):
                 not_built.append(origin)
@@ -146,9 +169,9 @@ def publish(
                 record = checked_record(source)
                 name = f"{record.recipe.name}.{digest_of_file(source / RECORD_FILE)[:HASH_DIGITS]}"
                 if name not in held:
-                    held[name] = _add(source, shelf / name, record.run_key, Path(scratch))
+                    held[name] = _drafted(source, draft / name, record.run_key)
                 current.add(name)
-    write_index(
-        shelf, {name: run.entry.model_copy(update={"current": name in current}) for name, run in held.items()}
-    )
-    return Published(len(current), len(held) - before, 0 if keep_all else prune(shelf, cited), not_built)
+        for name, run in held.items():
+            held[name] = replace(run, entry=run.entry.model_copy(update={"current": name in current}))
+        _commit(shelf, draft, held, pruned := [] if keep_all else _unneeded(held, cited))
+    return Published(len(current), len(held) - before, len(pruned), not_built)
