@@ -1,7 +1,13 @@
 """The committed claims' rules, the relation to the manuscript's assets, and the author's archive."""
 
+import errno
 import json
+import os
+import re
+import shutil
+import subprocess
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import duckdb
@@ -9,9 +15,10 @@ import pandas as pd
 import pytest
 import yaml
 from support import ROOT, command, flip_a_byte, git
-from toy import CLAIMS, edit_claims, publish_all, run_stages
+from toy import CLAIMS, commit, edit_claims, publish_all, run_stages
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.faults import is_out_of_room
 from taebench.base.files import write_json, write_text
 from taebench.cli.project import query
 from taebench.provenance.checks.verification import verify
@@ -363,6 +370,10 @@ def test_sql_selects_from_saved_rows_that_never_become_results(root, tmp_path, n
     [
         ("{file: data.json, pointer: /none}", "member 'none' not found"),
         ("{file: data.json, pointer: /name}", "'a' is not a number"),
+        (
+            "{file: data.json, sql: SELECT avg(x) FROM rows}",
+            "that the query names. It begins with 'name', 'rate'",
+        ),
         ("{file: other.json, pointer: /rate}", "0 imported files end in that path"),
         ("{file: data.json, sql: FROM rows}", "one row of one column"),
         ("{file: data.json, sql: COPY rows TO 'out.csv'}", "Permission Error"),
@@ -383,3 +394,51 @@ def test_an_import_of_nothing_or_for_no_study_is_refused(root):
         with pytest.raises(TaeBenchError, match=message):
             import_archive(root, study, [Path(path)], "")
     assert not (root / RUNS / "archive").exists()
+
+
+def everything_in(root):
+    paths = (path for name in ("evidence/runs", "work") for path in (root / name).rglob("*"))
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("earlier", [False, True], ids=["first", "later"])
+def test_an_import_changes_nothing_at_whichever_step_the_disk_fills(root, tmp_path, monkeypatch, earlier):
+    write_json(path := tmp_path / "data.json", {"rate": 0.85})
+    if earlier:
+        import_archive(root, "T1", [path], "Earlier")
+    before, steps = everything_in(root), []
+
+    def filling(write):
+        def step(*arguments, **options):
+            steps.append(write)
+            if len(steps) == failing:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return write(*arguments, **options)
+
+        return step
+
+    for owner, name in ((Path, "write_bytes"), (Path, "rename"), (Path, "replace"), (shutil, "copyfile")):
+        monkeypatch.setattr(owner, name, filling(getattr(owner, name)))
+    for failing in count(1):  # noqa: B007
+        steps.clear()
+        try:
+            import_archive(root, "T1", [path], "")
+            break
+        except OSError as error:
+            assert is_out_of_room(error) and everything_in(root) == before
+    assert failing > 10 and not verify(root).faults
+
+
+def test_the_advice_on_damaged_evidence_mends_committed_and_new_runs(root, tmp_path):
+    commit()
+    (root / RUNS / "left empty").mkdir()
+    whole = whole_runs(visible_folders(root / RUNS))
+    write_json(tmp_path / "data.json", {})
+    import_archive(root, "T1", [tmp_path / "data.json"], "")
+    for record in root.glob(f"{RUNS}/*/*/record.json"):
+        flip_a_byte(record)
+    with pytest.raises(TaeBenchError) as refused:
+        whole_runs(visible_folders(root / RUNS))
+    for advice in re.findall("`(git .*?)`", str(refused.value)):
+        subprocess.run(advice.split(), input=b"clean\n", cwd=root, check=True)
+    assert whole_runs(visible_folders(root / RUNS)) == whole

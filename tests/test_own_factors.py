@@ -17,7 +17,7 @@ from taebench.pipeline.starter.example_method import method as example
 from taebench.protocol.cells import main_cells
 from taebench.protocol.evaluator import answer_and_judge
 from taebench.protocol.own_factors.judged_bench import judged_bench
-from taebench.protocol.own_factors.judges import keeps_frame
+from taebench.protocol.own_factors.judges import Judge, keeps_frame
 from taebench.protocol.scoring import count_by_family, score
 
 # Which verb it is, which is no factor of the benchmark's.
@@ -68,6 +68,69 @@ def test_a_judge_that_cannot_be_trusted_is_refused_with_the_cause(judge, cause):
 def test_pairs_that_cannot_be_scored_are_refused_with_the_cause(pairs, cause):
     with pytest.raises(TaeBenchError, match=cause):
         checked(pairs=pairs)
+
+
+def clauses(source, target, nouns=NOUNS[:48]):
+    return [(source.format(a, b), target.format(a, b)) for a in nouns for b in NOUNS[50:52]]
+
+
+# The way back has other words, so that no sentence gives it away.
+TWO_WAYS = {
+    "tense": [
+        ("The {} sees the {}.", "The {} saw the {}."),
+        ("The {}s warned the {}.", "The {}s warn the {}."),
+    ],
+    "negation": [
+        ("The {} met the {}.", "The {} did not meet the {}."),
+        ("A {} is not a {}.", "A {} is a {}."),
+    ],
+    "words": [
+        ("The {} is a good {}.", "The {} is a bad {}."),
+        ("The {} was a poor {}.", "The {} was a good {}."),
+    ],
+    "marks": [("The {} met the {}.", "The {} met the {}?"), ("The {} saw the {}?", "The {} saw the {}.")],
+    "place": [
+        ("Today the {} met a {}.", "The {} met a {} today."),
+        ("A {} saw a {} today.", "Today a {} saw a {}."),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    "kind", ["tense", *(pytest.param(own, marks=pytest.mark.slow) for own in [*TWO_WAYS][1:])]
+)
+def test_edits_that_go_both_ways_need_their_values_and_either_way_alone_does_not(kind):
+    there, back = clauses(*TWO_WAYS[kind][0]), clauses(*TWO_WAYS[kind][1])
+    for mixed in (there + back, there + back[:10]):
+        with pytest.raises(TaeBenchError, match=r"undoes that of pair \d+.* Add a column `value`"):
+            checked(pairs=mixed)
+    valued = [(*pair, "there") for pair in there] + [(*pair, "back") for pair in back]
+    assert set(checked(pairs=valued).cohort.items.target_value) == {"there", "back"}
+    assert len(checked(pairs=there + [pair[::-1] for pair in back]).cohort.items) == 192
+
+
+def test_a_judge_that_accepts_only_one_way_needs_no_values():
+    def is_right(text, source, target):
+        return text == target and len(set(text.split()[1:4:2])) == 1
+
+    pairs = [(f"Here {a} is {b} .", f"Here {a} is {a} .") for a in NOUNS[:40] for b in NOUNS[:5] if a != b]
+    assert len(checked(is_right, pairs).cohort.items) == len(pairs)
+    with pytest.raises(TaeBenchError, match="several directions"):
+        checked("exact", pairs)
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "accepted"),
+    [
+        ("it rains ?", "It rains?", True),
+        ("It rains.", "It rains?", False),
+        ("IT RAINS.", "IT RAINS.", True),
+        ("It rains.", "IT RAINS.", False),
+        ("it rained!", "It rained.", True),
+    ],
+)
+def test_the_exact_judge_minds_marks_and_case_only_where_they_are_the_edit(text, target, accepted):
+    assert Judge()([text], ["It rains."], [target])[0].success == accepted
 
 
 @given(st.lists(st.sampled_from("abcdef"), min_size=2, max_size=6, unique=True), st.data())

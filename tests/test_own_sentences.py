@@ -10,12 +10,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import command
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.yaml_files import read_yaml
+from taebench.base.user_tables import tidy
+from taebench.base.yaml_files import load_yaml, read_yaml
 from taebench.language.certifier import Certifier
-from taebench.language.own_cohorts import own_cohort
-from taebench.language.pair_files import Pair, read_pair_file, read_pairs, tidy
+from taebench.language.own_cohorts import TOO_LONG, SentencesSettings, own_cohort, tidied
+from taebench.language.pair_files import Pair, read_pair_file
 
 ROWS = [
     ("The nurse called the pilot.", "The pilot called the nurse."),
@@ -27,6 +29,17 @@ ROWS = [
 def delimited(rows=ROWS, header=("source", "target"), **dialect):
     csv.writer(text := io.StringIO(), **{"lineterminator": "\n"} | dialect).writerows([header, *rows])
     return text.getvalue()
+
+
+def read_pairs(path):
+    return read_pair_file(path).pairs
+
+
+def workbook():
+    with pd.ExcelWriter(saved := io.BytesIO()) as book:
+        pd.DataFrame({"About": ["Three pairs"]}).to_excel(book, sheet_name="Notes")
+        pd.DataFrame(ROWS, columns=["Source", "Target"]).to_excel(book, sheet_name="Pairs", startrow=2)
+    return saved.getvalue()
 
 
 def cohort_of(path, content):
@@ -48,6 +61,15 @@ SAVED_AS = {
     "repeats.csv": delimited(ROWS * 2),
     "accents.csv": delimited().replace("é", "e\u0301").replace("The fox", "The\u00a0fox"),
     "lines.jsonl": "".join(json.dumps({"Source": a, "target": b, "id": 1}) + "\n\n" for a, b in ROWS),
+    "array.json": json.dumps([{"source": a, "target": b} for a, b in ROWS], indent=1),
+    "wrapped.json": json.dumps({"made": 2026, "pairs": [{"source": a, "target": b} for a, b in ROWS]}),
+    "columns.json": pd.DataFrame(ROWS, columns=["source", "target"]).to_json(),
+    "book.xlsx": workbook(),
+    "unnamed notes.csv": delimited([(*ROWS[0], "check"), *ROWS[1:]], header=("source", "target", "")),
+    "spaced stops.csv": delimited(
+        [[own.replace(".", " .").replace(",", " ,") for own in row] for row in ROWS]
+    ),
+    "no stops.csv": delimited([(a.lower().rstrip("."), b.rstrip(".")) for a, b in ROWS]),
     "table.parquet": pd.DataFrame(ROWS, columns=["source", "target"]).to_parquet(),
 }
 
@@ -70,11 +92,13 @@ REFUSED = {
     ),
     "comma.csv": ("source,target\nYes, he did.,No.\n", "line 2: more cells than the header"),
     "half.csv": ("source,target\nThe dog ran.,\n", "line 2: `target` is empty"),
-    "long.csv": (delimited([("a" * 1001, "b")]), "line 2: `source` has 1,001 characters"),
     "many.csv": (delimited([("a", "b")] * 50_001), "over the limit of 50,000 pairs"),
     "large.csv": (" " * 20_000_001, "the limit for such a file is 20 MB"),
     "deep.jsonl": ("[" * 100_000, "line 1: not one JSON object"),
-    "sheet.xlsx": ("", "are read from .csv"),
+    "cut.jsonl": ('{"source": "A.", "target": "B."}\n{"source": "C.", "tar', "line 2: not one JSON object"),
+    "twice.csv": ("source,target,source_text\nA.,B.,C.\n", "two columns are named `source`"),
+    "sheet.xlsx": ("", "not a readable workbook"),
+    "sheet.ods": ("", "are read from .csv"),
     "broken.parquet": ("PAR1", "not a readable Parquet file"),
 }
 
@@ -134,6 +158,28 @@ def test_a_column_that_is_not_read_is_named(tmp_path):
     assert "does not use `group`" in read_pair_file(path).warning
     path.write_text(delimited([(*ROWS[0], "a")], ("source", "target", "family")))
     assert not read_pair_file(path).warning
+
+
+def test_only_the_row_that_is_too_long_is_left_out(tmp_path):
+    cohort = cohort_of(tmp_path / "long.csv", delimited([ROWS[0], ("So long. " * 20_000, "No."), *ROWS[1:]]))
+    assert len(cohort.items) == 3
+    assert [(pair.place, reason) for pair, reason in cohort.left_out] == [("line 3", TOO_LONG)]
+
+
+def test_what_only_one_sentence_lacks_may_be_a_factor_and_is_not_tidied():
+    assert tidied(Pair("", "gonna go", "I will go."), only_shared=True)[1:3] == ("gonna go", "I will go.")
+    assert tidied(Pair("", "it is .5 !", "it was .5 !"), only_shared=True)[1:3] == ("It is .5!", "It was .5!")
+
+
+@pytest.mark.slow
+def test_the_advised_options_name_other_columns_and_are_kept_in_the_parameters(root):
+    (root / "mine.csv").write_text(delimited(header=("Good one", "bad")))
+    with pytest.raises(TaeBenchError, match="`--source-column` and `--target-column` name others"):
+        read_pairs(root / "mine.csv")
+    options = ("--source-column", "good one", "--target-column", "bad", "--add", "mine")
+    assert "3 of 3 pairs" in command("taebench", "sentences", "mine.csv", *options, cwd=root).stdout
+    listed = load_yaml(root / "params.yaml", SentencesSettings, "sentences.mine")
+    assert [pair[1:3] for pair in listed.read().pairs] == ROWS
 
 
 def test_whole_numbers_beside_a_blank_are_families(tmp_path):

@@ -9,7 +9,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root, profile_of
 from taebench.cli.methods import Profile
 from taebench.cli.output import print_table, printable
-from taebench.cli.sentences import print_left_out, require_name
+from taebench.cli.sentences import SourceColumn, TargetColumn, given, print_left_out, require_name
 
 
 def factor(
@@ -19,6 +19,8 @@ def factor(
     ] = None,
     add: Annotated[str | None, typer.Option(metavar="NAME", help="Also list it in the parameters.")] = None,
     profile: Profile = "default",
+    source_column: SourceColumn = None,
+    target_column: TargetColumn = None,
 ) -> None:
     """Check a factor of your own, such as sentiment, and its judge, before anything costly runs."""
     require_name(add)
@@ -31,11 +33,12 @@ def factor(
     from taebench.language.own_cohorts import SentencesSettings
     from taebench.pipeline.add_to_params import brought_in, list_file
     from taebench.pipeline.stage import params_file
-    from taebench.protocol.own_factors.checking import check_factor
+    from taebench.protocol.own_factors.checking import ONE_WAY, check_factor
     from taebench.protocol.own_factors.factor import files_behind, listed_factor
 
     root = find_root() if add else Path()
-    own = listed_factor(add or "factor", SentencesSettings(file=str(file), judge=judge))
+    options = given(judge=judge, source_column=source_column, target_column=target_column)
+    own = listed_factor(add or "factor", SentencesSettings(file=str(file), **options))
     _, cohort, shares, warning = check_factor(own)
     if warning:
         print(printable(warning))
@@ -43,9 +46,11 @@ def factor(
     print(f"\nIt can judge {len(cohort.items)} of {cohort.pairs} pairs. Cohort hash: {cohort.sha256}\n")
     roles = cohort.items.assign(role=cohort.items.role.replace("pilot", "test")).groupby("role")
     print_table(["role", "pairs", "families"], [[k, len(v), v.family.nunique()] for k, v in roles])
+    if set(cohort.items.target_value) == {ONE_WAY}:
+        print("The pairs have no `value`, and no edits that undo each other, so they count as one direction.")
     print_left_out([{"place": pair.place, "reason": reason} for pair, reason in cohort.left_out])
     if add:
         params = root / params_file(profile_of(root, profile), root)
         listed = brought_in(root, files_behind(own, file), Path("sentences", add))
-        list_file(params, "sentences", add, listed, **({"judge": judge} if judge else {}))
+        list_file(params, "sentences", add, listed, **options)
         print(f"Listed as {add}. `taebench repro` fits and scores every editor on it.")

@@ -16,6 +16,13 @@ from taebench.cli.output import print_frame, print_table, printable
 from taebench.cli.project import Plain
 
 _PLACES_SHOWN = 5
+SourceColumn = Annotated[str | None, typer.Option(help="The column of the sources, if it is not `source`.")]
+TargetColumn = Annotated[str | None, typer.Option(help="The column of the targets, if it is not `target`.")]
+
+
+def given(**options: str | None) -> dict[str, Any]:
+    """Return the options that were given, as an entry of params.yaml has them."""
+    return {name: value for name, value in options.items() if value}
 
 
 def _summary(cohort: Any) -> dict[str, Any]:
@@ -62,24 +69,24 @@ def print_left_out(left_out: list[dict[str, str]]) -> None:
 
 def sentences(
     file: Annotated[
-        Path, typer.Argument(help="CSV, TSV, TXT, JSONL or Parquet, with `source` and `target`.")
+        Path, typer.Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet, with `source` and `target`.")
     ],
     add: Annotated[str | None, typer.Option(metavar="NAME", help="Also list it in the parameters.")] = None,
     profile: Profile = "default",
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
+    source_column: SourceColumn = None,
+    target_column: TargetColumn = None,
 ) -> None:
     """Show how many of your sentence pairs the certifier can judge, before anything costly runs."""
-    from taebench.language.pair_files import read_pair_file
+    from taebench.language.certifier import Certifier
+    from taebench.language.own_cohorts import SentencesSettings, own_cohort
 
     require_name(add)
-    pairs = (read := read_pair_file(file)).pairs
+    options = given(source_column=source_column, target_column=target_column)
+    read = SentencesSettings(file=str(file), **options).read()
     if read.warning:
         print(printable(read.warning), file=sys.stderr)
-
-    from taebench.language.certifier import Certifier
-    from taebench.language.own_cohorts import own_cohort
-
-    found = _summary(own_cohort(pairs, Certifier())) | {"unused_columns": read.unused}
+    found = _summary(own_cohort(read.pairs, Certifier())) | {"unused_columns": read.unused}
     print(json.dumps(found, indent=1)) if output_format == Plain.JSON else _print_summary(found)
     if not found["items"]:
         raise TaeBenchError(f"{file}: none of its pairs can be judged.")
@@ -92,7 +99,7 @@ def sentences(
         root = find_root()
         params = root / params_file(profile_of(root, profile), root)
         with redirect_stdout(sys.stderr):
-            list_file(params, "sentences", add, brought_in(root, [file], Path("sentences", add)))
+            list_file(params, "sentences", add, brought_in(root, [file], Path("sentences", add)), **options)
             print(f"Listed as {add}. `taebench repro` runs every editor on it.")
 
 

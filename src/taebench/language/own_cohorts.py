@@ -1,7 +1,9 @@
 """Turn a user's sentence pairs into test items. The certifier decides which of them can be judged."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -11,13 +13,20 @@ from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
 from taebench.language.factors import FACTORS, counterfactual, factors_in
-from taebench.language.pair_files import Pair
+from taebench.language.pair_files import MAX_CHARACTERS, Pair, PairFile, read_pair_file
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS
-from taebench.language.word_changes import unexplained_words, words_of
+from taebench.language.word_changes import reading_for, unexplained_words
 
 _COLUMNS = ["item_id", "factor", "family", "target_value", *SLOTS, "source_text", "target_text"]
 REPEATED = "it repeats an earlier pair"
+TOO_LONG = f"a sentence has over {MAX_CHARACTERS:,} characters"
+# What a sentence is typed with, and what a decoder writes in its place.
+_UNTIDY: dict[str, Any] = {
+    r" (?=[.,;:!?]+(?: |$))": "",
+    r"(?<=[0-9A-Za-zÀ-ɏ])$": ".",
+    r"^[a-z](?=[a-z'-]*\b)": lambda letter: letter[0].upper(),
+}
 
 
 class SentencesSettings(Settings):
@@ -27,6 +36,12 @@ class SentencesSettings(Settings):
     # With a judge, "exact" or a classifier, the pairs are a factor of their own.
     judge: str | None = Field(None, min_length=1)
     revision: str = Field("main", min_length=1)
+    source_column: str = Field("source", min_length=1)
+    target_column: str = Field("target", min_length=1)
+
+    def read(self) -> PairFile:
+        """Return the pairs in the file."""
+        return read_pair_file(Path(self.file), source=self.source_column, target=self.target_column)
 
     @property
     def is_factor(self) -> bool:
@@ -62,6 +77,32 @@ class OwnCohort(NamedTuple):
         return len(self.items) / self.pairs
 
 
+def tidied(pair: Pair, *, only_shared: bool = False) -> Pair:
+    """Return the pair with a capital, a full stop and no space before a mark, as decoders write sentences.
+
+    With `only_shared`, what just one of the two sentences lacks is left, since it may be the factor.
+    """
+    texts = [pair.source, pair.target]
+    for untidy, mended in _UNTIDY.items():
+        if not only_shared or all(re.search(untidy, text) for text in texts):
+            texts = [re.sub(untidy, mended, text) for text in texts]
+    return pair._replace(source=texts[0], target=texts[1])
+
+
+def sifted(pairs: Iterable[Pair]) -> tuple[list[Pair], list[tuple[Pair, str]]]:
+    """Return the pairs that are worth judging, and each of the others with the reason."""
+    distinct, left_out = dict[tuple, Pair](), []
+    for pair in pairs:
+        read = reading_for(pair.source, pair.target)
+        if max(len(pair.source), len(pair.target)) > MAX_CHARACTERS:
+            left_out.append((pair, TOO_LONG))
+        elif (key := (read(pair.source), read(pair.target))) in distinct:
+            left_out.append((pair, REPEATED))
+        else:
+            distinct[key] = pair
+    return list(distinct.values()), left_out
+
+
 def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, Any] | str:
     """Return the pair as a test item, or the reason that it is left out."""
     if source is None or target is None:
@@ -93,13 +134,11 @@ def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, A
 
 def own_cohort(pairs: Sequence[Pair], certifier: Certifier) -> OwnCohort:
     """Make a test item of each pair that differs in exactly one factor, and say why others are left out."""
+    pairs, left_out = sifted(map(tidied, pairs))
     sources, targets = certifier.parse([p.source for p in pairs]), certifier.parse([p.target for p in pairs])
-    items, left_out, seen = [], [], set()
+    items = []
     for pair, source, target in zip(pairs, sources, targets, strict=True):
-        words = words_of(pair.source), words_of(pair.target)
-        found = REPEATED if words in seen else _item(pair, source, target)
-        seen.add(words)
-        if isinstance(found, str):
+        if isinstance(found := _item(pair, source, target), str):
             left_out.append((pair, found))
         else:
             items.append(found)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from lemminflect import getAllInflections, getAllInflectionsOOV
 
@@ -20,6 +21,19 @@ _ARTICLES = {"a", "an", "some", "this", "these", "that", "those"}
 def words_of(text: str) -> tuple[str, ...]:
     """Return a text's words, numbers and signs, in lower case and without punctuation."""
     return tuple(_WORD.findall(text.replace("’", "'").casefold()))
+
+
+def _with_marks(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+|\S", text.replace("’", "'")))
+
+
+def reading_for(source: str, target: str) -> Callable[[str], tuple[str, ...]]:
+    """Return the most lenient way to read a text that still tells `source` from `target`.
+
+    That is by its words, or else with its punctuation too, or else with its letter case as well.
+    """
+    lenient = (words_of, lambda text: _with_marks(text.casefold()))
+    return next((read for read in lenient if read(source) != read(target)), _with_marks)
 
 
 def _forms(lemma: str, part_of_speech: str) -> set[str]:

@@ -7,7 +7,6 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.tables import write_table
 from taebench.language.certifier import Certifier
 from taebench.language.own_cohorts import SentencesSettings, own_cohort
-from taebench.language.pair_files import read_pair_file
 from taebench.pipeline.stage import Stage
 from taebench.protocol.own_factors.checking import check_factor
 from taebench.protocol.own_factors.factor import files_behind, listed_factor
@@ -25,7 +24,8 @@ def run(profile: str, name: str) -> None:
         who, details = "its judge", {"judge": judge.details}
         metrics = {metric_name("judge", trial): share for trial, share in shares.items()}
     else:
-        cohort = own_cohort((read := read_pair_file(stage.reads(path))).pairs, Certifier())
+        stage.reads(path)
+        cohort = own_cohort((read := settings.read()).pairs, Certifier())
         who, warning, metrics = "the certifier", read.warning, {"certifier_coverage": cohort.coverage}
     said = f"{path}: {who} can judge {len(cohort.items)} of {cohort.pairs} pairs."
     if cohort.items.empty:

@@ -11,9 +11,10 @@ import pandas as pd
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stable_int, stream
-from taebench.language.own_cohorts import REPEATED, OwnCohort
+from taebench.language.own_cohorts import OwnCohort, sifted, tidied
 from taebench.language.pair_files import Pair
 from taebench.language.word_changes import words_of
+from taebench.protocol.own_factors.directions import opposed_pairs
 from taebench.protocol.own_factors.factor import Factor
 from taebench.protocol.own_factors.judges import ClassifierJudge, Judge, judge_from
 from taebench.protocol.scoring import too_few
@@ -92,6 +93,12 @@ def _require_passed(name: str, trials: dict[str, list[tuple[bool, str, Pair]]]) 
     return shares
 
 
+def _knows_one_way(judge: Judge, pairs: Sequence[Pair]) -> bool:
+    """Return whether the judge rejects every way back. It then sees one value in all of the targets."""
+    sources = [pair.source for pair in pairs]
+    return not any(own.success for own in judge(sources, [pair.target for pair in pairs], sources))
+
+
 def _with_values(name: str, pairs: list[Pair], judge: Judge) -> list[Pair]:
     """Return the pairs, each with the factor's value in its target."""
     if isinstance(judge, ClassifierJudge):
@@ -103,11 +110,10 @@ def _with_values(name: str, pairs: list[Pair], judge: Judge) -> list[Pair]:
         return [pair._replace(value=pair.value or judge.value_of(pair.target)) for pair in pairs]
     if any(pair.value for pair in pairs) and (blank := next((own for own in pairs if not own.value), None)):
         raise TaeBenchError(f"{name}, {blank.place}: `value` is empty, though other pairs have one.")
-    sources = {words_of(pair.source) for pair in pairs}
-    if not pairs[0].value and (back := next((own for own in pairs if words_of(own.target) in sources), None)):
+    if not pairs[0].value and (opposed := opposed_pairs(pairs)) and not _knows_one_way(judge, pairs):
         raise TaeBenchError(
-            f"{name}, {back.place}: its target is another pair's source, so edits go in several directions. "
-            "Add a column `value` that says what each target is."
+            f"{name}, {opposed[1].place}: its edit undoes that of {opposed[0].place}, so edits go in several "
+            "directions. Add a column `value` that says what each target is, such as past or present."
         )
     return [pair._replace(value=pair.value or ONE_WAY) for pair in pairs]
 
@@ -164,12 +170,15 @@ def check_factor(factor: Factor) -> CheckedFactor:
     """
     if not isinstance(factor, Factor):
         raise TaeBenchError(f"check_factor takes a Factor, not a {type(factor).__name__}.")
-    file, distinct, left_out = factor.read(), dict[tuple, Pair](), []
-    for pair in file.pairs:
-        if distinct.setdefault((words_of(pair.source), words_of(pair.target)), pair) is not pair:
-            left_out.append((pair, REPEATED))
-    if not (pairs := list(distinct.values())):
-        raise TaeBenchError(f"{factor.name}: has no pairs.")
+    file = factor.read()
+    # A user's function may rely on the sentences as they were typed.
+    pairs, left_out = sifted(
+        file.pairs if callable(factor.judge) else (tidied(pair, only_shared=True) for pair in file.pairs)
+    )
+    if not pairs:
+        raise TaeBenchError(
+            f"{factor.name}: has no pairs{f' but where {left_out[0][1]}' if left_out else ''}."
+        )
     judge = judge_from(factor.judge, factor.revision)
     on_targets = _successes(judge, [pair.target for pair in pairs], pairs)
     on_sources = _successes(judge, [pair.source for pair in pairs], pairs)

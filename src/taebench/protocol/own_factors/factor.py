@@ -9,7 +9,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import own_files, run_file
 from taebench.language.factors import FACTORS
 from taebench.language.own_cohorts import SentencesSettings
-from taebench.language.pair_files import Pair, PairFile, checked_text, read_pair_file
+from taebench.language.pair_files import Pair, PairFile, cell_text, read_pair_file
 from taebench.protocol.own_factors.judges import EXACT, JudgeFunction
 from taebench.protocol.task import OVERALL
 
@@ -22,19 +22,23 @@ class Factor:
 
     Attributes:
         name: A lower-case letter, then a-z, 0-9, _ or -.
-        pairs: A CSV, TSV, JSONL or Parquet file with the columns `source` and `target`, or a list of rows.
+        pairs: A table's file with the columns `source` and `target`, or a list of rows.
             `value` is the factor's value in the target, and is needed if edits go in several directions.
             Pairs with the same `family` are not independent, and stay on one side of the split.
         judge: "exact", the name or folder of a Hugging Face text classifier, or a function
             `judge(text, source, target)`. The function returns whether `text` is the wanted edit, or a pair:
             whether the factor has the target's value, and whether the rest is kept.
         revision: The classifier's commit, branch or tag.
+        source_column: The file's name for the column `source`.
+        target_column: The file's name for the column `target`.
     """
 
     name: str
     pairs: str | Path | Sequence[Sequence[str]]
     judge: str | JudgeFunction = EXACT
     revision: str = "main"
+    source_column: str = "source"
+    target_column: str = "target"
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,59}", str(self.name)):
@@ -49,7 +53,9 @@ class Factor:
     def read(self) -> PairFile:
         """Return the pairs, from the file or the list."""
         if isinstance(self.pairs, str | Path):
-            return read_pair_file(Path(self.pairs), COLUMNS)
+            return read_pair_file(
+                Path(self.pairs), COLUMNS, source=self.source_column, target=self.target_column
+            )
         pairs = []
         for number, row in enumerate(self.pairs, 1):
             place = f"Factor {self.name}, pair {number}"
@@ -57,7 +63,7 @@ class Factor:
                 raise TaeBenchError(
                     f"{place}: must be (source, target), and may go on with value and family."
                 )
-            source, target, *others = (checked_text(own, place) for own in row)
+            source, target, *others = (cell_text(own, place) for own in row)
             named = dict(zip(COLUMNS[2:], map(str.lower, others), strict=False))
             pairs.append(Pair(f"pair {number}", source, target, **named))
         return PairFile(Path(self.name), pairs, [], COLUMNS)
@@ -74,7 +80,8 @@ def listed_factor(name: str, settings: SentencesSettings) -> Factor:
     """Return the factor that an entry of params.yaml stands for."""
     if settings.file.endswith(".py"):
         return load_factor(Path(settings.file))
-    return Factor(name=name, pairs=settings.file, judge=settings.judge or EXACT, revision=settings.revision)
+    others = settings.model_dump(exclude={"file", "judge"})
+    return Factor(name=name, pairs=settings.file, judge=settings.judge or EXACT, **others)
 
 
 def files_behind(factor: Factor, file: Path) -> list[Path]:

@@ -10,7 +10,7 @@ import numpy as np
 from taebench.base.arguments import checked_texts
 from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import guarded
-from taebench.language.word_changes import words_of
+from taebench.language.word_changes import reading_for, words_of
 from taebench.protocol.outcomes import EditOutcome
 
 # It takes a text, the source and the target. It returns one truth value, or two: reached, and preserved.
@@ -43,7 +43,8 @@ class Judge:
 
     def verdict(self, text: str, source: str, target: str) -> tuple[bool, bool]:
         """Return whether `text` has the target's value of the factor, and whether it has kept the rest."""
-        return words_of(text) == words_of(target), keeps_frame(text, source, target)
+        read = reading_for(source, target)
+        return read(text) == read(target), keeps_frame(text, source, target)
 
     def value_of(self, text: str) -> str | None:
         """Return the factor's value in `text`, or None if this judge cannot tell it from one text."""

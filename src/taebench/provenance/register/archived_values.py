@@ -1,20 +1,20 @@
 """Check a reported value against the author's imported files, through the claim's selector."""
 
-import glob
-import json
 import math
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import duckdb
+import pyarrow as pa
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import read_text
+from taebench.base.typed_values import number
+from taebench.base.user_tables import json_values
 from taebench.provenance.claims.claim import Claim, Selector
 from taebench.provenance.records.published import Run
-from taebench.provenance.register.database import NO_DOWNLOADS
+from taebench.provenance.register.archived_rows import query_file
 from taebench.provenance.register.verdicts import Verdict
 
 SELECTOR_FAILED = "selector_failed"
@@ -24,35 +24,18 @@ _REPLACES = {
     "archive_matches": ("agrees", "not_run"),
     "archive_differs": ("agrees", "not_run", "inconclusive", "uninformative"),
 }
-_READERS = {
-    ".csv": "read_csv",
-    ".tsv": "read_csv",
-    ".parquet": "read_parquet",
-    ".json": "read_json",
-    ".jsonl": "read_json",
-}
-
-
-def _by_sql(path: Path, sql: str) -> Any:
-    if (reader := _READERS.get(path.suffix.lower())) is None:
-        raise ValueError(f"SQL reads {', '.join(_READERS)} files")
-    with duckdb.connect(config=NO_DOWNLOADS) as database:
-        # DuckDB takes a path as a pattern.
-        database.execute(f'CREATE TABLE "rows" AS FROM {reader}(?)', [glob.escape(str(path))])
-        database.execute("SET enable_external_access = false; SET lock_configuration = true")
-        found = database.execute(sql).fetchmany(2)
-    if len(found) != 1 or len(found[0]) != 1:
-        raise ValueError("the query must give one row of one column")
-    return found[0][0]
 
 
 def selected_value(path: Path, selector: Selector) -> float:
     """Return the number that a selector picks from a file, or raise an error if it picks anything else."""
-    found = (
-        _by_sql(path, selector.sql)
-        if selector.sql
-        else resolve_pointer(json.loads(read_text(path)), selector.pointer or "")
-    )
+    if selector.sql:
+        found = query_file(path, selector.sql)
+    else:
+        documents = [value for _, value in json_values(path)]
+        found = resolve_pointer(documents[0] if len(documents) == 1 else documents, selector.pointer or "")
+    if isinstance(found, str) and "," not in found:
+        with suppress(ValueError):
+            found = number(found)
     if isinstance(found, bool) or not isinstance(found, int | float | Decimal) or not math.isfinite(found):
         raise ValueError(f"{str(found)[:60]!r} is not a number")
     return float(found)
@@ -81,10 +64,19 @@ def with_archive(verdict: Verdict, claim: Claim, archive: Run | None) -> Verdict
         if len(entries) != 1:
             raise ValueError(f"{len(entries)} imported files end in that path, and one must")
         value = selected_value(archive.folder / entries[0]["copy"], selector)
-    except (ValueError, TaeBenchError, JsonPointerException, duckdb.Error) as error:
+    except (
+        ValueError,
+        TaeBenchError,
+        JsonPointerException,
+        duckdb.Error,
+        pa.ArrowException,
+        OSError,
+    ) as error:
+        # The copy's path says nothing to the author, and differs between clones.
+        cause = str(error).removeprefix(str(archive.folder / row["file"])).lstrip(",: ")
         failure = {
             "status": SELECTOR_FAILED,
-            "reason": f"its selector fails on {selector.file}: {str(error)[:200]}",
+            "reason": f"its selector fails on {selector.file}: {cause[:300]}",
         }
         return verdict._replace(evidence=[*verdict.evidence, row | failure])
     outcome = "archive_matches" if claim.reported.matches(value) else "archive_differs"

@@ -1,0 +1,262 @@
+"""Read a table as people and their programs save it: delimited text, JSON or a workbook.
+
+No row is dropped or shifted in silence. What cannot be placed is refused, with its line.
+"""
+
+import csv
+import json
+import re
+import unicodedata
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import islice
+from operator import eq
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from taebench.base.errors import TaeBenchError
+from taebench.base.files import MAX_TEXT_BYTES, read_text, require_file
+from taebench.base.typed_values import is_missing, is_number
+
+_DELIMITERS = "\t;,|"
+_ROWS_AT_THE_TOP = 40
+_TYPED = str.maketrans({"’": "'", "\u200b": None, "\ufeff": None})
+_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+
+
+class Row(NamedTuple):
+    """A row's cells, and where it stands in its file, such as "line 3"."""
+
+    place: str
+    cells: list[Any]
+
+
+class Table(NamedTuple):
+    """The names of a table's columns, and its rows. A row may be shorter than the names."""
+
+    names: list[str]
+    rows: list[Row]
+
+
+def tidy(text: str) -> str:
+    """Return `text` in Unicode NFC, with straight apostrophes, single spaces and no zero-width spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_TYPED).split())
+
+
+def column_key(name: Any) -> str:
+    """Return what the spellings of a column's name share, such as "Mean score" and "mean_score"."""
+    return tidy(str(name)).lower().replace(" ", "_")
+
+
+def _width(cells: Sequence[str]) -> int:
+    return next((width for width in range(len(cells), 0, -1) if cells[width - 1].strip()), 0)
+
+
+def _is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].startswith(("# ", "```")) and _width(cells) == 1
+
+
+def _named(cells: Sequence[str], wanted: Collection[str]) -> int:
+    return len(set(map(column_key, cells)).intersection(wanted))
+
+
+def _header_by_shape(path: Path, rows: list[Row]) -> int:
+    """Return the header's index where no column's name is known, or raise an error if that is in doubt."""
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    numeric = [column for column, cell in enumerate(rows[-1].cells) if is_number(cell)]
+
+    def has_words_above_the_numbers(cells: list[str]) -> bool:
+        return all(n < len(cells) and not is_number(cells[n]) and not is_missing(cells[n]) for n in numeric)
+
+    first = next(n for n, count in enumerate(filled) if count > 1 or max(filled) == 1)
+    keys = [list(map(column_key, row.cells)) for row in rows]
+    wordy = [n for n, own in enumerate(keys) if has_words_above_the_numbers(own) and own not in keys[:n]]
+    if numeric and len(wordy) == 1 and all(count < filled[wordy[0]] for count in filled[: wordy[0]]):
+        return wordy[0]
+    if numeric:
+        raise TaeBenchError(
+            f"{path}, {rows[first].place}: it is unclear whether this is the header. Name one of the columns "
+            "in the query, as in count(score)."
+        )
+    return first
+
+
+def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> Table:
+    """Return the table among a sheet's rows, without titles, comments, blank rows and repeated headers."""
+    if not (rows := [row for row in rows if _width(row.cells)]):
+        return Table([], [])
+    top = rows[:_ROWS_AT_THE_TOP]
+    at = max(range(len(top)), key=lambda n: (_named(top[n].cells, wanted), _width(top[n].cells)))
+    if _named(top[at].cells, wanted):
+        header = rows[at].cells
+    elif any(re.fullmatch(r"column\d+", key) for key in wanted):
+        # These are DuckDB's names for the columns of a file without a header.
+        width = _width(top[at].cells)
+        at, header = -1, [f"column{n:0{len(str(width - 1))}}" for n in range(width)]
+    elif wanted:
+        # The caller says which names it misses.
+        return Table(next((row.cells for row in top if _width(row.cells) > 1), top[0].cells), [])
+    else:
+        header = rows[at := _header_by_shape(path, top)].cells
+    keys, width, below = list(map(column_key, header)), _width(header), []
+    for place, cells in rows[at + 1 :]:
+        if len(cells) > len(keys) and _width(cells) > len(keys):
+            raise TaeBenchError(
+                f"{path}, {place}: more cells than the header has. Name each column, and quote a cell that "
+                "holds the separator."
+            )
+        is_header = len(cells) >= width and all(map(eq, map(column_key, cells), keys))
+        if not is_header and not (width > 1 and _is_comment(cells)):
+            unnamed = [""] * (len(keys) - len(cells)) if len(cells) >= width else []
+            below.append(Row(place, cells[: len(keys)] + unnamed))
+    return Table(list(map(tidy, header)), below)
+
+
+def _delimiter(lines: list[str], wanted: Collection[str]) -> str:
+    """Return the delimiter that brings out the most wanted names, and then splits the most lines."""
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        return max((_named(cells, wanted) for cells in rows), default=0), max(widths.values(), default=0)
+
+    top = list(islice(filter(str.strip, lines), _ROWS_AT_THE_TOP))
+    best = max(_DELIMITERS, key=fit)
+    return best if fit(best)[1] else ","
+
+
+def _delimited(path: Path, wanted: Collection[str]) -> Table:
+    csv.field_size_limit(MAX_TEXT_BYTES)
+    lines = [f"{line}\n" for line in read_text(path).split("\n")]
+    delimiter, rows, last = _delimiter(lines, wanted), list[Row](), 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            first, last = last + 1, reader.line_num
+            # A stray quotation mark makes one cell of many rows.
+            if last > first and any(
+                line.count(delimiter) >= (1 if delimiter == "\t" else max(len(cells) - 1, 1))
+                for cell in cells
+                for line in cell.split("\n")[1:]
+            ):
+                raise TaeBenchError(
+                    f"{path}, line {first}: a quotation mark opens a cell that takes in the rows down to "
+                    f"line {last}. Close it on its own line, or remove it."
+                )
+            rows.append(Row(f"line {first}", cells))
+    except csv.Error as error:
+        raise TaeBenchError(f"{path}, line {last + 1}: {error}. Check its quotation marks.") from None
+    return _table(path, rows, wanted)
+
+
+def _workbook(path: Path, wanted: Collection[str]) -> Table:
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(path) as packed:
+            if (size := sum(member.file_size for member in packed.infolist())) > 4 * MAX_TEXT_BYTES:
+                raise TaeBenchError(f"{path}: unpacks to {size / 1e6:.0f} MB. Save its table as CSV.")
+        sheets = {}
+        with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+            for sheet in book.worksheets:
+                # Some programs save a wrong size, which would cut the table short.
+                sheet.reset_dimensions()
+                grid = [["" if cell is None else str(cell) for cell in cells] for cells in sheet.values]
+                width = max(map(_width, grid), default=0)
+                sheets[sheet.title] = [
+                    Row(f"row {number}", (cells + [""] * width)[:width])
+                    for number, cells in enumerate(grid, 1)
+                    if any(cells)
+                ]
+    except TaeBenchError:
+        raise
+    except Exception as error:
+        raise TaeBenchError(f"{path}: not a readable workbook ({error})") from None
+    fits = {
+        title: max((_named(row.cells, wanted), len(row.cells) > 1) for row in rows[:_ROWS_AT_THE_TOP])
+        for title, rows in sheets.items()
+        if rows
+    }
+    best = [title for title, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1 and (fits[best[0]][0] or not wanted):
+        raise TaeBenchError(f"{path}: the sheets {best[0]!r} and {best[1]!r} both fit. Save one by itself.")
+    return _table(path, sheets[best[0]] if best else [], wanted)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f"it has the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} twice")
+    return found
+
+
+def json_values(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield the place and value of each document in a JSON or JSONL file."""
+    text, decoder, line, start, end = read_text(path), json.JSONDecoder(object_pairs_hook=_object), 1, 0, 0
+    while (end := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, start = line + text.count("\n", start, end), end
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            cause = "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
+            line = getattr(error, "lineno", line)
+            raise TaeBenchError(f"{path}, line {line}: not one JSON object ({cause}).") from None
+        yield f"line {line}", value
+
+
+def _records(document: Any, wanted: Collection[str]) -> list[Any]:
+    """Return the rows of a lone document. They may lie under one of its keys, or be given by column."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if not _named(list(document), wanted):
+        lists = [
+            own for own in document.values() if isinstance(own, list) and own and isinstance(own[0], dict)
+        ]
+        with suppress(ValueError):
+            (inner,) = (own for own in lists if _named(own[0], wanted))
+            return inner
+    # This is how pandas writes a table by default.
+    if document and all(
+        isinstance(own, dict) and own and all(map(str.isdigit, own)) for own in document.values()
+    ):
+        index = dict.fromkeys(key for column in document.values() for key in column)
+        return [{name: column.get(key) for name, column in document.items()} for key in index]
+    return [document]
+
+
+def _json(path: Path, wanted: Collection[str]) -> Table:
+    records = list(json_values(path))
+    if len(records) == 1 and (inner := _records(records[0][1], wanted)) != [records[0][1]]:
+        records = [(f"row {number}", record) for number, record in enumerate(inner, 1)]
+    if stray := next((place for place, record in records if not isinstance(record, dict)), None):
+        raise TaeBenchError(f"{path}, {stray}: not one JSON object.")
+    keys = {name: column_key(name) for name in dict.fromkeys(name for _, own in records for name in own)}
+    names, rows = {key: tidy(name) for name, key in keys.items()}, []
+    for place, record in records:
+        if len(by_key := {keys[name]: value for name, value in record.items()}) < len(record):
+            raise TaeBenchError(f"{path}, {place}: two of its keys differ only in case or spacing.")
+        if record:
+            rows.append(Row(place, [by_key.get(key) for key in names]))
+    return Table(list(names.values()), rows)
+
+
+READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), _delimited),
+    **dict.fromkeys((".json", ".jsonl"), _json),
+    ".xlsx": _workbook,
+}
+
+
+def read_user_table(path: Path, wanted: Collection[str]) -> Table:
+    """Read the table in a file with one of the suffixes in `READERS`.
+
+    `wanted` holds the `column_key` of each name that the caller looks for, by which the header is found.
+    Cells are text, except in JSON.
+    """
+    require_file(path, MAX_TEXT_BYTES)
+    table = READERS[path.suffix.lower()](path, wanted)
+    counts = Counter(map(column_key, table.names))
+    if twice := next((key for key in wanted if counts[key] > 1), None):
+        raise TaeBenchError(f"{path}: two columns are named `{twice}`.")
+    return table
