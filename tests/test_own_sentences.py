@@ -14,10 +14,11 @@ from support import command
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.user_tables import tidy
-from taebench.base.yaml_files import load_yaml, read_yaml
+from taebench.base.yaml_files import read_yaml
 from taebench.language.certifier import Certifier
-from taebench.language.own_cohorts import TOO_LONG, SentencesSettings, own_cohort, tidied
+from taebench.language.own_cohorts import TOO_LONG, own_cohort, tidied
 from taebench.language.pair_files import Pair, read_pair_file
+from taebench.pipeline.stages import sentences
 
 ROWS = [
     ("The nurse called the pilot.", "The pilot called the nurse."),
@@ -178,8 +179,9 @@ def test_the_advised_options_name_other_columns_and_are_kept_in_the_parameters(r
         read_pairs(root / "mine.csv")
     options = ("--source-column", "good one", "--target-column", "bad", "--add", "mine")
     assert "3 of 3 pairs" in command("taebench", "sentences", "mine.csv", *options, cwd=root).stdout
-    listed = load_yaml(root / "params.yaml", SentencesSettings, "sentences.mine")
-    assert [pair[1:3] for pair in listed.read().pairs] == ROWS
+    sentences.run("default", "mine")
+    (items,) = root.glob("work/**/mine/**/items.parquet")
+    assert sorted(pd.read_parquet(items).source_text) == sorted(source for source, _ in ROWS)
 
 
 def test_whole_numbers_beside_a_blank_are_families(tmp_path):

@@ -100,6 +100,7 @@ def meanings(texts: Iterable[str], columns: Iterable[Iterable[str]]) -> Reading 
                 shown = {"."}
             by_mark = {mark: by_mark[mark] for mark in shown or by_mark}
         return _only(list(by_mark.values()))
-    readers = [lambda text: _TRUTHS[text.lower()], _iso_day, *(partial(_day, form=form) for form in _DAYS)]
+    readers: list[Callable[[str], Any]] = [lambda text: _TRUTHS[text.lower()], _iso_day]
+    readers += [partial(_day, form=form) for form in _DAYS]
     readings = [reading for read in readers if (reading := _reading(present, read))]
     return _only(readings) if readings else None

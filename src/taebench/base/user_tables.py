@@ -33,7 +33,7 @@ class Row(NamedTuple):
     cells: list[Any]
 
 
-class Table(NamedTuple):
+class UserTable(NamedTuple):
     """The names of a table's columns, and its rows. A row may be shorter than the names."""
 
     names: list[str]
@@ -83,10 +83,10 @@ def _header_by_shape(path: Path, rows: list[Row]) -> int:
     return first
 
 
-def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> Table:
+def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> UserTable:
     """Return the table among a sheet's rows, without titles, comments, blank rows and repeated headers."""
     if not (rows := [row for row in rows if _width(row.cells)]):
-        return Table([], [])
+        return UserTable([], [])
     top = rows[:_ROWS_AT_THE_TOP]
     at = max(range(len(top)), key=lambda n: (_named(top[n].cells, wanted), _width(top[n].cells)))
     if _named(top[at].cells, wanted):
@@ -97,7 +97,7 @@ def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> Table:
         at, header = -1, [f"column{n:0{len(str(width - 1))}}" for n in range(width)]
     elif wanted:
         # The caller says which names it misses.
-        return Table(next((row.cells for row in top if _width(row.cells) > 1), top[0].cells), [])
+        return UserTable(next((row.cells for row in top if _width(row.cells) > 1), top[0].cells), [])
     else:
         header = rows[at := _header_by_shape(path, top)].cells
     keys, width, below = list(map(column_key, header)), _width(header), []
@@ -111,7 +111,7 @@ def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> Table:
         if not is_header and not (width > 1 and _is_comment(cells)):
             unnamed = [""] * (len(keys) - len(cells)) if len(cells) >= width else []
             below.append(Row(place, cells[: len(keys)] + unnamed))
-    return Table(list(map(tidy, header)), below)
+    return UserTable(list(map(tidy, header)), below)
 
 
 def _delimiter(lines: list[str], wanted: Collection[str]) -> str:
@@ -127,7 +127,7 @@ def _delimiter(lines: list[str], wanted: Collection[str]) -> str:
     return best if fit(best)[1] else ","
 
 
-def _delimited(path: Path, wanted: Collection[str]) -> Table:
+def _delimited(path: Path, wanted: Collection[str]) -> UserTable:
     csv.field_size_limit(MAX_TEXT_BYTES)
     lines = [f"{line}\n" for line in read_text(path).split("\n")]
     delimiter, rows, last = _delimiter(lines, wanted), list[Row](), 0
@@ -151,7 +151,7 @@ def _delimited(path: Path, wanted: Collection[str]) -> Table:
     return _table(path, rows, wanted)
 
 
-def _workbook(path: Path, wanted: Collection[str]) -> Table:
+def _workbook(path: Path, wanted: Collection[str]) -> UserTable:
     from openpyxl import load_workbook
 
     try:
@@ -225,7 +225,7 @@ def _records(document: Any, wanted: Collection[str]) -> list[Any]:
     return [document]
 
 
-def _json(path: Path, wanted: Collection[str]) -> Table:
+def _json(path: Path, wanted: Collection[str]) -> UserTable:
     records = list(json_values(path))
     if len(records) == 1 and (inner := _records(records[0][1], wanted)) != [records[0][1]]:
         records = [(f"row {number}", record) for number, record in enumerate(inner, 1)]
@@ -238,7 +238,7 @@ def _json(path: Path, wanted: Collection[str]) -> Table:
             raise TaeBenchError(f"{path}, {place}: two of its keys differ only in case or spacing.")
         if record:
             rows.append(Row(place, [by_key.get(key) for key in names]))
-    return Table(list(names.values()), rows)
+    return UserTable(list(names.values()), rows)
 
 
 READERS = {
@@ -248,7 +248,7 @@ READERS = {
 }
 
 
-def read_user_table(path: Path, wanted: Collection[str]) -> Table:
+def read_user_table(path: Path, wanted: Collection[str]) -> UserTable:
     """Read the table in a file with one of the suffixes in `READERS`.
 
     `wanted` holds the `column_key` of each name that the caller looks for, by which the header is found.

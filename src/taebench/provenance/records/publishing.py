@@ -57,7 +57,10 @@ def _held(shelf: Path) -> dict[str, Run]:
 
 
 def _drafted(source: Path, draft: Path, run_key: str) -> Run:
-    shutil.copytree(source, draft, copy_function=shutil.copyfile)
+    # `copytree` would bury the system's error in a list.
+    for file in filter(Path.is_file, source.rglob("*")):
+        (copy := draft / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
     if not (draft / STAMP_FILE).exists():
         write_json(draft / STAMP_FILE, saved_stamp(run_key).model_dump())
     return open_run(draft, _entry(draft))

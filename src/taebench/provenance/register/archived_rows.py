@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.typed_values import AmbiguousError, is_missing, is_number, meanings
-from taebench.base.user_tables import READERS, Row, Table, column_key, read_user_table
+from taebench.base.user_tables import READERS, Row, UserTable, column_key, read_user_table
 from taebench.provenance.register.database import READ_ONLY
 
 _SUMMARY = re.compile(r"(grand )?totals?|sum|average|mean|overall", re.IGNORECASE)
@@ -40,11 +40,11 @@ def _text(cell: Any) -> str:
     return "" if cell is None else json.dumps(cell)
 
 
-def _texts(table: Table, column: int) -> list[str]:
+def _texts(table: UserTable, column: int) -> list[str]:
     return [_text(row.cells[column]) for row in table.rows]
 
 
-def _typed(path: Path, table: Table, column: int) -> pa.Array:
+def _typed(path: Path, table: UserTable, column: int) -> pa.Array:
     """Return a column as the one type that holds all of its cells."""
     cells = [row.cells[column] for row in table.rows]
     try:
@@ -72,7 +72,7 @@ def _typed(path: Path, table: Table, column: int) -> pa.Array:
         return pa.array([text or None for text in _texts(table, column)])
 
 
-def _strays(table: Table, columns: list[int]) -> Iterator[str]:
+def _strays(table: UserTable, columns: list[int]) -> Iterator[str]:
     """Yield the first cell that keeps each of these columns from being one of numbers."""
     for column in columns:
         texts = _texts(table, column)
