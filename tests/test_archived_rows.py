@@ -115,7 +115,12 @@ def test_what_cannot_be_placed_is_refused_with_its_line(tmp_path, content, sql, 
     ("content", "cause", "advised"),
     [
         ("Rates, second try\n" + CLEAN, "line 1: it is unclear", "SELECT count(rate) FROM rows"),
-        (CLEAN + "Total,2.25\n", "line 5: the row 'Total' changes", f"{COUNT} WHERE method <> 'Total'"),
+        (
+            "seed,rate\n,nats\n1,0.25\n2,0.5\n3,1.5\n",
+            "line 2: the row with 'nats'",
+            f"{COUNT} WHERE rate <> 'nats'",
+        ),
+        (CLEAN + "Total,2.25\n", "line 5: the row with 'Total'", f"{COUNT} WHERE method <> 'Total'"),
     ],
 )
 def test_a_row_that_may_be_no_data_is_settled_by_the_advised_query(tmp_path, content, cause, advised):

@@ -47,7 +47,7 @@ def factor(
     roles = cohort.items.assign(role=cohort.items.role.replace("pilot", "test")).groupby("role")
     print_table(["role", "pairs", "families"], [[k, len(v), v.family.nunique()] for k, v in roles])
     if set(cohort.items.target_value) == {ONE_WAY}:
-        print("The pairs have no `value`, and no edits that undo each other, so they count as one direction.")
+        print("The pairs have no `value`, so they all count as one direction.")
     print_left_out([{"place": pair.place, "reason": reason} for pair, reason in cohort.left_out])
     if add:
         params = root / params_file(profile_of(root, profile), root)

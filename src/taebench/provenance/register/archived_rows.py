@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.typed_values import AmbiguousError, is_missing, is_number, meanings
-from taebench.base.user_tables import READERS, Row, UserTable, column_key, read_user_table
+from taebench.base.user_tables import READERS, UserTable, column_key, read_user_table
 from taebench.provenance.register.database import READ_ONLY
 
 _SUMMARY = re.compile(r"(grand )?totals?|sum|average|mean|overall", re.IGNORECASE)
@@ -92,17 +92,24 @@ def _answer(rows: pa.Table, sql: str) -> Any:
     return found[0][0]
 
 
-def _refuse_summary(path: Path, last: Row, rows: pa.Table, sql: str, answer: Any) -> None:
-    """Raise an error if the last row sums up the others, and the query counts it without meaning to."""
-    label = next(filter(None, map(_text, last.cells)), "")
-    if not _SUMMARY.fullmatch(label.rstrip(":")) or f"'{label}'" in sql or len(rows) == 1:
-        return
-    without = _answer(rows.slice(0, len(rows) - 1), sql)
-    if without != answer and not (isinstance(without, float) and math.isclose(without, answer)):
-        raise TaeBenchError(
-            f"{path}, {last.place}: the row {label!r} changes the result. Name it in the query's WHERE, to "
-            "leave it out or to keep it."
-        )
+def _doubtful_rows(table: UserTable) -> Iterator[tuple[int, str]]:
+    """Yield the index and a telling cell of each row that may be no data: units on top, or totals below."""
+    first, *others = ([_text(cell) for cell in row.cells] for row in (*table.rows[:20], table.rows[-1]))
+    if not any(cell.isdigit() or is_number(cell) for cell in first):
+        for cell, *below in zip(first, *others, strict=True):
+            if not is_missing(cell) and all(map(is_number, below)):
+                yield 0, cell
+                break
+    if _SUMMARY.fullmatch((label := next(filter(None, others[-1]), "")).rstrip(":")):
+        yield len(table.rows) - 1, label
+
+
+def _depends_on(row: int, rows: pa.Table, sql: str, answer: Any) -> bool:
+    try:
+        return not math.isclose(_answer(pa.concat_tables([rows[:row], rows[row + 1 :]]), sql), answer)
+    except (TypeError, ValueError):
+        # Without that row there is no number, so the query asks for just that row.
+        return False
 
 
 def query_file(path: Path, sql: str) -> Any:
@@ -131,5 +138,10 @@ def query_file(path: Path, sql: str) -> Any:
         if stray := next(_strays(table, used), None):
             raise TaeBenchError(f"{path}, {stray}. {error}") from None
         raise
-    _refuse_summary(path, table.rows[-1], rows, sql, answer)
+    for row, label in _doubtful_rows(table):
+        if f"'{label}'" not in sql and _depends_on(row, rows, sql, answer):
+            raise TaeBenchError(
+                f"{path}, {table.rows[row].place}: the row with {label!r} may be no data, and changes the "
+                "result. Name it in the query's WHERE, to leave it out or to keep it."
+            )
     return answer
