@@ -36,6 +36,9 @@ def plain_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:
+        # This is what DuckDB makes of Ctrl-C.
+        if str(error) == "Query interrupted":
+            sys.exit(INTERRUPTED)
         if isinstance(error, MemoryError) or any(words in str(error).lower() for words in _OUT_OF_MEMORY):
             sys.exit(
                 f"Error: there is too little memory. {str(error)[:300]}\n"

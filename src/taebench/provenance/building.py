@@ -2,9 +2,11 @@
 
 import gc
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
@@ -34,7 +36,7 @@ def _without_collecting() -> Iterator[None]:
 def build(root: Path, path: Path) -> None:
     """Build the register at `path`.
 
-    The register is written beside `path` and then renamed, so that an open SQL shell neither blocks the build
+    The register is written elsewhere and then renamed, so that an open SQL shell neither blocks the build
     nor sees half of it.
     """
     for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
@@ -47,6 +49,9 @@ def build(root: Path, path: Path) -> None:
         write_json(listed, own)
         fingerprint = fingerprint_of(root)
     changes = changes_since(root, runs)
-    with replacing(path) as draft, duckdb.connect(draft, config=NO_DOWNLOADS) as register:
-        fill(register, root, runs, claims, changes)
-        insert(register, "stored.build", [{"fingerprint": fingerprint}])
+    # DuckDB cannot write a database in a folder whose path has a question mark.
+    with TemporaryDirectory() as scratch, replacing(path) as draft:
+        with duckdb.connect(built := Path(scratch, draft.name), config=NO_DOWNLOADS) as register:
+            fill(register, root, runs, claims, changes)
+            insert(register, "stored.build", [{"fingerprint": fingerprint}])
+        shutil.move(built, draft)

@@ -73,8 +73,9 @@ def open_register(root: Path) -> duckdb.DuckDBPyConnection:
     """Return a read-only connection to the register as it is."""
     try:
         return duckdb.connect(home_of(root) / REGISTER, read_only=True, config=READ_ONLY)
-    except duckdb.ConnectionException:
+    except (duckdb.ConnectionException, duckdb.PermissionException):
         # A notebook has it open with other settings, and DuckDB allows one process only one set for a file.
+        # Or its path has a question mark, which makes DuckDB look for its log outside the folder.
         with TemporaryDirectory() as scratch:
             copy = shutil.copy(home_of(root) / REGISTER, scratch)
             return duckdb.connect(copy, read_only=True, config=READ_ONLY)
