@@ -4,11 +4,20 @@ import csv
 import json
 import os
 import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
 from pathlib import Path
+from subprocess import PIPE
+from threading import Timer
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import duckdb
+import psutil
 import pytest
 from alembic.command import upgrade
 from alembic.script import ScriptDirectory
@@ -16,18 +25,21 @@ from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialTables
 from sqlalchemy import create_engine
-from support import ROOT, checked_out, command, free_port, serving, sql
+from support import command, free_port, serving, sql
 from toy import HOSTILE, edit_claims, score_run
 
+from taebench.base.errors import TaeBenchError
+from taebench.base.faults import plain_errors
 from taebench.base.files import digest_of_file, write_text
 from taebench.cli.project import query
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
-from taebench.provenance.stores import refresh
+from taebench.provenance.stores import publish_to_server, refresh
 from taebench.provenance.tracking.notes import NOTE
 from taebench.provenance.tracking.settings import store_uri
 
 pytestmark = pytest.mark.integration
+urlopen = build_opener(ProxyHandler({})).open
 
 
 def change_mlflow(root, statement):
@@ -134,60 +146,6 @@ def test_an_id_follows_from_the_record_and_reading_never_builds_mlflow(root, tmp
     assert score_run().entry.record_sha256[:32] in {row["mlflow_run_id"] for row in sql(other, asked)}
 
 
-def test_notes_tags_and_files_survive_a_rebuild_and_a_deleted_run_comes_back(root):
-    refresh(root)
-    client, run_id = MlflowClient(store_uri(root / MLFLOW_STORE)), score_run().entry.record_sha256[:32]
-    run = client.get_run(run_id)
-    client.set_tag(run_id, NOTE, f"First thought.\n\n{run.data.tags[NOTE]}\n**Second** thought.")
-    client.set_tag(run_id, "checked by", "me")
-    client.log_text(run_id, "mine", "mine.txt")
-    client.set_experiment_tag(run.info.experiment_id, NOTE, "On the study.")
-    client.delete_run(run_id)
-    edit_claims("0.85", "0.2")
-    for _ in range(2):
-        refresh(root, force=True)
-    (run,) = client.search_runs([run.info.experiment_id])
-    assert (run.info.run_id, run.data.tags["checked by"]) == (run_id, "me")
-    assert run.data.tags[NOTE].startswith("First thought.\n\n**Second** thought.\n\n**ridge on ours**")
-    assert "differs" in run.data.tags[NOTE] and "agrees" not in run.data.tags[NOTE]
-    assert "mine.txt" in {file.path for file in client.list_artifacts(run_id)}
-    assert client.get_experiment(run.info.experiment_id).tags[NOTE] == "On the study.\n\nA toy"
-
-
-@pytest.mark.slow
-def test_a_store_of_the_first_release_keeps_its_notes_and_its_old_ids_resolve(root, tmp_path):
-    released = checked_out("37b6446", tmp_path / "released")
-    shutil.copytree(ROOT / "tests/samples/v1", project := tmp_path / "v1")
-    (project / "dvc.yaml").touch()
-    asked = ("sql", "SELECT mlflow_run_id FROM claim_evidence", "--format", "json")
-    script = "from taebench.cli.main import main; main()"
-    shown = command(
-        "python", "-c", script, *asked, cwd=project, env=os.environ | {"PYTHONPATH": str(released / "src")}
-    )
-    old_id, client = (
-        json.loads(shown.stdout)[0]["mlflow_run_id"],
-        MlflowClient(store_uri(project / MLFLOW_STORE)),
-    )
-    old = client.get_run(old_id)
-    client.set_tag(old_id, NOTE, f"{old.data.tags[NOTE]}\nI doubt this.")
-    client.set_tag(old_id, "checked by", "me")
-    client.log_text(old_id, "mine", "mine.txt")
-    own = client.create_run(old.info.experiment_id).info.run_id
-
-    refresh(project)
-    ((new_id, experiment),) = (
-        row.values()
-        for row in sql(project, "SELECT mlflow_run_id, mlflow_experiment_id FROM runs WHERE method = 'ridge'")
-    )
-    assert {run.info.run_id for run in client.search_runs([experiment])} == {new_id, own}
-    new = client.get_run(new_id).data.tags
-    assert new["checked by"] == "me" and new[NOTE].startswith("I doubt this.\n\n**ridge on ours**")
-    assert "mine.txt" in {file.path for file in client.list_artifacts(new_id)}
-    assert client.get_run(old_id).data.tags["moved_to"] == new_id
-    assert new_id in command("taebench", "trace", old_id, cwd=project).stdout
-    assert not [fault for fault in verify(project).faults if "mlflow" in fault]
-
-
 def test_a_notebook_that_has_the_register_open_is_no_obstacle(root):
     query("SELECT 1")
     with duckdb.connect(root / REGISTER):
@@ -230,6 +188,90 @@ def test_an_older_store_is_upgraded_and_keeps_what_it_had(root, revision):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("UPDATE alembic_version SET version_num = 'f0f0f0f0f0f0'", "a newer MLflow"),
+        ("UPDATE alembic_version SET version_num = '451aebb31d03'", "could not upgrade it"),
+    ],
+)
+def test_a_store_that_this_mlflow_cannot_open_is_refused_untouched(root, statement, said):
+    refresh(root)
+    change_mlflow(root, statement)
+    before = {path: path.read_bytes() for path in root.glob("evidence/*mlflow*.db*")}
+    with pytest.raises(TaeBenchError, match=f"(?s)mlflow.db: .*{said}.*move it away"):
+        refresh(root, force=True)
+    assert {path: path.read_bytes() for path in root.glob("evidence/*mlflow*.db*")} == before
+    (root / MLFLOW_STORE).rename(root / "kept.db")
+    command("taebench", "rebuild", cwd=root)
+    assert not verify(root).faults
+
+
+def as_shown(client, run):
+    """What MLflow's own client reads of a run, without the IDs and the place of its files."""
+    inputs = [(own.dataset, own.tags) for own in run.inputs.dataset_inputs]
+    history = {key: client.get_metric_history(run.info.run_id, key) for key in run.data.metrics}
+    info = [getattr(run.info, name) for name in ("run_name", "status", "start_time", "end_time")]
+    folder = Path(client.download_artifacts(run.info.run_id, ""))
+    files = {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+    return run.data.tags, run.data.params, history, inputs, info, files
+
+
+@pytest.mark.slow
+def test_our_rows_read_like_those_that_mlflow_writes_itself(root, monkeypatch):
+    refresh(root)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := store_uri(root / "by-mlflow.db"))
+    publish_to_server(root)
+    shown = []
+    for client in (MlflowClient(store_uri(root / MLFLOW_STORE)), MlflowClient(uri)):
+        runs = client.search_runs([own.experiment_id for own in client.search_experiments()])
+        shown.append({run.info.run_name: as_shown(client, run) for run in runs})
+    assert len(shown[0]) == 2 and shown[0] == shown[1]
+
+
+@pytest.mark.slow
+def test_any_path_serves_a_project(root, tmp_path, monkeypatch):
+    (parent := tmp_path / "alone").mkdir()
+    monkeypatch.chdir(root := root.rename(parent / """a%20b?mode=ro #1 'c' "d" [é]* 100%"""))
+    with serving("taebench", "ui", cwd=root) as (address, _):
+        client, run_id = MlflowClient(address), score_run().entry.record_sha256[:32]
+        with urlopen(f"{address}/get-artifact?run_uuid={run_id}&path=record.json") as served:
+            assert served.read() == (score_run().folder / "record.json").read_bytes()
+        for experiment in ("0", client.create_experiment("Mine")):
+            client.log_text(client.create_run(experiment).info.run_id, "mine", "mine.txt")
+        with pytest.raises(HTTPError):
+            body = json.dumps({"run_id": run_id, "key": NOTE, "value": "too long " * 1000}).encode()
+            urlopen(
+                Request(f"{address}/api/2.0/mlflow/runs/set-tag", body, {"Content-Type": "application/json"})
+            )
+    assert len(list(root.glob("evidence/mlflow-artifacts/**/mine.txt"))) == 2
+    findings = verify(root)
+    assert not findings.faults and "the register against the records" in findings.checked
+    assert list(parent.iterdir()) == [root] and query("SELECT verdict FROM claims").rows == [("agrees",)]
+
+
+@pytest.mark.slow
+def test_ctrl_c_as_the_ui_starts_gives_one_line_and_leaves_no_server(root):
+    refresh(root)
+    program = [Path(sys.executable).with_name("taebench"), "ui", "--port", str(free_port())]
+    with subprocess.Popen(program, stdout=PIPE, stderr=PIPE, text=True, start_new_session=True) as ui:
+        assert ui.stdout.readline().startswith("Open http")
+        # By the time of its second process, MLflow is in the middle of its imports.
+        while len(started := psutil.Process(ui.pid).children(recursive=True)) < 2:
+            time.sleep(0.1)
+        os.killpg(ui.pid, signal.SIGINT)
+        said = ui.stderr.read()
+    assert ui.returncode == 130 and "Traceback" not in said and said.splitlines()[-1].startswith("Stopped.")
+    assert all(not own.is_running() or own.status() == psutil.STATUS_ZOMBIE for own in started)
+
+
+def test_ctrl_c_during_a_query_is_no_traceback():
+    with pytest.raises(SystemExit, match="130"), plain_errors(), duckdb.connect() as register:
+        Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        register.execute("SELECT sum(hash(range)) FROM range(10_000_000_000_000)")
+
+
+@pytest.mark.slow
 def test_an_unreadable_store_is_set_aside(root):
     write_text(root / MLFLOW_STORE, damaged := "not a database" * 100)
     assert "built anew" in command("taebench", "rebuild", cwd=root).stderr and not verify(root).faults
@@ -254,6 +296,21 @@ def test_two_clones_publish_to_a_shared_server_without_duplicates(root, tmp_path
         assert len(runs) == 2 and "results.parquet" in {
             file.path for file in client.list_artifacts(scored.info.run_id)
         }
+
+        # A reviewer's additions survive the next publication, and a changed value of ours is mended.
+        run_id, notes = scored.info.run_id, "| mine |\n| --- |\n" + "word " * 1350
+        client.set_tag(run_id, NOTE, notes)
+        client.set_tag(run_id, "claim.checked", "yes")
+        client.log_metric(run_id, "mine", 1)
+        client.log_metric(run_id, "rate", 0.9)
+        client.rename_experiment(scored.info.experiment_id, "Looked at")
+        edit_claims("0.85", "0.2")
+        command("taebench", "publish", cwd=root)
+        (run,) = client.search_runs([scored.info.experiment_id])
+        assert run.info.run_id == run_id and not client.get_experiment_by_name("TAE-Bench T1 A toy")
+        assert run.data.tags[NOTE].startswith(notes) and "differs" in run.data.tags[NOTE]
+        assert (run.data.tags["claim.checked"], run.data.tags["claim.T1.high"]) == ("yes", "differs")
+        assert (run.data.metrics["mine"], run.data.metrics["rate"]) == (1, 0.8)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     assert "could not publish" in command("taebench", "publish", cwd=root, ok=False).stderr

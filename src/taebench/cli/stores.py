@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import time
 import webbrowser
 from contextlib import suppress
 from typing import Annotated, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import typer
 
@@ -48,16 +49,29 @@ def page_of(register: Any, identifier: str | None) -> str:
     return f"/compare-experiments/s?experiments={quote(json.dumps(experiments))}&{search}"
 
 
-def open_when_served(address: str) -> None:
-    """Open `address` in a browser once its port answers, and give up after a minute.
+def _serve(arguments: list[str], port: int, address: str | None) -> None:
+    """Run MLflow's server until it or this process is stopped, and open `address` once it answers."""
+    from taebench.provenance.tracking.settings import OFFLINE
 
-    This runs in a process of its own, because the command's own process becomes the server.
-    """
-    for _ in range(120):
-        with suppress(OSError), socket.create_connection((LOOPBACK, urlsplit(address).port or 80)):
-            webbrowser.open(address)
-            return
-        time.sleep(0.5)
+    # MLflow would otherwise cut a note that is too long, and say that it is saved.
+    environment = os.environ | OFFLINE | {"MLFLOW_TRUNCATE_LONG_VALUES": "false"}
+    command = [sys.executable, "-m", "mlflow", "server", *arguments, "--host", LOOPBACK, "--port", str(port)]
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    # In a session of its own, Ctrl-C does not reach the server, which would answer it with tracebacks.
+    with subprocess.Popen(command, env=environment, start_new_session=True) as server:
+        try:
+            while address and server.poll() is None:
+                with suppress(OSError), socket.create_connection((LOOPBACK, port)):
+                    webbrowser.open(address)
+                    break
+                time.sleep(0.5)
+            if status := server.wait():
+                raise TaeBenchError(f"MLflow's server stopped with status {status}.")
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)
+            server.wait()
 
 
 def ui(
@@ -70,7 +84,7 @@ def ui(
     """Serve the MLflow UI on this machine only, until Ctrl-C."""
     from taebench.provenance.register.database import MLFLOW_STORE
     from taebench.provenance.stores import connect, refresh_mlflow
-    from taebench.provenance.tracking.settings import OFFLINE, store_uri
+    from taebench.provenance.tracking.settings import store_uri
     from taebench.provenance.tracking.store import ARTIFACTS
 
     try:
@@ -87,13 +101,9 @@ def ui(
     # Without `workflowType`, the UI starts in its view for language-model applications.
     address = f"http://{LOOPBACK}:{port}/#{page}{'&' if '?' in page else '?'}workflowType=machine_learning"
     print(f"Open {address}", flush=True)
-    if browser and sys.stdout.isatty():
-        opener = f"import sys, {__name__} as own; own.open_when_served(sys.argv[1])"
-        subprocess.Popen([sys.executable, "-c", opener, address], stdin=subprocess.DEVNULL)
-    server = ["server", "--backend-store-uri", store_uri(root / MLFLOW_STORE), "--no-serve-artifacts"]
-    server += ["--default-artifact-root", str(root / ARTIFACTS)]
-    server += ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *server], os.environ | OFFLINE)
+    arguments = ["--backend-store-uri", store_uri(root / MLFLOW_STORE), "--no-serve-artifacts"]
+    arguments += ["--default-artifact-root", (root / ARTIFACTS).as_uri(), "--workers", "1"]
+    _serve(arguments, port, address if browser and sys.stdout.isatty() else None)
 
 
 def publish() -> None:
@@ -106,7 +116,7 @@ def publish() -> None:
 
 
 def rebuild() -> None:
-    """Build the register again, and log again each MLflow run that differs from its record."""
+    """Build the register again, and mend whatever of ours in MLflow differs from the records."""
     from taebench.provenance.stores import refresh
 
     refresh(find_root(), force=True)

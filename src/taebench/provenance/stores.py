@@ -32,12 +32,16 @@ def connect(root: Path) -> duckdb.DuckDBPyConnection:
     return open_register(root)
 
 
-def refresh_mlflow(root: Path, *, force: bool = False) -> None:
-    """Update the local MLflow store if it is out of date, or with `force` in any case."""
+def refresh_mlflow(root: Path, *, force: bool = False, anew: bool = False) -> None:
+    """Update the local MLflow store if it is out of date, or with `force` in any case.
+
+    With `anew`, every artifact is made again, and no hash that the store has noted is trusted.
+    """
     from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
     from taebench.provenance.tracking.contexts import contexts
     from taebench.provenance.tracking.local import mirror
 
+    root = root.resolve()
     if home_of(root) != root:
         raise TaeBenchError(
             f"{root / REGISTER.parent}: is read-only, and MLflow's store goes there. Use a copy."
@@ -46,13 +50,13 @@ def refresh_mlflow(root: Path, *, force: bool = False) -> None:
         if (fingerprint := fingerprint_of(root)) != built_from(root) or force:
             print("Updating the MLflow store from the run records…", file=sys.stderr)
             runs = whole_runs(visible_folders(root / RUNS))
-            mirror(root, runs, contexts(register, root, runs), fingerprint)
+            mirror(root, runs, contexts(register, root, runs), fingerprint, anew=anew)
 
 
 def refresh(root: Path, *, force: bool = False) -> None:
     """Build both stores of the project at `root` if they are out of date, or with `force` in any case."""
     _refresh_register(root, force)
-    refresh_mlflow(root, force=force)
+    refresh_mlflow(root, force=force, anew=force)
 
 
 def publish_to_server(root: Path) -> int | None:
@@ -68,4 +72,5 @@ def publish_to_server(root: Path) -> int | None:
 
     runs = whole_runs(visible_folders(root / RUNS))
     with connect(root) as register:
-        return len(mirror_to_server(uri, root, runs, contexts(register, root, runs)))
+        mirror_to_server(uri, root, runs, contexts(register, root, runs))
+    return len(runs)

@@ -76,7 +76,9 @@ def _missing_cell(cell: dict[str, Any], current: Sequence[Run], parameters: set[
     )
 
 
-def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]], findings: Findings) -> None:
+def _check_claims(
+    root: Path, runs: Sequence[Run], changes: dict[str, list[str]], findings: Findings, deep: bool
+) -> None:
     claims, held = load_claims(root), {run.entry.record_sha256 for run in runs}
     current = [run for run in runs if run.entry.current]
     files = [
@@ -89,7 +91,7 @@ def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]]
     parameters.add(BEST_PRETRAINED)
     with duckdb.connect(config=NO_DOWNLOADS) as register:
         verdicts = fill(register, root, runs, claims, changes)
-        check_databases(register, root, runs, findings)
+        check_databases(register, root, runs, findings, deep)
     for _, claim in claims:
         verdict = verdicts[claim.id]
         faults = [f"it cites {sha}, which is not published" for sha in claim.cites if sha not in held]
@@ -103,8 +105,11 @@ def _check_claims(root: Path, runs: Sequence[Run], changes: dict[str, list[str]]
         findings.unchecked.append(f"{waiting} claims whose rules select results that are not here")
 
 
-def verify(root: Path) -> Findings:
-    """Check a project's records, files, commits, contracts, locks, claims and databases."""
+def verify(root: Path, *, deep: bool = False) -> Findings:
+    """Check a project's records, files, commits, contracts, locks, claims and databases.
+
+    With `deep`, MLflow's figures and CSV files are made again to be compared.
+    """
     shelves = visible_folders(root / RUNS)
     runs, faults = inspect(shelves)
     findings = Findings(faults, checked=[f"{len(runs)} run records and their files"])
@@ -128,7 +133,7 @@ def verify(root: Path) -> Findings:
     check_locks(root, current, findings)
     try:
         changes = changes_since(root, runs)
-        _check_claims(root, runs, changes, findings)
+        _check_claims(root, runs, changes, findings, deep)
     except TaeBenchError as error:
         findings.faults += str(error).splitlines()
         return findings

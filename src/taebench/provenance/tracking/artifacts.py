@@ -1,18 +1,21 @@
 """A run's artifacts in MLflow: its record's own files, and versions of them that a browser can show."""
 
 import csv
+import hashlib
 import io
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
 
+from taebench.base.files import digest_of_file
 from taebench.base.spreadsheets import as_text
 from taebench.provenance.records.published import Run
-from taebench.provenance.records.record import metric_name
+from taebench.provenance.records.record import RECORD_FILE, metric_name
+from taebench.provenance.records.stamps import STAMP_FILE
 from taebench.provenance.tracking import run_pages
 from taebench.provenance.tracking.run_pages import Context
 
@@ -40,11 +43,21 @@ def _for_the_browser(run: Run, context: Context) -> Iterator[tuple[str, str]]:
     yield from ((f"{name}.csv", _csv(rows)) for name, rows in tables.items() if rows)
 
 
-def write_artifacts(run: Run, context: Context, folder: Path) -> None:
-    """Write a run's artifacts into `folder`, and leave any other file there."""
-    for name, text in _for_the_browser(run, context):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, "utf-8")
-    # The record's files come last, so that artifacts which were cut short are noticed.
-    shutil.copytree(run.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    folder.chmod(0o755)
+def artifacts_of(run: Run, context: Context) -> dict[str, bytes]:
+    """Return the content of each of a run's artifacts, by its path."""
+    copied = (RECORD_FILE, STAMP_FILE, *(file.path for file in run.record.files))
+    return {name: text.encode() for name, text in _for_the_browser(run, context)} | {
+        name: (run.folder / name).read_bytes() for name in copied
+    }
+
+
+@cache
+def _code() -> list[str]:
+    names = ("artifacts.py", "contexts.py", "run_pages.py", "run_pages.j2")
+    return [digest_of_file(Path(__file__).with_name(name)) for name in names]
+
+
+def artifacts_key(run: Run, context: Context) -> str:
+    """Return a hash of what a run's artifacts are made from, which is far quicker than making them."""
+    sources = (_code(), run.entry, context.scores, context.certifications)
+    return hashlib.sha256(repr(sources).encode()).hexdigest()

@@ -47,7 +47,10 @@ def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> d
 
     Item rows are read when they are asked for, so `register` must stay open for as long as they may be.
     """
-    definitions = {study.study: study.definition for study in load_studies(root).values()}
+    studies = load_studies(root).values()
+    definitions = {study.study: study.definition for study in studies}
+    claim_ids = {claim.id for study in studies for claim in study.claims}
+    current = {run.entry.record_sha256 for run in runs if run.entry.current}
     groups, changes = (
         groups_of(root, runs),
         dict(register.execute("SELECT record_sha256, changed FROM stored.runs").fetchall()),
@@ -59,7 +62,7 @@ def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> d
 
     def context(run: Run, sha256: str) -> Context:
         resting = dict.fromkeys((row["study_id"], row["claim_id"], row["verdict"]) for row in cells[sha256])
-        certifications = [row["parent_sha256"] for row in parents[sha256]]
+        certifications = sorted({row["parent_sha256"] for row in parents[sha256]} & current)
         has_items = certifications and any(file.path == "edits.parquet" for file in run.record.files)
         return Context(
             groups[sha256].name,
@@ -71,6 +74,8 @@ def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> d
             cells[sha256],
             scores[sha256],
             partial(fetch, register, _ITEMS, sha256, certifications) if has_items else list,
+            certifications,
+            claim_ids,
         )
 
     return {run.entry.record_sha256: context(run, run.entry.record_sha256) for run in runs}

@@ -1,17 +1,15 @@
-"""Convert a record's values to MLflow's form, and compare the two."""
+"""A record's values in MLflow's form, under the names that are ours there."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
-from taebench.base.files import digest_of_file
 from taebench.provenance.records.grounds import contract_of
 from taebench.provenance.records.published import Run
-from taebench.provenance.records.record import RECORD_FILE, metric_name
+from taebench.provenance.records.record import metric_name
 from taebench.provenance.tracking import run_pages
-from taebench.provenance.tracking.notes import NOTE
 from taebench.provenance.tracking.run_pages import Context
 
 # Each of our experiments' names starts with this.
@@ -22,8 +20,10 @@ _OTHER_TAGS = (
     *("record_sha256", "substrate_identity", "relation", "is_current", "stale", "dirty", "studies", "claims"),
     *("contract", "failed_gates"),
 )
-# Metrics that start like this come from the register, and are in no record.
-_DERIVED = ("claim/", "headline/")
+NAME, COMMIT = "mlflow.runName", "mlflow.source.git.commit"
+_STANDING = re.compile(r" \((archived|withdrawn|(pilot|final), .*, (current|stale|superseded))\)")
+# What a run holds, by kind ("tag", "metric" and so on) and then by key.
+Values = dict[str, dict[str, Any]]
 
 
 def flattened(prefix: str, value: Any) -> dict[str, str]:
@@ -57,13 +57,22 @@ def times_of(run: Run) -> tuple[int | None, int | None]:
     return end and end - int(1000 * (run.stamp.stage_seconds or 0)), end
 
 
-def is_our_tag(key: str) -> bool:
-    """Return whether we write the tag of this name. Any other is a user's."""
-    return key in (*_OF_THE_RECORD, *_OTHER_TAGS) or key.startswith(("claim.", "sha256.", "mlflow."))
+def is_reserved(kind: str, key: str, claim_ids: Container[str]) -> bool:
+    """Return whether a tag or a metric of this name would be read as ours, on any run."""
+    if kind == "tag":
+        is_of_claim = key.startswith("claim.") and key.removeprefix("claim.") in claim_ids
+        return is_of_claim or key in _OF_THE_RECORD or key in _OTHER_TAGS
+    is_of_claim = key.startswith("claim/") and key.split("/")[1] in claim_ids
+    return kind == "metric" and (is_of_claim or key.startswith("headline/"))
 
 
-def tags_of(root: Path, run: Run, context: Context) -> dict[str, str]:
-    """Return a run's tags, among which are its name and its description."""
+def is_our_name(name: str, stem: str) -> bool:
+    """Return whether a run's name in MLflow has the form that we give to the run `stem`."""
+    return name == stem or (name.startswith(stem) and bool(_STANDING.fullmatch(name, len(stem))))
+
+
+def tags_of(run: Run, context: Context) -> dict[str, str]:
+    """Return a run's tags, among which is its name."""
     record, resting = run.record, context.resting
     studies = {study for study, _, _ in resting} | {record.details.get("study", "")} - {""}
     tags = {
@@ -80,9 +89,8 @@ def tags_of(root: Path, run: Run, context: Context) -> dict[str, str]:
         "failed_gates": sum(row["status"] == "gate_failed" for row in context.scores) or None,
         "studies": ",".join(sorted(studies)) or None,
         "claims": ",".join(claim for _, claim, _ in resting) or None,
-        "mlflow.runName": f"{run.name} ({run_pages.standing(run, context)})",
-        "mlflow.source.git.commit": run.stamp.git_commit,
-        NOTE: run_pages.description(run, run.folder.relative_to(root).as_posix(), context),
+        NAME: f"{run.name} ({run_pages.standing(run, context)})",
+        COMMIT: run.stamp.git_commit,
     }
     return {
         key: value if isinstance(value, str) else json.dumps(value)
@@ -128,34 +136,15 @@ def metrics_of(run: Run, context: Context) -> dict[str, float]:
     return metrics
 
 
-def differences(
-    run: Run, metrics: Mapping[str, float], params: Mapping[str, str], context: Context | None = None
-) -> list[str]:
-    """Describe each logged metric or parameter that differs from the run's record, or from its `context`.
-
-    The compute time is left out, because it comes from the stamp, and so differs in another clone's run of
-    the same record.
-    """
-    wanted = metrics_of(run, context) if context else run.record.metrics
-    if not context:
-        metrics = {key: own for key, own in metrics.items() if key in wanted or not key.startswith(_DERIVED)}
-    sides: list[tuple[str, Mapping[str, Any], Mapping[str, Any]]] = [
-        ("metric", metrics, wanted),
-        ("parameter", params, flattened_params(run)),
-    ]
-    return [
-        f"{kind} {key} is {logged.get(key, 'missing')}, and in its record {recorded.get(key, 'missing')}"
-        for kind, logged, recorded in sides
-        for key in sorted(logged.keys() | recorded.keys())
-        if logged.get(key) != recorded.get(key) and key != "used.compute_seconds"
-    ]
-
-
-def damaged_copies(run: Run, artifacts: Path) -> list[str]:
-    """Return the names of a run's files that are missing or changed in its MLflow `artifacts` folder."""
-    hashes = {RECORD_FILE: run.entry.record_sha256} | {file.path: file.sha256 for file in run.record.files}
-    return [
-        name
-        for name, sha256 in hashes.items()
-        if not (artifacts / name).is_file() or digest_of_file(artifacts / name) != sha256
-    ]
+def values_of(run: Run, context: Context) -> Values:
+    """Return a run's tags, parameters, metrics and inputs. An input's key is its name and its digest."""
+    return {
+        "tag": tags_of(run, context),
+        "parameter": flattened_params(run),
+        "metric": metrics_of(run, context),
+        # MLflow's digest is short, so the whole SHA-256 goes in the source.
+        "input": {
+            f"{file.path}@{file.sha256[:32]}": json.dumps({"uri": file.path, "sha256": file.sha256})
+            for file in run.record.recipe.inputs
+        },
+    }

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -11,8 +11,13 @@ from taebench.base.templates import template_beside
 from taebench.provenance.records.grounds import contract_of
 from taebench.provenance.records.published import Run
 
-# MLflow refuses a tag of more than 8,000 characters.
-_LONGEST_DESCRIPTION = 7900
+# MLflow allows a description 8,000 characters, and the rest is for a reviewer's notes.
+_LONGEST_DESCRIPTION = 5800
+_CLOSING = (
+    "*TAE-Bench writes the text from the bold title down to here, and `taebench verify` checks it. "
+    "Your own notes go above or below it.*"
+)
+WITHDRAWN = "**Withdrawn.** This run's record is no longer in the evidence, so nothing here is verified."
 _ESTIMATES_IN_TEXT, _INPUTS_IN_TEXT, _CELLS_IN_TEXT, _REASONS_IN_TEXT = 10, 5, 24, 4
 
 
@@ -34,6 +39,10 @@ class Context(NamedTuple):
     scores: Sequence[dict[str, Any]] = ()
     # Returns its judged item rows.
     items: Callable[[], list[dict[str, Any]]] = list
+    # The hashes of the current records that those rows' texts come from.
+    certifications: Sequence[str] = ()
+    # Every claim of the project.
+    claim_ids: Container[str] = ()
 
 
 class Point(NamedTuple):
@@ -96,7 +105,9 @@ def description(run: Run, folder: str, context: Context) -> str:
         "inputs": _INPUTS_IN_TEXT,
     }
     text = _padded(_templates(False).description(run, folder, context, shown))
-    return text if len(text) <= _LONGEST_DESCRIPTION else text[:_LONGEST_DESCRIPTION].rpartition("\n")[0]
+    if len(text) > _LONGEST_DESCRIPTION:
+        text = text[:_LONGEST_DESCRIPTION].rpartition("\n")[0]
+    return f"{text.strip()}\n\n{_CLOSING}"
 
 
 def figure(run: Run) -> str | None:

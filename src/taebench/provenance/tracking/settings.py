@@ -1,6 +1,8 @@
 """How MLflow is run here, by the library and by the UI alike."""
 
+import os
 from pathlib import Path
+from urllib.parse import quote
 
 # These variables turn off MLflow's outbound calls and its server's background workers.
 OFFLINE = {
@@ -12,4 +14,4 @@ OFFLINE = {
 
 def store_uri(path: Path) -> str:
     """Return the address by which MLflow opens the SQLite store at `path`."""
-    return f"sqlite:///{path.resolve()}"
+    return f"sqlite:///{quote(os.fsencode(path.resolve()))}"
