@@ -21,7 +21,7 @@ from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import open_run, read_index, write_index
 from taebench.provenance.records.staleness import changes_since
 from taebench.review.recomputing import check_scores
-from taebench.review.rerunning import _commit_to_run
+from taebench.review.rerun_plans import _commit_to_run
 
 METHOD = Path("method.py")
 

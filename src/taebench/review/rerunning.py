@@ -3,136 +3,56 @@
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
-from graphlib import TopologicalSorter
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
-from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file
 from taebench.base.git import files_at, write_files
 from taebench.base.roots import with_own_programs
 from taebench.base.source import PREFIX
 from taebench.base.tables import read_table
 from taebench.provenance.checks.findings import Findings
-from taebench.provenance.checks.locks import lock_of, locked_stages
-from taebench.provenance.records.own_commit import Commits
-from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.records.record import RECORD_FILE, metric_name
-from taebench.provenance.records.staleness import changes_since
+from taebench.provenance.records.published import RUNS, Run, read_stored, visible_folders, whole_runs
+from taebench.provenance.records.record import RECORD_FILE, Record, metric_name
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import runs_called
 from taebench.provenance.register.verdicts import cell_name
 from taebench.provenance.stores import connect
+from taebench.review.rerun_plans import Plan, plans_for, records_of
 
 Row = dict[str, Any]
 _CELL_KEYS = ("task", "factor", "variant", "split", "dose", "condition", "metric")
 _TABLES = ("results.parquet", "measurements.parquet")
 
 
-def _within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")
-
-
-def _records_of(run: Run) -> str:
-    return f"work/{run.record.profile}/{run.record.origin}/records"
-
-
-def commands_for(root: Path, wanted: list[Run]) -> tuple[list[tuple[str, str]], set[str]]:
-    """Return the stages that the runs need, in order and with their commands, and the outside inputs.
-
-    Outside inputs are the files that no stage makes. A stage that scores every method family, or studies
-    every substrate, is cut down to those that the runs read.
-    """
-    stages = {
-        f"{lock.with_name('dvc.yaml')}:{name}": stage
-        for lock in sorted({lock_of(run) for run in wanted})
-        for name, stage in locked_stages(root / lock).items()
-    }
-    makers = {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
-    needs: dict[str, set[str]] = {}
-    outside: set[str] = set()
-
-    def maker(path: str) -> str | None:
-        name = next((name for folder, name in makers.items() if _within(path, folder)), None)
-        if name is None and not path.startswith(("src/", "stages/", "work/")):
-            outside.add(path)
-        # Validating the parameters is no part of a result.
-        return None if name is None or name.endswith((":check", ":code", ":registered")) else name
-
-    def need(name: str, paths: list[str]) -> None:
-        needs.setdefault(name, set()).update(earlier := set(filter(None, map(maker, paths))) - {name})
-        for other in earlier - needs.keys():
-            need(other, [dep["path"] for dep in stages[other].get("deps", ())])
-
-    commands = {name: stage["cmd"] for name, stage in stages.items()}
-    for run in wanted:
-        if (name := maker(_records_of(run))) is None:
-            raise TaeBenchError(f"{lock_of(run)}: no stage makes {_records_of(run)}")
-        need(name, [file.path for file in (*run.record.recipe.inputs, *run.record.outputs)])
-        outside.update(file for file in run.record.recipe.code if not file.startswith("src/"))
-        if ":study-" in name:
-            commands[name] += f" {run.record.substrate}"
-        elif ":submit@" in name:
-            # A submission runs on every substrate, beside every method family.
-            need(name, [dep["path"] for dep in stages[name]["deps"]])
-            needs[name] |= (decoding := {other for other in stages if ":decode-" in other})
-            for other in decoding:
-                need(other, [dep["path"] for dep in stages[other]["deps"]])
-        elif ":score@" in name:
-            families = sorted(
-                other.partition(":decode-")[2].partition("@")[0]
-                for other in needs[name]
-                if ":decode-" in other
-            )
-            commands[name] = " ".join(
-                [
-                    commands[name].partition(f" {run.record.substrate} ")[0],
-                    str(run.record.substrate),
-                    *families,
-                ]
-            )
-    graph = {name: sorted(earlier) for name, earlier in sorted(needs.items())}
-    return [(name, commands[name]) for name in TopologicalSorter(graph).static_order()], outside
-
-
-def _commit_to_run(root: Path, run: Run, commits: Commits, changes: list[str]) -> str | None:
-    """Return the run's own commit, or None to use the working tree if that still matches the recipe."""
-    if commits.departures(run) == []:
-        return run.stamp.git_commit
-    # A user's project runs the installed package, whatever has changed in that.
-    if changed := [name for name in changes if (root / PREFIX).is_dir() or not name.startswith(PREFIX)]:
-        raise TaeBenchError(
-            f"{run.name} cannot be rerun: {first_few(changed)} changed since, and this clone has no commit "
-            f"with its recipe. Its stamp names {run.stamp.git_commit or 'none'}. "
-            "If the clone is shallow, run `git fetch --unshallow`."
-        )
-    return None
-
-
-def _build(root: Path, scratch: Path, wanted: list[Run], commit: str | None) -> int:
-    commands, outside = commands_for(root, wanted)
-    project = ("src", "stages", "params.yaml")
+def lay_out(root: Path, plan: Plan, scratch: Path) -> None:
+    """Fill the folder `scratch` with all that a plan's stages read and do not make."""
+    project = () if plan.commit else ("src", "stages", "params.yaml", "evidence/contracts")
     # Git may not track a user's data, so that comes from the working tree first.
-    for name in (*(() if commit else project), *sorted(outside)):
+    for name in (*project, *sorted(plan.outside)):
+        if not (scratch / name).resolve().is_relative_to(scratch.resolve()):
+            continue
         if (source := root / name).is_dir():
             shutil.copytree(source, scratch / name, dirs_exist_ok=True)
-        elif source.is_file() and source != scratch / name:
+        elif source.is_file():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, scratch / name)
-    if commit:
-        tracked = (name for name in outside if (root / name).resolve().is_relative_to(root.resolve()))
-        write_files(scratch, files_at(root, commit, [*project, *tracked]) or {})
-    for number, (name, command) in enumerate(commands, 1):
-        print(f"[{number}/{len(commands)}] {name}", file=sys.stderr, flush=True)
+    if plan.commit:
+        write_files(scratch, files_at(root, plan.commit, ["."]) or {})
+
+
+def _build(plan: Plan, scratch: Path) -> None:
+    for number, (name, command) in enumerate(plan.commands.items(), 1):
+        print(f"[{number}/{len(plan.commands)}] {name}", file=sys.stderr, flush=True)
         # This is the lock's own command line, run as DVC would run it.
         if subprocess.run(command, shell=True, cwd=scratch, env=with_own_programs(), check=False).returncode:
             raise TaeBenchError(f"The rerun stopped in {name}. The project is unchanged.")
-    return len(commands)
 
 
 def compare(cell: Row, again: pd.DataFrame) -> tuple[bool, str]:
@@ -152,55 +72,79 @@ def compare(cell: Row, again: pd.DataFrame) -> tuple[bool, str]:
     return agrees, f"{name} is {after} in the rerun, and {before} on record"
 
 
-def _comparisons(scratch: Path, run: Run, cells: list[Row]) -> Iterator[tuple[bool, str]]:
-    folder = scratch / _records_of(run) / run.name
+def comparisons(folder: Path, run: Run, cells: list[Row]) -> Iterator[tuple[bool, str]]:
+    """Yield whether the rerun's record in `folder` agrees with `run` in each of `cells`, with a line each."""
+    if not (folder / RECORD_FILE).exists():
+        yield False, f"{run.name}: its stage ran, and made no run of that name"
+        return
+    failure, before = (
+        record.details.get("failure") for record in (read_stored(folder / RECORD_FILE, Record), run.record)
+    )
+    if bool(failure) != bool(before):
+        yield (
+            False,
+            f"{run.name} failed only {'in the rerun' if failure else 'on record'}: {failure or before}",
+        )
+        return
     if digest_of_file(folder / RECORD_FILE) == run.entry.record_sha256:
         yield True, f"{run.name}: the rerun's record has the same bytes"
-    elif not any(cell["record_sha256"] == run.entry.record_sha256 for cell in cells):
+    elif not cells:
         yield True, f"{run.name} was built again. Its record has other bytes, and it has no score to compare"
-    for cell in cells:
-        if cell["record_sha256"] == run.entry.record_sha256:
-            yield compare(cell, read_table(folder / cell["file"]))
+    tables = {file: read_table(folder / file) for file in {cell["file"] for cell in cells}}
+    yield from (compare(cell, tables[cell["file"]]) for cell in cells)
 
 
-def _cells_of_run(run: Run) -> list[Row]:
+def cells_of_run(run: Run) -> list[Row]:
     """Return a run's own headline cells, in the form of a claim's."""
     if not (file := next((own.path for own in run.record.files if own.path in _TABLES), None)):
         return []
-    rows = read_table(run.folder / file).query("status == 'measured'")
-    if run.record.method:
-        names = map(metric_name, rows.task, rows.split, rows.factor, rows.variant, rows.metric)
-        rows = rows[[f"{name}.ci_low" in run.record.metrics for name in names] & (rows.dose.fillna(1) == 1)]
-    about = {"record_sha256": run.entry.record_sha256, "file": file, "substrate": run.record.substrate}
-    return [row | about for row in rows.astype(object).where(rows.notna(), None).to_dict("records")]
+    table = read_table(run.folder / file).query("status == 'measured'")
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+
+    def is_headline(row: Row) -> bool:
+        name = metric_name(*(row[key] for key in ("task", "split", "factor", "variant", "metric")))
+        return f"{name}.ci_low" in run.record.metrics and row["dose"] in (None, 1)
+
+    about = {"file": file, "substrate": run.record.substrate, "method": run.record.method}
+    return [row | about for row in rows if not run.record.method or is_headline(row)]
 
 
-def rerun(root: Path, claim_id: str, findings: Findings) -> None:
-    """Build a claim's runs, or one run, in a scratch folder, and add to `findings` whether they agree."""
+def runs_behind(root: Path, identifier: str) -> tuple[list[Run], list[Row]]:
+    """Return the runs that a claim rests on, with its cells; or the runs of that name or ID, with none."""
     with connect(root) as register:
-        cells = fetch(
-            register,
-            "FROM stored.evidence WHERE lower(claim_id) = lower(?) AND relation <> 'archived'",
-            claim_id,
-        )
-        if claims := fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", claim_id):
-            hashes = {cell["record_sha256"] for cell in cells}
-            if not hashes:
-                raise TaeBenchError(f"{claim_id} rests on no run of ours: {claims[0]['reason']}")
-        elif not (hashes := {run["record_sha256"] for run in runs_called(register, claim_id)}):
+        sql = "FROM stored.evidence WHERE lower(claim_id) = lower(?) AND relation <> 'archived'"
+        cells = fetch(register, sql, identifier := identifier.strip())
+        claims = fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", identifier)
+        if claims and not cells:
+            raise TaeBenchError(f"{identifier} rests on no run of ours: {claims[0]['reason']}")
+        if not (hashes := {row["record_sha256"] for row in cells or runs_called(register, identifier)}):
             raise TaeBenchError(
-                f"There is no claim or run {claim_id!r}. `taebench trace STUDY` lists a study's claims."
+                f"There is no claim or run {identifier!r}. "
+                '`taebench sql "SELECT claim_id FROM claims"` lists the claims.'
             )
-    wanted = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.record_sha256 in hashes]
-    cells = cells or [cell for run in wanted for cell in _cells_of_run(run)]
-    commits, changes, by_commit = Commits(root, wanted), changes_since(root, wanted), defaultdict(list)
-    for run in wanted:
-        by_commit[_commit_to_run(root, run, commits, changes[run.entry.record_sha256])].append(run)
-    for commit, runs in by_commit.items():
-        source = f"commit {commit[:10]}" if commit else "the working tree"
+    runs = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.record_sha256 in hashes]
+    if all(run.is_archive for run in runs):
+        raise TaeBenchError(f"{identifier} holds imported files, which no stage makes.")
+    return [run for run in runs if not run.is_archive], cells
+
+
+def rerun(root: Path, identifier: str, findings: Findings) -> None:
+    """Build a claim's runs, or one run, in a scratch folder, and add to `findings` whether they agree."""
+    runs, cells = runs_behind(root, identifier)
+    # The stages run in processes of their own, where a missing library would end in a traceback.
+    if not find_spec("torch"):
+        raise ModuleNotFoundError(name="torch")
+    for plan in list(plans_for(root, runs)):
+        source = f"commit {plan.commit[:10]}" if plan.commit else "the working tree"
         source += "" if (root / PREFIX).is_dir() else " and the installed TAE-Bench"
         with TemporaryDirectory(prefix="taebench-rerun-") as scratch:
-            stages = _build(root, Path(scratch), runs, commit)
-            findings.checked.append(f"{claim_id}, by running {stages} stages elsewhere, from {source}")
-            for agrees, line in (found for run in runs for found in _comparisons(Path(scratch), run, cells)):
-                (findings.checked if agrees else findings.faults).append(line)
+            lay_out(root, plan, Path(scratch))
+            _build(plan, Path(scratch))
+            findings.checked.append(
+                f"{identifier}, by running {len(plan.commands)} stages elsewhere, from {source}"
+            )
+            for run in plan.runs:
+                own = [cell for cell in cells if cell["record_sha256"] == run.entry.record_sha256]
+                folder = Path(scratch, records_of(run), run.name)
+                for agrees, line in comparisons(folder, run, own or cells_of_run(run)):
+                    (findings.checked if agrees else findings.faults).append(line)

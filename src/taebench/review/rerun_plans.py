@@ -1,0 +1,164 @@
+"""What it takes to build some runs again: whose source, which stages in which order, and which files."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.git import files_at, git, write_files
+from taebench.base.source import PREFIX
+from taebench.provenance.checks.locks import lock_of, locked_stages
+from taebench.provenance.records.own_commit import Commits
+from taebench.provenance.records.published import RUNS, Run
+from taebench.provenance.records.record import RECORD_FILE
+from taebench.provenance.records.staleness import changes_since
+
+Stages = dict[str, dict[str, Any]]
+_COMPARE = f"{PREFIX}pipeline/stages/compare.py"
+
+
+class Plan(NamedTuple):
+    """How to build some runs again in one scratch folder."""
+
+    runs: list[Run]
+    # Whose source and parameters to use. None stands for the working tree.
+    commit: str | None
+    # Each stage's command line by the stage's name, in the order in which to run them.
+    commands: dict[str, str]
+    # The files that the runs read and that no stage makes.
+    outside: set[str]
+
+
+def records_of(run: Run) -> str:
+    """Return the folder, from a project's root, in which a run's stage writes its records."""
+    return f"work/{run.record.profile}/{run.record.origin}/records"
+
+
+def _commit_to_run(root: Path, run: Run, commits: Commits, changes: list[str]) -> str | None:
+    """Return the run's own commit, or None to use the working tree if that still matches the recipe."""
+    if commits.departures(run) == []:
+        return run.stamp.git_commit
+    # A user's project runs the installed package, whatever has changed in that.
+    if changed := [name for name in changes if (root / PREFIX).is_dir() or not name.startswith(PREFIX)]:
+        raise TaeBenchError(
+            f"{run.name} cannot be rerun: {first_few(changed)} changed since, and this clone has no commit "
+            f"with its recipe. Its stamp names {run.stamp.git_commit or 'none'}. "
+            "If the clone is shallow, run `git fetch --unshallow`."
+        )
+    return None
+
+
+def _publishing_commits(root: Path) -> dict[str, str]:
+    """Return the latest commit that added each run, by the name of the run's folder."""
+    options = ("--reverse", "--diff-filter=A", "--no-renames", "--name-only", "-z", "--format=%x01%H")
+    log = git("log", *options, "--", f"{RUNS}/*/{RECORD_FILE}", cwd=root) or ""
+    entries = (entry.split("\0") for entry in log.split("\x01")[1:])
+    return {PurePosixPath(path).parent.name: commit for commit, *paths in entries for path in paths}
+
+
+def _stages_in(folder: Path) -> Stages:
+    # One profile can read what another made, as the final one reads the default one's calibration.
+    return {
+        f"{lock.relative_to(folder).with_name('dvc.yaml')}:{name}": stage
+        for lock in (*folder.glob("dvc.lock"), *sorted(folder.glob("stages/*/dvc.lock")))
+        for name, stage in locked_stages(lock).items()
+    }
+
+
+def _stages_at(root: Path, commit: str | None) -> Stages:
+    if commit is None:
+        return _stages_in(root)
+    with TemporaryDirectory() as folder:
+        write_files(Path(folder), files_at(root, commit, ["dvc.lock", "stages"]) or {})
+        return _stages_in(Path(folder))
+
+
+def _makers(stages: Stages) -> dict[str, str]:
+    return {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
+
+
+def _methods_behind(runs: list[Run]) -> set[str]:
+    """Return the runs' methods, and those whose rows they borrow: the nulls and their paired readers."""
+    files = (PurePosixPath(file.path) for run in runs for file in run.record.recipe.inputs)
+    borrowed = {file.parent.name for file in files if file.match("work/*/decode/*/*/data/*/*")}
+    return borrowed | {run.record.method for run in runs if run.record.method}
+
+
+def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_methods: bool) -> Plan:
+    """Plan the stages that the runs need, each cut down to the methods or substrates that the runs read."""
+    makers, needs, outside = _makers(stages), dict[str, set[str]](), set[str]()
+
+    def maker(path: str) -> str | None:
+        folders = (path, *map(str, PurePosixPath(path).parents))
+        name = next((makers[folder] for folder in folders if folder in makers), None)
+        if name is None and not path.startswith(("src/", "stages/", "work/")):
+            outside.add(path)
+        # Validating the parameters is no part of a result.
+        return None if name is None or name.endswith((":check", ":code", ":registered")) else name
+
+    def need(name: str, paths: list[str] | None = None) -> None:
+        paths = [dep["path"] for dep in stages[name].get("deps", ())] if paths is None else paths
+        needs.setdefault(name, set()).update(earlier := set(filter(None, map(maker, paths))) - {name})
+        for other in earlier - needs.keys():
+            need(other)
+
+    by_stage = defaultdict(list)
+    for run in runs:
+        if (name := maker(records_of(run))) is None:
+            raise TaeBenchError(f"{lock_of(run)}: no stage makes {records_of(run)}")
+        by_stage[name].append(run)
+        need(name, [file.path for file in (*run.record.recipe.inputs, *run.record.outputs)])
+        outside.update(file for file in run.record.recipe.code if not file.startswith("src/"))
+
+    commands = {name: stage["cmd"] for name, stage in stages.items()}
+    for name, own in by_stage.items():
+        substrates = sorted({str(run.record.substrate) for run in own})
+        if any(name in earlier for earlier in needs.values()):
+            # Another of the runs reads this stage, and may need all that it makes.
+            need(name)
+        elif ":study-" in name:
+            commands[name] += f" {shlex.join(substrates)}"
+        elif ":submit@" in name:
+            # A submission runs on every substrate, beside every method family.
+            pipeline = name.partition(":")[0]
+            need(name)
+            needs[name] |= (decoding := {other for other in stages if f"{pipeline}:decode-" in other})
+            for other in decoding:
+                need(other)
+        elif ":score@" in name:
+            decoding = {other.partition(":decode-")[2].partition("@")[0] for other in needs[name]} - {""}
+            start = commands[name].rpartition(f" {substrates[0]} ")[0]
+            commands[name] = f"{start} {shlex.join([*substrates, *sorted(decoding)])}"
+        elif ":compare@" in name and can_choose_methods:
+            start = commands[name].partition(" stages/compare.py ")[0]
+            script = str(Path(__file__).with_name("some_methods.py"))
+            arguments = ["-P", script, own[0].record.profile, *substrates, *sorted(_methods_behind(own))]
+            commands[name] = f"{start} {shlex.join(arguments)}"
+            need(name)
+        elif any(run.record.origin.startswith(("encode/", "certify/")) for run in own):
+            # The stage that made it may go on to score methods, and then reads more than the run did.
+            need(name)
+    order = TopologicalSorter({name: sorted(earlier) for name, earlier in sorted(needs.items())})
+    return Plan(runs, commit, {name: commands[name] for name in order.static_order()}, outside)
+
+
+def plans_for(root: Path, runs: list[Run]) -> Iterator[Plan]:
+    """Yield a plan for each commit that some of the runs were made at.
+
+    A run's stages are those of the lock files that were committed with it, so a superseded run has them too.
+    """
+    commits, changes, published_in = Commits(root, runs), changes_since(root, runs), _publishing_commits(root)
+    stages_at = cache(lambda commit: _stages_at(root, commit))
+    groups = defaultdict(list)
+    for run in runs:
+        commit = _commit_to_run(root, run, commits, changes[run.entry.record_sha256])
+        locked = published_in.get(run.folder.name) if commit else None
+        groups[commit, locked if records_of(run) in _makers(stages_at(locked)) else None].append(run)
+    for (commit, locked), own in groups.items():
+        has_compare = _COMPARE in (commits.files(commit) or ()) if commit else (root / _COMPARE).exists()
+        yield _plan(stages_at(locked), own, commit, has_compare)
