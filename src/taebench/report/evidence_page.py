@@ -12,9 +12,10 @@ from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import with_upstream
 from taebench.provenance.register.verdicts import cell_name
 from taebench.report.findings import STUDY_ORDER
-from taebench.report.headlines import leaderboard_cells, order_findings, primary_comparisons
+from taebench.report.headlines import WHY_WITHDRAWN, leaderboard_cells, primary_comparisons
 from taebench.report.labels import Entrant, rank_in_words
 from taebench.report.numbers import estimate, measured_in_brief, reported
+from taebench.report.order_by_number import STRATA, order_by_number
 
 Row = dict[str, Any]
 # Item rows are on record only for the primary split at dose 1, so no other cell of I2 has decodes.
@@ -101,7 +102,9 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
         tally=Counter(claim["verdict"] for claim in judged).most_common(),
         comparisons=primary_comparisons(register),
-        findings=order_findings(register),
+        why_withdrawn=WHY_WITHDRAWN,
+        by_number=order_by_number(register),
+        strata=STRATA,
         leaderboard=leaderboard_cells(register),
         runs=sorted(runs.values(), key=lambda run: (run["profile"], run["name"])),
         files=files,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -12,7 +13,7 @@ from taebench.base.jobs.running import run_jobs
 from taebench.report.capability_profile import BANDS, capability_profile
 from taebench.report.fitting_nouns import by_fitting_nouns, fitting_nouns_figure
 from taebench.report.labels import primary
-from taebench.report.order_figure import order_cells, order_figure
+from taebench.report.order_figure import order_figure
 from taebench.report.schematic import TASK_GROUPS, testbed_figure
 from taebench.report.study_figures import composition_figure, read_and_control_figure
 from taebench.report.style import save
@@ -66,12 +67,20 @@ def draw_figures(folder: Path, substrates: Mapping[str, pd.DataFrame], measureme
     `substrates` maps each name to its rows of `results`. Each figure's numbers go beside it as JSON.
     """
     run_jobs([partial(_draw, folder, *each, measurements) for each in substrates.items()], "figures")
-    if substrates and len(rows := by_fitting_nouns(results := pd.concat(substrates.values()))):
-        if (results.phase == "final").all():
-            shown = order_cells(results)[["substrate", "split", "method", *_ESTIMATE]]
-            _save(order_figure(results), folder / "order", shown)
+    if substrates and len(rows := by_fitting_nouns(pd.concat(substrates.values()))):
         _save(
             fitting_nouns_figure(rows),
             folder / "fitting-nouns",
             rows[["substrate", "method", "nouns", *_ESTIMATE]],
         )
+
+
+def draw_order(folder: Path, by_number: Mapping[str, Mapping[str, Any]], results: pd.DataFrame) -> None:
+    """Write the README's figure into `folder`, from `order_by_number` and the final profile's `results`."""
+    rows = pd.DataFrame(
+        {"substrate": substrate, "stratum": stratum} | cell
+        for substrate, own in by_number.items()
+        for stratum, cell in own.items()
+    )
+    if len(rows) and len(by_nouns := by_fitting_nouns(results)):
+        _save(order_figure(rows, by_nouns), folder / "order", rows)

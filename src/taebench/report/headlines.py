@@ -1,4 +1,4 @@
-"""The rows that a reader sees first: reading against editing word order, and the latest leaderboard."""
+"""The rows that a reader sees first: the latest contract's primary comparisons and its leaderboard."""
 
 from collections import defaultdict
 from typing import Any
@@ -8,17 +8,14 @@ from duckdb import DuckDBPyConnection
 from taebench.provenance.register.database import fetch
 
 Row = dict[str, Any]
-# The best of several methods gets the interval that holds for all of them at once.
-_BEST = """
-    SELECT k.* REPLACE (simultaneous_low AS ci_low, simultaneous_high AS ci_high), phase, contract,
-        n_certified
-    FROM rankings k
-    JOIN all_results x USING (record_sha256, task, factor, variant, split, metric)
-    WHERE rung <> 'L1' AND k.dose IS NOT DISTINCT FROM x.dose AND coalesce(k.dose, 1) = 1
-        AND (task, factor) IN (('R2', 'role'), ('I2', 'order')) AND split IN ('combination', 'vocabulary')
-    QUALIFY 1 = row_number() OVER (
-        PARTITION BY k.profile, k.substrate, task, split ORDER BY k.value DESC, k.method, variant)
-    ORDER BY k.substrate, k.profile"""
+# A frozen contract cannot be amended, so the pages say which of its comparisons miss their question.
+_WITHDRAWN = {(2, "1-read-or-edit-familiar"), (2, "2-read-or-edit-unseen")}
+WHY_WITHDRAWN = (
+    "The two sides of a withdrawn comparison do not get the same sentences, so their difference is no "
+    "finding about z. The factor order leaves number with the slot: “The pilots ignore the pirate” must "
+    "become “The pirates ignore the pilot”. So nearly half of the edits must also inflect both nouns anew, "
+    "while reading is tested on singular nouns only."
+)
 _LATEST = """
     SELECT l.*, n_certified, x.dose FROM leaderboard l
     JOIN contract_results x USING (record_sha256, task, factor, variant, split, metric)
@@ -30,23 +27,12 @@ _COMPARISONS = """
     FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM entered.runs)"""
 
 
-def order_findings(register: DuckDBPyConnection) -> list[Row]:
-    """Return each substrate's best reader and editor of order, on familiar and on unseen nouns.
-
-    The substrate that edits unseen nouns best comes first.
-    """
-    found: dict[tuple, Row] = defaultdict(dict)
-    for row in fetch(register, _BEST):
-        found[row["substrate"], row["profile"]][f"{row['task']} {row['split']}"] = row | {
-            "status": "measured"
-        }
-    whole = [cells for cells in found.values() if len(cells) == 4]
-    return sorted(whole, key=lambda cells: -cells["I2 vocabulary"]["value"])
-
-
 def primary_comparisons(register: DuckDBPyConnection) -> list[Row]:
-    """Return the latest contract's rows of the view `primary_comparisons`, each with `why_unmeasured`."""
-    return fetch(register, _COMPARISONS)
+    """Return the latest contract's `primary_comparisons`, with `why_unmeasured` and `is_withdrawn`."""
+    return [
+        row | {"is_withdrawn": (row["contract"], row["comparison"]) in _WITHDRAWN}
+        for row in fetch(register, _COMPARISONS)
+    ]
 
 
 def leaderboard_cells(register: DuckDBPyConnection) -> dict[str, list[list[Row]]]:

@@ -5,12 +5,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.provenance.register.database import fetch
-from taebench.report.headlines import leaderboard_cells, primary_comparisons
+from taebench.report.headlines import WHY_WITHDRAWN, leaderboard_cells, primary_comparisons
 from taebench.report.labels import Entrant, rank_in_words
 from taebench.report.markdown import escaped, interval, number, table
+from taebench.report.order_by_number import STRATA, order_by_number
 
 Row = dict[str, Any]
-# The summary has one factor of each task, and for editing an easy one beside the hard one.
+# The summary has one factor of each task, and two for editing.
 _SUMMARY = {
     ("R1", "agent"): "R1: name the agent",
     ("R2", "role"): "R2: read a noun's role",
@@ -47,25 +48,41 @@ def summary_table(register: DuckDBPyConnection) -> str:
     return "\n".join([table(["Task", *cells], []), *(f"| {' | '.join(line)} |" for line in lines)])
 
 
+def _estimate(row: Row) -> str:
+    return interval(row["value"], row["ci_low"], row["ci_high"])
+
+
+def _difference(row: Row) -> list[str]:
+    if row["value"] is None:
+        return ["", "", row["why_unmeasured"]]
+    return [number(row["first_value"]), number(row["second_value"]), _estimate(row)]
+
+
 def comparisons_table(register: DuckDBPyConnection) -> str:
     """Return a Markdown table of the latest contract's primary comparisons, or "" if it names none."""
+    rows = primary_comparisons(register)
     lines = [
-        [row["question"], row["substrate"], "", "", row["why_unmeasured"]]
-        if row["value"] is None
-        else [
-            *(row["question"], row["substrate"], number(row["first_value"]), number(row["second_value"])),
-            interval(row["value"], row["ci_low"], row["ci_high"]),
-        ]
-        for row in primary_comparisons(register)
+        ["Withdrawn: " * row["is_withdrawn"] + row["question"], row["substrate"], *_difference(row)]
+        for row in rows
     ]
-    return table(["Question", "Substrate", "First", "Second", "Difference"], lines) if lines else ""
+    why = f"\n\n{WHY_WITHDRAWN}" * any(row["is_withdrawn"] for row in rows)
+    return table(["Question", "Substrate", "First", "Second", "Difference"], lines) + why if lines else ""
+
+
+def by_number_table(register: DuckDBPyConnection) -> str:
+    """Return a Markdown table of `order_by_number`, or "" if it has no row."""
+    lines = [
+        [substrate, *(f"{_estimate(own[stratum])}, n = {own[stratum]['n']}" for stratum in STRATA)]
+        for substrate, own in order_by_number(register).items()
+    ]
+    return table(["Substrate", *STRATA.values()], lines) if lines else ""
 
 
 def _ranks_table(cells: list[list[Row]]) -> str:
     lines = [
         [
             f"{row['task']} {row['factor']}" * (row is rows[0]),
-            *(_label(row), interval(row["value"], row["ci_low"], row["ci_high"])),
+            *(_label(row), _estimate(row)),
             *(rank_in_words(row["rank_low"], row["rank_high"], row["entrants"]), row["control"] or "not run"),
         ]
         for rows in cells
@@ -78,6 +95,7 @@ def leaderboard_parts(register: DuckDBPyConnection) -> Row:
     """Return what leaderboard.md shows, with its tables as Markdown."""
     return fetch(register, "SELECT max(contract) AS contract FROM leaderboard")[0] | {
         "comparisons": comparisons_table(register),
+        "by_number": by_number_table(register),
         "summary": summary_table(register),
         "ranks": {name: _ranks_table(own) for name, own in leaderboard_cells(register).items()},
     }

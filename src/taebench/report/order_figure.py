@@ -1,4 +1,4 @@
-"""The README's figure: reading against editing who did what to whom, and what more fitting nouns add."""
+"""The README's figure: ridge's exchange of unseen nouns, by the nouns' number and by the fitting nouns."""
 
 from typing import Any
 
@@ -7,82 +7,56 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from taebench.protocol.task import FRACTION
-from taebench.report.fitting_nouns import by_fitting_nouns
+from taebench.report.order_by_number import STRATA
 
-# Each split has its title, and the reader that is linear in z and can answer on it.
-_SPLITS = {"combination": ("Familiar nouns", "linear_probe"), "vocabulary": ("Unseen nouns", "query_reader")}
 _LOOKS: dict[str, dict[str, Any]] = {
-    "read the role (chance is 0.5)": {"marker": "o", "color": "#0072b2", "markerfacecolor": "white"},
-    "exchange the nouns, by ridge": {"marker": "s", "color": "#d55e00"},
-    "a random edit": {"marker": "x", "color": "0.45"},
+    "same": {"marker": "s", "color": "#0072b2"},
+    "different": {"marker": "o", "color": "#d55e00", "markerfacecolor": "white"},
 }
 _SIZES: Any = {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "xtick.major.pad": 3}
-_LINES = ("-", "--", ":")
-
-
-def order_cells(results: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of `results` that the figure's first two panels show, with their `series`."""
-    rows = results[(results.metric == FRACTION) & (results.dose.fillna(1) == 1) & results.value.notna()]
-    parts = []
-    for split, (_, reader) in _SPLITS.items():
-        wanted = (
-            ("R2", "role", reader, ""),
-            ("I2", "order", "ridge", ""),
-            ("I2", "order", "isotropic", "draw-0"),
-        )
-        for series, key in zip(_LOOKS, wanted, strict=True):
-            is_own = (rows[["task", "factor", "method", "variant"]] == key).all(axis=1)
-            parts.append(rows[is_own & (rows.split == split)].assign(series=series))
-    return pd.concat(parts)
+_LINES = (("-", "^"), ("--", "D"), (":", "v"))
 
 
 def _errors(rows: pd.DataFrame) -> list[pd.Series]:
     return [rows.value - rows.ci_low, rows.ci_high - rows.value]
 
 
-def _draw_split(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
-    for place, (series, look) in enumerate(_LOOKS.items()):
-        own = rows[rows.series == series]
-        heights = own.substrate.map(substrates.index) + 0.2 * (place - 1)
-        axes.errorbar(
-            own.value, heights, xerr=_errors(own), ls="", markersize=6, lw=1.2, label=series, **look
-        )
+def _draw_strata(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
+    for place, (stratum, look) in enumerate(_LOOKS.items()):
+        own = rows[rows.stratum == stratum]
+        heights, label = own.substrate.map(substrates.index) + 0.3 * (place - 0.5), STRATA[stratum].lower()
+        axes.errorbar(own.value, heights, xerr=_errors(own), ls="", markersize=6, lw=1.2, label=label, **look)
     for place in range(0, len(substrates), 2):
         axes.axhspan(place - 0.5, place + 0.5, color="0.95", lw=0, zorder=0)
-    axes.axvline(0.5, color="#0072b2", lw=0.6, ls=":", zorder=1)
-    axes.set(xlim=(-0.04, 1.06), ylim=(len(substrates) - 0.5, -0.5), xlabel="fraction of the ceiling")
+    axes.set(title="By the number of the two nouns", xlabel="fraction of the ceiling")
+    axes.set(xlim=(-0.04, 1.06), ylim=(len(substrates) - 0.5, -0.5))
     axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+    axes.set_yticks(range(len(substrates)), substrates)
+    axes.tick_params(axis="y", length=0)
+    axes.legend(loc="lower right")
 
 
 def _draw_nouns(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
-    for substrate, line in zip(substrates, _LINES, strict=False):
+    for substrate, (line, marker) in zip(substrates, _LINES, strict=False):
         own = rows[rows.substrate == substrate].sort_values("nouns")
-        look: Any = _LOOKS["exchange the nouns, by ridge"] | {"ls": line, "lw": 1.2, "markersize": 5}
+        look: Any = {"color": "0.2", "marker": marker, "ls": line, "lw": 1.2, "markersize": 5}
         axes.errorbar(own.nouns, own.value, _errors(own), label=substrate, **look)
     counts = sorted(rows.nouns.unique())
-    axes.set(title="Unseen nouns, by fitting data", xscale="log", xlabel="fitting nouns", ylim=(-0.04, 1.06))
+    axes.set(title="By the fitting data, on all items", xscale="log", xlabel="fitting nouns")
+    axes.set(ylim=(-0.04, 1.06), ylabel="fraction of the ceiling")
     axes.set_xticks(counts, [f"{count:,}" for count in counts])
     axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
     axes.minorticks_off()
     axes.legend(loc="upper left", handlelength=3)
 
 
-def order_figure(results: pd.DataFrame) -> Figure:
-    """Draw the figure from a profile's `results`. The substrate that edits unseen nouns best is on top."""
-    cells, nouns = order_cells(results), by_fitting_nouns(results).query("method == 'ridge'")
-    edited = cells.query("method == 'ridge' and split == 'vocabulary'").sort_values("value", ascending=False)
-    substrates = list(dict.fromkeys([*edited.substrate, *cells.substrate]))
+def order_figure(by_number: pd.DataFrame, by_nouns: pd.DataFrame) -> Figure:
+    """Draw a row of `by_number` for each substrate and stratum, and ridge's rows of `by_fitting_nouns`."""
+    substrates = list(by_number.substrate.unique())
     with rc_context(_SIZES):
-        figure = Figure((11, 3.9), layout="constrained")
-        *panels, last = figure.subplots(1, 3)
-        for axes, (split, (title, _)) in zip(panels, _SPLITS.items(), strict=True):
-            _draw_split(axes, cells[cells.split == split], substrates)
-            axes.set_title(title)
-            axes.set_yticks(
-                range(len(substrates)), substrates if axes is panels[0] else [""] * len(substrates)
-            )
-            axes.tick_params(axis="y", length=0)
-        _draw_nouns(last, nouns, substrates)
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(_LOOKS))
+        figure = Figure((10, 3.9), layout="constrained")
+        figure.suptitle("Ridge exchanges two unseen nouns, with 95% intervals", weight="bold")
+        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+        _draw_strata(left, by_number, substrates)
+        _draw_nouns(right, by_nouns.query("method == 'ridge'"), substrates)
     return figure

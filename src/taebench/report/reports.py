@@ -19,10 +19,11 @@ from taebench.report import findings, tables
 from taebench.report.evidence_page import evidence_page
 from taebench.report.fairness import fairness_tables
 from taebench.report.families import failed_gates, family_tables, saved_counts
-from taebench.report.figures import draw_figures, draw_schematic
+from taebench.report.figures import draw_figures, draw_order, draw_schematic
 from taebench.report.labels import primary
 from taebench.report.leaderboard import leaderboard_parts
 from taebench.report.markdown import cell, interval, number, table
+from taebench.report.order_by_number import order_by_number
 from taebench.report.organisms import organism_tables, spread_table
 from taebench.report.outputs import METRICS, PLOTS
 from taebench.report.round_trips import round_trip_tables
@@ -207,6 +208,8 @@ def write_reports(
         (folder / "sentences.md").unlink(missing_ok=True)
     with rc_context(STYLE):
         draw_figures(folder / "figures", complete, measurements)
+        if (results.phase == "final").any():
+            draw_order(folder / "figures", order_by_number(register), results)
         # A project made by `taebench init` does not measure the certifier's accuracy, and has no sensitivity
         # curves.
         if instruments and (runs.stage == "audit").any():
