@@ -360,7 +360,7 @@ claims:
     id: B1.order.ridge-rank-16
     statement: Cut to rank 16, the ridge operator still edits order at 0.70 of the ceiling.
     reported: {substrate: SONAR, value: 0.70}
-    mentions: ["truncation {}", "operator's {}"]
+    mentions: ["truncation {}", "rank-16 operator's {}"]
     rule:
       - {<<: *edit, factor: order, method: ridge, variant: rank-16, within: 0.15}
   - <<: *claim

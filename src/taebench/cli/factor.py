@@ -30,9 +30,9 @@ def factor(
             if judge
             else f"{file}: needs a judge. Give `--judge exact`, or a classifier's name."
         )
+    from taebench.base.roots import params_file
     from taebench.language.own_cohorts import SentencesSettings
     from taebench.pipeline.add_to_params import brought_in, list_file
-    from taebench.pipeline.stage import params_file
     from taebench.protocol.own_factors.checking import ONE_WAY, check_factor
     from taebench.protocol.own_factors.factor import files_behind, listed_factor
 
@@ -51,6 +51,10 @@ def factor(
     print_left_out([{"place": pair.place, "reason": reason} for pair, reason in cohort.left_out])
     if add:
         params = root / params_file(profile_of(root, profile), root)
-        listed = brought_in(root, files_behind(own, file), Path("sentences", add))
+        files = files_behind(own, file)
+        # The pairs are what the user asks to add, so they are copied even if git ignores them.
+        listed = brought_in(
+            root, files, Path("sentences", add), [one for one in files if one.suffix != ".py"]
+        )
         list_file(params, "sentences", add, listed, **options)
         print(f"Listed as {add}. `taebench repro` fits and scores every editor on it.")

@@ -107,7 +107,7 @@ def _html(markdown: str) -> str:
 
 class _Reader(HTMLParser):
     # A <style> that is only spoken of must not swallow the rest of the draft.
-    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc, assignment]
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore
 
     def __init__(self, path: Path) -> None:
         super().__init__()
