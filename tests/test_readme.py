@@ -1,72 +1,70 @@
 """The README's numbers are the register's."""
 
+import math
+import re
+
 import pytest
 from support import ROOT
 
 from taebench.report.leaderboard import summary_table
+from taebench.report.order_by_number import STRATA, order_by_number
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
 
 README = " ".join((ROOT / "README.md").read_text().split())
-COMPARISONS = {
-    "1-read-or-edit-familiar": "Reading less editing, on familiar nouns",
-    "2-read-or-edit-unseen": "Reading less editing, on unseen nouns",
-    "3-familiar-or-unseen": "Editing familiar nouns less unseen ones",
-    "4-many-or-few-nouns": "Editing after 1,500 fitting nouns less after 90",
-}
 
 
-def score(query, substrate, task, method):
-    """A method's score for who did what to whom, on unseen nouns under contract 2."""
-    (cell,) = query(f"""SELECT value, ci_low, ci_high FROM contract_results
-        WHERE (contract, substrate, task, method, variant) = (2, '{substrate}', '{task}', '{method}', '')
-            AND factor = if(task = 'R2', 'role', 'order') AND split = 'vocabulary'
-            AND metric = 'fraction_of_ceiling'""")
-    return cell
+def test_ridges_exchange_and_its_nulls(query):
+    cells = """FROM contract_results WHERE substrate IN ('organism-256', 't5', 'distilgpt2')
+        AND contract = 2
+        AND (task, factor, split, metric) = ('I2', 'order', 'vocabulary', 'fraction_of_ceiling')"""
+    ridge = dict(query(f"SELECT substrate, value {cells} AND (method, variant) = ('ridge', '')"))
+    said = "{organism-256:.2f} on `organism-256`, {t5:.2f} on `t5` and {distilgpt2:.2f} on `distilgpt2`"
+    assert said.format(**ridge) in README
+    ((null,),) = query(f"SELECT max(value) {cells} AND kind = 'null'")
+    assert f"No null is above {math.ceil(null * 100) / 100:.2f} there" in README
 
 
-def comparison_row(query, name):
-    cells = query(f"""SELECT first_value, second_value, value, ci_low, ci_high FROM primary_comparisons
-        WHERE (contract, comparison) = (2, '{name}') ORDER BY substrate""")
-    shown = ("{:.2f} - {:.2f} = **{:.2f}** [{:.2f}, {:.2f}]".format(*cell) for cell in cells)
-    return f"| {COMPARISONS[name]} | {' | '.join(shown).replace('-', '−')} |"
+def test_the_split_by_number_is_that_of_the_item_rows(query, published_register):
+    # Where the numbers differ, an exchange changes which words the sentence has.
+    words = "list_sort(regexp_extract_all({}, '\\w+'))"
+    differs = f"{words.format('source_text')} <> {words.format('target_text')}"
+    items = "FROM edit_items WHERE (phase, factor, method, variant) = ('final', 'order', 'ridge', '')"
+    rows = query(f"""SELECT substrate, if({differs}, 'different', 'same'),
+        count_if(success) / count_if(oracle_success), count(*) {items} AND certified GROUP BY ALL""")
+    found = order_by_number(published_register)
+    assert len(rows) == 14
+    for substrate, stratum, value, n in rows:
+        cell = found[substrate][stratum]
+        assert (cell["value"], cell["n"]) == (pytest.approx(value), n) and cell["ci_low"] <= value < cell[
+            "ci_high"
+        ]
+    same, different = ([found[name][stratum]["value"] for name in ("t5", "distilgpt2")] for stratum in STRATA)
+    said = "ridge reaches {:.2f} and {:.2f}. With the others, it reaches {:.2f} and {:.2f}."
+    assert said.format(*same, *different) in README
+    ((share,),) = query(f"SELECT avg(({differs})::INT) {items}")
+    assert f"so {share:.0%} of the edits" in README
 
 
-def test_every_primary_comparison_is_shown(query):
-    assert set(query("SELECT comparison FROM primary_comparisons")) == {(name,) for name in COMPARISONS}
-    for name in COMPARISONS:
-        assert comparison_row(query, name) in README
-
-
-def test_the_finding(query):
-    (read, edited, *gap), (_, _, *on_t5) = query("""SELECT first_value, second_value, value, ci_low, ci_high
-        FROM primary_comparisons WHERE (contract, comparison) = (2, '2-read-or-edit-unseen')
-        ORDER BY substrate""")
-    assert f"role reaches {read:.2f} of the ceiling" in README and f"nouns only {edited:.2f}." in README
-    assert "The gap is **{:.2f}** (95% interval {:.2f} to {:.2f})".format(*gap) in README
-    assert "on `t5` it is **{:.2f}** ({:.2f} to {:.2f})".format(*on_t5) in README
-
-
-def test_the_gap_remains_when_reading_is_counted_from_chance(query):
-    from_chance = {}
-    for substrate in ("distilgpt2", "t5"):
-        from_chance[substrate] = 2 * score(query, substrate, "R2", "query_reader")[0] - 1
-        assert from_chance[substrate] > score(query, substrate, "I2", "ridge")[2]
-    assert "at {distilgpt2:.2f} on `distilgpt2` and {t5:.2f} on `t5`".format(**from_chance) in README
+def test_no_page_says_that_editing_is_harder_than_reading_and_the_withdrawn_comparisons_are_marked():
+    pages = [
+        *ROOT.glob("*.md"),
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("reports/**/*.md"),
+        ROOT / "reports/evidence.html",
+    ]
+    for page in pages:
+        text = page.read_text()
+        assert not re.search(r"(easier|harder) (to|than) (read|edit)|Reading less editing", text, re.I), page
+        asked = re.findall(r"(Withdrawn:(?:</b>)? )?Is the role of an? \w+ noun read better", text)
+        assert all(asked), page
+        assert len(asked) == 4 * (page.name in ("leaderboard.md", "evidence.html")), page
 
 
 def attacks(query, substrate, where):
     (span,) = query(f"""SELECT min(value), max(value), max(ci_high) FROM measurements
         WHERE (study_id, substrate) = ('B3', '{substrate}') AND ({where})""")
     return span
-
-
-def test_the_finding_survives_b3_from_both_sides(query):
-    tried = "metric = 'second_try' AND condition LIKE '%/{}/I2/%order' AND condition NOT LIKE '%rank%'"
-    low, high, _ = attacks(query, "distilgpt2", f"metric = 'fraction_of_ceiling' OR {tried.format('ridge')}")
-    _, best, at_most = attacks(query, "distilgpt2", tried.format("%"))
-    assert f"between {low:.2f} and {high:.2f}, and lifted no editor above {best:.2f}" in README
-    assert at_most < 2 * score(query, "distilgpt2", "R2", "query_reader")[1] - 1
 
 
 def test_what_the_length_of_an_edit_is_worth(query):

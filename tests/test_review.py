@@ -11,18 +11,20 @@ import pytest
 from rocrate.rocrate import ROCrate
 from selenium.webdriver.common.by import By
 from support import chromium, command, git
-from toy import HOSTILE, edit_claims, publish_all, run_stages
+from toy import HOSTILE, edit_claims, publish_all, run_stages, score_run
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import digest_of_file, write_text
+from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.cli import history
 from taebench.cli.export import Kind, export
 from taebench.cli.history import diff
 from taebench.cli.project import Plain
+from taebench.cli.trace import trace
+from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.stores import connect
 from taebench.report.evidence_page import evidence_page
 from taebench.review.crates import PROFILES
-from taebench.review.rerunning import compare
+from taebench.review.rerunning import compare, comparisons
 
 pytestmark = pytest.mark.integration
 
@@ -86,6 +88,16 @@ def test_a_rerun_agrees_only_if_its_interval_meets_the_recorded_one():
     assert compare(cell, again)[0]
     for other in (again.assign(ci_low=0.61), again.assign(status="gate_failed"), again.assign(condition="d")):
         assert not compare(cell, other)[0]
+
+
+def test_a_method_that_fails_only_in_the_rerun_or_leaves_no_record_is_a_fault(root):
+    run = score_run()
+    assert all(agrees for agrees, _ in comparisons(run.folder, run, []))
+    run_stages(details={"failure": "it raised"})
+    assert list(comparisons(Path("work/toy/score/records/score"), run, [])) == [
+        (False, "score failed only in the rerun: it raised")
+    ]
+    assert [agrees for agrees, _ in comparisons(Path("nowhere"), run, [])] == [False]
 
 
 def test_text_stays_text_in_csv_and_parquet(root):
@@ -161,3 +173,13 @@ def test_trace_fits_one_screen_and_ends_with_the_command_that_rebuilds(root):
     assert len(lines) < 24 and lines[-1].endswith(": taebench verify --rerun T1.high")
     assert "pilot, vocabulary split, dose 1" in lines[3]
     assert "items.txt" in command("taebench", "trace", "T1.high", "--all", cwd=root).stdout
+
+
+def test_trace_and_the_page_show_a_matching_import_beside_a_failed_rule(root, tmp_path):
+    edit_claims("within: 0.1}", "at_least: 0.9}\n    archive: {file: data.json, pointer: /rate}")
+    write_json(path := tmp_path / "data.json", {"rate": 0.85})
+    import_archive(root, "T1", [path], "")
+    with connect(root) as register:
+        lines, page = list(trace(register, "T1.high")), evidence_page(register)
+    assert lines[0] == "T1.high: differs" and "  beside    the imported file: archive_matches" in lines
+    assert 'data-verdict="differs"' in page and "the imported file: archive matches" in page

@@ -11,7 +11,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.base.errors import TaeBenchError, first_few
-from taebench.provenance.claims.wording import circumstances, pilot_beside, rule_age, verdict_in_words
+from taebench.provenance.claims.wording import (
+    circumstances,
+    other_verdicts,
+    pilot_beside,
+    rule_age,
+    verdict_in_words,
+)
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import SHORTEST_PREFIX, runs_called, with_upstream
 from taebench.provenance.tracking.store import record_of_run
@@ -47,6 +53,8 @@ def _claim(register: DuckDBPyConnection, claim: Row, everything: bool) -> Iterat
     if not everything and len(cells) > _CELLS_SHOWN:
         yield f"            and {len(cells) - _CELLS_SHOWN} more cells"
     yield f"  because   {claim['reason']}"
+    if beside := other_verdicts(claim):
+        yield f"  beside    {beside}"
     if claim["rule"] != "[]":
         yield f"  rule      {rule_age(claim)}"
     yield f"  scope     {claim['scope']}"

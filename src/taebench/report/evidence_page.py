@@ -7,7 +7,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from taebench.base.templates import template_beside
-from taebench.provenance.claims.wording import circumstances, pilot_beside, rule_age, verdict_in_words
+from taebench.provenance.claims.wording import (
+    circumstances,
+    other_verdicts,
+    pilot_beside,
+    rule_age,
+    verdict_in_words,
+)
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.lineage import with_upstream
 from taebench.provenance.register.verdicts import cell_name
@@ -15,7 +21,7 @@ from taebench.report.findings import STUDY_ORDER
 from taebench.report.headlines import WHY_WITHDRAWN, leaderboard_cells, primary_comparisons
 from taebench.report.labels import Entrant, rank_in_words
 from taebench.report.numbers import estimate, measured_in_brief, reported
-from taebench.report.order_by_number import STRATA, order_by_number
+from taebench.report.order_by_number import STRATA, described, order_by_number
 
 Row = dict[str, Any]
 # Item rows are on record only for the primary split at dose 1, so no other cell of I2 has decodes.
@@ -91,6 +97,8 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         "estimate": estimate,
         "circumstances": circumstances,
         "cell_name": cell_name,
+        "described": described,
+        "other_verdicts": other_verdicts,
         "rank": rank_in_words,
         "pilot_beside": pilot_beside,
     }

@@ -11,10 +11,10 @@ Row = dict[str, Any]
 # A frozen contract cannot be amended, so the pages say which of its comparisons miss their question.
 _WITHDRAWN = {(2, "1-read-or-edit-familiar"), (2, "2-read-or-edit-unseen")}
 WHY_WITHDRAWN = (
-    "The two sides of a withdrawn comparison do not get the same sentences, so their difference is no "
-    "finding about z. The factor order leaves number with the slot: “The pilots ignore the pirate” must "
-    "become “The pirates ignore the pilot”. So nearly half of the edits must also inflect both nouns anew, "
-    "while reading is tested on singular nouns only."
+    "The withdrawn differences come mostly from a rule of ours, so they are no finding about z. The factor "
+    "order leaves number with the slot: “The pilots ignore the pirate” must become “The pirates ignore the "
+    "pilot”. So nearly half of the edits must also inflect both nouns anew. With ridge fitted again on pairs "
+    "in which each noun keeps its number, the differences on unseen nouns nearly vanish (see docs/final.md)."
 )
 _LATEST = """
     SELECT l.*, n_certified, x.dose FROM leaderboard l

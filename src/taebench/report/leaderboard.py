@@ -8,7 +8,7 @@ from taebench.provenance.register.database import fetch
 from taebench.report.headlines import WHY_WITHDRAWN, leaderboard_cells, primary_comparisons
 from taebench.report.labels import Entrant, rank_in_words
 from taebench.report.markdown import escaped, interval, number, table
-from taebench.report.order_by_number import STRATA, order_by_number
+from taebench.report.order_by_number import STRATA, described, order_by_number
 
 Row = dict[str, Any]
 # The summary has one factor of each task, and two for editing.
@@ -70,12 +70,13 @@ def comparisons_table(register: DuckDBPyConnection) -> str:
 
 
 def by_number_table(register: DuckDBPyConnection) -> str:
-    """Return a Markdown table of `order_by_number`, or "" if it has no row."""
+    """Return a Markdown table of `order_by_number` under its description, or "" if it has no row."""
+    found = order_by_number(register)
     lines = [
         [substrate, *(f"{_estimate(own[stratum])}, n = {own[stratum]['n']}" for stratum in STRATA)]
-        for substrate, own in order_by_number(register).items()
+        for substrate, own in found.items()
     ]
-    return table(["Substrate", *STRATA.values()], lines) if lines else ""
+    return f"{described(found)}\n\n{table(['Substrate', *STRATA.values()], lines)}" if lines else ""
 
 
 def _ranks_table(cells: list[list[Row]]) -> str:

@@ -4,6 +4,7 @@ The factor `order` leaves number with the slot. Where the numbers differ, an edi
 """
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -13,6 +14,16 @@ from taebench.protocol.uncertainty import BootstrapSettings, Resampled
 
 Row = dict[str, Any]
 STRATA = {"same": "Nouns of the same number", "different": "Nouns of different number"}
+_METHOD = (
+    "These are ridge regression's fractions of the ceiling on unseen nouns, with each edit scaled to the "
+    "length of the true one. Where the two nouns differ in number, the edit must also inflect them anew. "
+    "We split the items this way after seeing the results, and each 95% interval is for one cell. A low "
+    "score is an open problem, and no finding about z."
+)
+_LIMITS = {
+    "distilgpt2": "The z of distilgpt2 is a mean that includes the first position, whose state is far longer "
+    "than the others. So most of its variance follows the number of tokens, and the scaling lowers its score."
+}
 _ITEMS = """
     SELECT e.substrate, run_key, family, source_text, success, oracle_success,
         parameters->>'bootstrap' AS bootstrap
@@ -24,6 +35,11 @@ _ITEMS = """
 def _stratum(text: str) -> str:
     ((proposition, wording),) = parse_clauses(text, "wide")
     return "same" if proposition.number == wording.patient_number else "different"
+
+
+def described(substrates: Iterable[str]) -> str:
+    """Return the text that goes with `order_by_number` on a page, with the limits of these substrates."""
+    return " ".join([_METHOD, *(_LIMITS[name] for name in substrates if name in _LIMITS)])
 
 
 def order_by_number(register: DuckDBPyConnection) -> dict[str, dict[str, Row]]:

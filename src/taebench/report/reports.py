@@ -184,7 +184,7 @@ def write_reports(
         name: rows
         for name, rows in substrates.items()
         if {"C1", "C2"} & set(rows.query("kind == 'method' and status != 'not_applicable'").task)
-    }
+    } or substrates
     metrics, measurements = (
         view("run_metrics", "substrate, method, name"),
         view("measurements", "substrate, metric, condition"),

@@ -10,6 +10,12 @@ def verdict_in_words(claim: dict[str, Any]) -> str:
     return claim["verdict"] + " by construction" * (claim["by_construction"] and claim["verdict"] == "agrees")
 
 
+def other_verdicts(claim: dict[str, Any]) -> str:
+    """Return what the rule and the imported file each say, where that is not the claim's verdict."""
+    said = {"the rule alone": claim["rule_verdict"], "the imported file": claim["archive_verdict"]}
+    return "; ".join(f"{who}: {own}" for who, own in said.items() if own not in (None, claim["verdict"]))
+
+
 def rule_age(claim: dict[str, Any]) -> str:
     """Return what git says of the rule's age, or "" if the claim has no rule."""
     return "" if claim["rule"] == "[]" else _AGES[claim["rule_predates_runs"]]
