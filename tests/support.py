@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import socket
 import subprocess
@@ -55,6 +56,11 @@ def command(program, *arguments, cwd, ok=True, env=None):
 
 def sql(project, query):
     return json.loads(command("taebench", "sql", query, "--format", "json", cwd=project).stdout)
+
+
+def stages_run(output):
+    """The stages that DVC ran, apart from the one that always runs."""
+    return [name for name in re.findall(r"Running stage '(.+)'", output) if name != "watch"]
 
 
 def current_records(project):

@@ -1,8 +1,8 @@
 """What a program can rely on. `python tests/surface.py` prints it for the installed TAE-Bench."""
 
-import ast
 import inspect
 import json
+import re
 from importlib import import_module
 from importlib.metadata import distribution
 from pathlib import Path
@@ -30,14 +30,6 @@ def arguments(function):
     ]
 
 
-def _defined_in(path):
-    for node in ast.parse(path.read_bytes()).body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield node.name
-        for target in getattr(node, "targets", [getattr(node, "target", None)]):
-            yield from (name.id for name in getattr(target, "elts", [target]) if isinstance(name, ast.Name))
-
-
 def _names(module, names):
     found = {}
     for name in (name for name in names if not name.startswith("_")):
@@ -53,12 +45,12 @@ def _names(module, names):
 
 
 def modules():
-    found = {}
-    for path in sorted(PACKAGE.rglob("*.py")):
-        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
-        module = import_module(name)
-        found[name] = _names(module, api.__all__ if module is api else _defined_in(path))
-    return found
+    """The names in `taebench.api`, and those that the manual's examples import from elsewhere."""
+    shown = {"taebench.api": set(api.__all__)}
+    for page in PACKAGE.parents[1].glob("docs/*.md"):
+        for module, names in re.findall(r"^ *from (taebench\S*) import (.+)", page.read_text(), re.M):
+            shown.setdefault(module, set()).update(names.split(", "))
+    return {module: _names(import_module(module), sorted(shown[module])) for module in sorted(shown)}
 
 
 def commands(command=None, name="taebench"):
@@ -97,5 +89,4 @@ def entry_points():
 
 if __name__ == "__main__":
     surface = {"modules": modules(), "commands": commands(), "views": views(), "entry_points": entry_points()}
-    surface["stage_scripts"] = sorted(path.stem for path in PACKAGE.parents[1].glob("stages/*.py"))
     print(json.dumps(surface | {"events": api.EVENTS}, indent=1))

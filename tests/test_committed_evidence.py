@@ -14,7 +14,7 @@ from taebench.provenance.records.published import whole_runs
 from taebench.provenance.register.database import fetch
 from taebench.provenance.tracking.fields import claim_metric
 from taebench.provenance.tracking.store import read_store
-from taebench.review.rerunning import commands_for
+from taebench.review.rerun_plans import plans_for
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
 
@@ -267,7 +267,8 @@ def test_a_rerun_of_a_score_needs_only_its_own_families():
         for r in whole_runs([ROOT / "evidence/runs/default"])
         if r.name == "score.organism-256.ridge" and r.entry.current
     )
-    commands = {name.partition(":")[2]: line for name, line in commands_for(ROOT, [run])[0]}
+    (plan,) = plans_for(ROOT, [run])
+    commands = {name.partition(":")[2]: line for name, line in plan.commands.items()}
     assert {name for name in commands if "@" in name} == {
         f"{stage}@organism-256"
         for stage in (

@@ -14,7 +14,6 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.faults import plain_errors
 from taebench.base.files import write_json
 from taebench.language.corpus import CorpusSettings, build_corpus
-from taebench.pipeline.running import unfinished_stages
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.parts.hub import FrozenModel
 from taebench.substrates.parts.layer_encoder import LayerEncoder
@@ -94,13 +93,10 @@ def test_each_setting_changes_the_vectors_and_the_identity(folder, tmp_path):
 
 
 def test_a_change_to_any_file_of_a_folder_is_seen(folder, tmp_path):
-    write_json(tmp_path / "params.yaml", {"profile": "own", "pretrained": {"mine": {}}})
     before = trained(folder, checkpoint := tmp_path / "work/own/train/mine/data", layer=1)
-    assert unfinished_stages(tmp_path, tmp_path) == []
     write_json(
         path := folder / "tokenizer_config.json", json.loads(path.read_text()) | {"do_lower_case": False}
     )
-    assert unfinished_stages(tmp_path, tmp_path) == ["train-decoder@mine"]
     with pytest.raises(TaeBenchError, match="its files have changed"):
         before.encode(TEXTS)
     assert trained(folder, checkpoint, layer=1).identity != before.identity

@@ -6,6 +6,7 @@ import pytest
 from support import ROOT, checked_out, command, git, sql
 
 from taebench.api import Project
+from taebench.base.yaml_files import read_yaml
 
 pytestmark = pytest.mark.xdist_group("released study")
 
@@ -39,13 +40,23 @@ def test_it_opens_and_verifies(study):
 
 
 @pytest.mark.slow
-def test_a_clone_of_it_reruns_under_its_own_dvc_yaml(study):
+def test_a_clone_of_it_gets_todays_stages_and_reruns(study):
     # Another processor trains other weights, so only the cells are compared here.
     cells = rows(study, COVERED)
+    text = (
+        (study / "dvc.yaml")
+        .read_text()
+        .replace("stages:\n", "stages:\n  # Mine.\n  own:\n    cmd: echo own\n", 1)
+    )
+    (study / "dvc.yaml").write_text(text)
+    refused = command("dvc", "repro", "check", cwd=study, ok=False).stderr
+    assert "was written by an earlier TAE-Bench. `taebench repro`" in refused
     command("taebench", "repro", cwd=study)
+    assert read_yaml(study / "dvc.yaml")["stages"]["own"] == {"cmd": "echo own"}
+    assert [kept.read_text() for kept in study.glob("work/replaced/*")] == [text]
     assert cells and rows(study, COVERED) >= cells
     assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout
-    assert not git("status", "--porcelain", "dvc.yaml", "params.yaml", cwd=study).stdout
+    assert not git("status", "--porcelain", "params.yaml", cwd=study).stdout
 
 
 @pytest.mark.slow
@@ -58,6 +69,7 @@ def test_one_built_here_by_the_release_keeps_its_weights_and_its_old_scores(tmp_
     before, trained = rows(study, scores), weights.read_bytes()
     assert "nearest_pair" in set(Project(study).edit("The dog chased the cat.", "tense").method)
     assert "EX.tense, by running" in command("taebench", "verify", "--rerun", "EX.tense", cwd=study).stdout
+    assert "by running" in command("taebench", "verify", "--rerun", "study.Q2.slot-sum", cwd=study).stdout
     command("taebench", "repro", cwd=study)
     assert len(before) > 5000 and rows(study, scores) > before and weights.read_bytes() == trained
     assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout

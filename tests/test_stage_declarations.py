@@ -15,7 +15,6 @@ from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
 from taebench.methods.table import FAMILIES
-from taebench.moved import MOVED, file_of
 from taebench.pipeline.definition import PROFILES, STUDY, pipeline, pipeline_text
 from taebench.pipeline.smoke import override
 from taebench.pipeline.stages import check
@@ -50,6 +49,10 @@ def imports():
     return found
 
 
+def parameters_of(profile):
+    return read_yaml(FILES[profile].with_name("params.yaml"))
+
+
 def left_out(name):
     return () if name in KEEP_THE_BOOKS else BOOKKEEPING
 
@@ -72,12 +75,14 @@ def declared_by(name):
 
 @pytest.mark.parametrize("profile", FILES)
 def test_dvc_yaml_is_up_to_date_and_each_stage_depends_on_one_list(profile):
-    assert FILES[profile].read_text() == pipeline_text(profile), "Run `make pipeline`."
+    assert FILES[profile].read_text() == pipeline_text(profile, parameters_of(profile)), (
+        "Run `make pipeline`."
+    )
     for name, stage in read_yaml(FILES[profile])["stages"].items():
         body = stage.get("do", stage)
         (script,) = (word for word in body["cmd"].split() if word.startswith("stages/"))
         assert f'launch("{Path(script).stem}")' in (ROOT / script).read_text()
-        if name != "code":
+        if name not in ("watch", "code"):
             (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/data/" in dep)
             assert (
                 LISTS[listed.replace("${item}", "ridge")][0]
@@ -107,13 +112,8 @@ def test_weights_outlive_changes_to_evaluation_and_decodes_outlive_changes_to_in
     assert "taebench.protocol.uncertainty" in declared_by("score") - declared_by("decode-das")
 
 
-def test_no_module_imports_itself_by_any_route_or_uses_an_old_path(imports):
+def test_no_module_imports_itself_by_any_route(imports):
     assert nx.is_directed_acyclic_graph(imports), nx.find_cycle(imports)
-    gone = [f"taebench.{old} import" for old in MOVED if ":" not in old and not file_of(f"taebench.{old}")]
-    texts = {path: path.read_text() for path in ROOT.glob("src/**/*.py")}
-    assert len(gone) > 100 and not [
-        (path, old) for path, text in texts.items() for old in gone if old in text
-    ]
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash", "tcsh"])
@@ -123,14 +123,16 @@ def test_a_stages_command_starts_in_any_shell(shell, tmp_path):
     for profile, program in (("default", ".venv/bin/python"), (STUDY, ".taebench/taebench-stage")):
         write_text(tmp_path / program, '#!/bin/sh\necho "$MALLOC_MMAP_THRESHOLD_ $2"\n')
         (tmp_path / program).chmod(0o755)
-        line = pipeline(profile)["stages"]["check"]["cmd"].replace("${profile}", "own")
+        line = pipeline(profile, parameters_of("default"))["stages"]["check"]["cmd"].replace(
+            "${profile}", "own"
+        )
         shown = subprocess.check_output(
             [shutil.which(shell), "-c", line], cwd=tmp_path, env={"PATH": "/usr/bin:/bin"}
         )
         assert shown == b"33554432 own\n"
 
 
-@pytest.mark.parametrize(("pinned", "mend"), [(False, "make pipeline"), (True, "taebench init")])
+@pytest.mark.parametrize(("pinned", "mend"), [(False, "make pipeline"), (True, "taebench repro")])
 def test_a_family_without_its_section_is_refused_before_any_work(tmp_path, monkeypatch, pinned, mend):
     for name in ["dvc.yaml", "params.yaml"]:
         shutil.copy(ROOT / name, tmp_path)

@@ -13,7 +13,7 @@ import duckdb
 import pandas as pd
 import pytest
 from manual import blocks, follow
-from support import command, current_records, edited, git, sql, write_sae
+from support import command, current_records, edited, git, sql, stages_run, write_sae
 
 from taebench.api import Project, TaeBenchError
 from taebench.base.files import digest_of_file, write_text
@@ -66,10 +66,6 @@ def copy(study, tmp_path):
 
 def said(followed, words):
     return next(text for text in followed[1] if words in text)
-
-
-def stages_run(output):
-    return re.findall(r"Running stage '(.+)'", output)
 
 
 def test_a_new_study_is_built_and_verified_and_its_claim_is_judged(followed, study):
@@ -182,7 +178,7 @@ def test_a_failing_method_is_named_costs_the_others_nothing_and_is_tried_again(s
     write_text(copy / "mood", "well")
     # An open SQL shell does not hold up the rebuild.
     with duckdb.connect(copy / "evidence/register.duckdb", read_only=True) as shell:
-        assert stages_run(command("taebench", "repro", cwd=copy).stdout)[0] == "submit@fickle"
+        assert stages_run(command("dvc", "repro", cwd=copy).stdout)[0] == "submit@fickle"
         assert shell.execute("SELECT count(*) FROM failures").fetchall() == [(1,)]
     assert not sql(copy, "FROM failures")
     write_text(copy / "methods/fickle/helper.py", "SCALE = -1\n")

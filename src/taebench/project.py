@@ -20,7 +20,7 @@ import duckdb
 import pandas as pd
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.roots import find_root, profile_of
+from taebench.base.roots import find_root, params_file, profile_of
 from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import load_yaml
 from taebench.language.certifier import Certifier
@@ -40,7 +40,7 @@ from taebench.pipeline.edit_one_sentence import (
 from taebench.pipeline.evaluation.inputs import open_bench
 from taebench.pipeline.kept import published_substrate
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import data_folder, params_file
+from taebench.pipeline.stage import data_folder
 from taebench.protocol.bench import Bench
 from taebench.protocol.energy import DOSES
 from taebench.provenance.stores import connect

@@ -1,9 +1,16 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
+  watch:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    outs:
+    - work/${profile}/watch/data
+    always_changed: true
+    wdir: ../..
   code:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
+    - work/${profile}/watch/data
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -26,6 +33,7 @@ stages:
         - sonar.${key}
       deps:
       - work/${profile}/check/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/locate_sonar.json
       outs:
       - work/${profile}/train/${key}/data
@@ -68,6 +76,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_substrate.json
       outs:
       - work/${profile}/train/${key}/data
@@ -83,6 +92,7 @@ stages:
       deps:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_planner.json
       outs:
       - work/${profile}/train/${key}/data
@@ -97,6 +107,7 @@ stages:
         - reference.${key}
       deps:
       - work/${profile}/check/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/fetch_weights.json
       outs:
       - work/${profile}/train/${key}/data
@@ -131,6 +142,7 @@ stages:
     - work/${profile}/registered/data
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/watched/score/${item.substrate}.json
     - work/${profile}/code/data/compare.json
     outs:
     - work/${profile}/encode/${item.substrate}/data

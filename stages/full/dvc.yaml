@@ -1,9 +1,16 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
+  watch:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    outs:
+    - work/${profile}/watch/data
+    always_changed: true
+    wdir: ../..
   code:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
+    - work/${profile}/watch/data
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -26,6 +33,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/sentences/${key}.json
       - work/${profile}/code/data/sentences.json
       outs:
       - work/${profile}/sentences/${key}/data
@@ -90,6 +98,7 @@ stages:
       - natural
     deps:
     - work/${profile}/check/data
+    - work/${profile}/watched/natural-text.json
     - work/${profile}/code/data/natural_text.json
     outs:
     - work/${profile}/natural-text/data
@@ -113,6 +122,7 @@ stages:
         - organisms.${key}
       deps:
       - work/${profile}/corpus/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_organism.json
       outs:
       - work/${profile}/train/${key}/data
@@ -127,6 +137,7 @@ stages:
         - natural_organisms.${key}
       deps:
       - work/${profile}/natural-text/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_natural.json
       outs:
       - work/${profile}/train/${key}/data
@@ -142,6 +153,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_substrate.json
       outs:
       - work/${profile}/train/${key}/data
@@ -157,6 +169,7 @@ stages:
       deps:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_planner.json
       outs:
       - work/${profile}/train/${key}/data
@@ -171,6 +184,7 @@ stages:
         - reference.${key}
       deps:
       - work/${profile}/check/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/fetch_weights.json
       outs:
       - work/${profile}/train/${key}/data
@@ -214,6 +228,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/baselines.json
     - work/${profile}/code/data/decode-baselines.json
     outs:
     - work/${profile}/decode/${item.substrate}/baselines/data
@@ -231,6 +246,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/probes.json
     - work/${profile}/code/data/decode-probes.json
     outs:
     - work/${profile}/decode/${item.substrate}/probes/data
@@ -248,6 +264,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/ridge.json
     - work/${profile}/code/data/decode-ridge.json
     outs:
     - work/${profile}/decode/${item.substrate}/ridge/data
@@ -265,6 +282,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/das.json
     - work/${profile}/code/data/decode-das.json
     outs:
     - work/${profile}/decode/${item.substrate}/das/data
@@ -282,6 +300,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/dictionaries.json
     - work/${profile}/code/data/decode-dictionaries.json
     outs:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
@@ -299,6 +318,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/composition.json
     - work/${profile}/code/data/decode-composition.json
     outs:
     - work/${profile}/decode/${item.substrate}/composition/data
@@ -316,6 +336,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/effects.json
     - work/${profile}/code/data/decode-effects.json
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
@@ -333,6 +354,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/operators.json
     - work/${profile}/code/data/decode-operators.json
     outs:
     - work/${profile}/decode/${item.substrate}/operators/data
@@ -390,6 +412,7 @@ stages:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/watched/score/${item.substrate}.json
     - work/${profile}/code/data/replicate.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
@@ -419,6 +442,7 @@ stages:
       - work/${profile}/encode
       - work/${profile}/certify
       - work/${profile}/decode
+      - work/${profile}/watched/score/_submitted/${key}.json
       - work/${profile}/code/data/submit.json
       outs:
       - work/${profile}/score/_submitted/${key}/data
@@ -444,6 +468,7 @@ stages:
       - work/${profile}/encode
       - work/${profile}/certify
       - work/${profile}/score/_submitted
+      - work/${profile}/watched/score/_sentences/${key}.json
       - work/${profile}/code/data/edit_sentences.json
       outs:
       - work/${profile}/score/_sentences/${key}/data

@@ -1,9 +1,16 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
+  watch:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    outs:
+    - work/${profile}/watch/data
+    always_changed: true
+    wdir: ../..
   code:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
+    - work/${profile}/watch/data
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -47,6 +54,7 @@ stages:
       - natural
     deps:
     - work/${profile}/check/data
+    - work/${profile}/watched/natural-text.json
     - work/${profile}/code/data/natural_text.json
     outs:
     - work/${profile}/natural-text/data
@@ -61,6 +69,7 @@ stages:
         - organisms.${key}
       deps:
       - work/${profile}/corpus/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_organism_once.json
       outs:
       - work/${profile}/train/${key}/data
@@ -75,6 +84,7 @@ stages:
         - pretrained.${key}
       deps:
       - work/${profile}/corpus/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_decoder_once.json
       outs:
       - work/${profile}/train/${key}/data
@@ -89,6 +99,7 @@ stages:
         - miniatures.${key}
       deps:
       - work/${profile}/corpus/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_miniature_once.json
       outs:
       - work/${profile}/train/${key}/data
@@ -104,6 +115,7 @@ stages:
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_planner_once.json
       outs:
       - work/${profile}/train/${key}/data

@@ -1,9 +1,16 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
+  watch:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    outs:
+    - work/${profile}/watch/data
+    always_changed: true
+    wdir: ../..
   code:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
+    - work/${profile}/watch/data
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -27,6 +34,7 @@ stages:
         - sonar.${key}
       deps:
       - work/${profile}/check/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/locate_sonar.json
       outs:
       - work/${profile}/train/${key}/data
@@ -43,6 +51,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/sentences/${key}.json
       - work/${profile}/code/data/sentences.json
       outs:
       - work/${profile}/sentences/${key}/data
@@ -107,6 +116,7 @@ stages:
       - natural
     deps:
     - work/${profile}/check/data
+    - work/${profile}/watched/natural-text.json
     - work/${profile}/code/data/natural_text.json
     outs:
     - work/${profile}/natural-text/data
@@ -131,6 +141,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_substrate.json
       outs:
       - work/${profile}/train/${key}/data
@@ -146,6 +157,7 @@ stages:
       deps:
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/train_planner.json
       outs:
       - work/${profile}/train/${key}/data
@@ -161,6 +173,7 @@ stages:
       deps:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_planner.json
       outs:
       - work/${profile}/train/${key}/data
@@ -204,6 +217,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/baselines.json
     - work/${profile}/code/data/decode-baselines.json
     outs:
     - work/${profile}/decode/${item.substrate}/baselines/data
@@ -221,6 +235,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/probes.json
     - work/${profile}/code/data/decode-probes.json
     outs:
     - work/${profile}/decode/${item.substrate}/probes/data
@@ -238,6 +253,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/ridge.json
     - work/${profile}/code/data/decode-ridge.json
     outs:
     - work/${profile}/decode/${item.substrate}/ridge/data
@@ -255,6 +271,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/das.json
     - work/${profile}/code/data/decode-das.json
     outs:
     - work/${profile}/decode/${item.substrate}/das/data
@@ -272,6 +289,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/dictionaries.json
     - work/${profile}/code/data/decode-dictionaries.json
     outs:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
@@ -289,6 +307,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/composition.json
     - work/${profile}/code/data/decode-composition.json
     outs:
     - work/${profile}/decode/${item.substrate}/composition/data
@@ -306,6 +325,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/effects.json
     - work/${profile}/code/data/decode-effects.json
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
@@ -323,6 +343,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/operators.json
     - work/${profile}/code/data/decode-operators.json
     outs:
     - work/${profile}/decode/${item.substrate}/operators/data
@@ -368,6 +389,7 @@ stages:
       - work/${profile}/encode
       - work/${profile}/certify
       - work/${profile}/decode
+      - work/${profile}/watched/score/_submitted/${key}.json
       - work/${profile}/code/data/submit.json
       outs:
       - work/${profile}/score/_submitted/${key}/data
@@ -393,6 +415,7 @@ stages:
       - work/${profile}/encode
       - work/${profile}/certify
       - work/${profile}/score/_submitted
+      - work/${profile}/watched/score/_sentences/${key}.json
       - work/${profile}/code/data/edit_sentences.json
       outs:
       - work/${profile}/score/_sentences/${key}/data

@@ -1,9 +1,16 @@
 # Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
 stages:
+  watch:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    outs:
+    - work/${profile}/watch/data
+    always_changed: true
+    wdir: ../..
   code:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
     deps:
     - src/taebench
+    - work/${profile}/watch/data
     outs:
     - work/${profile}/code/data
     wdir: ../..
@@ -28,6 +35,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/sentences/${key}.json
       - work/${profile}/code/data/sentences.json
       outs:
       - work/${profile}/sentences/${key}/data
@@ -95,6 +103,7 @@ stages:
       deps:
       - work/${profile}/check/data
       - ${item.file}
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/bring_substrate.json
       outs:
       - work/${profile}/train/${key}/data
@@ -109,6 +118,7 @@ stages:
         - reference.${key}
       deps:
       - work/${profile}/check/data
+      - work/${profile}/watched/train/${key}.json
       - work/${profile}/code/data/fetch_weights.json
       outs:
       - work/${profile}/train/${key}/data
@@ -152,6 +162,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/baselines.json
     - work/${profile}/code/data/decode-baselines.json
     outs:
     - work/${profile}/decode/${item.substrate}/baselines/data
@@ -169,6 +180,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/probes.json
     - work/${profile}/code/data/decode-probes.json
     outs:
     - work/${profile}/decode/${item.substrate}/probes/data
@@ -186,6 +198,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/ridge.json
     - work/${profile}/code/data/decode-ridge.json
     outs:
     - work/${profile}/decode/${item.substrate}/ridge/data
@@ -203,6 +216,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/das.json
     - work/${profile}/code/data/decode-das.json
     outs:
     - work/${profile}/decode/${item.substrate}/das/data
@@ -220,6 +234,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/dictionaries.json
     - work/${profile}/code/data/decode-dictionaries.json
     outs:
     - work/${profile}/decode/${item.substrate}/dictionaries/data
@@ -237,6 +252,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/composition.json
     - work/${profile}/code/data/decode-composition.json
     outs:
     - work/${profile}/decode/${item.substrate}/composition/data
@@ -254,6 +270,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/effects.json
     - work/${profile}/code/data/decode-effects.json
     outs:
     - work/${profile}/decode/${item.substrate}/effects/data
@@ -271,6 +288,7 @@ stages:
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/operators.json
     - work/${profile}/code/data/decode-operators.json
     outs:
     - work/${profile}/decode/${item.substrate}/operators/data
@@ -316,6 +334,7 @@ stages:
       - work/${profile}/encode
       - work/${profile}/certify
       - work/${profile}/decode
+      - work/${profile}/watched/score/_submitted/${key}.json
       - work/${profile}/code/data/submit.json
       outs:
       - work/${profile}/score/_submitted/${key}/data
@@ -341,6 +360,7 @@ stages:
       - work/${profile}/encode
       - work/${profile}/certify
       - work/${profile}/score/_submitted
+      - work/${profile}/watched/score/_sentences/${key}.json
       - work/${profile}/code/data/edit_sentences.json
       outs:
       - work/${profile}/score/_sentences/${key}/data

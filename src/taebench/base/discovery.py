@@ -4,14 +4,23 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 from taebench.base.errors import TaeBenchError
-from taebench.moved import file_of
 
 Member = TypeVar("Member")
 # The `position` of a member that does not choose one.
 LAST = 1000
+PACKAGE = Path(__file__).parents[1]
+
+
+def file_of(module: str) -> Path | None:
+    """Return the source file of one of our modules, or None if `module` is none of them."""
+    top, *parts = module.split(".")
+    base = PACKAGE.joinpath(*parts)
+    candidates = (base / "__init__.py", base.with_suffix(".py")) if top == PACKAGE.name else ()
+    return next((path for path in candidates if path.is_file()), None)
 
 
 @cache

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from taebench.base.errors import TaeBenchError
 
+PARAMS = Path("params.yaml")
+
 
 def find_root(start: Path = Path()) -> Path:
     """Return the nearest folder at or above `start` that has dvc.yaml and evidence/."""
@@ -16,6 +18,15 @@ def find_root(start: Path = Path()) -> Path:
         f"{start} is not in a TAE-Bench project: no folder above it has dvc.yaml and evidence/. "
         "`taebench init FOLDER` makes one."
     )
+
+
+def params_file(profile: str, root: Path = Path()) -> Path:
+    """Return the path of a profile's params.yaml from the project's root.
+
+    A profile without a folder under stages/ uses the root's own.
+    """
+    own = Path("stages", profile, PARAMS)
+    return own if (root / own).is_file() else PARAMS
 
 
 def profile_of(root: Path, profile: str) -> str:

@@ -7,18 +7,16 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from taebench.base.discovery import member_modules
+from taebench.base.discovery import PACKAGE, file_of, member_modules
 from taebench.base.files import digest_of_file, sha256_of_json
 from taebench.base.fingerprints import SUFFIXES, fingerprint
-from taebench.moved import file_of, new_path
 
-PACKAGE = Path(__file__).parents[1]
 # Files are named as in the checkout, wherever the package is installed.
 PREFIX = "src/taebench/"
 # These note what a run did, or decide whether it may start. They cannot change its result, so they are in
 # no recipe, and neither is what only they import.
 BOOKKEEPING = (
-    *("moved", "provenance", "pipeline.plan", "pipeline.stage", "pipeline.contracts"),
+    *("provenance", "pipeline.plan", "pipeline.stage", "pipeline.contracts"),
     *(
         "base.discovery",
         "base.errors",
@@ -30,7 +28,7 @@ BOOKKEEPING = (
     ),
 )
 # The libraries whose version can change a number, by the name under which they are imported.
-_LIBRARIES = {
+LIBRARIES = {
     **{name: name for name in ("numpy", "scipy", "pandas", "pyarrow", "torch", "transformers")},
     **{name: name for name in ("spacy", "lemminflect", "sentencepiece", "fairseq2")},
     **{"sklearn": "scikit-learn", "sentence_transformers": "sentence-transformers", "sonar": "sonar-space"},
@@ -75,14 +73,14 @@ def _tables(source: Path) -> list[tuple[list[str], bool]]:
 
 @cache
 def _source_of(module: str) -> tuple[Path | None, list[Path]]:
-    """Return a module's source file, wherever it has moved, and all the files that share its stem."""
-    if not (source := file_of(module) or file_of(new_path(module))):
+    """Return a module's source file, and all the files that share its stem."""
+    if not (source := file_of(module)):
         return None, []
     return source, [path for suffix in SUFFIXES if (path := source.with_suffix(suffix)).is_file()]
 
 
 def _reached(modules: Iterable[str], left_out: Iterable[str]) -> Iterator[Path]:
-    named, skipped = set(map(new_path, modules)), tuple(f"{PACKAGE.name}.{name}." for name in left_out)
+    named, skipped = set(modules), tuple(f"{PACKAGE.name}.{name}." for name in left_out)
     pending, seen = list(named), set[str]()
     while pending:
         if (module := pending.pop()) in seen or f"{module}.".startswith(skipped):
@@ -126,7 +124,8 @@ def source_hashes(*modules: str, left_out: Iterable[str] = BOOKKEEPING) -> dict[
 
 
 @cache
-def _installed(library: str) -> dict[str, str]:
+def installed(library: str) -> dict[str, str]:
+    """Return a library's version under its name, or nothing if it is not installed."""
     with suppress(PackageNotFoundError):
         return {library: version(library)}
     return {}
@@ -138,8 +137,8 @@ def library_versions(files: Iterable[str]) -> dict[str, str]:
     imported = {name.partition(".")[0] for path in ours if path.is_file() for name in imported_names(path)}
     return {
         library: found
-        for name in sorted(imported & _LIBRARIES.keys())
-        for library, found in _installed(_LIBRARIES[name]).items()
+        for name in sorted(imported & LIBRARIES.keys())
+        for library, found in installed(LIBRARIES[name]).items()
     }
 
 

@@ -29,9 +29,9 @@ def _parameters(profile: str) -> tuple[dict[str, Any], bool]:
     """Return this project's parameters and True, or outside a project a new one's and False."""
     from ruamel.yaml import YAML
 
+    from taebench.base.roots import params_file
     from taebench.base.yaml_files import read_yaml
     from taebench.pipeline.parameters import load_params
-    from taebench.pipeline.stage import params_file
     from taebench.pipeline.starter.templates import starting_files
 
     try:

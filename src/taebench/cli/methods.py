@@ -156,9 +156,10 @@ def evaluate(
 
     It is added to the parameters. With --contract, it is instead ranked among the published ones.
     """
+    from taebench.base.roots import params_file
     from taebench.base.yaml_files import lookup, read_yaml
     from taebench.pipeline.running import alone, reproduce
-    from taebench.pipeline.stage import data_folder, params_file
+    from taebench.pipeline.stage import data_folder
     from taebench.pipeline.submit_method import submit
 
     root, named = find_root(), included_files(include or ())
@@ -177,7 +178,7 @@ def evaluate(
         name, listed = submit(root, params, target, named, check_only=check)
     if check:
         return
-    # DVC cannot see the files that a method reads, such as its weights.
+    # Whoever asks again may have changed a file that only native code opens, which nothing watches.
     ran_before = listed and (root / data_folder(own, "score", "_submitted", name)).is_dir()
     try:
         reproduce(root, params.parent, [f"submit@{name}"] * ran_before)

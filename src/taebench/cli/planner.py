@@ -15,12 +15,12 @@ def planner_requests(
     """Write each test sentence with its proposition and a prompt, for your planner to add a `vector` to."""
     import pandas as pd
 
+    from taebench.base.roots import params_file
     from taebench.base.tables import write_table
     from taebench.base.yaml_files import load_yaml
     from taebench.language.cohorts import CohortSettings, build_cohorts
     from taebench.language.grammar import parse_clauses
     from taebench.language.prompts import prompt_for
-    from taebench.pipeline.stage import params_file
 
     root = find_root()
     # A user's project has no `sonar` profile, and there the option's default stands for its own.

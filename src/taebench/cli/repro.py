@@ -41,13 +41,12 @@ def _print_plan(root: Path, profile: str) -> None:
     from dvc.exceptions import DvcException
 
     from taebench.pipeline.parallel_stages import planned
-    from taebench.pipeline.running import unfinished_stages
 
     if profile == "smoke":
         raise TaeBenchError("The smoke profile always runs every stage, in a new project.")
     folder = _folder(profile)
     try:
-        plan = planned(root, str(folder / "dvc.yaml"), unfinished_stages(root, folder))
+        plan = planned(root, str(folder / "dvc.yaml"))
     except DvcException as error:
         raise TaeBenchError(f"{folder / 'dvc.yaml'}: {error}") from None
     for stage, is_sure in plan.items():

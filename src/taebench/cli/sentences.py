@@ -93,8 +93,8 @@ def sentences(
     if add:
         from contextlib import redirect_stdout
 
+        from taebench.base.roots import params_file
         from taebench.pipeline.add_to_params import brought_in, list_file
-        from taebench.pipeline.stage import params_file
 
         root = find_root()
         params = root / params_file(profile_of(root, profile), root)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
@@ -19,7 +19,7 @@ from taebench.pipeline.stages.publish import SUBSTRATE_STAGES
 from taebench.pipeline.stages.study import needs
 from taebench.pipeline.stages.train import IF_NEEDED
 from taebench.pipeline.starter.pin import LINKS, PIN
-from taebench.pipeline.starter.templates import starting_files
+from taebench.pipeline.watching import watched_file
 from taebench.provenance.claims.claim import CLAIMS
 from taebench.provenance.records.contracts import CONTRACTS
 from taebench.report.outputs import METRICS, PLOTS, outputs_of
@@ -29,7 +29,7 @@ from taebench.substrates.loading import KINDS
 
 HEADER = "# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.\n"
 STUDY = "study"
-_STUDY_HEADER = "# Written by `taebench init`. Substrates, methods and sentences go in params.yaml.\n"
+_STUDY_HEADER = "# TAE-Bench writes its stages here from params.yaml. You may add stages of your own.\n"
 # Through `env`, because DVC runs a command in the user's shell, and tcsh has no `NAME=value command`.
 _ENVIRONMENT = "env " + " ".join(f"{name}={value}" for name, value in KEEP_MEMORY.items())
 # This command uses the checkout's source and environment, whether or not the environment is activated.
@@ -48,15 +48,15 @@ _OPTIONAL = (
 Stages = dict[str, dict[str, Any]]
 
 
-def _parameters(profile: str) -> dict[str, Any]:
-    if profile == STUDY:
-        return YAML(typ="safe").load(starting_files(True)["params.yaml"])
-    return read_yaml(_CHECKOUT / _params_file(profile))
+class _Profile(NamedTuple):
+    name: str
+    # The content of its params.yaml.
+    parameters: dict[str, Any]
 
-
-def sections_of(profile: str) -> list[str]:
-    """Return the optional sections that a profile's params.yaml has, and that therefore get stages."""
-    return [key for key in _parameters(profile) if key in KINDS or key in _OPTIONAL]
+    @property
+    def sections(self) -> list[str]:
+        """The optional sections that it has, and that therefore get stages."""
+        return [key for key in self.parameters if key in KINDS or key in _OPTIONAL]
 
 
 def _data(*origins: str) -> list[str]:
@@ -84,15 +84,16 @@ def _stage(
     code: str = "",
 ) -> dict[str, Any]:
     """Return one stage's definition. `pipeline` later puts the interpreter in front of its command."""
+    watched = watched_file(script, "${profile}", *arguments)
     return {
         "cmd": " ".join([script, "${profile}", *arguments]),
         **({"params": list(params)} if params else {}),
-        "deps": [*deps, f"{WORK}/code/data/{code or script}.json"],
+        "deps": [*deps, *([watched] if watched else []), f"{WORK}/code/data/{code or script}.json"],
         "outs": list(outs),
     }
 
 
-def _checkpoint(kind: Kind, profile: str) -> dict[str, Any]:
+def _checkpoint(kind: Kind, profile: _Profile) -> dict[str, Any]:
     sources = {
         "corpus": _data("corpus"),
         "natural_text": _data("natural-text"),
@@ -102,11 +103,11 @@ def _checkpoint(kind: Kind, profile: str) -> dict[str, Any]:
         "other_profile": [*_data("check"), "work/${item.profile}/train/${key}/data"],
     }
     deps = [path for need in kind.needs for path in sources[need]] or _data("check")
-    once = "_once" * (profile == "reference")
+    once = "_once" * (profile.name == "reference")
     own = {"params": [kind.name + ".${key}"], "code": kind.stage.replace("-", "_") + once}
     # In the checkout, a study of the manuscript may need a substrate on which no method runs.
-    arguments = [IF_NEEDED] if profile == STUDY else []
-    deps += [f"{WORK}/needed/data/${{key}}"] if profile == STUDY else []
+    arguments = [IF_NEEDED] if profile.name == STUDY else []
+    deps += [f"{WORK}/needed/data/${{key}}"] if profile.name == STUDY else []
     stage = _each(kind.name, f"train{once}", *arguments, deps=deps, outs=_both("train/${key}"), **own)
     stage["do"] |= {"always_changed": True} if kind.always_runs else {}
     return stage
@@ -120,32 +121,34 @@ def _on_each_substrate(script: str, *arguments: str, **fields: Any) -> dict[str,
     return {"matrix": {"substrate": "${substrates}"}, **_stage(script, EACH, *arguments, **fields)}
 
 
-def _preparation(profile: str) -> Stages:
+def _preparation(profile: _Profile) -> Stages:
     """Return the stages that come before the methods run, up to the making of the checkpoints.
 
     SONAR is looked for and a user's sentences are read first, so that a fault in either costs seconds.
     """
-    sections, checked = sections_of(profile), _data("check")
+    sections, checked = profile.sections, _data("check")
     checkpoints = {kind.stage: _checkpoint(kind, profile) for kind in KINDS.values() if kind.name in sections}
-    source = PIN.as_posix() if profile == STUDY else "src/taebench"
-    notes = _data(f"score/{SUBMITTED}/_none", *["needed"] * (profile == STUDY))
+    source = PIN.as_posix() if profile.name == STUDY else "src/taebench"
+    notes = _data(f"score/{SUBMITTED}/_none", *["needed"] * (profile.name == STUDY))
     notes += _data(*(f"{name}/_none" for name in _behind_low_scores(profile)))
     stages = {
-        "code": _stage("list_code", deps=[], outs=_data("code")) | {"deps": [source]},
-        "check": _stage("check", deps=[_params_file(profile)], outs=checked + notes),
+        "watch": {"cmd": "watch ${profile}", "outs": _data("watch"), "always_changed": True},
+        # Every later stage waits for this one, and so for the watched files.
+        "code": _stage("list_code", deps=[], outs=_data("code")) | {"deps": [source, *_data("watch")]},
+        "check": _stage("check", deps=[_params_file(profile.name)], outs=checked + notes),
         **({"locate-sonar": checkpoints["locate-sonar"]} if "sonar" in sections else {}),
     }
     if "sentences" in sections:
         read = {"params": ["sentences.${key}"], "deps": [*checked, "${item.file}"]}
         stages["sentences"] = _each("sentences", "sentences", **read, outs=_both("sentences/${key}"))
-    if profile == "final":
+    if profile.name == "final":
         frozen = [*checked, f"{CONTRACTS}/v${{contract.version}}.json"]
         stages["cohorts"] = _stage(
             "final_cohorts", params=["cohorts", "contract"], deps=frozen, outs=_both("cohorts")
         )
     else:
         stages["cohorts"] = _stage("cohorts", params=["cohorts"], deps=checked, outs=_both("cohorts"))
-    if profile not in ("final", "reference"):
+    if profile.name not in ("final", "reference"):
         stages["calibrate"] = _stage(
             "controls",
             params=["authored", "bootstrap", "calibration", "evaluation"],
@@ -158,7 +161,7 @@ def _preparation(profile: str) -> Stages:
             deps=_data("cohorts"),
             outs=_records("study-authored"),
         )
-    if profile == "default":
+    if profile.name == "default":
         stages["sensitivity"] = _stage(
             "sensitivity",
             params=["authored", "bootstrap", "cohorts", "sensitivity"],
@@ -225,14 +228,14 @@ def _brought() -> Stages:
     }
 
 
-def _benchmark(profile: str) -> Stages:
+def _benchmark(profile: _Profile) -> Stages:
     trained, calibrated = _data("cohorts", f"train/{EACH}"), f"{WORK}/calibrate/data/passed"
     encoded = trained + _data(f"encode/{EACH}")
     stages = {
         "encode": _on_each_substrate("encode", deps=trained, outs=_both(f"encode/{EACH}")),
         "certify": _on_each_substrate("certify", deps=encoded, outs=_both(f"certify/{EACH}")),
     }
-    for family in (families := families_in(_parameters(profile))):
+    for family in (families := families_in(profile.parameters)):
         stages[f"decode-{family}"] = _on_each_substrate(
             "decode",
             family,
@@ -248,14 +251,14 @@ def _benchmark(profile: str) -> Stages:
         deps=[calibrated, *_data(*(f"decode/{EACH}/{family}" for family in families))],
         outs=_records(f"score/{EACH}"),
     )
-    if "natural_edits" in sections_of(profile):
+    if "natural_edits" in profile.sections:
         stages["edit-natural"] = _on_each_substrate(
             "edit_natural",
             params=["bootstrap", "evaluation", "methods"],
             deps=[calibrated, *_data("natural-items", f"train/{EACH}")],
             outs=_both(f"score/{ON_NATURAL_TEXT}/{EACH}"),
         ) | {"matrix": {"substrate": "${natural_edits}"}}
-    if "replicates" in sections_of(profile):
+    if "replicates" in profile.sections:
         stages["replicate"] = _on_each_substrate(
             "replicate",
             params=["bootstrap", "evaluation", "methods", "replicates.run"],
@@ -265,7 +268,7 @@ def _benchmark(profile: str) -> Stages:
     return stages
 
 
-def _behind_low_scores(profile: str) -> Stages:
+def _behind_low_scores(profile: _Profile) -> Stages:
     """Return the stages that show whether a low score is the method's own fault."""
     stages = {
         "positive_controls": _stage(
@@ -282,7 +285,7 @@ def _behind_low_scores(profile: str) -> Stages:
             params=["bootstrap", "cohorts", "evaluation", "methods"],
             deps=[
                 *_data("cohorts", "train/${item}", "encode/${item}", "certify/${item}"),
-                *_data(*(f"decode/${{item}}/{family}" for family in families_in(_parameters(profile)))),
+                *_data(*(f"decode/${{item}}/{family}" for family in families_in(profile.parameters))),
             ],
             outs=_records("second-tries/${item}"),
         ),
@@ -290,11 +293,11 @@ def _behind_low_scores(profile: str) -> Stages:
     return {
         section.replace("_", "-"): {"foreach": "${" + section + "}", "do": stage}
         for section, stage in stages.items()
-        if section in sections_of(profile)
+        if section in profile.sections
     }
 
 
-def _studies(profile: str) -> Stages:
+def _studies(profile: _Profile) -> Stages:
     """Return a stage for each study.
 
     One stage covers all of a study's substrates, so it depends on the folders that hold them all.
@@ -306,11 +309,11 @@ def _studies(profile: str) -> Stages:
         "sentences": _data("natural-text"),
         "items": _data("natural-items"),
     }
-    stages, parameters = {}, _parameters(profile)
+    stages, parameters = {}, profile.parameters
     for name, study in STUDIES.items():
         keys = [key for key in subject_keys(study.subjects, parameters) if key in parameters]
         # The reference profile only measures what it trains. Every claim rests on another profile's runs.
-        if profile == "reference" and study.subjects != "listed":
+        if profile.name == "reference" and study.subjects != "listed":
             continue
         parts, settings = needs(name)
         if keys and all(lookup(parameters, key) for key, _ in settings.values()):
@@ -325,16 +328,16 @@ def _studies(profile: str) -> Stages:
     return stages
 
 
-def _evidence(profile: str, earlier: Stages) -> Stages:
+def _evidence(profile: _Profile, earlier: Stages) -> Stages:
     single = [
         name
         for name, stage in earlier.items()
         if "cmd" in stage and "matrix" not in stage and _records(name)[0] in stage["outs"]
     ]
     studies = [f"study/{name}" for name in STUDIES if f"study-{name}" in earlier]
-    if studies and profile != "reference":
+    if studies and profile.name != "reference":
         studies = ["study"]
-    benchmarked = SUBSTRATE_STAGES if "substrates" in _parameters(profile) else ()
+    benchmarked = SUBSTRATE_STAGES if "substrates" in profile.parameters else ()
     behind = [name for name in ("positive-controls", "second-tries") if name in earlier]
     evidence, verdicts = [SHELF, CLAIMS.as_posix()], _data("register")
     return {
@@ -342,7 +345,7 @@ def _evidence(profile: str, earlier: Stages) -> Stages:
             "publish",
             *single,
             *studies,
-            params=sorted({*["substrates"] * bool(benchmarked), *sections_of(profile)}),
+            params=sorted({*["substrates"] * bool(benchmarked), *profile.sections}),
             deps=[
                 *(path for origin in single for path in _records(origin)),
                 *(f"{WORK}/{parent}" for parent in ("train", *benchmarked, *studies, *behind)),
@@ -352,7 +355,7 @@ def _evidence(profile: str, earlier: Stages) -> Stages:
         ),
         "register": _stage("register", deps=evidence, outs=verdicts),
         # DVC's run cache cannot stand in for this one, so the two databases are always built.
-        "report": _stage("report", deps=[*evidence, *verdicts], outs=_in_git(*outputs_of(profile))),
+        "report": _stage("report", deps=[*evidence, *verdicts], outs=_in_git(*outputs_of(profile.name))),
     }
 
 
@@ -364,15 +367,15 @@ def _params_file(profile: str) -> str:
     return (_folder(profile) / "params.yaml").as_posix()
 
 
-def pipeline(profile: str = "default") -> dict[str, Any]:
+def pipeline(profile: str, parameters: dict[str, Any]) -> dict[str, Any]:
     """Return the content of a profile's dvc.yaml. `STUDY` stands for a project from `taebench init`."""
-    stages = _preparation(profile)
+    stages = _preparation(own := _Profile(profile, parameters))
     if profile != "reference":
-        stages |= _comparison() if profile == "final" else _benchmark(profile) | _brought()
-    stages |= _behind_low_scores(profile)
+        stages |= _comparison() if profile == "final" else _benchmark(own) | _brought()
+    stages |= _behind_low_scores(own)
     if profile not in ("final", STUDY):
-        stages |= _studies(profile)
-    stages |= _evidence(profile, stages)
+        stages |= _studies(own)
+    stages |= _evidence(own, stages)
     for stage in stages.values():
         body = stage.get("do", stage)
         script, _, arguments = body["cmd"].partition(" ")
@@ -390,15 +393,21 @@ def pipeline(profile: str = "default") -> dict[str, Any]:
     return {"stages": stages} | shown
 
 
-def pipeline_text(profile: str = "default") -> str:
-    """Return a profile's dvc.yaml as text, under a comment that says what wrote it."""
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 1000
+def dvc_yaml() -> YAML:
+    """Return the reader and writer of a dvc.yaml, which keeps comments and breaks no command's line."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 1000, True
     yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(pipeline(profile), text)
+    return yaml
+
+
+def pipeline_text(profile: str, parameters: dict[str, Any]) -> str:
+    """Return a profile's dvc.yaml as text, under a comment that says what wrote it."""
+    dvc_yaml().dump(pipeline(profile, parameters), text := io.StringIO())
     return (_STUDY_HEADER if profile == STUDY else HEADER) + text.getvalue()
 
 
 if __name__ == "__main__":
     for name in PROFILES:
-        write_text(_CHECKOUT / _folder(name) / "dvc.yaml", pipeline_text(name))
+        own = read_yaml(_CHECKOUT / _params_file(name))
+        write_text(_CHECKOUT / _folder(name) / "dvc.yaml", pipeline_text(name, own))

@@ -15,6 +15,7 @@ import pandas as pd
 from taebench.base.arguments import checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.jobs.local import in_own_process
+from taebench.base.roots import params_file
 from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.language.certifier import Certifier
@@ -29,7 +30,6 @@ from taebench.methods.api import Editor, EditRequest, Method
 from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import declared_in
 from taebench.pipeline.kept import KeptEncodings, kept_cohorts, published_substrate
-from taebench.pipeline.stage import params_file
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import cells_for
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge

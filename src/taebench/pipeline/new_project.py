@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
+from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.definition import STUDY, pipeline_text
 from taebench.pipeline.starter.pin import pin_package
 from taebench.pipeline.starter.repository import start_repository
@@ -23,8 +24,9 @@ def create_study(folder: Path, *, small: bool = True) -> None:
     except OSError as error:
         raise TaeBenchError(f"{folder}: {error.strerror}") from None
     with TemporaryDirectory(dir=folder, prefix=".draft-") as name:
-        for path, text in (starting_files(small) | {"dvc.yaml": pipeline_text(STUDY)}).items():
+        for path, text in starting_files(small).items():
             write_text(Path(name, path), text)
+        write_text(Path(name, "dvc.yaml"), pipeline_text(STUDY, read_yaml(Path(name, "params.yaml"))))
         pin_package(Path(name))
         start_repository(Path(name), "Start a TAE-Bench project")
         for entry in Path(name).iterdir():

@@ -1,9 +1,13 @@
 """Work out which of a pipeline's stages must run, and which can run side by side."""
 
-from collections.abc import Iterable
+from contextlib import chdir
 from pathlib import Path
 
 import networkx as nx
+
+from taebench.base.yaml_files import lookup, read_yaml
+from taebench.pipeline.starter.pin import is_outdated
+from taebench.pipeline.watching import write_todays_hashes
 
 # These need no substrate of the profile.
 _ON_THEIR_OWN = ("calibrate", "sensitivity", "audit", "study-authored")
@@ -25,8 +29,16 @@ def _graph_and_status(root: Path, pipeline: str) -> tuple["nx.DiGraph[str]", set
     from dvc.repo import Repo
 
     graph: nx.DiGraph[str] = nx.DiGraph()
+    params = Path(pipeline).with_name("params.yaml")
+    # DVC's status does not run the stage `watch`, so this does its work, if there is a run to compare with.
+    if (root / "work" / str(lookup(read_yaml(root / params), "profile"))).is_dir():
+        with chdir(root):
+            write_todays_hashes(params)
     with Repo(str(root)) as repo:
-        changed = {name.rpartition("dvc.yaml:")[2] for name in repo.status([str(root / pipeline)])}
+        changed = {name.rpartition("dvc.yaml:")[2] for name in repo.status([str(root / pipeline)])} - {
+            "watch"
+        }
+        changed |= {"code"} if is_outdated(root) else set()
         own = {s: s.name for s in repo.index.graph if Path(s.path).samefile(root / pipeline)}
         graph.add_nodes_from(own.values())
         graph.add_edges_from((own[b], own[a]) for a, b in repo.index.graph.subgraph(own).edges)
@@ -42,10 +54,10 @@ def stage_graph(root: Path, pipeline: str) -> "nx.DiGraph[str]":
     return graph if changed else nx.DiGraph()
 
 
-def planned(root: Path, pipeline: str, forced: Iterable[str] = ()) -> dict[str, bool]:
+def planned(root: Path, pipeline: str) -> dict[str, bool]:
     """Return the stages that a run may start, in order, each with whether it is out of date itself."""
     graph, changed = _graph_and_status(root, pipeline)
-    changed = {*changed, *forced} & set(graph)
+    changed &= set(graph)
     later = {name for own in changed for name in nx.descendants(graph, own)}
     return {
         name: name in changed

@@ -11,6 +11,7 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json
+from taebench.base.roots import params_file
 from taebench.base.source import PREFIX, library_versions, module_name, source_hash, source_hashes
 from taebench.base.tables import write_table
 from taebench.base.user_code import packages_of
@@ -18,21 +19,11 @@ from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
 from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
 from taebench.provenance.records.stamps import circumstances, stamp_now, stamp_path
 
-PARAMS = Path("params.yaml")
 # In a profile with a contract, every other stage sees the final cohort.
 _BEFORE_THE_FREEZE = ("corpus", "train")
 # This holds, by profile, the hash of the reference cases that this process has reproduced. Final records
 # carry it.
 REPRODUCED_CASES: dict[str, str] = {}
-
-
-def params_file(profile: str, root: Path = Path()) -> Path:
-    """Return the path of a profile's params.yaml from the project's root.
-
-    A profile without a folder under stages/ uses the root's own.
-    """
-    own = Path("stages", profile, PARAMS)
-    return own if (root / own).is_file() else PARAMS
 
 
 def data_folder(profile: str, *origin: str) -> Path:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at, git, write_files
 from taebench.base.source import PREFIX
+from taebench.migrations.lock_commands import todays_command
 from taebench.provenance.checks.locks import lock_of, locked_stages
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run
@@ -99,7 +100,7 @@ def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_method
         if name is None and not path.startswith(("src/", "stages/", "work/")):
             outside.add(path)
         # Validating the parameters is no part of a result.
-        return None if name is None or name.endswith((":check", ":code", ":registered")) else name
+        return None if name is None or name.endswith((":watch", ":check", ":code", ":registered")) else name
 
     def need(name: str, paths: list[str] | None = None) -> None:
         paths = [dep["path"] for dep in stages[name].get("deps", ())] if paths is None else paths
@@ -115,7 +116,7 @@ def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_method
         need(name, [file.path for file in (*run.record.recipe.inputs, *run.record.outputs)])
         outside.update(file for file in run.record.recipe.code if not file.startswith("src/"))
 
-    commands = {name: stage["cmd"] for name, stage in stages.items()}
+    commands = {name: todays_command(stage["cmd"]) for name, stage in stages.items()}
     for name, own in by_stage.items():
         substrates = sorted({str(run.record.substrate) for run in own})
         if any(name in earlier for earlier in needs.values()):

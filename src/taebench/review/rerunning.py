@@ -1,5 +1,6 @@
 """`verify --rerun`: build what one claim rests on again, in a scratch folder, with its own commit's code."""
 
+import glob
 import shutil
 import subprocess
 import sys
@@ -145,6 +146,8 @@ def rerun(root: Path, identifier: str, findings: Findings) -> None:
             )
             for run in plan.runs:
                 own = [cell for cell in cells if cell["record_sha256"] == run.entry.record_sha256]
-                folder = Path(scratch, records_of(run), run.name)
+                # In a project, the installed release may write the run's record in another stage.
+                made = Path(scratch).glob(f"work/{run.record.profile}/**/records/{glob.escape(run.name)}")
+                folder = next(made, Path(scratch, records_of(run), run.name))
                 for agrees, line in comparisons(folder, run, own or cells_of_run(run)):
                     (findings.checked if agrees else findings.faults).append(line)

@@ -1,13 +1,14 @@
 """Compute a run's scores again from its counts, with whichever TAE-Bench is imported.
 
-`verify --deep` also runs this file under the source of a run's own commit. So it uses only released paths
-and arguments, which every commit has.
+`verify --deep` also runs this file under the source of a run's own commit. So it uses only names
+and arguments that every commit has.
 """
 
 import json
 import sys
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +22,9 @@ def scores_again(folder: Path) -> pd.DataFrame:
     names = [file["path"] for file in record["files"] if file["path"].startswith("counts-")]
     counts = {Path(name).stem.removeprefix("counts-"): pd.read_parquet(folder / name) for name in names}
     if not record["method"]:
-        estimate_from = import_module("taebench.studies.measuring").estimate_from
+        # The first release had no folder parts/.
+        package = "taebench.studies" + ".parts" * bool(find_spec("taebench.studies.parts"))
+        estimate_from = import_module(f"{package}.measuring").estimate_from
         cells = counts["measurements"].groupby(["metric", "condition"])
         rows = [(*key, *estimate_from(own, bootstrap)) for key, own in cells]
         return pd.DataFrame(rows, columns=["metric", "condition", "value", "ci_low", "ci_high"])

@@ -10,12 +10,13 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json, write_json
+from taebench.base.roots import params_file
 from taebench.language.roles import families
 from taebench.pipeline.contracts.reference_cases import reference_cases
 from taebench.pipeline.contracts.terms import require_contract, require_decoding, settings_of, terms_of
 from taebench.pipeline.parameters import load_params
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import data_folder, params_file
+from taebench.pipeline.stage import data_folder
 from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.contracts import (

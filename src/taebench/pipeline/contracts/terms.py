@@ -7,10 +7,11 @@ from typing import Any
 
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.files import sha256_of_json
+from taebench.base.roots import params_file
 from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 from taebench.methods.built_in import built_in_of
 from taebench.pipeline.contracts.reference_cases import differing_cases
-from taebench.pipeline.stage import REPRODUCED_CASES, params_file
+from taebench.pipeline.stage import REPRODUCED_CASES
 from taebench.protocol.cells import splits_and_doses
 from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.evaluator import EvaluationSettings

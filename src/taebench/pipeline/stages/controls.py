@@ -58,8 +58,9 @@ def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> l
     return [*checks, additivity_check(residual, name)]
 
 
-def run_controls(stage: Stage) -> None:
+def run(profile: str) -> None:
     """Score the controls on each authored code, and raise an error unless each comes out as expected."""
+    stage = Stage(profile, "calibrate", modules=[__name__])
     settings = stage.settings("calibration", CalibrationSettings)
     checks = pd.DataFrame(
         {"code": opened.about["substrate"]} | check
@@ -70,8 +71,3 @@ def run_controls(stage: Stage) -> None:
         raise TaeBenchError(f"The calibration failed, so nothing is scored:\n{wrong.to_string(index=False)}")
     write_text(passed := stage.data / "passed", "every control came out as expected\n")
     stage.record(rung="L1", outputs=[passed], tables={"calibration": checks}, metrics={"checks": len(checks)})
-
-
-def run(profile: str) -> None:
-    """Run the controls. This is the DVC stage `calibrate`."""
-    run_controls(Stage(profile, "calibrate", modules=[__name__]))

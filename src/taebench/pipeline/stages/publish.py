@@ -3,12 +3,18 @@
 from pathlib import Path
 
 from taebench.pipeline.plan import ON_NATURAL_TEXT, ON_SENTENCES, SUBMITTED, Plan
+from taebench.pipeline.stage import data_folder
 from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import publish
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 
 SUBSTRATE_STAGES = ("encode", "certify", "score")
+
+
+def _is_left_out(profile: str, substrate: str) -> bool:
+    """Return whether a substrate's stage made no checkpoint, because no method needs it."""
+    return (folder := data_folder(profile, "train", substrate)).is_dir() and not any(folder.iterdir())
 
 
 def run(profile: str, *stages: str) -> None:
@@ -20,7 +26,7 @@ def run(profile: str, *stages: str) -> None:
     # The list comes from the parameters, because work/ keeps the outputs of dropped substrates.
     origins = [
         *(name for name in stages if name != "study"),
-        *(f"train/{name}" for name in plan.names(*KINDS)),
+        *(f"train/{name}" for name in plan.names(*KINDS) if not _is_left_out(profile, name)),
         *(f"{stage}/{name}" for stage in SUBSTRATE_STAGES for name in plan.benchmarked),
         *(f"score/{SUBMITTED}/{name}" for name in plan.names("submissions")),
         *(

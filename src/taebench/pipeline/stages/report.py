@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from taebench.base.errors import TaeBenchError
-from taebench.pipeline.stage import PARAMS, params_file
+from taebench.base.roots import PARAMS, params_file
 from taebench.provenance.stores import connect
 from taebench.report.outputs import folder_of
 from taebench.report.reports import write_reports, write_shared_reports, write_substrate_reports
@@ -27,5 +27,5 @@ def run(profile: str) -> None:
         lines = "".join(f"\n  {name}: {failure}" for name, failure in failures)
         raise TaeBenchError(
             f"Every other result is published, but these runs failed:{lines}\n"
-            "Mend the method, or remove it from the parameters. `taebench repro` tries it again."
+            "Mend the method, or remove it from the parameters. `dvc repro` tries it again."
         )

@@ -16,8 +16,9 @@ def code_lists() -> dict[str, list[str]]:
     return {"study_authored": [__name__, *map(STUDIES.module_of, _studies())]}
 
 
-def run_studies(stage: Stage, only: tuple[str, ...] = ()) -> None:
+def run(profile: str, *only: str) -> None:
     """Write a record for each such study on each authored code, or on `only` those named."""
+    stage = Stage(profile, "study-authored", modules=())
     bootstrap = stage.settings("bootstrap", BootstrapSettings)
     for bench, about in open_codes(stage, only):
         for name in _studies():
@@ -26,11 +27,3 @@ def run_studies(stage: Stage, only: tuple[str, ...] = ()) -> None:
                 f"study.{name}.{about['substrate']}", modules=[__name__, STUDIES.module_of(name)]
             )
             record_measurements(stage, recipe, name, found, **about)
-
-
-def run(profile: str, *only: str) -> None:
-    """Run the studies on each authored code, or on `only` those named.
-
-    This is the DVC stage `study-authored`.
-    """
-    run_studies(Stage(profile, "study-authored", modules=()), only)

@@ -6,10 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.files import write_json
+from taebench.base.opened_files import OpenedFiles
+from taebench.base.roots import params_file
+from taebench.base.source import source_hash
 from taebench.base.tables import read_table
 from taebench.base.user_code import own_files
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import Stage, data_folder, emptied, params_file
+from taebench.pipeline.stage import Stage, data_folder, emptied
 from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Kind, Materials, Need
 from taebench.substrates.loading import KINDS, SPACE_FOLDER, load_substrate
@@ -67,6 +71,16 @@ def _gather(stage: Stage, need: Need, given: Materials) -> None:
             given.other = stage.reads(data_folder(given.settings.profile, "train", given.name))
 
 
+def _make_from_code(stage: Stage, kind: Kind, given: Materials) -> pd.DataFrame | None:
+    """Make a checkpoint that runs a user's code, and note every file of theirs that the code reads."""
+    opened = OpenedFiles(Path(), Path(given.settings.file).parent)
+    curve = kind.make(given)
+    stage.runs_code(files := opened.so_far())
+    # The checkpoint only points to the code. With these hashes in it, the later stages follow a change.
+    write_json(stage.data / "files.json", {file.as_posix(): source_hash(file.as_posix()) for file in files})
+    return curve
+
+
 def run(profile: str, name: str, when: str = "always") -> None:
     """Make and record the checkpoint of the substrate `name`. With IF_NEEDED, only if a method needs it."""
     plan = Plan(profile)
@@ -81,5 +95,7 @@ def run(profile: str, name: str, when: str = "always") -> None:
     for need in kind.needs:
         _gather(stage, need, given)
     given.snapshot = SNAPSHOTS / f"{stage.recipe().key}.safetensors"
-    record_checkpoint(stage, kind.make(given))
+    record_checkpoint(
+        stage, _make_from_code(stage, kind, given) if "code_file" in kind.needs else kind.make(given)
+    )
     given.snapshot.unlink(missing_ok=True)

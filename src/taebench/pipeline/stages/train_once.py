@@ -3,8 +3,9 @@
 Adding one substrate, or changing the training code, must not move the weights of the others.
 """
 
+from taebench.base.roots import params_file
 from taebench.base.yaml_files import lookup, read_yaml
-from taebench.pipeline.stage import emptied, params_file
+from taebench.pipeline.stage import emptied
 from taebench.pipeline.stages import train
 from taebench.provenance.records.published import RUNS, whole_runs
 from taebench.substrates.reference import WEIGHTS, ReferenceSettings, fetch, published

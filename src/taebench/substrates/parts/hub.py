@@ -130,5 +130,5 @@ def require_source(found: dict[str, Any], source: dict[str, Any], trained: str) 
     if source.get("folder_sha256") not in (None, found.get("folder_sha256")):
         raise TaeBenchError(
             f"{source['model']}: its files have changed since this {trained} was trained. "
-            "`taebench repro` trains it again."
+            "`dvc repro` trains it again."
         )

@@ -1,3 +1,3 @@
 from taebench.pipeline.launch import launch
 
-launch("bring_planner")
+launch("watch")

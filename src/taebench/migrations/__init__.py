@@ -1,0 +1,1 @@
+"""What it takes to open the things that earlier releases stored."""

@@ -1,0 +1,17 @@
+"""Stage: hash what shapes a result and DVC cannot see. It always runs, so it must be quick to import."""
+
+from pathlib import Path
+
+from taebench.base.files import write_text
+from taebench.base.roots import params_file
+from taebench.pipeline.starter.pin import PIN, pin_package
+from taebench.pipeline.watching import write_todays_hashes
+
+
+def run(profile: str) -> None:
+    """Pin the installed package if the project runs that, and write the other stages' watched files."""
+    if PIN.exists() and pin_package(Path()):
+        print("TAE-Bench has changed since this project last ran. Stages whose code changed run again.")
+    write_todays_hashes(params_file(profile))
+    # The file never changes. It only makes the other stages wait for this one.
+    write_text(Path("work", profile, "watch/data/done"), "the watched files are written\n")

@@ -1,0 +1,112 @@
+"""Show DVC what a stage reads beyond its declared dependencies: a method's helpers and files, or a folder.
+
+Each such stage depends on one file under work/PROFILE/watched/. The stage `watch`, which always runs, writes
+today's hashes there. The stage itself writes those that it saw as it ends, and only then does DVC note its
+dependencies. So the file changes exactly when the stage must run again. This module is quick to import.
+"""
+
+import json
+import re
+from collections import ChainMap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from taebench.base.files import digest_of_file, digest_of_folder, write_json
+from taebench.base.fingerprints import SUFFIXES
+from taebench.base.source import LIBRARIES, PREFIX, installed, source_hash
+from taebench.base.yaml_files import lookup, read_yaml
+
+# By script, the folder under work/PROFILE/ whose runs say what they read. The blanks are its arguments.
+_ORIGINS = {
+    "submit": "score/_submitted/{0}",
+    "sentences": "sentences/{0}",
+    "edit_sentences": "score/_sentences/{0}",
+    "decode": "decode/{0}/{1}",
+    "compare": "score/{0}",
+    "replicate": "score/{0}",
+    "train": "train/{0}",
+    "train_once": "train/{0}",
+    "natural_text": "natural-text",
+}
+# The settings that may name a folder, or else a model on the hub.
+_FOLDER_SETTINGS = ("model", "folder", "judge")
+
+
+def watched_file(script: str, profile: str, *arguments: str) -> str | None:
+    """Return the file that stands for what a stage reads unseen by DVC, or None if it reads nothing so."""
+    return (origin := _ORIGINS.get(script)) and f"work/{profile}/watched/{origin.format(*arguments)}.json"
+
+
+def _last_run(watched: Path) -> dict[str, Any]:
+    """Return the user's `files` and `packages` that a stage's last run saw, and whether it `failed`."""
+    work, profile, _, *origin = watched.with_suffix("").parts
+    folder = Path(work, profile, *origin)
+    paths = (*folder.glob("records/*/record.json"), *folder.glob("data/*/evaluation.json"))
+    runs = [json.loads(path.read_bytes()) for path in paths]
+    code, libraries = (
+        dict(ChainMap(*(run["recipe"].get(key) or {} for run in runs))) for key in ("code", "libraries")
+    )
+    return {
+        "files": {name: own for name, own in code.items() if not name.startswith(PREFIX)},
+        "packages": {name: own for name, own in libraries.items() if name not in LIBRARIES.values()},
+        "failed": any(run.get("failure") or run["details"].get("failure") for run in runs),
+    }
+
+
+def _digest(path: Path, states: list[tuple]) -> str:
+    return digest_of_folder(path) if path.is_dir() else digest_of_file(path)
+
+
+def _hash_today(path: Path) -> str | None:
+    """Return the hash of a file or folder. Weights are large, so they are read only after a change."""
+    if not path.exists() or (path.is_file() and path.suffix in SUFFIXES):
+        return source_hash(str(path))
+    from joblib import Memory
+
+    files = [(str(own), own.stat()) for own in (path, *sorted(path.rglob("*"))) if own.is_file()]
+    states = [(name, own.st_size, own.st_mtime_ns, own.st_ctime_ns) for name, own in files]
+    return Memory("work/hashes", verbose=0).cache(_digest)(path, states)
+
+
+def _watching_stages(params: Path, document: Any) -> Iterator[tuple[Path, list[str]]]:
+    """Yield each stage's watched file with its keys of params.yaml, for every stage that has such a file."""
+    for stage in read_yaml(params.with_name("dvc.yaml"))["stages"].values():
+        body, over = stage.get("do", stage), stage.get("foreach") or lookup(stage, "matrix.substrate")
+        if not (
+            watched := [dep for dep in body.get("deps", ()) if dep.startswith("work/${profile}/watched/")]
+        ):
+            continue
+        keys = [
+            key
+            for own in body.get("params", ())
+            for key in ([own] if isinstance(own, str) else own[params.as_posix()])
+        ]
+        for name in lookup(document, over.strip("${}")) or () if over else [""]:
+            path, *own_keys = (
+                re.sub(r"\$\{(.+?)\}", lambda match: str(document.get(match[1], name)), text)  # noqa: B023
+                for text in (*watched, *keys)
+            )
+            yield Path(path), own_keys
+
+
+def write_todays_hashes(params: Path) -> None:
+    """Write the watched file of every stage of the pipeline beside `params`, from the project's root."""
+    document = read_yaml(params)
+    for watched, keys in _watching_stages(params, document):
+        named = (lookup(document, f"{key}.{setting}") for key in keys for setting in _FOLDER_SETTINGS)
+        folders = [name for name in named if isinstance(name, str) and name and Path(name).is_dir()]
+        last = _last_run(watched)
+        today = {
+            "folders": {name: _hash_today(Path(name)) for name in folders},
+            "files": {name: _hash_today(Path(name)) for name in last["files"]},
+            "packages": {name: installed(name).get(name) for name in last["packages"]},
+        }
+        write_json(watched, today | {"failed": False})
+
+
+def write_seen_hashes(script: str, *arguments: str) -> None:
+    """Write what a stage that has just ended read. After a method's failure, it will run again."""
+    if name := watched_file(script, *arguments):
+        before = json.loads(watched.read_bytes()) if (watched := Path(name)).exists() else {"folders": {}}
+        write_json(watched, before | _last_run(watched))
