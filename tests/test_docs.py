@@ -91,4 +91,4 @@ def test_a_planners_requests_are_written_and_its_section_is_valid(root):
 def test_the_package_the_citation_and_the_changelog_name_one_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert YAML(typ="safe").load(ROOT / "CITATION.cff")["version"] == version
-    assert re.findall(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0] == version
+    assert re.findall(r"^## (\d.+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0] == version

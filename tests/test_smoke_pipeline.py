@@ -6,7 +6,8 @@ import re
 import shutil
 
 import pytest
-from support import command, commented, edited, forge, git, sql
+from printed import run_printed
+from support import command, commented, edited, forge, git, sql, stages_run
 
 from taebench.base.fingerprints import SUFFIXES
 from taebench.base.source import source_files
@@ -25,12 +26,12 @@ def project(smoke):
     return smoke
 
 
-def stages_run(project, *arguments):
-    return re.findall(r"Running stage '(.+)'", command("dvc", "repro", *arguments, cwd=project).stdout)
+def reproduced(project, *arguments):
+    return stages_run(command("dvc", "repro", *arguments, cwd=project).stdout)
 
 
 def out_of_date(project):
-    return set(json.loads(command("dvc", "status", "dvc.yaml", "--json", cwd=project).stdout))
+    return set(json.loads(command("dvc", "status", "dvc.yaml", "--json", cwd=project).stdout)) - {"watch"}
 
 
 def current(project):
@@ -39,7 +40,7 @@ def current(project):
 
 def test_it_ends_with_everything_built_and_nothing_left_to_run(project):
     assert (project / "evidence/mlflow.db").exists() and (project / "evidence/register.duckdb").exists()
-    assert stages_run(project) == []
+    assert reproduced(project) == []
     assert (
         "DVC outputs that are not here" not in command("taebench", "verify", "--strict", cwd=project).stdout
     )
@@ -81,6 +82,7 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
             }
             assert {key for r in recipes for key in r.parameters} == declared
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
+            paths.discard(f"work/smoke/watched/{origin}.json")
             paths.remove(listed := next(path for path in paths if "/code/data/" in path))
             code = {name: sha256 for r in recipes for name, sha256 in r.code.items()}
             declared_code = json.loads((project / listed).read_text())
@@ -133,6 +135,14 @@ def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs_with_its_own_commits
     assert not git("status", "--porcelain", cwd=project).stdout
 
 
+@pytest.mark.slow
+def test_a_methods_run_is_rerun_by_the_command_that_trace_prints(project):
+    shown = command("taebench", "trace", "score.organism-64.ridge", cwd=project).stdout
+    done = run_printed(shown, "taebench verify --rerun", project)
+    assert current(project)["score.organism-64.ridge"].entry.record_sha256[:32] in shown.splitlines()[-1]
+    assert "ridge order fraction_of_ceiling is" in done.stdout and "has the same bytes" in done.stdout
+
+
 def with_its_source(project):
     return os.environ | {"PYTHONPATH": str(project / "src")}
 
@@ -144,12 +154,12 @@ def test_a_comment_in_every_source_file_reruns_nothing_and_makes_nothing_stale(p
             path.write_bytes(commented(path))
     try:
         # DVC sees bytes, so the stage that takes the fingerprints runs, and writes what it wrote before.
-        assert stages_run(project) == ["code"]
+        assert reproduced(project) == ["code"]
         shown = command("taebench", "verify", "--strict", cwd=project, env=with_its_source(project)).stdout
         assert "stale" not in shown and "against their own commits" in shown
     finally:
         git("restore", ".", cwd=project)
-    assert stages_run(project) == []
+    assert reproduced(project) == []
 
 
 RIDGE = ("src/taebench/methods/ridge.py", "own.weights.T @ spread @", "own.weights.T @")
@@ -159,7 +169,7 @@ ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S08", "authored")}
 @pytest.mark.slow
 def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
     with edited(project / RIDGE[0], *RIDGE[1:]):
-        assert out_of_date(project) == {"code"} and stages_run(project, "code") == ["code"]
+        assert out_of_date(project) == {"code"} and reproduced(project, "code") == ["code"]
         assert out_of_date(project) == {"check", "decode-ridge@organism-64", "publish", *ON_RIDGE}
     git("restore", ".", cwd=project)
     command("dvc", "checkout", "code", cwd=project)
@@ -169,7 +179,7 @@ def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
 def test_a_change_to_ridge_reruns_what_depends_on_it_and_changes_no_other_record(project, tmp_path):
     copy, before = shutil.copytree(project, tmp_path / "copy"), current(project)
     with edited(copy / RIDGE[0], *RIDGE[1:]):
-        ran = stages_run(copy)
+        ran = reproduced(copy)
     after = current(copy)
     later = ("score@organism-64", "publish", "register", "report")
     assert set(ran) - {"code"} == {"check", "decode-ridge@organism-64", *ON_RIDGE, *later}
@@ -184,7 +194,7 @@ def test_a_wrong_parameter_stops_everything_before_any_work(project):
         with edited(project / "params.yaml", "trees: 5", "trees: -5"):
             done = command("dvc", "repro", cwd=project, ok=False)
     assert "methods.effects.trees" in done.stderr
-    assert re.findall(r"Running stage '(.+)'", done.stdout) == ["check"]
+    assert stages_run(done.stdout) == ["check"]
     command("dvc", "checkout", "check", cwd=project)
 
 
@@ -195,7 +205,7 @@ def test_a_changed_parameter_reruns_its_family_and_what_follows(project):
         assert (
             "stale     score.organism-64.effect_forest" in command("taebench", "verify", cwd=project).stdout
         )
-        assert stages_run(project) == [
+        assert reproduced(project) == [
             *("check", "decode-effects@organism-64", "score@organism-64", "publish", "register", "report")
         ]
     # Every other method was scored a second time, to the same bytes.

@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 
 import pytest
 from manual import AUTHOR
+from printed import run_printed
 from ruamel.yaml import YAML
 from support import command
 from test_arguments import PLUGIN, TEXT
@@ -20,7 +20,7 @@ from taebench.substrates.pretrained import PretrainedSettings
 pytestmark = pytest.mark.slow
 
 # The stages that run methods would take minutes, and have no part in this.
-STAGES = ("code", "check", "corpus", "train-decoder", "bring-substrate")
+STAGES = ("watch", "code", "check", "corpus", "train-decoder", "bring-substrate")
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def project(tmp_path_factory):
     override(root / "params.yaml", settings)
     pipeline = YAML().load(root / "dvc.yaml")
     YAML().dump({"stages": {name: pipeline["stages"][name] for name in STAGES}}, root / "dvc.yaml")
-    command("taebench", "repro", cwd=root)
+    command("dvc", "repro", cwd=root)
     return root
 
 
@@ -55,13 +55,16 @@ def change_the_plugin(root):
 
 
 @pytest.mark.parametrize(
-    ("name", "change"),
-    [("tiny", change_the_model), ("tiny", change_the_lexicon), ("counts", change_the_plugin)],
+    ("name", "change", "advice"),
+    [
+        ("tiny", change_the_model, "dvc repro"),
+        ("tiny", change_the_lexicon, "dvc repro"),
+        ("counts", change_the_plugin, "dvc repro --force --single-item"),
+    ],
 )
-def test_the_advised_command_makes_the_checkpoint_usable(project, name, change):
+def test_the_advised_command_makes_the_checkpoint_usable(project, name, change, advice):
     change(project)
     with pytest.raises(TaeBenchError) as refused:
         load_substrate(project / "work/study/train" / name / "data").encode([TEXT])
-    (advice,) = re.findall("`(.+?)`", str(refused.value))
-    command(*advice.split(), cwd=project)
+    run_printed(str(refused.value), advice, project)
     assert len(load_substrate(project / "work/study/train" / name / "data").encode([TEXT])) == 1

@@ -1,6 +1,7 @@
 """`taebench parse` and `taebench certifier`: run the certifier, and measure its accuracy."""
 
 import json
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -131,4 +132,5 @@ def sample(
         "AND substrate IN (SELECT substrate FROM results WHERE rung <> 'L1') ORDER BY 1"
     ).rows
     count = export_blind_sample([text for (text,) in rows], out, size, seed)
-    print(f"Wrote {count} decodes to {out}. Label them, then run: taebench certifier score {out}")
+    print(f"Wrote {count} decodes to {out}.")
+    print(f"Label them, then run: taebench certifier score {shlex.quote(str(out))}")

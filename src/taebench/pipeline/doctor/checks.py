@@ -79,7 +79,10 @@ def native_findings(error: str) -> Iterator[Finding]:
         yield Finding("libsndfile", "fault", "fairseq2 does not find it", mend)
     elif error:
         yield Finding(
-            "sonar-space", "fault", error[:200], "mend the versions above, or run `make install` anew"
+            "sonar-space",
+            "fault",
+            error[:200],
+            "mend the versions above, or delete .venv and run `make install`",
         )
     else:
         yield Finding("libsndfile", "ok", "fairseq2 loads it")

@@ -60,7 +60,7 @@ def examine(root: Path) -> tuple[list[Finding], list[Outlook]]:
     error = checks.import_error("import soundfile, sonar")
     models = _models(root)
     if error and (broken := checks.import_error("import torch")):
-        findings = [Finding("torch", "fault", broken[:200], "run `make install` anew")]
+        findings = [Finding("torch", "fault", broken[:200], "delete .venv, and run `make install`")]
     else:
         from taebench.studies.parts.fluency import MODEL
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +25,9 @@ def locked_stages(path: Path) -> dict[str, dict[str, Any]]:
     """Return the stages in a dvc.lock by name, or raise an error if the file is not valid."""
     lock = read_yaml(path)
     if not isinstance(stages := isinstance(lock, dict) and lock.get("stages"), dict):
-        raise TaeBenchError(f"{path}: not a valid lock file; `git restore` brings it back")
+        raise TaeBenchError(
+            f"{path}: not a valid lock file; `git restore {shlex.quote(str(path))}` brings it back"
+        )
     return {name: stage or {} for name, stage in stages.items()}
 
 

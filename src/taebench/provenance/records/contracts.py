@@ -1,6 +1,7 @@
 """Frozen contracts, and the checkpoints registered under each. Neither is ever rewritten, only added to."""
 
 import json
+import shlex
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,9 @@ def read_contract(root: Path, number: int) -> Contract:
         raise TaeBenchError(f"{path}: version {number} of the contract is not frozen. Run `taebench freeze`.")
     contract = read_stored(path, Contract)
     if (contract.sha256, contract.number) != (contract.true_hash, number):
-        raise TaeBenchError(f"{path}: changed since it was frozen; `git restore` brings it back.")
+        raise TaeBenchError(
+            f"{path}: changed since it was frozen; `git restore {shlex.quote(str(path))}` brings it back."
+        )
     return contract
 
 
