@@ -140,7 +140,7 @@ def test_all_that_a_reviewer_adds_survives_and_is_called_unchecked(root):
     assert not verify(root).faults
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_a_new_title_leaves_the_old_experiments_notes_and_takes_nobodys_name(root):
     client = client_of(root)
     client.set_experiment_tag(STUDY, NOTE, NOTES)
@@ -153,7 +153,7 @@ def test_a_new_title_leaves_the_old_experiments_notes_and_takes_nobodys_name(roo
     assert active[STUDY].tags[NOTE] == NOTES and own in active and not verify(root).faults
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_a_run_whose_record_is_gone_stays_in_view_if_it_has_notes(root):
     client, noted = client_of(root), score_id()
     client.set_tag(noted, NOTE, f"{client.get_run(noted).data.tags[NOTE]}\n\n{NOTES}")
@@ -260,6 +260,20 @@ def test_a_rebuild_writes_through_no_link_and_over_no_folder(root, tmp_path):
     refresh_mlflow(root, force=True)
     assert (outside / "order.csv").read_text() == "mine" and (folder / "replaced/record.json").is_dir()
     assert not verify(root).faults
+
+
+@pytest.mark.integration
+def test_a_kill_in_the_middle_of_a_write_loses_no_note(root):
+    change_store(root, "UPDATE tags SET value = value || ? WHERE key = ?", NOTES, NOTE)
+    script = f"""import os, sqlite3
+store = sqlite3.connect("{MLFLOW_STORE}")
+store.execute("PRAGMA cache_size = 1")
+store.execute("UPDATE tags SET value = zeroblob(9999)")
+os._exit(0)"""
+    command("python", "-c", script, cwd=root)
+    assert "`taebench rebuild`" in verify(root).faults[0]
+    refresh(root, force=True)
+    assert client_of(root).get_run(score_id()).data.tags[NOTE].endswith(NOTES) and not verify(root).faults
 
 
 @pytest.mark.slow

@@ -9,10 +9,9 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from subprocess import PIPE
-from threading import Timer
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -29,9 +28,9 @@ from support import command, free_port, serving, sql
 from toy import HOSTILE, edit_claims, score_run
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.faults import plain_errors
 from taebench.base.files import digest_of_file, write_text
 from taebench.cli.project import query
+from taebench.cli.stores import heeding_ctrl_c
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
 from taebench.provenance.stores import publish_to_server, refresh
@@ -265,10 +264,21 @@ def test_ctrl_c_as_the_ui_starts_gives_one_line_and_leaves_no_server(root):
     assert all(not own.is_running() or own.status() == psutil.STATUS_ZOMBIE for own in started)
 
 
-def test_ctrl_c_during_a_query_is_no_traceback():
-    with pytest.raises(SystemExit, match="130"), plain_errors(), duckdb.connect() as register:
-        Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
-        register.execute("SELECT sum(hash(range)) FROM range(10_000_000_000_000)")
+def test_ctrl_c_that_a_library_swallows_still_keeps_the_ui_from_starting():
+    with pytest.raises(KeyboardInterrupt), heeding_ctrl_c(), suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+
+
+def test_ctrl_c_during_a_query_is_no_traceback(tmp_path):
+    script = """import duckdb, os, signal, threading
+from taebench.base.faults import plain_errors
+signal.signal(signal.SIGINT, signal.default_int_handler)
+register = duckdb.connect(config={"threads": 1})
+with plain_errors():
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    register.execute("SELECT sum(hash(range)) FROM range(2_000_000_000)")"""
+    done = command("python", "-c", script, cwd=tmp_path, ok=False)
+    assert (done.returncode, done.stderr) == (130, "")
 
 
 @pytest.mark.slow

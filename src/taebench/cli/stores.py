@@ -8,7 +8,8 @@ import subprocess
 import sys
 import time
 import webbrowser
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -47,6 +48,24 @@ def page_of(register: Any, identifier: str | None) -> str:
     if len(experiments) == 1:
         return f"/experiments/{experiments[0]}/runs?{search}"
     return f"/compare-experiments/s?experiments={quote(json.dumps(experiments))}&{search}"
+
+
+@contextmanager
+def heeding_ctrl_c() -> Iterator[None]:
+    """Leave the block with `KeyboardInterrupt` after Ctrl-C, also where a library's import swallowed it."""
+    presses = []
+
+    def interrupt(number: int, _: Any) -> None:
+        presses.append(number)
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if presses:
+            raise KeyboardInterrupt
 
 
 def _serve(arguments: list[str], port: int, address: str | None) -> None:
@@ -94,10 +113,11 @@ def ui(
             f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
         ) from None
     root = find_root()
-    with connect(root) as register:
-        page = page_of(register, claim)
-    # This is forced, to restore whatever was deleted in the UI last time.
-    refresh_mlflow(root, force=True)
+    with heeding_ctrl_c():
+        with connect(root) as register:
+            page = page_of(register, claim)
+        # This is forced, to restore whatever was deleted in the UI last time.
+        refresh_mlflow(root, force=True)
     # Without `workflowType`, the UI starts in its view for language-model applications.
     address = f"http://{LOOPBACK}:{port}/#{page}{'&' if '?' in page else '?'}workflowType=machine_learning"
     print(f"Open {address}", flush=True)

@@ -154,7 +154,8 @@ def _follow_move(root: Path) -> None:
 def _revision(root: Path) -> str | None:
     """Return the store's schema revision, or None if the file holds no store that can be read."""
     try:
-        with reading(root) as store:
+        # Only a connection that may write rolls back what a killed process left half done.
+        with closing(sqlite3.connect(root / MLFLOW_STORE, 60)) as store:
             if store.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]:
                 return str(store.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0])
     except sqlite3.Error as error:
@@ -202,6 +203,8 @@ def prepare_store(root: Path) -> None:
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     path, migrations = root / MLFLOW_STORE, ScriptDirectory(Path(db_migrations.__file__).parent)
+    for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
+        leftover.unlink()
     if not path.exists():
         _create(root)
     elif (revision := _revision(root)) is None:
