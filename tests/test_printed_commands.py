@@ -145,7 +145,8 @@ def test_git_restore_mends_a_damaged_file_as_the_message_says(clone, pattern):
         path.write_text("stages: none\n")
     else:
         path.write_text(path.read_text().replace('"seed": 0', '"seed": 1', 1))
-    run_printed(said(clone, "verify", ok=False), "git restore", clone)
+    asked = ("trace", CLAIM) if path.name == "record.json" else ("verify",)
+    run_printed(said(clone, *asked, ok=False), "git restore", clone)
     assert not git("status", "--porcelain", cwd=clone).stdout
 
 

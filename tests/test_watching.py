@@ -38,11 +38,11 @@ method = Method(name="signed", access=access, editor=fit)
 PLUGIN = """
 import numpy as np
 
-SHIFT = np.load("shift.npy")
+SHIFT = np.load("shift.npy").astype(np.float32)
 
 
 class Letters:
-    identity = "letters"
+    identity = "0" * 64
 
     def encode(self, texts):
         return np.array([list(text.encode()[:128].ljust(128)) for text in texts], np.float32) + SHIFT
@@ -131,6 +131,8 @@ def built(tmp_path_factory):
     dropped = dict.fromkeys(("ridge", "das", "dictionaries", "composition", "effects", "operators"))
     listed = {"nearest_pair": None, "signed": {"file": "methods/signed.py"}}
     override(project / "params.yaml", {"methods": dropped, "submissions": listed})
+    claims = project / "evidence/claims/EX.yaml"
+    write_text(claims, claims.read_text().replace("nearest_pair", "signed"))
     for name, text in {"signed.py": METHOD, "signs.py": "SIGN = 1\n", "sign.txt": "1"}.items():
         write_text(project / "methods" / name, text)
     refusal = command("dvc", "repro", cwd=project, ok=False).stderr
@@ -178,6 +180,8 @@ def test_a_changed_helper_or_file_reruns_its_method_once_and_nothing_else(projec
 @pytest.mark.slow
 def test_a_plugins_weights_are_followed_and_a_replaced_substrate_verifies(project):
     write_text(project / "letters.py", PLUGIN)
+    claims = project / "evidence/claims/EX.yaml"
+    write_text(claims, claims.read_text().replace("substrate: organism", "substrate: letters"))
     np.save(project / "shift.npy", 0.0)
     override(
         project / "params.yaml", {"plugins": {"letters": {"file": "letters.py"}}, "substrates": ["letters"]}
