@@ -165,6 +165,10 @@ def test_a_changed_helper_or_file_reruns_its_method_once_and_nothing_else(projec
     write_text(project / "methods/signs.py", "# A comment.\nSIGN = 1\n")
     assert reproduced(project) == []
     write_text(project / "methods/signs.py", "SIGN = -1\n")
+    stale = "These scores are stale: methods/signs.py changed"
+    assert stale in command("taebench", "compare", "signed", cwd=project).stderr
+    command("taebench", "report", "signed", "--out", "page.html", cwd=project)
+    assert stale in (project / "page.html").read_text()
     assert "runs     submit@signed" in command("taebench", "repro", "--dry", cwd=project).stdout
     assert reproduced(project) == ["submit@signed", *LAST] and score(project) < 0.1
     write_text(project / "methods/sign.txt", "-1")

@@ -1,5 +1,6 @@
 """The commands for a researcher's method: init, evaluate, compare and report."""
 
+import sys
 from contextlib import chdir
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +12,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.private_files import included_files
 from taebench.base.roots import find_root, profile_of
 from taebench.cli.evidence import Format
-from taebench.cli.output import print_frame, print_table
+from taebench.cli.output import print_frame, print_table, printable
 from taebench.cli.packs import Source, print_contents, print_standing, upstream_at
 
 Profile = Annotated[str, typer.Option(help="In the checkout, another profile than the default one.")]
@@ -71,14 +72,17 @@ def compare(
 ) -> None:
     """Show a method beside the baselines and the other methods, with paired intervals."""
     from taebench.review import comparing
+    from taebench.review.method_facts import staleness_of
 
     root = find_root()
-    rows = comparing.compare(root, method, profile_of(root, profile))
+    rows = comparing.compare(root, method, own := profile_of(root, profile))
     rows = rows if every else comparing.best_rivals(rows)
     if output_format == Format.TABLE:
         _print_comparison(method, rows)
     else:
         print_frame(rows, output_format == Format.CSV)
+    if stale := staleness_of(root, method, own):
+        print(printable(stale), file=sys.stderr)
 
 
 def report(
@@ -98,7 +102,7 @@ def report(
     else:
         facts, where = under_contract(root, method, contract), f"contract-{contract}"
     write_text(out := out or root / "reports/methods" / f"{method}.{where}.html", method_page(facts))
-    print(f"Wrote {out}")
+    print(printable(f"Wrote {out} {facts.staleness}".strip()))
 
 
 def _enter(

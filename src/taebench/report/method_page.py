@@ -33,6 +33,8 @@ class MethodFacts(NamedTuple):
     runs: list[dict[str, Any]]
     # Whether its pack has been rerun, if it has one.
     rerun: str | None = None
+    # A sentence on what has changed since its runs were made, if anything has.
+    staleness: str = ""
 
 
 def _best(rows: pd.DataFrame) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from taebench.base.errors import TaeBenchError
+from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.tables import read_table
 from taebench.provenance.records.packs import open_pack
 from taebench.provenance.register.database import fetch
@@ -27,6 +27,15 @@ def _runs(
         names = ", ".join(sorted(set(known))) or "none"
         raise TaeBenchError(f"There are no scores of {method!r} in {ground}. There are {names}.")
     return [run | {"declared_access": json.loads(run["declared_access"])} for run in found]
+
+
+def staleness_of(root: Path, method: str, profile: str) -> str:
+    """Return a sentence on what has changed since a method's current runs were made, or "" if nothing has."""
+    sql = """SELECT DISTINCT unnest(changed) AS name FROM runs WHERE is_current AND (profile, method) = (?, ?)
+        ORDER BY starts_with(name, 'src/'), name"""
+    with connect(root) as register:
+        changed = [row["name"] for row in fetch(register, sql, profile, method)]
+    return f"These scores are stale: {first_few(changed)} changed since they were made." if changed else ""
 
 
 def in_profile(root: Path, method: str, profile: str) -> MethodFacts:
@@ -57,9 +66,8 @@ def in_profile(root: Path, method: str, profile: str) -> MethodFacts:
             )
         )
     ground = f"the profile {profile}"
-    return MethodFacts(
-        method, ground, results, ranks, controls, decodes, _runs(found, method, ground, results.method)
-    )
+    runs, stale = _runs(found, method, ground, results.method), staleness_of(root, method, profile)
+    return MethodFacts(method, ground, results, ranks, controls, decodes, runs, staleness=stale)
 
 
 def _decodes(run: Path, certification: Path, substrate: str) -> pd.DataFrame:
