@@ -306,5 +306,9 @@ FAULTS = [
      "tests/test_archived_rows.py::test_what_cannot_be_placed_is_refused_with_its_line"),
     ("protocol/own_factors/directions.py", "_NOISE = 0.04", "_NOISE = 1",
      "tests/test_own_factors.py::test_edits_that_go_both_ways_need_their_values_and_either_way_alone_does_not"),
+    ("provenance/tracking/comparing.py", "if key in ours or value == last.get(key) or", "if True or",
+     "tests/test_mlflow_notes.py::test_all_that_a_reviewer_adds_survives_and_is_called_unchecked"),
+    ("provenance/tracking/notes.py", "return description.replace(parts[0], ours, 1)", "return ours",
+     "tests/test_mlflow_notes.py::test_notes_stay_byte_for_byte_around_our_text"),
 ]
 # fmt: on

@@ -9,7 +9,9 @@ import sqlite3
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import closing, suppress
+from importlib.metadata import version
 from pathlib import Path
 from subprocess import PIPE
 from urllib.error import HTTPError
@@ -23,8 +25,9 @@ from alembic.script import ScriptDirectory
 from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialTables
+from packaging.requirements import Requirement
 from sqlalchemy import create_engine
-from support import command, free_port, serving, sql
+from support import ROOT, command, free_port, serving, sql
 from toy import HOSTILE, edit_claims, score_run
 
 from taebench.base.errors import TaeBenchError
@@ -328,3 +331,10 @@ def test_two_clones_publish_to_a_shared_server_without_duplicates(root, tmp_path
 
 def test_a_stage_and_the_command_agree_that_the_register_is_up_to_date(root):
     assert fingerprint_of(Path()) == fingerprint_of(root)
+
+
+def test_only_the_minor_version_of_mlflow_that_is_tested_may_be_installed():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (allowed,) = (own.specifier for own in map(Requirement, dependencies) if own.name == "mlflow")
+    major, minor = map(int, version("mlflow").split(".")[:2])
+    assert [f"{major}.{minor + step}" in allowed for step in (-1, 0, 1)] == [False, True, False]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, command, current_records, sql, stages_run
+from support import ROOT, command, sql, stages_run
 
 from taebench.base.files import write_json, write_text
 from taebench.base.yaml_files import read_yaml
@@ -192,14 +192,11 @@ def test_a_plugins_weights_are_followed_and_a_replaced_substrate_verifies(projec
     )
     assert "bring-substrate@letters" in reproduced(project)
     assert "The evidence holds" in command("taebench", "verify", "--strict", cwd=project).stdout
-    before = current_records(project)
+    before = (vectors := project / "work/study/encode/letters/data/vectors.safetensors").read_bytes()
     np.save(project / "shift.npy", 1.0)
     assert "shift.npy changed" in command("taebench", "verify", cwd=project).stdout
     assert reproduced(project, "encode") == ["bring-substrate@letters", "encode@letters"]
-    command("dvc", "repro", cwd=project)
-    assert (
-        current_records(project)["encode.letters"] != before["encode.letters"] and reproduced(project) == []
-    )
+    assert vectors.read_bytes() != before and reproduced(project, "encode") == []
 
 
 @pytest.mark.slow

@@ -56,14 +56,14 @@ def verify(
     ] = False,
     rerun: Annotated[
         str | None,
-        typer.Option(metavar="CLAIM", help="Also build this claim or run again, with its own commit's code."),
+        typer.Option(metavar="ID", help="Also build this claim or run again, with its own commit's code."),
     ] = None,
 ) -> None:
     """Check the records, their lineage, the locks, the claims and both databases. Exit 1 on a fault."""
     from taebench.provenance.checks.verification import verify as check
 
     root = find_root()
-    findings = check(root)
+    findings = check(root, deep=deep)
     if deep:
         from taebench.review.recomputing import check_scores
 

@@ -281,7 +281,7 @@ WITH decodes AS (
     SELECT record_sha256, '', condition, source_text, decoded_text, success, source_text FROM files.examples
 )
 SELECT * EXCLUDE (position),
-    row_number() OVER (PARTITION BY record_sha256, variant, condition, success ORDER BY position) AS place
+    row_number() OVER (PARTITION BY record_sha256, variant, condition, success ORDER BY position, decoded_text) AS place
 FROM decodes QUALIFY place <= 3;
 
 CREATE VIEW claims AS SELECT * FROM stored.claims;
