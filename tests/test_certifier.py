@@ -62,6 +62,12 @@ GARBLED = [
     "The wolf was startled the sheep.",
     "The wolf startled the sheep the mouse.",
     "A wolf kitchen a sheep.",
+    "Olaf were feeding the hens.",
+    "Olaf have fed the hens.",
+    "Those mice has found the cheese.",
+    "The geese is crossing the road.",
+    "These cacti has filled the garden.",
+    "Those oxen drags the plough.",
 ]
 NO_SINGLE_PROPOSITION = [
     "No dog chased the cat.",
@@ -82,6 +88,22 @@ def test_reads_one_clause(text, expected):
 @pytest.mark.parametrize("text", GARBLED + NO_SINGLE_PROPOSITION, ids=lambda text: text[:45])
 def test_abstains(text):
     assert Certifier().clauses([text]) == [()]
+
+
+@pytest.mark.parametrize(
+    ("text", "agent"),
+    [("Those oxen drag the plough.", "ox"), ("The geese are crossing the road.", "goose")],
+)
+def test_an_irregular_plural_is_plural(text, agent):
+    ((parse,),) = parse_with_spacy([text])
+    assert (parse.agent, parse.number, parse.agreement) == (agent, "plural", "agrees")
+
+
+@pytest.mark.parametrize("verb", ["called", "named", "elected", "considered", "left"])
+@pytest.mark.parametrize("subject", ["The bakers next to the poets", "The judges far from the monks"])
+def test_an_object_is_read_or_the_certifier_abstains(subject, verb):
+    (clauses,) = parse_with_spacy([f"{subject} {verb} the pilot."])
+    assert [parse.patient for parse in clauses] in ([], ["pilot"])
 
 
 def test_reads_two_joined_clauses():

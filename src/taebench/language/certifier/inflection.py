@@ -58,6 +58,12 @@ def verb_forms(word: str) -> dict[Form, str]:
     return forms
 
 
+def irregular_singular(word: str) -> str | None:
+    """Return the noun of which a lower-case word can be the irregular plural, such as "ox" for "oxen"."""
+    irregular = load_pipeline().get_pipe("lemmatizer").lookups.get_table("lemma_exc")["noun"]
+    return _PLURALS.get(word) or next(iter(irregular.get(word, ())), None)
+
+
 @lru_cache(maxsize=2**16)
 def noun_form(word: str) -> tuple[str, Number]:
     """Return the lemma and the number of a lower-case common noun."""
@@ -71,9 +77,8 @@ def noun_form(word: str) -> tuple[str, Number]:
             if stem in dictionary("noun") and len(stem) > 2:
                 return stem, "plural"
     if word not in dictionary("noun") or word in ("teeth", "feet"):
-        irregular = load_pipeline().get_pipe("lemmatizer").lookups.get_table("lemma_exc")["noun"]
-        if word in irregular:
-            return irregular[word][0], "plural"
+        if singular := irregular_singular(word):
+            return singular, "plural"
         if word.endswith("men"):
             return word[:-3] + "man", "plural"
     return word, "singular"

@@ -7,7 +7,7 @@ import re
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from taebench.language.certifier.inflection import noun_form, verb_forms
+from taebench.language.certifier.inflection import irregular_singular, noun_form, verb_forms
 from taebench.language.certifier.predicates import (
     BE,
     NEGATORS,
@@ -121,13 +121,22 @@ def _predicate(doc: "Doc") -> "Token | None":
 def _argument(token: "Token") -> Argument:
     word = token.lower_
     number: Number | None
-    if token.pos_ == "NOUN" or noun_form(word)[0] in NOUNS:
+    # The tagger takes a rare irregular plural for a singular or a name, above all before a singular verb.
+    is_irregular = token.is_lower and token.pos_ in ("NOUN", "PROPN") and not word.endswith("s")
+    is_irregular = is_irregular and noun_form(word)[1] == "plural"
+    if any(own.lower_ in ("these", "those") for own in _children(token, "det")) and (
+        singular := irregular_singular(word)
+    ):
+        lemma, number, must_agree = singular, "plural", True
+    elif token.pos_ == "NOUN" or is_irregular or noun_form(word)[0] in NOUNS:
         lemma, number = noun_form(word)
-        if token.tag_ == "NN" and lemma not in NOUNS:
+        if token.tag_ == "NN" and lemma not in NOUNS and not is_irregular:
             lemma, number = word, "singular"
         must_agree = lemma not in _COLLECTIVES and (token.tag_ == "NNS") <= (number == "plural")
     elif token.pos_ == "PROPN":
-        lemma, number, must_agree = word, "plural" if token.tag_ == "NNPS" else "singular", False
+        lemma, number = word, "plural" if token.tag_ == "NNPS" else "singular"
+        # A longer name, or one with an article, may be that of a group.
+        must_agree = number == "singular" and not token.n_lefts and not word.endswith("s")
     else:
         lemma = _PRONOUNS.get(word, word)
         number = _PRONOUN_NUMBER.get(lemma)
@@ -245,6 +254,8 @@ def parse_tree(text: str) -> Parse | None:
             tagged_past=group[0].tag_ in ("VBD", "VBN"),
         )
     )
-    if parse and parse.voice == "active" and by_phrases and verbs[-1] not in BE:
+    # The parser may take the only object of "call" or "name" for a predicate, and its slot would stay empty.
+    lost_object = not objects and any(_children(own, "det") for own in _children(verb, "oprd"))
+    if parse and parse.voice == "active" and (by_phrases or lost_object) and verbs[-1] not in BE:
         return None
     return parse
