@@ -1,4 +1,4 @@
-"""A study made by commit 37b6446 goes on opening, verifying and rerunning. Never rewrite the sample."""
+"""A project that a release made goes on opening, verifying and rerunning. Never rewrite the sample."""
 
 import os
 
@@ -60,8 +60,9 @@ def test_a_clone_of_it_gets_todays_stages_and_reruns(study):
 
 
 @pytest.mark.slow
-def test_one_built_here_by_the_release_keeps_its_weights_and_its_old_scores(tmp_path):
-    released = os.environ | {"PYTHONPATH": str(checked_out("37b6446", tmp_path / "release") / "src")}
+@pytest.mark.parametrize("release", ["37b6446", "15f525d"])
+def test_one_built_here_by_a_release_keeps_its_weights_and_its_old_scores(release, tmp_path):
+    released = os.environ | {"PYTHONPATH": str(checked_out(release, tmp_path / "release") / "src")}
     command("taebench", "init", "study", cwd=tmp_path, env=released)
     command("taebench", "repro", cwd=(study := tmp_path / "study"), env=released)
     scores = f"SELECT run_key, {CELLS}, value, ci_low, ci_high FROM all_results"
