@@ -21,7 +21,7 @@ from taebench.base.upstream import Upstream
 from taebench.cli.main import app
 from taebench.pipeline.contracts.ground import open_ground
 from taebench.pipeline.new_project import create_study
-from taebench.provenance.records.packs import MANIFEST, pack_file, write_pack
+from taebench.provenance.records.packs import MANIFEST, open_pack, pack_file, write_pack
 from taebench.provenance.records.published import whole_runs
 from taebench.provenance.records.record import FileHash
 from taebench.review.leaderboard import contracts_only
@@ -120,6 +120,14 @@ def test_a_pack_holds_the_source_and_what_it_reads(sender):
     names = ZipFile(sender / PACK).namelist()
     source = {Path(name).name for name in names if name.startswith("source/")}
     assert source == {"mine.py", "sizes.py", "penalties.txt"} and f"rows/{SUBSTRATE}/I2.parquet" in names
+
+
+def test_an_entrys_record_pins_our_code_and_libraries(sender):
+    with open_pack(sender / PACK) as pack:
+        recipe = pack.scored[SUBSTRATE].record.recipe
+    ours = ("protocol/scoring.py", "protocol/tasks/editing.py", "substrates/organism.py")
+    assert {f"src/taebench/{name}" for name in ours} <= recipe.code.keys()
+    assert {"torch", "spacy", "numpy"} <= recipe.libraries.keys()
 
 
 SECRET = "correct-horse"

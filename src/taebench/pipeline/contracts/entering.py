@@ -28,6 +28,7 @@ from taebench.pipeline.evaluation.scoring import score_methods
 from taebench.pipeline.evaluation.summary import Summary
 from taebench.pipeline.stage import REPRODUCED_CASES, Stage
 from taebench.protocol.cells import main_cells
+from taebench.protocol.certification import certify
 from taebench.provenance.records.contracts import Contract, cases_of, contract_file
 from taebench.provenance.records.packs import (
     SHELF,
@@ -42,6 +43,7 @@ from taebench.provenance.records.packs import (
 )
 from taebench.provenance.records.published import whole_runs
 from taebench.provenance.records.publishing import publish
+from taebench.substrates.loading import load_substrate
 
 REPLACED = Path("work/replaced-packs")
 
@@ -137,7 +139,9 @@ def enter(
     # A1 is entered only by a method's own reader.
     method = replace(declared_in(main, patience, home), paired_reader=None)
     params = contract_params(contract)
-    stage = Stage(_profile(contract), "score", method.name, modules=[__name__], params=params)
+    # This module is bookkeeping, which no recipe follows, so the ones that shape the scores are named.
+    modules = [own.__module__ for own in (answer, score_methods, record_controls, certify, load_substrate)]
+    stage = Stage(_profile(contract), "score", method.name, modules=modules, params=params)
     stage.reads(contract_file(contract.number))
     stage.runs_code(include)
     for substrate in ground.chosen(substrates or [*filter(None, [method.substrate])]):

@@ -15,6 +15,8 @@ def run(profile: str, name: str) -> None:
     cohorts, encodings = Cohorts.load(stage.input("cohorts")), Encodings.load(stage.input("encode", name))
     substrate = load_substrate(stage.input("train", name))
     certified = certify(cohorts, substrate, encodings, Certifier(cohorts.language))
+    kept = certified.items.certified
+    print(f"{name} certifies {kept.sum():,} of {len(kept):,} test items. Only those are scored.", flush=True)
     record_certification(
         stage, certified, stage.data, substrate=name, rung=substrate.config["rung"], details=substrate.details
     )
