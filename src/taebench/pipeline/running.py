@@ -94,8 +94,8 @@ def reproduce(
 ) -> None:
     """Run the stages that are out of date, then update the register and MLflow.
 
-    `folder` holds the pipeline's dvc.yaml. Up to `jobs` stages run at once. With `pruning`, the committed
-    runs that the new ones replace are deleted.
+    `folder` holds the pipeline's dvc.yaml. The stages in `again` run even if DVC sees no change. Up to `jobs`
+    stages run at once. With `pruning`, the committed runs that the new ones replace are deleted.
     """
     pipeline = str(folder / "dvc.yaml")
     if jobs > 1:
@@ -112,7 +112,7 @@ def reproduce(
         if (root / PIN).exists():
             _renew_project(root)
         if again:
-            dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in again))
+            dvc_repro("--force", "--single-item", *(f"{pipeline}:{stage}" for stage in ("watch", *again)))
         stopped = jobs > 1 and _side_by_side(root, pipeline, jobs, dvc_repro)
         if pruning and not (stopped := stopped or dvc_repro(f"{pipeline}:publish")):
             _prune(root, folder)
