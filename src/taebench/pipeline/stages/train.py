@@ -7,7 +7,7 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json
-from taebench.base.opened_files import OpenedFiles
+from taebench.base.opened_files import OpenedFiles, is_from_hub
 from taebench.base.roots import params_file
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table
@@ -75,7 +75,7 @@ def _make_from_code(stage: Stage, kind: Kind, given: Materials) -> pd.DataFrame 
     """Make a checkpoint that runs a user's code, and note every file of theirs that the code reads."""
     opened = OpenedFiles(Path(), Path(given.settings.file).parent)
     curve = kind.make(given)
-    stage.runs_code(files := opened.so_far())
+    stage.runs_code(files := [file for file in opened.so_far() if not is_from_hub(file)])
     # The checkpoint only points to the code. With these hashes in it, the later stages follow a change.
     write_json(stage.data / "files.json", {file.as_posix(): source_hash(file.as_posix()) for file in files})
     return curve
