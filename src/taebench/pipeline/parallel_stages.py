@@ -35,9 +35,8 @@ def _graph_and_status(root: Path, pipeline: str) -> tuple["nx.DiGraph[str]", set
         with chdir(root):
             write_todays_hashes(params)
     with Repo(str(root)) as repo:
-        changed = {name.rpartition("dvc.yaml:")[2] for name in repo.status([str(root / pipeline)])} - {
-            "watch"
-        }
+        changed = {name.rpartition("dvc.yaml:")[2] for name in repo.status([str(root / pipeline)])}
+        changed.discard("watch")
         changed |= {"code"} if is_outdated(root) else set()
         own = {s: s.name for s in repo.index.graph if Path(s.path).samefile(root / pipeline)}
         graph.add_nodes_from(own.values())

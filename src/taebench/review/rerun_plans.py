@@ -13,7 +13,7 @@ from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at, git, write_files
 from taebench.base.source import PREFIX
 from taebench.migrations.lock_commands import todays_command
-from taebench.provenance.checks.locks import lock_of, locked_stages
+from taebench.provenance.checks.locks import lock_of, locked_stages, records_of
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run
 from taebench.provenance.records.record import RECORD_FILE
@@ -33,11 +33,6 @@ class Plan(NamedTuple):
     commands: dict[str, str]
     # The files that the runs read and that no stage makes.
     outside: set[str]
-
-
-def records_of(run: Run) -> str:
-    """Return the folder, from a project's root, in which a run's stage writes its records."""
-    return f"work/{run.record.profile}/{run.record.origin}/records"
 
 
 def _commit_to_run(root: Path, run: Run, commits: Commits, changes: list[str]) -> str | None:

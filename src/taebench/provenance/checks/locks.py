@@ -21,6 +21,11 @@ def lock_of(run: Run) -> Path:
     return Path(run.record.recipe.parameters_file).with_name("dvc.lock")
 
 
+def records_of(run: Run) -> str:
+    """Return the folder, from a project's root, in which a run's stage writes its records."""
+    return f"work/{run.record.profile}/{run.record.origin}/records"
+
+
 def locked_stages(path: Path) -> dict[str, dict[str, Any]]:
     """Return the stages in a dvc.lock by name, or raise an error if the file is not valid."""
     lock = read_yaml(path)
@@ -48,7 +53,7 @@ def _folder_md5(files: dict[str, str], folder: str) -> str | None:
 def _files_under_work(runs: Sequence[Run]) -> dict[str, str]:
     files = {file.path: file.dvc_md5 for run in runs for file in run.record.outputs}
     for run in runs:
-        folder = f"work/{run.record.profile}/{run.record.origin}/records/{run.name}"
+        folder = f"{records_of(run)}/{run.name}"
         files[f"{folder}/{RECORD_FILE}"] = digest_of_file(run.folder / RECORD_FILE, "md5")
         files |= {f"{folder}/{file.path}": file.dvc_md5 for file in run.record.files}
     return files
@@ -97,7 +102,7 @@ def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
             for path, md5 in compared.items()
             if md5 != outs[path][1]
         ]
-        expected = {f"work/{run.record.profile}/{run.record.origin}/records" for run in runs}
+        expected = set(map(records_of, runs))
         findings.faults += [
             f"{root / lock}: no stage makes {path}" for path in sorted(expected - outs.keys())
         ]
