@@ -26,8 +26,7 @@ def main(treebank: Path) -> None:
             pairs.append((sentence.text, " ".join(words)))
     for name, texts in zip(("as written", "with the other number"), zip(*pairs, strict=True), strict=True):
         said = Counter(
-            (parse.agreement or "does not say") if parse else "abstains"
-            for parse in Certifier("wide").parse(texts)
+            (parse.agreement or "does not say") if parse else "abstains" for parse in Certifier().parse(texts)
         )
         print(f"{len(texts)} sentences {name}: {dict(said)}")
 

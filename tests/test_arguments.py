@@ -74,7 +74,7 @@ def sonar(folder):
 
 FORMULAS = {
     "authored": lambda _: AuthoredCode(d_z=256, interaction=0, noise=0, seed=0),
-    "control": lambda _: ControlCode(DESIGNS["tiny-blocks"], 0, "narrow"),
+    "control": lambda _: ControlCode(DESIGNS["tiny-blocks"], 0),
     "plugin": plugin,
 }
 TRAINED = {

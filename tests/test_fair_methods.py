@@ -20,7 +20,7 @@ SETTINGS = load_params(ROOT / "params.yaml").methods
 @pytest.fixture(scope="module")
 def organism():
     sizes = {"fitting_items": 600, "operator_items": 1200, "validation_items": 90, "test_items": 90}
-    items, joined = build_cohorts(CohortSettings(language="wide", seed=0, test_joined=30, **sizes))
+    items, joined = build_cohorts(CohortSettings(seed=0, test_joined=30, **sizes))
     kept = items.factor.isin(["order", "tense"]) & (items.split != "construction")
     return bench_of(load_substrate(ROOT / "weights/organism-256"), Cohorts(items[kept], joined.tail(2)))
 

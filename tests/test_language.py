@@ -8,7 +8,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.language.cohorts import BALANCED, SPLITS, CohortSettings, build_cohorts, sources, targets
 from taebench.language.corpus import build_corpus
 from taebench.language.factor import Factor
-from taebench.language.factors import FACTORS, factors_in
+from taebench.language.factors import FACTORS, proposition_factors
 from taebench.language.grammar import (
     NOUN_FORMS,
     VERB_FORMS,
@@ -18,7 +18,7 @@ from taebench.language.grammar import (
     render_clauses,
     split_words,
 )
-from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, LEAD_INS, NOUNS, NOUNS_IN, VERBS
+from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import (
     CONSTRUCTIONS,
     GRAMMATICAL_VALUES,
@@ -28,7 +28,7 @@ from taebench.language.propositions import (
 )
 from taebench.language.roles import families, nouns_of, role_of
 from taebench.pipeline.parameters import load_params
-from taebench.substrates.parts.morphemes import TOKENS_IN, UNKNOWN, detokenize, tokenize
+from taebench.substrates.parts.morphemes import TOKENS, UNKNOWN, detokenize, tokenize
 
 SMALL = CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=30, test_joined=30)
 CHANGED_SLOTS = {"order": ("agent", "patient"), BALANCED: ("agent", "patient"), "content": ("patient",)}
@@ -107,10 +107,10 @@ def test_the_grammar_refuses_what_it_would_not_write(text):
 
 
 def test_no_word_form_has_two_meanings():
-    assert len(NOUN_FORMS) == 2 * len(NOUNS_IN["wide"])
+    assert len(NOUN_FORMS) == 2 * len(NOUNS)
     assert len(VERB_FORMS) == 3 * len(VERBS)
     assert not NOUN_FORMS.keys() & VERB_FORMS.keys()
-    function_words = {*TOKENS_IN["wide"]} - {*NOUNS_IN["wide"], *VERBS}
+    function_words = {*TOKENS} - {*NOUNS, *VERBS}
     assert "does" in function_words and function_words.isdisjoint({*NOUN_FORMS, *VERB_FORMS})
 
 
@@ -123,7 +123,7 @@ def test_families_share_no_noun():
 def test_each_test_cohort_has_300_items_in_30_families(default_cohorts):
     cells = default_cohorts.items.query("role == 'pilot'").groupby(["split", "factor"])
     assert set(cells.groups) == {
-        (split, factor) for split in SPLITS for factor in (*factors_in("narrow"), BALANCED)
+        (split, factor) for split in SPLITS for factor in (*proposition_factors(), BALANCED)
     }
     assert set(cells.size()) == {300}
     assert set(cells.family.nunique()) == {30}

@@ -26,8 +26,8 @@ LABELS = {"training_data": ("fitting", "validation"), "supervision": ("labels",)
 @pytest.fixture(scope="module")
 def wide():
     sizes = {"fitting_items": 200, "validation_items": 30, "test_items": 90, "test_joined": 30}
-    cohorts = build_cohorts(CohortSettings(language="wide", seed=0, operator_items=600, **sizes))
-    return bench_of(ControlCode(DESIGNS["narrow-blocks"], 0, "wide"), cohorts)
+    cohorts = build_cohorts(CohortSettings(seed=0, operator_items=600, **sizes))
+    return bench_of(ControlCode(DESIGNS["narrow-blocks"], 0), cohorts)
 
 
 @pytest.mark.parametrize("language", ["bench", "wide"])
@@ -143,11 +143,9 @@ def test_fewer_nouns_change_only_the_nouns_of_the_fitting_pairs(wide, bench):
 
 
 def test_the_corpus_is_the_substrates_own_without_the_reserved_nouns():
-    trained_on = build_corpus(
-        CorpusSettings(language="wide", seed=0, sentences=400, joined_sentences=1)
-    ).text.tolist()
-    assert sample_of_corpus(400, "wide", reserved=True) == trained_on[:400]
-    assert set(sample := sample_of_corpus(200, "wide", reserved=False)) < set(trained_on)
+    trained_on = build_corpus(CorpusSettings(seed=0, sentences=400, joined_sentences=1)).text.tolist()
+    assert sample_of_corpus(400, reserved=True) == trained_on[:400]
+    assert set(sample := sample_of_corpus(200, reserved=False)) < set(trained_on)
     assert set(RESERVED_NOUNS).isdisjoint(split_words(" ".join(sample)))
     assert not set(RESERVED_NOUNS).isdisjoint(split_words(" ".join(trained_on)))
 

@@ -21,9 +21,9 @@ from taebench.language.cohorts import (
     target_parses,
 )
 from taebench.language.corpus import CorpusSettings, build_corpus
-from taebench.language.factors import factors_in
+from taebench.language.factors import FACTORS, proposition_factors
 from taebench.language.grammar import NOUN_FORMS, Clause, parse_clauses, render, split_words
-from taebench.language.lexicon import LEAD_INS, NOUNS_IN, VERBS
+from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.prompts import prompt_for
 from taebench.language.propositions import (
     CONSTRUCTIONS,
@@ -55,7 +55,7 @@ from taebench.substrates.parts.morphemes import UNKNOWN, detokenize, tokenize
 
 ROLES = ("fitting", "validation", "pilot", "final")
 NEW_FACTORS = ("voice", "patient_number", "agreement")
-nouns = st.sampled_from(nouns_of("fitting", "wide"))
+nouns = st.sampled_from(nouns_of("fitting"))
 clauses = st.builds(
     Clause,
     st.builds(
@@ -72,40 +72,40 @@ clauses = st.builds(
 
 
 def said_in(text):
-    return parse_clauses(text, "wide")
+    return parse_clauses(text)
 
 
 @pytest.fixture(scope="module")
 def wide():
     sizes = {"fitting_items": 200, "validation_items": 30, "test_items": 60, "test_joined": 30}
-    return build_cohorts(CohortSettings(language="wide", seed=0, **sizes))
+    return build_cohorts(CohortSettings(seed=0, **sizes))
 
 
 @pytest.fixture(scope="module")
 def wide_bench(wide):
     code, certifier = (
-        AuthoredCode(d_z=384, interaction=0, noise=0.1, seed=0, language="wide"),
-        Certifier("wide"),
+        AuthoredCode(d_z=384, interaction=0, noise=0.1, seed=0),
+        Certifier(),
     )
     encodings = Encodings(wide.texts(), code.encode(wide.texts()))
     return Bench(code, wide, encodings, certify(wide, code, encodings, certifier), certifier, code.omits)
 
 
 def test_every_noun_has_one_role_and_is_in_the_dictionary():
-    dealt = [noun for role in ROLES for noun in nouns_of(role, "wide")]
-    assert Counter([*dealt, "cat", "dog"]) == Counter(set(NOUNS_IN["wide"]))
-    assert [len(nouns_of(role, "wide")) for role in ROLES] == [1500, 60, 180, 150]
-    assert set(NOUNS_IN["wide"]) <= dictionary("noun")
+    dealt = [noun for role in ROLES for noun in nouns_of(role)]
+    assert Counter([*dealt, "cat", "dog"]) == Counter(set(NOUNS))
+    assert [len(nouns_of(role)) for role in ROLES] == [1500, 60, 180, 150]
+    assert set(NOUNS) <= dictionary("noun")
 
 
 def test_the_families_are_fixed_and_begin_with_the_narrow_ones():
-    assert nouns_of("fitting", "wide")[:90] == nouns_of("fitting")
-    assert nouns_of("pilot", "wide") == nouns_of("pilot") + nouns_of("final")
-    assert sha256_of_json([families(role, "wide") for role in ROLES])[:16] == "69577845cab82b37"
+    assert nouns_of("fitting")[:90] == nouns_of("fitting")
+    assert nouns_of("pilot") == nouns_of("pilot") + nouns_of("final")
+    assert sha256_of_json([families(role) for role in ROLES])[:16] == "69577845cab82b37"
 
 
 def test_no_item_test_or_page_uses_a_reserved_noun(wide):
-    assert set(nouns_of("final", "wide")) == set(RESERVED_NOUNS)
+    assert set(nouns_of("final")) == set(RESERVED_NOUNS)
     files = [*ROOT.glob("tests/*.py"), *ROOT.glob("docs/*.md"), *ROOT.glob("evidence/audit/*.csv")]
     text = " ".join([*wide.texts(), *(file.read_text() for file in files)])
     used = {NOUN_FORMS[word][0] for word in re.findall(r"\b[a-z]+\b", text) if word in NOUN_FORMS}
@@ -145,19 +145,19 @@ def test_a_clause_is_parsed_and_spelt_back(clause):
     if clause.proposition.tense == "past" and clause.wording.voice == "active":
         clause = clause._replace(wording=clause.wording._replace(agreement="agrees"))
     assert said_in(text) == (clause,)
-    assert UNKNOWN not in tokenize(text, "wide") and detokenize(tokenize(text, "wide")) == text
+    assert UNKNOWN not in tokenize(text) and detokenize(tokenize(text)) == text
 
 
 def test_the_narrow_language_is_as_it_was_released():
     texts = ["The dogs chases the cat.", "The dog chased the cats."]
     disagreeing, plural = Certifier().parse(texts)
     assert disagreeing is None and (plural.patient, plural.patient_number) == ("cat", None)
-    assert [(own.agreement, own.patient_number) for own in Certifier("wide").parse(texts)] == [
+    assert [(own.agreement, own.patient_number) for own in Certifier().parse(texts)] == [
         ("disagrees", "singular"),
         ("agrees", "plural"),
     ]
     assert tokenize("The vicars")[1:-1] == [UNKNOWN]
-    assert factors_in("wide") == (*factors_in("narrow"), *NEW_FACTORS)
+    assert tuple(FACTORS) == (*proposition_factors(), *NEW_FACTORS)
 
 
 @pytest.mark.parametrize(
@@ -169,11 +169,11 @@ def test_the_narrow_language_is_as_it_was_released():
     ],
 )
 def test_a_garbled_sentence_of_the_added_nouns_is_refused(text):
-    assert Certifier("wide").parse([text]) == [None]
+    assert Certifier().parse([text]) == [None]
 
 
 def test_an_item_differs_in_its_factor_and_nothing_else(wide):
-    items, parse = wide.items, Certifier("wide").parse
+    items, parse = wide.items, Certifier().parse
     sources, targets = parse(items.source_text.tolist()), parse(items.target_text.tolist())
     assert (sources, targets) == (source_parses(items), target_parses(items))
     for source, target, cohort, role in zip(sources, targets, items.factor, items.role, strict=True):
@@ -204,7 +204,7 @@ def test_a_stored_cohort_knows_its_language(wide, cohorts, tmp_path):
 
 
 def test_the_corpus_shows_every_value_and_only_training_propositions():
-    corpus = build_corpus(CorpusSettings(language="wide", seed=0, sentences=300, joined_sentences=30))
+    corpus = build_corpus(CorpusSettings(seed=0, sentences=300, joined_sentences=30))
     said = [clause.parse for text in corpus.text for clause in said_in(text)]
     assert len(said) == 360 and {role_of(own.proposition) for own in said} == {"training"}
     for slot, values in WORDING_VALUES.items():
@@ -233,7 +233,7 @@ def test_a_planner_can_tell_from_its_prompt_that_the_verb_must_disagree(wide):
     ],
 )
 def test_preserved_means_every_slot_but_the_factors_own(factor, target, decode, reached, preserved):
-    found, wanted, native = Certifier("wide").parse([decode, target, "The vicar chases the otter."])
+    found, wanted, native = Certifier().parse([decode, target, "The vicar chases the otter."])
     assert judge_edit(found, wanted, factor, native) == (reached, preserved, reached and preserved)
 
 
@@ -253,9 +253,7 @@ def test_a_decoder_that_cannot_express_a_factor_certifies_none_of_its_items(wide
 
     items = wide_bench.cohorts.items.query("role == 'pilot' and split == 'vocabulary'")
     shares = (
-        certify_items(items, Lossy(), wide_bench.encodings, Certifier("wide"))
-        .groupby("factor")
-        .certified.mean()
+        certify_items(items, Lossy(), wide_bench.encodings, Certifier()).groupby("factor").certified.mean()
     )
     assert shares[factor] == 0 and shares[BALANCED] == 1
     # Losing the patient's number also spoils the other factors' items that have a plural patient.
@@ -264,14 +262,14 @@ def test_a_decoder_that_cannot_express_a_factor_certifies_none_of_its_items(wide
 
 def test_the_true_mechanism_and_the_text_route_edit_every_factor(wide_bench, tmp_path):
     assert wide_bench.test.items.certified.all() and wide_bench.test.joined.certified.all()
-    methods = [control(true_mechanism, "wide"), references(10_000)[1], control(corrupted_explanation, "wide")]
+    methods = [control(true_mechanism), references(10_000)[1], control(corrupted_explanation)]
     cells, settings = (
         cells_for(["I2"], ["vocabulary", "construction"], [1.0]),
         EvaluationSettings(seed=0, refit_draws=1),
     )
     done = answer_and_judge(wide_bench, methods, cells, settings, tmp_path, refits=False)
     true, text_route, corrupted = (own.rows["I2"].groupby("factor").success.mean() for own in done)
-    assert set(true.index) == set(factors_in("wide"))
+    assert set(true.index) == set(tuple(FACTORS))
     assert np.min([true, text_route]) == 1 and corrupted["order"] < 0.5
 
 
@@ -285,14 +283,14 @@ def test_the_corpus_and_the_cohorts_must_share_a_language(tmp_path):
 
 
 def test_agreement_is_left_open_where_it_was_not_checked():
-    named, checked = Certifier("wide").parse(["I has a question.", "A vicar has a question."])
+    named, checked = Certifier().parse(["I has a question.", "A vicar has a question."])
     assert (named.agreement, checked.agreement) == (None, "agrees")
 
 
 @pytest.mark.integration
 def test_calibration_does_not_take_the_many_nouns_for_structure(wide):
     settings = CalibrationSettings(noise=0.3, pass_mark=0.9, null_draws=1, additive_fit_sentences=1000)
-    code = AuthoredCode(d_z=64, interaction=0.0, noise=0.3, seed=0, language="wide")
+    code = AuthoredCode(d_z=64, interaction=0.0, noise=0.3, seed=0)
     bootstrap = BootstrapSettings(seed=0, resamples=200)
     outcomes = [
         additivity_check(structured_residual(code, tense_items(wide), size, bootstrap), "")["outcome"]
@@ -307,7 +305,7 @@ def test_the_query_reader_and_the_studies_may_encode_every_noun(wide_bench):
     settings = probes.Settings(compute_seconds=600, steps=2, mlp_width=2, query_rank=2, query_nouns=1742)
     (reader,) = (method for method in probes.methods(settings) if method.name == "query_reader")
     assert one(scored(reader, bench, "R2"), factor="role", split="vocabulary").status == "measured"
-    texts = [f"The {noun}." for role in ROLES[:3] for noun in nouns_of(role, "wide")]
+    texts = [f"The {noun}." for role in ROLES[:3] for noun in nouns_of(role)]
     assert len(open_lab(bench, "S02").encode(texts)) == len(texts)
 
 

@@ -14,7 +14,7 @@ An unknown name, or something that is not built yet, raises a `TaeBenchError`.
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 import pandas as pd
@@ -25,7 +25,6 @@ from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import load_yaml
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings
-from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 from taebench.methods.api import Method
 from taebench.methods.submissions import apart
@@ -50,21 +49,20 @@ from taebench.substrates.protocol import Vectors
 from taebench.substrates.reference import published
 
 
-def certify(texts: Sequence[str], language: Language = "narrow") -> pd.DataFrame:
+def certify(texts: Sequence[str], language: Literal["wide"] = "wide") -> pd.DataFrame:
     """Parse each text with the certifier, and return a row for each with what it says.
 
     The columns are `text`, `parsed`, the six slots (`agent`, `verb`, `patient`, `polarity`, `tense` and
-    `number`), `voice`, `agent_first` and `parser`. Where the certifier abstains, `parsed` is False and the
-    columns after it are empty. The `language` "wide" adds `patient_number` and `agreement`. This needs no
+    `number`), `voice`, `agent_first`, `parser`, `patient_number` and `agreement`. Where the certifier
+    abstains, `parsed` is False and the columns after it are empty. There is one `language`. This needs no
     project.
     """
     texts = [texts] if isinstance(texts, str) else list(texts)
     rows = [
         {"text": text, "parsed": found is not None} | (found._asdict() if found else {})
-        for text, found in zip(texts, Certifier(language).parse(texts), strict=True)
+        for text, found in zip(texts, Certifier().parse(texts), strict=True)
     ]
-    fields = [name for name in Parse._fields if language == "wide" or name not in Parse._field_defaults]
-    return pd.DataFrame(rows, columns=["text", "parsed", *fields])
+    return pd.DataFrame(rows, columns=["text", "parsed", *Parse._fields])
 
 
 class Project:
@@ -181,7 +179,7 @@ class Project:
         """
         if not all(0 < dose < float("inf") for dose in doses):
             raise TaeBenchError("A dose must be a number above 0.")
-        item = one_item(text, factor, target, self._cohort_settings.language)
+        item = one_item(text, factor, target)
         editors = self._methods(methods, name := self._named(substrate))
         if quick and not methods:
             editors = quick_editors(editors)

@@ -5,7 +5,7 @@ import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,16 +33,7 @@ class ScoreFormat(StrEnum):
     JSON = "json"
 
 
-class LanguageName(StrEnum):
-    """The languages that the certifier can read."""
-
-    NARROW = "narrow"
-    WIDE = "wide"
-
-
-LanguageOption = Annotated[
-    LanguageName, typer.Option(help="Wide also reads the patient's number and agreement.")
-]
+LanguageOption = Annotated[Literal["wide"], typer.Option(help="The benchmark's one language.", hidden=True)]
 
 
 def _read_lines(file: Path) -> list[str]:
@@ -61,17 +52,17 @@ def _read_lines(file: Path) -> list[str]:
 def parse(
     file: Annotated[Path, typer.Argument(help="UTF-8 text, a sentence a line; - for standard input.")],
     output_format: Annotated[ParseFormat, typer.Option("--format")] = ParseFormat.JSONL,
-    language: LanguageOption = LanguageName.NARROW,
+    language: LanguageOption = "wide",
 ) -> None:
     """Turn each line into a proposition, or abstain."""
     from taebench.language.certifier import Certifier
 
     lines = _read_lines(file)
-    fields = _FIELDS + (("patient_number", "agreement") if language == "wide" else ())
+    fields = (*_FIELDS, "patient_number", "agreement")
     rows = [
         {"text": line, "status": "parsed" if found else "abstained"}
         | {name: getattr(found, name, None) for name in fields}
-        for line, found in zip(lines, Certifier(language.value).parse(lines), strict=True)
+        for line, found in zip(lines, Certifier().parse(lines), strict=True)
     ]
     if output_format is ParseFormat.TABLE:
         print_table(("text", "status", *fields), (row.values() for row in rows))
@@ -83,12 +74,12 @@ def parse(
 def score(
     file: Annotated[Path, typer.Argument(help="A COGS-style TSV, a CoNLL-U file or a labelled sample.")],
     output_format: Annotated[ScoreFormat, typer.Option("--format")] = ScoreFormat.TABLE,
-    language: LanguageOption = LanguageName.NARROW,
+    language: LanguageOption = "wide",
 ) -> None:
     """Score the certifier on labelled sentences, by phenomenon."""
     from taebench.language.certifier.accuracy.scoring import audit_file
 
-    audit = audit_file(file, language.value)
+    audit = audit_file(file)
     if output_format is ScoreFormat.JSON:
         report = {
             "kind": audit.kind,

@@ -32,7 +32,7 @@ def planner_requests(
     rows = [
         {"prompt": prompt_for(text).text, "expected_text": text, **proposition._asdict(), **wording._asdict()}
         for text in texts
-        for proposition, wording in parse_clauses(text, "wide")
+        for proposition, wording in parse_clauses(text)
     ]
     write_table(file, pd.DataFrame(rows))
     print(f"{file}: {len(rows)} requests")

@@ -15,10 +15,9 @@ from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
 from taebench.base.tables import read_table, write_table
 from taebench.language.factor import Factor
-from taebench.language.factors import FACTORS, factors_in
+from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, render, render_clauses
-from taebench.language.language_column import in_language, language_of
-from taebench.language.lexicon import FEWER_NOUNS, Language
+from taebench.language.lexicon import FEWER_NOUNS
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
 from taebench.language.roles import (
@@ -37,8 +36,8 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 PRIMARY_SPLIT: Split = "vocabulary"
 SEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("active",)
 UNSEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("passive", "subject_cleft", "object_cleft")
-# In the wide language, the fitting pairs for voice show the passive.
-_UNSEEN_IN = {"narrow": UNSEEN_CONSTRUCTIONS, "wide": UNSEEN_CONSTRUCTIONS[1:]}
+# The fitting pairs for voice show the passive.
+_CLEFTS = UNSEEN_CONSTRUCTIONS[1:]
 # These are order pairs of singular nouns. Both sentences have the same words, so reading has no lexical
 # shortcut.
 BALANCED = "balanced_order"
@@ -48,13 +47,14 @@ _MAX_DRAWS = 2000
 
 
 class CohortSettings(Settings):
-    """The section `cohorts` of params.yaml: the language, the seed, and how many items are drawn.
+    """The section `cohorts` of params.yaml: the seed, and how many items are drawn.
 
     Each size counts the items of one factor on one split. `test_joined` counts a test split's joined
     sentences.
     """
 
-    language: Language = "narrow"
+    # There is one language. Contracts and stored items name it.
+    language: Literal["wide"] = "wide"
     seed: int = Field(ge=0)
     fitting_items: int = Field(ge=200, le=20_000)
     validation_items: int = Field(ge=30, le=600)
@@ -82,11 +82,6 @@ class Cohorts(NamedTuple):
         columns = [self.items.source_text, self.items.target_text]
         columns += [self.joined.first_text, self.joined.second_text, self.joined.joined_text]
         return sorted(set(pd.concat(columns)))
-
-    @property
-    def language(self) -> Language:
-        """The language of the items."""
-        return language_of(self.items)
 
     @property
     def test_role(self) -> Role:
@@ -124,27 +119,26 @@ def split_with_nouns(count: int) -> str:
 
 
 def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
-    language = settings.language
-    seen, held_out, unseen = familiar_families(), families("validation", language), families(role, language)
+    seen, held_out, unseen = familiar_families(), families("validation"), families(role)
     fitting = settings.fitting_items, settings.operator_items or settings.fitting_items
     validation, test = (settings.validation_items,) * 2, (settings.test_items, settings.test_joined)
     return [
-        _Part("fitting", "all", {"all": nouns_of("fitting", language)}, SEEN_CONSTRUCTIONS, *fitting),
+        _Part("fitting", "all", {"all": nouns_of("fitting")}, SEEN_CONSTRUCTIONS, *fitting),
         _Part("validation", "combination", seen, SEEN_CONSTRUCTIONS, *validation),
         _Part("validation", "vocabulary", held_out, SEEN_CONSTRUCTIONS, *validation),
         _Part(role, "combination", seen, SEEN_CONSTRUCTIONS, *test),
-        _Part(role, "construction", seen, _UNSEEN_IN[language], *test),
+        _Part(role, "construction", seen, _CLEFTS, *test),
         _Part(role, "vocabulary", unseen, SEEN_CONSTRUCTIONS, *test),
     ]
 
 
-def _cohorts_in(part: _Part, language: Language) -> Iterator[tuple[_Part, str]]:
+def _cohorts_in(part: _Part) -> Iterator[tuple[_Part, str]]:
     """Yield each cohort of pairs that a part has, with the part as it applies to that cohort."""
-    factors = factors_in(language)
+    factors = list(FACTORS)
     if part.role != "fitting":
         own = [READING_ONLY[name] for name in factors if name in READING_ONLY and part.role != "validation"]
         yield from ((part, cohort) for cohort in factors)
-        # No label for a role shows a passive, in either language.
+        # No label for a role shows a passive.
         unseen = part.split == "construction"
         yield part._replace(constructions=UNSEEN_CONSTRUCTIONS) if unseen else part, BALANCED
         yield from ((part, cohort) for cohort in own)
@@ -163,7 +157,7 @@ def factor_of(cohort: str) -> Factor:
     ]
 
 
-def _item_rows(part: _Part, cohort: str, seed: int, language: Language) -> Iterator[dict[str, Any]]:
+def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
     rng, factor = random.Random(stable_int("items", seed, part.role, part.split, cohort)), factor_of(cohort)
     if not (constructions := tuple(filter(factor.can_edit, part.constructions))):
         return
@@ -173,7 +167,7 @@ def _item_rows(part: _Part, cohort: str, seed: int, language: Language) -> Itera
         side = sum(divmod(index, len(part.families))) % 2
         for _ in range(_MAX_DRAWS):
             source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, factor.values[side])
-            wording = factor.reword(draw_wording(rng, constructions, language), factor.values[side])
+            wording = factor.reword(draw_wording(rng, constructions), factor.values[side])
             if cohort == BALANCED:
                 source, wording = (
                     source._replace(number="singular"),
@@ -204,7 +198,7 @@ def _item_rows(part: _Part, cohort: str, seed: int, language: Language) -> Itera
         }
 
 
-def _joined_rows(part: _Part, seed: int, language: Language, use: str = "joined") -> Iterator[dict[str, Any]]:
+def _joined_rows(part: _Part, seed: int, use: str = "joined") -> Iterator[dict[str, Any]]:
     """Yield the rows of the joined sentences.
 
     Two clauses need four nouns, so here a pair of noun families is the independent unit.
@@ -215,7 +209,7 @@ def _joined_rows(part: _Part, seed: int, language: Language, use: str = "joined"
     for index, pair in enumerate(islice(cycle(pairs), part.joined)):
         pools = [part.families[name] for name in rng.sample(pair, 2)]
         propositions = [draw_proposition(rng, part.role, nouns, nouns) for nouns in pools]
-        clauses = [Clause(own, draw_wording(rng, part.constructions, language)) for own in propositions]
+        clauses = [Clause(own, draw_wording(rng, part.constructions)) for own in propositions]
         yield {
             "item_id": f"{part.role}-{part.split}-{use}-{index:04}",
             "role": part.role,
@@ -235,23 +229,21 @@ def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> C
     """
     if contract:
         settings = settings.model_copy(update={"seed": stable_int("final", contract, settings.seed)})
-    parts, language = _parts(settings, "final" if contract else "pilot"), settings.language
+    parts = _parts(settings, "final" if contract else "pilot")
     items = [
         row
         for part in parts
-        for own, cohort in _cohorts_in(part, language)
-        for row in _item_rows(own, cohort, settings.seed, language)
+        for own, cohort in _cohorts_in(part)
+        for row in _item_rows(own, cohort, settings.seed)
     ]
-    joined = [row for part in parts for row in _joined_rows(part, settings.seed, language)]
+    joined = [row for part in parts for row in _joined_rows(part, settings.seed)]
     joined += [
         row
         for part in parts
         if part.role == parts[-1].role
-        for row in _joined_rows(
-            part._replace(joined=settings.test_retrieved), settings.seed, language, "retrieved"
-        )
+        for row in _joined_rows(part._replace(joined=settings.test_retrieved), settings.seed, "retrieved")
     ]
-    return Cohorts(in_language(pd.DataFrame(items), language), pd.DataFrame(joined))
+    return Cohorts(pd.DataFrame(items).assign(language=settings.language), pd.DataFrame(joined))
 
 
 def for_retrieval(joined: pd.DataFrame) -> pd.Series:
@@ -281,14 +273,10 @@ def source_clauses(items: pd.DataFrame) -> list[Clause]:
 
 def source_parses(items: pd.DataFrame) -> list[Parse]:
     """Return what the certifier should find in each item's source sentence."""
-    return [_as_far_as_known(clause, items) for clause in source_clauses(items)]
+    return [clause.parse for clause in source_clauses(items)]
 
 
 def target_parses(items: pd.DataFrame) -> list[Parse]:
     """Return what the certifier should find in each item's counterfactual."""
     edits = zip(source_clauses(items), items.factor, items.target_value, strict=True)
-    return [_as_far_as_known(factor_of(cohort).edit(source, value), items) for source, cohort, value in edits]
-
-
-def _as_far_as_known(clause: Clause, items: pd.DataFrame) -> Parse:
-    return clause.parse if "patient_number" in items else clause.parse.in_narrow_language
+    return [factor_of(cohort).edit(source, value).parse for source, cohort, value in edits]

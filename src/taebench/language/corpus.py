@@ -2,6 +2,7 @@
 
 import random
 from itertools import islice
+from typing import Literal
 
 import pandas as pd
 from pydantic import Field
@@ -9,8 +10,7 @@ from pydantic import Field
 from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
 from taebench.language.grammar import PLAIN, Clause, render_clauses
-from taebench.language.language_column import in_language
-from taebench.language.lexicon import NOUNS_IN, Language
+from taebench.language.lexicon import NOUNS
 from taebench.language.propositions import CONSTRUCTIONS, Construction
 from taebench.language.sampling import draw_proposition, draw_wording, with_drawn_patient_number
 from taebench.language.wide_nouns import RESERVED_NOUNS
@@ -18,34 +18,34 @@ from taebench.language.wide_nouns import RESERVED_NOUNS
 # Three sentences in four are active, which is the wording of the primary split, because order is what a
 # pretrained encoder shows least.
 _CONSTRUCTION_MIX: tuple[Construction, ...] = CONSTRUCTIONS + CONSTRUCTIONS[:1] * 8
-# In the wide language, this share of the single sentences in the present has a verb that does not agree.
+# This share of the single sentences in the present has a verb that does not agree.
 _DISAGREEING_SHARE = 0.25
 
 
 class CorpusSettings(Settings):
-    """The training corpus's language and seed, and how many sentences of one clause and of two it has."""
+    """The training corpus's seed, and how many sentences of one clause and of two it has."""
 
-    language: Language = "narrow"
+    language: Literal["wide"] = "wide"
     seed: int = Field(ge=0)
     sentences: int = Field(ge=1, le=5_000_000)
     joined_sentences: int = Field(ge=1, le=5_000_000)
 
 
-def _single(rng: random.Random, language: Language) -> Clause:
-    proposition = draw_proposition(rng, "training", NOUNS_IN[language], NOUNS_IN[language])
-    wording = draw_wording(rng, _CONSTRUCTION_MIX, language)
-    if language == "wide" and proposition.tense == "present" and rng.random() < _DISAGREEING_SHARE:
+def _single(rng: random.Random) -> Clause:
+    proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
+    wording = draw_wording(rng, _CONSTRUCTION_MIX)
+    if proposition.tense == "present" and rng.random() < _DISAGREEING_SHARE:
         wording = wording._replace(agreement="disagrees")
     return Clause(proposition, wording)
 
 
-def sample_of_corpus(count: int, language: Language, *, reserved: bool) -> list[str]:
+def sample_of_corpus(count: int, *, reserved: bool) -> list[str]:
     """Return the first `count` single sentences of the corpus with seed 0.
 
     Those with a noun that is kept for the next contract are skipped, unless `reserved` admits them.
     """
     rng, barred = random.Random(stable_int("corpus", 0)), set(() if reserved else RESERVED_NOUNS)
-    drawn = iter(lambda: _single(rng, language), None)
+    drawn = iter(lambda: _single(rng), None)
     kept = (own for own in drawn if barred.isdisjoint((own.proposition.agent, own.proposition.patient)))
     return [render_clauses([clause]) for clause in islice(kept, count)]
 
@@ -56,16 +56,15 @@ def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
     The columns are `text`, `canonical` (the plain active wording) and `joined` (whether it has two clauses).
     """
     rng = random.Random(stable_int("corpus", settings.seed))
-    language, nouns = settings.language, NOUNS_IN[settings.language]
 
     def half() -> Clause:
-        proposition = draw_proposition(rng, "training", nouns, nouns)
-        return Clause(proposition, with_drawn_patient_number(rng, PLAIN, language))
+        proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
+        return Clause(proposition, with_drawn_patient_number(rng, PLAIN))
 
-    sentences = [[_single(rng, language)] for _ in range(settings.sentences)]
+    sentences = [[_single(rng)] for _ in range(settings.sentences)]
     sentences += [[half(), half()] for _ in range(settings.joined_sentences)]
     rows = [
         (render_clauses(clauses), render_clauses(clause.plain for clause in clauses), len(clauses) > 1)
         for clauses in sentences
     ]
-    return in_language(pd.DataFrame(rows, columns=["text", "canonical", "joined"]), language)
+    return pd.DataFrame(rows, columns=["text", "canonical", "joined"])

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from taebench.base.discovery import LAST
 from taebench.language.grammar import Clause
-from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
 
@@ -23,8 +22,6 @@ class Factor:
     # The two target values. Half of the items go each way.
     values: tuple[str, ...]
     position: int = LAST
-    # The languages that have this factor.
-    languages: tuple[Language, ...] = ("narrow", "wide")
 
     def value_in(self, proposition: Proposition | Parse) -> str:
         """Return the factor's value in a parse, or in a proposition if the factor changes one."""
@@ -61,9 +58,7 @@ class Factor:
 
 @dataclass(frozen=True, kw_only=True)
 class WordingFactor(Factor):
-    """A factor of the wide language that sets one of `WORDING_VALUES`, and leaves the proposition alone."""
-
-    languages: tuple[Language, ...] = ("wide",)
+    """A factor that sets one of `WORDING_VALUES`, and leaves the proposition alone."""
 
     def change(self, source: Proposition, target: str) -> Proposition:
         """Return `source` as it is."""

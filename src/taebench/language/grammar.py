@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from taebench.language.lexicon import LEAD_INS, NOUNS, NOUNS_IN, VERBS, Language, with_ed, with_s
+from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS, with_ed, with_s
 from taebench.language.parses import Parse
 from taebench.language.propositions import (
     CONSTRUCTIONS,
@@ -21,7 +21,6 @@ from taebench.language.propositions import (
 )
 
 PLAIN = Wording()
-_NARROW_NOUNS = frozenset(NOUNS)
 
 
 class Clause(NamedTuple):
@@ -107,9 +106,7 @@ def split_words(text: str) -> list[str]:
 
 
 # These map each inflected form to its lemma and its ending.
-NOUN_FORMS = {
-    form: (noun, ending) for noun in NOUNS_IN["wide"] for form, ending in ((noun, ""), (with_s(noun), "-s"))
-}
+NOUN_FORMS = {form: (noun, ending) for noun in NOUNS for form, ending in ((noun, ""), (with_s(noun), "-s"))}
 VERB_FORMS = {
     form: (verb, ending)
     for verb in VERBS
@@ -148,14 +145,8 @@ def _clause_of_skeleton() -> dict[tuple[str, ...], Clause]:
     return {_skeleton(split_words(_words(clause)))[0]: clause for clause in clauses}
 
 
-def _is_narrow(clause: Clause) -> bool:
-    proposition, wording = clause
-    plain_endings = wording == Wording(wording.construction, wording.lead_in)
-    return plain_endings and {proposition.agent, proposition.patient} <= _NARROW_NOUNS
-
-
 @lru_cache(maxsize=2**17)
-def parse_clauses(text: str, language: Language = "narrow") -> tuple[Clause, ...]:
+def parse_clauses(text: str) -> tuple[Clause, ...]:
     """Return a sentence's clauses in order, or an empty tuple if any part is outside the language."""
     clauses = []
     for part in " ".join(split_words(text)).removesuffix(" .").split(" and "):
@@ -165,4 +156,4 @@ def parse_clauses(text: str, language: Language = "narrow") -> tuple[Clause, ...
         agent, patient = nouns if template.wording.agent_first else nouns[::-1]
         proposition = template.proposition._replace(agent=agent, verb=verbs[0], patient=patient)
         clauses.append(Clause(proposition, template.wording))
-    return tuple(clauses) if language == "wide" or all(map(_is_narrow, clauses)) else ()
+    return tuple(clauses)

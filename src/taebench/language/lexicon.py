@@ -1,11 +1,6 @@
 """The benchmark's words. Every noun can do or undergo every verb, and every form is regular."""
 
-from typing import Literal
-
 from taebench.language.wide_nouns import ADDED_NOUNS, RESERVED_NOUNS
-
-# The wide language has all of the narrow one's words and factors, and more of both.
-Language = Literal["narrow", "wide"]
 
 _NOUNS = """
     actor actress admiral ambassador analyst angel ant ape apprentice archer architect artist assistant
@@ -41,9 +36,10 @@ _VERBS = """
 FAMILY_NOUNS = tuple(_NOUNS.split())
 # The content factor turns one of these into the other. They belong to no noun family.
 CONTENT_NOUNS = ("cat", "dog")
-NOUNS = FAMILY_NOUNS + CONTENT_NOUNS
-NOUNS_IN: dict[Language, tuple[str, ...]] = {"narrow": NOUNS, "wide": NOUNS + ADDED_NOUNS + RESERVED_NOUNS}
-# The fitting items for order are also drawn with only this many of the nouns, where a language has more.
+# The commonest nouns. The certifier trusts these over the tagger.
+CORE_NOUNS = FAMILY_NOUNS + CONTENT_NOUNS
+NOUNS = CORE_NOUNS + ADDED_NOUNS + RESERVED_NOUNS
+# The fitting items for order are also drawn with only this many of the nouns.
 FEWER_NOUNS = (90, 300)
 VERBS = tuple(_VERBS.split())
 LEAD_INS = ("in fact", "of course", "by the way", "apparently")

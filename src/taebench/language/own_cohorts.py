@@ -12,7 +12,7 @@ from pydantic import Field
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
-from taebench.language.factors import FACTORS, counterfactual, factors_in
+from taebench.language.factors import FACTORS, counterfactual, proposition_factors
 from taebench.language.pair_files import MAX_CHARACTERS, Pair, PairFile, read_pair_file
 from taebench.language.parses import Parse
 from taebench.language.propositions import SLOTS
@@ -111,7 +111,7 @@ def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, A
         return "a sentence lacks an agent or a patient"
     if source.voice != target.voice:
         return "the voice changes"
-    values = {name: FACTORS[name].value_in(after) for name in factors_in("narrow")}
+    values = {name: FACTORS[name].value_in(after) for name in proposition_factors()}
     factor = next((f for f, value in values.items() if counterfactual(before, f, value) == after), None)
     if factor is None or before == after:
         return "the sentences do not differ in exactly one factor"

@@ -21,14 +21,9 @@ class Parse(NamedTuple):
     # Whether the agent is mentioned before the patient; None unless the clause has both.
     agent_first: bool | None
     parser: Literal["grammar", "spacy"]
-    # Only the wide language's certifier reads these two. Outside the grammar they may be unknown.
+    # Outside the grammar, these two may be unknown.
     patient_number: Number | None = None
     agreement: Agreement | None = None
-
-    @property
-    def in_narrow_language(self) -> "Parse":
-        """The parse without what only the wide language reads."""
-        return self._replace(patient_number=None, agreement=None)
 
     @property
     def proposition(self) -> Proposition | None:

@@ -30,7 +30,7 @@ def prompt_for(answer: str) -> Prompt:
 
     The premise differs from the answer in one factor, so both have the same data role.
     """
-    if len(clauses := parse_clauses(answer, "wide")) != 1:
+    if len(clauses := parse_clauses(answer)) != 1:
         raise TaeBenchError(f"The planner is asked for one clause of the grammar, not {answer[:80]!r}.")
     ((proposition, wording),) = clauses
     # A premise in the past could not show that the answer's verb must disagree.

@@ -15,7 +15,7 @@ GRAMMATICAL_VALUES: dict[str, tuple[str, ...]] = {
     "tense": get_args(Tense),
     "number": get_args(Number),
 }
-# What a clause has besides its proposition, and a factor of the wide language can change. The plain value is
+# What a clause has besides its proposition, and a factor can change. The plain value is
 # first. These are no fields of `Proposition`, whose six slots are those of the released `EVENTS`.
 WORDING_VALUES: dict[str, tuple[str, ...]] = {
     "voice": get_args(Voice),

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Literal
 
 from taebench.base.seeds import stable_int
-from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS, Language
+from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS
 from taebench.language.propositions import Proposition
 from taebench.language.wide_nouns import ADDED_NOUNS, RESERVED_NOUNS
 
@@ -42,34 +42,33 @@ def _dealt(nouns: tuple[str, ...], counts: dict[Role, int]) -> dict[Role, list[t
 
 
 @cache
-def families(role: Role, language: Language = "narrow") -> Families:
+def families(role: Role) -> Families:
     """Return the noun families that are set aside for `role`, by name. No two of them share a noun.
 
-    The wide language's begin with the narrow one's. Contract 1 has used the narrow final families, so there
-    they join the pilot's, and the reserved nouns take their place.
+    Contract 1 has used the core nouns' final families, so they join the pilot's, and the reserved nouns take
+    their place.
     """
+    if role == "final":
+        reserved = _dealt(RESERVED_NOUNS, {role: len(RESERVED_NOUNS) // FAMILY_SIZE})[role]
+        return {f"reserved-{index:02}": nouns for index, nouns in enumerate(reserved)}
     dealt = _dealt(FAMILY_NOUNS, _FAMILY_COUNTS)
-    if language == "wide":
-        if role == "final":
-            reserved = _dealt(RESERVED_NOUNS, {role: len(RESERVED_NOUNS) // FAMILY_SIZE})[role]
-            return {f"reserved-{index:02}": nouns for index, nouns in enumerate(reserved)}
-        dealt[role] += dealt["final"] if role == "pilot" else _dealt(ADDED_NOUNS, _ADDED_COUNTS)[role]
+    dealt[role] += dealt["final"] if role == "pilot" else _dealt(ADDED_NOUNS, _ADDED_COUNTS)[role]
     return {f"{role}-{index:02}": nouns for index, nouns in enumerate(dealt[role])}
 
 
-def nouns_of(role: Role, language: Language = "narrow") -> tuple[str, ...]:
+def nouns_of(role: Role) -> tuple[str, ...]:
     """Return the nouns of all the noun families that are set aside for `role`."""
-    return tuple(noun for family in families(role, language).values() for noun in family)
+    return tuple(noun for family in families(role).values() for noun in family)
 
 
 def familiar_families() -> Families:
-    """Return the fitting families that the splits with familiar nouns use, in either language.
+    """Return the fitting families that the splits with familiar nouns use.
 
     A reader needs many examples of each noun that it is asked about. Every set of fitting nouns has these.
     """
-    return families("fitting", "narrow")
+    return dict(list(families("fitting").items())[: _FAMILY_COUNTS["fitting"]])
 
 
 def familiar_nouns() -> tuple[str, ...]:
     """Return the nouns of `familiar_families`."""
-    return nouns_of("fitting", "narrow")
+    return tuple(noun for family in familiar_families().values() for noun in family)

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from taebench.language.lexicon import LEAD_INS, VERBS, Language
+from taebench.language.lexicon import LEAD_INS, VERBS
 from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Proposition, Wording
 from taebench.language.roles import Role, role_of
 
@@ -22,15 +22,12 @@ def draw_proposition(
             return proposition
 
 
-def draw_wording(
-    rng: random.Random, constructions: Sequence[Construction], language: Language = "narrow"
-) -> Wording:
+def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
     """Draw a grammatical wording in one of `constructions`, with a lead-in at the rate `LEAD_IN_SHARE`."""
     wording = Wording(rng.choice(constructions), rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else "")
-    return with_drawn_patient_number(rng, wording, language)
+    return with_drawn_patient_number(rng, wording)
 
 
-def with_drawn_patient_number(rng: random.Random, wording: Wording, language: Language) -> Wording:
-    """Return `wording` with a random number for its patient. The narrow language has only the singular."""
-    is_plural = language == "wide" and rng.random() < PLURAL_PATIENT_SHARE
-    return wording._replace(patient_number="plural" if is_plural else "singular")
+def with_drawn_patient_number(rng: random.Random, wording: Wording) -> Wording:
+    """Return `wording` with a random number for its patient."""
+    return wording._replace(patient_number="plural" if rng.random() < PLURAL_PATIENT_SHARE else "singular")

@@ -6,7 +6,7 @@ from taebench.language.propositions import WORDING_VALUES
 YES_NO = ("no", "yes")
 CONTENT_TOPICS = ("noun_present", "verb_present", "agent", "patient", "verb")
 RELATION_TOPICS = ("role", "order", "polarity", "tense", "number")
-# R2 also asks about these in the wide language.
+# R2 also asks about these.
 WORDING_TOPICS = tuple(WORDING_VALUES)
 # A parse settles these and no others.
 PARSED_TOPICS = CONTENT_TOPICS + RELATION_TOPICS + WORDING_TOPICS

@@ -1,4 +1,4 @@
-"""The nouns that the wide language adds. Each names a person, an animal or a being, and has a regular plural.
+"""The nouns beyond the core ones. Each names a person, an animal or a being, and has a regular plural.
 
 Noun families are dealt from these lists by hash, so any change to them moves nouns between data roles.
 """

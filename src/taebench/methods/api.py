@@ -186,7 +186,7 @@ class Lab(Protocol):
     Attributes:
         rng: The source of all of a method's random numbers. It is seeded anew before each fit.
         d_z: The width of the substrate's vectors.
-        factors: The names of the factors that `pairs` knows, which depend on the cohort's language.
+        factors: The names of the factors that `pairs` knows.
         access: The method's own declaration.
     """
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import ortho_group
 
 from taebench.language.factors import FACTORS
-from taebench.language.lexicon import Language
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
 from taebench.language.topics import PARSED_TOPICS, answer
 from taebench.methods.access import KNOWN_TASKS, Access
@@ -24,7 +23,7 @@ from taebench.methods.api import (
     Retriever,
     certain,
 )
-from taebench.substrates.parts.codebook import VALUES_IN, Codebook, to_clauses, to_fillers
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_clauses, to_fillers
 from taebench.substrates.protocol import Vectors
 
 
@@ -52,7 +51,7 @@ def equivalent_basis(lab: Lab) -> Codebook:
 def shuffled_labels(lab: Lab) -> Codebook:
     """Return a codebook whose word vectors and clause transforms are estimated from shuffled labels."""
     code, words = lab.mechanism(), []
-    for slot, values in VALUES_IN[code.language].items():
+    for slot, values in SLOT_VALUES.items():
         if slot not in SLOTS:
             # No question asks about this slot, so there are no labels to learn it from.
             words.append(np.zeros((len(values), lab.d_z)))
@@ -129,7 +128,7 @@ def _editor(code: Codebook, factor: str) -> Editor:
     def edit(request: EditRequest) -> Numbers:
         before = code.read(request.vectors)
         edited = map(FACTORS[factor].edit, to_clauses(before), request.targets)
-        return code.write(to_fillers((clause.parse for clause in edited), code.language)) - code.write(before)
+        return code.write(to_fillers(clause.parse for clause in edited)) - code.write(before)
 
     return edit
 
@@ -149,7 +148,7 @@ def _retriever(code: Codebook) -> Retriever:
     return lambda request: (request.joined - request.first @ to_first) @ np.linalg.pinv(to_second)
 
 
-def control(explain: Callable[[Lab], Codebook], language: Language = "narrow") -> Method:
+def control(explain: Callable[[Lab], Codebook]) -> Method:
     """Return the control that answers every calibrated task from the codebook that `explain` gives."""
 
     def code(lab: Lab) -> Codebook:
@@ -164,7 +163,7 @@ def control(explain: Callable[[Lab], Codebook], language: Language = "narrow") -
 
     fitted = {"training_data": ("fitting",), "supervision": ("labels", "compositions")}
     tasks = tuple(name for name, task in KNOWN_TASKS.items() if task.calibrated)
-    access = Access(tasks=tasks, privileges=("mechanism",), representation_size=len(VALUES_IN[language]))
+    access = Access(tasks=tasks, privileges=("mechanism",), representation_size=len(SLOT_VALUES))
     return Method(
         name=explain.__name__,
         kind="control",

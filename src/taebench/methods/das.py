@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from taebench.language.factors import factors_in
+from taebench.language.factors import proposition_factors
 from taebench.methods.access import Access
 from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, Pairs, PositiveControl, Strings
 from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, grid_ends, is_left_out, longer
@@ -32,7 +32,7 @@ class Settings(TrainedFamilySettings):
     steps: int = Field(ge=1, le=100_000)
     batch_size: int = Field(ge=1, le=4096)
     # Each factor costs a search of its own, and the declared budgets grow with their number.
-    factors: FactorNames = Field(default_factory=lambda: list(factors_in("narrow")))
+    factors: FactorNames = Field(default_factory=proposition_factors)
 
     @property
     def rule(self) -> Rule:

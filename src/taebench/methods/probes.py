@@ -41,7 +41,7 @@ class Settings(TrainedFamilySettings):
     mlp_width: int = Field(ge=1, le=8192)
     query_rank: int = Field(ge=1, le=1024)
     # The query reader's budget of encoder queries. It makes one for each noun that it is asked about.
-    query_nouns: int = Field(300, ge=1)
+    query_nouns: int = Field(1742, ge=1)
 
 
 def fit_linear_probe(lab: Lab, topic: str, penalties: Sequence[float] = PENALTIES) -> Reader:

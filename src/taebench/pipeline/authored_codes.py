@@ -21,11 +21,11 @@ def open_codes(stage: Stage, only: Container[str] = ()) -> Iterator[Opened]:
         stage.settings("calibration", CalibrationSettings).noise,
         Cohorts.load(stage.input("cohorts")),
     )
-    for name, code in stage.settings("authored", CodeSettings).codes(noise, cohorts.language).items():
+    for name, code in stage.settings("authored", CodeSettings).codes(noise).items():
         if not only or name in only:
             encodings, certifier = (
                 Encodings(texts := cohorts.texts(), code.encode(texts)),
-                Certifier(cohorts.language),
+                Certifier(),
             )
             bench = Bench(
                 code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier, code.omits

@@ -20,9 +20,8 @@ from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, CohortSettings
-from taebench.language.factors import FACTORS, factors_in
+from taebench.language.factors import FACTORS, proposition_factors
 from taebench.language.grammar import Clause, parse_clauses, render
-from taebench.language.lexicon import Language
 from taebench.language.own_cohorts import own_cohort
 from taebench.language.pair_files import Pair, checked_text
 from taebench.methods.access import MethodError
@@ -54,11 +53,11 @@ def published_bench(root: Path, name: str, upstream: Upstream, settings: CohortS
     """Return the inputs for editing on published weights, with no stage built. It has no test items."""
     (substrate, _), cohorts = published_substrate(root, name, upstream), kept_cohorts(root, settings)
     test = Cohorts(cohorts.items[:0], cohorts.joined[:0])
-    return Bench(substrate, cohorts, KeptEncodings(root, substrate), test, Certifier(cohorts.language))
+    return Bench(substrate, cohorts, KeptEncodings(root, substrate), test, Certifier())
 
 
-def _clause(text: str, language: Language) -> Clause:
-    if len(clauses := parse_clauses(text, language)) != 1:
+def _clause(text: str) -> Clause:
+    if len(clauses := parse_clauses(text)) != 1:
         raise TaeBenchError(
             f"{text!r} is outside the benchmark's grammar, so give the edited sentence as the target. "
             "An edit's length is measured against it."
@@ -66,9 +65,9 @@ def _clause(text: str, language: Language) -> Clause:
     return clauses[0]
 
 
-def _by_rule(text: str, factor: str, language: Language) -> dict[str, str]:
+def _by_rule(text: str, factor: str) -> dict[str, str]:
     """Return the item that the grammar makes of one of its own sentences."""
-    source, own = _clause(text, language), FACTORS[factor]
+    source, own = _clause(text), FACTORS[factor]
     target = own.edit(source, value := own.other_value(source.parse))
     return {
         **{"item_id": "own", "factor": factor, "family": "own", "target_value": value},
@@ -77,25 +76,23 @@ def _by_rule(text: str, factor: str, language: Language) -> dict[str, str]:
     }
 
 
-def one_item(
-    text: str, factor: str, target: str | None = None, language: Language = "narrow"
-) -> pd.DataFrame:
+def one_item(text: str, factor: str, target: str | None = None) -> pd.DataFrame:
     """Return a table of one test item that edits `factor` in `text`.
 
     `target` is the edited sentence. Without it, `text` must be in the grammar, which then writes the target.
     """
-    if factor not in (names := factors_in(language)):
+    if factor not in (names := list(FACTORS)):
         raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(names)}.")
     text, target = checked_text(text, "The sentence"), target and checked_text(target, "The target")
-    if factor not in factors_in("narrow"):
-        clauses = parse_clauses(text, language)
+    if factor not in proposition_factors():
+        clauses = parse_clauses(text)
         if target or len(clauses) != 1 or not FACTORS[factor].can_edit(clauses[0].wording.construction):
             raise TaeBenchError(
                 f"To edit {factor}, give no target, and a sentence of the benchmark's grammar such as "
                 '"The nurse thanks the pilot."'
             )
-        return pd.DataFrame([_by_rule(text, factor, language)])
-    target = target or _by_rule(text, factor, language)["target_text"]
+        return pd.DataFrame([_by_rule(text, factor)])
+    target = target or _by_rule(text, factor)["target_text"]
     cohort = own_cohort([Pair("", text, target, factor)], Certifier())
     if cohort.left_out:
         raise TaeBenchError(f"{text!r} to {target!r} cannot be judged: {cohort.left_out[0][1]}.")

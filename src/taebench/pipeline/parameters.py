@@ -9,7 +9,7 @@ from taebench.base.settings import Settings
 from taebench.base.yaml_files import load_yaml
 from taebench.language.cohorts import CohortSettings
 from taebench.language.corpus import CorpusSettings
-from taebench.language.lexicon import NOUNS_IN
+from taebench.language.lexicon import NOUNS
 from taebench.language.natural.sentences import NaturalSettings
 from taebench.language.own_cohorts import SentencesSettings
 from taebench.language.roles import nouns_of
@@ -86,10 +86,6 @@ class TrainingParams(_Substrates):
         made = {name for section in KINDS for name in getattr(self, section)}
         if RESERVED_NAME in made - set(self.sonar):
             raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
-        if self.corpus.language != self.cohorts.language:
-            raise ValueError(
-                f"corpus.language: is {self.corpus.language}, but cohorts.language is {self.cohorts.language}"
-            )
         if self.round_trips and not self.natural:
             raise ValueError("round_trips: the section `natural` is needed")
         if unknown := [name for name in self.reference if name not in published()]:
@@ -140,12 +136,12 @@ class Params(TrainingParams):
     def _methods_can_run(self) -> Self:
         if not self.contract and not (self.authored and self.calibration):
             raise ValueError("calibration: the sections `authored` and `calibration` are needed")
-        probes, language = dict(self.methods)["probes"], self.cohorts.language
-        nouns = len(NOUNS_IN[language]) - len(nouns_of("final", language))
+        probes = dict(self.methods)["probes"]
+        nouns = len(NOUNS) - len(nouns_of("final"))
         if probes and probes.query_nouns < nouns:
             raise ValueError(
-                f"methods.probes: the query reader may encode {probes.query_nouns} nouns, but items of the "
-                f"{language} language have up to {nouns}. Set `query_nouns: {nouns}` in this section"
+                f"methods.probes: the query reader may encode {probes.query_nouns} nouns, but the items "
+                f"have up to {nouns}. Set `query_nouns: {nouns}` in this section"
             )
         running = [name for name, section in self.methods if section]
         for key, known, place in (

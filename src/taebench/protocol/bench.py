@@ -11,7 +11,7 @@ import pandas as pd
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts, for_retrieval, target_parses
 from taebench.language.corpus import sample_of_corpus
-from taebench.language.factors import FACTORS, factors_in
+from taebench.language.factors import FACTORS
 from taebench.language.parses import Parse
 from taebench.language.roles import Role
 from taebench.methods.api import Effects, Interventions, Predictor, events
@@ -47,8 +47,10 @@ class Bench:
 
     @property
     def factors(self) -> tuple[str, ...]:
-        """The names of the factors in the cohort's language."""
-        return factors_in(self.cohorts.language)
+        """The names of the factors that the cohort has items for."""
+        return self._once(
+            ("factors",), lambda: tuple(filter(set(self.cohorts.items.factor).__contains__, FACTORS))
+        )
 
     def _once(self, key: tuple, make: Callable[[], T]) -> T:
         if key not in self._memo:
@@ -113,7 +115,7 @@ class Bench:
 
         def encode() -> Vectors:
             count, reserved = 2 * len(self.items("fitting", "all")), self.test_role == "final"
-            return self.substrate.encode(sample_of_corpus(count, self.cohorts.language, reserved=reserved))
+            return self.substrate.encode(sample_of_corpus(count, reserved=reserved))
 
         return self._once(("corpus",), encode)
 
@@ -126,7 +128,7 @@ class Bench:
 
     def choices(self, topic: str, split: str) -> tuple[str, ...]:
         """Return the possible answers to a question on `topic` in one split."""
-        return choices_of(topic, split, self.test_role, self.cohorts.language)
+        return choices_of(topic, split, self.test_role)
 
     def effects(self, role: str) -> Effects:
         """Return edits of the fitting or validation items, with what each did to the decode."""

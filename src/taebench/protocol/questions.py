@@ -7,8 +7,7 @@ import pandas as pd
 from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED, READING_ONLY, source_parses, target_parses
 from taebench.language.grammar import parse_clauses
-from taebench.language.language_column import language_of
-from taebench.language.lexicon import VERBS, Language
+from taebench.language.lexicon import VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES
 from taebench.language.roles import Role, familiar_nouns, families, nouns_of
@@ -51,7 +50,7 @@ def _asked(item: tuple, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, s
 
 
 def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
-    (clause,) = parse_clauses(text, "wide")
+    (clause,) = parse_clauses(text)
     if topic == COIN:
         return _pick(list(YES_NO), "coin", item_id, text)
     if topic in (LEAD_IN, TIED_LEAD_IN):
@@ -95,9 +94,9 @@ def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame | None
         chosen = _to_learn_from(items, topic)
     else:
         chosen = _to_test_on(items, topic, items if tested is None else tested)
-    language, nouns = language_of(items), {"all": familiar_nouns()}
+    nouns = {"all": familiar_nouns()}
     for role in ("fitting", "validation", "pilot", "final"):
-        nouns |= families(role, language)
+        nouns |= families(role)
     columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
     rows = [
         (item[0], family, construction, text, subject, _truth(item[0], text, topic, subject))
@@ -109,10 +108,8 @@ def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame | None
     return pd.DataFrame(rows, columns=["item_id", "family", "construction", "text", "subject", "truth"])
 
 
-def choices_of(
-    topic: str, split: str, test_role: Role = "pilot", language: Language = "narrow"
-) -> tuple[str, ...]:
+def choices_of(topic: str, split: str, test_role: Role = "pilot") -> tuple[str, ...]:
     """Return the possible answers to a question on `topic`. Which nouns are offered depends on the split."""
     if topic in ("agent", "patient"):
-        return tuple(sorted(nouns_of(test_role, language) if split == "vocabulary" else familiar_nouns()))
+        return tuple(sorted(nouns_of(test_role) if split == "vocabulary" else familiar_nouns()))
     return VERBS if topic == "verb" else _VALUES.get(topic, YES_NO)

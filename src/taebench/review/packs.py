@@ -58,7 +58,7 @@ def _edit_faults(file: Path, rows: pd.DataFrame, ground: Ground, substrate: str)
             yield f"{file}: its items for {factor} {variant} are not the contract's"
             return
     asked = rows[["item_id", "variant"]].merge(items, on="item_id")
-    judged = certified_outcomes(Certifier(ground.cohorts.language), asked, rows.decoded_text.tolist())
+    judged = certified_outcomes(Certifier(), asked, rows.decoded_text.tolist())
     again = pd.DataFrame([own or (False,) * 3 for own in judged], columns=list(EditOutcome._fields))
     again = again.mul(~rows.invalid, axis=0).join(asked[["item_id", "variant", *flags]])
     yield from table_differences(

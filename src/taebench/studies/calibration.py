@@ -7,8 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from taebench.base.settings import Settings
-from taebench.language.lexicon import Language
-from taebench.language.roles import nouns_of
+from taebench.language.roles import familiar_nouns, nouns_of
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import Estimate
 from taebench.studies.parts.additivity import NEGLIGIBLE
@@ -26,12 +25,10 @@ class CodeSettings(Settings):
     # This is the length of the agent–verb term, relative to one word vector.
     interaction: float = Field(ge=0, le=4)
 
-    def codes(self, noise: float, language: Language = "narrow") -> dict[str, AuthoredCode]:
+    def codes(self, noise: float) -> dict[str, AuthoredCode]:
         """Return the additive code and the code with an interaction, by name, at this level of noise."""
         return {
-            name: AuthoredCode(
-                d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed, language=language
-            )
+            name: AuthoredCode(d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed)
             for name, strength in (("slot-sum", 0.0), ("interaction", self.interaction))
         }
 
@@ -42,18 +39,19 @@ class CalibrationSettings(Settings):
     noise: float = Field(ge=0, le=100)
     pass_mark: float = Field(gt=0, le=1)
     null_draws: int = Field(ge=1, le=20)
-    # This is for the narrow language. A language with more nouns gets more.
+    # This is for the familiar nouns. All of the fitting nouns get as many each.
     additive_fit_sentences: int = Field(ge=100, le=_MOST_SENTENCES)
     # Decode the controls only where they are judged, and publish only their verdicts.
     summary_only: bool = False
 
-    def sentences_in(self, language: Language) -> int:
-        """Return the size of the additive fit in `language`, which grows with its fitting nouns.
+    @property
+    def sentences(self) -> int:
+        """The size of the additive fit on all of the fitting nouns.
 
         A noun that neither half of the data holds gives both fits one error, which looks like structure.
         """
-        nouns, narrow = len(nouns_of("fitting", language)), len(nouns_of("fitting", "narrow"))
-        return min(self.additive_fit_sentences * nouns // narrow, _MOST_SENTENCES)
+        scaled = self.additive_fit_sentences * len(nouns_of("fitting")) // len(familiar_nouns())
+        return min(scaled, _MOST_SENTENCES)
 
 
 def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str, Any]]:

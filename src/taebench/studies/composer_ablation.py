@@ -58,9 +58,7 @@ def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) 
     first, second = map(bench.encodings.under_test, (pairs.first_text, pairs.second_text))
     native = pairs.native_decode.tolist()
     swapped = bench.decode(
-        bench.substrate.encode(
-            [render_clauses(parse_clauses(text, "wide")[::-1]) for text in pairs.joined_text]
-        )
+        bench.substrate.encode([render_clauses(parse_clauses(text)[::-1]) for text in pairs.joined_text])
     )
     columns = {
         "scorable": np.array(native) != np.array(swapped),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from taebench.language.cohorts import sources
-from taebench.language.lexicon import NOUNS_IN
+from taebench.language.lexicon import NOUNS
 from taebench.language.roles import families
 from taebench.methods.api import Numbers
 from taebench.methods.parts.lengths import squared
@@ -51,10 +51,10 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
         yield "decodes_to_source_again", split, sample.rate(back)
 
     names, nouns = zip(
-        *((name, noun) for name, own in families("fitting", bench.cohorts.language).items() for noun in own),
+        *((name, noun) for name, own in families("fitting").items() for noun in own),
         strict=True,
     )
-    rows = list(map(NOUNS_IN[bench.cohorts.language].index, nouns))
+    rows = list(map(NOUNS.index, nouns))
     words = SlotModel(bench).codebook.words
     as_agent, as_patient = (table[rows] for table in (words[0], words[2]))
     planes = np.stack([as_agent - as_agent.mean(0), as_patient - as_patient.mean(0)], axis=2)

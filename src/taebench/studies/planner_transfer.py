@@ -14,7 +14,6 @@ from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, source_parses
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import parse_clauses
-from taebench.language.language_column import language_of
 from taebench.language.parses import Parse
 from taebench.language.prompts import OPERATIONS, prompt_for
 from taebench.methods.api import FitEditor
@@ -54,7 +53,7 @@ def _outcome(parse: Parse | None, expected: Parse, premise: str) -> str:
         return "unparsable"
     if says(parse, expected):
         return "expected"
-    if found == parse_clauses(premise, "wide")[0].proposition:
+    if found == parse_clauses(premise)[0].proposition:
         return "premise_repeated"
     if {*found[:3]} != {*expected[:3]}:
         return "wrong_word"
@@ -69,7 +68,7 @@ def breakdown(
     `planned` (items, d_z) holds the planner's vector for each item's source.
     """
     prompts, sample = list(map(prompt_for, items.source_text)), Sample(items.family, bootstrap)
-    parses = Certifier(language_of(items)).parse(decodes := substrate.decode(np.nan_to_num(planned)))
+    parses = Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
     outcomes = np.array(
         list(map(_outcome, parses, source_parses(items), (prompt.premise for prompt in prompts))),
         dtype=object,

@@ -45,7 +45,7 @@ def bench_of(code: Substrate, cohorts: Cohorts) -> Bench:
     """Return the inputs of an evaluation on an authored code. A1 asks of it nothing that it leaves out."""
     encodings, certifier = (
         Encodings(texts := cohorts.texts(), code.encode(texts)),
-        Certifier(cohorts.language),
+        Certifier(),
     )
     return Bench(code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier)
 
@@ -86,8 +86,8 @@ def control_outcomes(
     bootstrap: BootstrapSettings,
 ) -> pd.DataFrame:
     """Run each method on each of its positive controls, and return the outcome of every cell that decides."""
-    codes: dict[str, Substrate] = dict(authored.codes(calibration.noise, cohorts.language))
-    codes |= {name: ControlCode(design, authored.seed, cohorts.language) for name, design in DESIGNS.items()}
+    codes: dict[str, Substrate] = dict(authored.codes(calibration.noise))
+    codes |= {name: ControlCode(design, authored.seed) for name, design in DESIGNS.items()}
     opened, tables = cache(lambda name: bench_of(codes[name], cohorts)), [pd.DataFrame(columns=COLUMNS)]
     for method in methods:
         for control in method.positive_controls:

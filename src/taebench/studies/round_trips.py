@@ -30,7 +30,7 @@ def _on_unseen_nouns(
     substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings
 ) -> Iterator[Measurement]:
     items, joined = (table[(table.role == "pilot") & (table.split == PRIMARY_SPLIT)] for table in cohorts)
-    test, certifier = Cohorts(items[items.factor.isin(list(FACTORS))], joined), Certifier(cohorts.language)
+    test, certifier = Cohorts(items[items.factor.isin(list(FACTORS))], joined), Certifier()
     asked, texts = test.test_clauses(), test.texts()
     planned = Encodings(asked, substrate.plan(asked)) if isinstance(substrate, Planning) else None
     encodings = Encodings(texts, substrate.encode(texts), planned)

@@ -10,9 +10,10 @@ from pydantic import Field, NonNegativeFloat
 
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
-from taebench.language.cohorts import source_parses
-from taebench.language.language_column import language_of
+from taebench.language.cohorts import sources
+from taebench.language.grammar import render
 from taebench.language.propositions import SLOTS
+from taebench.language.roles import familiar_nouns
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate
 from taebench.studies.calibration import CodeSettings
 from taebench.studies.parts.additivity import (
@@ -35,10 +36,9 @@ class SensitivitySettings(Settings):
 def _measures(
     code: AuthoredCode, items: pd.DataFrame, sizes: list[int], bootstrap: BootstrapSettings
 ) -> Iterator[tuple[str, int, Estimate]]:
-    vectors, truth = (
-        code.encode(items.source_text.tolist()).astype(float),
-        to_fillers(source_parses(items), code.language),
-    )
+    # The familiar nouns are few enough for some thousand sentences to show the whole curve.
+    said, nouns = sources(items), familiar_nouns()
+    vectors, truth = code.encode([render(own) for own in said]).astype(float), to_fillers(said)
 
     def recovered(explanation: Codebook) -> Estimate:
         right = (explanation.read(vectors) == truth)[:, : len(SLOTS)].all(1)
@@ -46,9 +46,9 @@ def _measures(
 
     yield "true_mechanism_recovery", 0, recovered(code.mechanism)
     for size in sizes:
-        fitted = additive_fit(code, fitting_propositions(size, code.language), code.language)
+        fitted = additive_fit(code, fitting_propositions(size, nouns))
         yield "additive_fit_recovery", size, recovered(fitted)
-        yield "structured_residual", size, structured_residual(code, items, size, bootstrap)
+        yield "structured_residual", size, structured_residual(code, items, size, bootstrap, nouns)
 
 
 def sensitivity_curves(
@@ -63,10 +63,6 @@ def sensitivity_curves(
         measured = _measures(code, tense_items, settings.sentences, bootstrap)
         return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in measured]
 
-    jobs = [
-        partial(curves, *named)
-        for noise in settings.noises
-        for named in codes.codes(noise, language_of(tense_items)).items()
-    ]
+    jobs = [partial(curves, *named) for noise in settings.noises for named in codes.codes(noise).items()]
     rows = [row for part in run_jobs(jobs, "sensitivity") for row in part]
     return pd.DataFrame(rows, columns=["code", "measure", "noise", "sentences", "value", "ci_low", "ci_high"])

@@ -29,7 +29,7 @@ def _short_clauses(bench: Bench, role: str) -> pd.DataFrame:
     """
     items = bench.items(role, "combination")
     rows = items.melt("family", ["source_text", "target_text"], value_name="text").drop_duplicates("text")
-    clauses = [parse_clauses(text, "wide")[0] for text in rows.text]
+    clauses = [parse_clauses(text)[0] for text in rows.text]
     return rows[[w == PLAIN and (p.polarity, p.number) == ("positive", "singular") for p, w in clauses]]
 
 
@@ -45,7 +45,7 @@ def _chains(bench: Bench, role: str) -> tuple[dict[int, tuple[Numbers, Numbers]]
 
     def encoded(columns: list[pd.DataFrame]) -> Numbers:
         texts = zip(*(column.text for column in columns), strict=True)
-        joined = [render_clauses(parse_clauses(text, "wide")[0] for text in row) for row in texts]
+        joined = [render_clauses(parse_clauses(text)[0] for text in row) for row in texts]
         return bench.encodings.reusing(joined, bench.substrate)
 
     # Every depth ends in the same clauses, which pairs the comparison between depths.

@@ -10,8 +10,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
-from taebench.language.lexicon import Language
-from taebench.substrates.parts.codebook import VALUES_IN, Codebook, Floats, to_clauses, to_fillers
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Floats, to_clauses, to_fillers
 from taebench.substrates.protocol import Vectors
 
 # A vector may lie this far from a sentence's and still decode to it. The unit is one word vector's squared
@@ -24,14 +23,12 @@ _SHORTEST_JOINED = 4 / 3
 class AuthoredCode:
     """A substrate that is written as a formula, with its true `Codebook` in `mechanism`.
 
-    It encodes its language's slots alone, so a sentence's lead-in is absent from z by construction.
+    It encodes a clause's slots alone, so a sentence's lead-in is absent from z by construction.
     """
 
     omits = ("lead_in",)
 
-    def __init__(
-        self, *, d_z: int, interaction: float, noise: float, seed: int, language: Language = "narrow"
-    ) -> None:
+    def __init__(self, *, d_z: int, interaction: float, noise: float, seed: int) -> None:
         """Draw the code's word vectors and rotations from `seed`.
 
         `interaction` and `noise` are the lengths of the agent–verb term and of the noise, relative to one
@@ -39,9 +36,8 @@ class AuthoredCode:
         """
         self.d_z, self.noise, self.seed = d_z, noise, seed
         settings = {"d_z": d_z, "interaction": interaction, "noise": noise, "seed": seed}
-        self.identity = sha256_of_json(settings | ({} if language == "narrow" else {"language": language}))
-        self.language, self._slots = language, VALUES_IN[language]
-        rng, slot_values = stream("authored", seed), tuple(self._slots.values())
+        self.identity = sha256_of_json(settings | {"language": "wide"})
+        rng, slot_values = stream("authored", seed), tuple(SLOT_VALUES.values())
 
         def unit_rows(count: int) -> Floats:
             rows = rng.standard_normal((count, d_z))
@@ -57,26 +53,23 @@ class AuthoredCode:
             clause_transforms=(to_first, to_second),
             interaction=(interaction * nouns, np.sign(verbs)),
             tolerance=_UNEXPLAINED_WORDS + 1.5 * noise**2,
-            language=language,
         )
 
     def _clause_vectors(self, clauses: Sequence[Clause]) -> Floats:
         parses = [clause.parse for clause in clauses]
         noise = [
-            stream("noise", self.seed, *(getattr(parse, slot) for slot in self._slots)).standard_normal(
+            stream("noise", self.seed, *(getattr(parse, slot) for slot in SLOT_VALUES)).standard_normal(
                 self.d_z
             )
             for parse in parses
         ]
         scale = self.noise / np.sqrt(self.d_z)
-        return self.mechanism.write(to_fillers(parses, self.language)) + scale * np.reshape(
-            noise, (-1, self.d_z)
-        )
+        return self.mechanism.write(to_fillers(parses)) + scale * np.reshape(noise, (-1, self.d_z))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors (texts, d_z) of texts that each hold one or two clauses of the grammar."""
         texts = checked_texts(texts)
-        parsed = [parse_clauses(text, self.language) for text in texts]
+        parsed = [parse_clauses(text) for text in texts]
         for text, clauses in zip(texts, parsed, strict=True):
             if len(clauses) not in (1, 2):
                 raise TaeBenchError(
@@ -95,7 +88,7 @@ class AuthoredCode:
         fillers = code.read(z)
         single = code.explains(z, code.write(fillers))
         texts = [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), single, strict=True)]
-        rows = np.flatnonzero(~single & ((z**2).sum(1) > _SHORTEST_JOINED * len(self._slots)))
+        rows = np.flatnonzero(~single & ((z**2).sum(1) > _SHORTEST_JOINED * len(SLOT_VALUES)))
         first, second = code.read_joined(z[rows])
         fits = code.explains(z[rows], code.join(code.write(first), code.write(second)))
         for row, *clauses in zip(rows[fits], to_clauses(first[fits]), to_clauses(second[fits]), strict=True):

@@ -14,7 +14,7 @@ from taebench.base.originals import Original, declared
 from taebench.base.settings import Settings
 from taebench.base.tables import read_table, write_table
 from taebench.language.grammar import render
-from taebench.language.lexicon import LEAD_INS, NOUNS_IN, VERBS
+from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import (
     CONSTRUCTIONS,
     GRAMMATICAL_VALUES,
@@ -28,7 +28,7 @@ from taebench.substrates.kind import Kind
 from taebench.substrates.protocol import Vectors
 
 _PLANS_FILE = "plans.parquet"
-_ALLOWED = {"agent": NOUNS_IN["wide"], "verb": VERBS, "patient": NOUNS_IN["wide"], **GRAMMATICAL_VALUES}
+_ALLOWED = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}
 _ALLOWED |= {"construction": CONSTRUCTIONS, "lead_in": ("", *LEAD_INS)}
 _ALLOWED |= {field: WORDING_VALUES[field] for field in ("patient_number", "agreement")}
 

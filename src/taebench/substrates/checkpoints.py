@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -20,27 +19,15 @@ from taebench.base.files import (
     sha256_of_json,
     write_json,
 )
-from taebench.language.language_column import language_of
-from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import Precision, best_device, cut_to
 from taebench.substrates.parts.decoding import decode_greedily
 from taebench.substrates.parts.linear import quickened
-from taebench.substrates.parts.morphemes import TOKENS_IN, detokenize, padded, tokenize
+from taebench.substrates.parts.morphemes import TOKENS, detokenize, padded, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import Vectors
 
 CHECKPOINT_VERSION = 1
 DECODING = {"search": "greedy", "max_tokens": MAX_TOKENS, "precision": "float32"}
-
-
-def tokens_of(config: dict[str, Any]) -> tuple[str, ...]:
-    """Return the tokens of the language that a checkpoint's config names. Without a name it is narrow."""
-    return TOKENS_IN[config.get("language", "narrow")]
-
-
-def language_entry(corpus: pd.DataFrame) -> dict[str, Language]:
-    """Return the part of a config that names the corpus's language. A narrow one names none, as released."""
-    return {"language": "wide"} if language_of(corpus) == "wide" else {}
 
 
 def save_weights(path: Path, model: nn.Module, precision: Precision = "float32") -> None:
@@ -56,7 +43,7 @@ def save_checkpoint(
 ) -> None:
     """Write the model's weights into `folder`, and `config` with the format version and the tokens."""
     save_weights(folder / "weights.safetensors", model, precision)
-    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": tokens_of(config)})
+    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": TOKENS})
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -64,7 +51,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     path = folder / "config.json"
     config = json.loads(read_text(path))
     require_version(path, config["version"], CHECKPOINT_VERSION)
-    if "tokens" in config and tuple(config["tokens"]) != tokens_of(config):
+    if (tokens := tuple(config.get("tokens", ()))) != TOKENS[: len(tokens)]:
         raise TaeBenchError(f"{path}: trained with another lexicon. Run `dvc repro` to train it again.")
     return config
 
@@ -89,7 +76,7 @@ class TrainedSubstrate:
 
     def tokenize(self, text: str) -> list[int]:
         """Return the token IDs of a text, closed by the end token."""
-        return tokenize(text, self.config.get("language", "narrow"))
+        return tokenize(text, len(self.config["tokens"]))
 
     def spell(self, ids: list[int]) -> str:
         """Return the text that token IDs spell."""

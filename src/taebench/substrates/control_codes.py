@@ -12,8 +12,8 @@ from taebench.base.arguments import checked_targets, checked_texts, checked_vect
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
 from taebench.language.grammar import parse_clauses, render
-from taebench.language.lexicon import CONTENT_NOUNS, NOUNS_IN, Language
-from taebench.substrates.parts.codebook import VALUES_IN, Codebook, Fillers, Floats, to_clauses, to_fillers
+from taebench.language.lexicon import CONTENT_NOUNS, NOUNS
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Fillers, Floats, to_clauses, to_fillers
 from taebench.substrates.protocol import Vectors
 
 # Changing a slot with two values moves z by 1. A vector further than this from every sentence means nothing.
@@ -62,9 +62,9 @@ def _of_length_1(rows: Floats) -> Floats:
 class ControlCode:
     """A code for single clauses without noise, turned by a random rotation. It also encodes "The noun."."""
 
-    def __init__(self, design: Design, seed: int, language: Language) -> None:
-        self.identity, self.language = sha256_of_json([design, seed, language]), language
-        rng, (nouns, verbs, _, *others) = stream("control code", seed), VALUES_IN[language].values()
+    def __init__(self, design: Design, seed: int) -> None:
+        self.identity = sha256_of_json([design, seed, "wide"])
+        rng, (nouns, verbs, _, *others) = stream("control code", seed), SLOT_VALUES.values()
         noun_vectors = design.noun_length * _of_length_1(
             rng.standard_normal((len(nouns), design.noun_dimensions))
         )
@@ -86,19 +86,16 @@ class ControlCode:
             clause_transforms=(np.eye(d_z), np.eye(d_z)),
             interaction=(sign, np.zeros((len(verbs), d_z))),
             tolerance=_TOLERANCE**2,
-            language=language,
         )
-        self._alone = dict(
-            zip((f"The {noun}." for noun in NOUNS_IN[language]), noun_vectors @ blocks[0], strict=True)
-        )
+        self._alone = dict(zip((f"The {noun}." for noun in NOUNS), noun_vectors @ blocks[0], strict=True))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors (texts, d_z). A text that is no single clause or noun gets the zero vector."""
         texts = checked_texts(texts)
-        code, parsed = self.mechanism, [parse_clauses(text, self.language) for text in texts]
+        code, parsed = self.mechanism, [parse_clauses(text) for text in texts]
         vectors = np.zeros((len(texts), self.d_z), np.float32)
         single = [row for row, clauses in enumerate(parsed) if len(clauses) == 1]
-        vectors[single] = code.write(to_fillers((parsed[row][0].parse for row in single), self.language))
+        vectors[single] = code.write(to_fillers(parsed[row][0].parse for row in single))
         for row, text in enumerate(texts):
             vectors[row] = self._alone.get(text, vectors[row])
         return vectors

@@ -12,17 +12,14 @@ from torch import nn
 from taebench.base.arguments import checked_texts
 from taebench.base.settings import Settings
 from taebench.language.grammar import without_lead_in
-from taebench.language.language_column import language_of
 from taebench.substrates.checkpoints import (
     TrainedSubstrate,
-    language_entry,
     read_config,
     save_checkpoint,
-    tokens_of,
 )
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device, encode_in_blocks
-from taebench.substrates.parts.morphemes import TOKENS_IN
+from taebench.substrates.parts.morphemes import TOKENS
 from taebench.substrates.parts.network import Architecture, Decoder, Encoder
 from taebench.substrates.parts.schedule import Recipe, exposure
 from taebench.substrates.parts.training import lengths_of, token_table, train, trimmed
@@ -71,14 +68,14 @@ def train_organism(
 ) -> pd.DataFrame:
     """Train an organism on `corpus`, write its checkpoint into `folder`, and return the loss curve."""
     torch.manual_seed(settings.training.seed)
-    device, language = best_device(), language_of(corpus)
-    vocabulary = len(TOKENS_IN[language])
+    device = best_device()
+    vocabulary = len(TOKENS)
     model = _Autoencoder(settings.architecture, settings.d_z, vocabulary, settings.full_rank).to(device)
     if settings.shared_tokens:
         _share_tokens(model.encoder, model.decoder)
     texts = corpus.text.map(without_lead_in) if settings.drops_lead_in else corpus.text
-    inputs = token_table(texts, device, language)
-    targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device, language)
+    inputs = token_table(texts, device)
+    targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device)
     curve = train(
         model,
         model.decoder,
@@ -96,7 +93,6 @@ def train_organism(
         "architecture": settings.architecture.model_dump(),
         "objective": settings.objective,
         "seed": settings.training.seed,
-        **language_entry(corpus),
         **({"full_rank": True} if settings.full_rank else {}),
         **({"omits": ["lead_in"]} if settings.drops_lead_in else {}),
         **exposure(corpus, lengths_of(inputs), settings.training, curve),
@@ -112,7 +108,7 @@ class Organism(TrainedSubstrate):
     def __init__(self, folder: Path) -> None:
         config = read_config(folder)
         shape, full_rank = Architecture(**config["architecture"]), config.get("full_rank", False)
-        model = _Autoencoder(shape, config["d_z"], len(tokens_of(config)), full_rank)
+        model = _Autoencoder(shape, config["d_z"], len(config["tokens"]), full_rank)
         self.encoder = model.encoder
         super().__init__(folder, model, model.decoder)
 

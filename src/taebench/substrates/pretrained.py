@@ -12,22 +12,19 @@ from torch import Tensor
 
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
-from taebench.language.language_column import language_of
 from taebench.language.natural.sentences import NaturalSettings, documents_of, split_sentences
 from taebench.language.natural.splicing import spliced
 from taebench.substrates.checkpoints import (
     TrainedSubstrate,
-    language_entry,
     read_config,
     save_checkpoint,
-    tokens_of,
 )
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import best_device, products_in
 from taebench.substrates.parts.hub import require_source
 from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
 from taebench.substrates.parts.model_tokens import ModelTokens
-from taebench.substrates.parts.morphemes import TOKENS_IN, padded
+from taebench.substrates.parts.morphemes import TOKENS, padded
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder
 from taebench.substrates.parts.pointer import PointerDecoder
 from taebench.substrates.parts.schedule import Recipe, how_it_stopped
@@ -100,9 +97,8 @@ class _Lesson(NamedTuple):
 
 
 def _closed_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -> _Lesson:
-    language = language_of(corpus)
-    decoder = Decoder(settings.architecture, d_z, len(TOKENS_IN[language]))
-    return _Lesson(decoder, corpus, token_table(corpus.text, best_device(), language), {})
+    decoder = Decoder(settings.architecture, d_z, len(TOKENS))
+    return _Lesson(decoder, corpus, token_table(corpus.text, best_device()), {})
 
 
 def _open_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -> _Lesson:
@@ -157,7 +153,6 @@ def train_decoder(
         "encoder": chosen | encoder.source,
         "d_z": encoder.d_z,
         "architecture": settings.architecture.model_dump(),
-        **language_entry(corpus),
         "trained_parameters": sum(weights.numel() for weights in decoder.parameters()),
         **how_it_stopped(curve, recipe),
     }
@@ -173,7 +168,7 @@ class Pretrained(TrainedSubstrate):
         super().__init__(folder, decoder, decoder)
 
     def _new_decoder(self, config: dict[str, Any]) -> Decoder:
-        return Decoder(Architecture(**config["architecture"]), config["d_z"], len(tokens_of(config)))
+        return Decoder(Architecture(**config["architecture"]), config["d_z"], len(config["tokens"]))
 
     @cached_property
     def encoder(self) -> SentenceEncoder | LayerEncoder:

@@ -5,37 +5,24 @@ from collections.abc import Sequence
 from taebench.base.arguments import checked_texts
 from taebench.language.certifier.dependency import parse_with_spacy
 from taebench.language.grammar import parse_clauses
-from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 from taebench.language.propositions import Proposition
 
 
 class Certifier:
-    """A parser that tries the exact grammar first, then spaCy. It parses each distinct text once.
+    """A parser that tries the exact grammar first, then spaCy. It parses each distinct text once."""
 
-    In the narrow language it does not read the patient's number, and it abstains on a verb that does not
-    agree. In the wide language the exact grammar reads such a verb.
-    """
-
-    def __init__(self, language: Language = "narrow") -> None:
-        self.language = language
+    def __init__(self) -> None:
         self._known: dict[str, tuple[Parse, ...]] = {}
-
-    def _parse_with_grammar(self, text: str) -> tuple[Parse, ...]:
-        return tuple(clause.parse for clause in parse_clauses(text, self.language))
 
     def clauses(self, texts: Sequence[str]) -> list[tuple[Parse, ...]]:
         """Return the clauses of each text of the form "A" or "A and B". An empty tuple is an abstention."""
         texts = checked_texts(texts)
-        new = {
-            text: self._parse_with_grammar(text) for text in dict.fromkeys(texts) if text not in self._known
-        }
+        unknown = (text for text in dict.fromkeys(texts) if text not in self._known)
+        new = {text: tuple(clause.parse for clause in parse_clauses(text)) for text in unknown}
         if outside_grammar := [text for text, clauses in new.items() if not clauses]:
             new.update(zip(outside_grammar, parse_with_spacy(outside_grammar), strict=True))
-        for text, clauses in new.items():
-            self._known[text] = tuple(
-                own if self.language == "wide" else own.in_narrow_language for own in clauses
-            )
+        self._known |= new
         return [self._known[text] for text in texts]
 
     def meanings(self, texts: Sequence[str]) -> list[list[tuple]]:

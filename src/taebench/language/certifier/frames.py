@@ -9,7 +9,7 @@ import re
 from taebench.language.certifier.inflection import dictionary, noun_form, verb_forms
 from taebench.language.certifier.predicates import AUXILIARIES, BE, NEGATORS, Argument, ClauseParts, assemble
 from taebench.language.grammar import NOUN_FORMS, VERB_FORMS
-from taebench.language.lexicon import NOUNS
+from taebench.language.lexicon import CORE_NOUNS
 from taebench.language.parses import Parse
 from taebench.language.spacy_model import load_pipeline
 
@@ -43,7 +43,7 @@ class _Reader:
         return word
 
     def _is_name(self, word: str) -> bool:
-        if not self.words[self.at - 1].istitle() or word in NOUNS or load_pipeline().vocab[word].is_stop:
+        if not self.words[self.at - 1].istitle() or word in CORE_NOUNS or load_pipeline().vocab[word].is_stop:
             return False
         # The first word has a capital whatever it is.
         if self.at > 1:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from taebench.language.certifier.inflection import ENDINGS, Form, dictionary, noun_form, verb_forms
 from taebench.language.certifier.verb_classes import DITRANSITIVE, UNACCUSATIVE
-from taebench.language.lexicon import NOUNS
+from taebench.language.lexicon import CORE_NOUNS
 from taebench.language.parses import Parse
 from taebench.language.propositions import Number, Tense
 
@@ -116,8 +116,8 @@ def assemble(parts: ClauseParts) -> Parse | None:
     if parts.negator == "not" and len(chain) == 1 and verb not in {"be", "do", "have", *MODALS}:
         return None
     # Dictionaries list "dog" and "tutor" as verbs, but beside one of our nouns they are a slip.
-    beside_our_noun = any(argument.lemma in NOUNS for argument in (subject, *objects) if argument)
-    if verb in NOUNS and form in ("base", "-s") and beside_our_noun:
+    beside_our_noun = any(argument.lemma in CORE_NOUNS for argument in (subject, *objects) if argument)
+    if verb in CORE_NOUNS and form in ("base", "-s") and beside_our_noun:
         return None
 
     agent, patient = subject, objects[-1] if objects else None

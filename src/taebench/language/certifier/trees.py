@@ -17,7 +17,7 @@ from taebench.language.certifier.predicates import (
     assemble,
 )
 from taebench.language.grammar import VERB_FORMS
-from taebench.language.lexicon import NOUNS, VERBS
+from taebench.language.lexicon import CORE_NOUNS, VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import Number
 from taebench.language.spacy_model import load_pipeline
@@ -128,9 +128,9 @@ def _argument(token: "Token") -> Argument:
         singular := irregular_singular(word)
     ):
         lemma, number, must_agree = singular, "plural", True
-    elif token.pos_ == "NOUN" or is_irregular or noun_form(word)[0] in NOUNS:
+    elif token.pos_ == "NOUN" or is_irregular or noun_form(word)[0] in CORE_NOUNS:
         lemma, number = noun_form(word)
-        if token.tag_ == "NN" and lemma not in NOUNS and not is_irregular:
+        if token.tag_ == "NN" and lemma not in CORE_NOUNS and not is_irregular:
             lemma, number = word, "singular"
         must_agree = lemma not in _COLLECTIVES and (token.tag_ == "NNS") <= (number == "plural")
     elif token.pos_ == "PROPN":
@@ -188,7 +188,7 @@ def _has_stray_phrase(verb: "Token") -> bool:
             if phrase.dep_ in _SUBJECT and phrase.i < verb.i:
                 continue
             loose = phrase.dep_ in ("appos", "dep", "ROOT", "npadvmod", "nsubj", "oprd", "ccomp")
-            if loose and (phrase.dep_ != "npadvmod" or noun_form(phrase.lower_)[0] in NOUNS):
+            if loose and (phrase.dep_ != "npadvmod" or noun_form(phrase.lower_)[0] in CORE_NOUNS):
                 return True
     return False
 
@@ -229,7 +229,7 @@ def parse_tree(text: str) -> Parse | None:
         for by in _children(verb, "agent", "prep")
         if by.lower_ == "by"
         for noun in _children(by, "pobj")
-        if by.dep_ == "agent" or noun_form(noun.lower_)[0] in NOUNS
+        if by.dep_ == "agent" or noun_form(noun.lower_)[0] in CORE_NOUNS
     ]
     if _children(verb, "expl"):
         subjects = _children(verb, "attr")[:1]
@@ -237,7 +237,7 @@ def parse_tree(text: str) -> Parse | None:
     if len(subjects) > 1 or lost_subject:
         return None
     subject = _argument(subjects[0]) if subjects else None
-    if subject and (subject.position > verb.i or verbs[-1] in BE) and subject.lemma not in NOUNS:
+    if subject and (subject.position > verb.i or verbs[-1] in BE) and subject.lemma not in CORE_NOUNS:
         # Speech is loose here: "there's two", "the problem are the prices".
         subject = subject._replace(must_agree=False)
     # Without a subject or an auxiliary, "Posted by Ann" is a participle and has no tense.

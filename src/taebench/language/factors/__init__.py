@@ -3,21 +3,20 @@
 from collections.abc import Iterable
 
 from taebench.base.discovery import Table
-from taebench.language.factor import Factor
-from taebench.language.lexicon import Language
+from taebench.language.factor import Factor, WordingFactor
 from taebench.language.propositions import Proposition
 
 FACTORS: Table[Factor] = Table("taebench.language.factors", "FACTOR", whole=True)
 
 
-def factors_in(language: Language) -> tuple[str, ...]:
-    """Return the names of a language's factors."""
-    return tuple(name for name, factor in FACTORS.items() if language in factor.languages)
+def proposition_factors() -> list[str]:
+    """Return the names of the factors that change a clause's proposition, and not only its wording."""
+    return [name for name, factor in FACTORS.items() if not isinstance(factor, WordingFactor)]
 
 
 def factors_to_show(found: Iterable[str]) -> tuple[str, ...]:
-    """Return the factors that a table has a place for: the narrow language's, and any others in `found`."""
-    shown = {*factors_in("narrow"), *found}
+    """Return the factors that a table has a place for: the proposition's, and any others in `found`."""
+    shown = {*proposition_factors(), *found}
     return tuple(name for name in FACTORS if name in shown)
 
 

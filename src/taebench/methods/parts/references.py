@@ -49,7 +49,7 @@ def _decoded_clauses(lab: Lab, vectors: Vectors) -> list[Clause | None]:
         if parse is None or parse.proposition is None:
             clauses.append(None)
         elif parse.parser == "grammar":
-            clauses.append(parse_clauses(text, "wide")[0])
+            clauses.append(parse_clauses(text)[0])
         else:
             wording = Wording(parse.voice, patient_number=parse.patient_number or "singular")
             clauses.append(Clause(parse.proposition, wording))

@@ -111,7 +111,7 @@ class Ground:
                 f"The published weights of {name} are not those of contract {self.contract.number}. "
                 "Install the release that published it."
             )
-        encodings, certifier = KeptEncodings(self.root, substrate), Certifier(cohorts.language)
+        encodings, certifier = KeptEncodings(self.root, substrate), Certifier()
         test = Cohorts(self.edited_items(name), cohorts.joined[:0])
         only_edits = set(method.access.tasks) <= {"I2"} and set(method.access.supervision) <= {"pairs"}
         if only_edits:

@@ -30,7 +30,7 @@ def open_bench(profile: str, name: str, root: Path = Path()) -> Opened:
     if missing := [folder for folder in inputs if not folder.is_dir()]:
         raise TaeBenchError(f"{missing[0]}: not built yet. Run `taebench repro`, or `dvc pull`.")
     substrate, items = load_substrate(checkpoint), Cohorts.load(cohorts)
-    omits, certifier = tuple(substrate.config.get("omits", ())), Certifier(items.language)
+    omits, certifier = tuple(substrate.config.get("omits", ())), Certifier()
     return Opened(
         Bench(substrate, items, Encodings.load(encodings), Cohorts.load(test), certifier, omits),
         about_substrate(name, substrate, inputs),

@@ -14,7 +14,7 @@ def run(profile: str, name: str) -> None:
     stage = Stage(profile, "certify", name, modules=[__name__])
     cohorts, encodings = Cohorts.load(stage.input("cohorts")), Encodings.load(stage.input("encode", name))
     substrate = load_substrate(stage.input("train", name))
-    certified = certify(cohorts, substrate, encodings, Certifier(cohorts.language))
+    certified = certify(cohorts, substrate, encodings, Certifier())
     kept = certified.items.certified
     print(f"{name} certifies {kept.sum():,} of {len(kept):,} test items. Only those are scored.", flush=True)
     record_certification(

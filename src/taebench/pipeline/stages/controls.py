@@ -33,8 +33,7 @@ def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> l
     record_certification(stage, bench.test, certification, f"calibrate.{name}", **about)
 
     expected = {
-        control(explain, bench.cohorts.language): "passes" if explain in POSITIVE else "fails"
-        for explain in POSITIVE + NEGATIVE
+        control(explain): "passes" if explain in POSITIVE else "fails" for explain in POSITIVE + NEGATIVE
     }
     entrants = [*expected, *nulls(settings.null_draws), ORACLE]
     results = evaluate(
@@ -46,9 +45,7 @@ def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> l
         for check in control_checks(results[method.name], settings.pass_mark)
     ]
     bootstrap = stage.settings("bootstrap", BootstrapSettings)
-    residual = structured_residual(
-        bench.substrate, tense_items(bench.cohorts), settings.sentences_in(bench.cohorts.language), bootstrap
-    )
+    residual = structured_residual(bench.substrate, tense_items(bench.cohorts), settings.sentences, bootstrap)
     if settings.summary_only:
         for folder in (stage.data / name, *stage.records.glob(f"calibrate.{name}*")):
             shutil.rmtree(folder)

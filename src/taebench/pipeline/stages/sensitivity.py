@@ -1,6 +1,6 @@
 """Stage: measure the calibration's curves over noise and sample size."""
 
-from taebench.language.cohorts import CohortSettings, build_cohorts
+from taebench.language.cohorts import Cohorts
 from taebench.pipeline.stage import Stage
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CodeSettings
@@ -9,16 +9,12 @@ from taebench.studies.sensitivity import SensitivitySettings, sensitivity_curves
 
 
 def run(profile: str) -> None:
-    """Record the sensitivity curves, which are measured on tense items of the narrow language.
-
-    Its few nouns let a few thousand sentences show the whole curve.
-    """
+    """Record the sensitivity curves, which are measured on the cohort's tense items."""
     stage = Stage(profile, "sensitivity", modules=[__name__])
-    narrow = stage.settings("cohorts", CohortSettings).model_copy(update={"language": "narrow"})
     curves = sensitivity_curves(
         stage.settings("authored", CodeSettings),
         stage.settings("sensitivity", SensitivitySettings),
-        tense_items(build_cohorts(narrow)),
+        tense_items(Cohorts.load(stage.input("cohorts"))),
         stage.settings("bootstrap", BootstrapSettings),
     )
     stage.record(rung="L1", tables={"sensitivity": curves}, metrics={"points": len(curves)})

@@ -56,7 +56,7 @@ class _Subject:
             self.cohorts,
             Encodings.load(encodings),
             Cohorts.load(test),
-            Certifier(self.cohorts.language),
+            Certifier(),
             tuple(self.substrate.config.get("omits", ())),
         )
 

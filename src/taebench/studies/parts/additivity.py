@@ -11,14 +11,13 @@ from scipy.linalg import cho_factor, cho_solve
 from taebench.base.seeds import stable_int
 from taebench.language.cohorts import Cohorts, sources
 from taebench.language.grammar import render
-from taebench.language.language_column import language_of
-from taebench.language.lexicon import NOUNS_IN, VERBS, Language
+from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import Proposition
 from taebench.language.roles import nouns_of
 from taebench.language.sampling import draw_proposition
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
-from taebench.substrates.parts.codebook import VALUES_IN, Codebook, to_fillers
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_fillers
 from taebench.substrates.protocol import Substrate
 
 # The fit is called insufficient when the whole interval lies above this share of the variance.
@@ -32,20 +31,18 @@ def tense_items(cohorts: Cohorts) -> pd.DataFrame:
     return cohorts.items.query("role == 'pilot' and split == 'combination' and factor == 'tense'")
 
 
-def fitting_propositions(count: int, language: Language = "narrow") -> list[Proposition]:
-    """Draw `count` distinct fitting propositions, which are the same on every call."""
-    rng, nouns = random.Random(stable_int("additivity")), nouns_of("fitting", language)
+def fitting_propositions(count: int, nouns: Sequence[str] = ()) -> list[Proposition]:
+    """Draw `count` distinct fitting propositions about `nouns`, by default all. They never vary."""
+    rng, nouns = random.Random(stable_int("additivity")), nouns or nouns_of("fitting")
     drawn: dict[Proposition, None] = {}
     while len(drawn) < count:
         drawn[draw_proposition(rng, "fitting", nouns, nouns)] = None
     return list(drawn)
 
 
-def additive_fit(
-    substrate: Substrate, propositions: Sequence[Proposition], language: Language = "narrow"
-) -> Codebook:
+def additive_fit(substrate: Substrate, propositions: Sequence[Proposition]) -> Codebook:
     """Encode the propositions in plain wording, and return the additive code that fits their vectors."""
-    return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions, language)
+    return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions)
 
 
 def _least_squares(design: sparse.csc_array, vectors: np.ndarray, agents: int) -> np.ndarray:
@@ -61,21 +58,18 @@ def _least_squares(design: sparse.csc_array, vectors: np.ndarray, agents: int) -
     return np.vstack([alone - shares @ (overlap @ others), others])
 
 
-def additive_codebook(
-    vectors: np.ndarray, propositions: Sequence[Proposition | Parse], language: Language = "narrow"
-) -> Codebook:
+def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition | Parse]) -> Codebook:
     """Fit one vector for each slot value, by least squares to `vectors` (propositions, d_z)."""
-    sizes, d_z = [len(values) for values in VALUES_IN[language].values()], vectors.shape[1]
-    columns = zip(sizes, to_fillers(propositions, language).T, strict=True)
+    sizes, d_z = [len(values) for values in SLOT_VALUES.values()], vectors.shape[1]
+    columns = zip(sizes, to_fillers(propositions).T, strict=True)
     design = sparse.hstack([sparse.eye_array(size, format="csr")[column] for size, column in columns])
     weights = _least_squares(design.tocsc(), vectors.astype(float), sizes[0])
     return Codebook(
         words=tuple(np.split(weights, np.cumsum(sizes)[:-1])),
         transforms=(np.eye(d_z),) * len(sizes),
         clause_transforms=(np.eye(d_z), np.eye(d_z)),
-        interaction=(np.zeros((len(NOUNS_IN[language]), d_z)), np.zeros((len(VERBS), d_z))),
+        interaction=(np.zeros((len(NOUNS), d_z)), np.zeros((len(VERBS), d_z))),
         tolerance=np.inf,
-        language=language,
     )
 
 
@@ -86,20 +80,23 @@ def by_family(items: pd.DataFrame, bootstrap: BootstrapSettings, **counters: np.
 
 
 def structured_residual(
-    substrate: Substrate, items: pd.DataFrame, sentences: int, bootstrap: BootstrapSettings
+    substrate: Substrate,
+    items: pd.DataFrame,
+    sentences: int,
+    bootstrap: BootstrapSettings,
+    nouns: Sequence[str] = (),
 ) -> Estimate:
     """Estimate the share of z's variance that the additive fit misses and that is not noise.
 
-    `items` differ in tense, and `sentences` is the number of fitting sentences. The two sentences of an item
+    `items` differ in tense, and `sentences` counts those fitted, about `nouns`. The two sentences of an item
     have the same nouns and verb. Each is predicted by its own fit, on half of the data, so their residuals
     have neither noise nor fitting error in common. What they share is structure.
     """
-    language = language_of(items)
-    fitting, first = fitting_propositions(sentences, language), sources(items)
+    fitting, first = fitting_propositions(sentences, nouns), sources(items)
     second = [source._replace(tense=tense) for source, tense in zip(first, items.target_value, strict=True)]
     vectors = [substrate.encode([render(p) for p in side]) for side in (first, second)]
     residuals = [
-        z - additive_fit(substrate, half, language).write(to_fillers(side, language))
+        z - additive_fit(substrate, half).write(to_fillers(side))
         for z, side, half in zip(vectors, (first, second), (fitting[::2], fitting[1::2]), strict=True)
     ]
     spread = ((vectors[0] - vectors[0].mean(0)) ** 2).sum(1)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from taebench.language.cohorts import PRIMARY_SPLIT
-from taebench.language.lexicon import NOUNS_IN
+from taebench.language.lexicon import NOUNS
 from taebench.methods.access import Access
 from taebench.methods.api import EditRequest, FitEditor, Method, Numbers
 from taebench.protocol.bench import Bench
@@ -14,7 +14,7 @@ _ACCESS = Access(
     tasks=(),
     training_data=("fitting", "validation"),
     supervision=("labels", "pairs", "compositions"),
-    encoder_queries=len(NOUNS_IN["wide"]),
+    encoder_queries=len(NOUNS),
     decoder_queries=1_000_000,
 )
 

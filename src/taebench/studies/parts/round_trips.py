@@ -19,7 +19,7 @@ def proposition_round_trips(
         items = cohorts.items.query("role == 'pilot' and factor == 'order' and split == @split")
         decodes = substrate.decode(substrate.encode(items.source_text.tolist()))
         kept = [
-            [clause.proposition for clause in parse_clauses(text, "wide")] == [source]
+            [clause.proposition for clause in parse_clauses(text)] == [source]
             for text, source in zip(decodes, sources(items), strict=True)
         ]
         yield (

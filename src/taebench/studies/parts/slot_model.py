@@ -20,13 +20,11 @@ class SlotModel:
 
     def __init__(self, bench: Bench) -> None:
         self._encoded, self.items = bench.encodings.of, plainly_worded(bench.items("fitting", "all"))
-        self.codebook = additive_codebook(
-            self._encoded(self.items.source_text), source_parses(self.items), bench.cohorts.language
-        )
+        self.codebook = additive_codebook(self._encoded(self.items.source_text), source_parses(self.items))
 
     def predicted(self, items: pd.DataFrame) -> Numbers:
         """Return Ê(x) for each item's source, as (items, d_z)."""
-        return self.codebook.write(to_fillers(source_parses(items), self.codebook.language))
+        return self.codebook.write(to_fillers(source_parses(items)))
 
     def remainder(self, items: pd.DataFrame) -> Numbers:
         """Return E(x) − Ê(x) for each item's source, as (items, d_z)."""

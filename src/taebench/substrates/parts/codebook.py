@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taebench.language.grammar import Clause
-from taebench.language.lexicon import NOUNS_IN, VERBS, Language
+from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, WORDING_VALUES, Proposition, Wording
 
@@ -16,39 +16,36 @@ Floats = NDArray[np.floating]
 # An array (items, slots) holds the index of the value that fills each slot.
 Fillers = NDArray[np.integer]
 
-# Each language's slots, with their values. The wide one gives its wording factors a slot each.
-VALUES_IN: dict[Language, dict[str, tuple[str, ...]]] = {
-    language: {"agent": nouns, "verb": VERBS, "patient": nouns, **GRAMMATICAL_VALUES}
-    | (WORDING_VALUES if language == "wide" else {})
-    for language, nouns in NOUNS_IN.items()
-}
-SLOT_VALUES = tuple(VALUES_IN["narrow"].values())
+# The slots of a clause, with their values. Each wording factor has one too.
+SLOT_VALUES = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES, **WORDING_VALUES}
 _INDEX_OF_VALUE = {
-    slot: {value: index for index, value in enumerate(values)} for slot, values in VALUES_IN["wide"].items()
+    slot: {value: index for index, value in enumerate(values)} for slot, values in SLOT_VALUES.items()
 }
 _WORDING_FIELDS = ("construction", "patient_number", "agreement")
 _SWEEPS = 2
 _ROWS_IN_CACHE = 512
 
 
-def to_fillers(propositions: Iterable[Proposition | Parse], language: Language = "narrow") -> Fillers:
+def to_fillers(propositions: Iterable[Proposition | Parse]) -> Fillers:
     """Return the index of each slot's value in each proposition or parse, as (items, slots).
 
     A slot that it does not have counts as plain.
     """
-    slots = VALUES_IN[language]
     rows = [
-        [_INDEX_OF_VALUE[slot][getattr(said, slot, None) or values[0]] for slot, values in slots.items()]
+        [
+            _INDEX_OF_VALUE[slot][getattr(said, slot, None) or values[0]]
+            for slot, values in SLOT_VALUES.items()
+        ]
         for said in propositions
     ]
-    return np.array(rows, dtype=int).reshape(-1, len(slots))
+    return np.array(rows, dtype=int).reshape(-1, len(SLOT_VALUES))
 
 
 def to_clauses(fillers: Fillers) -> list[Clause]:
-    """Return the clauses for an array (items, slots) of the indices of their values, in either language."""
+    """Return the clauses for an array (items, slots) of the indices of their values."""
     columns = [
         np.array(values)[column].tolist()
-        for values, column in zip(VALUES_IN["wide"].values(), fillers.T, strict=False)
+        for values, column in zip(SLOT_VALUES.values(), fillers.T, strict=False)
     ]
     return [
         Clause(
@@ -79,7 +76,6 @@ class Codebook:
     interaction: tuple[Floats, Floats]
     # A vector stops meaning anything beyond this squared distance from the nearest sentence.
     tolerance: float
-    language: Language = "narrow"
 
     @cached_property
     def _tables(self) -> list[Floats]:

@@ -14,7 +14,6 @@ from tqdm import trange
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.seeds import stable_int
-from taebench.language.lexicon import Language
 from taebench.substrates.parts.batching import products_in, single_threaded_kernels
 from taebench.substrates.parts.morphemes import PAD, padded, tokenize
 from taebench.substrates.parts.muon import Muon
@@ -27,9 +26,9 @@ LOG_EVERY = 25
 Loss = Callable[[Tensor, Callable[..., Tensor]], Tensor]
 
 
-def token_table(texts: Iterable[str], device: torch.device, language: Language = "narrow") -> Tensor:
+def token_table(texts: Iterable[str], device: torch.device) -> Tensor:
     """Return the texts' token IDs as one padded tensor, (texts, positions)."""
-    return torch.tensor(padded([tokenize(text, language) for text in texts]), device=device)
+    return torch.tensor(padded([tokenize(text) for text in texts]), device=device)
 
 
 def trimmed(ids: Tensor) -> Tensor:

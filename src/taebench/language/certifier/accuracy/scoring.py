@@ -21,11 +21,10 @@ from taebench.language.certifier.accuracy.blind_sample import (
 from taebench.language.certifier.accuracy.cogs import looks_like_cogs, read_cogs
 from taebench.language.certifier.accuracy.gold import Gold, Labelled
 from taebench.language.certifier.accuracy.treebank import looks_like_conllu, read_treebank
-from taebench.language.lexicon import Language
 from taebench.language.parses import Parse
 
-_SCORED_IN: dict[Language, tuple[str, ...]] = {"narrow": LABELS, "wide": (*LABELS, "patient_number")}
-METRICS = ("answered", "status", *_SCORED_IN["wide"], "all_slots")
+_SCORED = (*LABELS, "patient_number")
+METRICS = ("answered", "status", *_SCORED, "all_slots")
 
 
 @dataclass(frozen=True)
@@ -82,15 +81,15 @@ def _summary(outcomes: dict[tuple[str, str], list[bool]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["phenomenon", "metric", "value", "ci_low", "ci_high", "n"])
 
 
-def audit(gold: Gold, language: Language = "narrow") -> Audit:
+def audit(gold: Gold) -> Audit:
     """Parse the labelled sentences, and return the certifier's accuracy by phenomenon and slot."""
     outcomes: dict[tuple[str, str], list[bool]] = defaultdict(list)
     disagreements = []
-    parses = Certifier(language).parse([sentence.text for sentence in gold.sentences])
+    parses = Certifier().parse([sentence.text for sentence in gold.sentences])
     for sentence, parse in zip(gold.sentences, parses, strict=True):
         # A blind sample cannot record its strata, so they are worked out again here.
         phenomena = sentence.phenomena or (stratum(parse),)
-        pairs = _compare(sentence, parse, _SCORED_IN[language])
+        pairs = _compare(sentence, parse, _SCORED)
         right = {slot: expected == found for slot, (expected, found) in pairs.items()}
         scores = {"answered": parse is not None, **right}
         if parse:
@@ -115,10 +114,10 @@ def audit(gold: Gold, language: Language = "narrow") -> Audit:
     )
 
 
-def audit_file(path: Path, language: Language = "narrow") -> Audit:
+def audit_file(path: Path) -> Audit:
     """Measure the certifier's accuracy on a COGS-style TSV, a CoNLL-U file or a labelled sample."""
     gold = read_gold(path)
     if not gold.sentences:
         reasons = "".join(f" Left out: {count}, {rule}." for rule, count in gold.left_out.items())
         raise TaeBenchError(f"{path}: no sentence to score.{reasons}")
-    return audit(gold, language)
+    return audit(gold)
