@@ -269,7 +269,7 @@ def test_the_true_mechanism_and_the_text_route_edit_every_factor(wide_bench, tmp
     )
     done = answer_and_judge(wide_bench, methods, cells, settings, tmp_path, refits=False)
     true, text_route, corrupted = (own.rows["I2"].groupby("factor").success.mean() for own in done)
-    assert set(true.index) == set(tuple(FACTORS))
+    assert set(true.index) == set(FACTORS)
     assert np.min([true, text_route]) == 1 and corrupted["order"] < 0.5
 
 
