@@ -28,6 +28,8 @@ class SubmissionSettings(Settings):
 
     # The path is relative to the project's root.
     file: str
+    # The private files, such as those that git ignores, that its author wants in a pack.
+    include: list[str] = []
 
 
 def load_method(path: Path, seconds: float = LOADING_SECONDS) -> Method:
