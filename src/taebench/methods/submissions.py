@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import canonical_json
 from taebench.base.jobs.local import in_own_process
@@ -29,7 +31,7 @@ class SubmissionSettings(Settings):
     # The path is relative to the project's root.
     file: str
     # The private files, such as those that git ignores, that its author wants in a pack.
-    include: list[str] = []
+    include: list[str] = Field([])
 
 
 def load_method(path: Path, seconds: float = LOADING_SECONDS) -> Method:
