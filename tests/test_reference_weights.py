@@ -20,7 +20,7 @@ from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import publish
 from taebench.substrates import reference
 from taebench.substrates.loading import load_substrate
-from taebench.substrates.reference import ReferenceSettings, fetch
+from taebench.substrates.reference import ReferenceSettings, checkpoint_of, fetch
 
 SAMPLE, TRAINED = ROOT / "tests/samples/v1/checkpoint", Path("work/reference/train")
 NAMES = ("tiny", "plans")
@@ -43,6 +43,7 @@ def clone(tmp_path, monkeypatch):
     publish(RUNS / "reference", {f"train/{name}": TRAINED / name / "records" for name in NAMES}, ())
     monkeypatch.setattr(reference, "INDEX", root / "reference.json")
     monkeypatch.setattr(upstream, "_CHECKOUT", root)
+    monkeypatch.setattr(reference, "user_cache_path", lambda name: tmp_path / "cache")
     publish_weights(reference.INDEX)
     git("add", "weights", cwd=root)
     git("commit", "--message", "Weights", cwd=root)
@@ -76,6 +77,29 @@ def test_a_planners_space_is_published_once_and_comes_back_with_it(clone, tmp_pa
     assert not (clone / "weights/plans/space").exists()
     fetch("plans", tmp_path / "got", ReferenceSettings())
     assert digest_of_folder(tmp_path / "got") == digest_of_folder(TRAINED / "plans/data")
+
+
+def test_the_weights_that_a_wheel_carries_need_no_clone_and_are_checked(clone, tmp_path, monkeypatch):
+    installed(monkeypatch, tmp_path, None)
+    monkeypatch.setattr(reference, "PACKAGE", package := tmp_path / "site/taebench")
+    shutil.copytree(clone / "weights/tiny", package / "weights/tiny")
+    fetch("tiny", tmp_path / "got", ReferenceSettings())
+    assert digest_of_folder(tmp_path / "got") == digest_of_folder(SAMPLE)
+    assert checkpoint_of("tiny", ReferenceSettings()) == package / "weights/tiny"
+    flip_a_byte(package / "weights/tiny/weights.safetensors")
+    with pytest.raises(TaeBenchError, match=r"has the hash .* Reinstall TAE-Bench"):
+        checkpoint_of("tiny", ReferenceSettings())
+
+
+def test_a_checkpoint_is_read_in_place_or_else_from_a_cache_that_mends_itself(clone, tmp_path):
+    assert checkpoint_of("tiny", ReferenceSettings()) == clone / "weights/tiny"
+    cached = checkpoint_of("plans", ReferenceSettings())
+    assert cached.is_relative_to(tmp_path / "cache")
+    flip_a_byte(cached / "space/weights.safetensors")
+    assert checkpoint_of("plans", ReferenceSettings()) == cached
+    assert digest_of_folder(cached) == digest_of_folder(TRAINED / "plans/data")
+    shutil.rmtree(clone / "weights/plans")
+    assert checkpoint_of("plans", ReferenceSettings()) == cached
 
 
 def test_a_published_organism_is_still_an_organism(clone):

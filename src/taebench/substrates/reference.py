@@ -1,7 +1,7 @@
 """The substrate kind that takes a published checkpoint, by name and hash, and trains nothing.
 
-The checkpoints are in the repository's folder weights/. Their hashes are in reference.json, beside this
-file, so an installed package knows which bytes to accept wherever it gets them.
+The checkpoints are in the repository's folder weights/, and a wheel carries one in taebench/weights/. Their
+hashes are in reference.json, beside this file, so the package knows which bytes to accept from anywhere.
 """
 
 import json
@@ -10,6 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from platformdirs import user_cache_path
+
+from taebench.base.discovery import PACKAGE
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, read_text, require_version
 from taebench.base.upstream import Upstream
@@ -38,24 +41,46 @@ def not_published(name: str) -> str:
     return f"reference.{name}: is not published. {names}"
 
 
-def fetch(name: str, folder: Path, settings: Upstream) -> None:
-    """Copy the published checkpoint `name` into `folder`. Nothing is written unless its hash is right."""
+def _origin(name: str, upstream: Upstream) -> tuple[Upstream, dict[str, Any]]:
+    """Return the place whose folder weights/ holds the checkpoint `name`, and its entry in the index."""
     if name not in published():
         raise TaeBenchError(f"{not_published(name)}.")
-    where = settings.located(
-        f"Name one in params.yaml, under `reference`, as `{name}: {{source: CLONE_OR_URL}}`."
-    )
-    source, path, wanted = where.source, WEIGHTS / name, published()[name]["sha256"]
+    if (PACKAGE / WEIGHTS / name).is_dir():
+        return Upstream(source=str(PACKAGE)), published()[name]
+    remedy = f"Name one in params.yaml, under `reference`, as `{name}: {{source: CLONE_OR_URL}}`."
+    return upstream.located(remedy), published()[name]
+
+
+def fetch(name: str, folder: Path, upstream: Upstream) -> None:
+    """Copy the published checkpoint `name` into `folder`. Nothing is written unless its hash is right."""
+    where, entry = _origin(name, upstream)
     with TemporaryDirectory() as scratch:
-        where.copy_folder(path, copy := Path(scratch, name))
-        if space := published()[name]["space"]:
-            fetch(space, copy / SPACE_FOLDER, settings)
-        if (found := digest_of_folder(copy)) != wanted:
+        where.copy_folder(WEIGHTS / name, copy := Path(scratch, name))
+        if entry["space"]:
+            fetch(entry["space"], copy / SPACE_FOLDER, upstream)
+        if (found := digest_of_folder(copy)) != entry["sha256"]:
+            installed = where.source == str(PACKAGE)
             raise TaeBenchError(
-                f"reference.{name}: {path} in {source} has the hash {found[:16]}, but the published weights "
-                f"have {wanted[:16]}. Restore it with git, or name another `source`."
+                f"reference.{name}: {WEIGHTS / name} in {where.source} has the hash {found[:16]}, but the "
+                f"published weights have {entry['sha256'][:16]}. "
+                + ("Reinstall TAE-Bench." if installed else "Restore it with git, or name another `source`.")
             )
         shutil.copytree(copy, folder, dirs_exist_ok=True)
+
+
+def checkpoint_of(name: str, upstream: Upstream) -> Path:
+    """Return a folder, to be read only, that holds the published checkpoint `name` with the right hash.
+
+    It is the package's or the clone's own folder if that is whole, and else a copy in the user's cache.
+    """
+    where, entry = _origin(name, upstream)
+    cached = user_cache_path("taebench") / WEIGHTS / f"{name}.{entry['sha256'][:16]}"
+    for folder in (Path(str(where.source), WEIGHTS, name), cached):
+        if digest_of_folder(folder) == entry["sha256"]:
+            return folder
+    shutil.rmtree(cached, ignore_errors=True)
+    fetch(name, cached, upstream)
+    return cached
 
 
 def _groups_of(name: str) -> tuple[Group, ...]:
