@@ -22,15 +22,13 @@ from selenium import webdriver
 from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.base.git import commit_of, files_at, write_files
 from taebench.base.tables import read_table, write_table
-from taebench.language.certifier import Certifier
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS
 from taebench.language.sampling import draw_proposition
 from taebench.methods.access import MethodError
 from taebench.methods.parts.nulls import nulls
-from taebench.protocol.bench import Bench
+from taebench.protocol.bench import bench_of
 from taebench.protocol.cells import cells_for
-from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.scoring import count_by_family, score
@@ -135,16 +133,13 @@ def checked_out(commit, folder):
 
 def authored_bench(cohorts, *, d_z=192, interaction=0.0, rank=None):
     """With `rank`, every noun's vector lies in that many dimensions."""
-    code, certifier = AuthoredCode(d_z=d_z, interaction=interaction, noise=0.1, seed=0), Certifier()
+    code = AuthoredCode(d_z=d_z, interaction=interaction, noise=0.1, seed=0)
     if rank:
         words = list(code.mechanism.words)
         nouns = words[0] * (np.arange(d_z) < rank)
         words[0] = words[2] = nouns / np.linalg.norm(nouns, axis=1, keepdims=True)
         code.mechanism = replace(code.mechanism, words=tuple(words))
-    encodings = Encodings(cohorts.texts(), code.encode(cohorts.texts()))
-    return Bench(
-        code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier, code.omits
-    )
+    return bench_of(code, cohorts)
 
 
 def re_encoded(bench, texts, vectors):

@@ -16,8 +16,8 @@ from taebench.pipeline.new_project import create_study
 from taebench.pipeline.starter.example_method import method as example
 from taebench.protocol.cells import main_cells
 from taebench.protocol.evaluator import answer_and_judge
-from taebench.protocol.own_factors.judged_bench import judged_bench
 from taebench.protocol.own_factors.judges import Judge, keeps_frame
+from taebench.protocol.own_items import judged_bench
 from taebench.protocol.scoring import count_by_family, score
 
 # Which verb it is, which is no factor of the benchmark's.

@@ -253,7 +253,9 @@ def test_a_decoder_that_cannot_express_a_factor_certifies_none_of_its_items(wide
 
     items = wide_bench.cohorts.items.query("role == 'pilot' and split == 'vocabulary'")
     shares = (
-        certify_items(items, Lossy(), wide_bench.encodings, Certifier()).groupby("factor").certified.mean()
+        certify_items(items, Lossy(), wide_bench.encodings, wide_bench.judge)
+        .groupby("factor")
+        .certified.mean()
     )
     assert shares[factor] == 0 and shares[BALANCED] == 1
     # Losing the patient's number also spoils the other factors' items that have a plural patient.

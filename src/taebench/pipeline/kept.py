@@ -94,7 +94,7 @@ class KeptEncodings(Encodings):
         self.require(texts := list(texts))
         return super().of(texts)
 
-    def extended(self, texts: Iterable[str], substrate: Substrate) -> Encodings:
+    def without_planner(self, encoder: Substrate | None = None) -> Encodings:
         """Return the same table without a planner's vectors. It has every text already."""
         plain = copy(self)
         plain._row_of_text, plain.planned = dict(self._row_of_text), None

@@ -1,7 +1,7 @@
 """Everything that the evaluator knows about one substrate. Methods never see this object."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,21 +9,23 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import Cohorts, for_retrieval, target_parses
+from taebench.language.cohorts import BALANCED, Cohorts, for_retrieval
 from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS
-from taebench.language.parses import Parse
 from taebench.language.roles import Role
 from taebench.methods.api import Effects, Interventions, Predictor, events
 from taebench.methods.parts.forests import size_predictor
+from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.interventions import draw_interventions
-from taebench.protocol.outcomes import EditOutcome, judge_edit
+from taebench.protocol.judging import CertifierJudge, EditJudge
 from taebench.protocol.questions import choices_of, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
 T = TypeVar("T")
 EFFECT_EXAMPLES = 4000
+# The split of an own factor's item set that holds other factors' pairs, which only a null draws on.
+FOR_NULLS = "others"
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Bench:
     certifier: Certifier
     # Topics that z leaves out by construction, as in an authored code or an organism that drops a word.
     omits: tuple[str, ...] = ()
+    # The judge of an item set that brings its own, in place of the certifier.
+    own_judge: EditJudge | None = None
     _memo: dict[tuple, Any] = field(default_factory=dict)
 
     @property
@@ -46,10 +50,17 @@ class Bench:
         return self.cohorts.test_role
 
     @property
+    def judge(self) -> EditJudge:
+        """What decides whether an edit has succeeded."""
+        return self.own_judge or CertifierJudge(self.certifier)
+
+    @property
     def factors(self) -> tuple[str, ...]:
-        """The names of the factors that the cohort has items for."""
+        """The names of the factors that have fitting pairs."""
+        items = self.cohorts.items
         return self._once(
-            ("factors",), lambda: tuple(filter(set(self.cohorts.items.factor).__contains__, FACTORS))
+            ("factors",),
+            lambda: tuple(items.factor[(items.role == "fitting") & (items.factor != BALANCED)].unique()),
         )
 
     def _once(self, key: tuple, make: Callable[[], T]) -> T:
@@ -80,21 +91,8 @@ class Bench:
     def pairs(self, factor: str, role: str) -> pd.DataFrame:
         """Return the fitting or validation items of one factor."""
         items = self.items(role, "vocabulary")
+        items = items if (items.factor == factor).any() else self.items("fitting", FOR_NULLS)
         return items[items.factor == factor]
-
-    def outcomes(self, items: pd.DataFrame, decodes: list[str]) -> list[EditOutcome | None]:
-        """Return the outcome of each certified test item's edited decode, or None for an abstention."""
-        return certified_outcomes(self.certifier, items, decodes)
-
-    def succeeded(
-        self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
-    ) -> list[bool | None]:
-        """Return whether each decode says what its target does, or None where the pair is no edit."""
-        said = ([_said(own) for own in self.certifier.parse(texts)] for texts in (decodes, sources, targets))
-        return [
-            got == goal if old and goal and old != goal else None
-            for got, old, goal in zip(*said, strict=True)
-        ]
 
     def factor_items(self, role: str, split: str) -> pd.DataFrame:
         """Return the items of one data role and split, without the balanced order pairs for reading."""
@@ -114,6 +112,10 @@ class Bench:
         """Return the vectors of some of the substrate's training sentences, two for each fitting item."""
 
         def encode() -> Vectors:
+            # The grammar's corpus may be nothing like the sentences of an own factor.
+            if self.own_judge:
+                items = self.items("fitting", "all")
+                return self.encodings.of(sorted({*items.source_text, *items.target_text}))
             count, reserved = 2 * len(self.items("fitting", "all")), self.test_role == "final"
             return self.substrate.encode(sample_of_corpus(count, reserved=reserved))
 
@@ -152,19 +154,14 @@ class Bench:
         return Effects(Interventions(*(column[readable] for column in drawn)), np.array(happened, dtype=bool))
 
 
-def certified_outcomes(
-    certifier: Certifier, items: pd.DataFrame, decodes: list[str]
-) -> list[EditOutcome | None]:
-    """Return the outcome of each test item's edited decode, or None where the certifier abstains."""
-    parses, natives = certifier.parse(decodes), certifier.parse(items.native_decode.tolist())
-    edits = zip(parses, target_parses(items), items.factor.tolist(), natives, strict=True)
-    return [judge_edit(*edit) if edit[0] else None for edit in edits]
-
-
-def _said(parse: Parse | None) -> tuple | None:
-    if parse is None or parse.proposition is None:
-        return None
-    return parse.proposition, parse.voice, parse.patient_number, parse.agreement
+def bench_of(
+    substrate: Substrate, cohorts: Cohorts, encodings: Encodings | None = None, test: Cohorts | None = None
+) -> Bench:
+    """Return the inputs of an evaluation. Its vectors and certified `test` items are made unless given."""
+    encodings, certifier = encodings or Encodings.of_cohorts(cohorts, substrate), Certifier()
+    omits = getattr(substrate, "omits", None) or getattr(substrate, "config", {}).get("omits", ())
+    test = test or certify(cohorts, substrate, encodings, certifier)
+    return Bench(substrate, cohorts, encodings, test, certifier, tuple(omits))
 
 
 def _part(table: pd.DataFrame, role: str, split: str) -> pd.DataFrame:

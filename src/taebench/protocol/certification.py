@@ -3,16 +3,15 @@
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import Cohorts, factor_of, source_parses, target_parses
-from taebench.language.factors import FACTORS
+from taebench.language.cohorts import Cohorts
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.energy import apply_edits
-from taebench.protocol.outcomes import judge_edit, says
+from taebench.protocol.judging import CertifierJudge, EditJudge
 from taebench.substrates.protocol import Substrate
 
 
 def certify_items(
-    items: pd.DataFrame, substrate: Substrate, encodings: Encodings, certifier: Certifier
+    items: pd.DataFrame, substrate: Substrate, encodings: Encodings, judge: EditJudge
 ) -> pd.DataFrame:
     """Return `items` with their decodes and the columns `certified` and `oracle_success`.
 
@@ -21,25 +20,16 @@ def certify_items(
     """
     z, ideal = encodings.under_test(items.source_text), encodings.moved(items.source_text, items.target_text)
     oracle = apply_edits(z, ideal - z, ideal, 1.0)
-    decodes = [substrate.decode(vectors) for vectors in (z, encodings.of(items.target_text), oracle.vectors)]
-    natives, of_targets, of_oracles = map(certifier.parse, decodes)
-    wanted, factors = target_parses(items), [factor_of(cohort).name for cohort in items.factor]
+    natives, of_targets, of_oracles = map(
+        substrate.decode, (z, encodings.of(items.target_text), oracle.vectors)
+    )
+    # Reading asks about x′ too, and on L4 asks it of the planner's vector.
+    asked = substrate.decode(encodings.under_test(items.target_text)) if encodings.planned else of_targets
+    items = items.assign(native_decode=natives, target_decode=asked, oracle_decode=of_oracles)
     return items.assign(
-        native_decode=decodes[0],
-        # Reading asks about x′ too, and on L4 asks it of the planner's vector.
-        target_decode=substrate.decode(encodings.under_test(items.target_text))
-        if encodings.planned
-        else decodes[1],
-        oracle_decode=decodes[2],
-        certified=~encodings.lacks(items.source_text.tolist())
-        & [
-            says(native, source, FACTORS[factor].slots) and says(of_target, target, FACTORS[factor].slots)
-            for native, source, of_target, target, factor in zip(
-                natives, source_parses(items), of_targets, wanted, factors, strict=True
-            )
-        ],
+        certified=~encodings.lacks(items.source_text.tolist()) & judge.expresses(items, natives, of_targets),
         oracle_success=oracle.valid
-        & [judge_edit(*edit).success for edit in zip(of_oracles, wanted, factors, natives, strict=True)],
+        & [bool(own and own.success) for own in judge.outcomes(items, of_oracles)],
     )
 
 
@@ -58,7 +48,7 @@ def certify(cohorts: Cohorts, substrate: Substrate, encodings: Encodings, certif
     """Return the test items and joined sentences, with their decodes and whether each is certified."""
     items, joined = (table[table.role == cohorts.test_role].reset_index(drop=True) for table in cohorts)
     return Cohorts(
-        certify_items(items, substrate, encodings, certifier),
+        certify_items(items, substrate, encodings, CertifierJudge(certifier)),
         _certify_joined(joined, substrate, encodings, certifier),
     )
 

@@ -15,16 +15,13 @@ from torch import Tensor
 
 from taebench.base.files import canonical_json
 from taebench.base.seeds import stream
-from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.grammar import parse_clauses
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.methods.submissions import apart
-from taebench.protocol.bench import Bench
+from taebench.protocol.bench import Bench, bench_of
 from taebench.protocol.cells import main_cells
-from taebench.protocol.certification import certify
-from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
 from taebench.protocol.tasks import TASKS
 from taebench.substrates.authored import AuthoredCode
@@ -49,9 +46,7 @@ class _Rehearsal(AuthoredCode):
 @cache
 def _bench(d_z: int) -> Bench:
     sizes = CohortSettings(seed=0, fitting_items=200, validation_items=30, test_items=30, test_joined=30)
-    cohorts, code = build_cohorts(sizes), _Rehearsal(d_z=d_z, interaction=0, noise=0.1, seed=0)
-    encodings, certifier = Encodings(cohorts.texts(), code.encode(cohorts.texts())), Certifier()
-    return Bench(code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier)
+    return bench_of(_Rehearsal(d_z=d_z, interaction=0, noise=0.1, seed=0), build_cohorts(sizes))
 
 
 def _declaration_faults(method: Method) -> Iterator[str]:

@@ -24,7 +24,7 @@ def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float |
     """
     edited = edited_vectors(bench, items, edits, dose)
     decodes = bench.decode(edited.vectors)
-    judged, failure = bench.outcomes(items, decodes), EditOutcome(False, False, False)
+    judged, failure = bench.judge.outcomes(items, decodes), EditOutcome(False, False, False)
     outcomes = np.array([own or failure for own in judged], dtype=bool).reshape(-1, len(failure))
     return pd.DataFrame(
         dict(zip(EditOutcome._fields, outcomes.T & edited.valid, strict=True))

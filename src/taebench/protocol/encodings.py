@@ -12,7 +12,8 @@ from safetensors.numpy import save_file
 
 from taebench.base.files import require_version
 from taebench.base.tables import read_table, write_table
-from taebench.substrates.protocol import Substrate, Vectors
+from taebench.language.cohorts import Cohorts
+from taebench.substrates.protocol import Planning, Substrate, Vectors
 
 _VERSION = 1
 
@@ -20,19 +21,42 @@ _VERSION = 1
 class Encodings:
     """A table of sentences and their vectors, with a planner's vectors beside the encoder's on L4."""
 
-    def __init__(self, texts: Sequence[str], vectors: Vectors, planned: "Encodings | None" = None) -> None:
+    def __init__(
+        self,
+        texts: Sequence[str],
+        vectors: Vectors,
+        planned: "Encodings | None" = None,
+        encoder: Substrate | None = None,
+    ) -> None:
         """Pair `texts` with `vectors`, (texts, d_z).
 
-        On L4, `planned` holds the planner's vectors for the test sentences.
+        On L4, `planned` holds the planner's vectors for the test sentences. With an `encoder`, any other text
+        is encoded when it is first asked for.
         """
-        self.vectors, self.planned = vectors, planned
+        self.vectors, self.planned, self._encoder = vectors, planned, encoder
         self._row_of_text = {text: row for row, text in enumerate(texts)}
+
+    @classmethod
+    def of_cohorts(cls, cohorts: Cohorts, substrate: Substrate) -> "Encodings":
+        """Encode every sentence of `cohorts`. A planner also plans the test sentences."""
+        texts, asked = cohorts.texts(), cohorts.test_clauses()
+        planned = cls(asked, substrate.plan(asked)) if isinstance(substrate, Planning) else None
+        return cls(texts, substrate.encode(texts), planned)
+
+    @classmethod
+    def on_demand(cls, substrate: Substrate) -> "Encodings":
+        """Return a table that encodes each text when it is first asked for."""
+        return cls([], substrate.encode(["A"])[:0], encoder=substrate)
 
     def of(self, texts: Iterable[str]) -> Vectors:
         """Return the encoder's vectors of `texts`, (texts, d_z).
 
         They are a copy, so that a method which writes to its input harms only itself.
         """
+        texts = list(texts)
+        if self._encoder and (new := sorted({text for text in texts if text not in self._row_of_text})):
+            self._row_of_text |= {text: row for row, text in enumerate(new, len(self.vectors))}
+            self.vectors = np.concatenate([self.vectors, self._encoder.encode(new)])
         return self.vectors[[self._row_of_text[text] for text in texts]]
 
     def under_test(self, texts: Iterable[str]) -> Vectors:
@@ -49,15 +73,9 @@ class Encodings:
             vectors[np.isnan(vectors).any(1)] = self.vectors.mean(0)
         return vectors
 
-    def extended(self, texts: Iterable[str], substrate: Substrate) -> "Encodings":
-        """Return a table that also has the encoder's vectors of `texts`, and has no planner's vectors."""
-        new = sorted(set(texts) - self._row_of_text.keys())
-        vectors = np.concatenate([self.vectors, self.reusing(new, substrate)])
-        return Encodings([*self._row_of_text, *new], vectors)
-
-    def without_planner(self) -> "Encodings":
-        """Return the same table with the encoder's vectors only."""
-        return Encodings(list(self._row_of_text), self.vectors)
+    def without_planner(self, encoder: Substrate | None = None) -> "Encodings":
+        """Return the same table with the encoder's vectors only. With `encoder`, it grows on demand."""
+        return Encodings(list(self._row_of_text), self.vectors, encoder=encoder)
 
     def lacks(self, texts: Sequence[str]) -> NDArray[np.bool_]:
         """Return whether each text has no vector, which happens when a planner's file leaves it out."""

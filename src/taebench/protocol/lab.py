@@ -158,7 +158,7 @@ class MeteredLab:
     ) -> list[bool | None]:
         """Return whether each decode edits its source to its target, or None if those are no edit."""
         lists = (checked_texts(texts, ValueError) for texts in (decodes, sources, targets))
-        return self._bench.succeeded(factor, *lists)
+        return self._bench.judge.succeeded(*lists)
 
     def source_texts(self, ids: Strings) -> list[str]:
         """Return the sentence behind each ID, if the method has the privilege "source_text"."""

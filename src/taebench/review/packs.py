@@ -18,7 +18,7 @@ from taebench.methods.access import MethodError
 from taebench.pipeline.contracts.entering import enter, keep_pack
 from taebench.pipeline.contracts.ground import Ground, open_ground
 from taebench.pipeline.evaluation.scoring import item_rows
-from taebench.protocol.bench import certified_outcomes
+from taebench.protocol.judging import CertifierJudge
 from taebench.protocol.outcomes import EditOutcome
 from taebench.protocol.scoring import count_by_family
 from taebench.protocol.tallies import CELL
@@ -58,7 +58,7 @@ def _edit_faults(file: Path, rows: pd.DataFrame, ground: Ground, substrate: str)
             yield f"{file}: its items for {factor} {variant} are not the contract's"
             return
     asked = rows[["item_id", "variant"]].merge(items, on="item_id")
-    judged = certified_outcomes(Certifier(), asked, rows.decoded_text.tolist())
+    judged = CertifierJudge(Certifier()).outcomes(asked, rows.decoded_text.tolist())
     again = pd.DataFrame([own or (False,) * 3 for own in judged], columns=list(EditOutcome._fields))
     again = again.mul(~rows.invalid, axis=0).join(asked[["item_id", "variant", *flags]])
     yield from table_differences(

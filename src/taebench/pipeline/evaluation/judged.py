@@ -10,9 +10,8 @@ from taebench.pipeline.evaluation.inputs import about_substrate
 from taebench.pipeline.evaluation.scoring import score_methods
 from taebench.pipeline.stage import Stage, calibration_passed, data_folder
 from taebench.protocol.cells import main_cells
-from taebench.protocol.own_factors.judged_bench import judged_bench
 from taebench.protocol.own_factors.judges import Judge
-from taebench.protocol.own_items import editors_among
+from taebench.protocol.own_items import editors_among, judged_bench
 from taebench.protocol.scoring import too_few
 from taebench.substrates.loading import load_substrate
 

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from taebench.base.arguments import checked_texts
 from taebench.base.errors import TaeBenchError
@@ -58,6 +59,34 @@ class Judge:
             self.verdict(*own) for own in zip(*map(checked_texts, (texts, sources, targets)), strict=True)
         )
         return [EditOutcome(reached, kept, reached and kept) for reached, kept in verdicts]
+
+    def expresses(self, items: pd.DataFrame, natives: list[str], of_targets: list[str]) -> list[bool]:
+        """Return whether each source decodes to itself and to no edit, and each target to the edit."""
+        sources, targets = items.source_text.tolist(), items.target_text.tolist()
+        judged = (
+            self(natives, targets, sources),
+            self.outcomes(items, natives),
+            self.outcomes(items, of_targets),
+        )
+        # A judge need not know the way back from the target, so the source's own words count as well.
+        return [
+            (back.success or words_of(native) == words_of(source)) and not unedited.success and goal.success
+            for native, source, back, unedited, goal in zip(natives, sources, *judged, strict=True)
+        ]
+
+    def outcomes(self, items: pd.DataFrame, decodes: list[str]) -> list[EditOutcome]:
+        """Return the outcome of each item's edited decode."""
+        return self(decodes, items.source_text.tolist(), items.target_text.tolist())
+
+    def succeeded(
+        self, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[bool | None]:
+        """Return whether each decode is accepted, or None where source and target cannot be told apart."""
+        judged = (self(texts, sources, targets) for texts in (decodes, sources, targets))
+        return [
+            got.success if goal.success and not old.success else None
+            for got, old, goal in zip(*judged, strict=True)
+        ]
 
 
 class FunctionJudge(Judge):
