@@ -25,7 +25,7 @@ from taebench.protocol.tallies import CELL
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.checks.contracts import departures
 from taebench.provenance.checks.findings import Findings
-from taebench.provenance.records.contracts import read_checkpoints
+from taebench.provenance.records.contracts import admitted_cases, read_checkpoints
 from taebench.provenance.records.packs import (
     MANIFEST,
     ROWS,
@@ -98,7 +98,9 @@ def _faults(pack: Pack, ground: Ground) -> Iterator[str]:
         yield f"{MANIFEST}: needs one scored run on each of its substrates"
     for run in pack.runs:
         record, place = run.record, run.folder / RECORD_FILE
-        if found := list(departures(run, contract, read_checkpoints(ground.root, contract))):
+        if found := list(
+            departures(run, contract, read_checkpoints(ground.root, contract), admitted_cases(contract))
+        ):
             yield f"{place}: departs from contract {contract.number} in {first_few(found)}"
             continue
         try:

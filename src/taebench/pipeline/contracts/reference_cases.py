@@ -66,6 +66,8 @@ _DECODES = (
         "The cat chased.",
         "The dog chased the the cat.",
         "The dog chased the […]",
+        "The dog chased the cats.",
+        "The dog chase the cat.",
         "",
     ),
 )
@@ -95,7 +97,7 @@ def _parses_and_outcomes() -> Cases:
     certifier, texts = Certifier(), [*_DECODES, *_OTHER_TEXTS]
     for text, clauses in zip(texts, certifier.clauses(texts), strict=True):
         # Which parser answered is no part of an outcome.
-        yield f"parse of {text!r}", [" ".join(map(str, clause[:8])) for clause in clauses]
+        yield f"parse of {text!r}", [" ".join(map(str, (*clause[:8], *clause[9:]))) for clause in clauses]
     for (factor, target), text in product(_TARGETS.items(), _DECODES):
         parse, native = certifier.parse([text, _SOURCE])
         outcome = judge_edit(parse, target, factor, native)._asdict()

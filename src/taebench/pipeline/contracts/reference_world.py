@@ -12,7 +12,7 @@ import numpy as np
 from taebench.base.seeds import stable_int, stream
 from taebench.language.grammar import Clause, parse_clauses, render_clauses
 from taebench.language.lexicon import NOUNS, VERBS
-from taebench.language.propositions import GRAMMATICAL_VALUES, Proposition, Wording
+from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, Proposition, Wording
 from taebench.language.topics import answer
 from taebench.methods.access import Access
 from taebench.methods.api import (
@@ -32,8 +32,8 @@ from taebench.methods.api import (
 )
 from taebench.substrates.protocol import Vectors
 
-_BLOCK = 8
-_VALUES = (NOUNS, VERBS, NOUNS, *GRAMMATICAL_VALUES.values(), ("active", "passive"))
+_BLOCK = 12
+_VALUES = (NOUNS, VERBS, NOUNS, *GRAMMATICAL_VALUES.values(), *WORDING_VALUES.values())
 _CLAUSE = _BLOCK * len(_VALUES)
 
 
@@ -44,12 +44,13 @@ def _word_vectors(values: tuple[str, ...]) -> Numbers:
 
 
 class BlockCode:
-    """A made-up substrate in which each slot and the voice of two clauses has its own block of z.
+    """A made-up substrate in which each slot and each wording factor of two clauses has its own block of z.
 
     One text in eight is encoded wrongly.
     """
 
     identity = "reference"
+    omits = ("lead_in",)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return (texts, d_z) vectors for sentences of the grammar."""
@@ -57,7 +58,7 @@ class BlockCode:
         for row, text in enumerate(texts):
             for place, (said, wording) in enumerate(parse_clauses(text)):
                 said = said if stable_int("wrong", text) % 8 else said._replace(verb="watch")
-                slots = zip(_VALUES, (*said, wording.voice), strict=True)
+                slots = zip(_VALUES, (*said, *(getattr(wording, own) for own in WORDING_VALUES)), strict=True)
                 vectors[row, place] = np.concatenate([_word_vectors(own)[own.index(v)] for own, v in slots])
         return vectors.reshape(len(texts), -1)
 
@@ -69,8 +70,10 @@ class BlockCode:
         for row, lengths in enumerate(np.linalg.norm(blocks, axis=-1)):
             clauses = []
             for place in range(1 + int(lengths[1].mean() > 0.7)):
-                *slots, voice = (own[index[row, place]] for own, index in zip(_VALUES, nearest, strict=True))
-                clauses.append(Clause(Proposition(*slots), Wording(voice)))
+                *slots, voice, number, agreement = (
+                    own[index[row, place]] for own, index in zip(_VALUES, nearest, strict=True)
+                )
+                clauses.append(Clause(Proposition(*slots), Wording(voice, "", number, agreement)))
             texts.append(render_clauses(clauses) if lengths.max() < 2.6 else "")
         return texts
 

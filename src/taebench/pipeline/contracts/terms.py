@@ -105,7 +105,7 @@ def require_contract(root: Path, profile: str) -> Contract:
     if changed := list(_differences(frozen, terms, "")):
         raise _refusal(root, profile, f"These have changed since {name} froze: {first_few(changed, 8)}.")
     if (cases := cases_of(contract)) is None:
-        raise _refusal(root, profile, f"{name} holds only the hashes of source files, and they have changed.")
+        raise _refusal(root, profile, f"{name} holds only the hashes of source files, which have changed.")
     if differing := differing_cases(cases):
         shown = "".join(f"\n  {line}" for line in differing[:3])
         raise _refusal(

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from taebench.base.errors import TaeBenchError, first_few
-from taebench.base.files import sha256_of_json
 from taebench.base.git import files_at
 from taebench.base.yaml_files import lookup
 from taebench.provenance.checks.findings import Findings
@@ -12,7 +11,7 @@ from taebench.provenance.records.contracts import (
     CONTRACTS,
     Checkpoints,
     Contract,
-    cases_of,
+    admitted_cases,
     contract_file,
     read_checkpoints,
     read_contract,
@@ -22,8 +21,8 @@ from taebench.provenance.records.own_commit import has_hash
 from taebench.provenance.records.published import Run
 
 
-def departures(run: Run, contract: Contract, registered: Checkpoints) -> Iterator[str]:
-    """Yield each thing in which a final run departs from its contract."""
+def departures(run: Run, contract: Contract, registered: Checkpoints, admitted: set[str]) -> Iterator[str]:
+    """Yield each thing in which a final run departs from its contract. `admitted_cases` gives `admitted`."""
     record, terms = run.record, contract.terms
     yield from (
         key for key, value in record.recipe.parameters.items() if lookup(terms["parameters"], key) != value
@@ -32,7 +31,7 @@ def departures(run: Run, contract: Contract, registered: Checkpoints) -> Iterato
         # A method's run must name every scorer, so that none escapes under another name.
         named = scorers if record.method else scorers.keys() & record.recipe.code.keys()
         yield from (name for name in sorted(named) if record.recipe.code.get(name) != scorers[name])
-    elif record.details.get("reference_cases") != sha256_of_json(cases_of(contract)):
+    elif record.details.get("reference_cases") not in admitted:
         yield "its reference cases, which the run did not reproduce"
     if record.substrate and not registered.holds(record.substrate, record.details.get("identity")):
         yield "its checkpoint, which is not registered"
@@ -67,10 +66,11 @@ def check_contracts(root: Path, runs: Sequence[Run], findings: Findings) -> None
             findings.faults.append(str(error))
             continue
         _check_against_commit(root, contract, findings)
+        admitted = admitted_cases(contract)
         own = [run for version, run in final if version == number]
         findings.faults += [
             f"{run.folder}: departs from {contract_file(number)} in {first_few(found)}"
             for run in own
-            if (found := list(departures(run, contract, registered)))
+            if (found := list(departures(run, contract, registered, admitted)))
         ]
         findings.checked.append(f"{contract_file(number)}, and {len(own)} final runs against it")

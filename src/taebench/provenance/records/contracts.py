@@ -84,19 +84,24 @@ def read_checkpoints(root: Path, contract: Contract) -> Checkpoints:
 
 @cache
 def released_behaviour() -> dict[str, Any]:
-    """Return the `scorers` of the first release, and the reference `cases` that those very files give.
+    """Return what stands in for the terms of earlier releases' contracts that today's code cannot check.
 
-    `frozen_at` is the commit that froze contract 1 on them, and `cases_made_at` the one that ran the cases.
+    Release 0.1 froze its `scorers`, at the commit `frozen_at`, and the cases for those had the hash
+    `first_cases_sha256`. Release 0.2 stored cases in the narrow language, with the hash
+    `narrow_cases_sha256`. `cases` is what that same release gives for today's cases.
     """
     return json.loads(Path(__file__).with_name("released_behaviour.json").read_bytes())
 
 
 def cases_of(contract: Contract) -> dict[str, str] | None:
-    """Return a contract's reference cases. One in format 1 has some only if it froze the released scorers."""
-    if "cases" in contract.terms:
-        return contract.terms["cases"]
-    return (
-        released_behaviour()["cases"]
-        if contract.terms["scorers"] == released_behaviour()["scorers"]
-        else None
-    )
+    """Return the reference cases that new runs under a contract must reproduce. Format 1 admits none."""
+    cases = contract.terms.get("cases")
+    is_narrow = sha256_of_json(cases) == released_behaviour()["narrow_cases_sha256"]
+    return released_behaviour()["cases"] if is_narrow else cases
+
+
+def admitted_cases(contract: Contract) -> set[str]:
+    """Return the hashes of the reference cases that a run under a contract may have reproduced."""
+    if "cases" not in contract.terms:
+        return {released_behaviour()["first_cases_sha256"]}
+    return {sha256_of_json(contract.terms["cases"]), sha256_of_json(cases_of(contract))}
