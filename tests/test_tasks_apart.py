@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 from support import evaluated, one, scored
 
 from taebench.language.cohorts import CohortSettings, build_cohorts
@@ -13,6 +14,7 @@ from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method, certain
 from taebench.methods.parts.readers import cautious, uniform
 from taebench.methods.probes import fit_linear_probe
+from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.lab import MeteredLab
 from taebench.studies.positive_controls import bench_of
 from taebench.substrates.control_codes import DESIGNS, ControlCode
@@ -56,6 +58,34 @@ def test_a_method_with_no_data_is_at_chance_whatever_it_was_asked_before(request
     rows = evaluated(cheat, request.getfixturevalue(language)).rows["R2"]
     assert set(rows.correct) == {0.5}
     assert rows.factor.nunique() == {"bench": 5, "wide": 8}[language]
+
+
+def test_chosen_tasks_and_factors_have_the_rows_of_a_full_run(bench, tmp_path):
+    def fit_editor(lab, factor):
+        lab.report(factor, 0)
+        return lambda given: lab.pairs(factor).differences[lab.rng.integers(200, size=len(given.ids))]
+
+    def fit_reader(lab, topic):
+        return lambda given: certain(np.array(given.choices)[(given.vectors[:, 0] > 0) * 1], given.choices)
+
+    access = Access(tasks=("I2", "R2", "A1"), training_data=("fitting",), supervision=("pairs",))
+    method = Method(name="any", access=access, editor=fit_editor, reader=fit_reader)
+
+    def run(**chosen):
+        settings = EvaluationSettings(seed=0, refit_draws=1, **chosen)
+        return answer_and_judge(bench, [method], settings.cells(True), settings, tmp_path, refits=False)[0]
+
+    full, few = run(), run(tasks=["I2", "R2"], factors=["voice", "tense"])
+    assert (set(few.rows), list(few.diagnostics), few.unsupported) == ({"I2", "R2"}, ["tense", "voice"], [])
+    for task, kept in {"I2": ["tense", "voice"], "R2": ["role", "tense", "voice"]}.items():
+        wanted = full.rows[task][full.rows[task].factor.isin(kept)]
+        assert_frame_equal(few.rows[task], wanted.reset_index(drop=True))
+
+
+@pytest.mark.parametrize(("key", "valid"), [("tasks", "R1, R2, C1"), ("factors", "order, polarity")])
+def test_an_unknown_task_or_factor_is_refused_with_the_valid_ones(key, valid):
+    with pytest.raises(ValueError, match=f"there is no 'mood'. The {key} are {valid}"):
+        EvaluationSettings(seed=0, refit_draws=1, **{key: ["mood"]})
 
 
 def test_a_word_is_named_only_after_the_questions_that_it_would_answer(bench):

@@ -48,6 +48,8 @@ class Attempt:
     # The cells of the task that is being asked: its splits, and its doses on the primary split.
     splits: tuple[str, ...] = SPLITS
     doses: tuple[float, ...] = DOSES
+    # The factors that the evaluation leaves out.
+    skipped: frozenset[str] = frozenset()
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call the method's own code under its meter, and return the result."""

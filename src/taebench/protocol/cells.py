@@ -10,11 +10,13 @@ from taebench.protocol.tasks import TASKS
 
 
 class Cell(NamedTuple):
-    """A task on one split at one dose, for all of the task's factors."""
+    """A task on one split at one dose."""
 
     task: str
     split: str
     dose: float = 1.0
+    # The benchmark's factors that are neither edited nor read.
+    skipped: frozenset[str] = frozenset()
 
 
 def cells_for(
@@ -40,7 +42,7 @@ def main_cells(primary_only: bool) -> list[Cell]:
 def splits_and_doses(cells: Iterable[Cell], task: str) -> tuple[tuple[str, ...], tuple[float, ...]]:
     """Return the splits that `cells` ask of one task, and its doses on the primary split."""
     own = [cell for cell in cells if cell.task == task]
-    for _, split, dose in own:
+    for _, split, dose, _ in own:
         has_doses = TASKS[task].has_doses and split == PRIMARY_SPLIT
         if split not in TASKS[task].possible_splits or not (dose == 1 or (has_doses and dose > 0)):
             raise TaeBenchError(f"{task} has no cell on the split {split} at dose {dose:g}.")

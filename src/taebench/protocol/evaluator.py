@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
 from taebench.base.jobs.local import in_own_process
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
 from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, Split
+from taebench.language.factors import FACTORS
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench
-from taebench.protocol.cells import Cell, cells_for, main_cells, splits_and_doses
+from taebench.protocol.cells import Cell, cells_for, splits_and_doses
 from taebench.protocol.commitments import Vault
 from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab, ShuffledLab
@@ -39,6 +40,17 @@ class EvaluationSettings(Settings):
     # The splits on which answers are decoded, and the doses of an edit on the primary one.
     splits: list[Split] = Field(list(SPLITS))
     doses: list[PositiveFloat] = Field(list(DOSES))
+    # The tasks that are run, and the factors that I2 edits and R2 reads. A user's own factor is always run.
+    tasks: list[str] = Field(default_factory=lambda: list(TASKS), min_length=1)
+    factors: list[str] = Field(default_factory=lambda: list(FACTORS), min_length=1)
+
+    @field_validator("tasks", "factors")
+    @classmethod
+    def _are_known(cls, names: list[str], field: ValidationInfo) -> list[str]:
+        known = list(TASKS if field.field_name == "tasks" else FACTORS)
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"there is no {unknown[0]!r}. The {field.field_name} are {', '.join(known)}")
+        return [name for name in known if name in names]
 
     @model_validator(mode="after")
     def _holds_the_primary_cell(self) -> Self:
@@ -48,8 +60,10 @@ class EvaluationSettings(Settings):
         return self
 
     def cells(self, primary_only: bool = False) -> list[Cell]:
-        """Return every task's cells. With `primary_only`, only the primary split is decoded, at dose 1."""
-        return main_cells(True) if primary_only else cells_for(TASKS, self.splits, self.doses)
+        """Return the chosen cells. With `primary_only`, only the primary split is decoded, at dose 1."""
+        where = ((PRIMARY_SPLIT,), (1.0,)) if primary_only else (self.splits, self.doses)
+        skipped = frozenset(FACTORS).difference(self.factors)
+        return [cell._replace(skipped=skipped) for cell in cells_for(self.tasks, *where)]
 
 
 @dataclass(frozen=True)
@@ -92,6 +106,7 @@ def _attempt(
         for task in _tasks(method, bench, draw, cells):
             lab.meter.use("tasks", task)
             attempt.splits, attempt.doses = splits_and_doses(cells, task)
+            attempt.skipped = next(cell.skipped for cell in cells if cell.task == task)
             judges += [(task, judge) for judge in TASKS[task].ask(attempt, task)]
         vault.seal(folder / f"commitments{refit and '-'}{refit}.json")
         for task, judge in judges:

@@ -46,7 +46,7 @@ def ask(attempt: Attempt, task: str) -> list[Judge]:
     """Fit each variant's editor for each factor, commit its edits, and return the judges for each dose."""
     judges: list[Judge] = []
     # A user's sentences may lack some factors.
-    asked, lacking = set(attempt.bench.test.items.factor), defaultdict(list)
+    asked, lacking = set(attempt.bench.test.items.factor) - attempt.skipped, defaultdict(list)
     for variant, fit in attempt.method.editors.items():
         committed = []
         for factor in (

@@ -91,9 +91,11 @@ def _judge(attempt: Attempt, task: str, topic: str, split: str, committed: Answe
 def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judge]:
     """Put the questions on each topic to the method's reader, and return the judges of its answers."""
     judges: list[Judge] = []
-    in_language = (own for own in topics if own not in WORDING_TOPICS or own in attempt.bench.factors)
+    # A cohort of an earlier release lacks some factors.
+    skipped = attempt.skipped | set(WORDING_TOPICS).difference(attempt.bench.factors)
+    chosen = (topic for topic in topics if topic not in skipped)
     # A question that names a word hints that the vector holds it, so those come last.
-    for topic in sorted(in_language, key=lambda own: own.endswith("_present")):
+    for topic in sorted(chosen, key=lambda own: own.endswith("_present")):
         if (reader := fit_reader(attempt, topic)) is None:
             attempt.unsupported.append((task, topic))
             continue
