@@ -10,7 +10,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.provenance.claims.claim import Claim
 from taebench.review.auditing import audit, reported_values
 from taebench.review.drafts import latex_macros
-from taebench.review.manuscripts import read_manuscript
+from taebench.review.manuscripts import read_manuscript, tokens_of
 
 CELL = {"row": "tin", "column": "on coal"}
 
@@ -41,8 +41,17 @@ def audited(manuscript, mention=CELL, **reported):
     return audit(manuscript, [claim], {"tin": reported_values(claim)})
 
 
+def value_of(row):
+    return tokens_of(row["printed"])[0].number
+
+
 def fields(found):
-    return [(mention.field, float(mention.token.number)) for mention in found.mentions]
+    rows = [*found["matches"], *found["mismatches"], *found["unchecked"]]
+    return [(row["field"], float(value_of(row))) for row in rows]
+
+
+def texts(rows):
+    return [row["printed"] for row in rows]
 
 
 def tabular(body, columns="lcc"):
@@ -72,10 +81,16 @@ def tabular(body, columns="lcc"):
         ("\\verb|5%{| \\begin{lstlisting}[gobble=2]\n} 6 % 7\n\\end{lstlisting} 8", "0.05 0.06 7 8"),
         (r"\documentclass[11pt]{a}\foo{1}\title{7}\begin{document}8\end{document}2", "7 8"),
         (r"\newcommand{\a}[2][.1]{#1 #2}\a{.2} \a[.3]{.4} \newcommand\unused{9}", ".1 .2 .3 .4"),
-        (r"\def\a{.1}\let\b\a\edef\c{\a}\def\a{.2}\providecommand\a{.3}\a, \b, \c", ".2 .1 .1"),
-        (r"\def\pair(#1,#2){#2 #1}\pair(1,2) \let\old\textbf\def\textbf#1{\old{#1}}\textbf{3}", "2 1 3"),
-        (r"\newif\iflong\iflong 1\else 2\fi, \longtrue\iflong 3\else 4\fi, \ifnum\value{a}>0 5\fi", "2 3 5"),
-        (r"\NewDocumentCommand\a{m o}{#1\IfValueT{#2}{ (#2)}}\a{.1} and \a{.2}[.3]", ".1 .2 .3"),
+        (r"\def\a{.1}\let\b\a\def\a{.2}\providecommand\a{.3}\a, \b", ".2 .1"),
+        (r"\def\pair#1#2{#2 #1}\pair{1}{2} \let\old\textbf\def\textbf#1{\old{#1}}\textbf{3}", "2 1 3"),
+        (
+            r"\newif\iflong\iflong 1\else 2\fi, \longtrue\iflong 3\else 4\fi, \ifdefined\a 4\else 5\fi",
+            "2 3 5",
+        ),
+        (r"\ifx\a\b\def\best#1{\bf#1}\fi \best{7} \ifthenelse{1=2}{so}{thus} \edef\unused{9}", "7"),
+        (r"\documentclass{a}\expandafter\def\expandafter\a\expandafter{\a}\begin{document}7", "7"),
+        (r"\begin{document}\def\a{8}7\footnote{\a}\end{document}9", "7 8"),
+        (r"\def\define#1{\def#1##1{##1}}\define\a\a{7} \IfFileExists{none}{1}{8}", "7 8"),
         (r"\makeatletter\def\a@b{.1}\def\a{\a@b}\makeatother\a, recall@5", ".1 5"),
         (r"\def\a{1}\def\b{2}{\def\a{3}\gdef\b{4}\a} \a, \b, \ding{51}", "3 1 4"),
         (r"\documentclass{a}\summary{it boils in only 7}\begin{document}8\end{document}", "7 8"),
@@ -121,12 +136,11 @@ TABLES = {
     "own environment": r"\newenvironment{t}{\begin{tabular}{ll}}{\end{tabular}}"
     r"\begin{t}k & on coal \\ tin & .47\end{t}",
     "split at ±": tabular(r"k & \multicolumn{2}{c}{on coal} \\ tin & .47 & .02", r"l r@{$\,\pm\,$}l"),
-    "split at the point": tabular(r"k & \multicolumn{2}{c}{on coal} \\ tin & 0 & 47", "l*{1}{r@{.}l}"),
     "rounded": tabular(r"k & {on coal} \\ tin & 0.4712(3)", "p{2cm}S[round-mode=places, round-precision=2]"),
     "percentages": tabular(r"k & 95\% on gas & on coal (\%) \\ tin & 10 & 47.0"),
     "long": r"\begin{longtable}{ll}\caption{Table 1}\\ k & on coal \\ \endfirsthead k & on coal \\ \endhead"
     r" tin & .47 \end{longtable}",
-    "tabularray": r"\begin{tblr}{hline{1}={2pt}} \SetCell[c=2]{c} k & & on coal \\ tin & .1 & .47\end{tblr}",
+    "tabularray": r"\begin{tblr}{hline{1}={2pt}} k & & on coal \\ tin & .1 & .47\end{tblr}",
     "open pipes.md": "| k | on gas | on coal\n|---|---|---\n| tin | .1 | .47\n",
     "mixed pipes.md": "Text\n| k | a \\| b | on coal |\n|:-|-:|:-:|\ntin | | .47\n",
     "after stray tags.md": "The <s> and <style> tokens\n\n<div><![x</div>\n\nk | on coal\n-|-\ntin | .47",
@@ -141,7 +155,7 @@ TABLES = {
 @pytest.mark.parametrize("name", TABLES)
 def test_a_cell_is_found_under_the_heading_that_is_printed_above_it(read, name):
     found = audited(read(TABLES[name], ".md" if name.endswith(".md") else ".tex"))
-    assert fields(found) == [("value", 0.47)] and not found.unplaced
+    assert len(found["matches"]) == 1 and not (found["mismatches"] or found["unplaced"] or found["unread"])
 
 
 def test_a_mention_tells_repeated_labels_apart_by_the_ones_around_them(read):
@@ -182,23 +196,23 @@ def test_only_an_interval_gives_bounds_and_the_rest_of_a_cell_is_reported(
     read, cell, reported, read_as, unplaced
 ):
     found = audited(read(tabular(rf"k & on coal \\ tin & {cell}")), **reported)
-    assert dict(fields(found)) == read_as and [token.text for token in found.unplaced] == unplaced
-    assert bool(found.lost) == (not read_as)
+    assert dict(fields(found)) == read_as and texts(found["unplaced"]) == unplaced
+    assert bool(found["not_found"]) == (not read_as)
 
 
 def test_a_mention_can_ask_for_a_deviation(read):
     manuscript = read(r"It takes $.47 \pm .02$ minutes.")
     assert fields(audited(manuscript, "takes # ± {} minutes")) == [("value", 0.02)]
     assert fields(audited(manuscript, "takes {} ± # minutes")) == [("value", 0.47)]
-    assert audited(manuscript, "takes {low} {high}").lost
+    assert audited(manuscript, "takes {low} {high}")["not_found"]
 
 
 def test_a_number_that_cannot_be_placed_is_reported_with_the_cause(read):
     found = audited(read(r"It takes \marked{red}{.3}, or \score{.4}{.5}, as time0.6."), "takes {}")
-    assert fields(found) == [("value", 0.3)] and [token.text for token in found.uncovered] == ["time0.6"]
-    assert [token.text for token in found.unplaced] == [".4", ".5"] and r"\score" in found.unplaced[0].doubt
-    (excess,) = audited(read("k | on coal\n-|-\niron | .1\ntin | .47 | .3", ".md")).unplaced
-    assert (excess.text, excess.line) == (".3", 4) and "more cells" in excess.doubt
+    assert fields(found) == [("value", 0.3)] and texts(found["uncovered"]) == ["time0.6"]
+    assert texts(found["unplaced"]) == [".4", ".5"] and r"\score" in found["unplaced"][0]["cause"]
+    (excess,) = audited(read("k | on coal\n-|-\niron | .1\ntin | .47 | .3", ".md"))["unplaced"]
+    assert (excess["printed"], excess["line"]) == (".3", 4) and "more cells" in excess["cause"]
 
 
 def test_a_number_keeps_its_line_after_markup_that_spans_lines(read):
@@ -208,7 +222,7 @@ def test_a_number_keeps_its_line_after_markup_that_spans_lines(read):
     latex = "\\def\\a#1{#1\n4}%\n\n\\a{\n5} \\cite{a,\nb} 6 "
     latex += "\\begin{verbatim}\n7\n\\end{verbatim} 8\\footnote{\n9}"
     for manuscript, lines in (read(markdown, ".md"), [2, 3, 4, 5, 6, 9, 13, 16]), (read(latex), range(4, 10)):
-        found = sorted((token.number, token.line) for token in manuscript.tokens if token.number)
+        found = sorted((token.number, token.place.line) for token in manuscript.tokens if token.number)
         assert found == [(line, line) for line in lines]
 
 
@@ -224,10 +238,10 @@ def test_included_files_are_read_in_place_and_those_that_cannot_be_are_named(tmp
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     manuscript = read_manuscript(tmp_path / "paper.tex")
-    assert [f"{token.text} {token.file.stem}:{token.line}" for token in manuscript.tokens] == [
+    assert [f"{token.text} {token.place.file.stem}:{token.place.line}" for token in manuscript.tokens] == [
         *("1 paper:1", "2 a:2", "3 b:4", "3 b:4", "5 a:3", "6 paper:3")
     ]
-    assert [(place.file.stem, place.line, cause) for place, cause in manuscript.unread] == [
+    assert [(file.stem, line, cause) for file, line, cause in manuscript.unread] == [
         ("a", 3, rf"\input{{paper}}: {tmp_path / 'paper.tex'} would include itself"),
         ("paper", 3, r"\input{gone}: there is no such file"),
     ]
@@ -245,8 +259,28 @@ def test_included_files_are_read_in_place_and_those_that_cannot_be_are_named(tmp
 )
 def test_broken_latex_is_named_and_hides_no_number(read, typed, cause):
     manuscript = read(f"7\n{typed} and 8")
-    ((place, found),) = manuscript.unread
-    assert place.line == 2 and cause in found and numbers(manuscript) == [7, 8]
+    ((_, line, found),) = manuscript.unread
+    assert line == 2 and cause in found and numbers(manuscript) == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("preamble", "typed"),
+    [
+        (r"\def\b{.3}\edef\a{\b}\def\b{.47}", r"\a"),
+        (r"\def\pair(#1,#2){#2}", r"\pair(.47,.3)"),
+        (r"\NewDocumentCommand\a{m o}{#2}", r"\a{.47}[.3]"),
+        ("", r"\ifnum\value{a}>\value{b} .47\else .3\fi"),
+        ("", r"\ifthenelse{\equal{a}{b}}{.47}{.3}"),
+        (r"\ifx\b\b\def\a{.3}\else\def\a{.47}\fi", r"\a"),
+        (r"\newif\iflong\ifx ab\longtrue\fi", r"\iflong .47\else .3\fi"),
+        (r"\def\b{.3}", r"\expandafter\def\expandafter\a\expandafter{\b}\def\b{.47}\a"),
+        ("", tabular("0 & 47", "*{1}{r@{.}l}")),
+        ("", r"\begin{tblr}{ll}\SetCell[c=2]{c} .47 & \end{tblr}"),
+    ],
+)
+def test_a_number_that_only_tex_could_tell_is_reported_as_not_read(read, preamble, typed):
+    manuscript = read(rf"\documentclass{{a}}{preamble}\begin{{document}}" + f"\nIt takes {typed}")
+    assert {line for _, line, _ in manuscript.unread} == {2}
 
 
 def test_a_macro_that_never_ends_is_stopped(read, monkeypatch):
@@ -340,8 +374,9 @@ def test_a_dressed_table_reads_as_the_plain_one_and_loses_no_number(read, data, 
         rows.append([tailor.words(label), *map(tailor.number, own)])
     found = audited(manuscript := read(tailor.table(rows), suffix))
     assert fields(found) == [("value", float(values[2 + headings.index("on coal")]))]
-    listed = sorted([*found.uncovered, *(m.token for m in found.mentions)], key=lambda token: token.offset)
-    assert [token.number for token in listed] == tailor.printed and not manuscript.unread
+    listed = [*found["uncovered"], *found["matches"], *found["mismatches"]]
+    assert sorted(map(value_of, listed)) == sorted(tailor.printed)
+    assert numbers(manuscript) == tailor.printed and not manuscript.unread
 
 
 COMMANDS = "a def let newcommand begin end multicolumn multirow ifx else fi csname expandafter input num verb"

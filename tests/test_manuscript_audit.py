@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import command
 from toy import edit_claims
 
-from taebench.cli.export import Kind, export
+from taebench.cli.writing import Kind, export
 from taebench.provenance.claims.claim import Claim, load_claims
 from taebench.review.auditing import audit, reported_values
 from taebench.review.manuscripts import read_manuscript, tokens_of
@@ -108,8 +108,8 @@ def wrapped(text):
 )
 def test_a_faithful_draft_passes_however_it_is_saved(tmp_path, text, suffix):
     found = audited(tmp_path, text, suffix)
-    assert len(found.mentions) == 12 and all(mention.matches for mention in found.mentions) and not found.lost
-    assert [token.text for token in found.uncovered] == ["12", "1", "64", ".10", ".24", ".20", ".30"]
+    assert len(found["matches"]) == 12 and not found["mismatches"] and not found["not_found"]
+    assert [row["printed"] for row in found["uncovered"]] == ["12", "1", "64", ".10", ".24", ".20", ".30"]
 
 
 @pytest.mark.parametrize(
@@ -130,13 +130,14 @@ def test_a_faithful_draft_passes_however_it_is_saved(tmp_path, text, suffix):
 def test_a_planted_error_is_named_with_its_line(tmp_path, text, suffix, shift, changes, wrong):
     for old, new in changes.items():
         text = text.replace(old, new)
-    found = [(m.claim_id, m.token.line) for m in audited(tmp_path, text, suffix).mentions if not m.matches]
+    found = [(row["claim_id"], row["line"]) for row in audited(tmp_path, text, suffix)["mismatches"]]
     assert found == [(claim, line + shift) for claim, line in wrong]
 
 
 def test_fewer_digits_pass_and_a_rewritten_sentence_is_lost(tmp_path):
     found = audited(tmp_path, MARKDOWN.replace("0.551", "0.55").replace("of lids", "of spouts"))
-    assert all(mention.matches for mention in found.mentions) and found.lost == {"lids": ["{} of lids"]}
+    assert len(found["matches"]) == 11 and not found["mismatches"]
+    assert found["not_found"] == [{"claim_id": "lids", "mentions": ["{} of lids"]}]
 
 
 @given(st.decimals(-999, 999, places=3), st.sampled_from(["({})", "[{}, 1]", "is {}.", "≈ {};"]))

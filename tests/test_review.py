@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,15 +16,14 @@ from toy import HOSTILE, edit_claims, publish_all, run_stages, score_run
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_json, write_text
-from taebench.cli import history
-from taebench.cli.export import Kind, export
-from taebench.cli.history import diff
 from taebench.cli.project import Plain
 from taebench.cli.trace import trace
+from taebench.cli.writing import Kind, diff, export, show
 from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.stores import connect
 from taebench.report.evidence_page import evidence_page
-from taebench.review.crates import PROFILES
+from taebench.review import history
+from taebench.review.crates import FIXED
 from taebench.review.rerunning import compare, comparisons
 
 pytestmark = pytest.mark.integration
@@ -107,6 +107,7 @@ def test_text_stays_text_in_csv_and_parquet(root):
         with Path(f"out/{view}.csv").open(newline="") as file:
             assert next(csv.DictReader(file))[column] == f"'{text}"
         assert pd.read_parquet(f"out/{view}.parquet")[column][0] == text
+    assert list(pd.read_csv("out/measurements.csv"))[-1] == "phase"
     with pytest.raises(TaeBenchError, match=r"Close: T1\.high"):
         export(Kind.CSV, Path("out"), "T1.hihg")
 
@@ -132,7 +133,9 @@ def test_text_stays_text_in_latex(root):
 def test_a_crate_holds_the_workflow_and_each_run_with_true_hashes(root):
     export(Kind.CRATE, Path("crate"), "T1.high")
     crate = ROCrate("crate")
-    assert {profile.id for profile in crate.root_dataset["conformsTo"]} == set(PROFILES)
+    assert {profile.id for profile in crate.root_dataset["conformsTo"]} == {
+        own["@id"] for own in FIXED["profiles"]
+    }
     assert set(crate.mainEntity.type) == {"File", "SoftwareSourceCode", "ComputationalWorkflow"}
     actions = {action["name"]: action for action in crate.get_by_type("CreateAction")}
     assert all(action["instrument"] == crate.mainEntity for action in actions.values())
@@ -157,14 +160,21 @@ def test_text_stays_text_in_the_page(root):
         assert page.execute_script("return document.scripts.length") == 1 and page.title != "hit"
 
 
-def test_diff_puts_what_moved_most_first_and_counts_the_rest():
-    def run(name, new, what):
-        cell = {"cell": "I2", "before": (0, 0, 0), "after": (new, new, new)}
-        return {"run": name, "profile": "p", "values": [cell], "causes": [{"kind": "run", "what": what}]}
+def test_diff_puts_what_moved_most_first_and_counts_the_rest(root, capsys):
+    def snapshot(values, verdict):
+        cells = {("p", name): {"I2": (value,) * 3} for name, value in values.items()}
+        claim = history.snapshot(root, None).claims["T1.high"] | {"verdict": verdict}
+        claims = {f"C{n}": claim for n in range(8)}
+        return history.Snapshot(dict.fromkeys(cells, score_run()), cells, claims, defaultdict(set))
 
-    runs = [run(f"moved-{n}", n / 100, "other was added") for n in range(50)]
-    runs += [run(f"new-{n}", 1, f"new-{n} was added") for n in range(300)]
-    lines = list(history._lines({"claims": [], "runs": runs}, False))
+    moved, new = {f"moved-{n}": n / 100 for n in range(50)}, {f"new-{n}": 1 for n in range(300)}
+    show(
+        "diff",
+        history.changes(snapshot(dict.fromkeys(moved, 0), "agrees"), snapshot(moved | new, "differs")),
+        everything=False,
+    )
+    verdicts, *lines = capsys.readouterr().out.splitlines()
+    assert verdicts == "agrees → differs (8): C0, C1, C2, C3, C4, C5 and 2 more"
     assert lines[0].startswith("moved-49 ") and len(lines) < 25 and "Runs that were added (300)" in lines[-2]
 
 

@@ -4,79 +4,37 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain, groupby, islice, repeat
-from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
 
 from taebench.provenance.claims.claim import SLOTS, Cell, Claim
 from taebench.review.manuscripts import Entry, Manuscript, Row, Token, tokens_of
 
-# How many words and numbers "..." in a mention may stand for.
-_LONGEST_GAP = 12
+# The lines that each sign in a mention stands for: a slot, a deviation's slot, any number, and a gap.
+_SIGNS = {"{": "(±?#.*\n)", "±": "(~?±#.*\n)", "#": "~?±?#.*\n", "…": "(?:.*\n){0,12}?"}
 # For each field of a claim, the values that a printed number must round from.
 Expected = Mapping[str, Sequence[float]]
 # A number that a mention finds, with its field. That is None for a further number in the mention's cell.
 _Slot = tuple[str | None, Token]
+_IN_CELL = "it is in the cell of {}, but is not its value or its interval"
+_FINDINGS = ("mismatches", "matches", "unchecked", "uncovered", "unplaced", "unread", "not_found")
 
 
-class Mention(NamedTuple):
-    """A number in the manuscript that states one field of a claim, with the values that it should match."""
-
-    claim_id: str
-    field: str
-    token: Token
-    expected: Sequence[float]
-
-    @property
-    def matches(self) -> bool:
-        """Whether every expected value rounds to the printed number."""
-        assert self.token.number is not None
-        half = Decimal(1).scaleb(int(self.token.number.as_tuple().exponent)) / 2
-        return all(abs(Decimal(repr(value)) - self.token.number) <= half for value in self.expected)
+def _spelled(token: Token) -> str:
+    """Return a token as a line, after "~" if it is an aside, "±" if a deviation, and "#" if a number."""
+    return f"{'~' * token.aside}{'±' * ('±' in token.before)}{'#' * (token.number is not None)}{token.text}\n"
 
 
-class Audit(NamedTuple):
-    """The mentions found in a manuscript, the numbers that no claim covers, and the mentions not found."""
-
-    # A mention that has nothing to be compared with has an empty `expected`.
-    mentions: list[Mention]
-    uncovered: list[Token]
-    # For each claim, the mentions that are no longer there.
-    lost: dict[str, list[str]]
-    # These may be a claim's, but we cannot tell. Each one's `doubt` says why.
-    unplaced: Sequence[Token] = ()
-
-
-def _parts(cue: str) -> list[str]:
-    """Split a mention into its words, its slots in braces, "#" for any number, and "..." for a gap.
-
-    A slot for a deviation keeps the "±" before it.
-    """
-    pieces = re.split(r"((?:±\s*)?\{.*?\}|#|\.\.\.|…)", cue)
-    return [
-        part
-        for index, piece in enumerate(pieces)
-        for part in ([piece.replace("…", "...")] if index % 2 else [token.text for token in tokens_of(piece)])
-    ]
-
-
-def _fits(part: str, token: Token) -> bool:
-    if part[0] not in "{#±":
-        return token.text == part
-    return token.number is not None and {"#": True, "{": not token.aside, "±": "±" in token.before}[part[0]]
-
-
-def _match(parts: list[str], tokens: list[Token], at: int) -> list[_Slot] | None:
-    if not parts:
-        return []
-    part, *rest = parts
-    if part == "...":
-        matches = (_match(rest, tokens, at + gap) for gap in range(_LONGEST_GAP + 1))
-        return next((found for found in matches if found is not None), None)
-    for index in range(at, len(tokens)):
-        if _fits(part, token := tokens[index]) and (found := _match(rest, tokens, index + 1)) is not None:
-            return [(SLOTS[part.partition("{")[2][:-1]], token), *found] if "{" in part else found
-        if not token.aside:
-            break
-    return None
+def _in_text(cue: str, draft: Manuscript, spelled: str) -> Iterator[_Slot]:
+    """Yield the numbers in the slots of a mention, wherever it fits the lines that spell the draft."""
+    parts = []
+    for words, sign in re.findall(r"(?s)(.*?)((?:±\s*)?\{.*?\}|#|…|$)", cue.replace("...", "…")):
+        parts += [f"~?±?#?{re.escape(token.text)}\n" for token in tokens_of(words)]
+        parts += [_SIGNS[sign[0]]] if sign else []
+    fields = [SLOTS[name] for name in re.findall(r"\{(.*?)\}", cue)]
+    for found in re.finditer("(?m)^(?=" + "(?:~.*\n)*?".join(parts) + ")", spelled):
+        for group, field in enumerate(fields, 1):
+            yield field, draft.tokens[spelled.count("\n", 0, found.start(group))]
 
 
 def _words(tokens: list[Token]) -> list[str]:
@@ -121,81 +79,73 @@ def _fields(numbers: list[Token], claim: Claim) -> Sequence[str]:
     return () if bracketed else ("value",)
 
 
-def _in_table(cell: Cell, table: list[Row], claim: Claim) -> Iterator[_Slot]:
+def _in_tables(cell: Cell, draft: Manuscript, claim: Claim) -> Iterator[_Slot]:
     row_words, column_words = _words(tokens_of(cell.row)), _words(tokens_of(cell.column))
-    for index, row in enumerate(table):
-        context = _context(row, table[:index])
+    for row, above in ((row, table[:index]) for table in draft.tables for index, row in enumerate(table)):
+        context = _context(row, above)
         if not _is_named(row_words, [*row.values()], context):
             continue
         for column, entry in row.items():
             numbers = [token for token in entry.tokens if token.number is not None and not token.aside]
             labels = [label for at, label in row.items() if at < column and label is not entry]
-            if not numbers or not _is_named(row_words, labels, context):
-                continue
-            headings = [above[column] for above in table[:index] if column in above and not _is_title(above)]
-            if _is_named(column_words, headings):
+            headings = [other[column] for other in above if column in other and not _is_title(other)]
+            if numbers and _is_named(row_words, labels, context) and _is_named(column_words, headings):
                 if any(label.in_percent for label in (*headings, *labels)):
-                    numbers = [_as_percentage(token) for token in numbers]
+                    numbers = [token.as_percentage() for token in numbers]
                 yield from zip(chain(_fields(numbers, claim), repeat(None)), numbers, strict=False)
 
 
-def _as_percentage(token: Token) -> Token:
+def _rounds_to(token: Token, value: float) -> bool:
     assert token.number is not None
-    return (
-        token if "%" in token.text else token._replace(text=f"{token.text}%", number=token.number.scaleb(-2))
-    )
-
-
-def _find(cue: str | Cell, manuscript: Manuscript, claim: Claim) -> list[_Slot]:
-    if isinstance(cue, Cell):
-        return [slot for table in manuscript.tables for slot in _in_table(cue, table, claim)]
-    parts, tokens = _parts(cue), manuscript.tokens
-    starts = (at for at, token in enumerate(tokens) if parts[0] == "..." or _fits(parts[0], token))
-    return [slot for at in starts for slot in _match(parts, tokens, at) or ()]
+    last_digit = Decimal(1).scaleb(int(token.number.as_tuple().exponent))
+    return abs(Decimal(repr(value)) - token.number) <= last_digit / 2
 
 
 def reported_values(claim: Claim) -> Expected:
     """Return the numbers that a claim reports, by field, as the values that its mentions should match."""
-    return {
-        field: [value] for field in SLOTS.values() if (value := getattr(claim.reported, field)) is not None
-    }
+    return {key: [value] for key, value in claim.reported if key in SLOTS.values() and value is not None}
 
 
-def measured_values(claim: Claim, cells: Sequence[tuple[float, float, float]]) -> Expected:
-    """Return the values that a claim's mentions should match, from the (value, low, high) of our cells.
+def measured_values(claim: Claim, register: DuckDBPyConnection) -> Expected:
+    """Return the values of our cells that a claim's mentions should match.
 
     A claim that reports a range is compared with our lowest and highest cell, and any other with each cell.
     """
-    values = [cell[0] for cell in cells]
-    if claim.reported.value is None:
-        return {"low": [min(values)], "high": [max(values)]} if values else {}
-    return {"value": values, "low": [cell[1] for cell in cells], "high": [cell[2] for cell in cells]}
+    sql = "SELECT value, ci_low, ci_high FROM claim_evidence WHERE claim_id = ? AND status = 'measured'"
+    columns = zip(*register.execute(sql, [claim.id]).fetchall(), strict=True)
+    found = dict(zip(("value", "low", "high"), columns, strict=False))
+    if found and claim.reported.value is None:
+        return {"low": [min(found["value"])], "high": [max(found["value"])]}
+    return found
 
 
-def audit(manuscript: Manuscript, claims: Sequence[Claim], expected: Mapping[str, Expected]) -> Audit:
-    """Find each claim's mentions in a manuscript, and pair them with the `expected` values by claim ID."""
-    mentions, lost, doubts = {}, {}, {}
+def audit(draft: Manuscript, claims: Sequence[Claim], expected: Mapping[str, Expected]) -> dict[str, list]:
+    """Compare each claim's mentions with its `expected` values, and return the findings by their kind.
+
+    A number is `unchecked` if nothing is expected of it, and `unplaced` if it may be a claim's.
+    """
+    report: dict[str, list] = {finding: [] for finding in _FINDINGS}
+    report["unread"] = [{"file": str(file), "line": line, "cause": why} for file, line, why in draft.unread]
+    mentions, doubts, text = {}, {}, "".join(map(_spelled, draft.tokens))
     for claim in claims:
-        found = [(cue, _find(cue, manuscript, claim)) for cue in claim.mentions]
-        for field, token in (slot for _, slots in found for slot in slots):
-            if field:
-                values = expected[claim.id].get(field, ())
-                mentions[token.offset, claim.id] = Mention(claim.id, field, token, values)
-            else:
-                doubts[token.offset] = (
-                    f"it is in the cell of {claim.id}, but is not its value or its interval"
-                )
-        if gone := [cue for cue, slots in found if not any(field for field, _ in slots)]:
-            lost[claim.id] = [cue if isinstance(cue, str) else f"{cue.row} × {cue.column}" for cue in gone]
+        lost = []
+        for cue in claim.mentions:
+            own = [*(_in_tables(cue, draft, claim) if isinstance(cue, Cell) else _in_text(cue, draft, text))]
+            mentions |= {(token.offset, claim.id): (field, token) for field, token in own if field}
+            doubts |= {token.offset: _IN_CELL.format(claim.id) for field, token in own if not field}
+            lost += [] if any(field for field, _ in own) else [str(cue)]
+        report["not_found"] += [{"claim_id": claim.id, "mentions": lost}] if lost else []
+    for (_, claim_id), (field, token) in sorted(mentions.items()):
+        values = list(expected[claim_id].get(field, ()))
+        finding = "matches" if all(_rounds_to(token, value) for value in values) else "mismatches"
+        row = token.as_row() | {"claim_id": claim_id, "field": field, "expected": values}
+        report[finding if values else "unchecked"].append(row)
     covered = {offset for offset, _ in mentions}
-    left = [
-        token._replace(doubt=doubts.get(token.offset, token.doubt))
-        for token in manuscript.tokens
+    for token in draft.tokens:
         # A decimal that is joined to a word may be a result, and not part of a name.
-        if token.offset not in covered and (token.number is not None or "." in token.text)
-    ]
-    uncovered, unplaced = (
-        [token for token in left if not token.doubt],
-        [token for token in left if token.doubt],
-    )
-    return Audit([mentions[key] for key in sorted(mentions)], uncovered, lost, unplaced)
+        if token.offset not in covered and (token.number is not None or "." in token.text):
+            if cause := doubts.get(token.offset, token.place.doubt):
+                report["unplaced"].append(token.as_row() | {"cause": cause})
+            else:
+                report["uncovered"].append(token.as_row())
+    return report

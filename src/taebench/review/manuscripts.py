@@ -1,61 +1,48 @@
 """Read a Markdown or LaTeX manuscript as the words, numbers and tables that it prints."""
 
 import re
-import unicodedata
+import tomllib
 from bisect import bisect_left
 from collections import defaultdict
 from decimal import ROUND_HALF_UP, Context, Decimal
+from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
+from taebench.base.files import read_text
 from taebench.review.drafts.latex_text import print_latex
 from taebench.review.drafts.markdown_text import print_markdown
 from taebench.review.drafts.printout import TIGHT_COMMA, Box, Place, Printout
 
-_SCALES = {"%": -2, "percent": -2, "k": 3, "K": 3, "thousand": 3, "M": 6, "million": 6, "B": 9, "billion": 9}
-_TOKEN = re.compile(
-    r"""
-    # The order counts: an address, a name that starts with a digit, a number, and a word.
-    (?P<address> https?://[^\s|]+ )
-    | (?P<name> \d+(?:\.\d+){2,} | \d+(?:st|nd|rd|th)\b
-        | (?!\d+[eE]\d+\b|\d+x10\^)\d+[a-zA-Z]+\d\w* )
-    | (?P<sign> (?<![\w.%)\]+/]) (?<![\w%-]-) [-−–‐‑‒+]\u202f? | (?<=_)[-−+] )?
-      (?: 10\^ \(? (?P<power>[-−–+]?\d{1,3})(?!\d) \)?
-        | (?: (?P<grouped> (?!(?<=\[)\d+,\d+\]) [1-9]\d{0,2}
-                (?:[,\u066b\u202f\u2009]\d{3})+ (?!\d) (?:\.\d+)? )
-            # A comma is a decimal one, except in a pair or a list: [0,1] and 1,2,4.
-            | (?P<plain> (?<!\d,) (?!(?<=[\[({])\d+,\d+[\])}]) \d+,\d+ (?![.,]?\d)
-                | \d+(?:[.\u066b]\d+)? | (?<![a-zA-Z.\d])\.\d+ ) )
-          (?: (?: [eE]\^? | (?P<shared>\))? \s*[×x·⋅*]\s*10\^ ) (?P<exponent>[-−–+]?\d{1,3})(?!\d) )? )
-      (?: (?P<closed>\s?[)\]])? \s*(?P<percent>%)
-        | (?: [\u00a0\u202f\u2009]? | [ ](?=M) ) (?P<letter>[kKMB]) (?![^\W_])
-        | (?= \s+ (?P<spelled>percent|thousand|million|billion) \b ) )?
-    # Only a Latin letter joins the digits after it into a name, such as B1.
-    | (?P<word> [^\W\d_] (?: [^\W\d_] | [\u0300-\u036f] | _(?=[^\W_]) | (?<=[a-zA-Z_\d])\d | (?<=\d)\.\d )* )
-    """,
-    re.VERBOSE,
-)
-# What stands between a number and its deviation or mark: 0.95 ± 0.03, 0.95_(0.03) and 0.95^2.
-_BEFORE_A_DEVIATION = re.compile(r"[\s*†‡_^(\[|]*(?:±|\+/?[-−])[\s|]*|\s*[_^]\s*\(?")
-_IN_PERCENT = re.compile(r"(?<![\d\s)\]])\s*%|^\s*%")
+_GRAMMAR = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_BEFORE_A_DEVIATION, _IN_PERCENT = (re.compile(_GRAMMAR[key]) for key in ("before_a_deviation", "in_percent"))
 
 
 class Token(NamedTuple):
     """One word or number of a manuscript, with the file and line that print it. A word is in lower case."""
 
     text: str
-    line: int
-    # Its place in the printed text, which tells two equal numbers apart.
+    place: Place
+    # Its position in the printed text, which tells two equal numbers apart.
     offset: int
     # A number keeps the precision that it is printed at. A word has None.
     number: Decimal | None
-    file: Path = Path()
     # The spaces and punctuation since the token before it.
-    before: str = ""
+    before: str
     # A sentence reads the same without it: a deviation, a footnote's mark, or struck-out text.
-    aside: bool = False
-    # Why we cannot tell what it belongs to, if we cannot.
-    doubt: str = ""
+    aside: bool
+
+    def as_percentage(self) -> "Token":
+        """Return the number as it reads under a heading that says "%"."""
+        if "%" in self.text or self.number is None:
+            return self
+        return self._replace(text=f"{self.text}%", number=self.number.scaleb(-2))
+
+    def as_row(self) -> dict[str, str | int]:
+        """Return what a report says of it."""
+        return {"file": str(self.place.file), "line": self.place.line, "printed": self.text}
 
 
 class Entry(NamedTuple):
@@ -75,8 +62,8 @@ class Manuscript(NamedTuple):
 
     tokens: list[Token]
     tables: list[list[Row]]
-    # What could not be read, such as a missing file, and where the manuscript asks for it.
-    unread: tuple[tuple[Place, str], ...] = ()
+    # The file, line and cause of each part that could not be read.
+    unread: list[tuple[Path, int, str]]
 
 
 def _integer(text: str | None) -> int:
@@ -84,7 +71,7 @@ def _integer(text: str | None) -> int:
 
 
 def _unit(found: re.Match[str]) -> int:
-    return _SCALES.get(found["percent"] or found["letter"] or found["spelled"], 0)
+    return _GRAMMAR["scales"].get(found["percent"] or found["letter"] or found["spelled"], 0)
 
 
 def _shared_scale(found: re.Match[str], following: re.Match[str] | None) -> int:
@@ -109,19 +96,15 @@ def _number(found: re.Match[str], following: re.Match[str] | None, decimals: int
     return exact.scaleb(number, power)
 
 
-def _folded(word: str) -> str:
-    """Spell a word in one way, however its case, accents and subscripts were typed."""
-    return re.sub("[_\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)).lower()
-
-
 def _tokens(printout: Printout) -> list[Token]:
     text = "".join(printout.characters)
-    matches = [found for found in _TOKEN.finditer(text) if not found["address"]]
+    matches = [found for found in re.finditer(_GRAMMAR["token"], text) if not found["address"]]
     tokens: list[Token] = []
     for last, found, following in zip([None, *matches], matches, [*matches[1:], None], strict=False):
         place, before = printout.places[found.start()], text[last.end() if last else 0 : found.start()]
         if word := found["word"] or found["name"]:
-            printed, number = _folded(word), None
+            # A word has one spelling, however its case, accents and subscripts were typed.
+            printed, number = re.sub("[_\u0300-\u036f]", "", normalize("NFKD", word)).lower(), None
             aside = bool((last and last["spelled"]) or before.endswith("^"))
         else:
             printed = "".join(found[0].split()).replace(TIGHT_COMMA, ",")
@@ -129,40 +112,35 @@ def _tokens(printout: Printout) -> list[Token]:
             is_compact = before == "(" and text.startswith(")", found.end())
             is_deviation = last and not last["word"] and (is_compact or _BEFORE_A_DEVIATION.fullmatch(before))
             aside = bool(is_deviation) or before.endswith("^")
-        aside = aside or place.aside
-        tokens.append(
-            Token(printed, place.line, found.start(), number, place.file, before, aside, place.doubt)
-        )
+        tokens.append(Token(printed, place, found.start(), number, before, aside or place.aside))
     return tokens
 
 
 def tokens_of(text: str) -> list[Token]:
     """Return the words and numbers of a plain text. "12%" counts as 0.12, and "3k" as 3000."""
-    (printout := Printout()).write(text, Place(Path(), 1))
+    (printout := Printout()).write(text, Place())
     return _tokens(printout)
 
 
 def _rows(boxes: list[Box], printout: Printout, tokens: list[Token]) -> list[Row]:
-    def entry(box: Box) -> Entry:
-        first, last = (bisect_left(tokens, at, key=lambda token: token.offset) for at in (box.start, box.end))
-        return Entry(
-            tokens[first:last], bool(_IN_PERCENT.search("".join(printout.characters[box.start : box.end])))
-        )
-
-    filled = [(box, found) for box in boxes if any(found := entry(box))]
     rows: dict[int, Row] = defaultdict(dict)
-    for box, found in filled:
-        rows[box.row][box.column] = found
-    for box, found in filled:
+    filled = []
+    for box, following in pairwise(boxes):
+        first, last = (bisect_left(tokens, own.start, key=attrgetter("offset")) for own in (box, following))
+        in_percent = _IN_PERCENT.search("".join(printout.characters[box.start : following.start]))
+        if first < last or in_percent:
+            rows[box.row][box.column] = Entry(tokens[first:last], bool(in_percent))
+            filled.append(box)
+    for box in filled:
         for row, column in box.slots():
-            if row in rows:
-                rows[row].setdefault(column, found)
+            rows.get(row, {}).setdefault(column, rows[box.row][box.column])
     return [dict(sorted(row.items())) for row in rows.values()]
 
 
 def read_manuscript(path: Path) -> Manuscript:
     """Read a manuscript as LaTeX if its name ends in .tex, .ltx or .latex, and otherwise as Markdown."""
-    printout = (print_latex if path.suffix.lower() in (".tex", ".ltx", ".latex") else print_markdown)(path)
+    print_draft = print_latex if path.suffix.lower() in (".tex", ".ltx", ".latex") else print_markdown
+    print_draft(read_text(path), Place(path), printout := Printout())
     tokens = _tokens(printout)
     tables = [_rows(boxes, printout, tokens) for boxes in printout.tables]
-    return Manuscript(tokens, tables, tuple(dict.fromkeys(printout.unread)))
+    return Manuscript(tokens, tables, list(dict.fromkeys(printout.unread)))

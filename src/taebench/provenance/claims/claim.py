@@ -48,7 +48,12 @@ class Reported(Stored):
         return abs(found - self.value) <= 0.5 * 10**-digits * (1 + 1e-9)
 
 
-class _Bounds(Stored):
+class Check(Stored):
+    """One part of a claim's rule, which selects cells and sets bounds on each one's interval.
+
+    It selects from the view `results`, or from `measurements` if it names a `study`.
+    """
+
     # The interval must lie within this distance of the reported value.
     within: float | None = Field(None, gt=0)
     at_least: float | None = None
@@ -57,26 +62,6 @@ class _Bounds(Stored):
     includes: float | None = None
     # What would be measured if there were no effect: zero, or chance.
     no_effect: float = 0.0
-
-    @model_validator(mode="after")
-    def _can_fail(self) -> Self:
-        ways = (
-            self.within is not None,
-            (self.at_least, self.at_most) != (None, None),
-            self.includes is not None,
-        )
-        if sum(ways) != 1:
-            raise ValueError("a check needs either `within`, or `includes`, or `at_least` and/or `at_most`")
-        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
-            raise ValueError("`at_least` is above `at_most`")
-        return self
-
-
-class Check(_Bounds):
-    """One part of a claim's rule, which selects cells and sets bounds on each one's interval.
-
-    It selects from the view `results`, or from `measurements` if it names a `study`.
-    """
 
     substrate: Names
     metric: str
@@ -92,11 +77,15 @@ class Check(_Bounds):
     phase: Literal["pilot", "final"] = "pilot"
 
     @model_validator(mode="after")
-    def _selects_one_kind(self) -> Self:
-        needed = {"study", "condition"} if self.study else {"task", "factor", "method", "split"}
-        foreign = (
-            {"task", "factor", "method", "variant", "split", "dose", "phase"} if self.study else {"condition"}
-        )
+    def _can_fail_and_selects_one_kind(self) -> Self:
+        side = self.at_most if self.at_least is None else self.at_least
+        if (self.within, self.includes, side).count(None) != 2:
+            raise ValueError("a check needs either `within`, or `includes`, or `at_least` and/or `at_most`")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("`at_least` is above `at_most`")
+        needed, foreign = {"task", "factor", "method", "split"}, {"condition"}
+        if self.study:
+            needed, foreign = {"study", "condition"}, needed | {"variant", "dose", "phase"}
         if missing := sorted(key for key in needed if getattr(self, key) is None):
             raise ValueError(f"a check needs `{missing[0]}`")
         if mixed := sorted(foreign & self.model_fields_set):
@@ -105,15 +94,10 @@ class Check(_Bounds):
 
     def cells(self) -> Iterator[dict[str, Any]]:
         """Yield the column values that select each cell, for every combination of the listed names."""
-        if self.study:
-            fixed: dict[str, Any] = {"study": self.study, "metric": self.metric}
-            listed = {"substrate": self.substrate, "condition": self.condition}
-        else:
-            fixed = {"task": self.task, "split": self.split, "dose": self.dose, "metric": self.metric}
-            fixed["phase"] = self.phase
-            listed = {key: getattr(self, key) for key in ("substrate", "factor", "method", "variant")}
-        for values in product(*(names or () for names in listed.values())):
-            yield fixed | dict(zip(listed, values, strict=True))
+        fixed = ("study", "metric") if self.study else ("task", "split", "dose", "metric", "phase")
+        listed = ("substrate", "condition") if self.study else ("substrate", "factor", "method", "variant")
+        for names in product(*(getattr(self, key) for key in listed)):
+            yield {key: getattr(self, key) for key in fixed} | dict(zip(listed, names, strict=True))
 
 
 class Selector(Stored):
@@ -137,6 +121,9 @@ class Cell(Stored):
 
     row: str
     column: str
+
+    def __str__(self) -> str:
+        return f"{self.row} × {self.column}"
 
 
 def _has_a_slot(cue: str) -> str:
@@ -177,10 +164,8 @@ class Claim(Stored):
 
     def bounds(self, check: Check) -> tuple[float | None, float | None]:
         """Return the lower and upper bounds that `check` sets, with None for a side that is open."""
-        if check.within is not None and self.reported.value is not None:
-            return round(self.reported.value - check.within, 10), round(
-                self.reported.value + check.within, 10
-            )
+        if (within := check.within) is not None and (value := self.reported.value) is not None:
+            return round(value - within, 10), round(value + within, 10)
         return check.at_least, check.at_most
 
 

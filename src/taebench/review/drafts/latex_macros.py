@@ -1,320 +1,205 @@
-"""Expand LaTeX as TeX does before it prints: macros, conditionals and included files."""
+"""Expand an author's macros, simple conditionals and included files. The rest of TeX is reported."""
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections import ChainMap
+from collections.abc import Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from pylatexenc.latex2text import get_default_latex_context_db
+
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import read_text
-from taebench.review.drafts.latex_commands import CITATION, COMMANDS, DISTRIBUTED_FILES
-from taebench.review.drafts.latex_tokens import Lexeme, Lexemes, Stream, lex, spelled
-from taebench.review.drafts.printout import Place
+from taebench.review.drafts.latex_tokens import KNOWN, Lexeme, Lexemes, Stream, lex, marked, spelled
+from taebench.review.drafts.printout import NOTHING, Place, Printout
 
 # A thesis needs a small part of this.
 _MOST_EXPANDED = 2_000_000
-_CITES = re.compile(r"\\(?:\w*[cC]ite\w*|(?:auto|eq|page|name|sub|c|C|v|cpage)?ref)")
-
-
-class Parameter(NamedTuple):
-    """How a macro reads one argument. The kinds are those of `latex_commands`, and u for "up to"."""
-
-    kind: str
-    # An option's default, or the lexemes that end an argument of the kind u.
-    given: Sequence[Lexeme] = ()
+_CITES = re.compile(r"\\(?:\w*[cC]ite\w*|(?:auto|eq|page|name|sub|c|C|v|cpage)?ref)$")
 
 
 class Macro(NamedTuple):
-    """A command that is replaced by its body."""
+    """A command's meaning, as in latex.toml. A method that `does` it is given it and its arguments."""
 
-    parameters: Sequence[Parameter]
-    body: Sequence[Lexeme]
-    # What must be typed before the first argument.
-    prefix: Sequence[Lexeme] = ()
+    takes: str = ""
+    body: Sequence[Lexeme] = ()
+    does: str = ""
+    holds: bool | None = None
+    # What stands for the first argument, if that is left out.
+    default: Sequence[Lexeme] = ()
+    # It was defined under a test that only TeX can decide.
+    undecided: bool = False
 
 
-@cache
-def _known(name: str) -> Macro | None:
-    if not (meaning := COMMANDS.get(name, CITATION if _CITES.fullmatch(name) else None)):
-        return None
-    signature, body = meaning
-    # A space of another width would be lexed as a plain one.
-    parts = (part for part in re.split("([\u00a0\u202f])", body) if part)
-    start = Place(Path(), 0)
-    lexemes = [[Lexeme(p, start)] if p in "\u00a0\u202f" else lex(p, start, internal=True) for p in parts]
-    return Macro([Parameter(kind) for kind in signature], [each for part in lexemes for each in part])
+def _built_in() -> dict[str, Macro]:
+    macros = {name: Macro(body=[Lexeme(NOTHING + text)]) for name, text in KNOWN["symbols"].items()}
+    for spec in get_default_latex_context_db().iter_macro_specs():
+        name, text = f"\\{spec.macroname}", spec.simplify_repl
+        if isinstance(text, str) and text and "%" not in text and not _CITES.match(name):
+            macros.setdefault(name, Macro(body=[Lexeme(NOTHING + text)]))
+    for entry in KNOWN["commands"]:
+        body = [*lex(entry.get("prints", ""), Place())]
+        macro = Macro(entry.get("takes", ""), body, entry.get("does", ""), entry.get("holds"))
+        macros |= dict.fromkeys(entry["names"].split(), macro)
+    return macros
+
+
+_BUILT_IN = _built_in()
 
 
 class Expander:
     """A stream of lexemes, with the definitions that were read from it so far."""
 
-    def __init__(self, folder: Path, unread: list[tuple[Place, str]]) -> None:
-        self.stream, self._folder, self._unread = Stream(unread), folder, unread
-        # A name stands for what \let has copied from LaTeX's own commands.
-        self.defined: dict[str, Macro | str] = {}
-        # For each open conditional, whether we could decide it. If not, all its branches are read.
-        self._decided: list[bool] = []
-        # For each open group, the meanings that come back at its end.
-        self._shadowed: list[dict[str, Macro | str]] = [{}]
-        self._global = False
-        self._expanded = 0
-        actions: dict[str, Callable[[Lexeme], object]] = {
-            "newcommand renewcommand providecommand DeclareRobustCommand newrobustcmd": self._new_command,
-            "NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand": self._new_document_command,
-            "IfValueT IfValueTF IfNoValueT IfNoValueTF IfBooleanT IfBooleanTF": self._if_given,
-            "newenvironment renewenvironment": self._new_environment,
-            "def gdef edef xdef": self._def,
-            "let": self._let,
-            "global": lambda _: setattr(self, "_global", True),
-            "newif": self._new_if,
-            "else fi": self._end_branch,
-            "csname": lambda command: self.stream.push([command._replace(text=self._built_name())]),
-            "expandafter": self._expand_after,
-            "input include subfile": self._input,
-            "endinput": self.end_input,
-            "IfFileExists": self._if_file_exists,
-            "usepackage RequirePackage": self._use_package,
-            "PackageError": self._package_error,
-        }
-        self._actions = {f"\\{name}": action for names, action in actions.items() for name in names.split()}
+    def __init__(self, folder: Path, printout: Printout) -> None:
+        self.stream, self.folder, self.printout = Stream(), folder, printout
+        # Each open group adds a map, for the meanings that end with it.
+        self.macros = ChainMap({}, _BUILT_IN)
+        self.is_global, self.in_preamble, self.expanded = False, False, 0
 
-    def expand(self, command: Lexeme) -> Lexeme | None:
-        """Carry out `command`, which was just taken from the stream, or return it if it is to be printed."""
-        meaning = self.defined.get(command.text, command.text)
-        if isinstance(meaning, Macro):
-            self._replace(command, meaning, command.text)
-        elif macro := _known(meaning):
-            self._replace(command, macro, None)
-        elif action := self._actions.get(meaning):
-            action(command._replace(text=meaning))
-        elif self._is_conditional(command.text):
-            self._begin_branch(command._replace(text=meaning))
+    def meaning(self, name: str) -> Macro:
+        """Return what a command or a character means at this point."""
+        if not name.startswith("\\"):
+            return _BUILT_IN.get(name, _BUILT_IN[r"\@character"])
+        return self.macros.get(name) or _BUILT_IN[r"\cite" if _CITES.match(name) else r"\@unknown"]
+
+    def step(self) -> None:
+        """Carry out the next lexeme."""
+        macro = self.meaning((command := self.stream.popleft()).text)
+        arguments = [self.stream.argument(kind) for kind in macro.takes]
+        if macro.undecided:
+            (command,) = marked([command], undecided=True)
+        if macro.does:
+            getattr(self, macro.does)(command, *arguments)
+        elif command.text in command.place.within:
+            self.report(command, f"{command.text} uses itself, so its text is not read to the end")
         else:
-            return command._replace(text=meaning)
-        return None
-
-    def begin_group(self) -> None:
-        """Begin a group, within which a command may have another meaning."""
-        self._shadowed.append({})
-
-    def end_group(self) -> None:
-        """Give commands back the meanings that they had before the group."""
-        self.defined |= self._shadowed.pop()
-
-    def _define(self, name: str, meaning: Macro | str) -> None:
-        if self._global:
-            for group in self._shadowed:
-                group.pop(name, None)
-        elif name in self.defined:
-            self._shadowed[-1].setdefault(name, self.defined[name])
-        self.defined[name], self._global = meaning, False
-
-    def arguments(self, signature: str) -> list[Lexemes]:
-        """Take the arguments that a signature describes. One that is left out is empty."""
-        return [self._argument(Parameter(kind)) for kind in signature]
+            place = command.place._replace(within=(*command.place.within, command.text))
+            default = [Lexeme(text, place) for text, _ in macro.default]
+            given = {f"#{number}": argument or default for number, argument in enumerate(arguments, 1)}
+            body = [given.get(text, [Lexeme(text.replace("##", "#"), place)]) for text, _ in macro.body]
+            self.stream.push([*chain(*body)])
+            self.expanded += sum(map(len, body)) + 1
+            if self.expanded > _MOST_EXPANDED:
+                raise TaeBenchError(f"{place.file}, line {place.line}: {command.text} expands without end.")
 
     def name(self, lexemes: Lexemes) -> str:
         """Return what `lexemes` spell once their macros are expanded, as for a file's name."""
-        return spelled([each for each in self._fully(lexemes) if each.text not in ("{", "}")])
-
-    def _fully(self, lexemes: Lexemes) -> Lexemes:
-        outer, self.stream, found = self.stream, Stream(self._unread), []
-        self.stream.push(lexemes)
+        outer, self.stream, found = self.stream, Stream(lexemes), []
         while self.stream:
-            found.append(self.expand(self.stream.pop()))
+            if self.meaning(self.stream.peek()).does:
+                found.append(self.stream.popleft())
+            else:
+                self.step()
         self.stream = outer
-        return [each for each in found if each]
+        return re.sub(f"[{{}}{NOTHING}]", "", spelled(found))
 
-    def _argument(self, parameter: Parameter) -> Lexemes:
-        stream, (kind, given) = self.stream, parameter
-        if kind == "m":
-            return stream.argument()
-        if kind == "s":
-            return [star] if (star := stream.take("*")) else []
-        if kind == "u":
-            return stream.until(*(each.text for each in given)) or []
-        if kind == "l":
-            stream.drop_length()
-            return []
-        found = stream.option("()" if kind == "p" else "[]", length=kind == "b")
-        return list(given) if found is None else found
+    def report(self, command: Lexeme, cause: str) -> None:
+        """Note a part of the draft that is not read."""
+        self.printout.unread.append((command.place.file, command.place.line, cause))
 
-    def _replace(self, command: Lexeme, macro: Macro, name: str | None) -> None:
-        if name in command.within:
-            self._unread.append((command.place, f"{name} uses itself, so its text is not read to the end"))
-            return
+    def _error(self, command: Lexeme, _package: Lexemes, message: Lexemes, _help: Lexemes) -> None:
+        if not command.place.undecided:
+            self.report(command, f"LaTeX stops here: {self.name(message)}")
 
-        def here(lexeme: Lexeme) -> Lexeme:
-            return Lexeme(lexeme.text, command.place, (*command.within, name) if name else command.within)
+    def _define(self, command: Lexeme, name: str, macro: Macro) -> None:
+        for group in self.macros.maps[: -1 if self.is_global else 1]:
+            group[name] = macro._replace(undecided=macro.undecided or command.place.undecided)
+        self.is_global = False
 
-        for expected in macro.prefix:
-            self.stream.take(expected.text)
-        arguments = [self._argument(Parameter(kind, [*map(here, given)])) for kind, given in macro.parameters]
-        numbered = {str(number): argument for number, argument in enumerate(arguments, 1)}
-        body, replaced = iter(macro.body), []
-        for lexeme in body:
-            after = next(body, lexeme) if lexeme.text == "#" else None
-            replaced += numbered.get(after.text, [here(after)]) if after else [here(lexeme)]
-        self._expanded += len(replaced) + 1
-        if self._expanded > _MOST_EXPANDED:
-            file, line = command.place[:2]
-            raise TaeBenchError(f"{file}, line {line}: {command.text} expands without end.")
-        self.stream.push(replaced)
+    def _global(self, _: Lexeme) -> None:
+        self.is_global = True
 
-    def _counted_parameters(self) -> list[Parameter]:
-        count, default = spelled(self.stream.option()), self.stream.option()
-        parameters = [Parameter("m")] * (int(count) if re.fullmatch(r"\d", count) else 0)
-        return parameters if default is None else [Parameter("o", default), *parameters[1:]]
+    def _new_command(self, command: Lexeme, *arguments: Lexemes) -> None:
+        _, name, count, default, body = arguments
+        takes = "m" * int(spelled(count)) if re.fullmatch(r"\d", spelled(count)) else ""
+        macro = Macro("o" + takes[1:] if default else takes, body, default=default)
+        if command.text != r"\providecommand" or spelled(name) not in self.macros:
+            self._define(command, spelled(name), macro)
 
-    def _new_command(self, command: Lexeme) -> None:
-        name = spelled(self.arguments("sm")[1])
-        macro = Macro(self._counted_parameters(), self.stream.argument())
-        if command.text != r"\providecommand" or not (name in self.defined or _known(name)):
-            self._define(name, macro)
+    def _new_environment(self, command: Lexeme, star: Lexemes, name: Lexemes, *definition: Lexemes) -> None:
+        self._new_command(command, star, [Lexeme(rf"\begin{{{spelled(name)}}}")], *definition[:-1])
+        self._define(command, rf"\end{{{spelled(name)}}}", Macro(body=definition[-1]))
 
-    def _new_document_command(self, _: Lexeme) -> None:
-        name, signature, body = self.arguments("mmm")
-        (kinds := Stream(self._unread)).push(signature)
-        parameters = []
-        while kinds:
-            if (kind := kinds.pop().text) in ("m", "o", "s", "O"):
-                parameters.append(Parameter(kind.lower(), kinds.argument() if kind == "O" else ()))
-            elif kind not in " +!":
-                # The command stays unknown, so its arguments are read as they stand.
-                return
-        self.defined[spelled(name)] = Macro(parameters, body)
+    def _def(self, command: Lexeme, head: Lexemes, body: Lexemes) -> None:
+        name, *parameters = [text for text, _ in head if text not in (" ", r"\expandafter")] or [""]
+        is_plain = "#1#2#3#4#5#6#7#8#9".startswith(spelled(head).removeprefix(name).strip())
+        macro = Macro("m" * len(parameters), body)
+        self._define(command, name, macro if is_plain and command.text == r"\def" else _BUILT_IN[r"\@unread"])
 
-    def _if_given(self, command: Lexeme) -> None:
-        given, *branches = self.arguments("mmm" if command.text.endswith("TF") else "mm")
-        self.stream.push([*branches, []][bool(given) == ("NoValue" in command.text)])
+    def _let(self, command: Lexeme, name: Lexemes, _sign: Lexemes, other: Lexemes) -> None:
+        macro = self.meaning(spelled(other)) if spelled(other).startswith("\\") else Macro(body=other)
+        self._define(command, spelled(name), macro)
 
-    def _new_environment(self, _: Lexeme) -> None:
-        name = spelled(self.arguments("sm")[1])
-        self.defined[rf"\begin{{{name}}}"] = Macro(self._counted_parameters(), self.stream.argument())
-        self.defined[rf"\end{{{name}}}"] = Macro((), self.stream.argument())
+    def _cs_name(self, command: Lexeme, name: Lexemes) -> None:
+        self.stream.appendleft(Lexeme("\\" + self.name(name), command.place))
 
-    def _def(self, command: Lexeme) -> None:
-        name = spelled(self.stream.argument())
-        # What stands before the first parameter, and after each.
-        delimiters: list[Lexemes] = [[]]
-        while self.stream.peek() not in ("{", ""):
-            if (lexeme := self.stream.pop()).text != "#":
-                delimiters[-1].append(lexeme)
-            elif self.stream.peek().isdigit():
-                self.stream.pop()
-                delimiters.append([])
-        body = self.stream.argument()
-        parameters = [Parameter("u" if end else "m", end) for end in delimiters[1:]]
-        at_once = command.text in (r"\edef", r"\xdef") and not parameters
-        self._global |= command.text in (r"\gdef", r"\xdef")
-        self._define(name, Macro(parameters, self._fully(body) if at_once else body, delimiters[0]))
+    def _expand_after(self, command: Lexeme, first: Lexemes) -> None:
+        if self.stream.take(r"\csname"):
+            self._cs_name(command, self.stream.argument("c"))
+        else:
+            self._not_read(command)
+        self.stream.push(first)
 
-    def _let(self, _: Lexeme) -> None:
-        name = spelled(self.stream.argument())
-        self.stream.take("=")
-        if other := spelled(self.stream.argument()):
-            self._define(name, self.defined.get(other, other))
+    def _not_read(self, command: Lexeme) -> None:
+        if not self.in_preamble:
+            self.report(command, f"only TeX can tell what {command.text} prints")
 
-    def _built_name(self) -> str:
-        return "\\" + self.name(self.stream.until(r"\endcsname") or [])
+    def _new_if(self, command: Lexeme, name: Lexemes) -> None:
+        self.stream.push([*lex(KNOWN["switch"].replace("NAME", spelled(name)[3:]), command.place)])
 
-    def _expand_after(self, _: Lexeme) -> None:
-        if len(self.stream) > 1:
-            first, second = self.stream.pop(), self.stream.pop()
-            self.stream.push([first, *filter(None, [self.expand(second)])])
+    def is_test(self, name: str, following: str) -> bool:
+        r"""Return whether `name` begins a conditional. Packages' tests take braces, and have no \fi."""
+        does = self.meaning(name).does
+        return does == "_if" or (does == "_unknown" and name.startswith(r"\if") and following != "{")
 
-    def _new_if(self, command: Lexeme) -> None:
-        name = spelled(self.stream.argument())
-        self.defined[name] = r"\iffalse"
-        for value in ("true", "false"):
-            body = [command._replace(text=text) for text in (r"\let", name, rf"\if{value}")]
-            self.defined[f"\\{name[3:]}{value}"] = Macro((), body)
+    def _if(self, command: Lexeme, *operands: Lexemes) -> None:
+        r"""Go on with the branch that is printed. If that is not known, mark and read all up to the \fi."""
+        holds, depth, middle = self.meaning(command.text).holds, 0, len(self.stream)
+        if len(operands) == 1:
+            name = f"\\{self.name(*operands)}" if command.text == r"\ifcsname" else spelled(*operands)
+            holds = name in self.macros
+        for at, (lexeme, following) in enumerate(pairwise(chain(self.stream, [command]))):
+            if lexeme.text == r"\fi" and not depth:
+                taken = [self.stream.popleft() for _ in range(at + 1)][:-1]
+                if holds is None or command.place.undecided:
+                    return self.stream.push(marked(taken, undecided=True))
+                return self.stream.push(taken[:middle] if holds else taken[middle + 1 :])
+            middle = at if lexeme.text == r"\else" and not depth else middle
+            depth += self.is_test(lexeme.text, following.text) - (lexeme.text == r"\fi")
+        return self.report(command, rf"this {command.text} has no \fi")
 
-    def _is_conditional(self, name: str) -> bool:
-        meaning = self.defined.get(name, name)
-        if meaning in (r"\iftrue", r"\iffalse"):
-            return True
-        # Packages' tests, such as \ifthenelse, take braces and have no \fi.
-        is_test = isinstance(meaning, str) and meaning.startswith(r"\if") and meaning != r"\iff"
-        return is_test and self.stream.peek() != "{"
-
-    def _begin_branch(self, command: Lexeme) -> None:
-        holds = {r"\iftrue": True, r"\ifmmode": True, r"\iffalse": False}.get(command.text)
-        if command.text in (r"\ifcsname", r"\ifdefined"):
-            name = self._built_name() if command.text == r"\ifcsname" else spelled(self.stream.argument())
-            holds = name in self.defined or name in COMMANDS
-        elif command.text in (r"\ifx", r"\if"):
-            self.arguments("mm")
-        elif command.text in (r"\ifnum", r"\ifdim"):
-            self.stream.drop_length(compared=True)
-        if holds is not False or self._skip(command, (r"\else", r"\fi")) == r"\else":
-            self._decided.append(holds is not None)
-
-    def _end_branch(self, command: Lexeme) -> None:
-        if command.text == r"\else" and not (self._decided and self._decided[-1]):
-            self.stream.push([command._replace(text=" ")])
-        elif self._decided:
-            self._decided.pop()
-            if command.text == r"\else":
-                self._skip(command, (r"\fi",))
-
-    def _skip(self, command: Lexeme, ends: tuple[str, ...]) -> str:
-        skipped, depth = [], 0
-        while self.stream:
-            skipped.append(self.stream.pop())
-            if (text := skipped[-1].text) in ends and not depth:
-                return text
-            depth += self._is_conditional(text) - (text == r"\fi")
-        self._unread.append((command.place, rf"this {command.text} has no \fi"))
-        self.stream.push(skipped)
-        return ""
-
-    def _find(self, command: Lexeme, *names: str) -> Path | None:
-        folders = (self._folder, command.place.file.parent, Path())
+    def _find(self, command: Lexeme, name: str, *endings: str) -> Path | None:
+        folders = (self.folder, command.place.file.parent, Path())
         # Unlike Path.is_file, this does not fail on a name that is too long.
-        return next(filter(os.path.isfile, (folder / name for folder in folders for name in names)), None)
-
-    def read_file(self, path: Path, within: tuple[str, ...] = ()) -> None:
-        """Put a file's lexemes in front of the stream."""
-        self.stream.push([*lex(read_text(path), Place(path, 1), (*within, str(path.resolve())))])
+        return next(filter(os.path.isfile, (own / (name + end) for own in folders for end in endings)), None)
 
     def _input(self, command: Lexeme) -> None:
-        braced = self.stream.peek() == "{"
-        name = self.name(self.stream.argument() if braced else self.stream.until(" ") or []).strip('"')
-        if not (path := self._find(command, f"{name}.tex", name)):
-            if name.removesuffix(".tex") not in DISTRIBUTED_FILES:
-                self._unread.append((command.place, f"{command.text}{{{name}}}: there is no such file"))
-        elif str(path.resolve()) in command.within:
-            self._unread.append((command.place, f"{command.text}{{{name}}}: {path} would include itself"))
+        given = self.stream.argument() if self.stream.peek() == "{" else self.stream.until(" ")
+        name, within = self.name(given).strip('"'), command.place.within
+        if not (path := self._find(command, name, ".tex", "")):
+            if name.removesuffix(".tex") not in KNOWN["distributed_files"]:
+                self.report(command, f"{command.text}{{{name}}}: there is no such file")
+        elif str(path.resolve()) in within:
+            self.report(command, f"{command.text}{{{name}}}: {path} would include itself")
         else:
-            self.read_file(path, command.within)
+            start = command.place._replace(file=path, line=1, within=(*within, str(path.resolve())))
+            self.stream.push([*lex(read_text(path), start)])
 
-    def end_input(self, command: Lexeme) -> None:
-        """Drop the rest of the file that `command` stands in."""
-        while all(self._decided) and self.stream:
-            if (lexeme := self.stream.pop()).within != command.within:
-                self.stream.push([lexeme])
-                return
+    def _end_input(self, command: Lexeme) -> None:
+        place = command.place
+        while not place.undecided and self.stream and self.stream[0].place.within == place.within:
+            self.stream.popleft()
 
-    def _if_file_exists(self, command: Lexeme) -> None:
-        given, present, absent = self.arguments("mmm")
-        name = self.name(given)
-        self.stream.push(present if self._find(command, f"{name}.tex", name) else absent)
+    def _if_file_exists(self, command: Lexeme, name: Lexemes, present: Lexemes, absent: Lexemes) -> None:
+        self.stream.push(present if self._find(command, self.name(name), ".tex", "") else absent)
 
-    def _use_package(self, command: Lexeme) -> None:
+    def _use_package(self, command: Lexeme, _options: Lexemes, names: Lexemes, _date: Lexemes) -> None:
         r"""Take the \newcommand of packages beside the draft. The rest of a package is about layout."""
-        for name in self.name(self.arguments("omo")[1]).split(","):
-            if path := self._find(command, f"{name.strip()}.sty"):
-                outer, self.stream = self.stream, Stream([])
-                self.stream.push([*lex(path.read_text("utf-8", "replace"), Place(path, 1), internal=True)])
-                while self.stream:
-                    if (lexeme := self.stream.pop()).text in (r"\newcommand", r"\providecommand"):
-                        self._new_command(lexeme._replace(text=r"\providecommand"))
-                self.stream = outer
-
-    def _package_error(self, command: Lexeme) -> None:
-        message = self.name(self.arguments("mmm")[1])
-        if all(self._decided):
-            self._unread.append((command.place, f"LaTeX stops here: {message}"))
+        paths = (self._find(command, name.strip(), ".sty") for name in self.name(names).split(","))
+        for path in filter(None, paths):
+            package = Stream(lex(path.read_text("utf-8", "replace"), Place(path)))
+            while package:
+                if package.popleft().text in (r"\newcommand", r"\providecommand"):
+                    self._new_command(Lexeme(r"\providecommand"), *map(package.argument, "*moom"))

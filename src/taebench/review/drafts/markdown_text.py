@@ -3,26 +3,22 @@
 import re
 from html import escape
 from html.parser import HTMLParser
-from itertools import accumulate
-from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, table
 from markdown_it.rules_block.table import escapedSplit, getLine
 from markdown_it.rules_inline import StateInline
 
-from taebench.base.files import read_text
-from taebench.review.drafts.latex_text import print_formula
+from taebench.review.drafts.latex_text import print_latex
 from taebench.review.drafts.printout import Box, Place, Printout, span_count
 
 # As in Pandoc, "$5 and $6" is no formula.
-_FORMULA = re.compile(
-    r"\$\$(.+?)\$\$|\$(?!\s)([^$]*[^\s$\\])\$(?!\d)|\$([^\s$\d]+)\$|\\\((.+?)\\\)", re.DOTALL
-)
+_FORMULA = re.compile(r"(?s)\$\$(.+?)\$\$|\$(?!\s)([^$]*[^\s$\\])\$(?!\d)|\$([^\s$\d]+)\$|\\\((.+?)\\\)")
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]+\]:?")
 _RULE = re.compile(r"\s*:?-[-\s]*:?\s*")
 _IN_A_LINE = {"a", "b", "strong", "i", "em", "u", "ins", "span", "font", "mark", "small", "code", "formula"}
 _BLOCKS = ("p", "td", "th", "li", "h1", "h2", "h3", "h4")
+_SCRIPTS = {"sup": "^", "sub": "_"}
 _STRUCK = ("s", "del", "strike")
 
 
@@ -35,19 +31,11 @@ def _mark_line(state: StateInline, silent: bool) -> bool:
 
 
 def _formula(state: StateInline, silent: bool) -> bool:
-    if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
-        return False
-    if not silent:
-        state.push("html_inline", "", 0).content = f"<formula>{escape(found[found.lastindex or 0])}</formula>"
-    state.pos = found.end()
-    return True
-
-
-def _push_cell(state: StateBlock, before: str, text: str, line: int, after: str) -> None:
-    state.push("html_block", "", 0).content = before
-    inline = state.push("inline", "", 0)
-    inline.content, inline.map, inline.children = text, [line, line + 1], []
-    state.push("html_block", "", 0).content = after
+    if found := _FORMULA.match(state.src, state.pos, state.posMax):
+        state.pos, formula = found.end(), escape(found[found.lastindex or 0])
+        if not silent:
+            state.push("html_inline", "", 0).content = f"<formula>{formula}</formula>"
+    return bool(found)
 
 
 def _rewrapped_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -61,28 +49,20 @@ def _rewrapped_table(state: StateBlock, start: int, end: int, silent: bool) -> b
     if step < 2 or len(cells) % step or any(cell.strip() for cell in cells[step - 1 :: step]):
         return False
     if not silent:
-        lines = accumulate((cell.count("\n") for cell in cells), initial=start)
-        for at, (cell, line) in enumerate(zip(cells, lines, strict=False)):
-            if at // step != 1 and at % step != step - 1:
-                _push_cell(state, "<table>" * (at == 0) + "<tr>" * (at % step == 0) + "<td>", cell, line, "")
-        state.push("html_block", "", 0).content = "</table>"
-        state.line = stop
+        html = "".join("<tr>" * (at % step == 0) + f"<td>{cell}" for at, cell in enumerate(cells))
+        inline, state.line = state.push("inline", "", 0), stop
+        inline.content, inline.map, inline.children = f"<table>{html}</table>", [start, stop], []
     return True
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Read a table as markdown-it does, but keep the cells that it drops from a row that is too long."""
-
-    def cells(line: int) -> list[str]:
-        return escapedSplit(getLine(state, line).strip().removeprefix("|"))
-
-    if not table(state, start, end, silent):
-        return False
-    if not silent:
-        width = sum(bool(cell.strip()) for cell in cells(start + 1))
-        for line in range(start + 2, state.line):
-            _push_cell(state, "<excess>", "|".join(cells(line)[width:]), line, "</excess>")
-    return True
+    if (found := table(state, start, end, silent)) and not silent:
+        lines = (getLine(state, line).strip().removeprefix("|") for line in range(start + 1, state.line))
+        rule, *rows = map(escapedSplit, lines)
+        excess = "\n".join("|".join(cells[sum("-" in cell for cell in rule) :]) for cells in rows)
+        state.push("html_block", "", 0).content = f"<?{start + 3}><excess>{escape(excess)}</excess>"
+    return found
 
 
 _PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
@@ -109,18 +89,16 @@ class _Reader(HTMLParser):
     # A <style> that is only spoken of must not swallow the rest of the draft.
     CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, start: Place, printout: Printout) -> None:
         super().__init__()
-        self.printout, self.path = Printout(), path
+        self.file, self.printout = start.file, printout
+        self.inside, self.tables = set[str](), list[list[Box]]()
         # The Markdown's line, less the HTML's.
         self.shift = 0
-        self.inside: set[str] = set()
-        self.tables: list[list[Box]] = []
-        self.rows: list[int] = []
 
     def place(self) -> Place:
         doubt = "its row has more cells than the table's heading" * ("excess" in self.inside)
-        return Place(self.path, self.getpos()[0] + self.shift, doubt, not self.inside.isdisjoint(_STRUCK))
+        return Place(self.file, self.getpos()[0] + self.shift, doubt, not self.inside.isdisjoint(_STRUCK))
 
     def handle_pi(self, data: str) -> None:
         if data.isdecimal():
@@ -128,7 +106,8 @@ class _Reader(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if "formula" in self.inside:
-            print_formula(data, self.place(), self.printout)
+            # Here, "%" starts no comment.
+            print_latex(re.sub(r"(?<!\\)%", r"\\%", f"${data}$"), self.place(), self.printout)
         elif self.inside.isdisjoint(("script", "style")):
             self.printout.write(data, self.place())
 
@@ -136,43 +115,34 @@ class _Reader(HTMLParser):
         self.inside.add(tag)
         given = dict(attrs)
         if tag == "table":
-            self.tables.append([])
-            self.rows.append(0)
-            self.printout.tables.append(self.tables[-1])
+            self.tables.append(self.printout.begin_table())
         elif tag == "tr" and self.tables:
-            self.rows[-1] += 1
+            self.printout.next_cell(self.tables[-1], self.place(), new_row=True).columns = 0
         elif tag in ("td", "th") and self.tables:
-            boxes, row = self.tables[-1], self.rows[-1]
-            self.printout.close_cell(boxes, self.place())
-            column = max((box.column + box.columns for box in boxes if box.row == row), default=0)
-            covered = {slot for box in boxes if box.rows > 1 for slot in box.slots()}
-            while (row, column) in covered:
-                column += 1
-            box = self.printout.open_cell(boxes, row, column)
+            covered = {slot for box in self.tables[-1] if box.rows > 1 for slot in box.slots()}
+            box = self.printout.next_cell(self.tables[-1], self.place())
+            while (box.row, box.column) in covered:
+                box.column += 1
             box.columns, box.rows = (abs(span_count(given.get(key))) for key in ("colspan", "rowspan"))
-        elif tag == "img":
-            # Pandoc prints this as the figure's caption.
-            self.printout.write(f" {given.get('alt') or ''} ", self.place())
         elif tag not in _IN_A_LINE:
-            self.printout.write({"sup": "^", "sub": "_"}.get(tag, " "), self.place())
+            # Pandoc prints an image's `alt` as the figure's caption.
+            self.printout.write(_SCRIPTS.get(tag, f" {given.get('alt') or ''} "), self.place())
 
     def handle_endtag(self, tag: str) -> None:
-        self.inside.discard(tag)
-        if tag in _BLOCKS:
-            # Papers on language models speak of the token <s>, and never close it.
-            self.inside.clear()
+        # Papers on language models speak of the token <s>, and never close it.
+        self.inside = set() if tag in _BLOCKS else self.inside - {tag}
         if tag == "table" and self.tables:
-            self.printout.close_cell(self.tables.pop(), self.place())
-            self.rows.pop()
+            self.printout.next_cell(self.tables.pop(), self.place(), new_row=True)
         elif tag not in _IN_A_LINE:
             self.printout.write(" ", self.place())
 
 
-def print_markdown(path: Path) -> Printout:
-    """Return what a Markdown file prints, with its HTML and its formulas."""
-    reader = _Reader(path)
-    reader.feed(_html(read_text(path)))
+def print_markdown(source: str, start: Place, printout: Printout) -> None:
+    """Write what the Markdown of a file prints, with its HTML and its formulas."""
+    reader = _Reader(start, printout)
+    reader.feed(_html(source))
     reader.close()
     while reader.tables:
         reader.handle_endtag("table")
-    return reader.printout
+    # What is no valid formula is printed as it was typed, so nothing is left unread.
+    printout.unread.clear()
