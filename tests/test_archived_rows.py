@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from taebench.base.errors import TaeBenchError
-from taebench.provenance.register.archived_rows import query_file
+from taebench.provenance.register.archived_values import query_file
 
 MEAN, COUNT = "SELECT avg(rate) FROM rows", "SELECT count(*) FROM rows"
 CLEAN = "method,rate\nridge,0.25\nsae,0.5\ndas,1.5\n"

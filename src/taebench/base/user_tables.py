@@ -9,8 +9,9 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from itertools import islice
 from operator import eq
 from pathlib import Path
@@ -54,33 +55,32 @@ def _width(cells: Sequence[str]) -> int:
     return next((width for width in range(len(cells), 0, -1) if cells[width - 1].strip()), 0)
 
 
-def _is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].startswith(("# ", "```")) and _width(cells) == 1
-
-
-def _named(cells: Sequence[str], wanted: Collection[str]) -> int:
+def _named(cells: Iterable[str], wanted: Collection[str]) -> int:
     return len(set(map(column_key, cells)).intersection(wanted))
+
+
+def _fit(rows: Iterable[list[str]], wanted: Collection[str]) -> tuple[int, int]:
+    """Return the most wanted names in one of the first rows, and how many of those rows are split alike."""
+    top = list(islice(rows, _ROWS_AT_THE_TOP))
+    widths = Counter(len(cells) for cells in top if len(cells) > 1)
+    return max((_named(cells, wanted) for cells in top), default=0), max(widths.values(), default=0)
 
 
 def _header_by_shape(path: Path, rows: list[Row]) -> int:
     """Return the header's index where no column's name is known, or raise an error if that is in doubt."""
-    filled = [sum(map(bool, row.cells)) for row in rows]
-    numeric = [column for column, cell in enumerate(rows[-1].cells) if is_number(cell)]
-
-    def has_words_above_the_numbers(cells: list[str]) -> bool:
-        return all(n < len(cells) and not is_number(cells[n]) and not is_missing(cells[n]) for n in numeric)
-
-    first = next(n for n, count in enumerate(filled) if count > 1 or max(filled) == 1)
     keys = [list(map(column_key, row.cells)) for row in rows]
-    wordy = [n for n, own in enumerate(keys) if has_words_above_the_numbers(own) and own not in keys[:n]]
-    if numeric and len(wordy) == 1 and all(count < filled[wordy[0]] for count in filled[: wordy[0]]):
-        return wordy[0]
-    if numeric:
-        raise TaeBenchError(
-            f"{path}, {rows[first].place}: it is unclear whether this is the header. Name one of the columns "
-            "in the query, as in count(score)."
-        )
-    return first
+    filled = [sum(map(bool, own)) for own in keys]
+    first = next(n for n, count in enumerate(filled) if count > 1 or max(filled) == 1)
+    if not (numeric := {column for column, cell in enumerate(keys[-1]) if is_number(cell)}):
+        return first
+    words = [{n for n, key in enumerate(own) if not is_number(key) and not is_missing(key)} for own in keys]
+    fitting = {keys.index(own) for own, wordy in zip(keys, words, strict=True) if numeric <= wordy}
+    if len(fitting) == 1 and max(filled[: min(fitting)], default=0) < filled[min(fitting)]:
+        return min(fitting)
+    raise TaeBenchError(
+        f"{path}, {rows[first].place}: it is unclear whether this is the header. Name one of the columns "
+        "in the query, as in count(score)."
+    )
 
 
 def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> UserTable:
@@ -89,62 +89,41 @@ def _table(path: Path, rows: list[Row], wanted: Collection[str]) -> UserTable:
         return UserTable([], [])
     top = rows[:_ROWS_AT_THE_TOP]
     at = max(range(len(top)), key=lambda n: (_named(top[n].cells, wanted), _width(top[n].cells)))
-    if _named(top[at].cells, wanted):
-        header = rows[at].cells
-    elif any(re.fullmatch(r"column\d+", key) for key in wanted):
-        # These are DuckDB's names for the columns of a file without a header.
-        width = _width(top[at].cells)
-        at, header = -1, [f"column{n:0{len(str(width - 1))}}" for n in range(width)]
-    elif wanted:
-        # The caller says which names it misses.
-        return UserTable(next((row.cells for row in top if _width(row.cells) > 1), top[0].cells), [])
-    else:
-        header = rows[at := _header_by_shape(path, top)].cells
+    if not _named(header := top[at].cells, wanted):
+        if any(re.fullmatch(r"column\d+", key) for key in wanted):
+            # These are DuckDB's names for the columns of a file without a header.
+            at, header = -1, [f"column{n:0{len(str(_width(header) - 1))}}" for n in range(_width(header))]
+        elif wanted:
+            # The caller says which names it misses.
+            return UserTable(next((row.cells for row in top if _width(row.cells) > 1), top[0].cells), [])
+        else:
+            header = rows[at := _header_by_shape(path, top)].cells
     keys, width, below = list(map(column_key, header)), _width(header), []
     for place, cells in rows[at + 1 :]:
         if len(cells) > len(keys) and _width(cells) > len(keys):
-            raise TaeBenchError(
-                f"{path}, {place}: more cells than the header has. Name each column, and quote a cell that "
-                "holds the separator."
-            )
+            advice = "Name each column, and quote a cell that holds the separator."
+            raise TaeBenchError(f"{path}, {place}: more cells than the header has. {advice}")
         is_header = len(cells) >= width and all(map(eq, map(column_key, cells), keys))
-        if not is_header and not (width > 1 and _is_comment(cells)):
+        if not is_header and not (cells[0].startswith(("# ", "```")) and width > _width(cells) == 1):
             unnamed = [""] * (len(keys) - len(cells)) if len(cells) >= width else []
             below.append(Row(place, cells[: len(keys)] + unnamed))
     return UserTable(list(map(tidy, header)), below)
 
 
-def _delimiter(lines: list[str], wanted: Collection[str]) -> str:
-    """Return the delimiter that brings out the most wanted names, and then splits the most lines."""
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top]
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        return max((_named(cells, wanted) for cells in rows), default=0), max(widths.values(), default=0)
-
-    top = list(islice(filter(str.strip, lines), _ROWS_AT_THE_TOP))
-    best = max(_DELIMITERS, key=fit)
-    return best if fit(best)[1] else ","
-
-
 def _delimited(path: Path, wanted: Collection[str]) -> UserTable:
     csv.field_size_limit(MAX_TEXT_BYTES)
-    lines = [f"{line}\n" for line in read_text(path).split("\n")]
-    delimiter, rows, last = _delimiter(lines, wanted), list[Row](), 0
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines, rows, last = [f"{line}\n" for line in read_text(path).split("\n")], list[Row](), 0
+    split = partial(csv.reader, skipinitialspace=True)
+    fits = {own: _fit(split(filter(str.strip, lines), delimiter=own), wanted) for own in _DELIMITERS}
+    delimiter = max((own for own in fits if fits[own][1]), key=fits.__getitem__, default=",")
     try:
-        for cells in reader:
+        for cells in (reader := split(lines, delimiter=delimiter, strict=True)):
             first, last = last + 1, reader.line_num
             # A stray quotation mark makes one cell of many rows.
-            if last > first and any(
-                line.count(delimiter) >= (1 if delimiter == "\t" else max(len(cells) - 1, 1))
-                for cell in cells
-                for line in cell.split("\n")[1:]
-            ):
-                raise TaeBenchError(
-                    f"{path}, line {first}: a quotation mark opens a cell that takes in the rows down to "
-                    f"line {last}. Close it on its own line, or remove it."
-                )
+            taken_in = (line.count(delimiter) for cell in cells for line in cell.split("\n")[1:])
+            if last > first and max(taken_in) >= (1 if delimiter == "\t" else max(len(cells) - 1, 1)):
+                cause = f"a quotation mark opens a cell that takes in the rows down to line {last}"
+                raise TaeBenchError(f"{path}, line {first}: {cause}. Close it on its own line, or remove it.")
             rows.append(Row(f"line {first}", cells))
     except csv.Error as error:
         raise TaeBenchError(f"{path}, line {last + 1}: {error}. Check its quotation marks.") from None
@@ -154,33 +133,25 @@ def _delimited(path: Path, wanted: Collection[str]) -> UserTable:
 def _workbook(path: Path, wanted: Collection[str]) -> UserTable:
     from openpyxl import load_workbook
 
+    sheets = {}
     try:
         with zipfile.ZipFile(path) as packed:
             if (size := sum(member.file_size for member in packed.infolist())) > 4 * MAX_TEXT_BYTES:
-                raise TaeBenchError(f"{path}: unpacks to {size / 1e6:.0f} MB. Save its table as CSV.")
-        sheets = {}
+                raise ValueError(f"it unpacks to {size / 1e6:.0f} MB. Save its table as CSV")
         with closing(load_workbook(path, read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
                 # Some programs save a wrong size, which would cut the table short.
                 sheet.reset_dimensions()
                 grid = [["" if cell is None else str(cell) for cell in cells] for cells in sheet.values]
                 width = max(map(_width, grid), default=0)
-                sheets[sheet.title] = [
-                    Row(f"row {number}", (cells + [""] * width)[:width])
-                    for number, cells in enumerate(grid, 1)
-                    if any(cells)
-                ]
-    except TaeBenchError:
-        raise
+                rows = ((f"row {n}", cells) for n, cells in enumerate(grid, 1) if any(cells))
+                sheets[sheet.title] = [Row(place, (cells + [""] * width)[:width]) for place, cells in rows]
     except Exception as error:
         raise TaeBenchError(f"{path}: not a readable workbook ({error})") from None
-    fits = {
-        title: max((_named(row.cells, wanted), len(row.cells) > 1) for row in rows[:_ROWS_AT_THE_TOP])
-        for title, rows in sheets.items()
-        if rows
-    }
-    best = [title for title, fit in fits.items() if fit == max(fits.values())]
-    if len(best) > 1 and (fits[best[0]][0] or not wanted):
+    fits = {title: _fit((row.cells for row in rows), wanted) for title, rows in sheets.items() if rows}
+    most = max(fits.values(), default=(0, 0))
+    best = [title for title, (named, split) in fits.items() if named == most[0] and (split or not most[1])]
+    if len(best) > 1 and (most[0] or not wanted):
         raise TaeBenchError(f"{path}: the sheets {best[0]!r} and {best[1]!r} both fit. Save one by itself.")
     return _table(path, sheets[best[0]] if best else [], wanted)
 
@@ -209,17 +180,11 @@ def _records(document: Any, wanted: Collection[str]) -> list[Any]:
     """Return the rows of a lone document. They may lie under one of its keys, or be given by column."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    if not _named(list(document), wanted):
-        lists = [
-            own for own in document.values() if isinstance(own, list) and own and isinstance(own[0], dict)
-        ]
-        with suppress(ValueError):
-            (inner,) = (own for own in lists if _named(own[0], wanted))
-            return inner
+    lists = [own for own in document.values() if isinstance(own, list) and own and isinstance(own[0], dict)]
+    if len(lists := [own for own in lists if _named(own[0], wanted)]) == 1 and not _named(document, wanted):
+        return lists[0]
     # This is how pandas writes a table by default.
-    if document and all(
-        isinstance(own, dict) and own and all(map(str.isdigit, own)) for own in document.values()
-    ):
+    if all(isinstance(own, dict) and "".join(own).isdigit() for own in document.values()):
         index = dict.fromkeys(key for column in document.values() for key in column)
         return [{name: column.get(key) for name, column in document.items()} for key in index]
     return [document]
@@ -241,11 +206,8 @@ def _json(path: Path, wanted: Collection[str]) -> UserTable:
     return UserTable(list(names.values()), rows)
 
 
-READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), _delimited),
-    **dict.fromkeys((".json", ".jsonl"), _json),
-    ".xlsx": _workbook,
-}
+READERS = {".csv": _delimited, ".tsv": _delimited, ".txt": _delimited}
+READERS |= {".json": _json, ".jsonl": _json, ".xlsx": _workbook}
 
 
 def read_user_table(path: Path, wanted: Collection[str]) -> UserTable:

@@ -17,7 +17,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.faults import is_out_of_room
 from taebench.base.files import write_json
 from taebench.provenance.claims.claim import load_claims, load_studies
-from taebench.provenance.records.published import IMPORT_STAGE, INDEX_FILE, RUNS, Run, whole_runs
+from taebench.provenance.records.published import IMPORT_STAGE, INDEX_FILE, RUNS, whole_runs
 from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
 from taebench.provenance.records.stamps import STAMP_FILE, stamp_now
@@ -31,29 +31,18 @@ _COPIES = "archived"
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        inside = (
-            file for file in path.rglob("*") if not any(p[0] == "." for p in file.relative_to(path).parts)
-        )
-        if not (files := [file for file in (sorted(inside) if path.is_dir() else [path]) if file.is_file()]):
+        inside = sorted(own.relative_to(path) for own in path.rglob("*"))
+        visible = (path / name for name in inside if not any(part[0] == "." for part in name.parts))
+        if not (files := [file for file in (path, *visible) if file.is_file()]):
             raise TaeBenchError(f"{path}: {'holds no file' if path.is_dir() else 'no such file'}.")
         yield from (file.resolve() for file in files)
 
 
-def _current(shelf: Path) -> dict[str, Run]:
-    runs = whole_runs([shelf] if (shelf / INDEX_FILE).exists() else [])
-    return {run.record.origin: run for run in runs if run.entry.current}
-
-
 def _write_record(folder: Path, study: str, entries: list[dict[str, Any]]) -> Record:
-    copies = [
-        FileHash.of(folder / entry["copy"]).model_copy(update={"path": entry["copy"]}) for entry in entries
-    ]
-    originals = [
-        copy.model_copy(update={"path": entry["path"]}) for copy, entry in zip(copies, entries, strict=True)
-    ]
-    recipe = Recipe(
-        name=f"{PROFILE}.{study}", parameters_file="params.yaml", parameters={}, code={}, inputs=originals
-    )
+    hashes = [(FileHash.of(folder / entry["copy"]), entry) for entry in entries]
+    originals = [own.model_copy(update={"path": entry["path"]}) for own, entry in hashes]
+    name = f"{PROFILE}.{study}"
+    recipe = Recipe(name=name, parameters_file="params.yaml", parameters={}, code={}, inputs=originals)
     record = Record(
         run_key=recipe.key,
         recipe=recipe,
@@ -61,7 +50,7 @@ def _write_record(folder: Path, study: str, entries: list[dict[str, Any]]) -> Re
         stage=IMPORT_STAGE,
         origin=study,
         outputs=[],
-        files=copies,
+        files=[own.model_copy(update={"path": entry["copy"]}) for own, entry in hashes],
         details={"study": study, "archive": entries},
     )
     write_json(folder / RECORD_FILE, record.model_dump())
@@ -88,7 +77,9 @@ def import_archive(
             "because it goes into git. Import only the files that claims select from."
         )
     with chdir(root), FileLock("evidence/.register.lock"), TemporaryDirectory() as scratch:
-        current, folder, sources = _current(RUNS / PROFILE), Path(scratch, "records", "run"), {}
+        runs = whole_runs([RUNS / PROFILE] if (RUNS / PROFILE / INDEX_FILE).exists() else [])
+        current = {run.record.origin: run for run in runs if run.entry.current}
+        folder, sources = Path(scratch, "records", "run"), {}
         if earlier := current.get(study):
             sources = {e["path"]: (earlier.folder / e["copy"], e) for e in earlier.record.details["archive"]}
         for file in files:
