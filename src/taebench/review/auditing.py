@@ -126,7 +126,8 @@ def audit(draft: Manuscript, claims: Sequence[Claim], expected: Mapping[str, Exp
     """
     report: dict[str, list] = {finding: [] for finding in _FINDINGS}
     report["unread"] = [{"file": str(file), "line": line, "cause": why} for file, line, why in draft.unread]
-    mentions, doubts, text = {}, {}, "".join(map(_spelled, draft.tokens))
+    mentions, doubts = dict[tuple[int, str], tuple[str, Token]](), dict[int, str]()
+    text = "".join(map(_spelled, draft.tokens))
     for claim in claims:
         lost = []
         for cue in claim.mentions:

@@ -21,12 +21,11 @@ from taebench.provenance.tracking.fields import flattened
 Row = dict[str, Any]
 # What every crate says alike.
 FIXED = json.loads(Path(__file__).with_suffix(".json").read_bytes())
-_ABSENT = FIXED["absent"]
 
 
-def _entity(crate: ROCrate, identifier: str, kind: str, /, **properties: Any) -> Any:
+def _entity(crate: ROCrate, address: str, kind: str, **properties: Any) -> Any:
     known = {key: value for key, value in properties.items() if value not in (None, [], "")}
-    return crate.add(ContextEntity(crate, identifier, {"@type": kind, **known}))
+    return crate.add(ContextEntity(crate, address, {"@type": kind, **known}))
 
 
 def _file(crate: ROCrate, root: Path, path: Path, **properties: Any) -> Any:
@@ -40,7 +39,7 @@ def _artifact(crate: ROCrate, root: Path, row: Row) -> Any:
     is_inside = file.is_file() and file.is_relative_to(root.resolve())
     if row["in_git"] and (path.is_relative_to(RUNS) or (is_inside and not why_private(path, root))):
         return _file(crate, root, path, sha256=sha256)
-    return _entity(crate, f"#sha256-{sha256}", "CreativeWork", name=str(path), sha256=sha256, **_ABSENT)
+    return _entity(crate, f"#sha256-{sha256}", name=row["path"], sha256=sha256, **FIXED["absent"])
 
 
 def _workflow(crate: ROCrate, root: Path, profile: str) -> Any:

@@ -17,8 +17,8 @@ from taebench.provenance.register.register import fill
 from taebench.provenance.tracking.fields import flattened
 
 Row = dict[str, Any]
-# A run's name is (profile, name), and a cause is (kind, what).
-RunName = Cause = tuple[str, str]
+# (profile, run name)
+RunName = tuple[str, str]
 _VALUES = Path(__file__).with_suffix(".sql").read_text()
 _CLAIM_FIELDS = ("reported_value", "reported_low", "reported_high", "rule", "rests_on")
 
@@ -54,13 +54,14 @@ def snapshot(root: Path, revision: str | None) -> Snapshot:
     return found
 
 
-def _changed(before: Mapping, after: Mapping, absent: Any = None) -> list[tuple[Any, Any, Any]]:
+def _changed(before: Mapping, after: Mapping, *, absent: Any = None) -> list[tuple[Any, Any, Any]]:
     """Return each key whose value differs, with its two values."""
     both = ((key, before.get(key, absent), after.get(key, absent)) for key in sorted({*before, *after}))
     return [(key, old, new) for key, old, new in both if old != new]
 
 
-def _own_causes(old: Run, new: Run) -> Iterator[Cause]:
+def _own_causes(old: Run, new: Run) -> Iterator[tuple[str, str]]:
+    """Yield the kind and the description of each difference between two runs' recipes."""
     recipes = old.record.recipe, new.record.recipe
     for key, *values in _changed(*(flattened("", recipe.parameters) for recipe in recipes), absent="unset"):
         yield "parameter", "{}: {} → {}".format(key[1:], *values)
@@ -89,7 +90,7 @@ def changes(before: Snapshot, after: Snapshot) -> dict[str, list[Row]]:
         return "added" if name not in before.runs else "changed" if name in after.runs else "removed"
 
     def causes(names: Iterable[RunName]) -> list[Row]:
-        found, queue = set[Cause](), list(names)
+        found, queue = set[tuple[str, str]](), list(names)
         for name in queue:
             if fate(name) != "changed":
                 found.add(("run", f"{name[1]} was {fate(name)}"))
@@ -101,11 +102,11 @@ def changes(before: Snapshot, after: Snapshot) -> dict[str, list[Row]]:
         return [{"kind": kind, "what": what} for kind, what in sorted(found)]
 
     claims, runs = [], []
-    for name, old, new in _changed(before.values, after.values, {}):
+    for name, old, new in _changed(before.values, after.values, absent={}):
         cells = [{"cell": cell, "before": was, "after": now} for cell, was, now in _changed(old, new)]
         run = {"profile": name[0], "run": name[1], "fate": fate(name)}
         runs.append(run | {"values": sorted(cells, key=_move, reverse=True), "causes": causes([name])})
-    for key, old, new in _changed(before.claims, after.claims, {}):
+    for key, old, new in _changed(before.claims, after.claims, absent={}):
         edits = [
             f"{field}: {old[field]} → {new[field]}" if "reported" in field else f"its {field} was edited"
             for field in _CLAIM_FIELDS

@@ -104,9 +104,8 @@ class Stream(deque[Lexeme]):
             head = self.until("{")
             self.push(head[-1:])
             return head[:-1]
-        first, last = {"m": "{}", "p": "()"}.get(kind, "[]")
-        opening = self.take(first)
-        group = self.until(last) if opening else []
+        brackets = {"m": "{}", "p": "()"}.get(kind, "[]")
+        group = self.until(brackets[1]) if (opening := self.take(brackets[0])) else []
         # An interval at the start of a row is no length.
         if group and (kind != "b" or re.search("[a-zA-Z]", spelled(group))):
             return group[:-1] or [Lexeme(NOTHING, group[0].place)]
