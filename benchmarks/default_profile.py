@@ -9,7 +9,7 @@ from pathlib import Path
 
 from taebench.base.git import git
 from taebench.base.roots import with_own_programs
-from taebench.review.speed.commands import machine, timed
+from taebench.speed.commands import machine, timed
 
 BUDGET_MINUTES, BUDGET_GB = 10, 4
 

@@ -18,9 +18,8 @@ from tokenizers import processors
 from taebench.base.errors import TaeBenchError
 from taebench.protocol.own_factors.judges import judge_from
 from taebench.studies.parts import fluency
-from taebench.substrates.parts.layer_encoder import LayerEncoder
-from taebench.substrates.parts.model_tokens import ModelTokens
-from taebench.substrates.parts.sentence_encoder import SentenceEncoder
+from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
+from taebench.substrates.parts.pointer import ModelTokens
 from taebench.substrates.planner import LanguageModel
 from taebench.substrates.protocol import CutOffWarning
 
@@ -234,8 +233,7 @@ class Hub(SimpleHTTPRequestHandler):
 
 LOADS_FROM_THE_HUB = """
 import threading, transformers.modeling_utils as library
-from taebench.substrates.parts.layer_encoder import LayerEncoder
-from taebench.substrates.parts.sentence_encoder import SentenceEncoder
+from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
 
 asked = []
 library.auto_conversion = lambda *arguments, **options: asked.append(arguments)

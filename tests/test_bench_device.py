@@ -1,4 +1,4 @@
-"""`taebench bench device`. A substrate that is opened outside `on_cpu` plays a faulty device."""
+"""`taebench bench device`. A substrate that is opened first plays a faulty device."""
 
 import json
 import os
@@ -7,8 +7,7 @@ import pytest
 import torch
 from support import command
 
-from taebench.review.speed import device
-from taebench.substrates.parts import batching
+from taebench.speed import device
 
 pytestmark = pytest.mark.slow
 
@@ -21,29 +20,23 @@ def test_the_command_needs_no_project_and_no_download(tmp_path):
         "taebench", "bench", "device", "--vectors", "32", "--format", "json", cwd=tmp_path, env=environment
     )
     found = json.loads(done.stdout)
-    assert found["passed"] and sum(check["passed"] is True for check in found["checks"]) == 17
-    assert found["decoding"]["exact_speedup_vs_float32_stock"] > 0
+    assert found["passed"] and sum(check["passed"] is True for check in found["checks"]) == 16
+    assert float(found["checks"][-1]["found"]) > 0
     assert ("a rehearsal" in done.stderr) == (not torch.cuda.is_available())
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size > 100_000]
 
 
 def test_a_device_that_computes_wrongly_or_raises_fails_its_checks(tmp_path, monkeypatch):
+    opened = []
+
     def load_with_a_fault(folder, load=device.load_substrate):
-        substrate = load(folder)
-        if not batching._ON_CPU.get():
+        opened.append(substrate := load(folder))
+        if len(opened) == 1:
             substrate.decoder.from_z.weight.mul_(-1)
             substrate.encoder.model.embeddings.LayerNorm.bias.data[0] += 1
         return substrate
 
     monkeypatch.setattr(device, "load_substrate", load_with_a_fault)
-    shop = device.Workshop.at(tmp_path)
-    # There is no organism in the workshop, so the first part raises.
-    checks = [
-        check for _, check in device.run_checks(shop, [device.crashing_method, device.transformers_layer])
-    ]
-    assert [check.name for check in checks if not check.passed] == [
-        "runs to its end",
-        "vectors",
-        "decodes of edited vectors",
-        "gradients",
-    ]
+    checks = device.run_checks({"raises": lambda *_: 1 / 0, "layer": device.transformers_layer}, tmp_path)
+    failed = [check["name"] for check in checks if not check["passed"]]
+    assert failed == ["runs to its end", "vectors", "decodes of edited vectors", "gradients"]

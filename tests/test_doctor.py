@@ -1,6 +1,6 @@
 import pytest
 
-from taebench.pipeline.doctor.checks import gpu_findings, import_error, native_findings, version_findings
+from taebench.pipeline.doctor.checks import gpu_finding, import_error, native_findings, version_findings
 from taebench.pipeline.doctor.readiness import outlooks
 
 SOUND = dict.fromkeys(("torch", "torchaudio", "torch for fairseq2"), "2.9.1") | {
@@ -11,7 +11,7 @@ SOUND = dict.fromkeys(("torch", "torchaudio", "torch for fairseq2"), "2.9.1") | 
 
 
 def blocked(findings, memory=32):
-    return {o.name for o in outlooks(findings, 100, memory) if o.kind == "profile" and o.blocked_by}
+    return {o["name"] for o in outlooks(findings, 100, memory) if o["kind"] == "profile" and o["blocked_by"]}
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,7 @@ def test_a_mismatch_is_named_with_its_remedy_and_blocks_only_what_needs_it(chang
 
 
 def test_a_gpu_with_too_little_memory_blocks_only_sonar():
-    assert blocked(list(gpu_findings(7.5))) == {"sonar"} and blocked(list(gpu_findings(40))) == set()
-    assert not list(gpu_findings(None))
+    assert blocked([gpu_finding(7.5)]) == {"sonar"} and blocked([gpu_finding(40)]) == set()
 
 
 def test_a_sound_machine_is_held_back_only_by_its_memory():
@@ -46,5 +45,5 @@ def test_a_library_that_fails_or_crashes_is_a_finding():
 
 
 def test_a_faster_machine_takes_less_time():
-    slow, fast = (next(outlooks([], gflops, 32)).minutes for gflops in (50, 500))
+    slow, fast = (next(outlooks([], gflops, 32))["minutes"] for gflops in (50, 500))
     assert slow > 2 * fast > 0

@@ -15,9 +15,8 @@ from taebench.base.faults import plain_errors
 from taebench.base.files import write_json
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.substrates.loading import load_substrate
+from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
 from taebench.substrates.parts.hub import FrozenModel
-from taebench.substrates.parts.layer_encoder import LayerEncoder
-from taebench.substrates.parts.sentence_encoder import SentenceEncoder
 from taebench.substrates.pretrained import PretrainedSettings, train_decoder
 from taebench.substrates.protocol import CutOffWarning
 

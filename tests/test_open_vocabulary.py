@@ -13,11 +13,10 @@ from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.natural.sentences import NaturalSettings
 from taebench.language.natural.splicing import spliced
 from taebench.substrates.loading import load_substrate
-from taebench.substrates.parts.model_tokens import SPECIAL, ModelTokens
 from taebench.substrates.parts.morphemes import END, START
 from taebench.substrates.parts.network import Architecture
+from taebench.substrates.parts.pointer import CANDIDATES, SPECIAL, ModelTokens, Shortlist
 from taebench.substrates.parts.schedule import Recipe
-from taebench.substrates.parts.shortlist import CANDIDATES, Shortlist
 from taebench.substrates.pretrained import OpenVocabulary, PretrainedSettings, train_decoder
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -25,6 +25,7 @@ from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import _attempt
 from taebench.substrates import brought_plans, planner
 from taebench.substrates.brought_plans import BroughtPlannerSettings, Original, bring_plans
+from taebench.substrates.kind import Materials
 
 ROW = {
     "agent": "dog",
@@ -57,7 +58,8 @@ def test_the_head_learns_vectors_for_held_out_prompts(bench, tmp_path):
     settings = load_yaml(ROOT / "stages/reference/params.yaml", TrainingParams).planners["planner"]
     small = {"layer": 1, "prompts": 500, "training": settings.training.model_copy(update={"steps": 150})}
     corpus = build_corpus(CorpusSettings(seed=0, sentences=500, joined_sentences=1))
-    planner.train_head(corpus, settings.model_copy(update=small), bench.substrate, tmp_path)
+    settings = settings.model_copy(update=small)
+    planner.train_head(Materials("planner", settings, tmp_path, corpus=corpus, space=bench.substrate))
     texts = bench.cohorts.test_clauses()[::60]
     wanted, written = bench.encodings.of(texts), planner.plan(tmp_path, texts)
     assert ((written - wanted) ** 2).sum() < 0.7 * ((written[::-1] - wanted) ** 2).sum()

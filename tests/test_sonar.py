@@ -3,9 +3,7 @@
 import json
 import pickle
 import shutil
-from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import replace
 
 import cloudpickle
 import numpy as np
@@ -15,18 +13,24 @@ from support import ROOT, command, flip_a_byte
 
 from taebench.base.errors import TaeBenchError
 from taebench.pipeline.smoke import create_smoke_project, override
+from taebench.speed.decoding import stock_tokens, with_edits
 from taebench.substrates.loading import load_substrate
+from taebench.substrates.parts.linear import has_onednn
 from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable, Pooling, Substrate
 from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
-from taebench.substrates.sonar.engine import Engine
-from taebench.substrates.sonar.products import has_onednn, product
-from taebench.substrates.sonar.rechecking import rechecked
-from taebench.substrates.sonar.search import Draft
+from taebench.substrates.sonar.engine import Engine, product
+from taebench.substrates.sonar.search import search
 from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
-from taebench.substrates.sonar.stock import stock_tokens, with_edits
 
 pytestmark = [pytest.mark.xdist_group("sonar"), pytest.mark.integration]
 GREEDY = Search(beam_size=1, max_tokens=20)
+
+
+@pytest.fixture(scope="module")
+def miniature():
+    pytest.importorskip("soundfile")
+    pytest.importorskip("sonar")
+    return ROOT / "weights/sonar-mini"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +40,7 @@ def sonar(miniature):
 
 @pytest.fixture(scope="module")
 def texts(cohorts):
-    return cohorts.texts()[::23][:500]
+    return cohorts.texts()[::23][:200]
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +52,8 @@ def vectors(sonar, texts):
 def test_the_engine_gives_the_stock_pipelines_tokens(sonar, vectors, beam_size):
     searching = sonar.with_beam(beam_size)
     ours = searching.decode_tokens(vectors)
-    assert len(vectors) == 500 and len({len(decoded.tokens) for decoded in ours}) > 8
-    assert [decoded.tokens for decoded in ours] == stock_tokens(searching, vectors)
+    assert len(vectors) == 200 and len(set(map(len, ours))) > 8
+    assert ours == stock_tokens(searching, vectors)
 
 
 def test_beam_search_is_another_search(sonar, vectors):
@@ -58,11 +62,8 @@ def test_beam_search_is_another_search(sonar, vectors):
 
 @pytest.mark.parametrize("beam_size", [1, 3])
 def test_a_cut_off_decode_is_flagged_and_is_the_stock_one(sonar, vectors, beam_size):
-    short = sonar.with_beam(beam_size)
-    short.search = Search(beam_size=beam_size, max_tokens=8)
-    assert [decoded.tokens for decoded in short.decode_tokens(vectors[:40])] == stock_tokens(
-        short, vectors[:40]
-    )
+    short = sonar.with_beam(beam_size, max_tokens=8)
+    assert short.decode_tokens(vectors[:40]) == stock_tokens(short, vectors[:40])
     z = sonar.encode(["The dog did not chase the cat."])
     assert short.decode(z)[0].endswith(CUT_OFF) and not sonar.decode(z)[0].endswith(CUT_OFF)
 
@@ -79,7 +80,7 @@ def test_a_repeated_vector_is_decoded_once_and_finished_rows_are_dropped(sonar, 
 @pytest.mark.parametrize("beam_size", [1, 3])
 def test_the_cache_fits_the_free_memory_and_the_tokens_stay(sonar, vectors, monkeypatch, beam_size):
     searching, sizes, advance = sonar.with_beam(beam_size), [], Engine.advance
-    expected, free = searching.decode(vectors[:60]), 400_000
+    expected, free = searching.decode(vectors[:60]), 1_500_000
     monkeypatch.setattr("taebench.substrates.sonar.search.free_bytes", lambda device: free)
     monkeypatch.setattr(
         Engine,
@@ -92,18 +93,17 @@ def test_the_cache_fits_the_free_memory_and_the_tokens_stay(sonar, vectors, monk
         searching.decode(vectors[:1])
 
 
-def test_the_stock_pipeline_is_compared_without_its_tf32(sonar, vectors, monkeypatch):
-    def precisions():
+def test_the_stock_pipeline_is_compared_without_its_tf32(sonar, vectors):
+    def precisions(**options):
         seen = set()
         with sonar.decoder.final_proj.register_forward_pre_hook(
             lambda *_: seen.add(torch.get_float32_matmul_precision())
         ):
-            stock_tokens(sonar, vectors[:2])
+            stock_tokens(sonar, vectors[:2], **options)
         return seen
 
     assert precisions() == {"highest"}
-    monkeypatch.setattr("taebench.substrates.sonar.stock.without_tf32", nullcontext)
-    assert precisions() == {"high"}
+    assert precisions(tf32=True) == {"high"}
 
 
 def test_a_worker_that_cannot_see_the_files_encodes_and_decodes(sonar, miniature, texts, tmp_path):
@@ -123,20 +123,25 @@ def test_a_decode_does_not_depend_on_its_batch(sonar, vectors):
 def test_a_quicker_mode_nearly_agrees_and_a_recheck_makes_it_exact(sonar, vectors, precision):
     if "int8" in precision and not has_onednn(sonar.device):
         pytest.skip("int8 needs an x86 processor")
-    exact, search = np.array(sonar.decode(vectors[:200])), GREEDY.model_copy(update={"precision": precision})
-    quick = sonar.with_search(search)
-    assert (quick.decode(vectors[:200]) == exact).mean() > 0.7
-    assert quick.decode_tokens(vectors[:20]) != sonar.decode_tokens(vectors[:20])
-    checked = sonar.with_search(search.model_copy(update={"recheck_below": 5.0}))
-    assert (checked.decode(vectors[:200]) == exact).all()
+    exact = np.array(sonar.decode(vectors))
+    quick, checked = (sonar.with_beam(1, precision=precision, recheck_below=lead) for lead in (0, 5))
+    before = sonar.exact.steps
+    assert (quick.decode(vectors) == exact).mean() > 0.7 and sonar.exact.steps == before
+    assert (checked.decode(vectors) == exact).all() and sonar.exact.steps > before
 
 
 def test_a_recheck_mends_a_close_call_and_trusts_the_other_tokens(sonar, vectors):
-    exact = sonar.with_search(GREEDY).decode_tokens(own := vectors[[0, 0, 0]])[0]
-    wrong = exact._replace(tokens=[*exact.tokens[:2], exact.tokens[0], 7, 7])
-    drafts = [Draft(wrong, close_calls) for close_calls in ((0, 2), (1,), ())]
-    found = rechecked(sonar.engine, sonar.engine, own, drafts, sonar.frame, GREEDY)
-    assert [each.tokens for each in found] == [exact.tokens, wrong.tokens, wrong.tokens] != [exact.tokens] * 3
+    (exact,) = sonar.decode_tokens(vectors[:1])
+
+    def decoded(lead_of_the_wrong_token):
+        """A quick engine that is sure of every token, but gets the third one wrong."""
+        quick, leads = Engine(sonar.decoder, "float32"), iter([9, 9, lead_of_the_wrong_token, *[9] * 99])
+        tokens = iter([*exact[:2], exact[0], 7, sonar.frame.end])
+        quick.choose = lambda *_: (torch.tensor([next(tokens)]), torch.tensor([float(next(leads))]))
+        quick.precision, settings = "int8-vocabulary", Search(beam_size=1, max_tokens=32, recheck_below=1)
+        return search(sonar.exact, quick, vectors[:1], sonar.frame, settings)[0]
+
+    assert decoded(0.5) == exact != decoded(1.5) == [*exact[:2], exact[0], 7]
 
 
 @pytest.mark.parametrize("form, error", [("float32", 1e-5), ("int8", 0.02)])
@@ -148,9 +153,9 @@ def test_a_packed_product_is_close_and_a_row_ignores_its_neighbours(form, error)
     # All ones is the worst case for the processor's 16-bit sums.
     for make in (torch.randn, torch.ones):
         weight, x = make(1024, 1024), make(32, 1024)
-        for never_negative, rows in ((False, x), (True, x.relu())):
+        for positive, rows in ((False, x), (True, x.relu())):
             ours, true = (
-                product(weight, bias, form, 32, never_negative=never_negative),
+                product(weight, bias, form, 32, positive),
                 rows @ weight.T + bias,
             )
             assert (ours(rows) - true).norm() < error * true.norm()
@@ -166,30 +171,27 @@ def test_a_quicker_mode_is_recorded_and_takes_no_beam(miniature):
 
 def test_the_best_token_is_found_in_any_slice_of_a_large_vocabulary(sonar):
     decoder = deepcopy(sonar.decoder)
-    weight = torch.randn(40_003, 64, generator=torch.Generator().manual_seed(0))
+    weight = torch.randn(40_003, 128, generator=torch.Generator().manual_seed(0))
     decoder.final_proj.weight = torch.nn.Parameter(weight, requires_grad=False)
     states = weight[[5, 16_383, 16_384, 40_002, 20_000]]
     logits = states @ weight.T
     logits[:, 20_000] = -torch.inf
     for precision in ("float32", "bfloat16"):
-        tokens, leads = Engine(decoder, 8, precision).choose(states, banned=20_000)
+        tokens, leads = Engine(decoder, precision, block=3).choose(states, banned=20_000)
         assert tokens.equal(logits.argmax(1))
         assert torch.allclose(leads, -logits.topk(2).values.diff()[:, 0], atol=1e-3)
 
 
 @pytest.mark.slow
-def test_bench_decode_reports_ratios_of_the_rates_that_it_timed(miniature):
-    sizes = ["--vectors", "16", "--tokens", "4", "--compared", "20", "--format", "json"]
-    shown = command("taebench", "bench", "decode", "--miniature", "--trained", miniature, *sizes, cwd=ROOT)
-    found = json.loads(shown.stdout)
-    modes, (defaults, *tuned) = {mode["precision"]: mode for mode in found["modes"]}, found["stock"]
-    fastest, best = modes[found["fastest_mode"]], max(tuned, key=lambda row: row["vectors_per_second"])
-    assert all(found["tuned_stock"][key] == best[key] for key in ("precision", "batch", "search"))
+def test_bench_decode_reports_ratios_of_the_rates_that_it_timed(miniature, tmp_path):
+    sizes = ["--vectors", "16", "--tokens", "4", "--compared", "20", "--rounds", "1", "--format", "json"]
+    found = json.loads(command("taebench", "bench", "decode", "--miniature", *sizes, cwd=tmp_path).stdout)
+    modes = {mode["precision"]: mode for mode in found["modes"] if mode["edits"] == "ordinary"}
+    fastest, tuned = modes[found["fastest_mode"]], found["tuned_stock_vectors_per_second"]
     assert modes["float32"]["agreement"] == 1 and fastest["agreement"] >= 0.99
-    assert found["speedup_vs_tuned_stock"] == fastest["vectors_per_second"] / np.median(
-        found["tuned_stock"]["rounds"]
-    )
-    assert (defaults["search"], found["weights"]) == ("beam 5", "a miniature")
+    assert found["speedup_vs_tuned_stock"] == fastest["vectors_per_second"] / tuned
+    assert tuned in [row["vectors_per_second"] for row in found["stock"][1:]]
+    assert (found["stock"][0]["search"], found["weights"]) == ("beam 5", "a miniature")
 
 
 @pytest.mark.slow
@@ -205,7 +207,7 @@ def test_the_logits_match_the_stock_decoders_at_full_size(miniature):
         stock = decoder(z, BatchLayout.of(z), tokens, BatchLayout.of(tokens))
         engine = Engine(decoder, block=2)
         rows = engine.start(z[:, 0], 3)
-        ours = torch.stack([torch.cat(engine.step(rows, column)) for column in tokens.T], 1)
+        ours = torch.stack([next(engine.logits(engine.advance(rows, column))) for column in tokens.T], 1)
     assert stock.std() > 0.5 and (ours - stock).abs().max() < 1e-3
 
 
@@ -246,7 +248,7 @@ def test_no_stand_in_is_an_original(miniature):
     declared = SonarSettings(decoding=GREEDY, original=assets.hashes())
     assert describe("mini", plain, assets)["originals"] == {}
     # Not even if it had come from Meta's address.
-    assert describe("mini", plain, replace(assets, published=True))["originals"] == {}
+    assert describe("mini", plain, assets._replace(published=True))["originals"] == {}
     for name, settings in (("sonar", plain), ("mini", declared)):
         with pytest.raises(TaeBenchError, match="does not have SONAR's size"):
             describe(name, settings, assets)

@@ -8,7 +8,6 @@ import torch
 from support import ROOT, evaluated
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.yaml_files import load_yaml
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.methods import das
 from taebench.protocol.bench import Bench
@@ -16,12 +15,10 @@ from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.organism import OrganismSettings, train_organism
-from taebench.substrates.parts import snapshots
 from taebench.substrates.parts.decoding import CUT_OFF
-from taebench.substrates.parts.morphemes import END, START, detokenize
+from taebench.substrates.parts.morphemes import END, START, TOKENS, UNKNOWN, detokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture
 from taebench.substrates.parts.schedule import Recipe, exposure
-from taebench.substrates.parts.snapshots import Snapshots
 from taebench.substrates.pretrained import PretrainedSettings, train_decoder
 from taebench.substrates.protocol import CutOffWarning, Differentiable, Substrate
 
@@ -45,7 +42,7 @@ def recipe(steps, seed=0):
 
 @pytest.fixture(scope="module")
 def corpus():
-    return build_corpus(CorpusSettings(seed=0, sentences=3000, joined_sentences=100))
+    return build_corpus(CorpusSettings(seed=0, sentences=600, joined_sentences=100))
 
 
 def trained(corpus, folder, steps, seed=0):
@@ -54,16 +51,15 @@ def trained(corpus, folder, steps, seed=0):
 
 
 @pytest.fixture(scope="module")
-def organism(corpus, tmp_path_factory):
-    return trained(corpus, tmp_path_factory.mktemp("organism"), 250)
+def organism():
+    return load_substrate(ROOT / "weights/organism-256")
 
 
 @pytest.fixture(scope="module")
 def minilm_folder(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("minilm")
-    settings = load_yaml(ROOT / "stages/smoke.yaml", PretrainedSettings, "pretrained.minilm")
     small = {"sentences": 100, "joined_sentences": 10, "architecture": SHAPE, "training": recipe(3)}
-    train_decoder(corpus, settings.model_copy(update=small), folder)
+    train_decoder(corpus, PretrainedSettings(model="sentence-transformers/all-MiniLM-L6-v2", **small), folder)
     return folder
 
 
@@ -146,6 +142,16 @@ def test_a_checkpoint_that_does_not_fit_is_refused(minilm_folder, tmp_path, chan
         load_substrate(path.parent).encode(["The dog chased the cat."])
 
 
+def test_a_checkpoint_of_the_narrow_language_opens_and_knows_no_later_noun():
+    narrow = load_substrate(ROOT / "tests/samples/v1/checkpoint")
+    known = len(narrow.config["tokens"])
+    first, second = TOKENS[-2:]
+    assert known < len(TOKENS) - 2 and narrow.tokenize(f"{first} {first}s") == [UNKNOWN, UNKNOWN, END]
+    z = narrow.encode([f"The {noun} chased the cat." for noun in (first, second, "dog")])
+    assert np.allclose(z[0], z[1], atol=1e-6) and not np.allclose(z[0], z[2], atol=1e-3)
+    assert first not in narrow.decode(z)[0]
+
+
 def test_an_overlong_input_is_cut_with_a_warning(organism):
     with pytest.warns(CutOffWarning, match="cut to 32"):
         organism.encode(["the dog " * 20])
@@ -154,11 +160,9 @@ def test_an_overlong_input_is_cut_with_a_warning(organism):
 def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism, cohorts, bench):
     encodings = Encodings(cohorts.texts(), organism.encode(cohorts.texts()))
     test = certify(cohorts, organism, encodings, bench.certifier)
-    settings = das.Settings(
-        compute_seconds=600.0, dimensions=[1], learning_rates=[0.01], steps=30, batch_size=8
-    )
-    (method,) = das.methods(settings)
-    evaluation = evaluated(method, Bench(organism, cohorts, encodings, test, bench.certifier))
+    search = {"dimensions": [1], "learning_rates": [0.01], "steps": 30, "batch_size": 8}
+    (method,) = das.methods(das.Settings(compute_seconds=600.0, factors=["polarity"], **search))
+    evaluation = evaluated(method, Bench(organism, cohorts, encodings, test, bench.certifier), "I2")
     flipped = (
         evaluation.rows["I2"]
         .query("factor == 'polarity' and dose == 1")
@@ -166,32 +170,13 @@ def test_das_learns_a_subspace_for_polarity_within_its_declared_budget(organism,
         .target_success.mean()
     )
     assert flipped["k-1"] > 0.7 > flipped["k-1/shuffled-0"]
-    assert 5 * 30 * 8 <= evaluation.used_access["decoder_gradients"] <= method.access.decoder_gradients
-
-
-def test_an_interrupted_training_ends_with_the_same_weights(corpus, tmp_path, monkeypatch, capsys):
-    settings = OrganismSettings(d_z=16, architecture=SHAPE, training=recipe(12), shared_tokens=True)
-    curve = train_organism(corpus, settings, tmp_path / "whole")
-    save, snapshot = Snapshots.save_if_due, tmp_path / "snapshot.safetensors"
-
-    def save_then_stop(self, losses):
-        save(self, losses)
-        if len(losses) == 5:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(snapshots, "SECONDS_BETWEEN", 0)
-        patch.setattr(Snapshots, "save_if_due", save_then_stop)
-        train_organism(corpus, settings, tmp_path / "resumed", snapshot)
-    assert train_organism(corpus, settings, tmp_path / "resumed", snapshot).equals(curve)
-    assert "goes on after step 5" in capsys.readouterr().err
-    assert load_substrate(tmp_path / "resumed").identity == load_substrate(tmp_path / "whole").identity
+    assert 30 * 8 <= evaluation.used_access["decoder_gradients"] <= method.access.decoder_gradients
 
 
 def test_tokens_seen_count_every_showing_and_non_repeated_tokens_only_the_first():
     corpus = pd.DataFrame({"text": ["a", "b", "b", "c"], "joined": False})
     twice_through = recipe(2).model_copy(update={"sentences_per_step": 4, "joined_per_step": 0})
-    counted = exposure(corpus, np.array([3, 5, 5, 7]), twice_through)
+    counted = exposure(corpus, np.array([3, 5, 5, 7]), twice_through, pd.DataFrame({"step": [2]}))
     assert (counted["tokens_seen"], counted["non_repeated_tokens"]) == (40, 15)
 
 

@@ -15,17 +15,9 @@ from taebench.language.lexicon import LEAD_INS
 from taebench.studies.round_trips import rank_of
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.organism import OrganismSettings, train_organism
-from taebench.substrates.parts import snapshots
 from taebench.substrates.parts.network import Architecture
-from taebench.substrates.parts.schedule import (
-    Recipe,
-    Stopping,
-    batches,
-    cooling,
-    held_out_batches,
-    learning_rate,
-)
-from taebench.substrates.parts.snapshots import Snapshots
+from taebench.substrates.parts.schedule import Recipe, Stopping, batches, cooling, learning_rate
+from taebench.substrates.parts.training import Snapshots
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
 from taebench.substrates.sonar.settings import Search
 
@@ -75,7 +67,7 @@ def test_the_rate_never_rises_after_the_warm_up_and_ends_near_zero(checks):
 
 def test_no_step_trains_on_a_held_out_row(corpus):
     training = recipe(200, gain=0.1)
-    held, used = (set(rows(corpus.joined, training).ravel()) for rows in (held_out_batches, batches))
+    used, held = (set(rows.ravel()) for rows in batches(corpus.joined, training))
     assert len(held) == 64 and not held & used and len(held | used) == len(corpus)
     with pytest.raises(TaeBenchError, match=r"only 40 joined sentences.*holds out 48"):
         batches(corpus.joined, recipe(200, gain=0.1, joined_per_step=6))
@@ -89,7 +81,7 @@ def test_a_checkpoint_says_whether_its_rule_was_reached(corpus, tmp_path, gain, 
     assert config["tokens_seen"] == pytest.approx(fixed["tokens_seen"], rel=0.1)
 
 
-def test_an_interruption_does_not_move_the_stop(corpus, tmp_path, monkeypatch):
+def test_an_interruption_moves_neither_the_stop_nor_the_weights(corpus, tmp_path, monkeypatch, capsys):
     save, snapshot, training = Snapshots.save_if_due, tmp_path / "snapshot", recipe(60, gain=1000)
 
     def save_then_stop(self, losses):
@@ -98,11 +90,12 @@ def test_an_interruption_does_not_move_the_stop(corpus, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(snapshots, "SECONDS_BETWEEN", 0)
+        patch.setattr("taebench.substrates.parts.training.SECONDS_BETWEEN", 0)
         patch.setattr(Snapshots, "save_if_due", save_then_stop)
-        trained(corpus, tmp_path / "resumed", training, snapshot)
-    resumed = trained(corpus, tmp_path / "resumed", training, snapshot)
-    assert resumed.identity == trained(corpus, tmp_path / "whole", training).identity
+        trained(corpus, tmp_path / "resumed", training, snapshot, shared_tokens=True)
+    resumed = trained(corpus, tmp_path / "resumed", training, snapshot, shared_tokens=True)
+    assert "goes on after step 14" in capsys.readouterr().err
+    assert resumed.identity == trained(corpus, tmp_path / "whole", training, shared_tokens=True).identity
 
 
 @pytest.mark.parametrize(("full_rank", "rank"), [(True, 40), (False, 15)])

@@ -9,8 +9,15 @@ from taebench.base.arguments import checked_texts, checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
-from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
-from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Floats, to_clauses, to_fillers
+from taebench.language.grammar import Clause, parse_clauses, render_clauses
+from taebench.substrates.parts.codebook import (
+    SLOT_VALUES,
+    Codebook,
+    Floats,
+    to_clauses,
+    to_fillers,
+    unit_rows,
+)
 from taebench.substrates.protocol import Vectors
 
 # A vector may lie this far from a sentence's and still decode to it. The unit is one word vector's squared
@@ -38,15 +45,13 @@ class AuthoredCode:
         settings = {"d_z": d_z, "interaction": interaction, "noise": noise, "seed": seed}
         self.identity = sha256_of_json(settings | {"language": "wide"})
         rng, slot_values = stream("authored", seed), tuple(SLOT_VALUES.values())
-
-        def unit_rows(count: int) -> Floats:
-            rows = rng.standard_normal((count, d_z))
-            return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
         # A noun has one vector in both of its slots. Only the rotations tell the slots apart.
-        words = {values: unit_rows(len(values)) for values in dict.fromkeys(slot_values)}
+        words = {
+            values: unit_rows(rng.standard_normal((len(values), d_z)))
+            for values in dict.fromkeys(slot_values)
+        }
         *transforms, to_first, to_second = ortho_group.rvs(d_z, len(slot_values) + 2, random_state=rng)
-        nouns, verbs = (unit_rows(len(values)) for values in slot_values[:2])
+        nouns, verbs = (unit_rows(rng.standard_normal((len(values), d_z))) for values in slot_values[:2])
         self.mechanism = Codebook(
             words=tuple(words[values] for values in slot_values),
             transforms=tuple(transforms),
@@ -57,12 +62,8 @@ class AuthoredCode:
 
     def _clause_vectors(self, clauses: Sequence[Clause]) -> Floats:
         parses = [clause.parse for clause in clauses]
-        noise = [
-            stream("noise", self.seed, *(getattr(parse, slot) for slot in SLOT_VALUES)).standard_normal(
-                self.d_z
-            )
-            for parse in parses
-        ]
+        keys = ([getattr(parse, slot) for slot in SLOT_VALUES] for parse in parses)
+        noise = [stream("noise", self.seed, *key).standard_normal(self.d_z) for key in keys]
         scale = self.noise / np.sqrt(self.d_z)
         return self.mechanism.write(to_fillers(parses)) + scale * np.reshape(noise, (-1, self.d_z))
 
@@ -77,18 +78,15 @@ class AuthoredCode:
                 )
         vectors = self._clause_vectors([clauses[0] for clauses in parsed])
         joined = [row for row, clauses in enumerate(parsed) if len(clauses) == 2]
-        vectors[joined] = self.mechanism.join(
-            vectors[joined], self._clause_vectors([parsed[r][1] for r in joined])
-        )
+        second = self._clause_vectors([parsed[row][1] for row in joined])
+        vectors[joined] = self.mechanism.join(vectors[joined], second)
         return vectors.astype(np.float32)
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return each vector's nearest sentence, or the empty string if it is far from every sentence."""
         code, z = self.mechanism, checked_vectors(vectors, self.d_z).astype(np.float64)
-        fillers = code.read(z)
-        single = code.explains(z, code.write(fillers))
-        texts = [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), single, strict=True)]
-        rows = np.flatnonzero(~single & ((z**2).sum(1) > _SHORTEST_JOINED * len(SLOT_VALUES)))
+        texts, is_long = code.spell(z), (z**2).sum(1) > _SHORTEST_JOINED * len(SLOT_VALUES)
+        rows = np.array([row for row in np.flatnonzero(is_long) if not texts[row]], int)
         first, second = code.read_joined(z[rows])
         fits = code.explains(z[rows], code.join(code.write(first), code.write(second)))
         for row, *clauses in zip(rows[fits], to_clauses(first[fits]), to_clauses(second[fits]), strict=True):

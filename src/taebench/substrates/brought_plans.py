@@ -44,13 +44,10 @@ class BroughtPlannerSettings(Settings):
 
 
 def _expected_sentence(row: dict[str, Any], place: str) -> str:
-    values = {
-        column: Wording._field_defaults.get(column, "")
-        if pd.isna(value := row.get(column))
-        else str(value).strip().lower()
-        for column in _ALLOWED
-    }
+    values = {}
     for column, allowed in _ALLOWED.items():
+        absent = Wording._field_defaults.get(column, "")
+        values[column] = absent if pd.isna(row.get(column)) else str(row[column]).strip().lower()
         if values[column] not in allowed:
             choices = ", ".join(map(repr, allowed)) if len(allowed) < 9 else "the benchmark's lemmas"
             raise TaeBenchError(f"{place}: {column} is {values[column]!r}, which is not one of {choices}.")
@@ -83,14 +80,8 @@ def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> Non
     rows, sha256 = _checked_rows(path, d_z), digest_of_file(path)
     originals = declared("planner", settings.original, sha256, path)
     write_table(folder / _PLANS_FILE, rows)
-    config = {
-        "version": CHECKPOINT_VERSION,
-        "kind": "planner",
-        "rung": "L4",
-        "space": settings.space,
-        "d_z": d_z,
-    }
-    write_json(folder / "config.json", config | {"vectors": len(rows), "originals": originals})
+    config = {"kind": "planner", "rung": "L4", "space": settings.space, "d_z": d_z, "vectors": len(rows)}
+    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "originals": originals})
 
 
 def plan(folder: Path, answers: Sequence[str]) -> Vectors:

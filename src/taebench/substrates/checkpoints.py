@@ -1,10 +1,12 @@
 """Save and load a trained substrate as `config.json` and `weights.safetensors`, without pickles."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -24,6 +26,7 @@ from taebench.substrates.parts.decoding import decode_greedily
 from taebench.substrates.parts.linear import quickened
 from taebench.substrates.parts.morphemes import TOKENS, detokenize, padded, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
+from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.protocol import Vectors
 
 CHECKPOINT_VERSION = 1
@@ -38,12 +41,20 @@ def save_weights(path: Path, model: nn.Module, precision: Precision = "float32")
         save_file({name: own.cpu().contiguous().clone() for name, own in state.items()}, draft)
 
 
+def training_facts(model: nn.Module, recipe: Recipe, curve: pd.DataFrame) -> dict[str, Any]:
+    """Return a trained model's size, and whether its stopping rule, if it has one, was reached."""
+    steps = int(max(curve.step, default=0))
+    stopped = {"steps": steps, "stopping_rule_reached": steps < recipe.steps} if recipe.stopping else {}
+    return stopped | {"trained_parameters": sum(weights.numel() for weights in model.parameters())}
+
+
 def save_checkpoint(
-    folder: Path, model: nn.Module, config: dict[str, Any], precision: Precision = "float32"
+    folder: Path, model: nn.Module, config: dict, recipe: Recipe, curve: pd.DataFrame
 ) -> None:
-    """Write the model's weights into `folder`, and `config` with the format version and the tokens."""
-    save_weights(folder / "weights.safetensors", model, precision)
-    write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "tokens": TOKENS})
+    """Write the model's weights into `folder`, and `config` with what every trained checkpoint says."""
+    save_weights(folder / "weights.safetensors", model, recipe.precision)
+    common = {"version": CHECKPOINT_VERSION, "tokens": TOKENS, **training_facts(model, recipe, curve)}
+    write_json(folder / "config.json", config | common)
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -59,32 +70,19 @@ def read_config(folder: Path) -> dict[str, Any]:
 class TrainedSubstrate:
     """The base of organisms and pretrained encoders, which loads a decoder of ours from a checkpoint."""
 
-    def __init__(self, folder: Path, model: nn.Module, decoder: Decoder) -> None:
-        self.config = read_config(folder)
-        self.device = best_device()
-        self.decoder = decoder
-        weights = folder / "weights.safetensors"
-        model.load_state_dict(load_file(weights))
+    def __init__(self, folder: Path, model: Any) -> None:
+        """Load the weights of `model`, which is a decoder, or has one as `decoder`."""
+        self.config, self.device = read_config(folder), best_device()
+        self.decoder: Decoder = getattr(model, "decoder", model)
+        model.load_state_dict(load_file(weights := folder / "weights.safetensors"))
         quickened(model).to(self.device).eval().requires_grad_(False)
         self.identity = sha256_of_json([self.config, digest_of_file(weights), DECODING])
         # Every record of a run on this substrate includes these details.
-        self.details = {
-            "identity": self.identity,
-            "decoding": DECODING,
-            "encoder": self.config.get("encoder"),
-        }
-
-    def tokenize(self, text: str) -> list[int]:
-        """Return the token IDs of a text, closed by the end token."""
-        return tokenize(text, len(self.config["tokens"]))
-
-    def spell(self, ids: list[int]) -> str:
-        """Return the text that token IDs spell."""
-        return detokenize(ids)
-
-    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """Return each text's token IDs, cut to MAX_TOKENS with a warning if there are more."""
-        return cut_to(MAX_TOKENS, self.tokenize, texts)
+        self.details: dict[str, Any] = {"identity": self.identity, "decoding": DECODING}
+        self.details["encoder"] = self.config.get("encoder")
+        # From a text to its token IDs, closed by the end token, and back. A subclass may set others.
+        self.tokenize: Callable[[str], list[int]] = partial(tokenize, vocabulary=len(self.config["tokens"]))
+        self.spell: Callable[[list[int]], str] = detokenize
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the greedy decode of each row of `vectors` (items, d_z)."""
@@ -92,6 +90,6 @@ class TrainedSubstrate:
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z)."""
-        ids = self.token_ids(checked_targets(vectors, texts, self.config["d_z"]))
+        ids = cut_to(MAX_TOKENS, self.tokenize, checked_targets(vectors, texts, self.config["d_z"]))
         targets = torch.tensor(padded(ids), device=self.device)
-        return self.decoder.log_probability_given(vectors.to(self.device), targets).to(vectors.device)
+        return self.decoder.log_probability(vectors.to(self.device), targets).to(vectors.device)

@@ -11,9 +11,9 @@ from torch import Tensor
 from taebench.base.arguments import checked_targets, checked_texts, checked_vectors
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
-from taebench.language.grammar import parse_clauses, render
+from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import CONTENT_NOUNS, NOUNS
-from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Fillers, Floats, to_clauses, to_fillers
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Fillers, Floats, to_fillers, unit_rows
 from taebench.substrates.protocol import Vectors
 
 # Changing a slot with two values moves z by 1. A vector further than this from every sentence means nothing.
@@ -55,23 +55,19 @@ class _SignedOrder(Codebook):
         return fillers
 
 
-def _of_length_1(rows: Floats) -> Floats:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
-
 class ControlCode:
     """A code for single clauses without noise, turned by a random rotation. It also encodes "The noun."."""
 
     def __init__(self, design: Design, seed: int) -> None:
         self.identity = sha256_of_json([design, seed, "wide"])
         rng, (nouns, verbs, _, *others) = stream("control code", seed), SLOT_VALUES.values()
-        noun_vectors = design.noun_length * _of_length_1(
+        noun_vectors = design.noun_length * unit_rows(
             rng.standard_normal((len(nouns), design.noun_dimensions))
         )
         # The cat and the dog are placed like the two values of any other factor.
         cat, dog = map(nouns.index, CONTENT_NOUNS)
-        noun_vectors[[cat, dog]] = _of_length_1(noun_vectors[[cat]]) * [[-0.5], [0.5]]
-        verb_vectors = _of_length_1(rng.standard_normal((len(verbs), design.verb_dimensions)))
+        noun_vectors[[cat, dog]] = unit_rows(noun_vectors[[cat]]) * [[-0.5], [0.5]]
+        verb_vectors = unit_rows(rng.standard_normal((len(verbs), design.verb_dimensions)))
         words = (noun_vectors, verb_vectors, noun_vectors, *[np.array([[-0.5], [0.5]])] * len(others))
         widths = [own.shape[1] for own in words]
         widths[2] = 1 if design.signed_order else widths[2]
@@ -102,10 +98,7 @@ class ControlCode:
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return each vector's nearest sentence, or the empty string if it is far from every sentence."""
-        vectors = checked_vectors(vectors, self.d_z)
-        fillers = self.mechanism.read(vectors.astype(np.float64))
-        near = self.mechanism.explains(vectors, self.mechanism.write(fillers))
-        return [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), near, strict=True)]
+        return self.mechanism.spell(checked_vectors(vectors, self.d_z).astype(np.float64))
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """Return minus the squared distance to each text's vector, (items,), as the decoder goes by that."""

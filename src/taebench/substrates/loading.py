@@ -40,6 +40,7 @@ class Planned:
             "language_model": self.config.get("language_model"),
             "originals": self.space.config.get("originals", {}) | self.config.get("originals", {}),
         }
+        self.encode, self.decode = self.space.encode, self.space.decode
         if hasattr(self.space, "log_probability"):
             self.log_probability: Any = self.space.log_probability
 
@@ -49,18 +50,11 @@ class Planned:
         assert plan is not None
         return plan(self.folder, checked_texts(texts))
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        """Return the vectors (texts, d_z) from the autoencoder's own encoder, without the planner."""
-        return self.space.encode(texts)
-
-    def decode(self, vectors: Vectors) -> list[str]:
-        """Return the autoencoder's decode of each row of `vectors` (items, d_z)."""
-        return self.space.decode(vectors)
-
 
 def load_substrate(folder: Path) -> Loaded:
     """Open the checkpoint in `folder`."""
-    return (_kind_of(folder).load or Planned)(folder)
+    opens: Any = _kind_of(folder).load or Planned
+    return opens(folder)
 
 
 def module_that_opens(folder: Path) -> str:

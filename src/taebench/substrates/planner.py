@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +13,25 @@ from torch import Tensor, nn
 from taebench.base.settings import Settings
 from taebench.language.prompts import prompt_for
 from taebench.substrates.checkpoints import read_config, save_checkpoint
-from taebench.substrates.kind import Kind
+from taebench.substrates.kind import Kind, Materials
 from taebench.substrates.parts.batching import encode_in_blocks
-from taebench.substrates.parts.hub import require_source
-from taebench.substrates.parts.layer_encoder import ModelLayer
+from taebench.substrates.parts.hub import ModelLayer, require_source
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
-from taebench.substrates.parts.pooling_head import PoolingHead, PoolingShape
-from taebench.substrates.parts.schedule import Recipe, how_it_stopped
+from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.parts.training import optimise
-from taebench.substrates.protocol import Substrate, Vectors
+from taebench.substrates.protocol import Vectors
 
 _POOLS = 4
+
+
+class PoolingShape(Settings):
+    """The size of a pooling head. `memory` is the hidden width of the network that translates a word."""
+
+    pools: int = Field(ge=1, le=16)
+    width: int = Field(ge=8, le=2048)
+    memory: int = Field(ge=8, le=16384)
+    # With this, the head learns a vector for each position.
+    positions: bool = False
 
 
 class PlannerSettings(Settings):
@@ -57,60 +64,71 @@ class LanguageModel(ModelLayer):
         return nn.functional.layer_norm(super().states(ids), (self.width,))
 
 
+def _pooled(scores: Tensor, values: Tensor, present: Tensor) -> Tensor:
+    """Return (prompts, pools, width) from `scores` (prompts, positions, pools) and the tokens' `values`."""
+    return scores.masked_fill(~present[..., None], -torch.inf).softmax(1).mT @ values
+
+
+def _network(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+
+
 class Head(nn.Module):
-    """A small transformer that pools a language model's states into one vector in a substrate's space."""
+    """Pools a language model's states into one vector in a substrate's space.
+
+    An `Architecture` makes it a small transformer. With a `PoolingShape` it sums up the prompt, lets that
+    summary pick a few states, and translates them. No token then attends to another, so which noun does what
+    has to come from the language model.
+    """
 
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, shape: Architecture, model_width: int, d_z: int) -> None:
+    def __init__(self, shape: Architecture | PoolingShape, model_width: int, d_z: int) -> None:
         super().__init__()
+        self.shape, width = shape, shape.width
         self.register_buffer("mean", torch.zeros(d_z))
         self.register_buffer("scale", torch.ones(()))
-        self.narrow = nn.Linear(model_width, shape.width)
-        self.position_embedding = nn.Parameter(torch.randn(MAX_TOKENS, shape.width) * 0.3)
-        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
-        self.norm = nn.LayerNorm(shape.width)
-        self.query_embedding = nn.Parameter(torch.randn(shape.width, _POOLS) / shape.width**0.5)
-        self.direct = nn.Linear(_POOLS * shape.width, d_z)
-        self.deep = nn.Sequential(
-            nn.Linear(_POOLS * shape.width, 2 * shape.feedforward),
-            nn.ReLU(),
-            nn.Linear(2 * shape.feedforward, d_z),
-        )
+        self.narrow = nn.Linear(model_width, width)
+        positions = MAX_TOKENS if isinstance(shape, Architecture) or shape.positions else 1
+        self.position_embedding = nn.Parameter(torch.randn(positions, width) * 0.3)
+        if isinstance(shape, Architecture):
+            self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
+            self.norm, gathered, hidden = nn.LayerNorm(width), _POOLS * width, 2 * shape.feedforward
+        self.query_embedding = nn.Parameter(torch.randn(width, _POOLS) / width**0.5)
+        if isinstance(shape, PoolingShape):
+            self.summary = nn.Sequential(nn.Linear(_POOLS * width, 2 * width), nn.ReLU())
+            self.queries = nn.Linear(2 * width, shape.pools * width)
+            self.translate = _network(model_width, shape.memory, width)
+            gathered, hidden = (shape.pools + 2) * width, 4 * width
+        self.direct, self.deep = nn.Linear(gathered, d_z), _network(gathered, hidden, d_z)
 
     def forward(self, states: Tensor, present: Tensor) -> Tensor:
         """Return the vectors (prompts, d_z) for `states` (prompts, positions, the model's width).
 
         `present` (prompts, positions) is false at padding.
         """
-        states = self.narrow(states) + self.position_embedding[: states.shape[1]]
-        for layer in self.layers:
-            states = layer(states, present[:, None, None, :])
-        states = self.norm(states)
-        shares = (states @ self.query_embedding).masked_fill(~present[..., None], -torch.inf).softmax(1)
-        pooled = (shares.mT @ states).flatten(1)
-        return self.mean + self.scale * (self.direct(pooled) + self.deep(pooled))
+        keys = self.narrow(states) + self.position_embedding[: states.shape[1]]
+        if isinstance(self.shape, Architecture):
+            for layer in self.layers:
+                keys = layer(keys, present[:, None, None, :])
+            keys = self.norm(keys)
+            gathered = _pooled(keys @ self.query_embedding, keys, present).flatten(1)
+        else:
+            keys = keys.relu()
+            summary = self.summary(_pooled(keys @ self.query_embedding, keys, present).flatten(1))
+            queries = self.queries(summary).unflatten(1, (self.shape.pools, -1)) / keys.shape[2] ** 0.5
+            words = self.translate(_pooled(keys @ queries.mT, states, present))
+            gathered = torch.cat([words.flatten(1), summary], 1)
+        return self.mean + self.scale * (self.direct(gathered) + self.deep(gathered))
 
 
-def _head(shape: dict[str, Any], model_width: int, d_z: int) -> Head | PoolingHead:
-    if "pools" in shape:
-        return PoolingHead(PoolingShape(**shape), model_width, d_z)
-    return Head(Architecture(**shape), model_width, d_z)
+def train_head(given: Materials) -> pd.DataFrame:
+    """Train a planner's head, write its checkpoint, and return the loss curve.
 
-
-def train_head(
-    corpus: pd.DataFrame,
-    settings: PlannerSettings,
-    space: Substrate,
-    folder: Path,
-    snapshot: Path | None = None,
-) -> pd.DataFrame:
-    """Train a planner's head, write its checkpoint into `folder`, and return the loss curve.
-
-    The loss is the squared error to the vector that `space` encodes for the answer. The decoder has no part
-    in it.
+    The loss is the squared error to the vector that the space encodes for the answer, with no decoder.
     """
+    corpus, settings = given.corpus, given.settings
     answers = corpus.text[~corpus.joined][: settings.prompts].tolist()
     model = LanguageModel(settings.model, settings.revision, settings.layer)
     ids = model.prompt_ids(answers)
@@ -123,9 +141,9 @@ def train_head(
     states = torch.from_numpy(encode_in_blocks(ids, flat_states, longest * model.width, model.device))
     states = states.view(len(ids), longest, -1).to(model.device)
     present = torch.tensor(np.arange(longest) < lengths[:, None], device=model.device)
-    wanted = torch.tensor(space.encode(answers), device=model.device)
+    wanted = torch.tensor(given.space.encode(answers), device=model.device)
     torch.manual_seed(settings.training.seed)
-    head = _head(settings.head.model_dump(), model.width, wanted.shape[1]).to(model.device)
+    head = Head(settings.head, model.width, wanted.shape[1]).to(model.device)
     head.mean.copy_(wanted.mean(0))
     head.scale.copy_(wanted.var(0).mean().sqrt())
 
@@ -134,7 +152,7 @@ def train_head(
         error = head(states[rows, :used], present[rows, :used]) - wanted[rows]
         return (error / head.scale).square().mean(1).sum()
 
-    curve = optimise(head, loss_of, lengths, [False] * len(ids), settings.training, snapshot)
+    curve = optimise(head, loss_of, lengths, [False] * len(ids), settings.training, given.snapshot)
     config = {
         "kind": "planner",
         "rung": "L4",
@@ -142,10 +160,8 @@ def train_head(
         "d_z": wanted.shape[1],
         "language_model": model.source | {"layer": settings.layer},
         "architecture": settings.head.model_dump(),
-        "trained_parameters": sum(weights.numel() for weights in head.parameters()),
-        **how_it_stopped(curve, settings.training),
     }
-    save_checkpoint(folder, head, config, settings.training.precision)
+    save_checkpoint(given.folder, head, config, settings.training, curve)
     return curve
 
 
@@ -155,7 +171,8 @@ def plan(folder: Path, answers: Sequence[str]) -> Vectors:
     source = config["language_model"]
     model = LanguageModel(source["model"], source["revision"], source["layer"])
     require_source(model.source, source, "head")
-    head = _head(config["architecture"], model.width, config["d_z"])
+    shape = PoolingShape if "pools" in config["architecture"] else Architecture
+    head = Head(shape(**config["architecture"]), model.width, config["d_z"])
     head.load_state_dict(load_file(folder / "weights.safetensors"))
     head.to(model.device)
     return encode_in_blocks(
@@ -170,7 +187,7 @@ KIND = Kind(
     name="planners",
     stage="train-planner",
     settings=PlannerSettings,
-    make=lambda given: train_head(given.corpus, given.settings, given.space, given.folder, given.snapshot),
+    make=train_head,
     needs=("corpus", "space"),
     opens=lambda config: config["kind"] == "planner" and "language_model" in config,
     plan=plan,

@@ -18,7 +18,7 @@ from taebench.substrates.conformance import SAMPLE, check_substrate
 from taebench.substrates.kind import Kind
 from taebench.substrates.protocol import Vectors
 
-_VECTORS_AT_ONCE = 256
+_AT_ONCE = 256
 
 
 class PluginSettings(Settings):
@@ -70,18 +70,18 @@ class Plugged:
 
     def __init__(self, folder: Path) -> None:
         self.config = config = read_config(folder)
+        self._file = config["file"]
         # A checkpoint lies somewhere under its project's root.
-        roots = (root for root in folder.resolve().parents if (root / config["file"]).is_file())
-        self._plugin = load_plugin(next(roots, Path()) / config["file"])
+        roots = (root for root in folder.resolve().parents if (root / self._file).is_file())
+        self._plugin = load_plugin(next(roots, Path()) / self._file)
         if self._plugin.identity != config["plugin_identity"]:
             raise TaeBenchError(
-                f"{config['file']}: its identity is not the one that was recorded. If the change is meant, "
+                f"{self._file}: its identity is not the one that was recorded. If the change is meant, "
                 "run `dvc repro --force --single-item bring-substrate`, and then the pipeline."
             )
         self.identity = sha256_of_json([config["plugin_identity"], config["code"]])
-        self.details = {"identity": self.identity} | {
-            key: config[key] for key in ("plugin_identity", "decoding", "originals")
-        }
+        self.details = {key: config[key] for key in ("plugin_identity", "decoding", "originals")}
+        self.details["identity"] = self.identity
         if hasattr(self._plugin, "log_probability"):
             self.log_probability = self._log_probability
 
@@ -93,22 +93,18 @@ class Plugged:
 
         No part is large or empty, so a plugin need not batch for itself.
         """
-        with guarded(f"{self.config['file']}: {name}", None):
-            parts = (
-                rows[start : start + _VECTORS_AT_ONCE] for start in range(0, len(rows), _VECTORS_AT_ONCE)
-            )
+        parts = (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
+        with guarded(f"{self._file}: {name}", None):
             found = [row for part in parts for row in getattr(self._plugin, name)(part)]
         if len(found) != len(rows):
-            raise TaeBenchError(f"{self.config['file']}: {name} gave {len(found)} rows for {len(rows)}.")
+            raise TaeBenchError(f"{self._file}: {name} gave {len(found)} rows for {len(rows)}.")
         return found
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the plugin's vectors of the texts, (texts, d_z)."""
         found = self._in_parts("encode", checked_texts(texts))
         if shapes := {np.shape(row) for row in found} - {(d_z := self.config["d_z"],)}:
-            raise TaeBenchError(
-                f"{self.config['file']}: encode gave a row of shape {min(shapes)}, not ({d_z},)."
-            )
+            raise TaeBenchError(f"{self._file}: encode gave a row of shape {min(shapes)}, not ({d_z},).")
         return np.array(found, np.float32).reshape(-1, d_z)
 
     def decode(self, vectors: Vectors) -> list[str]:

@@ -3,37 +3,30 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import torch
 from pydantic import Field
-from torch import Tensor
 
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.natural.sentences import NaturalSettings, documents_of, split_sentences
 from taebench.language.natural.splicing import spliced
-from taebench.substrates.checkpoints import (
-    TrainedSubstrate,
-    read_config,
-    save_checkpoint,
-)
+from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
 from taebench.substrates.kind import Kind, trained_by
-from taebench.substrates.parts.batching import best_device, products_in
+from taebench.substrates.parts.batching import products_in
+from taebench.substrates.parts.encoders import LayerEncoder, PoolingName, SentenceEncoder
 from taebench.substrates.parts.hub import require_source
-from taebench.substrates.parts.layer_encoder import LayerEncoder, PoolingName
-from taebench.substrates.parts.model_tokens import ModelTokens
-from taebench.substrates.parts.morphemes import TOKENS, padded
-from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder
-from taebench.substrates.parts.pointer import PointerDecoder
-from taebench.substrates.parts.schedule import Recipe, how_it_stopped
-from taebench.substrates.parts.sentence_encoder import SentenceEncoder
-from taebench.substrates.parts.training import token_table, train
+from taebench.substrates.parts.network import Architecture, Decoder
+from taebench.substrates.parts.pointer import ModelTokens, PointerDecoder
+from taebench.substrates.parts.schedule import Recipe
+from taebench.substrates.parts.training import lengths_of, short_enough, token_table, train
 from taebench.substrates.protocol import Vectors
 
 # The `kind` of a checkpoint with an open vocabulary. It differs so that an older release refuses to open one.
 _OPEN = "pretrained-open"
+_OF_THE_ENCODER = {"model", "revision", "layer", "pooling", "prompt"}
 
 
 class OpenVocabulary(Settings):
@@ -87,24 +80,8 @@ def _encoder(source: dict[str, Any]) -> SentenceEncoder | LayerEncoder:
     return SentenceEncoder(name, revision, prompt)
 
 
-class _Lesson(NamedTuple):
-    """A new decoder, the sentences that it learns with their token IDs, and its part of the config."""
-
-    decoder: Decoder
-    corpus: pd.DataFrame
-    targets: Tensor
-    config: dict[str, Any]
-
-
-def _closed_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -> _Lesson:
-    decoder = Decoder(settings.architecture, d_z, len(TOKENS))
-    return _Lesson(decoder, corpus, token_table(corpus.text, best_device()), {})
-
-
-def _open_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -> _Lesson:
-    own, seed = settings.open_vocabulary, settings.training.seed
-    assert own is not None
-    tokens = ModelTokens(settings.model, settings.revision)
+def _with_natural_text(corpus: pd.DataFrame, own: OpenVocabulary, seed: int) -> tuple[pd.DataFrame, str]:
+    """Return `corpus` mixed with natural and spliced sentences, and the hash of the natural ones."""
     sentences = split_sentences(documents_of(own.natural), own.natural.per_document)
     natural = sentences.text[sentences.role == "training"][: own.natural_sentences].tolist()
     # A splice could, by chance, rebuild a held-out sentence.
@@ -112,69 +89,56 @@ def _open_lesson(corpus: pd.DataFrame, settings: PretrainedSettings, d_z: int) -
     texts = natural + [text for text in spliced(natural, own.spliced_sentences, seed) if text not in known]
     corpus = pd.concat([corpus, pd.DataFrame({"text": texts, "joined": False})])
     # A stopping rule holds out the first rows, which must be of every sort.
-    corpus = corpus.sample(frac=1, random_state=seed)
-    rows = tokens.split(corpus.text.tolist())
-    return _Lesson(
-        PointerDecoder(settings.architecture, d_z, tokens.embeddings, own.readouts),
-        corpus[[len(row) <= MAX_TOKENS for row in rows]],
-        torch.tensor(padded([row for row in rows if len(row) <= MAX_TOKENS]), device=best_device()),
-        {
-            "kind": _OPEN,
-            "vocabulary": tokens.source,
-            "readouts": own.readouts,
-            "natural_sha256": sha256_of_json(natural),
-        },
-    )
+    return corpus.sample(frac=1, random_state=seed), sha256_of_json(natural)
 
 
 def train_decoder(
     corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path, snapshot: Path | None = None
 ) -> pd.DataFrame:
     """Train a decoder on a frozen encoder's vectors, write the checkpoint, and return the loss curve."""
-    corpus = pd.concat(
-        [corpus[~corpus.joined][: settings.sentences], corpus[corpus.joined][: settings.joined_sentences]]
-    )
-    chosen = settings.model_dump(
-        include={"model", "revision", "layer", "pooling", "prompt"}, exclude_none=True
-    )
-    encoder, recipe = _encoder(chosen), settings.training
+    single, joined = corpus[~corpus.joined], corpus[corpus.joined]
+    corpus = pd.concat([single[: settings.sentences], joined[: settings.joined_sentences]])
+    chosen = settings.model_dump(include=_OF_THE_ENCODER, exclude_none=True)
+    encoder, recipe, shape = _encoder(chosen), settings.training, settings.architecture
+    config = {"kind": "pretrained", "rung": "L3", "d_z": encoder.d_z, "architecture": shape.model_dump()}
     torch.manual_seed(recipe.seed)
-    lesson = (_open_lesson if settings.open_vocabulary else _closed_lesson)(corpus, settings, encoder.d_z)
+    if own := settings.open_vocabulary:
+        tokens = ModelTokens(settings.model, settings.revision)
+        corpus, config["natural_sha256"] = _with_natural_text(corpus, own, recipe.seed)
+        corpus, targets = short_enough(corpus, tokens.split(corpus.text.tolist()))
+        decoder: Decoder = PointerDecoder(shape, encoder.d_z, tokens.embeddings, own.readouts)
+        config |= {"kind": _OPEN, "vocabulary": tokens.source, "readouts": own.readouts}
+    else:
+        decoder, targets = Decoder(shape, encoder.d_z), token_table(corpus.text, encoder.device)
     with products_in(recipe.precision):
-        vectors = torch.tensor(encoder.encode(lesson.corpus.text.tolist()), device=encoder.device)
-    decoder = lesson.decoder.to(encoder.device)
-    decoder.fit(vectors, lesson.targets)
-    curve = train(
-        decoder, decoder, lambda rows: vectors[rows], lesson.targets, lesson.corpus.joined, recipe, snapshot
-    )
-    config = {
-        "kind": "pretrained",
-        "rung": "L3",
-        "encoder": chosen | encoder.source,
-        "d_z": encoder.d_z,
-        "architecture": settings.architecture.model_dump(),
-        "trained_parameters": sum(weights.numel() for weights in decoder.parameters()),
-        **how_it_stopped(curve, recipe),
-    }
-    save_checkpoint(folder, decoder, config | lesson.config, recipe.precision)
+        vectors = torch.tensor(encoder.encode(corpus.text.tolist()), device=encoder.device)
+    decoder.to(encoder.device).fit(vectors, targets)
+    curve = train(decoder, vectors.__getitem__, targets, lengths_of(targets), corpus.joined, recipe, snapshot)
+    save_checkpoint(folder, decoder, config | {"encoder": chosen | encoder.source}, recipe, curve)
     return curve
 
 
 class Pretrained(TrainedSubstrate):
-    """A frozen sentence encoder with the decoder that we trained for it, opened from a checkpoint."""
+    """A frozen encoder with the decoder that we trained for it, opened from a checkpoint.
+
+    A model's tokens are not stored, so a decoder with an open vocabulary needs the model even to decode.
+    """
 
     def __init__(self, folder: Path) -> None:
-        decoder = self._new_decoder(read_config(folder))
-        super().__init__(folder, decoder, decoder)
-
-    def _new_decoder(self, config: dict[str, Any]) -> Decoder:
-        return Decoder(Architecture(**config["architecture"]), config["d_z"], len(config["tokens"]))
+        config = read_config(folder)
+        shape, d_z = Architecture(**config["architecture"]), config["d_z"]
+        if source := config.get("vocabulary"):
+            tokens = ModelTokens(source["model"], source["revision"])
+            require_source(tokens.source, source, "decoder")
+            super().__init__(folder, PointerDecoder(shape, d_z, tokens.embeddings, config["readouts"]))
+            self.tokenize, self.spell = lambda text: tokens.split([text])[0], tokens.spell
+        else:
+            super().__init__(folder, Decoder(shape, d_z, len(config["tokens"])))
 
     @cached_property
     def encoder(self) -> SentenceEncoder | LayerEncoder:
         """The sentence encoder, which is loaded on first use because most stages only decode."""
-        source = self.config["encoder"]
-        encoder = _encoder(source)
+        encoder = _encoder(source := self.config["encoder"])
         require_source(encoder.source, source, "decoder")
         return encoder
 
@@ -187,30 +151,12 @@ class Pretrained(TrainedSubstrate):
         return self.encoder.encode(texts)
 
 
-class OpenPretrained(Pretrained):
-    """The same with an open vocabulary. The model's tokens are not stored, so decoding needs the model."""
-
-    def _new_decoder(self, config: dict[str, Any]) -> Decoder:
-        source, shape = config["vocabulary"], Architecture(**config["architecture"])
-        self.tokens = ModelTokens(source["model"], source["revision"])
-        require_source(self.tokens.source, source, "decoder")
-        return PointerDecoder(shape, config["d_z"], self.tokens.embeddings, config["readouts"])
-
-    def tokenize(self, text: str) -> list[int]:
-        """Return the IDs of the model's tokens for a text, closed by the end token."""
-        return self.tokens.split([text])[0]
-
-    def spell(self, ids: list[int]) -> str:
-        """Return the text that the IDs of the model's tokens spell."""
-        return self.tokens.spell(ids)
-
-
 KIND = Kind(
     name="pretrained",
     stage="train-decoder",
     settings=PretrainedSettings,
     make=trained_by(train_decoder),
     opens=lambda config: config["kind"] in ("pretrained", _OPEN),
-    load=lambda folder: (OpenPretrained if read_config(folder)["kind"] == _OPEN else Pretrained)(folder),
+    load=Pretrained,
     position=3,
 )

@@ -7,7 +7,7 @@ to inherit from them. `check_substrate` tries an implementation on a few sentenc
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from torch import Tensor
 
-Rung = Literal["L1", "L2", "L3", "L4"]
 # Vectors have the shape (items, d_z), unless a docstring says otherwise.
 Vectors = NDArray[np.float32]
 # A decode that reached the length limit ends in this mark. No parser accepts it.

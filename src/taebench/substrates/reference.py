@@ -1,6 +1,6 @@
 """The substrate kind that takes a published checkpoint, by name and hash, and trains nothing.
 
-The checkpoints are in the repository's folder weights/, and a wheel carries one in taebench/weights/. Their
+The checkpoints are in the repository's folder weights/, and a wheel carries two in taebench/weights/. Their
 hashes are in reference.json, beside this file, so the package knows which bytes to accept from anywhere.
 """
 
@@ -16,7 +16,7 @@ from taebench.base.discovery import PACKAGE
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, read_text, require_version
 from taebench.base.upstream import Upstream
-from taebench.substrates.kind import Group, Kind
+from taebench.substrates.kind import Kind
 from taebench.substrates.loading import SPACE_FOLDER
 
 WEIGHTS = Path("weights")
@@ -37,8 +37,7 @@ def published() -> dict[str, dict[str, Any]]:
 
 def not_published(name: str) -> str:
     """Return the message for a name that has no published weights."""
-    names = f"The names are {', '.join(published())}" if published() else "This release has no weights"
-    return f"reference.{name}: is not published. {names}"
+    return f"reference.{name}: is not published. The names are {', '.join(published())}"
 
 
 def _origin(name: str, upstream: Upstream) -> tuple[Upstream, dict[str, Any]]:
@@ -83,16 +82,12 @@ def checkpoint_of(name: str, upstream: Upstream) -> Path:
     return cached
 
 
-def _groups_of(name: str) -> tuple[Group, ...]:
-    return tuple(published().get(name, {}).get("groups", ()))
-
-
 KIND = Kind(
     name="reference",
     stage="fetch-weights",
     settings=ReferenceSettings,
     make=lambda given: fetch(given.name, given.folder, given.settings),
     needs=(),
-    groups_of=_groups_of,
+    groups_of=lambda name: tuple(published().get(name, {}).get("groups", ())),
     position=10,
 )

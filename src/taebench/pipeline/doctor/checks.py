@@ -3,15 +3,16 @@
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.metadata import requires
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.source import installed
+from taebench.base.yaml_files import lookup, read_yaml
 
-State = Literal["ok", "download", "fault"]
-_SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile", "torchaudio")
+_SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile")
 # This is a count: about 6.5 GB of float32 weights, in a stage and again in its worker, and a small batch.
 SONAR_GPU_GB = 16
 
@@ -21,7 +22,7 @@ class Finding(NamedTuple):
 
     name: str
     # "download" is not a fault, because the first run fetches what is missing.
-    state: State
+    state: Literal["ok", "download", "fault"]
     found: str
     mend: str = ""
 
@@ -31,12 +32,8 @@ def installed_versions() -> dict[str, str]:
 
     The key "torch for fairseq2" gives the one version of PyTorch that fairseq2's native library loads with.
     """
-    versions = {}
-    for name in ("torch", *_SONAR_PACKAGES):
-        try:
-            versions[name] = version(name).partition("+")[0]
-        except PackageNotFoundError:
-            continue
+    found = (installed(name) for name in ("torch", "torchaudio", *_SONAR_PACKAGES))
+    versions = {name: version.partition("+")[0] for own in found for name, version in own.items()}
     for requirement in (requires("fairseq2n") or ()) if "fairseq2n" in versions else ():
         if requirement.startswith("torch=="):
             versions["torch for fairseq2"] = requirement.removeprefix("torch==")
@@ -46,7 +43,7 @@ def installed_versions() -> dict[str, str]:
 def version_findings(versions: Mapping[str, str]) -> Iterator[Finding]:
     """Yield whether fairseq2 and torchaudio are installed and match the version of PyTorch."""
     torch, wanted = versions.get("torch", "none"), versions.get("torch for fairseq2")
-    if missing := [name for name in _SONAR_PACKAGES if name not in versions and name != "torchaudio"]:
+    if missing := [name for name in _SONAR_PACKAGES if name not in versions]:
         mend = "run `pip install '.[sonar]'` in the checkout (Linux x86-64 or macOS arm64 only)"
         yield Finding("fairseq2", "fault", f"{', '.join(missing)} not installed", mend)
     elif wanted not in (None, torch):
@@ -67,9 +64,8 @@ def import_error(statement: str) -> str:
     It runs in a process of its own, because a mismatched native library can crash it.
     """
     done = subprocess.run([sys.executable, "-c", statement], capture_output=True, text=True, check=False)
-    return (
-        done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}" if done.returncode else ""
-    )
+    last_line = done.stderr.strip().rpartition("\n")[2]
+    return last_line or f"exit status {done.returncode}" if done.returncode else ""
 
 
 def native_findings(error: str) -> Iterator[Finding]:
@@ -78,23 +74,18 @@ def native_findings(error: str) -> Iterator[Finding]:
         mend = "install it: `apt install libsndfile1`, or under conda `conda install libsndfile==1.0.31`"
         yield Finding("libsndfile", "fault", "fairseq2 does not find it", mend)
     elif error:
-        yield Finding(
-            "sonar-space",
-            "fault",
-            error[:200],
-            "mend the versions above, or delete .venv and run `make install`",
-        )
+        mend = "mend the versions above, or delete .venv and run `make install`"
+        yield Finding("sonar-space", "fault", error[:200], mend)
     else:
         yield Finding("libsndfile", "ok", "fairseq2 loads it")
 
 
-def gpu_findings(free_gb: float | None) -> Iterator[Finding]:
-    """Yield whether a GPU with this much free memory can hold SONAR. Without a GPU, yield nothing."""
-    if free_gb is not None and free_gb < SONAR_GPU_GB:
-        mend = f"SONAR needs {SONAR_GPU_GB} GB. Free some, or set CUDA_VISIBLE_DEVICES= to use the CPU"
-        yield Finding("GPU memory", "fault", f"{free_gb:.0f} GB free", mend)
-    elif free_gb is not None:
-        yield Finding("GPU memory", "ok", f"{free_gb:.0f} GB free")
+def gpu_finding(free_gb: float) -> Finding:
+    """Return whether a GPU with this much free memory can hold SONAR."""
+    if free_gb >= SONAR_GPU_GB:
+        return Finding("GPU memory", "ok", f"{free_gb:.0f} GB free")
+    mend = f"SONAR needs {SONAR_GPU_GB} GB. Free some, or set CUDA_VISIBLE_DEVICES= to use the CPU"
+    return Finding("GPU memory", "fault", f"{free_gb:.0f} GB free", mend)
 
 
 def weights_finding(root: Path, params: Path) -> Finding:
@@ -113,8 +104,8 @@ def weights_finding(root: Path, params: Path) -> Finding:
     return Finding("SONAR's weights", "ok", ", ".join(str(own["decoder"].parent) for own in files))
 
 
-def download_findings(models: list[str]) -> Iterator[Finding]:
-    """Yield whether the spaCy model, the corpora and each Hugging Face model in `models` are here."""
+def download_findings(root: Path, models: list[str]) -> Iterator[Finding]:
+    """Yield whether the spaCy model, the corpora and the project's Hugging Face models are here."""
     from huggingface_hub import try_to_load_from_cache
     from platformdirs import user_cache_path
 
@@ -125,6 +116,9 @@ def download_findings(models: list[str]) -> Iterator[Finding]:
         MODEL: bool(find_spec(MODEL)) or (user_cache_path("taebench") / f"{MODEL}-{VERSION}").is_dir(),
         NLTK_DATA.name: CORPORA_FOLDER.is_dir(),
     }
+    for params in map(read_yaml, (root / "params.yaml", *sorted(root.glob("stages/*/params.yaml")))):
+        sections = (lookup(params, key) or {} for key in ("pretrained", "planners"))
+        models = [*models, *(entry["model"] for section in sections for entry in section.values())]
     for name in models:
         here[name] = Path(name).is_dir() or isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
     for name, present in here.items():

@@ -1,78 +1,70 @@
-"""Combine the findings to say which profiles and substrates can run."""
+"""Say which profiles and substrates can run here, and estimate their time from this machine's speed."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from timeit import repeat
+from typing import Any
 
 import psutil
 
-from taebench.base.yaml_files import lookup, read_yaml
+from taebench.base.files import read_text
 from taebench.pipeline.doctor import checks
 from taebench.pipeline.doctor.checks import Finding
-from taebench.pipeline.doctor.estimates import (
-    PROFILES,
-    REFERENCE_GFLOPS,
-    SUBSTRATES,
-    free_gpu_gb,
-    measure_speed,
-)
+
+# The speed of the two cores on which the minutes in readiness.json were measured. SONAR has never been timed:
+# its minutes are a count of 20 PFLOP, mostly 800,000 decodes and DAS, at 60% of that speed.
+REFERENCE_GFLOPS = 175.0
+# Imports, parsing and DVC do not get faster with more arithmetic.
+_FIXED_SHARE = 0.35
+_NEEDS = {
+    "libraries": ("fairseq2", "torchaudio", "libsndfile", "sonar-space"),
+    "weights": ("SONAR's weights", "GPU memory"),
+}
 
 
-class Outlook(NamedTuple):
-    """What one profile or substrate would take on this machine, and what keeps it from running."""
-
-    kind: str
-    name: str
-    minutes: float
-    memory_gb: float
-    # The list is empty if it can run.
-    blocked_by: list[str]
-
-
-def outlooks(findings: Sequence[Finding], gflops: float, memory_gb: float) -> Iterator[Outlook]:
-    """Yield each profile's and substrate's outlook on a machine with these findings, speed and memory."""
-    faults = [finding.name for finding in findings if finding.state == "fault"]
-    for kind, works in (("profile", PROFILES), ("substrate", SUBSTRATES)):
+def outlooks(findings: Sequence[Finding], gflops: float, memory_gb: float) -> Iterator[dict[str, Any]]:
+    """Yield what each profile and substrate takes on such a machine, and what keeps it from running."""
+    for kind, works in json.loads(read_text(Path(__file__).with_suffix(".json"))).items():
         for name, work in works.items():
-            blocked = [fault for fault in faults if fault in ("torch", *work.needs)]
-            if memory_gb < work.memory_gb:
-                blocked.append(f"memory: use a machine with {work.memory_gb:g} GB")
-            yield Outlook(kind, name, round(work.minutes(gflops), 1), work.memory_gb, blocked)
+            needs = ["torch", *(own for group in work.get("needs", ()) for own in _NEEDS[group])]
+            blocked = [own.name for own in findings if own.state == "fault" and own.name in needs]
+            fixed, needed = work.get("fixed_share", _FIXED_SHARE), work["memory_gb"]
+            blocked += [f"memory: use a machine with {needed} GB"] * (memory_gb < needed)
+            minutes = round(work["minutes"] * (fixed + (1 - fixed) * REFERENCE_GFLOPS / gflops), 1)
+            yield {"kind": kind, "name": name, "minutes": minutes, "memory_gb": needed, "blocked_by": blocked}
 
 
-def _memory_gb() -> float:
-    limit = Path("/sys/fs/cgroup/memory.max")
-    allowed = limit.read_text().strip() if limit.exists() else ""
-    return min(psutil.virtual_memory().total, int(allowed) if allowed.isdigit() else float("inf")) / 1e9
+def _device_findings() -> tuple[list[Finding], float]:
+    """Return what is found of the best device, and its GFLOP/s in the fastest of six matrix products."""
+    import torch
+
+    from taebench.substrates.parts.batching import best_device, free_bytes
+
+    on_gpu = (device := best_device()).type == "cuda"
+    matrix = torch.ones(2 * [8192 if on_gpu else 1536], device=device)
+    # Reading one value waits for a GPU to finish.
+    gflops = 2e-9 * len(matrix) ** 3 / min(repeat(lambda: (matrix @ matrix)[0, 0].item(), number=1, repeat=6))
+    name = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    found = Finding("torch", "ok", f"{torch.__version__} on {name}, {gflops:.0f} GFLOP/s in float32")
+    return [found, *([checks.gpu_finding(free_bytes(device) / 1e9)] if on_gpu else [])], gflops
 
 
-def _models(root: Path) -> list[str]:
-    documents = [
-        read_yaml(path) for path in (root / "params.yaml", *sorted(root.glob("stages/*/params.yaml")))
-    ]
-    sections = (lookup(document, key) or {} for document in documents for key in ("pretrained", "planners"))
-    return list(dict.fromkeys(entry["model"] for section in sections for entry in section.values()))
-
-
-def examine(root: Path) -> tuple[list[Finding], list[Outlook]]:
+def examine(root: Path) -> tuple[list[Finding], list[dict[str, Any]]]:
     """Check this machine for the project at `root`, and return the findings and the outlooks."""
-    versions, memory, gflops = checks.installed_versions(), _memory_gb(), REFERENCE_GFLOPS
+    allowed = limit.read_text().strip() if (limit := Path("/sys/fs/cgroup/memory.max")).exists() else ""
+    memory = min(psutil.virtual_memory().total, int(allowed) if allowed.isdigit() else float("inf")) / 1e9
     error = checks.import_error("import soundfile, sonar")
-    models = _models(root)
     if error and (broken := checks.import_error("import torch")):
         findings = [Finding("torch", "fault", broken[:200], "delete .venv, and run `make install`")]
+        gflops, models = REFERENCE_GFLOPS, []
     else:
         from taebench.studies.parts.fluency import MODEL
 
-        models.append(MODEL)
-        device, gflops = measure_speed()
-        findings = [
-            Finding("torch", "ok", f"{versions['torch']} on {device}, {gflops:.0f} GFLOP/s in float32")
-        ]
-        findings += checks.gpu_findings(free_gpu_gb())
-    findings += [Finding("memory", "ok", f"{memory:.0f} GB"), *checks.version_findings(versions)]
-    findings += checks.native_findings(error)
+        (findings, gflops), models = _device_findings(), [MODEL]
+    findings += [Finding("memory", "ok", f"{memory:.0f} GB")]
+    findings += [*checks.version_findings(checks.installed_versions()), *checks.native_findings(error)]
     if not error and (params := root / "stages/sonar/params.yaml").exists():
         findings.append(checks.weights_finding(root, params))
-    findings += checks.download_findings(models)
+    findings += checks.download_findings(root, models)
     return findings, list(outlooks(findings, gflops, memory))

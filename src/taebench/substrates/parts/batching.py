@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Literal
 
 import numpy as np
@@ -24,27 +23,16 @@ from taebench.substrates.protocol import CutOffWarning, Vectors
 
 ENCODING_BLOCK = 64
 Precision = Literal["float32", "mixed"]
-_ON_CPU: ContextVar[bool] = ContextVar("on_cpu", default=False)
 
 
 def best_device() -> torch.device:
     """Return the GPU, with deterministic kernels switched on, or the CPU if there is no GPU."""
-    if _ON_CPU.get() or not torch.cuda.is_available():
+    if not torch.cuda.is_available():
         return torch.device("cpu")
     # These settings make two builds on one GPU give the same bytes.
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
     return torch.device("cuda")
-
-
-@contextmanager
-def on_cpu() -> Iterator[None]:
-    """Make `best_device` give the CPU during the block, to have something to compare a GPU with."""
-    token = _ON_CPU.set(True)
-    try:
-        yield
-    finally:
-        _ON_CPU.reset(token)
 
 
 def free_bytes(device: torch.device) -> int:
@@ -103,15 +91,12 @@ def encode_in_blocks(
 
     `encode` maps token IDs (ENCODING_BLOCK, positions) to vectors (ENCODING_BLOCK, d_z).
     """
-
-    def encode_rows(rows: list[int]) -> Tensor:
-        return encode(torch.tensor([token_ids[row] for row in rows], device=device))
-
-    return by_length(list(map(len, token_ids)), encode_rows, d_z)
+    lengths = list(map(len, token_ids))
+    return by_length(token_ids, lengths, lambda ids: encode(torch.tensor(ids, device=device)), d_z)
 
 
-def by_length(lengths: Sequence[int], encode_rows: Callable[[list[int]], Tensor], d_z: int) -> Vectors:
-    """Return the vectors (texts, d_z), calling `encode_rows` on full blocks of the texts' row numbers.
+def by_length(texts: Sequence, lengths: Sequence[int], encode: Callable[[list], Tensor], d_z: int) -> Vectors:
+    """Return the vectors (texts, d_z), calling `encode` on full blocks of `texts`.
 
     `lengths` counts each text's tokens. Texts of equal length go together, so no padding token is ever
     computed.
@@ -128,7 +113,7 @@ def by_length(lengths: Sequence[int], encode_rows: Callable[[list[int]], Tensor]
 
     @torch.inference_mode()
     def encode_block(rows: list[int]) -> int:
-        encoded = encode_rows(rows + rows[-1:] * (ENCODING_BLOCK - len(rows)))
+        encoded = encode([texts[row] for row in rows + rows[-1:] * (ENCODING_BLOCK - len(rows))])
         vectors[rows] = encoded[: len(rows)].cpu().numpy()
         return len(rows)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from taebench.language.grammar import Clause
+from taebench.language.grammar import Clause, render
 from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, WORDING_VALUES, Proposition, Wording
@@ -56,9 +56,9 @@ def to_clauses(fillers: Fillers) -> list[Clause]:
     ]
 
 
-def to_propositions(fillers: Fillers) -> list[Proposition]:
-    """Return the propositions for an array (items, slots) of the indices of their values."""
-    return [clause.proposition for clause in to_clauses(fillers)]
+def unit_rows(rows: Floats) -> Floats:
+    """Return each of `rows` at length 1."""
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -85,19 +85,16 @@ class Codebook:
     def _centred(self) -> tuple[Floats, list[tuple[Floats, Floats]]]:
         """The mean vector, and for each slot its centred table and half of each row's squared length."""
         tables = [(table - table.mean(0)).astype(np.float32) for table in self._tables]
-        return np.sum([table.mean(0) for table in self._tables], 0), [
-            (own, (own**2).sum(1) / 2) for own in tables
-        ]
+        mean = np.sum([table.mean(0) for table in self._tables], 0)
+        return mean, [(own, (own**2).sum(1) / 2) for own in tables]
 
     def _contextual(self, fillers: Fillers) -> Floats:
         return self.interaction[0][fillers[:, 0]] * self.interaction[1][fillers[:, 1]]
 
     def write(self, fillers: Fillers) -> Floats:
         """Return the vectors (items, d_z) of the propositions in `fillers` (items, slots)."""
-        return sum(
-            (table[column] for table, column in zip(self._tables, fillers.T, strict=True)),
-            self._contextual(fillers),
-        )
+        words = (table[column] for table, column in zip(self._tables, fillers.T, strict=True))
+        return sum(words, self._contextual(fillers))
 
     def join(self, first: Floats, second: Floats) -> Floats:
         """Return the vectors of two joined clauses from those of each clause, all (items, d_z)."""
@@ -123,6 +120,11 @@ class Codebook:
                 fillers[:, slot] = np.subtract(matches, offsets, out=matches).argmax(1)
                 left -= table[fillers[:, slot]]
         return fillers
+
+    def spell(self, vectors: Floats) -> list[str]:
+        """Return each vector's nearest clause, or the empty string if it is far from every clause."""
+        near = self.explains(vectors, self.write(fillers := self.read(vectors)))
+        return [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), near, strict=True)]
 
     def read_joined(self, vectors: Floats) -> tuple[Fillers, Fillers]:
         """Return the fillers of the first and of the second clause in joined `vectors` (items, d_z)."""

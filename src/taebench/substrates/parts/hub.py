@@ -2,19 +2,29 @@
 
 import inspect
 import json
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from taebench.base.arguments import checked_texts
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, digest_of_folder, sha256_of_json
 from taebench.substrates.parts.batching import best_device, warn_of_cuts
 from taebench.substrates.parts.linear import quickened
-from taebench.substrates.parts.model_checks import PROBES, loading, saved_class
+from taebench.substrates.parts.model_checks import (
+    PROBES,
+    alike,
+    loading,
+    poolers,
+    refusing,
+    require_weights,
+    saved_class,
+)
 
 # In the order in which Transformers looks for them. It reads the last two as tensors only, and runs no code.
 _WEIGHTS_FILES = (
@@ -22,6 +32,8 @@ _WEIGHTS_FILES = (
     *("pytorch_model.bin", "pytorch_model.bin.index.json"),
 )
 _MOST_TOKENS = 512
+# Transformers collects hidden states by changing the model for the length of a pass.
+_ONE_WHOLE_PASS = threading.Lock()
 
 
 def source_of(name: str, revision: str, sha256: str) -> dict[str, Any]:
@@ -40,9 +52,8 @@ def _weights_files(name: str, revision: str) -> list[Path]:
             continue
         if path.suffix != ".json":
             return [path]
-        return [
-            path.parent / shard for shard in sorted({*json.loads(path.read_bytes())["weight_map"].values()})
-        ]
+        shards = json.loads(path.read_bytes())["weight_map"].values()
+        return [path.parent / shard for shard in sorted({*shards})]
     raise OSError(f"it has none of the files {', '.join(_WEIGHTS_FILES)}.")
 
 
@@ -92,10 +103,9 @@ class FrozenModel:
         segments = zip(probe["input_ids"], probe.get("token_type_ids", ()), strict=False)
         self._segments = {token: segment for token, segment in segments if segment}
         first, *others = map(digest_of_file, files)
+        sha256 = sha256_of_json([first, *others]) if others else first
         # The hub's cache names a snapshot's folder after its commit.
-        self.source = source_of(
-            name, files[0].parent.name, sha256_of_json([first, *others]) if others else first
-        )
+        self.source = source_of(name, files[0].parent.name, sha256)
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's token IDs, cut with a warning to as many as the model reads."""
@@ -105,9 +115,7 @@ class FrozenModel:
         for number, row in enumerate(rows):
             if len(row) > self._limit:
                 # The tokenizer keeps its closing token, which some models classify by.
-                rows[number] = self.tokenizer(
-                    texts[number], truncation=True, max_length=self._limit
-                ).input_ids
+                rows[number] = self.tokenizer.encode(texts[number], truncation=True, max_length=self._limit)
         # Some tokenizers give no token at all for an empty text.
         return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
 
@@ -116,6 +124,60 @@ class FrozenModel:
         if self._segments:
             options["token_type_ids"] = sum((ids == token) * own for token, own in self._segments.items())
         return self.model(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True, **options)
+
+
+class _Reached(Exception):
+    """Carries a layer's input out of the forward pass, so that the later layers cost nothing."""
+
+
+def _stop(block: nn.Module, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    raise _Reached(arguments[0] if arguments else keywords.get("hidden_states"))
+
+
+class ModelLayer(FrozenModel):
+    """The states that Transformers calls `hidden_states[layer]`, or with None its `last_hidden_state`.
+
+    Of an encoder-decoder, only the encoder runs. The pass stops at the layer if, on a trial, that gives what
+    the library's whole pass does. `width` is the length of a state.
+    """
+
+    def __init__(self, name: str, revision: str, layer: int | None) -> None:
+        super().__init__(name, revision)
+        self._layer, self._stops = layer, False
+        with refusing(f"{name}: gives no states for a text"), torch.no_grad():
+            ids = torch.tensor(self.token_ids(PROBES[:1]), device=self.device)
+            depth = len(self.run(ids, output_hidden_states=True).hidden_states) - 1
+            if layer is not None and layer > depth:
+                raise TaeBenchError(f"{name} has no layer {layer}. Its layers are 0 to {depth}.")
+            lists = (own for own in self.model.modules() if isinstance(own, nn.ModuleList))
+            blocks = next((list(own) for own in lists if len(own) == depth), [])
+            later = [] if layer is None else blocks[layer:]
+            # Two lengths, because some models pad to a multiple of their window.
+            wanted = {own: self._library_states(own) for own in (ids, ids[:, 1:])}
+            hook = later[0].register_forward_pre_hook(_stop, with_kwargs=True) if later else None
+            with suppress(AttributeError):
+                self._stops = all(alike(found, self._quick_states(own)) for own, found in wanted.items())
+            if hook and not self._stops:
+                hook.remove()
+            require_weights(name, self.model, [*poolers(self.model), *(later if self._stops else ())])
+            if any(found.shape[:-1] != own.shape for own, found in wanted.items()):
+                raise TaeBenchError(f"{name}: this layer does not have one state for each token.")
+        self.width: int = wanted[ids].shape[2]
+
+    def _library_states(self, ids: Tensor) -> Tensor:
+        with _ONE_WHOLE_PASS:
+            output = self.run(ids, output_hidden_states=True)
+        return output.last_hidden_state if self._layer is None else output.hidden_states[self._layer]
+
+    def _quick_states(self, ids: Tensor) -> Tensor:
+        try:
+            return self.run(ids).last_hidden_state
+        except _Reached as reached:
+            return reached.args[0]
+
+    def states(self, ids: Tensor) -> Tensor:
+        """Return the states (texts, positions, width) for token IDs (texts, positions)."""
+        return self._quick_states(ids) if self._stops else self._library_states(ids)
 
 
 def require_source(found: dict[str, Any], source: dict[str, Any], trained: str) -> None:

@@ -97,11 +97,3 @@ def poolers(model: nn.Module) -> list[nn.Module]:
 def alike(first: Tensor, second: Tensor) -> bool:
     """Return whether two tensors are equal up to rounding."""
     return first.shape == second.shape and bool((first - second).abs().max() <= _ROUNDING * first.abs().max())
-
-
-def require_distinct(name: str, vectors: Tensor, advice: str = "") -> None:
-    """Raise a TaeBenchError unless the `vectors` (2, d_z) of PROBES are finite, and differ."""
-    if not vectors.isfinite().all():
-        raise TaeBenchError(f"{name}: its vector for {PROBES[0]!r} is not finite.")
-    if alike(*vectors):
-        raise TaeBenchError(f"{name}: gives {PROBES[0]!r} and {PROBES[1]!r} the same vector.{advice}")

@@ -58,9 +58,8 @@ class Layer(nn.Module):
         projected = self.query_key_value(self.attention_norm(states))
         query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         # On sentences this short, plain products are faster than the fused attention kernel.
-        attended = (query @ key.mT / query.shape[-1] ** 0.5).masked_fill(~visible, -torch.inf).softmax(
-            -1
-        ) @ value
+        scores = (query @ key.mT / query.shape[-1] ** 0.5).masked_fill(~visible, -torch.inf)
+        attended = scores.softmax(-1) @ value
         return self._finish(states, attended.transpose(1, 2).flatten(2))
 
     def step(self, states: Tensor, cache: Tensor) -> Tensor:
@@ -78,7 +77,7 @@ class Layer(nn.Module):
 class Embedding(nn.Module):
     """Learned vectors for tokens and for up to MAX_TOKENS positions."""
 
-    def __init__(self, width: int, vocabulary: int = len(TOKENS)) -> None:
+    def __init__(self, width: int, vocabulary: int) -> None:
         super().__init__()
         self.tokens = nn.Parameter(torch.randn(vocabulary, width) * 0.3)
         self.positions = nn.Parameter(torch.randn(MAX_TOKENS, width) * 0.3)
@@ -100,9 +99,7 @@ class Encoder(nn.Module):
     goes through a layer of d_z rectified units before pooling, and z has all of its d_z dimensions.
     """
 
-    def __init__(
-        self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS), full_rank: bool = False
-    ) -> None:
+    def __init__(self, shape: Architecture, d_z: int, vocabulary: int, full_rank: bool = False) -> None:
         super().__init__()
         self.embedding = Embedding(shape.width, vocabulary)
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
@@ -196,17 +193,13 @@ class Decoder(nn.Module):
             states = layer.step(states + addends[:, 0, depth], cache[depth, : position + 1])  # type: ignore[operator]
         return self.to_logits(self.norm(states))
 
-    def log_probability(self, conditions: Tensor, targets: Tensor) -> Tensor:
+    def log_probability(self, vectors: Tensor, targets: Tensor, noise: Tensor | None = None) -> Tensor:
         """Return the log-probability of each padded row of `targets` (items, positions), as (items,)."""
-        logits = self(conditions, functional.pad(targets[:, :-1], (1, 0), value=START))
+        logits = self(self.condition(vectors, noise), functional.pad(targets[:, :-1], (1, 0), value=START))
         losses = functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none"
         )
         return -losses.view_as(targets).sum(1)
-
-    def log_probability_given(self, vectors: Tensor, targets: Tensor, noise: Tensor | None = None) -> Tensor:
-        """Return `log_probability` for `vectors` (items, d_z), with `noise` as in `condition`."""
-        return self.log_probability(self.condition(vectors, noise), targets)
 
     def tokens_at(self, conditions: Tensor, columns: Tensor) -> Tensor:
         """Return the token IDs that `columns` (items,) of the logits stand for."""

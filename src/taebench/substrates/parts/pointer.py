@@ -1,13 +1,35 @@
-"""A decoder with an open vocabulary: it puts the tokens of a shortlist in order, by pointing at them."""
+"""A decoder with an open vocabulary: it finds the few of a model's tokens that z may hold, and orders them.
+
+A pooled vector is roughly a sum with one term for each token, and that term is roughly a linear image of the
+token's embedding: its atom. Finding the tokens is then a sparse recovery problem. Everything here is fitted
+in closed form, so a word that no training sentence has is found as well as any other.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import embedding, embedding_bag, normalize, pad
 
-from taebench.substrates.parts.morphemes import PAD, START
-from taebench.substrates.parts.network import Architecture, Decoder, with_noise
-from taebench.substrates.parts.shortlist import Shortlist, least_squares, regression, weighted_sums
+from taebench.substrates.parts.hub import FrozenModel
+from taebench.substrates.parts.linear import linear
+from taebench.substrates.parts.model_checks import refusing, require_weights
+from taebench.substrates.parts.morphemes import END, PAD, START, UNKNOWN
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder, with_noise
 
+# Our special tokens come first, so a token's ID is the model's plus this.
+SPECIAL = UNKNOWN + 1
+# A shortlist has the commonest tokens, the best matches, and the best matches to what those leave over.
+_ALWAYS, _FIRST_ROUND, _SECOND_ROUND = 24, 24, MAX_TOKENS
+CANDIDATES = _ALWAYS + _FIRST_ROUND + _SECOND_ROUND
+# The weight of a token's log count beside its match, which is in standard deviations of the noise.
+_PRIOR_WEIGHT, _UNSEEN_COUNT = 0.3, 0.3
+_RIDGE = 0.1
+# This share of the median variance is added to each variance. Without it, whitening would blow up the
+# directions that hold only rounding.
+_VARIANCE_FLOOR = 0.02
+_ROWS_AT_ONCE = 2048
 # The commonest tokens have learned embeddings as well. All the others share the last one.
 _KNOWN_TOKENS = 512
 _EVIDENCE_WIDTH = 96
@@ -15,6 +37,124 @@ _EVIDENCE_WIDTH = 96
 _EVIDENCE_SCALE = 0.3
 # A row of the conditions is a key or an addend, and then these two numbers.
 _TOKEN, _USES = -2, -1
+
+
+class ModelTokens:
+    """The tokenizer and the input embeddings of a frozen model. `source` records what pins them."""
+
+    def __init__(self, name: str, revision: str) -> None:
+        frozen = FrozenModel(name, revision)
+        self.source, self._tokenizer = frozen.source, frozen.tokenizer
+        with refusing(f"{name}: has no table of token embeddings"):
+            require_weights(name, embeddings := frozen.model.get_input_embeddings())
+        # Some models have more rows than tokens.
+        table = embeddings.weight.detach()[: len(self._tokenizer)]
+        # One unit vector for each token ID, (tokens, width). Those of our special tokens are zero.
+        self.embeddings: Tensor = pad(normalize(table - table.mean(0)), (0, 0, SPECIAL, 0))
+        upper, lower = self.split(["A", "a"])
+        self._uncased = upper == lower
+
+    def split(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return each text's token IDs, closed by END."""
+        rows = self._tokenizer(list(texts), add_special_tokens=False)["input_ids"]
+        return [[*(token + SPECIAL for token in row), END] for row in rows]
+
+    def spell(self, ids: Sequence[int]) -> str:
+        """Return the text that token IDs spell. An uncased model's gets a capital first letter."""
+        own = [token - SPECIAL for token in ids if token >= SPECIAL]
+        text = self._tokenizer.decode(own, clean_up_tokenization_spaces=self._uncased).strip()
+        return text[:1].upper() + text[1:] if self._uncased else text
+
+
+def _least_squares(atoms: Tensor, matches: Tensor) -> Tensor:
+    """Return the coefficients that explain `matches` (items, atoms, k) by `atoms` (items, atoms, d_z)."""
+    gram = atoms @ atoms.mT + _RIDGE * torch.eye(atoms.shape[1], device=atoms.device)
+    return torch.linalg.solve(gram, matches)
+
+
+def _regression(inputs: Tensor, outputs: Tensor) -> Tensor:
+    """Return the matrix that maps the centred `inputs` to `outputs`, by lightly penalised regression."""
+    gram = _products(inputs, inputs)
+    penalty = 1e-4 * gram.diagonal().mean() * torch.eye(len(gram), device=gram.device)
+    return torch.linalg.solve(gram + penalty, _products(inputs, outputs)).float()
+
+
+def _products(left: Tensor, right: Tensor) -> Tensor:
+    parts = zip(left.split(_ROWS_AT_ONCE), right.split(_ROWS_AT_ONCE), strict=True)
+    return reduce(torch.add, ((own.T @ other).double() for own, other in parts)) / len(left)
+
+
+class Shortlist(nn.Module):
+    """Gives CANDIDATES tokens for each whitened vector. Call `fit` first, or load its state."""
+
+    gains: Tensor
+    to_atoms: Tensor
+    counts: Tensor
+    embeddings: Tensor
+    atoms: Tensor
+    prior: Tensor
+    ranks: Tensor
+    always: Tensor
+
+    def __init__(self, embeddings: Tensor, d_z: int) -> None:
+        super().__init__()
+        # A whitened vector times `gains` has noise of unit variance in every direction.
+        self.register_buffer("gains", torch.ones(d_z))
+        self.register_buffer("to_atoms", torch.zeros(embeddings.shape[1], d_z, dtype=torch.float16))
+        self.register_buffer("counts", torch.zeros(len(embeddings), dtype=torch.int32))
+        self.register_buffer("embeddings", embeddings, persistent=False)
+        for derived in ("atoms", "prior", "ranks", "always"):
+            self.register_buffer(derived, None, persistent=False)
+        self.register_load_state_dict_post_hook(_derive)
+
+    @torch.no_grad()
+    def fit(self, centred: Tensor, ids: Tensor) -> Tensor:
+        """Fit to centred vectors (texts, d_z) and their texts' token IDs, and return the whitening.
+
+        The whitening makes the covariance of the vectors and that of their noise diagonal at once.
+        """
+        shares = (ids != PAD) / (ids != PAD).sum(1, keepdim=True)
+        bags = embedding_bag(ids, self.embeddings, per_sample_weights=shares, mode="sum")
+        bags -= bags.mean(0)
+        image = _regression(bags, centred)
+        variances, axes = torch.linalg.eigh(_products(centred, centred))
+        floor = _VARIANCE_FLOOR * variances.median()
+        whitening = (axes / (variances + floor).sqrt()).float()
+        noise = (centred - bags @ image) @ whitening
+        left, turn = torch.linalg.eigh(_products(noise, noise) + torch.diag(floor / (variances + floor)))
+        whitening = whitening @ turn.float()
+        self.gains.copy_(left.rsqrt())
+        to_atoms = image @ whitening * self.gains
+        self.to_atoms.copy_(to_atoms / to_atoms.abs().max())
+        self.counts.copy_(ids.flatten().bincount(minlength=len(self.counts)))
+        _derive(self)
+        return whitening
+
+    @torch.no_grad()
+    def forward(self, white: Tensor, including: Tensor | None = None) -> Tensor:
+        """Return distinct token IDs (items, CANDIDATES) for whitened vectors (items, d_z).
+
+        Each row's list also has the tokens in its row of `including`, in place of the weakest candidates.
+        """
+        signal, chosen = white * self.gains, self.always.expand(len(white), -1)
+        for count in (_FIRST_ROUND, _SECOND_ROUND):
+            atoms = self.atoms[chosen]
+            explained = (_least_squares(atoms, atoms @ signal[..., None]) * atoms).sum(1)
+            scores = linear(signal - explained, self.atoms, self.prior)
+            if including is not None and chosen.shape[1] + count == CANDIDATES:
+                scores.scatter_(1, including, torch.inf)
+            chosen = torch.cat([chosen, scores.scatter_(1, chosen, -torch.inf).topk(count).indices], 1)
+        return chosen
+
+
+def _derive(shortlist: Shortlist, _: object = None) -> None:
+    """Work out what follows from a shortlist's state: each token's atom, its prior and its rank by count."""
+    counts = shortlist.counts
+    shortlist.atoms = normalize(shortlist.embeddings @ shortlist.to_atoms.float())
+    shortlist.prior = _PRIOR_WEIGHT * (counts + _UNSEEN_COUNT).log()
+    by_count = counts[SPECIAL:].argsort(descending=True, stable=True) + SPECIAL
+    order = torch.cat([torch.arange(SPECIAL, device=counts.device), by_count])
+    shortlist.ranks, shortlist.always = order.argsort(), order[:_ALWAYS]
 
 
 class _Glimpse(nn.Module):
@@ -75,7 +215,8 @@ class PointerDecoder(Decoder):
         place = (torch.arange(ids.shape[1], device=ids.device) + 0.5) / lengths
         for index, readout in enumerate(self.readouts.weight.split(len(self.mean)), 1):
             wave = present * (index * torch.pi * place).cos() / lengths
-            found = regression(white, weighted_sums(self.shortlist.atoms, ids, wave)).T
+            sums = embedding_bag(ids, self.shortlist.atoms, per_sample_weights=wave, mode="sum")
+            found = _regression(white, sums).T
             readout.copy_(found / found.square().sum(1).mean().sqrt())
 
     def condition(
@@ -90,14 +231,12 @@ class PointerDecoder(Decoder):
         atoms = self.shortlist.atoms[tokens]
         images = torch.cat([white * self.shortlist.gains, self.readouts(white)], 1)
         matches = atoms @ images.unflatten(1, (-1, white.shape[1])).mT * _EVIDENCE_SCALE
-        evidence = [matches, least_squares(atoms, matches), self.shortlist.prior[tokens, None]]
-        known = functional.embedding(
-            self.shortlist.ranks[tokens].clamp(max=_KNOWN_TOKENS - 1), self.embedding.tokens
-        )
+        evidence = [matches, _least_squares(atoms, matches), self.shortlist.prior[tokens, None]]
+        known = embedding(self.shortlist.ranks[tokens].clamp(max=_KNOWN_TOKENS - 1), self.embedding.tokens)
         keys = self.from_atom(atoms) * 4 + self.from_evidence(torch.cat(evidence, -1)) + known
         addends = (self.from_z(white) + self.unpack(white)).unflatten(-1, (len(self.layers), -1))
-        candidates = functional.pad(torch.cat([keys, tokens[..., None]], -1), (0, 1))
-        return torch.cat([functional.pad(addends, (0, 2)), candidates], 1)
+        candidates = pad(torch.cat([keys, tokens[..., None]], -1), (0, 1))
+        return torch.cat([pad(addends, (0, 2)), candidates], 1)
 
     def _parts(self, conditions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return views of the addends, the keys and the candidates' token IDs."""
@@ -133,12 +272,12 @@ class PointerDecoder(Decoder):
         """Return the token ID of each item's candidate in `columns` (items,)."""
         return self._parts(conditions)[2].gather(1, columns[:, None])[:, 0].long()
 
-    def log_probability_given(self, vectors: Tensor, targets: Tensor, noise: Tensor | None = None) -> Tensor:
+    def log_probability(self, vectors: Tensor, targets: Tensor, noise: Tensor | None = None) -> Tensor:
         """Return the log-probability of each padded row of `targets`, as (items,).
 
         The targets' tokens are put on the shortlist. Otherwise one that is missing would give no gradient.
         """
         conditions = self.condition(vectors, noise, targets)
-        logits = self(conditions, functional.pad(targets[:, :-1], (1, 0), value=START))
+        logits = self(conditions, pad(targets[:, :-1], (1, 0), value=START))
         wanted = (self._parts(conditions)[2][:, None] == targets[..., None]) & (targets != PAD)[..., None]
         return (logits.log_softmax(-1) * wanted).sum((1, 2))

@@ -1,7 +1,6 @@
 """The settings of training, and what follows from them: each step's rows, its learning rate, and the end."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,9 +55,13 @@ class Recipe(Settings):
         return self
 
 
-def _pools(joined: Iterable[bool], recipe: Recipe) -> list[tuple[bool, int, NDArray, NDArray]]:
-    """Return, for the single rows and for the joined ones: which, how many a step, trained, and held out."""
-    is_joined, pools = np.fromiter(joined, bool), []
+def batches(joined: Iterable[bool], recipe: Recipe) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+    """Return the corpus rows of every step, and those that a stopping rule holds out, as (batches, rows).
+
+    `joined` marks the rows with two clauses. Among those, and among the single ones, no row comes twice
+    before every row has come once.
+    """
+    is_joined, trained, held_out = np.fromiter(joined, bool), [], []
     for kind, size in ((False, recipe.sentences_per_step), (True, recipe.joined_per_step)):
         pool, held = np.flatnonzero(is_joined == kind), size * _HELD_OUT_STEPS * bool(recipe.stopping)
         if size and len(pool) <= held:
@@ -67,26 +70,11 @@ def _pools(joined: Iterable[bool], recipe: Recipe) -> list[tuple[bool, int, NDAr
                 f"The corpus has {problem} {'joined' if kind else 'single'} sentences to train on."
                 + f" The stopping rule holds out {held}." * bool(held)
             )
-        pools.append((kind, size, pool[held:], pool[:held]))
-    return pools
-
-
-def batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
-    """Return the corpus rows of every step, (steps, rows). `joined` marks the rows with two clauses.
-
-    Among the single rows, and among the joined ones, no row comes twice before every row has come once.
-    """
-    parts = []
-    for kind, size, pool, _ in _pools(joined, recipe):
-        rng = stream("batches", recipe.seed, kind)
+        held_out.append(pool[:held].reshape(_HELD_OUT_STEPS, -1))
+        rng, pool = stream("batches", recipe.seed, kind), pool[held:]
         epochs = [rng.permutation(pool) for _ in range(recipe.steps * size // max(len(pool), 1) + 1)]
-        parts.append(np.concatenate(epochs)[: recipe.steps * size].reshape(recipe.steps, size))
-    return np.hstack(parts)
-
-
-def held_out_batches(joined: Iterable[bool], recipe: Recipe) -> NDArray[np.integer]:
-    """Return the rows that a stopping rule watches, (batches, rows). No step trains on them."""
-    return np.hstack([held.reshape(_HELD_OUT_STEPS, -1) for *_, held in _pools(joined, recipe)])
+        trained.append(np.concatenate(epochs)[: recipe.steps * size].reshape(recipe.steps, size))
+    return np.hstack(trained), np.hstack(held_out)
 
 
 def cooling(recipe: Recipe, checks: Sequence[float]) -> tuple[int, int]:
@@ -113,24 +101,15 @@ def learning_rate(step: int, recipe: Recipe, checks: Sequence[float] = ()) -> fl
     return recipe.learning_rate * min(rising / recipe.steps, 1, falling / recipe.steps)
 
 
-def how_it_stopped(curve: pd.DataFrame, recipe: Recipe) -> dict[str, Any]:
-    """Return the part of a config that says whether a stopping rule was reached. Without one it is empty."""
-    steps = int(max(curve.step, default=0))
-    return {"steps": steps, "stopping_rule_reached": steps < recipe.steps} if recipe.stopping else {}
+def exposure(corpus: pd.DataFrame, lengths: NDArray, recipe: Recipe, curve: pd.DataFrame) -> dict[str, int]:
+    """Return the seed, and count the sentences, the input tokens seen, and those in a first showing.
 
-
-def exposure(
-    corpus: pd.DataFrame, lengths: NDArray[np.integer], recipe: Recipe, curve: pd.DataFrame | None = None
-) -> dict[str, Any]:
-    """Count the corpus's sentences, the input tokens seen in training, and those in a first showing.
-
-    `lengths` holds the number of tokens in each corpus row. Given the loss `curve`, the result allows for a
-    stopping rule, and includes `how_it_stopped`.
+    `lengths` holds the number of tokens in each corpus row. The loss `curve` tells where training stopped.
     """
-    stopped = {} if curve is None else how_it_stopped(curve, recipe)
-    seen = batches(corpus.joined, recipe)[: stopped.get("steps")].ravel()
+    seen = batches(corpus.joined, recipe)[0][: max(curve.step, default=0)].ravel()
     first = seen[~corpus.text.iloc[seen].duplicated().to_numpy()]
-    return stopped | {
+    return {
+        "seed": recipe.seed,
         "corpus_sentences": len(corpus),
         "tokens_seen": int(lengths[seen].sum()),
         "non_repeated_tokens": int(lengths[first].sum()),

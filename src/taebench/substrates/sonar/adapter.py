@@ -1,6 +1,6 @@
 """A model of SONAR's architecture as a substrate. Meta's weights and the miniature take this one path."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -8,22 +8,61 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from taebench.base.arguments import checked_targets, checked_vectors
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import sha256_of_json
+from taebench.base.files import sha256_of_json, write_json
 from taebench.substrates.checkpoints import read_config
+from taebench.substrates.kind import Kind, Materials
 from taebench.substrates.parts.batching import best_device, cut_to, encode_in_blocks, warn_of_cuts
 from taebench.substrates.protocol import CUT_OFF, TokenStates, Vectors
-from taebench.substrates.sonar import forward
-from taebench.substrates.sonar.assets import hubs, locate
+from taebench.substrates.sonar.assets import describe, hubs, locate, locate_named
 from taebench.substrates.sonar.engine import Engine
-from taebench.substrates.sonar.rechecking import rechecked
-from taebench.substrates.sonar.search import Decoded, Draft, Frame, draft
-from taebench.substrates.sonar.settings import CARDS_FILE, LANGUAGE, Search
+from taebench.substrates.sonar.search import Frame, search
+from taebench.substrates.sonar.settings import CARDS_FILE, LANGUAGE, Part, Search, SonarSettings
 
 # With 256,000 tokens to score at each position, more texts than this take gigabytes.
 _TEXTS_AT_ONCE = 64
+# NLLB's tokenizer pads with 0, which no text is ever given.
+_PAD = 0
+
+
+def token_table(tokenizer: Any, texts: Iterable[str], mode: str) -> Tensor:
+    """Return the texts' padded token IDs, (texts, positions).
+
+    `mode` is "source" or "target", which open with different tokens.
+    """
+    tokenize = tokenizer.create_encoder(lang=LANGUAGE, mode=mode)
+    return pad_sequence([tokenize(text) for text in texts], batch_first=True, padding_value=_PAD)
+
+
+def encoded(encoder: Any, ids: Tensor) -> Any:
+    """Return the stock encoder's output for padded token IDs (texts, positions).
+
+    It has `sentence_embeddings`, (texts, d_z), and `encoded_seqs`, (texts, positions, d_z).
+    """
+    from fairseq2.nn import BatchLayout
+
+    return encoder(ids, BatchLayout(tuple(ids.shape), (ids != _PAD).sum(1).tolist(), device=ids.device))
+
+
+def log_probability(decoder: Any, vectors: Tensor, targets: Tensor) -> Tensor:
+    """Return the log-probability of each row of `targets` after its two opening tokens, as (texts,).
+
+    `vectors` is (texts, d_z), and `targets` holds padded token IDs (texts, positions).
+    """
+    from fairseq2.nn import BatchLayout
+
+    # Padding comes last and attention is causal, so it needs no mask.
+    given, sources = targets[:, :-1], vectors[:, None]
+    states = decoder.decode(given, BatchLayout.of(given), sources, BatchLayout.of(sources))
+    wanted = targets[:, 2:]
+    losses = functional.cross_entropy(
+        decoder.project(states[:, 1:]).flatten(0, 1), wanted.flatten(), ignore_index=_PAD, reduction="none"
+    )
+    return -torch.sum(losses.view_as(wanted), 1)
 
 
 class Sonar:
@@ -35,32 +74,30 @@ class Sonar:
         # A miniature's weights are in its checkpoint. Meta's stay where they are.
         named = Path(config["folder"]).expanduser() if config["folder"] else None
         self.assets = locate(folder if (folder / CARDS_FILE).exists() else named)
-        if changed := [
-            part for part, found in self.assets.hashes().items() if found != config["sha256"][part]
-        ]:
-            raise TaeBenchError(
-                f"{folder}: the {changed[0]}'s file has changed since it was hashed. Run the profile again."
-            )
+        for part, found in self.assets.hashes().items():
+            if found != config["sha256"][part]:
+                raise TaeBenchError(
+                    f"{folder}: the {part}'s file has changed since it was hashed. Run the profile again."
+                )
         from fairseq2.models.nllb import get_nllb_tokenizer_hub
 
         self.tokenizer = get_nllb_tokenizer_hub().load_tokenizer(self.assets.cards["decoder"])
-        self.search = Search(**{key: value for key, value in config["decoding"].items() if key != "search"})
         vocabulary = self.tokenizer.vocab_info
         prefix = self.tokenizer.create_encoder(lang=LANGUAGE, mode="target").prefix_indices.tolist()
         self.frame = Frame(prefix, vocabulary.eos_idx, vocabulary.pad_idx)
         self.identity = sha256_of_json([config[key] for key in ("sha256", "architecture", "decoding")])
-        self.details = {"identity": self.identity} | {
-            key: config[key] for key in ("sha256", "decoding", "originals")
-        }
+        self.details = {key: config[key] for key in ("sha256", "decoding", "originals")}
+        self.details["identity"] = self.identity
         # The decoder is loaded now, so that workers which are forked later share it.
         self.decoder = self._load("decoder")
-        self.engine = Engine(self.decoder)
-        self._searcher = self._engine_for(self.search)
+        self.exact = Engine(self.decoder)
+        self._use(Search(**{key: value for key, value in config["decoding"].items() if key != "search"}))
 
-    def _engine_for(self, search: Search) -> Engine:
-        return self.engine if search.precision == "float32" else Engine(self.decoder, None, search.precision)
+    def _use(self, search: Search) -> None:
+        self.search = search
+        self.quick = self.exact if search.precision == "float32" else Engine(self.decoder, search.precision)
 
-    def _load(self, part: str) -> Any:
+    def _load(self, part: Part) -> Any:
         model = hubs()[part].load_model(self.assets.cards[part], device=self.device, dtype=torch.float32)
         return model.eval().requires_grad_(False)
 
@@ -80,69 +117,61 @@ class Sonar:
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the sentence embeddings of English texts, (texts, d_z)."""
-        encoder = self.encoder
-        return encode_in_blocks(
-            self._token_ids(texts),
-            lambda ids: forward.encoded(encoder, ids).sentence_embeddings,
-            self.config["d_z"],
-            self.device,
-        )
+        ids, encoder, d_z = self._token_ids(texts), self.encoder, self.config["d_z"]
+        return encode_in_blocks(ids, lambda own: encoded(encoder, own).sentence_embeddings, d_z, self.device)
 
     @torch.inference_mode()
     def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
         """Return each text's token IDs and the states whose mean is its z."""
-        return [
-            TokenStates(
-                ids,
-                forward.encoded(self.encoder, torch.tensor([ids], device=self.device))
-                .encoded_seqs[0]
-                .cpu()
-                .numpy(),
-            )
-            for ids in self._token_ids(texts)
-        ]
+        rows = self._token_ids(texts)
+        states = (encoded(self.encoder, torch.tensor([ids], device=self.device)).encoded_seqs for ids in rows)
+        return [TokenStates(ids, own[0].cpu().numpy()) for ids, own in zip(rows, states, strict=True)]
 
-    def with_search(self, search: Search) -> "Sonar":
-        """Return a copy that shares these weights but uses another search, to see what that changes."""
+    def with_beam(self, beam_size: int, **others: Any) -> "Sonar":
+        """Return a copy that shares these weights, to see what another search changes.
+
+        It decodes in float32, unless `others`, which are fields of `Search`, say otherwise.
+        """
         other = copy(self)
-        other.search, other._searcher = search, self._engine_for(search)
+        other._use(Search(**{"max_tokens": self.search.max_tokens, **others}, beam_size=beam_size))
         return other
 
-    def with_beam(self, beam_size: int) -> "Sonar":
-        """Return a copy that decodes in float32 with this beam size, where 1 is greedy search."""
-        return self.with_search(Search(beam_size=beam_size, max_tokens=self.search.max_tokens))
-
-    def decode_tokens(self, vectors: Vectors) -> list[Decoded]:
-        """Return the decoded tokens for each row of `vectors` (items, d_z).
-
-        At a lower precision, a token whose lead is below `recheck_below` is chosen again in float32.
-        """
-        drafts = self.draft(vectors)
-        if self._searcher is self.engine:
-            return [own.decoded for own in drafts]
-        return rechecked(self.engine, self._searcher, vectors, drafts, self.frame, self.search)
-
-    def draft(self, vectors: Vectors) -> list[Draft]:
-        """Return the decodes of `vectors` (items, d_z) before any recheck."""
-        return draft(self._searcher, vectors, self.frame, self.search)
+    def decode_tokens(self, vectors: Vectors) -> list[list[int]]:
+        """Return the tokens for each row of `vectors` (items, d_z), without the prefix and the end token."""
+        vectors = checked_vectors(vectors, self.config["d_z"])
+        return search(self.exact, self.quick, vectors, self.frame, self.search)
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the text for each row of `vectors` (items, d_z), ending in CUT_OFF if it hit the limit."""
-        spell = self.tokenizer.create_decoder()
-        return [
-            spell(torch.tensor(tokens, dtype=torch.int64)) + CUT_OFF * cut_off
-            for tokens, cut_off, *_ in self.decode_tokens(checked_vectors(vectors, self.config["d_z"]))
-        ]
+        spell, most = self.tokenizer.create_decoder(), self.search.max_tokens - len(self.frame.prefix) - 1
+        rows = self.decode_tokens(vectors)
+        return [spell(torch.tensor(ids, dtype=torch.int64)) + CUT_OFF * (len(ids) == most) for ids in rows]
 
     def log_probability(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """Return log p(text | vector) as (items,), differentiable in `vectors` (items, d_z)."""
         texts = checked_targets(vectors, texts, self.config["d_z"])
-        targets, limit = forward.token_table(self.tokenizer, texts, "target"), self.search.max_tokens
+        targets, limit = token_table(self.tokenizer, texts, "target"), self.search.max_tokens
         warn_of_cuts(limit, targets.count_nonzero(1).tolist(), texts)
-        parts = zip(vectors.split(_TEXTS_AT_ONCE), targets[:, :limit].split(_TEXTS_AT_ONCE), strict=True)
-        return torch.cat(
-            [
-                forward.log_probability(self.decoder, z.to(self.device), ids.to(self.device))
-                for z, ids in parts
-            ]
-        ).to(vectors.device)
+        z, ids = (own.to(self.device).split(_TEXTS_AT_ONCE) for own in (vectors, targets[:, :limit]))
+        parts = [log_probability(self.decoder, *own) for own in zip(z, ids, strict=True)]
+        return torch.cat(parts).to(vectors.device)
+
+
+def _register(given: Materials) -> None:
+    """Write a checkpoint that points to the files and pins their hashes. The weights are not copied."""
+    config = describe(given.name, given.settings, locate_named(given.settings))
+    write_json(given.folder / "config.json", config)
+
+
+KIND = Kind(
+    name="sonar",
+    stage="locate-sonar",
+    settings=SonarSettings,
+    make=_register,
+    needs=(),
+    opens=lambda config: config["kind"] == "sonar",
+    load=Sonar,
+    groups=("organisms", "natural"),
+    always_runs=True,
+    position=1,
+)

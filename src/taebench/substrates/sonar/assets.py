@@ -1,15 +1,14 @@
 """Find the three files of a model of SONAR's architecture, and tell Meta's from a stand-in."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ruamel.yaml import YAML, YAMLError
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import digest_of_file, read_text, write_json
-from taebench.substrates.sonar.libraries import require_sonar
+from taebench.base.files import digest_of_file, read_text
+from taebench.substrates.checkpoints import CHECKPOINT_VERSION
 from taebench.substrates.sonar.settings import (
     CARD_NAMES,
     CARDS_FILE,
@@ -19,8 +18,6 @@ from taebench.substrates.sonar.settings import (
     Part,
     SonarSettings,
 )
-
-SONAR_CONFIG_VERSION = 1
 
 
 class MissingWeights(TaeBenchError):
@@ -36,12 +33,11 @@ class MissingWeights(TaeBenchError):
         )
 
 
-@dataclass(frozen=True)
-class Assets:
+class Assets(NamedTuple):
     """The files of a model's encoder, decoder and tokenizer, with the asset cards that describe them."""
 
     # These are fairseq2's asset cards of the encoder and the decoder.
-    cards: dict[str, Any]
+    cards: dict[Part, Any]
     files: dict[Part, Path]
     # This is true if every file came from Meta's own address, through fairseq2's cache.
     published: bool
@@ -51,21 +47,32 @@ class Assets:
         return {part: digest_of_file(path) for part, path in self.files.items()}
 
 
-def hubs() -> dict[str, Any]:
+def require_sonar() -> None:
+    """Import SONAR's libraries, and raise a TaeBenchError if they do not load."""
+    try:
+        # soundfile comes first, because it supplies the libsndfile that fairseq2 links to.
+        import soundfile  # noqa: F401, I001
+        import sonar  # noqa: F401
+    except (ImportError, OSError, RuntimeError) as error:
+        raise TaeBenchError(
+            f"SONAR's libraries do not load: {error}\nRun `taebench doctor`, which says how to mend that."
+        ) from None
+
+
+def hubs() -> dict[Part, Any]:
     """Return sonar-space's model hubs, which load the text encoder and the text decoder."""
     from sonar.models.sonar_text import get_sonar_text_decoder_hub, get_sonar_text_encoder_hub
 
     return {"encoder": get_sonar_text_encoder_hub(), "decoder": get_sonar_text_decoder_hub()}
 
 
-def _cards_in(folder: Path) -> dict[str, dict[str, Any]]:
+def _cards_in(folder: Path) -> dict[Part, dict[str, Any]]:
     """Return the fields of the encoder's and the decoder's asset card for the files in `folder`."""
     if not (path := folder / CARDS_FILE).is_file():
         if missing := [name for name in FILE_NAMES.values() if not (folder / name).is_file()]:
             raise MissingWeights(f"{folder} has no {', '.join(missing)}.")
         return {
-            part: {"checkpoint": FILE_NAMES[part], "tokenizer": FILE_NAMES["tokenizer"]}  # type: ignore[index]
-            for part in CARD_NAMES
+            own: {"checkpoint": FILE_NAMES[own], "tokenizer": FILE_NAMES["tokenizer"]} for own in CARD_NAMES
         }
     try:
         found = {card["name"].partition("@")[0]: card for card in YAML(typ="safe").load_all(read_text(path))}
@@ -74,16 +81,7 @@ def _cards_in(folder: Path) -> dict[str, dict[str, Any]]:
         raise TaeBenchError(f"{path}: needs two asset cards, {' and '.join(CARD_NAMES.values())}.") from None
 
 
-def _with_plain_paths(card: Any) -> Any:
-    """Return the card with plain paths. fairseq2 percent-encodes a path, and never decodes it."""
-    from fairseq2.assets import AssetCard
-
-    fields = {key: card.field(key) for key in ("checkpoint", "tokenizer")}
-    paths = {key: unquote(str(own.as_uri())) for key, own in fields.items() if "://" not in own.as_(str)}
-    return AssetCard(card.name, paths, card)
-
-
-def cards_of(folder: Path | None) -> dict[str, Any]:
+def cards_of(folder: Path | None) -> dict[Part, Any]:
     """Return the encoder's and the decoder's asset card, pointing to the files in `folder`.
 
     Without a folder, the cards are looked up by name in fairseq2's asset store.
@@ -92,16 +90,16 @@ def cards_of(folder: Path | None) -> dict[str, Any]:
     require_sonar()
     from fairseq2.assets import AssetCard, get_asset_store
 
-    card = get_asset_store().retrieve_card
-    if folder is None:
-        return {part: _with_plain_paths(card(name)) for part, name in CARD_NAMES.items()}
-    # "NAME@" is the card as sonar-space ships it, whatever the user's own cards say.
-    return {
-        part: _with_plain_paths(
-            AssetCard(name, own[part] | {"__base_path__": folder.resolve()}, card(f"{name}@"))
-        )
-        for part, name in CARD_NAMES.items()
-    }
+    stored, cards = get_asset_store().retrieve_card, {}
+    for part, name in CARD_NAMES.items():
+        # "NAME@" is the card as sonar-space ships it, whatever the user's own cards say.
+        card = stored(f"{name}@" if folder else name)
+        if folder:
+            card = AssetCard(name, own[part] | {"__base_path__": folder.resolve()}, card)
+        # fairseq2 percent-encodes a path, and never decodes it.
+        paths = (key for key in ("checkpoint", "tokenizer") if "://" not in card.field(key).as_(str))
+        cards[part] = AssetCard(name, {key: unquote(str(card.field(key).as_uri())) for key in paths}, card)
+    return cards
 
 
 def locate(folder: Path | None, *, download: bool = False) -> Assets:
@@ -112,11 +110,8 @@ def locate(folder: Path | None, *, download: bool = False) -> Assets:
     cards = cards_of(folder)
     from fairseq2.assets import AssetDownloadError, get_asset_download_manager
 
-    addresses: dict[Part, Any] = {
-        "encoder": cards["encoder"].field("checkpoint").as_uri(),
-        "decoder": cards["decoder"].field("checkpoint").as_uri(),
-        "tokenizer": cards["decoder"].field("tokenizer").as_uri(),
-    }
+    addresses = {part: card.field("checkpoint").as_uri() for part, card in cards.items()}
+    addresses["tokenizer"] = cards["decoder"].field("tokenizer").as_uri()
     files = {}
     for part, address in addresses.items():
         try:
@@ -131,9 +126,8 @@ def locate(folder: Path | None, *, download: bool = False) -> Assets:
 
 def locate_named(settings: SonarSettings, root: Path = Path()) -> Assets:
     """Find the files that `settings` name. A relative folder is taken from `root`."""
-    return locate(
-        root / Path(settings.folder).expanduser() if settings.folder else None, download=settings.download
-    )
+    folder = root / Path(settings.folder).expanduser() if settings.folder else None
+    return locate(folder, download=settings.download)
 
 
 def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, Any]:
@@ -150,21 +144,18 @@ def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, An
             f"named `{RESERVED_NAME}` nor be declared `original`."
         )
     hashes = assets.hashes()
-    if wrong := [
-        part for part in FILE_NAMES if settings.original and settings.original.get(part) != hashes[part]
-    ]:
-        raise TaeBenchError(
-            f"sonar.{name}.original.{wrong[0]}: {assets.files[wrong[0]]} has the SHA-256 {hashes[wrong[0]]}."
-        )
+    for part, path in assets.files.items() if settings.original else ():
+        if settings.original.get(part) != hashes[part]:
+            raise TaeBenchError(f"sonar.{name}.original.{part}: {path} has the SHA-256 {hashes[part]}.")
     original = full_size and (assets.published or bool(settings.original))
     if name == RESERVED_NAME and not original:
         raise TaeBenchError(
             f"sonar.{name}: these files did not come through Meta's asset cards. If they are Meta's, declare "
             f"them with `original: {hashes}`. If not, give the substrate another name."
         )
-    decoder = configs["decoder"]
+    decoder, search = configs["decoder"], settings.decoding
     return {
-        "version": SONAR_CONFIG_VERSION,
+        "version": CHECKPOINT_VERSION,
         "kind": "sonar",
         "rung": "L3",
         "d_z": decoder.model_dim,
@@ -176,14 +167,6 @@ def describe(name: str, settings: SonarSettings, assets: Assets) -> dict[str, An
         },
         "folder": settings.folder,
         "sha256": hashes,
-        "decoding": {
-            "search": "greedy" if settings.decoding.beam_size == 1 else "beam",
-            **settings.decoding.model_dump(),
-        },
+        "decoding": {"search": "greedy" if search.beam_size == 1 else "beam", **search.model_dump()},
         "originals": {"substrate": "SONAR"} if original else {},
     }
-
-
-def register_sonar(name: str, settings: SonarSettings, checkpoint: Path) -> None:
-    """Write a checkpoint that points to the files and pins their hashes. The weights are not copied."""
-    write_json(checkpoint / "config.json", describe(name, settings, locate_named(settings)))

@@ -1,18 +1,27 @@
 """One step of SONAR's decoder, from the stock module's own weights.
 
-The decoder attends to a single vector, so each cross-attention is a constant for each layer and item.
+The decoder attends to a single vector, so each cross-attention is a constant for each layer and item. Its
+products come in three number formats, and in none does a row's result depend on the other rows.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 
-from taebench.substrates.sonar.products import Format, Product, product
+from taebench.base.errors import TaeBenchError
+from taebench.substrates.parts.linear import has_onednn, suits_mkl
 from taebench.substrates.sonar.settings import Precision
 
+Format = Literal["float32", "bfloat16", "int8"]
+Product = Callable[[Tensor], Tensor]
+# For a matrix with fewer weights than this, laying them out ahead of time gains nothing.
+_SMALLEST_PACKED = 2**20
+# So many numbers are rounded at a time, which keeps them in the processor's cache.
+_IN_CACHE = 2**17
 # Each precision has a number format for the layers, and one for the pass over the vocabulary.
 FORMATS: dict[Precision, tuple[Format, Format]] = {
     "float32": ("float32", "float32"),
@@ -23,10 +32,69 @@ FORMATS: dict[Precision, tuple[Format, Format]] = {
 # After a rough pass over the vocabulary, this many tokens are scored again in float32.
 _RECHECKED = 8
 _GROUP = 128
-_BLOCK = 256
 # This many tokens are scored at a time, so that their logits are still in the processor's cache when they are
 # searched.
 _SLICE = 16384
+
+
+def _floating(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
+    if weight.dtype != torch.float32 or not has_onednn(weight.device) or weight.numel() < _SMALLEST_PACKED:
+        return lambda x: linear(x, weight, bias)
+    # A plain product rearranges W for the processor's registers on every call.
+    if suits_mkl():
+        packed = torch.ops.mkl._mkl_reorder_linear_weight(weight, rows)
+        return lambda x: torch.ops.mkl._mkl_linear(x, packed, weight, bias, rows)
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
+
+
+def _scales(weight: Tensor) -> Tensor:
+    """Return the scale by which each row of `weight` is divided before it is rounded to int8.
+
+    Without VNNI, the processor adds two neighbours' products in 16 bits. With x up to 255, it follows that
+    two neighbours of one sign may add up to 128 at most, after rounding.
+    """
+    pairs = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2))
+    largest = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))
+    return largest.clamp_min(1e-30) / 127
+
+
+def _int8(weight: Tensor, bias: Tensor | None, rows: int, positive: bool) -> Product:
+    """Return the product in 8-bit integers, where each row of W and each row of x has its own scale."""
+    if not has_onednn(weight.device):
+        raise TaeBenchError("decoding.precision: int8 needs an x86 processor, and no GPU in use.")
+    scales = _scales(weight)
+    whole = (weight / scales[:, None]).round_().to(torch.int8)
+    packed = torch.ops.onednn.qlinear_prepack(whole, [rows, weight.shape[1]])
+    no_offsets = torch.zeros(len(scales), dtype=torch.int64)
+    zero = 0 if positive else 128
+    rounding = torch.tensor(zero + 0.5)
+
+    def product(x: Tensor) -> Tensor:
+        steps = (x if positive else x.abs()).amax(1, keepdim=True).clamp_min_(1e-30) / (255 - zero)
+        # The conversion goes through int32, because torch converts floats to bytes one at a time.
+        levels, at_once = x.new_empty(x.shape, dtype=torch.uint8), max(_IN_CACHE // x.shape[1], 1)
+        for part, scale, out in zip(*(own.split(at_once) for own in (x, 1 / steps, levels)), strict=True):
+            out.copy_(torch.addcmul(rounding, part, scale).to(torch.int32))
+        found = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, zero, packed, scales, no_offsets, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return found if bias is None else torch.addcmul(bias, found, steps, out=found)
+
+    return product
+
+
+def product(weight: Tensor, bias: Tensor | None, form: Format, rows: int, positive: bool = False) -> Product:
+    """Return a function that computes x Wᵀ + b in the number format `form`.
+
+    The function takes and gives float32, `rows` rows at a time. `positive` promises that x has no negative
+    entry. Without a bias, the result serves only to rank: each row may be off by a positive factor.
+    """
+    weight, bias = weight.detach(), None if bias is None else bias.detach()
+    if form == "bfloat16":
+        narrow = _floating(weight.bfloat16(), None if bias is None else bias.bfloat16(), rows)
+        return lambda x: narrow(x.bfloat16()).float()
+    return _int8(weight, bias, rows, positive) if form == "int8" else _floating(weight, bias, rows)
 
 
 class _Layer(NamedTuple):
@@ -78,22 +146,23 @@ def _top(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
 class Engine:
     """Runs a stock SONAR decoder one token at a time, at a chosen precision."""
 
-    def __init__(self, decoder: Any, block: int | None = None, precision: Precision = "float32") -> None:
+    def __init__(self, decoder: Any, precision: Precision = "float32", block: int = 256) -> None:
         """Prepare the decoder's weights for products of `block` rows.
 
         Every product has that many rows, so that an item's tokens do not depend on its batch.
         """
-        self.stock, self.precision = decoder, precision
+        self.stock, self.precision, self.block = decoder, precision, block
         self.embeddings: Tensor = decoder.decoder_frontend.embed.weight
         self.device = self.embeddings.device
-        self.block = block or _BLOCK
         self.heads = decoder.decoder.layers[0].self_attn.num_heads
+        # This counts the tokens that have been fed, over all rows.
+        self.steps = 0
         in_layers, in_vocabulary = FORMATS[precision]
 
-        def joint(*parts: Any, never_negative: bool = False) -> Product:
+        def joint(*parts: Any, positive: bool = False) -> Product:
             weights, biases = zip(*((part.weight, part.bias) for part in parts), strict=True)
             weight = torch.cat(weights) if len(parts) > 1 else weights[0]
-            return product(weight, torch.cat(biases), in_layers, self.block, never_negative=never_negative)
+            return product(weight, torch.cat(biases), in_layers, self.block, positive)
 
         self.layers = [
             _Layer(
@@ -101,18 +170,17 @@ class Engine:
                 joint(layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj),
                 joint(layer.self_attn.output_proj),
                 joint(layer.ffn.inner_proj),
-                joint(layer.ffn.output_proj, never_negative=_is_relu(layer)),
+                joint(layer.ffn.output_proj, positive=_is_relu(layer)),
             )
             for layer in decoder.decoder.layers
         ]
         self._slices = [
-            product(weight, None, in_vocabulary, self.block, to_rank=True)
-            for weight in decoder.final_proj.weight.split(_SLICE)
+            product(own, None, in_vocabulary, self.block) for own in decoder.final_proj.weight.split(_SLICE)
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Packed weights suit one processor only, so an unpickled engine packs them again.
-        return Engine, (self.stock, self.block, self.precision)
+        return Engine, (self.stock, self.precision, self.block)
 
     def _filled(self, rows: Tensor) -> Tensor:
         return rows if len(rows) == self.block else pad(rows, (0, 0, 0, self.block - len(rows)))
@@ -124,22 +192,17 @@ class Engine:
     def start(self, vectors: Tensor, positions: int) -> Rows:
         """Return the state for decoding `vectors` (items, d_z), with room for `positions` tokens."""
         attentions = [layer.stock.encoder_decoder_attn for layer in self.layers]
-        constants = [
-            torch.stack([each.output_proj(each.v_proj(self._filled(part))) for each in attentions])[
-                :, : len(part)
-            ]
-            for part in vectors.split(self.block)
-        ]
+        blocks = map(self._filled, vectors.split(self.block))
+        constants = [torch.stack([each.output_proj(each.v_proj(z)) for each in attentions]) for z in blocks]
         head_width = self.embeddings.shape[1] // self.heads
         cache = vectors.new_empty(len(self.layers), positions, 2, len(vectors), self.heads, head_width)
-        return Rows(torch.cat(constants, 1), cache)
+        return Rows(torch.cat(constants, 1)[:, : len(vectors)], cache)
 
     def _block_states(self, rows: Rows, own: slice, tokens: Tensor) -> Tensor:
         frontend, count, position = self.stock.decoder_frontend, len(tokens), rows.position
         # Row 0 of the table is for padding.
-        states = self._filled(
-            self.embeddings[tokens] * frontend.scale + frontend.pos_encoder.freqs[position + 1]
-        )
+        place = frontend.pos_encoder.freqs[position + 1]
+        states = self._filled(self.embeddings[tokens] * frontend.scale + place)
         for depth, layer in enumerate(self.layers):
             projected = layer.query_key_value(layer.stock.self_attn_layer_norm(states))[:count]
             projected = projected.unflatten(1, (3, self.heads, -1))
@@ -154,27 +217,26 @@ class Engine:
             states += layer.narrow(hidden)
         return self.stock.decoder.layer_norm(states)[:count]
 
-    def advance(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
-        """Feed one token to each row, and return the last states block by block, each (rows, width)."""
+    def advance(self, rows: Rows, tokens: Tensor) -> Tensor:
+        """Feed one token to each row, and return the last states, (rows, width)."""
         states = [
             self._block_states(rows, slice(start, start + len(own)), own)
             for start, own in zip(range(0, len(tokens), self.block), tokens.split(self.block), strict=True)
         ]
         rows.position += 1
-        return states
+        self.steps += len(tokens)
+        return torch.cat(states)
 
-    def step(self, rows: Rows, tokens: Tensor) -> list[Tensor]:
-        """Feed one token to each row, and return the logits block by block, each (rows, vocabulary)."""
-        return [
-            torch.cat([scores(self._filled(states))[: len(states)] for scores in self._slices], 1)
-            for states in self.advance(rows, tokens)
-        ]
+    def logits(self, states: Tensor) -> Iterator[Tensor]:
+        """Yield the logits for the last `states` (rows, width), a block of rows at a time."""
+        for own in states.split(self.block):
+            yield torch.cat([scores(self._filled(own))[: len(own)] for scores in self._slices], 1)
 
-    def choose(self, states: Tensor, banned: int) -> tuple[Tensor, Tensor]:
-        """Return each row's best token other than `banned`, and its lead in logits over the second.
-
-        `states` is one of the blocks that `advance` returns.
-        """
+    def choose(self, states: Tensor, banned: int) -> tuple[Tensor, ...]:
+        """Return each row's best token other than `banned`, and its lead in logits over the second."""
+        if len(states) > self.block:
+            choices = [self.choose(own, banned) for own in states.split(self.block)]
+            return tuple(map(torch.cat, zip(*choices, strict=True)))
         exact = self.precision == "float32"
         count, filled, found = 2 if exact else _RECHECKED, self._filled(states), []
         for start, scores in enumerate(self._slices):

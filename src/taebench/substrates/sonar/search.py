@@ -1,6 +1,6 @@
 """Greedy and beam search over the engine. Both choose the tokens that fairseq2's generator chooses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,51 +27,38 @@ class Frame(NamedTuple):
     padding: int
 
 
-class Decoded(NamedTuple):
-    """The result of decoding one vector, as token IDs."""
+class _Draft(NamedTuple):
+    """Decodes in the making, which open with the prefix and are padded with the end: (items, max_tokens)."""
 
-    # The prefix and the end token are left out.
-    tokens: list[int]
-    # This is true if the decode reached the length limit, where the end is forced.
-    cut_off: bool
-    # In greedy search, this is the least by which a chosen token's logit was ahead of the next best.
-    lead: float = float("inf")
+    tokens: Tensor
+    # Each token's lead in logits over the next best: -inf until it is chosen, and inf if it is fixed.
+    leads: Tensor
 
 
-class Draft(NamedTuple):
-    """A decode, with the places among its tokens and its end at which the lead was below `recheck_below`."""
+def _greedy(
+    layers: Engine, chooser: Engine, vectors: Tensor, draft: _Draft, items: Tensor, frame: Frame, below: float
+) -> None:
+    """Choose each token of the rows `items` of `draft` whose lead is less than `below`, and trust the rest.
 
-    decoded: Decoded
-    close_calls: tuple[int, ...]
-
-
-def until_end(ids: list[int], frame: Frame) -> tuple[list[int], bool]:
-    """Return the tokens before the end token, and whether that stands in the last place."""
-    length = ids.index(frame.end)
-    return ids[:length], length == len(ids) - 1
-
-
-def _greedy(engine: Engine, vectors: Tensor, frame: Frame, limit: int) -> tuple[Tensor, Tensor]:
-    """Return the greedy tokens (items, limit), padded with the end token, and each token's lead."""
-    rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
-    tokens = torch.full((len(items), limit), frame.end, device=engine.device)
-    tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
-    leads = vectors.new_full(tokens.shape, torch.inf)
-    for position in range(1, limit - 1):
-        blocks = engine.advance(rows, tokens[items, position - 1])
-        if position < len(frame.prefix):
-            continue
-        choices = [engine.choose(states, frame.padding) for states in blocks]
-        chosen, leads[items, position] = (torch.cat(parts) for parts in zip(*choices, strict=True))
-        tokens[items, position] = chosen
-        if len(going := (chosen != frame.end).nonzero()[:, 0]) < len(items):
+    An item is followed only as far as its last such token.
+    """
+    tokens, leads = draft
+    rows = layers.start(vectors, tokens.shape[1])
+    for position in range(1, tokens.shape[1] - 1):
+        states = layers.advance(rows, tokens[items, position - 1])
+        if len(own := items[asked := leads[items, position] < below]):
+            chosen, leads[own, position] = chooser.choose(states[asked], frame.padding)
+            # After another token, nothing of the draft holds.
+            leads[own[chosen != tokens[own, position]], position + 1 : -1] = -torch.inf
+            leads[own[chosen == frame.end], position + 1 :] = torch.inf
+            tokens[own, position] = chosen
+        if len(going := (leads[items, position + 1 :] < below).any(1).nonzero()[:, 0]) < len(items):
             if not len(items := items[going]):
                 break
             rows.keep(going)
-    return tokens, leads
 
 
-def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) -> tuple[Tensor, Tensor]:
+def _candidates(blocks: Iterable[Tensor], frame: Frame, count: int, must_end: bool) -> tuple[Tensor, Tensor]:
     """Return the log-probabilities and the tokens of each row's best continuations, each (rows, count)."""
     found = []
     for logits in blocks:
@@ -83,18 +70,16 @@ def _candidates(blocks: list[Tensor], frame: Frame, count: int, must_end: bool) 
     return torch.cat([top.values for top in found]), torch.cat([top.indices for top in found])
 
 
-def _beam(engine: Engine, vectors: Tensor, frame: Frame, limit: int, size: int) -> Tensor:
-    """Return the tokens (items, limit) that beam search finds, padded with the end token.
+def _beam(engine: Engine, vectors: Tensor, best: Tensor, frame: Frame, size: int) -> Tensor:
+    """Write what beam search finds into the blank tokens `best` (items, max_tokens), and return them.
 
     An item is done when `size` hypotheses have ended. The best mean log-probability among them wins.
     """
-    rows, items = engine.start(vectors, limit), torch.arange(len(vectors), device=engine.device)
-    best = torch.full((len(items), limit), frame.end, device=engine.device)
+    items, limit = torch.arange(len(vectors), device=engine.device), best.shape[1]
+    rows, tokens, scores = engine.start(vectors, limit), best.clone(), vectors.new_zeros(len(items))
     best_scores, ended = vectors.new_full((len(items),), -torch.inf), torch.zeros_like(items)
-    tokens, scores = best.clone(), vectors.new_zeros(len(items))
-    tokens[:, : len(frame.prefix)] = tokens.new_tensor(frame.prefix)
     for position in range(1, limit):
-        blocks = engine.step(rows, tokens[:, position - 1])
+        blocks = engine.logits(engine.advance(rows, tokens[:, position - 1]))
         if position < len(frame.prefix):
             scores += torch.cat([logits.log_softmax(1)[:, frame.prefix[position]] for logits in blocks])
             continue
@@ -127,11 +112,8 @@ def _beam(engine: Engine, vectors: Tensor, frame: Frame, limit: int, size: int) 
     return best
 
 
-def items_at_once(engine: Engine, settings: Search) -> int:
-    """Return how many vectors to decode together, so that their cache fits into the free memory.
-
-    The tokens do not depend on this number.
-    """
+def _chunks(items: Tensor, engine: Engine, settings: Search, doing: str) -> Iterator[Tensor]:
+    """Yield as many of `items` at a time as have room for their cache. No token depends on that number."""
     free, each = free_bytes(engine.device), engine.bytes_per_row(settings.max_tokens)
     if (rows := int(_SHARE_FOR_CACHE * free / each)) < settings.beam_size:
         needed = settings.beam_size * each / _SHARE_FOR_CACHE
@@ -141,37 +123,35 @@ def items_at_once(engine: Engine, settings: Search) -> int:
         )
     # A block that is part full costs as much as a full one.
     rows = engine.block * min(rows // engine.block, _BLOCKS_AT_ONCE) or rows
-    return max(rows // settings.beam_size, 1)
+    with tqdm(total=len(items), desc=doing, unit="vector", delay=10, mininterval=5) as progress:
+        for chunk in filter(len, items.split(max(rows // settings.beam_size, 1))):
+            yield chunk
+            progress.update(len(chunk))
 
 
 @torch.inference_mode()
-def draft(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Draft]:
-    """Decode each row of `vectors` (items, d_z) by greedy or beam search, as `settings` say.
+def search(exact: Engine, quick: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[list[int]]:
+    """Return the tokens that `quick` decodes from each row of `vectors`, without the prefix and the end.
 
-    A vector that comes more than once is decoded once.
+    A token whose lead is less than `recheck_below` is chosen again, with the layers of `exact`. A vector that
+    comes more than once is decoded once.
     """
-    vectors = np.ascontiguousarray(vectors, dtype=np.float32)
-    first_row: dict[bytes, int] = {}
-    firsts = [first_row.setdefault(vector.tobytes(), row) for row, vector in enumerate(vectors)]
-    distinct, limit = list(first_row.values()), settings.max_tokens
-    at_once, decoded = items_at_once(engine, settings), {}
-    with tqdm(total=len(distinct), desc="decoding", unit="vector", delay=10, mininterval=5) as progress:
-        for start in range(0, len(distinct), at_once):
-            own = distinct[start : start + at_once]
-            chunk = torch.from_numpy(vectors[own]).to(engine.device)
-            if settings.beam_size == 1:
-                tokens, leads = _greedy(engine, chunk, frame, limit)
-            else:
-                tokens = _beam(engine, chunk, frame, limit, settings.beam_size)
-                leads = torch.full(tokens.shape, torch.inf)
-            written = (table[:, len(frame.prefix) :].tolist() for table in (tokens, leads))
-            for row, ids, by in zip(own, *written, strict=True):
-                close = tuple(place for place, lead in enumerate(by) if lead < settings.recheck_below)
-                decoded[row] = Draft(Decoded(*until_end(ids, frame), min(by)), close)
-            progress.update(len(own))
-    return [decoded[row] for row in firsts]
-
-
-def search(engine: Engine, vectors: Vectors, frame: Frame, settings: Search) -> list[Decoded]:
-    """Return the decodes that `draft` gives, without their close calls."""
-    return [own.decoded for own in draft(engine, vectors, frame, settings)]
+    numbers: dict[bytes, int] = {}
+    distinct = [numbers.setdefault(vector.tobytes(), len(numbers)) for vector in vectors]
+    z = torch.tensor(vectors[np.unique(distinct, return_index=True)[1]], device=exact.device).float()
+    items, start = torch.arange(len(z), device=z.device), len(frame.prefix)
+    tokens = items.new_full((len(z), settings.max_tokens), frame.end)
+    draft = _Draft(tokens, z.new_full(tokens.shape, torch.inf))
+    tokens[:, :start], draft.leads[:, start:-1] = items.new_tensor(frame.prefix), -torch.inf
+    for own in _chunks(items, quick, settings, "decoding"):
+        if settings.beam_size == 1:
+            _greedy(quick, quick, z[own], draft, own, frame, 0)
+        else:
+            tokens[own] = _beam(quick, z[own], tokens[own], frame, settings.beam_size)
+    if quick is not exact:
+        # The quick engine scores its best tokens in float32, so given exact states its choice is as good.
+        chooser = exact if quick.precision == "int8-vocabulary" else quick
+        close = items[(draft.leads < settings.recheck_below).any(1)]
+        for own in _chunks(close, exact, settings, "rechecking"):
+            _greedy(exact, chooser, z[own], draft, own, frame, settings.recheck_below)
+    return [ids[: ids.index(frame.end)] for ids in tokens[distinct, start:].tolist()]

@@ -13,7 +13,7 @@ from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 
 Part = Literal["encoder", "decoder", "tokenizer"]
 Precision = Literal["float32", "int8-vocabulary", "int8", "bfloat16"]
-CARD_NAMES = {"encoder": "text_sonar_basic_encoder", "decoder": "text_sonar_basic_decoder"}
+CARD_NAMES: dict[Part, str] = {"encoder": "text_sonar_basic_encoder", "decoder": "text_sonar_basic_decoder"}
 PUBLISHED_AT = "https://dl.fbaipublicfiles.com/SONAR/"
 FILE_NAMES: dict[Part, str] = {
     "encoder": "sonar_text_encoder.pt",

@@ -1,30 +1,64 @@
-"""A frozen sentence-transformers model, by name or from a folder, with its own pooling and layers."""
+"""The two ways in which a frozen model turns texts into vectors: its own, or by pooling one layer."""
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from taebench.base.arguments import checked_texts
-from taebench.substrates.parts.batching import best_device, by_length, warn_of_cuts
-from taebench.substrates.parts.hub import positions_of, source_of
+from taebench.base.errors import TaeBenchError
+from taebench.substrates.parts.batching import best_device, by_length, encode_in_blocks, warn_of_cuts
+from taebench.substrates.parts.hub import ModelLayer, positions_of, source_of
 from taebench.substrates.parts.linear import quickened
-from taebench.substrates.parts.model_checks import (
-    PROBES,
-    loading,
-    poolers,
-    refusing,
-    require_distinct,
-    require_weights,
-)
+from taebench.substrates.parts.model_checks import PROBES, alike, loading, poolers, refusing, require_weights
 from taebench.substrates.protocol import Vectors
 
+PoolingName = Literal["mean", "max", "first", "last"]
+# From (texts, tokens, width) to (texts, width). No text is ever padded, so none needs a mask.
+_POOLINGS: dict[PoolingName, Callable[[Tensor], Tensor]] = {
+    "mean": lambda states: states.mean(1),
+    "max": lambda states: states.amax(1),
+    "first": lambda states: states[:, 0],
+    "last": lambda states: states[:, -1],
+}
 _TEXTS_AT_ONCE = 2048
 _ADVICE = " If it is no sentence-transformers model, set `layer` or `pooling`."
+
+
+def _require_distinct(name: str, vectors: Tensor, advice: str = "") -> None:
+    """Raise a TaeBenchError unless the `vectors` (2, d_z) of PROBES are finite, and differ."""
+    if not vectors.isfinite().all():
+        raise TaeBenchError(f"{name}: its vector for {PROBES[0]!r} is not finite.")
+    if alike(*vectors):
+        raise TaeBenchError(f"{name}: gives {PROBES[0]!r} and {PROBES[1]!r} the same vector.{advice}")
+
+
+class LayerEncoder(ModelLayer):
+    """Pools a layer's states. `prompt` goes in front of every text, and its tokens are pooled too."""
+
+    def __init__(
+        self, name: str, revision: str, layer: int | None, pooling: PoolingName, prompt: str = ""
+    ) -> None:
+        super().__init__(name, revision, layer)
+        self._pool, self._prompt, self.d_z = _POOLINGS[pooling], prompt, self.width
+        with torch.no_grad():
+            vectors = [self._pooled(torch.tensor([row], device=self.device)) for row in self._rows(PROBES)]
+        advice = f" Its {pooling} token has not seen the others at this layer, so use `pooling: mean`."
+        _require_distinct(name, torch.cat(vectors), advice if pooling in ("first", "last") else "")
+
+    def _rows(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.token_ids([self._prompt + text for text in checked_texts(texts)])
+
+    def _pooled(self, ids: Tensor) -> Tensor:
+        return self._pool(self.states(ids))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the pooled states, (texts, d_z), each independent of the other texts."""
+        return encode_in_blocks(self._rows(texts), self._pooled, self.d_z, self.device)
 
 
 def _hash_of_weights(model: torch.nn.Module) -> str:
@@ -57,7 +91,7 @@ class SentenceEncoder:
             if (inner := self.model.transformers_model) and (positions := positions_of(inner)):
                 self.model.max_seq_length = min(self.model.max_seq_length, positions)
             vectors = torch.cat([self._embed(self._features([text])) for text in PROBES])
-        require_distinct(name, vectors)
+        _require_distinct(name, vectors)
         self.d_z: int = vectors.shape[1]
         # The hub's cache names a snapshot's folder after its commit.
         for file in () if Path(name).is_dir() else ("config.json", "modules.json"):
@@ -74,9 +108,8 @@ class SentenceEncoder:
 
     def _lengths(self, texts: Sequence[str], **options: Any) -> list[int]:
         # A static embedding pads nothing, and has no mask.
-        return (
-            self._features(texts, **options).get("attention_mask", torch.ones(len(texts), 1)).sum(1).tolist()
-        )
+        mask = self._features(texts, **options).get("attention_mask", torch.ones(len(texts), 1))
+        return mask.sum(1).tolist()
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return the model's sentence embeddings, (texts, d_z), each independent of the other texts."""
@@ -88,9 +121,9 @@ class SentenceEncoder:
         warn_of_cuts(limit, [self._lengths([text], processing_kwargs=uncut)[0] for text in full], full)
         one_tokenizer = threading.Lock()
 
-        def encode_rows(rows: list[int]) -> Tensor:
+        def encode_block(block: list[str]) -> Tensor:
             with one_tokenizer:
-                features = self._features([texts[row] for row in rows])
+                features = self._features(block)
             return self._embed(features)
 
-        return by_length(lengths, encode_rows, self.d_z)
+        return by_length(texts, lengths, encode_block, self.d_z)

@@ -1,0 +1,125 @@
+"""Check what runs on the best device against the CPU, with small models that need no download."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from timeit import timeit
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import torch
+
+from taebench.base.files import digest_of_folder
+from taebench.base.jobs.running import run_jobs
+from taebench.base.upstream import Upstream
+from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.speed.decoding import NEEDED, agreement, bench_decode, stock_tokens, with_edits
+from taebench.substrates.loading import load_substrate
+from taebench.substrates.organism import OrganismSettings, train_organism
+from taebench.substrates.parts.morphemes import TOKENS, UNKNOWN
+from taebench.substrates.pretrained import PretrainedSettings, train_decoder
+from taebench.substrates.reference import checkpoint_of
+from taebench.substrates.sonar.adapter import Sonar
+
+# What was checked, what was found, and whether that is good enough. A timing has no verdict.
+Check = tuple[str, str, bool | None]
+MOST_DIFFERENCE = 1e-3
+_DEFAULTS = PretrainedSettings(model="any")
+_BRIEF = _DEFAULTS.training.model_copy(update={"steps": 10})
+_on_cpu = partial(patch.object, torch.cuda, "is_available", lambda: False)
+
+
+def _share(name: str, ours: list, theirs: list, least: float = NEEDED) -> Check:
+    share = agreement(ours, theirs)
+    return name, f"{share:.1%} of {len(ours)}, and {least:.0%} are needed", share >= least
+
+
+def _close(name: str, ours: np.ndarray, theirs: np.ndarray) -> Check:
+    gap = float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
+    return name, f"differ by {gap:.1e}, and {MOST_DIFFERENCE:.0e} is allowed", gap <= MOST_DIFFERENCE
+
+
+def _against_cpu(checkpoint: Path, texts: list[str]) -> Iterator[Check]:
+    """Open one checkpoint on both devices, and compare its vectors, its decodes and its gradients."""
+    own: Any = load_substrate(checkpoint)
+    with _on_cpu():
+        cpu: Any = load_substrate(checkpoint)
+        edited = with_edits(vectors := cpu.encode(texts))
+    yield _close("vectors", own.encode(texts), vectors)
+    yield _share("decodes of edited vectors", decodes := own.decode(edited), cpu.decode(edited))
+    yield _share("decodes in another batch", own.decode(edited[:50]), decodes[:50], least=1)
+    z = torch.tensor(edited, requires_grad=True)
+    totals = (each.log_probability(z, texts).sum() for each in (own, cpu))
+    yield _close("gradients", *(torch.autograd.grad(total, z)[0].numpy() for total in totals))
+
+
+def organism(corpus: pd.DataFrame, folder: Path) -> Iterator[Check]:
+    """Compare a published organism with the CPU's. Check that a crash costs nothing, and training repeats."""
+    yield from _against_cpu(published := checkpoint_of("organism-256", Upstream()), corpus.text.tolist())
+    substrate = load_substrate(published)
+    decode = partial(substrate.decode, substrate.encode(corpus.text.tolist()))
+    decodes, _ = run_jobs([decode, partial(os._exit, 1)], "crashing a worker", if_killed=list[str]())
+    yield _share("decodes beside a crash", decodes, decode(), least=1)
+    settings = OrganismSettings(d_z=64, architecture=_DEFAULTS.architecture, training=_BRIEF)
+    train = partial(train_organism, corpus, settings)
+    seconds = min(timeit(partial(train, folder / name), number=1) for name in ("first", "second"))
+    same = digest_of_folder(folder / "first") == digest_of_folder(folder / "second")
+    yield "two trainings", "give the same bytes" if same else "give other bytes", same
+    with _on_cpu():
+        cpu_seconds = timeit(partial(train, folder / "on-cpu"), number=1)
+    yield f"{_BRIEF.steps} training steps", f"{seconds:.1f} s, and {cpu_seconds:.1f} s on the CPU", None
+
+
+def transformers_layer(corpus: pd.DataFrame, folder: Path) -> Iterator[Check]:
+    """Make a layer of a random Transformers model a substrate, and compare it with the CPU's."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+    words = Tokenizer(models.WordLevel({token: index for index, token in enumerate(TOKENS)}, TOKENS[UNKNOWN]))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(model := folder / "model")
+    torch.manual_seed(0)
+    BertModel(BertConfig(len(TOKENS), 64, 2, 4, 128)).save_pretrained(model)
+    train_decoder(corpus, PretrainedSettings(model=str(model), layer=1, training=_BRIEF), folder / "layer")
+    yield from _against_cpu(folder / "layer", corpus.text.tolist())
+
+
+def miniature(corpus: pd.DataFrame, folder: Path, count: int) -> Iterator[Check]:
+    """Compare `sonar-mini` with the CPU's and with stock. Time `count` decodes, on a GPU at SONAR's size."""
+    yield from _against_cpu(published := checkpoint_of("sonar-mini", Upstream()), corpus.text.tolist())
+    vectors = with_edits((model := Sonar(published)).encode(corpus.text.tolist()))
+    for own in (model.with_beam(1), model.with_beam(5)):
+        name = f"the stock pipeline's tokens, beam {own.search.beam_size}"
+        yield _share(name, own.decode_tokens(vectors), stock_tokens(own, vectors))
+    found = bench_decode(model, model.device.type == "cuda", count, tokens=10, compared=200, rounds=1)
+    yield "vectors_per_second in float32", f"{found['modes'][0]['vectors_per_second']:.0f}", None
+    for key in ("exact_speedup_vs_float32_stock", "speedup_vs_tuned_stock"):
+        yield key, f"{found[key]:.2f}", None
+
+
+def run_checks(parts: dict[str, Callable[..., Iterator[Check]]], folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield the checks of `parts`, made in the scratch `folder`. An error ends only its own part."""
+    corpus = build_corpus(CorpusSettings(seed=0, sentences=270, joined_sentences=30))
+    for part, checks in parts.items():
+        print(f"Checking: {part}", file=sys.stderr)
+        try:
+            for name, found, passed in checks(corpus, folder):
+                yield {"part": part, "name": name, "found": found, "passed": passed}
+        except Exception as error:
+            yield {"part": part, "name": "runs to its end", "found": repr(error), "passed": False}
+
+
+def bench_device(folder: Path, count: int) -> dict[str, Any]:
+    """Run every check in the scratch `folder`, and time the SONAR engine on `count` vectors."""
+    parts: dict = {
+        "organism": organism,
+        "layer": transformers_layer,
+        "miniature": partial(miniature, count=count),
+    }
+    checks = list(run_checks(parts, folder))
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "cpu"
+    return {"device": device, "checks": checks, "passed": all(own["passed"] is not False for own in checks)}
