@@ -1,9 +1,11 @@
 """What a reviewer writes in MLflow survives every rebuild, and what they read there is verified."""
 
+import csv
 import os
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,17 +13,18 @@ from hypothesis import strategies as st
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput
 from support import ROOT, checked_out, command, sql
-from toy import commit, create_toy, edit_claims, publish_all, run_stages, score_run
+from toy import HOSTILE, commit, create_toy, edit_claims, publish_all, run_stages, score_run
 
 from taebench.base.files import digest_of_file
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE
 from taebench.provenance.register.mlflow_ids import experiment_id
-from taebench.provenance.stores import refresh, refresh_mlflow
-from taebench.provenance.tracking.notes import NOTE, around, rewritten
-from taebench.provenance.tracking.settings import store_uri
-from taebench.provenance.tracking.store import WRITTEN, artifacts_folder
+from taebench.provenance.stores import refresh
+from taebench.provenance.tracking import fields
+from taebench.provenance.tracking.comparing import rewritten
+from taebench.provenance.tracking.store import ARTIFACTS, store_uri
 
+NOTE = "mlflow.note.content"
 # Its lines look like ours, and its code has empty lines that matter.
 NOTES = """**Doubts**
 
@@ -61,6 +64,10 @@ def client_of(root):
 
 def score_id():
     return score_run().entry.record_sha256[:32]
+
+
+def artifacts_folder(root, run_id):
+    return root / ARTIFACTS / run_id / "artifacts"
 
 
 def change_store(root, statement, *values):
@@ -107,14 +114,34 @@ _TEXTS = st.lists(st.sampled_from(["| --- |", "**a**", "#### B", "", " ", "x"]))
 @given(_TEXTS, _TEXTS)
 def test_notes_stay_byte_for_byte_around_our_text(above, below):
     old = "**Old**\n\n#### B\n\n| a |\n| --- |"
-    assert rewritten(above + old + below, [old], "New") == f"{above}New{below}"
+    assert rewritten(above + old + below, old, "New") == f"{above}New{below}"
 
 
 @given(st.integers(0, 30))
 def test_a_word_typed_anywhere_into_our_text_is_kept(place):
     old = "**Old** one\n\n| a |\n| --- |\n\nEnd."
-    new = rewritten(f"{old[:place]}WHY{old[place:]}", [old], "New")
-    assert new.count("New") == 1 and "WHY" in "".join(around(new, ["New"]))
+    new = rewritten(f"{old[:place]}WHY{old[place:]}", old, "New")
+    assert new.count("New") == 1 and "WHY" in new
+
+
+@pytest.mark.integration
+def test_a_runs_page_shows_its_claims_access_inputs_and_commit(root):
+    client, run_id = client_of(root), score_id()
+    (run,) = client.search_runs([client.get_run(run_id).info.experiment_id], "tags.`claim.T1.high` != ''")
+    page = run.data.tags["mlflow.note.content"].replace("&emsp;", " ")
+    sha256 = digest_of_file(root / "work/toy/cohorts/data/items.txt")
+    assert all(
+        part in page
+        for part in (
+            "| `T1.high` | agrees | 0.800 | 0.780 to 0.820 |",
+            r"| decoder\_queries | 5 | 3 |",
+            sha256,
+            "Commit",
+        )
+    )
+    assert run.info.run_name == "score (pilot, toy, current)"
+    items = Path(client.download_artifacts(run_id, "items/order.csv")).read_text()
+    assert next(csv.DictReader(items.splitlines()))["decoded_text"] == f"'{HOSTILE}"
 
 
 @pytest.mark.integration
@@ -130,7 +157,7 @@ def test_all_that_a_reviewer_adds_survives_and_is_called_unchecked(root):
     client.delete_run(run_id)
     edit_claims("0.85", "0.2")
     for _ in range(2):
-        refresh(root, force=True)
+        refresh(root, restore=True)
     assert_annotated(client, run_id)
     tags = client.get_run(run_id).data.tags
     assert "differs" in tags[NOTE] and "agrees" not in tags[NOTE] and tags["claim.T1.high"] == "differs"
@@ -145,12 +172,15 @@ def test_a_new_title_leaves_the_old_experiments_notes_and_takes_nobodys_name(roo
     client = client_of(root)
     client.set_experiment_tag(STUDY, NOTE, NOTES)
     own = client.create_experiment("TAE-Bench T1 Second")
-    for title in ("Second", "Third"):
+    for title in ("Second", "Third", "Fourth"):
         edit_claims("title: A toy", f"title: {title}")
         refresh(root)
         assert client.get_run(score_id()).info.experiment_id == experiment_id(f"T1 {title}")
     active = {each.experiment_id: each for each in client.search_experiments()}
     assert active[STUDY].tags[NOTE] == NOTES and own in active and not verify(root).faults
+    assert experiment_id("T1 Third") not in active
+    edit_claims("title: A toy", "title: Third")
+    assert not verify(root).faults
 
 
 @pytest.mark.slow
@@ -206,11 +236,11 @@ def test_verify_names_each_change_to_what_is_ours_and_a_rebuild_keeps_it_aside(r
         f"{STUDY} (T1 A toy): our text in its description",
         *("tag claim.T1.high is I doubt it", "tag contract is 2", "tag substrate is sonar"),
         *("tag phase is missing", "name is score (final", "metric rate is 0.9", "metric headline/I2/order"),
-        *("ci_low is 0.1", "input work/toy/cohorts/data/items.txt"),
+        *("after 0.1", "input work/toy/cohorts/data/items.txt"),
     ):
         assert any(named in fault and "`taebench rebuild`" in fault for fault in faults), named
 
-    refresh_mlflow(root, force=True)
+    refresh(root, restore=True)
     assert not verify(root).faults
     after = client.get_run(run_id)
     assert before.data.metrics.items() <= after.data.metrics.items() and after.inputs == before.inputs
@@ -222,10 +252,52 @@ def test_verify_names_each_change_to_what_is_ours_and_a_rebuild_keeps_it_aside(r
         assert ((folder / name).read_bytes(), (folder / "replaced" / name).read_text()) == (content, "edited")
 
 
+@pytest.mark.integration
+def test_verify_names_each_change_that_bypassed_mlflow_and_a_rebuild_mends_it(root):
+    for statement in (
+        "UPDATE latest_metrics SET value = 0.9 WHERE key = 'rate'",
+        "DELETE FROM latest_metrics WHERE key LIKE 'claim/%/rate'",
+        "UPDATE params SET value = '0' WHERE key = 'used.decoder_queries'",
+        "UPDATE runs SET lifecycle_stage = 'deleted', status = 'FAILED'",
+        "UPDATE experiments SET lifecycle_stage = 'deleted' WHERE experiment_id > 0",
+        "DELETE FROM runs WHERE name LIKE 'cohorts%'",
+    ):
+        change_store(root, statement)
+    (artifacts_folder(root, score_id()) / "results.parquet").write_bytes(b"")
+    faults = "\n".join(verify(root).faults)
+    for named in (
+        "metric rate is 0.9 after 0.8, and in its record 0.8",
+        "metric claim/T1.high/I2/vocabulary/order/rate is missing",
+        *("used.decoder_queries is 0", "status is FAILED", "artifact results.parquet is missing or changed"),
+        *("(score): it has been deleted", "(T1 A toy): it has been deleted", "(cohorts): it is missing"),
+    ):
+        assert named in faults
+    refresh(root, restore=True)
+    assert not verify(root).faults
+    assert client_of(root).get_run(score_id()).data.params["replaced/used.decoder_queries"] == "0"
+
+
+@pytest.mark.integration
+def test_a_long_note_that_is_saved_during_a_rebuild_stays_whole(root, monkeypatch):
+    client, run_id, note, make = client_of(root), score_id(), "word " * 1500, fields.artifacts_of
+    unsaved = [note + "end"]
+
+    def save_and_make(context):
+        if unsaved:
+            client.set_tag(run_id, NOTE, unsaved.pop())
+        return make(context)
+
+    monkeypatch.setattr(fields, "artifacts_of", save_and_make)
+    edit_claims("0.85", "0.2")
+    refresh(root, force=True)
+    text = client.get_run(run_id).data.tags[NOTE]
+    assert text.startswith(note) and "differs" in text and len(text) <= 8000 and not verify(root).faults
+
+
 @pytest.mark.slow
 @pytest.mark.xdist_group("published")
 def test_the_figure_and_the_scores_of_a_committed_run_are_verified(published):
-    refresh_mlflow(published)
+    refresh(published)
     (cell,) = sql(published, "FROM claim_evidence WHERE claim_id = 'B1.order.ridge'")
     run_id = cell["mlflow_run_id"]
     folder, names = artifacts_folder(published, run_id), ("figure.svg", "items/order.csv", "scores.csv")
@@ -234,7 +306,7 @@ def test_the_figure_and_the_scores_of_a_committed_run_are_verified(published):
         (folder / name).write_text((folder / name).read_text().replace("e", "a"))
     faults = [fault for fault in verify(published).faults if "mlflow" in fault]
     assert [name in fault for name, fault in zip(names, faults, strict=True)] == [True] * 3
-    refresh_mlflow(published, force=True)
+    refresh(published, restore=True)
     assert [digest_of_file(folder / name) for name in names] == hashes
 
 
@@ -243,7 +315,9 @@ def test_a_file_that_is_changed_together_with_its_noted_hash_fails_the_deep_chec
     path = artifacts_folder(root, score_id()) / "items/order.csv"
     true = digest_of_file(path)
     path.write_text("edited")
-    change_store(root, f"UPDATE {WRITTEN} SET written = replace(written, ?, ?)", true, digest_of_file(path))
+    change_store(
+        root, "UPDATE taebench_values_v1 SET written = replace(written, ?, ?)", true, digest_of_file(path)
+    )
     assert "items/order.csv" in verify(root, deep=True).faults[0]
     refresh(root, force=True)
     assert digest_of_file(path) == true and not verify(root, deep=True).faults
@@ -257,7 +331,7 @@ def test_a_rebuild_writes_through_no_link_and_over_no_folder(root, tmp_path):
     (folder / "items").symlink_to(outside)
     (folder / "record.json").unlink()
     (folder / "record.json").mkdir()
-    refresh_mlflow(root, force=True)
+    refresh(root, restore=True)
     assert (outside / "order.csv").read_text() == "mine" and (folder / "replaced/record.json").is_dir()
     assert not verify(root).faults
 
@@ -292,7 +366,9 @@ def test_a_released_store_keeps_all_that_a_reviewer_added(release, tmp_path):
     (old,) = client.search_runs(experiments, "tags.method = 'ridge'")
     own_run, old_id = annotate(client, old.info.run_id), old.info.run_id
     own_experiment = client.create_experiment("TAE-Bench notes")
+    plain = {run.info.run_id for run in client.search_runs(experiments)} - {old_id, own_run}
     assert not [fault for fault in verify(project).faults if "mlflow" in fault]
+    untouched = shutil.copytree(project, tmp_path / "untouched")
 
     refresh(project)
     new = client.get_run(new_id := old.data.tags["record_sha256"][:32])
@@ -304,3 +380,16 @@ def test_a_released_store_keeps_all_that_a_reviewer_added(release, tmp_path):
     assert old_id == new_id or client.get_run(old_id).data.tags["moved_to"] == new_id
     assert new_id in command("taebench", "trace", old_id, cwd=project).stdout
     assert not [fault for fault in verify(project).faults if "mlflow" in fault]
+    assert plain
+    for run in map(client.get_run, (client.get_run(own).data.tags.get("moved_to", own) for own in plain)):
+        assert run.data.tags[NOTE].strip() == run.data.tags["mlflow.taebench.description"]
+
+    # Had the records left before the upgrade, only the run with notes would stay in view.
+    for shelf in (untouched / "evidence/runs").iterdir():
+        shutil.rmtree(shelf)
+    refresh(untouched)
+    client = client_of(untouched)
+    left = client.search_runs([own.experiment_id for own in client.search_experiments()])
+    assert {run.info.run_id for run in left} == {new_id, own_run}
+    text = client.get_run(new_id).data.tags[NOTE]
+    assert text.count(NOTES) == 2 and "**Withdrawn.**" in text and "ridge on ours" not in text

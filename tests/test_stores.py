@@ -1,6 +1,5 @@
 """The register and the MLflow store: what `verify` finds in them, an older store, and a shared server."""
 
-import csv
 import json
 import os
 import shutil
@@ -28,19 +27,20 @@ from mlflow.store.tracking.dbmodels.initial_models import Base as InitialTables
 from packaging.requirements import Requirement
 from sqlalchemy import create_engine
 from support import ROOT, command, free_port, serving, sql
-from toy import HOSTILE, edit_claims, score_run
+from toy import edit_claims, score_run
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import digest_of_file, write_text
+from taebench.base.files import write_text
 from taebench.cli.project import query
-from taebench.cli.stores import heeding_ctrl_c
+from taebench.cli.stores import heeding_ctrl_c, page_of
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
-from taebench.provenance.stores import publish_to_server, refresh
-from taebench.provenance.tracking.notes import NOTE
-from taebench.provenance.tracking.settings import store_uri
+from taebench.provenance.register.mlflow_ids import experiment_id
+from taebench.provenance.stores import connect, publish_to_server, refresh
+from taebench.provenance.tracking.store import store_uri
 
 pytestmark = pytest.mark.integration
+NOTE = "mlflow.note.content"
 urlopen = build_opener(ProxyHandler({})).open
 
 
@@ -49,47 +49,20 @@ def change_mlflow(root, statement):
         assert store.execute(statement).rowcount
 
 
-def change_register(root, statement):
-    with duckdb.connect(root / REGISTER) as register:
-        register.execute(statement)
-
-
-def test_verify_names_each_change_to_either_database_and_a_rebuild_mends_it(root):
+def test_verify_names_each_change_to_the_register_and_a_rebuild_mends_it(root):
     assert "the register, which is missing" in " ".join(verify(root).unchecked)
-    refresh(root)
-    for change, statement, fault in (
-        (
-            change_mlflow,
-            "UPDATE latest_metrics SET value = 0.9 WHERE key = 'rate'",
-            "metric rate is 0.9, and in its record 0.8",
-        ),
-        (
-            change_mlflow,
-            "UPDATE params SET value = '0' WHERE key = 'used.decoder_queries'",
-            "used.decoder_queries is 0",
-        ),
-        (change_mlflow, "UPDATE runs SET lifecycle_stage = 'deleted'", "has been deleted"),
-        (change_mlflow, "UPDATE latest_metrics SET value = 1 WHERE key LIKE 'claim/%'", "claim/T1.high/I2"),
-        (change_register, "UPDATE stored.mlflow SET mlflow_run_id = 'abc'", "stored.mlflow has rows that"),
-        (
-            change_register,
-            "UPDATE stored.evidence SET record_sha256 = 'abc'",
-            "stored.evidence has rows that",
-        ),
-        (change_register, "DELETE FROM files.results", "files.results has rows missing"),
-        (
-            change_register,
-            "CREATE OR REPLACE VIEW claims AS SELECT 1",
-            "the view claims is missing or has another",
-        ),
+    connect(root).close()
+    for statement, fault in (
+        ("UPDATE stored.mlflow SET mlflow_run_id = 'abc'", "stored.mlflow has rows that"),
+        ("UPDATE stored.evidence SET record_sha256 = 'abc'", "stored.evidence has rows that"),
+        ("DELETE FROM files.results", "files.results has rows missing"),
+        ("CREATE OR REPLACE VIEW claims AS SELECT 1", "the view claims is missing or has another"),
     ):
-        change(root, statement)
+        with duckdb.connect(root / REGISTER) as register:
+            register.execute(statement)
         assert fault in verify(root).faults[0]
-        refresh(root, force=True)
-        assert not verify(root).faults
-    for copy in root.glob("evidence/mlflow-artifacts/*/artifacts/results.parquet"):
-        copy.write_bytes(b"")
-    assert "artifact results.parquet is missing or changed" in verify(root).faults[0]
+        connect(root, force=True).close()
+    assert not verify(root).faults
 
 
 def test_verify_names_a_lock_that_the_records_do_not_give(root):
@@ -112,25 +85,16 @@ def test_only_a_stage_that_copied_published_weights_may_have_made_no_record(root
     assert any("made another" in fault for fault in verify(root).faults) == is_named
 
 
-def test_a_runs_page_shows_its_claims_access_inputs_and_commit(root):
-    refresh(root)
-    ((run_id,),) = query("SELECT mlflow_run_id FROM claim_evidence").rows
-    client = MlflowClient(store_uri(root / MLFLOW_STORE))
-    (run,) = client.search_runs([client.get_run(run_id).info.experiment_id], "tags.`claim.T1.high` != ''")
-    page = run.data.tags["mlflow.note.content"].replace("&emsp;", " ")
-    sha256 = digest_of_file(root / "work/toy/cohorts/data/items.txt")
-    assert all(
-        part in page
-        for part in (
-            "| `T1.high` | agrees | 0.800 | 0.780 to 0.820 |",
-            r"| decoder\_queries | 5 | 3 |",
-            sha256,
-            "Commit",
-        )
-    )
-    assert run.info.run_name == "score (pilot, toy, current)"
-    items = Path(client.download_artifacts(run_id, "items/order.csv")).read_text()
-    assert next(csv.DictReader(items.splitlines()))["decoded_text"] == f"'{HOSTILE}"
+def test_the_ui_opens_at_a_claims_run_or_says_why_not(root):
+    run = score_run().entry.record_sha256[:32]
+    with connect(root) as register:
+        for name in (" t1.HIGH", "score", run[:8]):
+            assert page_of(register, name) == f"/experiments/{experiment_id('T1 A toy')}/runs/{run}"
+        with pytest.raises(TaeBenchError, match=r"Close: T1\.high"):
+            page_of(register, "T1.hig")
+    edit_claims("method: ridge", "method: other")
+    with connect(root) as register, pytest.raises(TaeBenchError, match=r"T1\.high rests on no run"):
+        page_of(register, "T1.high")
 
 
 def test_an_id_follows_from_the_record_and_reading_never_builds_mlflow(root, tmp_path):

@@ -1,6 +1,5 @@
 """The commands on the MLflow store: ui, publish and rebuild."""
 
-import json
 import os
 import signal
 import socket
@@ -10,8 +9,8 @@ import time
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 
@@ -22,32 +21,16 @@ from taebench.cli.project import find_claim
 LOOPBACK = "127.0.0.1"
 
 
-def page_of(register: Any, identifier: str | None) -> str:
-    """Return the part after "#" of the MLflow UI's address for the runs of a claim or a study.
-
-    Without `identifier`, it is that of the list of experiments.
-    """
-    from taebench.provenance.register.database import fetch
+def page_of(register: Any, identifier: str) -> str:
+    """Return the part after "#" of the MLflow UI's address for a study, a run or the runs of a claim."""
     from taebench.provenance.register.lineage import runs_called
 
-    if identifier is None:
-        return "/experiments"
-    own = "FROM runs WHERE is_current AND lower(study_id) = lower(?) AND stage <> 'import'"
-    if runs := fetch(register, own, identifier):
-        return f"/experiments/{runs[0]['mlflow_experiment_id']}/runs"
-    if runs := runs_called(register, identifier):
-        return f"/experiments/{runs[0]['mlflow_experiment_id']}/runs/{runs[0]['mlflow_run_id']}"
-    claim = find_claim(register, identifier)
-    sql = "FROM runs WHERE record_sha256 IN (SELECT record_sha256 FROM claim_evidence WHERE claim_id = ?)"
-    if not (runs := fetch(register, sql, claim["claim_id"])):
+    record = next((run["record_sha256"] for run in runs_called(register, identifier)), "")
+    sql = Path(__file__).with_suffix(".sql").read_text()
+    if not (found := register.execute(sql, [identifier.strip(), record]).fetchone()):
+        claim = find_claim(register, identifier)
         raise TaeBenchError(f"{claim['claim_id']} rests on no run: {claim['reason']}")
-    experiments = sorted({run["mlflow_experiment_id"] for run in runs})
-    if len(runs) == 1:
-        return f"/experiments/{experiments[0]}/runs/{runs[0]['mlflow_run_id']}"
-    search = "searchFilter=" + quote(f"tags.`claim.{claim['claim_id']}` != ''")
-    if len(experiments) == 1:
-        return f"/experiments/{experiments[0]}/runs?{search}"
-    return f"/compare-experiments/s?experiments={quote(json.dumps(experiments))}&{search}"
+    return str(found[1])
 
 
 @contextmanager
@@ -68,13 +51,15 @@ def heeding_ctrl_c() -> Iterator[None]:
             raise KeyboardInterrupt
 
 
-def _serve(arguments: list[str], port: int, address: str | None) -> None:
+def _serve(root: Path, port: int, address: str | None) -> None:
     """Run MLflow's server until it or this process is stopped, and open `address` once it answers."""
-    from taebench.provenance.tracking.settings import OFFLINE
+    from taebench.provenance.tracking.store import ARTIFACTS, MLFLOW_STORE, OFFLINE, store_uri
 
     # MLflow would otherwise cut a note that is too long, and say that it is saved.
     environment = os.environ | OFFLINE | {"MLFLOW_TRUNCATE_LONG_VALUES": "false"}
-    command = [sys.executable, "-m", "mlflow", "server", *arguments, "--host", LOOPBACK, "--port", str(port)]
+    command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port)]
+    command += ["--backend-store-uri", store_uri(root / MLFLOW_STORE), "--workers", "1"]
+    command += ["--default-artifact-root", (root / ARTIFACTS).as_uri(), "--no-serve-artifacts"]
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
     # In a session of its own, Ctrl-C does not reach the server, which would answer it with tracebacks.
@@ -95,35 +80,25 @@ def _serve(arguments: list[str], port: int, address: str | None) -> None:
 
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 5000,
-    claim: Annotated[
-        str | None, typer.Argument(metavar="[CLAIM]", help="A claim, a study or a run to open at.")
-    ] = None,
+    claim: Annotated[str | None, typer.Argument(metavar="[CLAIM]", help="A claim, a study or a run.")] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser, if this is a terminal.")] = True,
 ) -> None:
     """Serve the MLflow UI on this machine only, until Ctrl-C."""
-    from taebench.provenance.register.database import MLFLOW_STORE
-    from taebench.provenance.stores import connect, refresh_mlflow
-    from taebench.provenance.tracking.settings import store_uri
-    from taebench.provenance.tracking.store import ARTIFACTS
-
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
-        raise TaeBenchError(
-            f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
-        ) from None
-    root = find_root()
+        cause = os.strerror(error.errno or 0)
+        raise TaeBenchError(f"Cannot serve on port {port}: {cause}. Choose another with --port.") from None
     with heeding_ctrl_c():
-        with connect(root) as register:
-            page = page_of(register, claim)
-        # This is forced, to restore whatever was deleted in the UI last time.
-        refresh_mlflow(root, force=True)
+        from taebench.provenance.stores import connect, refresh
+
+        with connect(root := find_root()) as register:
+            page = "/experiments" if claim is None else page_of(register, claim)
+        refresh(root, restore=True)
     # Without `workflowType`, the UI starts in its view for language-model applications.
     address = f"http://{LOOPBACK}:{port}/#{page}{'&' if '?' in page else '?'}workflowType=machine_learning"
     print(f"Open {address}", flush=True)
-    arguments = ["--backend-store-uri", store_uri(root / MLFLOW_STORE), "--no-serve-artifacts"]
-    arguments += ["--default-artifact-root", (root / ARTIFACTS).as_uri(), "--workers", "1"]
-    _serve(arguments, port, address if browser and sys.stdout.isatty() else None)
+    _serve(root, port, address if browser and sys.stdout.isatty() else None)
 
 
 def publish() -> None:

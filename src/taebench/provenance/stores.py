@@ -1,7 +1,4 @@
-"""Open the register and the MLflow store, after building whichever is out of date.
-
-This module is quick to import.
-"""
+"""Open the register and the MLflow store, after building whichever is out of date. It is quick to import."""
 
 import os
 import sys
@@ -15,7 +12,8 @@ from taebench.provenance.register.database import REGISTER, fingerprint_of, home
 from taebench.provenance.tracking.store import built_from
 
 
-def _refresh_register(root: Path, force: bool) -> None:
+def connect(root: Path, *, force: bool = False) -> duckdb.DuckDBPyConnection:
+    """Return a read-only connection to the register, built first if out of date or with `force`."""
     if force or not is_fresh(root, fingerprint_of(root)):
         from taebench.provenance.building import build
 
@@ -24,39 +22,24 @@ def _refresh_register(root: Path, force: bool) -> None:
             if force or not is_fresh(root, fingerprint_of(root)):
                 print("Building the register from the run records…", file=sys.stderr)
                 build(root, home_of(root) / REGISTER)
-
-
-def connect(root: Path) -> duckdb.DuckDBPyConnection:
-    """Return a read-only connection to an up-to-date register. This never waits for MLflow."""
-    _refresh_register(root, False)
     return open_register(root)
 
 
-def refresh_mlflow(root: Path, *, force: bool = False, anew: bool = False) -> None:
-    """Update the local MLflow store if it is out of date, or with `force` in any case.
+def refresh(root: Path, *, force: bool = False, restore: bool = False) -> None:
+    """Build both stores of the project at `root` if they are out of date.
 
-    With `anew`, every artifact is made again, and no hash that the store has noted is trusted.
+    With `restore`, whatever of ours was changed in MLflow is mended in any case. With `force`, the register
+    and every artifact are made again too, and no hash that MLflow's store has noted is trusted.
     """
-    from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
-    from taebench.provenance.tracking.contexts import contexts
+    from taebench.provenance.tracking.fields import contexts
     from taebench.provenance.tracking.local import mirror
 
-    root = root.resolve()
-    if home_of(root) != root:
-        raise TaeBenchError(
-            f"{root / REGISTER.parent}: is read-only, and MLflow's store goes there. Use a copy."
-        )
-    with connect(root) as register, FileLock(root / "evidence/.register.mlflow.lock"):
-        if (fingerprint := fingerprint_of(root)) != built_from(root) or force:
+    if home_of(root := root.resolve()) != root:
+        raise TaeBenchError(f"{root}/evidence: is read-only, and MLflow's store goes there. Use a copy.")
+    with connect(root, force=force) as register, FileLock(root / "evidence/.register.mlflow.lock"):
+        if (fingerprint := fingerprint_of(root)) != built_from(root) or force or restore:
             print("Updating the MLflow store from the run records…", file=sys.stderr)
-            runs = whole_runs(visible_folders(root / RUNS))
-            mirror(root, runs, contexts(register, root, runs), fingerprint, anew=anew)
-
-
-def refresh(root: Path, *, force: bool = False) -> None:
-    """Build both stores of the project at `root` if they are out of date, or with `force` in any case."""
-    _refresh_register(root, force)
-    refresh_mlflow(root, force=force, anew=force)
+            mirror(root, contexts(register, root), fingerprint, anew=force)
 
 
 def publish_to_server(root: Path) -> int | None:
@@ -64,13 +47,11 @@ def publish_to_server(root: Path) -> int | None:
 
     Return how many of our runs it now has, or None if that variable is not set.
     """
-    if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
+    if not os.environ.get("MLFLOW_TRACKING_URI"):
         return None
-    from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
-    from taebench.provenance.tracking.contexts import contexts
-    from taebench.provenance.tracking.mirroring import mirror_to_server
+    from taebench.provenance.tracking.fields import contexts
+    from taebench.provenance.tracking.server import mirror_to_server
 
-    runs = whole_runs(visible_folders(root / RUNS))
     with connect(root) as register:
-        mirror_to_server(uri, root, runs, contexts(register, root, runs))
+        mirror_to_server(runs := contexts(register, root))
     return len(runs)

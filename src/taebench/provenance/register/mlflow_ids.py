@@ -9,6 +9,8 @@ from taebench.provenance.claims.claim import load_studies
 from taebench.provenance.records.grounds import contract_of
 from taebench.provenance.records.published import Run
 
+# Each of our experiments' names starts with this.
+PREFIX = "TAE-Bench "
 _DATA = "Cohorts, checkpoints, encodings and certified items, on which the other experiments' runs rest."
 _FINAL = (
     "The final comparison under a frozen contract, with a run for each method and substrate. "
@@ -17,7 +19,7 @@ _FINAL = (
 
 
 class Group(NamedTuple):
-    """The runs of one MLflow experiment: its name without the prefix "TAE-Bench", and its description."""
+    """The runs of one MLflow experiment: its name without `PREFIX`, and its description."""
 
     name: str
     description: str
@@ -42,14 +44,11 @@ def groups_of(root: Path, runs: Sequence[Run]) -> dict[str, Group]:
         record = run.record
         if record.method and contract_of(run):
             return Group(f"contract {contract_of(run)}", _FINAL)
-        if study := studies.get(record.details.get("study", "")) or (
-            record.method and of_rung.get(record.rung or "")
-        ):
+        study = studies.get(record.details.get("study", ""))
+        if study := study or (of_rung.get(record.rung or "") if record.method else None):
             return Group(f"{study.study} {study.title}"[:200], study.definition or study.title)
-        return (
-            Group("methods", "A run for each method and substrate.")
-            if record.method
-            else Group("data and substrates", _DATA)
-        )
+        if record.method:
+            return Group("methods", "A run for each method and substrate.")
+        return Group("data and substrates", _DATA)
 
     return {run.entry.record_sha256: group(run) for run in runs}

@@ -1,150 +1,165 @@
-"""A record's values in MLflow's form, under the names that are ours there."""
+"""What MLflow should hold of each record. The local store and a shared server get the same description."""
 
+import csv
+import hashlib
+import io
 import json
 import re
-from collections.abc import Container, Mapping
+from collections import defaultdict
+from collections.abc import Container, Sequence
 from datetime import datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from taebench.provenance.records.grounds import contract_of
-from taebench.provenance.records.published import Run
-from taebench.provenance.records.record import metric_name
-from taebench.provenance.tracking import run_pages
-from taebench.provenance.tracking.run_pages import Context
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
 
-# Each of our experiments' names starts with this.
-PREFIX = "TAE-Bench "
-EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-_OF_THE_RECORD = ("run_key", "profile", "phase", "stage", "substrate", "rung", "method")
-_OTHER_TAGS = (
-    *("record_sha256", "substrate_identity", "relation", "is_current", "stale", "dirty", "studies", "claims"),
-    *("contract", "failed_gates"),
-)
-NAME, COMMIT = "mlflow.runName", "mlflow.source.git.commit"
-_STANDING = re.compile(r" \((archived|withdrawn|(pilot|final), .*, (current|stale|superseded))\)")
-# What a run holds, by kind ("tag", "metric" and so on) and then by key.
-Values = dict[str, dict[str, Any]]
+from taebench.base.files import digest_of_file
+from taebench.base.spreadsheets import as_text
+from taebench.base.templates import template_beside
+from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
+from taebench.provenance.records.record import RECORD_FILE, metric_name
+from taebench.provenance.records.stamps import STAMP_FILE
+from taebench.provenance.register.database import fetch
+from taebench.provenance.register.mlflow_ids import Group, groups_of
+
+# What a run or an experiment holds, under names such as "metric rate". A name starts with its kind: field,
+# tag, parameter, metric, input or artifact. None stands for a name of ours that must have no value.
+Values = dict[str, Any]
+NAME, NOTE, COMMIT = "tag mlflow.runName", "tag mlflow.note.content", "tag mlflow.source.git.commit"
+# The UI hides tags that start like this. It holds our text for the description, `NOTE`, as we last wrote it.
+OURS = "tag mlflow.taebench.description"
+START, END, STAGE = "field start_time", "field end_time", "field lifecycle_stage"
+# A record fixes the first tags. The passing ones may differ between two builds of it.
+FIXED_TAGS = ["record_sha256", "run_key", "profile", "phase", "stage", "rung", "method", "contract"]
+FIXED_TAGS += ["substrate", "substrate_identity", "relation"]
+PASSING_TAGS = ["is_current", "stale", "dirty", "studies", "claims", "failed_gates"]
+# MLflow allows a description 8,000 characters, and the rest is for a reviewer's notes.
+_LONGEST_DESCRIPTION = 5800
+_SHOWN_AS_CSV = ("measurements", "examples", "method_controls", "calibration", "certifier_audit")
+_CODE = [digest_of_file(Path(__file__).with_suffix(suffix)) for suffix in (".py", ".j2", ".sql")]
+_FACTS, _ITEMS = Path(__file__).with_suffix(".sql").read_text().split(";\n")
+
+
+class Context(NamedTuple):
+    """A run with its experiment, its row of facts, the ID of every claim, and the open register."""
+
+    run: Run
+    group: Group
+    facts: dict[str, Any]
+    claim_ids: Container[str]
+    register: DuckDBPyConnection
+
+
+def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run] | None = None) -> list[Context]:
+    """Return `runs`, or else all published runs, with what the register knows. It must stay open."""
+    runs = whole_runs(visible_folders(root / RUNS)) if runs is None else runs
+    facts, groups = {row["record_sha256"]: row for row in fetch(register, _FACTS)}, groups_of(root, runs)
+    claim_ids = {row["claim_id"] for row in fetch(register, "SELECT claim_id FROM claims")}
+    by_hash = {run.entry.record_sha256: run for run in runs}
+    return [Context(run, groups[own], facts[own], claim_ids, register) for own, run in by_hash.items()]
+
+
+def _as_markdown(value: Any) -> str:
+    """Return a value on one line, with the characters that Markdown would read as markup escaped."""
+    return re.sub(r"([\\|*_`<>&\[\]])", r"\\\1", " ".join(str(value).split()))
+
+
+TEXTS = template_beside(__file__, text=_as_markdown).module
+
+
+def _estimates(run: Run) -> list[dict[str, Any]]:
+    metrics = run.record.metrics
+    return [
+        {"name": name, "value": value, "low": metrics[f"{name}.ci_low"], "high": metrics[f"{name}.ci_high"]}
+        for name, value in metrics.items()
+        if f"{name}.ci_low" in metrics
+    ]
+
+
+def _description(context: Context) -> str:
+    """Return the Markdown for a run's page."""
+    text = TEXTS.description(context.run, context.facts, _estimates(context.run))
+    # Each table cell ends with a wide space, because MLflow sets one cell right against the next.
+    text = re.sub(r"^\|(?! ---).*", lambda row: row[0].replace(" | ", "&emsp;| "), text, flags=re.M)
+    if len(text) > _LONGEST_DESCRIPTION:
+        text = text[:_LONGEST_DESCRIPTION].rpartition("\n")[0]
+    return f"{text.strip()}\n\n{TEXTS.closing}"
 
 
 def flattened(prefix: str, value: Any) -> dict[str, str]:
     """Return the leaves of a nested dict as text, under dotted keys that start with `prefix`."""
-    if isinstance(value, dict):
-        return {
-            name: text
-            for key, inner in value.items()
-            for name, text in flattened(f"{prefix}.{key}", inner).items()
-        }
-    return {prefix: value if isinstance(value, str) else json.dumps(value)}
+    if not isinstance(value, dict):
+        return {prefix: value if isinstance(value, str) else json.dumps(value)}
+    return {name: text for key in value for name, text in flattened(f"{prefix}.{key}", value[key]).items()}
 
 
-def flattened_params(run: Run) -> dict[str, str]:
-    """Return a run's parameters and its declared and used access as MLflow parameters."""
-    sections = run.record.recipe.parameters | {
-        "declared": run.record.declared_access,
-        "used": run.used_access,
-    }
-    return {
-        name: text
-        for key, value in sections.items()
-        if value is not None
-        for name, text in flattened(key, value).items()
-    }
+def _metrics(context: Context) -> Values:
+    """Return a run's metrics: its record's, its claims' cells, and headlines under names that all share."""
+    metrics = dict(context.run.record.metrics)
+    for row in context.facts["more_metrics"]:
+        if not row["copy_of"] or f"{metric_name(*row['copy_of'])}.ci_low" in metrics:
+            name = metric_name(*filter(None, row["parts"]))
+            metrics |= {name: row["value"]} | {f"{name}.{end}": row[end] for end in ("ci_low", "ci_high")}
+    return {f"metric {key}": value for key, value in metrics.items()}
 
 
-def times_of(run: Run) -> tuple[int | None, int | None]:
-    """Return when a run started and ended, in milliseconds, if its stamp says."""
-    end = int(datetime.fromisoformat(run.stamp.finished).timestamp() * 1000) if run.stamp.finished else None
-    return end and end - int(1000 * (run.stamp.stage_seconds or 0)), end
-
-
-def is_reserved(kind: str, key: str, claim_ids: Container[str]) -> bool:
-    """Return whether a tag or a metric of this name would be read as ours, on any run."""
-    if kind == "tag":
-        is_of_claim = key.startswith("claim.") and key.removeprefix("claim.") in claim_ids
-        return is_of_claim or key in _OF_THE_RECORD or key in _OTHER_TAGS
-    is_of_claim = key.startswith("claim/") and key.split("/")[1] in claim_ids
-    return kind == "metric" and (is_of_claim or key.startswith("headline/"))
-
-
-def is_our_name(name: str, stem: str) -> bool:
-    """Return whether a run's name in MLflow has the form that we give to the run `stem`."""
-    return name == stem or (name.startswith(stem) and bool(_STANDING.fullmatch(name, len(stem))))
-
-
-def tags_of(run: Run, context: Context) -> dict[str, str]:
-    """Return a run's tags, among which is its name."""
-    record, resting = run.record, context.resting
-    studies = {study for study, _, _ in resting} | {record.details.get("study", "")} - {""}
-    tags = {
-        **record.model_dump(include=set(_OF_THE_RECORD)),
-        **{f"sha256.{file.path}": file.sha256 for file in record.files if not run.is_archive},
-        **{f"claim.{claim}": verdict for _, claim, verdict in resting},
-        "record_sha256": run.entry.record_sha256,
-        "substrate_identity": record.details.get("identity"),
-        "relation": run.relation,
-        "is_current": run.entry.current,
-        "stale": bool(context.changed),
-        "dirty": run.stamp.dirty,
-        "contract": contract_of(run),
-        "failed_gates": sum(row["status"] == "gate_failed" for row in context.scores) or None,
-        "studies": ",".join(sorted(studies)) or None,
-        "claims": ",".join(claim for _, claim, _ in resting) or None,
-        NAME: f"{run.name} ({run_pages.standing(run, context)})",
+def values_of(context: Context) -> Values:
+    """Return all that a run should hold, apart from its artifacts. Times are in milliseconds."""
+    run, record, facts = context.run, context.run.record, context.facts
+    end = int(datetime.fromisoformat(run.stamp.finished).timestamp() * 1000) if run.stamp.finished else 0
+    values: Values = {
+        START: end and end - int(1000 * (run.stamp.stage_seconds or 0)),
+        END: end,
+        STAGE: "active",
+        "field status": "FINISHED",
+        "field experiment_id": facts["mlflow_experiment_id"],
+        NAME: f"{run.name} ({facts['standing']})",
+        OURS: _description(context),
         COMMIT: run.stamp.git_commit,
+        **{f"tag sha256.{file.path}": file.sha256 for file in record.files if not run.is_archive},
+        **{f"tag claim.{cell['claim_id']}": cell["verdict"] for cell in facts["cells"]},
     }
-    return {
-        key: value if isinstance(value, str) else json.dumps(value)
-        for key, value in tags.items()
-        if value is not None
-    }
-
-
-def claim_metric(cell: Mapping[str, Any]) -> str:
-    """Return the name of the metric that holds the value in a row of `claim_evidence`."""
-    dose = f"dose-{cell['dose']:g}" if cell["dose"] not in (None, 1) else ""
-    parts = (
-        cell["task"],
-        cell["split"],
-        cell["factor"],
-        cell["variant"],
-        dose,
-        cell["condition"],
-        cell["metric"],
-    )
-    return metric_name("claim", cell["claim_id"], *filter(None, parts))
-
-
-def _with_interval(name: str, row: Mapping[str, Any]) -> dict[str, float]:
-    values = {name: row["value"], f"{name}.ci_low": row["ci_low"], f"{name}.ci_high": row["ci_high"]}
-    return {key: value for key, value in values.items() if value is not None}
-
-
-def metrics_of(run: Run, context: Context) -> dict[str, float]:
-    """Return a run's metrics: its record's, its claims' cells, and its headlines under names that all share.
-
-    Where a method has variants, a headline is the best variant's.
-    """
-    metrics = dict(run.record.metrics)
-    for cell in context.cells:
-        metrics |= _with_interval(claim_metric(cell), cell)
-    for row in sorted(
-        (row for row in context.scores if row["value"] is not None), key=lambda row: row["value"]
-    ):
-        name = metric_name(row["task"], row["split"], row["factor"], row["variant"], row["metric"])
-        if f"{name}.ci_low" in run.record.metrics and row["dose"] in (None, 1):
-            metrics |= _with_interval(metric_name("headline", row["task"], row["factor"]), row)
-    return metrics
-
-
-def values_of(run: Run, context: Context) -> Values:
-    """Return a run's tags, parameters, metrics and inputs. An input's key is its name and its digest."""
-    return {
-        "tag": tags_of(run, context),
-        "parameter": flattened_params(run),
-        "metric": metrics_of(run, context),
+    for key in FIXED_TAGS + PASSING_TAGS:
+        values |= {f"tag {key}": None} if facts[key] is None else flattened(f"tag {key}", facts[key])
+    access = {"declared": record.declared_access, "used": run.used_access}
+    for key, section in (record.recipe.parameters | access).items():
+        if section is not None:
+            values |= flattened(f"parameter {key}", section)
+    for file in record.recipe.inputs:
         # MLflow's digest is short, so the whole SHA-256 goes in the source.
-        "input": {
-            f"{file.path}@{file.sha256[:32]}": json.dumps({"uri": file.path, "sha256": file.sha256})
-            for file in run.record.recipe.inputs
-        },
-    }
+        source = {"uri": file.path, "sha256": file.sha256}
+        values[f"input {file.path}@{file.sha256[:32]}"] = json.dumps(source)
+    return values | _metrics(context)
+
+
+def _csv(rows: Sequence[dict[str, Any]]) -> bytes:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows([as_text(own) if isinstance(own, str) else own for own in row.values()] for row in rows)
+    return text.getvalue().encode()
+
+
+def artifacts_of(context: Context) -> dict[str, bytes]:
+    """Return the content of each of a run's artifacts, by its path."""
+    run, facts = context.run, context.facts
+    copied = (RECORD_FILE, STAMP_FILE, *(file.path for file in run.record.files))
+    tables: dict[str, list[dict[str, Any]]] = defaultdict(list, scores=facts["scores"])
+    for name in _SHOWN_AS_CSV:
+        if f"{name}.parquet" in copied and not run.is_archive:
+            tables[name] = pq.ParquetFile(run.folder / f"{name}.parquet").read().to_pylist()
+    if facts["parents"] and "edits.parquet" in copied:
+        # The UI shows only the first 500 rows of a table, so each cell gets a file.
+        for row in fetch(context.register, _ITEMS, run.entry.record_sha256, facts["parents"]):
+            cell = metric_name(row.pop("factor"), row.pop("variant")).replace("/", ".")
+            tables[f"items/{cell}"].append(row)
+    made = {f"{name}.csv": _csv(rows) for name, rows in tables.items() if rows}
+    if estimates := _estimates(run):
+        made["figure.svg"] = TEXTS.figure(run.name, estimates).strip().encode()
+    return made | {name: (run.folder / name).read_bytes() for name in copied}
+
+
+def artifacts_key(context: Context) -> str:
+    """Return a hash of what a run's artifacts are made from, which is far quicker than making them."""
+    sources = (_CODE, context.run.entry, context.facts["scores"], context.facts["parents"])
+    return hashlib.sha256(repr(sources).encode()).hexdigest()

@@ -1,91 +1,54 @@
-"""The local MLflow store as a file: keep it usable after a move or an upgrade, and read it without MLflow."""
+"""The local MLflow store as a file: keep it usable after an upgrade, and read it without MLflow."""
 
 import json
-import logging
 import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+from urllib.parse import quote
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import replacing
 from taebench.provenance.register.database import MLFLOW_STORE
-from taebench.provenance.tracking.settings import OFFLINE, store_uri
 
-Store = sqlite3.Connection
 ARTIFACTS = Path("evidence/mlflow-artifacts")
-# This tag of the default experiment holds the fingerprint of the files that the store was last built from.
-BUILT_FROM = "mlflow.taebench.fingerprint"
-# Our own table in the store. For each run, it holds the values that we last wrote, as JSON.
-WRITTEN = "taebench_written_v1"
-_LEFT = "It is left as it is, for that MLflow to open. To start a new store without its notes, move it away."
-_FIELDS = ("name", "experiment_id", "lifecycle_stage", "status", "start_time", "artifact_uri")
-_VALUES = {
-    "tag": "SELECT run_uuid, key, value FROM tags",
-    "parameter": "SELECT run_uuid, key, value FROM params",
-    "metric": "SELECT run_uuid, key, iif(is_nan, 'NaN', value) FROM latest_metrics",
-    "input": """SELECT destination_id, name || '@' || digest, dataset_source
-        FROM inputs JOIN datasets ON source_id = dataset_uuid WHERE destination_type = 'RUN'""",
+# These variables turn off MLflow's outbound calls, its server's background workers and its chatter.
+OFFLINE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
 }
-_HISTORY = "SELECT run_uuid, key, iif(is_nan, 'NaN', value) FROM metrics"
+_LEFT = "It is left as it is, for that MLflow to open. To start a new store without its notes, move it away."
+# The values of each run and experiment, by its ID.
+Held = defaultdict[str, dict[str, Any]]
 
 
-class Logged(NamedTuple):
-    """One run as MLflow holds it, and as we last wrote it, if that is known. Both go by kind and key."""
-
-    values: dict[str, dict[str, Any]]
-    written: dict[str, dict[str, Any]]
-
-    @property
-    def tags(self) -> dict[str, str]:
-        """Its tags, among which is its description."""
-        return self.values["tag"]
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        """Each metric's value, or a list if it has had several."""
-        return self.values["metric"]
+def store_uri(path: Path) -> str:
+    """Return the address by which MLflow opens the SQLite store at `path`."""
+    return f"sqlite:///{quote(os.fsencode(path.resolve()))}"
 
 
-def empty_run() -> Logged:
-    """Return a run that holds nothing."""
-    return Logged({kind: {} for kind in ("field", *_VALUES)}, {})
-
-
-def artifacts_folder(root: Path, run_id: str) -> Path:
-    """Return the folder of a run's artifacts."""
-    return root / ARTIFACTS / run_id / "artifacts"
-
-
-def reading(root: Path) -> closing[Store]:
-    """Return a read-only connection to the store, for a `with` statement."""
-    return closing(sqlite3.connect(f"{(root / MLFLOW_STORE).absolute().as_uri()}?mode=ro", 60, uri=True))
-
-
-@contextmanager
-def writing(root: Path) -> Iterator[Store]:
-    """Yield the store in one transaction, during which the UI can read and waits to write."""
-    with closing(sqlite3.connect((root / MLFLOW_STORE).absolute(), 60)) as store, store:
-        store.execute("BEGIN IMMEDIATE")
-        yield store
+def open_store(root: Path, mode: str = "ro") -> closing[sqlite3.Connection]:
+    """Return a connection to the store for a `with` statement. With the mode "rw", it may write."""
+    return closing(sqlite3.connect(f"{(root / MLFLOW_STORE).absolute().as_uri()}?mode={mode}", 60, uri=True))
 
 
 def _one_value(root: Path, sql: str, *parameters: str) -> str | None:
-    with suppress(sqlite3.Error), reading(root) as store:
+    with suppress(sqlite3.Error), open_store(root) as store:
         return next((value for (value,) in store.execute(sql, parameters)), None)
     return None
 
 
 def built_from(root: Path) -> str | None:
     """Return the fingerprint of the files that the store was last built from, if it ever was."""
-    return _one_value(root, "SELECT value FROM experiment_tags WHERE key = ?", BUILT_FROM)
+    return _one_value(root, "SELECT value FROM experiment_tags WHERE key = 'mlflow.taebench.fingerprint'")
 
 
 def record_of_run(root: Path, start_of_id: str) -> str | None:
@@ -94,126 +57,64 @@ def record_of_run(root: Path, start_of_id: str) -> str | None:
     return _one_value(root, sql, start_of_id)
 
 
-def last_values(store: Store) -> dict[str, dict[str, dict[str, Any]]]:
-    """Return what we last wrote into each run, by its ID."""
-    if not store.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [WRITTEN]).fetchone():
-        return {}
-    return {run_id: json.loads(text) for run_id, text in store.execute(f"SELECT * FROM {WRITTEN}")}
-
-
-def runs_in(store: Store) -> dict[str, Logged]:
-    """Return every run of a store by its ID."""
-    runs, written = {}, last_values(store)
-    for run_id, *fields in store.execute(f"SELECT run_uuid, {', '.join(_FIELDS)} FROM runs"):
-        runs[run_id] = empty_run()._replace(written=written.get(run_id, {}))
-        runs[run_id].values["field"].update(zip(_FIELDS, fields, strict=True))
-    for kind, sql in _VALUES.items():
-        for run_id, key, value in store.execute(sql):
-            if run_id in runs:
-                runs[run_id].values[kind][key] = value
-    # Tables show a metric's latest value, and charts its history.
-    for run_id, key, value in store.execute(_HISTORY):
-        if run_id in runs and (latest := runs[run_id].metrics.get(key)) != value:
-            runs[run_id].metrics[key] = latest if isinstance(latest, list) else [latest]
-            runs[run_id].metrics[key].append(value)
-    return runs
-
-
-def experiments_in(store: Store) -> dict[str, dict[str, dict[str, Any]]]:
-    """Return the fields and the tags of every experiment of a store, by its ID."""
-    tags: dict[int, dict[str, str]] = defaultdict(dict)
-    for own_id, key, value in store.execute("SELECT experiment_id, key, value FROM experiment_tags"):
-        tags[own_id][key] = value
-    return {
-        str(own_id): {"field": {"name": name, "lifecycle_stage": stage}, "tag": tags[own_id]}
-        for own_id, name, stage in store.execute(
-            "SELECT experiment_id, name, lifecycle_stage FROM experiments"
-        )
-    }
-
-
-def read_store(root: Path) -> dict[str, Logged]:
-    """Return every run in the project's store by its MLflow ID."""
-    with reading(root) as store:
-        return runs_in(store)
-
-
-def _follow_move(root: Path) -> None:
-    """Rewrite the store's artifact paths for where the project is now, so that every run keeps its ID.
-
-    MLflow keeps absolute paths and has no way to change them.
-    """
-    here, marker = (root / ARTIFACTS).as_uri(), f"/{ARTIFACTS.as_posix()}"
-    with writing(root) as store:
-        store.create_function("moved", 1, lambda uri: here + uri.rpartition(marker)[2])
-        for table in ("experiments", "runs", "logged_models"):
-            column = "artifact_uri" if table == "runs" else "artifact_location"
-            store.execute(f"UPDATE {table} SET {column} = moved({column}) WHERE instr({column}, ?)", [marker])
+def read_values(store: sqlite3.Connection) -> tuple[Held, Held]:
+    """Return what the store holds, and what we last wrote into it."""
+    found: Held = defaultdict(dict)
+    for own_id, name, value in store.execute(Path(__file__).with_suffix(".sql").read_text()):
+        found[own_id][name] = value
+    has_notes = store.execute("SELECT 1 FROM sqlite_master WHERE name = 'taebench_values_v1'").fetchall()
+    notes = store.execute("SELECT * FROM taebench_values_v1") if has_notes else ()
+    return found, defaultdict(dict, {own_id: json.loads(text) for own_id, text in notes})
 
 
 def _revision(root: Path) -> str | None:
-    """Return the store's schema revision, or None if the file holds no store that can be read."""
+    """Return the store's schema revision, or None if there is no store that can be read."""
     try:
         # Only a connection that may write rolls back what a killed process left half done.
-        with closing(sqlite3.connect(root / MLFLOW_STORE, 60)) as store:
+        with open_store(root, "rw") as store:
             if store.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]:
                 return str(store.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0])
     except sqlite3.Error as error:
-        if error.sqlite_errorname not in ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR"):
+        is_damaged = error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
+        if (root / MLFLOW_STORE).exists() and not is_damaged:
             raise TaeBenchError(f"{MLFLOW_STORE}: {error}. It is left as it is.") from None
     return None
 
 
-def _back_up(path: Path, news: str) -> None:
-    backup = next(free for n in count(1) if not (free := path.with_name(f"{path.name}.backup-{n}")).exists())
-    shutil.copyfile(path, backup)
-    print(f"{MLFLOW_STORE} {news}. The old file is kept as {backup.name}.", file=sys.stderr)
-
-
-def _create(root: Path) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    with replacing(root / MLFLOW_STORE) as draft:
-        SqlAlchemyStore(store_uri(draft), (root / ARTIFACTS).as_uri()).engine.dispose()
-
-
 def _upgrade(path: Path) -> None:
-    with replacing(path) as draft:
-        shutil.copyfile(path, draft)
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", store_uri(draft)]
-        if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
-            errors = [line for line in done.stderr.splitlines() if "Error" in line or "Exception" in line]
-            cause = "".join(errors[-1:])[:300]
-            raise TaeBenchError(
-                f"{MLFLOW_STORE}: is an older MLflow's, which could not upgrade it: {cause}\n{_LEFT}"
-            )
-        _back_up(path, "was an older MLflow's, and is upgraded")
+    command = [sys.executable, "-m", "mlflow", "db", "upgrade", store_uri(path)]
+    if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
+        errors = [line for line in done.stderr.splitlines() if "Error" in line or "Exception" in line]
+        cause = f"is an older MLflow's, which could not upgrade it: {''.join(errors[-1:])[:300]}"
+        raise TaeBenchError(f"{MLFLOW_STORE}: {cause}\n{_LEFT}")
 
 
 def prepare_store(root: Path) -> None:
-    """Make the project's store one of the installed MLflow's, with its artifacts where the project is now.
+    """Make the store of the project at the absolute path `root` one of the installed MLflow's.
 
-    An older MLflow's is upgraded, a damaged one is set aside, and a newer MLflow's is refused. `root` is
-    an absolute path.
+    An older MLflow's is upgraded, a damaged one is set aside, and a newer MLflow's is refused.
     """
     os.environ.update(OFFLINE)
     import mlflow
     from alembic.script import ScriptDirectory
     from mlflow.store import db_migrations
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    logging.getLogger("mlflow").setLevel(logging.WARNING)
-    path, migrations = root / MLFLOW_STORE, ScriptDirectory(Path(db_migrations.__file__).parent)
+    path, schemas = root / MLFLOW_STORE, ScriptDirectory(Path(db_migrations.__file__).parent)
     for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
         leftover.unlink()
-    if not path.exists():
-        _create(root)
-    elif (revision := _revision(root)) is None:
-        _back_up(path, "could not be read, so it is built anew")
-        _create(root)
-    elif revision not in {own.revision for own in migrations.walk_revisions()}:
-        raise TaeBenchError(
-            f"{MLFLOW_STORE}: a newer MLflow than {mlflow.__version__} wrote it (schema {revision}).\n{_LEFT}"
-        )
-    elif revision != migrations.get_current_head():
-        _upgrade(path)
-    _follow_move(root)
+    if (revision := _revision(root)) == schemas.get_current_head():
+        return
+    if revision and revision not in {own.revision for own in schemas.walk_revisions()}:
+        cause = f"a newer MLflow than {mlflow.__version__} wrote it (schema {revision})."
+        raise TaeBenchError(f"{MLFLOW_STORE}: {cause}\n{_LEFT}")
+    with replacing(path) as draft:
+        if revision:
+            _upgrade(shutil.copyfile(path, draft))
+        else:
+            SqlAlchemyStore(store_uri(draft), (root / ARTIFACTS).as_uri()).engine.dispose()
+        if path.exists():
+            backups = (path.with_name(f"{path.name}.backup-{n}") for n in count(1))
+            backup = shutil.copyfile(path, next(own for own in backups if not own.exists()))
+            news = "was an older MLflow's, and is upgraded" if revision else "was damaged, and is built anew"
+            print(f"{MLFLOW_STORE} {news}. The old file is kept as {backup.name}.", file=sys.stderr)

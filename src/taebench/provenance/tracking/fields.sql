@@ -1,0 +1,78 @@
+-- A row for each record, with what the register adds to its page in MLflow. The run's tags are among the columns.
+WITH cells AS (
+    SELECT record_sha256, list(cell ORDER BY cell) AS cells, list(DISTINCT study_id) AS claims_studies,
+        string_agg(DISTINCT claim_id, ',' ORDER BY claim_id) AS claims,
+        list({
+            parts: [
+                'claim', claim_id, task, split, factor, variant, if(dose <> 1, printf('dose-%g', dose), NULL), condition, metric
+            ],
+            copy_of: [], value: value, ci_low: ci_low, ci_high: ci_high
+        } ORDER BY cell) AS of_claims
+    FROM claim_evidence cell GROUP BY record_sha256
+), headlines AS (
+    SELECT record_sha256, {
+        task: task, split: split, factor: factor, variant: variant, dose: dose, metric: metric, value: value,
+        ci_low: ci_low, ci_high: ci_high, n_certified: n_certified, n_items: n_items, status: status, reason: reason
+    } AS score
+    FROM files.results
+    WHERE metric IN ('fraction_of_ceiling', 'brier_skill', 'absence_penalty') AND status <> 'not_applicable'
+        AND variant NOT LIKE '%shuffled%'
+), scores AS (
+    SELECT record_sha256, list(score ORDER BY score) AS scores,
+        nullif(count_if(score.status = 'gate_failed'), 0) AS failed_gates,
+        -- Where a method has variants, the best comes last, and so is the headline.
+        list({
+            parts: ['headline', score.task, score.factor],
+            copy_of: [score.task, score.split, score.factor, score.variant, score.metric],
+            value: score.value, ci_low: score.ci_low, ci_high: score.ci_high
+        } ORDER BY score.value, score) FILTER (coalesce(score.dose, 1) = 1 AND score.value IS NOT NULL) AS of_headlines
+    FROM headlines GROUP BY record_sha256
+), gates AS (
+    SELECT record_sha256, list({reason: reason, cells: cells} ORDER BY cells, reason) AS gates
+    FROM (
+        SELECT record_sha256, score.reason,
+            list_sort(list(DISTINCT format('{} {} ({})', score.task, score.factor, score.split))) AS cells
+        FROM headlines WHERE score.status = 'gate_failed' GROUP BY ALL
+    )
+    GROUP BY record_sha256
+), decodes AS (
+    SELECT record_sha256, list(decode ORDER BY success DESC, place, variant, condition) AS decodes
+    FROM (
+        FROM sample_decodes
+        QUALIFY row_number() OVER (PARTITION BY record_sha256, success ORDER BY place, variant, condition) <= 3
+    ) decode
+    GROUP BY record_sha256
+), parents AS (
+    -- The texts of a run's items come from these.
+    SELECT l.record_sha256, list(parent_sha256 ORDER BY parent_sha256) AS parents
+    FROM lineage l JOIN runs parent ON parent.record_sha256 = parent_sha256 AND parent.is_current
+    GROUP BY l.record_sha256
+)
+SELECT record_sha256, mlflow_experiment_id, mlflow_run_id, run_key, profile, phase, stage, substrate, rung, method,
+    relation, is_current, stale, dirty, contract, failed_gates, claims, changed, path, definition,
+    details->>'identity' AS substrate_identity,
+    nullif(list_aggregate(list_sort(list_distinct(list_append(claims_studies, details->>'study'))), 'string_agg', ','), '')
+        AS studies,
+    if(stage = 'import', 'archived', concat_ws(', ',
+        coalesce('final, contract ' || contract, 'pilot, ' || profile),
+        CASE WHEN NOT is_current THEN 'superseded' WHEN stale THEN 'stale' ELSE 'current' END
+    )) AS standing,
+    coalesce(cells, []) AS cells, coalesce(scores, []) AS scores, coalesce(gates, []) AS gates,
+    -- More metrics, by the parts of their names. A headline counts only if the record has the metric that it copies.
+    coalesce(of_claims, []) || coalesce(of_headlines, []) AS more_metrics,
+    coalesce(decodes, []) AS decodes, coalesce(parents, []) AS parents
+FROM runs
+LEFT JOIN stored.studies study ON study.study_id = (details->>'study')
+LEFT JOIN cells USING (record_sha256)
+LEFT JOIN scores USING (record_sha256)
+LEFT JOIN gates USING (record_sha256)
+LEFT JOIN decodes USING (record_sha256)
+LEFT JOIN parents USING (record_sha256);
+
+-- The judged items of the run whose record is $1, with their texts from the records $2.
+SELECT e.variant, i.factor, i.source_text, i.target_text,
+    CASE same_as WHEN 'native' THEN native_decode WHEN 'oracle' THEN oracle_decode ELSE decoded_text END AS decoded_text,
+    success, target_success, preserved, oracle_success, certified, item_id
+FROM files.edits e JOIN files.items i USING (item_id)
+WHERE e.record_sha256 = $1 AND list_contains($2, i.record_sha256) AND variant NOT LIKE '%shuffled%'
+ORDER BY e.variant, item_id
