@@ -3,11 +3,12 @@
 import math
 import re
 
+import pandas as pd
 import pytest
 from support import ROOT
 
-from taebench.report.leaderboard import summary_table
-from taebench.report.order_by_number import STRATA, order_by_number
+from taebench.language.grammar import parse_clauses
+from taebench.report.headlines import STRATA, leaderboard_page, order_by_number
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
 
@@ -26,24 +27,28 @@ def test_ridges_exchange_and_its_nulls(query):
 
 
 def test_the_split_by_number_is_that_of_the_item_rows(query, published_register):
-    # Where the numbers differ, an exchange changes which words the sentence has.
-    words = "list_sort(regexp_extract_all({}, '\\w+'))"
-    differs = f"{words.format('source_text')} <> {words.format('target_text')}"
-    items = "FROM edit_items WHERE (phase, factor, method, variant) = ('final', 'order', 'ridge', '')"
-    rows = query(f"""SELECT substrate, if({differs}, 'different', 'same'),
-        count_if(success) / count_if(oracle_success), count(*) {items} AND certified GROUP BY ALL""")
-    found = order_by_number(published_register)
-    assert len(rows) == 14
-    for substrate, stratum, value, n in rows:
-        cell = found[substrate][stratum]
-        assert (cell["value"], cell["n"]) == (pytest.approx(value), n) and cell["ci_low"] <= value < cell[
-            "ci_high"
-        ]
+    # The reports tell the strata apart by the words of the two sentences, and this test by the parse.
+    def stratum_of(text):
+        ((proposition, wording),) = parse_clauses(text)
+        return "same" if proposition.number == wording.patient_number else "different"
+
+    rows = query("""SELECT substrate, source_text, certified, success, oracle_success FROM edit_items
+        WHERE (phase, factor, method, variant) = ('final', 'order', 'ridge', '')""")
+    items = pd.DataFrame(rows, columns=["substrate", "text", "certified", "success", "oracle_success"])
+    items["stratum"] = items.text.map({text: stratum_of(text) for text in set(items.text)})
+    found, cells = (
+        order_by_number(published_register),
+        items[items.certified].groupby(["substrate", "stratum"]),
+    )
+    assert len(cells) == 14
+    for (substrate, stratum), own in cells:
+        cell, value = found[substrate][stratum], own.success.sum() / own.oracle_success.sum()
+        assert (cell["value"], cell["n"]) == (pytest.approx(value), len(own))
+        assert cell["ci_low"] <= value < cell["ci_high"]
     same, different = ([found[name][stratum]["value"] for name in ("t5", "distilgpt2")] for stratum in STRATA)
     said = "ridge reaches {:.2f} and {:.2f}. With the others, it reaches {:.2f} and {:.2f}."
     assert said.format(*same, *different) in README
-    ((share,),) = query(f"SELECT avg(({differs})::INT) {items}")
-    assert f"so {share:.0%} of the edits" in README
+    assert f"so {(items.stratum == 'different').mean():.0%} of the edits" in README
 
 
 def test_no_page_says_that_editing_is_harder_than_reading_and_the_withdrawn_comparisons_are_marked():
@@ -76,7 +81,8 @@ def test_what_the_length_of_an_edit_is_worth(query):
 
 
 def test_the_leaderboard(published_register):
-    assert " ".join(summary_table(published_register).split()) in README
+    (summary,) = re.findall(r"^\| Task \|.*?\n\n", leaderboard_page(published_register), re.M | re.S)
+    assert " ".join(summary.split()) in README
 
 
 def test_the_count_of_verdicts(query):

@@ -1,74 +1,25 @@
 """evidence.html: the findings, the leaderboard and every claim with its runs, in one offline file."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from functools import cache
 from itertools import groupby
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from taebench.base.templates import template_beside
-from taebench.provenance.claims.wording import (
-    circumstances,
-    other_verdicts,
-    pilot_beside,
-    rule_age,
-    verdict_in_words,
-)
-from taebench.provenance.register.database import fetch
+from taebench.provenance.claims.wording import circumstances, other_verdicts, pilot_beside
 from taebench.provenance.register.lineage import with_upstream
 from taebench.provenance.register.verdicts import cell_name
-from taebench.report.findings import STUDY_ORDER
-from taebench.report.headlines import WHY_WITHDRAWN, leaderboard_cells, primary_comparisons
-from taebench.report.labels import Entrant, rank_in_words
-from taebench.report.numbers import estimate, measured_in_brief, reported
-from taebench.report.order_by_number import STRATA, described, order_by_number
-
-Row = dict[str, Any]
-# Item rows are on record only for the primary split at dose 1, so no other cell of I2 has decodes.
-_DECODES = """
-    WITH own AS (
-        SELECT claim_id, record_sha256, c.factor, c.variant, c.condition, c.metric, source_text, decoded_text,
-            success, place
-        FROM claim_evidence c JOIN sample_decodes d USING (record_sha256)
-        WHERE (task, split, dose) = ('I2', 'vocabulary', 1)
-            AND (d.variant, d.condition) = (c.variant, c.factor) AND metric NOT IN ('coverage', 'best_null')
-        UNION ALL
-        SELECT claim_id, record_sha256, factor, variant, condition, metric, source_text, decoded_text,
-            success, row_number() OVER (PARTITION BY claim_id, record_sha256, condition, metric, success
-                ORDER BY source_text, decoded_text)
-        FROM claim_evidence JOIN files.examples USING (record_sha256, condition, metric)
-    )
-    FROM own WHERE place <= 2 ORDER BY success DESC, place"""
-_CELL = ("claim_id", "record_sha256", "factor", "variant", "condition", "metric")
-# A method's many item files are not listed, because its record has their hashes.
-_FILES = """
-    FROM artifacts WHERE role = 'output' AND regexp_matches(
-        path, '/(record.json|(results|edits|measurements).parquet)$|^work/[^/]+/(train|cohorts)/')
-    ORDER BY path"""
-
-
-def _asks(cell: Row) -> str:
-    wording = {"at_least": "≥", "at_most": "≤", "includes": "includes"}
-    return ", ".join(f"{sign} {cell[key]:g}" for key, sign in wording.items() if cell[key] is not None)
-
-
-def _cells(register: DuckDBPyConnection) -> dict[str, list[Row]]:
-    """Return each claim's cells, each with its own decodes."""
-    decodes, cells = defaultdict(list), defaultdict(list)
-    for row in fetch(register, _DECODES):
-        decodes[tuple(row[key] for key in _CELL)].append(row)
-    order = "phase, substrate, factor, method, variant, condition, split, dose, metric, profile"
-    for row in fetch(register, f"FROM claim_evidence ORDER BY {order}"):
-        is_primary = row["task"] is None or (row["split"], row["dose"]) == ("vocabulary", 1)
-        own = decodes[tuple(row[key] for key in _CELL)] if is_primary else []
-        cells[row["claim_id"]].append(row | {"asks": _asks(row), "decodes": own})
-    return cells
+from taebench.report import headlines
+from taebench.report.findings import claims_in_words
+from taebench.report.labels import label, rank_in_words
+from taebench.report.numbers import estimate
+from taebench.report.queries import Row, rows_of
 
 
 def _in_brief(cells: list[Row]) -> str:
     """Return what the cells' circumstances have in common, with the range of their numbers of items."""
-    if not (own := [cell for cell in cells if cell["relation"] != "archived"]):
-        return ""
+    own = [cell for cell in cells if cell["relation"] != "archived"]
     sizes = sorted({cell["n"] for cell in own if cell["n"]})
     said = dict.fromkeys(part for cell in own for part in circumstances(cell | {"n": None}).split(", "))
     counted = f"n = {sizes[0]:,}" + f" to {sizes[-1]:,}" * (len(sizes) > 1) if sizes else ""
@@ -77,43 +28,27 @@ def _in_brief(cells: list[Row]) -> str:
 
 def evidence_page(register: DuckDBPyConnection) -> str:
     """Return the HTML of evidence.html. Its links to files hold if it lies in the project's reports/."""
-    files, cells = defaultdict(list), _cells(register)
-    for row in fetch(register, _FILES):
-        files[row["record_sha256"]].append(row)
-    runs: dict[str, Row] = {}
-    lineages: dict[frozenset[str], list[Row]] = {}
-    claims = fetch(register, f"FROM stored.claims ORDER BY rule = '[]', {STUDY_ORDER}, rowid")
+    claims, runs = claims_in_words(register), dict[str, Row]()
+    lineage_of = cache(lambda *records: with_upstream(register, list(records)))
     for claim in claims:
-        own = cells[claim["claim_id"]]
-        if (records := frozenset(cell["record_sha256"] for cell in own)) not in lineages:
-            lineages[records] = with_upstream(register, sorted(records))
-        runs |= {run["record_sha256"]: run for run in lineages[records]}
-        claim |= {"cells": own, "reported": reported(claim), "measured": measured_in_brief(own)}
-        claim |= {"in_words": verdict_in_words(claim), "rule_age": rule_age(claim), "brief": _in_brief(own)}
-        claim |= {"runs": [run for run in lineages[records] if run["record_sha256"] in records]}
-        claim |= {"upstream": [run for run in lineages[records] if run["record_sha256"] not in records]}
-
-    names = {
-        "estimate": estimate,
-        "circumstances": circumstances,
-        "cell_name": cell_name,
-        "described": described,
-        "other_verdicts": other_verdicts,
-        "rank": rank_in_words,
-        "pilot_beside": pilot_beside,
-    }
-    names |= {"label": lambda row: Entrant("method", row["method"], row["variant"]).label}
-    judged = [claim for claim in claims if claim["rule"] != "[]"]
+        records = sorted({cell["record_sha256"] for cell in claim["cells"]})
+        lineage = lineage_of(*records)
+        runs |= {run["record_sha256"]: run for run in lineage}
+        claim["runs"] = [run for run in lineage if run["record_sha256"] in records]
+        claim["upstream"] = [run for run in lineage if run["record_sha256"] not in records]
+        claim["brief"] = _in_brief(claim["cells"])
+    functions = (estimate, circumstances, cell_name, other_verdicts, rank_in_words, pilot_beside, label)
+    names = {function.__name__: function for function in functions}
     return template_beside(__file__, autoescape=True, lstrip_blocks=True, names=names).render(
         by_study=[(study, list(own)) for study, own in groupby(claims, lambda claim: claim["study_id"])],
-        studies={study["study_id"]: study for study in fetch(register, "FROM stored.studies")},
+        studies={study["study_id"]: study for study in rows_of(register, "studies")},
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
-        tally=Counter(claim["verdict"] for claim in judged).most_common(),
-        comparisons=primary_comparisons(register),
-        why_withdrawn=WHY_WITHDRAWN,
-        by_number=order_by_number(register),
-        strata=STRATA,
-        leaderboard=leaderboard_cells(register),
+        tally=Counter(claim["verdict"] for claim in claims if claim["rule"] != "[]").most_common(),
+        texts=headlines.TEXTS,
+        strata=headlines.STRATA,
+        comparisons=headlines.primary_comparisons(register),
+        by_number=headlines.order_by_number(register),
+        leaderboard=headlines.leaderboard_cells(register),
         runs=sorted(runs.values(), key=lambda run: (run["profile"], run["name"])),
-        files=files,
+        files={run["record_sha256"]: run["files"] for run in rows_of(register, "files_of_runs")},
     )

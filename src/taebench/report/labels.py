@@ -1,34 +1,18 @@
 """What methods and cells are called on a page, and the order in which they are shown."""
 
+import json
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from taebench.protocol.tasks import TASKS
 
-METHOD_LABELS = {
-    "linear_probe": "linear probe",
-    "mlp_probe": "MLP probe",
-    "mean_difference_reader": "mean-diff. reader",
-    "query_reader": "query reader",
-    "difference_of_means": "diff. of means",
-    "probe_direction": "probe direction",
-    "ridge": "ridge operator",
-    "das": "DAS",
-    "slot_model": "slot model",
-    "mlp_editor": "MLP editor",
-    "orthogonal_map": "orthogonal map",
-    "effect_forest": "effect forest",
-    "pca": "PCA",
-    "random_dictionary": "random dictionary",
-    "sae": "SAE",
-    "structured_composer": "structured composer",
-    "isotropic": "isotropic null",
-    "covariance": "covariance null",
-    "other_factor": "other-factor null",
-    "decoder_lens": "decoder-lens",
-}
+_NAMES = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+# Methods are shown in this order.
+METHOD_LABELS: dict[str, str] = _NAMES["labels"]
+FAMILY_OF = {method: family for family, methods in _NAMES["families"].items() for method in methods}
 KINDS = ("method", "baseline", "null", "reference", "control")
 
 
@@ -42,12 +26,17 @@ class Entrant(NamedTuple):
     @property
     def label(self) -> str:
         """The name under which a page shows the method and its variant."""
-        variant = re.sub("^k-", "k=", self.variant).replace("-", " ")
-        return f"{METHOD_LABELS.get(self.method, self.method.replace('_', ' '))} {variant}".strip()
+        return label(self.method, self.variant)
 
     def rows(self, results: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of `results` that belong to this method and variant."""
         return results[(results.method == self.method) & (results.variant == self.variant)]
+
+
+def label(method: str, variant: str = "") -> str:
+    """Return the name under which a page shows a method and its variant."""
+    variant = re.sub("^k-", "k=", variant).replace("-", " ")
+    return f"{METHOD_LABELS.get(method, method.replace('_', ' '))} {variant}".strip()
 
 
 def entrants(results: pd.DataFrame) -> list[Entrant]:

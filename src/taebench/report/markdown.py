@@ -1,9 +1,14 @@
-"""Markdown tables of estimates."""
+"""Markdown tables of estimates, and the templates that lay them out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import pandas as pd
+
+from taebench.base.templates import template_beside
+
+_NOTICE = "<!-- Written by the report stage from the register. Do not edit. -->\n"
 
 
 def escaped(text: str) -> str:
@@ -11,9 +16,23 @@ def escaped(text: str) -> str:
     return re.sub(r"([\\|*`<>&]|\](?=\())", r"\\\1", " ".join(text.split()))
 
 
+def line(*cells: object) -> str:
+    """Return one line of a Markdown table, with the text of every cell escaped."""
+    return f"| {' | '.join(escaped(str(text)) for text in cells)} |"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Return a Markdown table, with the text of every cell escaped."""
-    return "\n".join(f"| {' | '.join(map(escaped, row))} |" for row in (header, ["---"] * len(header), *rows))
+    return "\n".join(line(*row) for row in (header, ["---"] * len(header), *rows))
+
+
+def listing(rows: Sequence[Any], *header: str, caller: Callable[[Any], str], otherwise: str = "None.") -> str:
+    """Return a table with a line for each of `rows`, or `otherwise` if there are none.
+
+    A template uses it as `{% call(row) listing(rows, "name") %}{{ line(row.name) }}{% endcall %}`.
+    """
+    lines = (caller(row).strip() for row in rows)
+    return "\n".join([table(header, []), *lines] if rows else [otherwise]) + "\n"
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -39,3 +58,12 @@ def cell(rows: pd.DataFrame, digits: int = 2, /, **keys: object) -> str:
         among = f"/{row.n_items}" if "n_items" in row else ""
         return f"gate failed ({row.n_certified}{among} certified)"
     return interval(row.value, row.ci_low, row.ci_high, digits)
+
+
+def pages_beside(module_file: str, **names: Any) -> Any:
+    """Return the macros of a module's template. They see `names` and the functions above.
+
+    The filter `text` escapes, and `notice` is the line that every page begins with.
+    """
+    functions = {each.__name__: each for each in (line, table, listing, number, interval, cell)}
+    return template_beside(module_file, names=functions | {"notice": _NOTICE} | names, text=escaped).module

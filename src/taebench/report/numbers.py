@@ -1,14 +1,12 @@
 """Reported and measured values in words, for every page."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from taebench.provenance.claims.wording import pilot_beside
 from taebench.report.markdown import interval, number
-
-Row = dict[str, Any]
+from taebench.report.queries import Row
 
 
 def as_printed(value: float, digits: int | None) -> str:

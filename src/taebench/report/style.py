@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
-from taebench.base.files import replacing
+from taebench.base.files import replacing, write_json
 
 COLUMN_INCHES = 3.4
+FIGURE_DATA_VERSION = 1
 STYLE: Any = {
     "font.size": 6,
     "axes.titlesize": 6,
@@ -32,8 +34,17 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 
 
-def save(figure: Figure, stem: Path) -> None:
-    """Write the figure as PNG, SVG and PDF, each at `stem` with its suffix added."""
+def titled(title: str, width: float, height: float) -> Figure:
+    """Return an empty figure of that size in inches, with its title at the top left."""
+    figure = Figure((width, height), layout="constrained")
+    figure.suptitle(title, x=0.005, ha="left", fontsize=7.5, weight="bold")
+    return figure
+
+
+def save(figure: Figure, stem: Path, rows: pd.DataFrame) -> None:
+    """Write the figure as PNG, SVG and PDF, and its `rows` as JSON, each at `stem` with its suffix added."""
     for suffix, metadata in _METADATA.items():
-        with replacing(stem.with_name(f"{stem.name}.{suffix}")) as draft:
+        with replacing(Path(f"{stem}.{suffix}")) as draft:
             figure.savefig(draft, dpi=220, metadata=metadata)
+    plain = rows.round(6).astype(object).where(rows.notna(), None)
+    write_json(Path(f"{stem}.json"), {"version": FIGURE_DATA_VERSION, "rows": plain.to_dict("records")})

@@ -1,29 +1,36 @@
-"""The tables of one substrate: Table 2, Table 2′, and each task in full."""
+"""The tables that are made of scores. Each takes rows of the query `results`, and returns Markdown."""
 
-from collections.abc import Collection
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
-from taebench.language.factors import FACTORS, factors_to_show
+from taebench.base.tables import read_table
+from taebench.language.factors import FACTORS
 from taebench.protocol.tasks import TASKS
-from taebench.report.labels import Entrant, entrants, primary
-from taebench.report.markdown import cell, table
+from taebench.report.labels import FAMILY_OF, Entrant, entrants, primary
+from taebench.report.markdown import cell, number, table
 
-FAMILIES = {
-    "Simple probes and fitted operators": (
-        *("linear_probe", "mlp_probe", "mean_difference_reader", "query_reader"),
-        *("difference_of_means", "probe_direction", "ridge", "das", "effect_forest"),
-        *("slot_model", "mlp_editor", "orthogonal_map"),
-    ),
-    "PCA and random dictionary": ("pca", "random_dictionary"),
-    "Sparse autoencoder": ("sae",),
-    "Structured composition": ("structured_composer",),
-}
+_NO_SCORE = "No method has such a score."
 
 
-def _shown(results: pd.DataFrame) -> list[Entrant]:
-    """Return the entrants, with only the first of a null's draws. The premium still uses them all."""
-    return [e for e in entrants(results) if e.kind != "null" or e.variant == "draw-0"]
+def asked(results: pd.DataFrame, column: str, names: Iterable[str]) -> list[str]:
+    """Return those of `names`, such as tasks or factors, for which `results` has a score or a failed gate."""
+    found = set(results[column][results.status != "not_applicable"])
+    return [name for name in names if name in found]
+
+
+def _control(rows: pd.DataFrame) -> str:
+    if len(failed := rows.task[rows.control == "fails"].unique()):
+        return f"fails in {', '.join(failed)}"
+    return "passes" if rows.control.notna().any() else ""
+
+
+def _with_controls(header: Sequence[str], lines: Mapping[Entrant, list[str]], rows: pd.DataFrame) -> str:
+    """Return a table, with each entrant's outcome on its positive controls if any were run."""
+    if rows.control.isna().all():
+        return table(header, lines.values()) if lines else _NO_SCORE
+    return table([*header, "control"], [[*own, _control(each.rows(rows))] for each, own in lines.items()])
 
 
 def _span(rows: pd.DataFrame) -> str:
@@ -36,89 +43,93 @@ def _span(rows: pd.DataFrame) -> str:
     return f"{low.factor.item()}: {cell(low)} to {high.factor.item()}: {cell(high)}"
 
 
-def _with_controls(
-    header: list[str], lines: list[list[str]], shown: list[Entrant], rows: pd.DataFrame
-) -> str:
-    """Return a Markdown table, with each entrant's outcome on its positive controls if any were run."""
-    if "control" not in rows or rows.control.isna().all():
-        return table(header, lines)
-
-    def outcome(own: pd.DataFrame) -> str:
-        failed = own.task[own.control == "fails"].unique()
-        if len(failed):
-            return f"fails in {', '.join(failed)}"
-        return "passes" if own.control.notna().any() else ""
-
-    return table(
-        [*header, "control"], [[*line, outcome(e.rows(rows))] for line, e in zip(lines, shown, strict=True)]
-    )
-
-
 def table_2(results: pd.DataFrame) -> str:
-    """Return Table 2 for one substrate in Markdown: each method's headline score in each task."""
-    # Runs that are older than a task have no row for it.
-    headlines, tasks = {}, [task for task in TASKS if task in set(results.task)]
-    for task in tasks:
-        rows = primary(results, task)
-        rows = rows[(rows.metric == TASKS[task].headline) & ~rows.variant.str.contains("shuffled")]
-        headlines[task] = rows[rows.factor == "all"] if TASKS[task].has_overall else rows
-    family_of = {method: family for family, methods in FAMILIES.items() for method in methods}
-    lines, shown = [], [e for e in entrants(results[results.task != "A1"]) if e.kind == "method"]
-    for entrant in shown:
+    """Return Table 2 for one substrate: each method's headline score in each task."""
+    headlines = {task: TASKS[task].headline_rows(results) for task in asked(results, "task", TASKS)}
+    lines = {}
+    for entrant in entrants(results.query("kind == 'method' and (task != 'A1' or is_declared)")):
+        # A1 is asked of a method once, and not of each variant.
         cells = [
-            _span((entrant._replace(variant="") if task == "A1" else entrant).rows(headlines[task]))
-            for task in tasks
+            _span((entrant._replace(variant="") if task == "A1" else entrant).rows(rows))
+            for task, rows in headlines.items()
         ]
-        lines.append([family_of.get(entrant.method, "Other"), entrant.label, *cells])
-    header = ["Family", "Method", *(f"{TASKS[task].group}: {task}" for task in tasks)]
-    return _with_controls(header, lines, shown, results)
+        lines[entrant] = [FAMILY_OF.get(entrant.method, "Other"), entrant.label, *cells]
+    header = ["Family", "Method", *(f"{TASKS[task].group}: {task}" for task in headlines)]
+    return _with_controls(header, lines, results)
 
 
-def by_factor(rows: pd.DataFrame, metric: str, factors: Collection[str], *, coverage: bool = False) -> str:
-    """Return a Markdown table of one metric, with a line for each entrant and a column for each factor.
-
-    `coverage` adds a last line with each factor's coverage.
-    """
-    chosen = rows[rows.metric == metric]
-    lines = [
-        [e.label, e.kind, *(cell(e.rows(chosen), factor=factor) for factor in factors)]
-        for e in _shown(chosen)
-    ]
-    if coverage:
-        lines.append(["coverage", "", *(cell(rows, metric="coverage", factor=factor) for factor in factors)])
-    return _with_controls(
-        ["", "kind", *factors], lines, [*_shown(chosen), *[Entrant("", "", "")] * coverage], rows
-    )
+def _lines(rows: pd.DataFrame, column: str, names: Sequence[str]) -> dict[Entrant, list[str]]:
+    """Return each entrant's cells. Of a null's draws only the first is shown, though the premium uses all."""
+    shown = {e: e.rows(rows) for e in entrants(rows) if e.kind != "null" or e.variant == "draw-0"}
+    return {
+        e: [e.label, e.kind, *(cell(own, **{column: name}) for name in names)] for e, own in shown.items()
+    }
 
 
-def by_metric(rows: pd.DataFrame, factor: str, metrics: tuple[str, ...]) -> str:
-    """Return a Markdown table of one factor, with a line for each entrant and a column for each metric."""
-    rows = rows[rows.factor == factor]
-    lines = [
-        [e.label, e.kind, *(cell(e.rows(rows), metric=metric) for metric in metrics)] for e in _shown(rows)
-    ]
-    return _with_controls(
-        ["", "kind", *(metric.replace("_", " ") for metric in metrics)], lines, _shown(rows), rows
-    )
+def by_factor(rows: pd.DataFrame, metric: str, factors: Iterable[str], *, coverage: bool = False) -> str:
+    """Return one metric by entrant and factor. `coverage` adds a last line with each factor's coverage."""
+    factors = asked(rows, "factor", factors)
+    lines = _lines(rows[rows.metric == metric], "factor", factors)
+    if coverage and factors:
+        shares = (cell(rows, metric="coverage", factor=factor) for factor in factors)
+        lines[Entrant("", "", "")] = ["coverage", "", *shares]
+    return _with_controls(["", "kind", *factors], lines, rows) if lines else _NO_SCORE
+
+
+def by_metric(rows: pd.DataFrame, factor: str, metrics: Sequence[str]) -> str:
+    """Return one factor by entrant and metric."""
+    rows, header = rows[rows.factor == factor], ["", "kind", *(name.replace("_", " ") for name in metrics)]
+    return _with_controls(header, _lines(rows, "metric", metrics), rows)
+
+
+def editing(results: pd.DataFrame, metric: str, split: str = "vocabulary", dose: float = 1) -> str:
+    """Return one metric of I2 at one split and dose, by entrant and factor."""
+    rows = results[(results.task == "I2") & (results.split == split) & (results.dose == dose)]
+    factors = [*FACTORS, *sorted(set(rows.factor) - set(FACTORS))]
+    return by_factor(rows, metric, factors, coverage=metric == "fraction_of_ceiling")
 
 
 def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
-    """Return a Markdown table of one metric and factor of I2, on the primary split.
-
-    It has a line for each substrate and a column for each method's main variant.
-    """
-    rows = primary(results, "I2")
-    rows = rows[rows.factor == factor]
+    """Return one metric and factor of I2 on the primary split, by substrate and method's main variant."""
+    rows = primary(results[results.factor == factor], "I2")
     shown = [e for e in entrants(rows) if e.kind == "method" and not e.variant.startswith(("rank", "nouns"))]
     lines = [
         [str(name), *(cell(e.rows(own), metric=metric) for e in shown)]
         for name, own in rows.groupby("substrate", sort=False)
     ]
-    return table(["", *(e.label for e in shown)], lines)
+    return table(["", *(e.label for e in shown)], lines) if shown else _NO_SCORE
 
 
-def editing(results: pd.DataFrame, metric: str, split: str = "vocabulary", dose: float = 1) -> str:
-    """Return a Markdown table of one I2 metric at one split and dose, by entrant and factor."""
-    rows = results[(results.task == "I2") & (results.split == split) & (results.dose == dose)]
-    factors = sorted(set(rows.factor) - set(FACTORS)) or factors_to_show(rows.factor)
-    return by_factor(rows, metric, factors, coverage=metric == "fraction_of_ceiling")
+def failed_gates(results: pd.DataFrame) -> str:
+    """Return the gates that failed. A gate depends on the substrate alone, so each is listed once."""
+    headlines = results.task.map({name: task.headline for name, task in TASKS.items()})
+    columns = ["substrate", "task", "factor", "split", "reason"]
+    rows = results[(results.status == "gate_failed") & (results.metric == headlines)].drop_duplicates(columns)
+    lines = [[*row[columns], f"{row.n_certified}/{row.n_items}"] for _, row in rows.iterrows()]
+    return table([*columns, "certified"], lines) if lines else "None."
+
+
+def by_family(results: pd.DataFrame, task: str) -> str:
+    """Return a task's outcomes by method, factor and noun family, or "" if no run saved their counts."""
+    saved = [
+        read_table(path).assign(method=method, status="measured")
+        for folder, method in results[["path", "method"]].drop_duplicates().to_numpy()
+        if (path := Path(folder, f"counts-{task}.parquet")).exists()
+    ]
+    if (
+        not saved
+        or (rows := primary(pd.concat(saved, ignore_index=True), task).query("kind == 'method'")).empty
+    ):
+        return ""
+    outcomes = (
+        TASKS[task].by_family(rows).map(lambda own: own if isinstance(own, str) else number(own), "ignore")
+    )
+    rows = rows.loc[outcomes.index]
+    rows = rows.assign(outcome=outcomes, family=rows.family.str.replace(r"[a-z]+-", "", regex=True))
+    names = sorted(set(rows.family))
+    lines = [
+        [entrant.label, str(factor), *own.set_index("family").outcome.reindex(names).fillna("")]
+        for entrant in entrants(rows)
+        for factor, own in entrant.rows(rows).groupby("factor")
+    ]
+    return table(["", "", *names], lines)

@@ -1,0 +1,121 @@
+"""The figures of a score against an amount of fitting data: of nouns for the editors, of sentences for L1."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from taebench.language.roles import nouns_of
+from taebench.report.headlines import STRATA
+from taebench.report.labels import label, primary
+from taebench.report.style import COLUMN_INCHES, titled
+from taebench.studies.parts.additivity import NEGLIGIBLE
+
+# A marker, a line and a grey.
+_LOOKS = (("o", "-", "0.0"), ("s", "--", "0.3"), ("^", ":", "0.5"), ("D", "-.", "0.15"), ("v", "-", "0.62"))
+_THIN: dict[str, Any] = {"lw": 0.7, "markersize": 3}
+_ON_SCREEN: Any = {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "xtick.major.pad": 3}
+_STRATUM_LOOKS: dict[str, dict[str, Any]] = {
+    "same": {"marker": "s", "color": "#0072b2"},
+    "different": {"marker": "o", "color": "#d55e00", "markerfacecolor": "white"},
+}
+_CALIBRATION_PANELS = {
+    "true_mechanism_recovery": "Propositions recovered by the true mechanism",
+    "additive_fit_recovery": "Propositions recovered by an additive fit",
+    "structured_residual": "Structured share of the fit's residual",
+}
+
+
+def _errors(rows: pd.DataFrame) -> list[pd.Series]:
+    return [(rows.value - rows.ci_low).clip(lower=0), (rows.ci_high - rows.value).clip(lower=0)]
+
+
+def _curves(axes: Axes, lines: Mapping[str, pd.DataFrame], amount: str, **sizes: Any) -> None:
+    """Draw each of `lines` under its label, against the column `amount` on a logarithmic axis."""
+    for place, ((name, rows), (marker, dashes, grey)) in enumerate(zip(lines.items(), cycle(_LOOKS))):
+        rows = rows.sort_values(amount)
+        # The lines are set a little apart, so that no interval hides another.
+        x = rows[amount] * 1.06 ** (place - (len(lines) - 1) / 2)
+        axes.errorbar(x, rows.value, _errors(rows), label=name, marker=marker, ls=dashes, color=grey, **sizes)
+    counts = sorted({count for rows in lines.values() for count in rows[amount]})
+    axes.set(xscale="log", xlabel=f"fitting {amount}")
+    axes.set_xticks(counts, [f"{count:,}" for count in counts])
+    axes.minorticks_off()
+
+
+def by_fitting_nouns(results: pd.DataFrame) -> pd.DataFrame:
+    """Return the order scores of the editors that were also fitted on fewer nouns, with a column `nouns`."""
+    rows = primary(results, "I2").query("factor == 'order' and metric == 'fraction_of_ceiling'")
+    rows = rows[(rows.status == "measured") & rows.variant.str.fullmatch(r"(nouns-\d+)?")]
+    nouns = rows.variant.str.removeprefix("nouns-").replace("", str(len(nouns_of("fitting"))))
+    return rows.assign(nouns=nouns.astype(int))[rows.duplicated(["substrate", "method"], keep=False)]
+
+
+def fitting_nouns_figure(rows: pd.DataFrame) -> Figure:
+    """Draw what `by_fitting_nouns` gives, with a panel for each substrate and a line for each editor."""
+    substrates, methods = rows.groupby("substrate", sort=False), sorted(rows.method.unique())
+    figure = titled(
+        "Exchanging unseen nouns, with 95% intervals", max(COLUMN_INCHES, 1.7 * len(substrates)), 2.2
+    )
+    panels = figure.subplots(1, len(substrates), squeeze=False, sharey=True)[0]
+    for axes, (substrate, own) in zip(panels, substrates, strict=True):
+        _curves(axes, {label(method): own[own.method == method] for method in methods}, "nouns", **_THIN)
+        axes.set(title=substrate, ylim=(-0.03, 1.05))
+    panels[0].set_ylabel("fraction of the ceiling")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(methods))
+    return figure
+
+
+def _draw_strata(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
+    for place, (stratum, look) in enumerate(_STRATUM_LOOKS.items()):
+        own = rows[rows.stratum == stratum]
+        heights, name = own.substrate.map(substrates.index) + 0.3 * (place - 0.5), STRATA[stratum].lower()
+        axes.errorbar(own.value, heights, xerr=_errors(own), ls="", markersize=6, lw=1.2, label=name, **look)
+    for place in range(0, len(substrates), 2):
+        axes.axhspan(place - 0.5, place + 0.5, color="0.95", lw=0, zorder=0)
+    axes.set(title="By the number of the two nouns", xlabel="fraction of the ceiling")
+    axes.set(xlim=(-0.04, 1.06), ylim=(len(substrates) - 0.5, -0.5))
+    axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+    axes.set_yticks(range(len(substrates)), substrates)
+    axes.tick_params(axis="y", length=0)
+    axes.legend(loc="lower right")
+
+
+def order_figure(by_number: pd.DataFrame, by_nouns: pd.DataFrame) -> Figure:
+    """Draw the README's figure: ridge by substrate and stratum, and the best three's `by_fitting_nouns`."""
+    substrates = list(by_number.substrate.unique())
+    with rc_context(_ON_SCREEN):
+        figure = Figure((10, 3.9), layout="constrained")
+        figure.suptitle("Ridge exchanges two unseen nouns, with 95% intervals", weight="bold")
+        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+        _draw_strata(left, by_number, substrates)
+        lines = {name: by_nouns[by_nouns.substrate == name] for name in substrates[:3]}
+        _curves(right, lines, "nouns", lw=1.2, markersize=5)
+        right.set(title="By the fitting data, on all items", ylim=(-0.04, 1.06), ylabel=left.get_xlabel())
+        right.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
+        right.legend(loc="upper left", handlelength=3)
+    return figure
+
+
+def sensitivity_figure(curves: pd.DataFrame) -> Figure:
+    """Draw the rows of the view `sensitivity`, with three panels for each authored code."""
+    codes = curves.groupby("code", sort=False)
+    figure = Figure((2 * COLUMN_INCHES, 1.9 * len(codes)), layout="constrained")
+    grid = figure.subplots(len(codes), len(_CALIBRATION_PANELS), squeeze=False, sharey="col")
+    for (code, own), panels in zip(codes, grid, strict=True):
+        for axes, (measure, title) in zip(panels, _CALIBRATION_PANELS.items(), strict=True):
+            rows = own[own.measure == measure]
+            if axes is panels[0]:
+                axes.errorbar(rows.noise, rows.value, _errors(rows), color="black", marker="o", **_THIN)
+            else:
+                _curves(axes, {f"noise {n:g}": at for n, at in rows.groupby("noise")}, "sentences", **_THIN)
+            axes.set_title(title)
+        panels[0].set_xlabel("noise, in word lengths")
+        panels[0].set_ylabel(f"{code} code", weight="bold")
+        panels[-1].axhline(NEGLIGIBLE, color="black", lw=0.5, dashes=(3, 2))
+    figure.legend(*figure.axes[-1].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
