@@ -4,21 +4,25 @@ JOBS ?= 2
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: review repro check test test-all lint install pipeline weights lock
+.PHONY: review repro check test test-all test-faults lint install pipeline weights lock
 
 repro: install
 	$(BIN)/taebench repro --profile $(PROFILE) --jobs $(JOBS)
 
 # Lint, types and the unit tests.
 check: lint
-	$(PYTEST) -m "not integration and not slow"
+	$(PYTEST) -m "not integration and not slow and not planted"
 
-# Those, and the smoke pipeline from end to end.
+# Those, the smoke pipeline, a new project with its claim, and an entry with its pack.
 test: lint
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not planted"
 
 test-all: lint
-	$(PYTEST)
+	$(PYTEST) -m "not planted"
+
+# Plants faults in a copy of the source, one at a time, and sees that a test catches each.
+test-faults: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m planted
 
 lint: install
 	$(BIN)/ruff check .
@@ -44,9 +48,9 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
 	touch $@
 
-# After adding a method family, a substrate kind or a study, or a change to pipeline/definition.py.
+# Writes every profile's dvc.yaml, as `taebench repro` does for its own.
 pipeline: install
-	$(BIN)/python -m taebench.pipeline.definition
+	$(BIN)/python -m taebench.pipeline.renewing
 
 # After `make repro PROFILE=reference`. Every published score rests on these, so it is seldom run.
 weights: install

@@ -1,31 +1,43 @@
-# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
+# TAE-Bench writes its stages here from params.yaml. You may add stages of your own.
 stages:
   watch:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage watch ${profile}
     outs:
     - work/${profile}/watch/data
     always_changed: true
   code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
     deps:
     - src/taebench
     - work/${profile}/watch/data
     outs:
     - work/${profile}/code/data
   check:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - params.yaml
     - work/${profile}/code/data/check.json
     outs:
     - work/${profile}/check/data
-    - work/${profile}/score/_submitted/_none/data
+    - work/${profile}/needed/data
     - work/${profile}/positive-controls/_none/data
     - work/${profile}/second-tries/_none/data
+    - work/${profile}/sentences/_none/data
+    - work/${profile}/study/_none/data
+  cohorts:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage cohorts ${profile}
+    params:
+    - cohorts
+    deps:
+    - work/${profile}/check/data
+    - work/${profile}/code/data/cohorts.json
+    outs:
+    - work/${profile}/cohorts/data
+    - work/${profile}/cohorts/records
   sentences:
     foreach: ${sentences}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage sentences ${profile} ${key}
       params:
       - sentences.${key}
       deps:
@@ -36,62 +48,8 @@ stages:
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
-  cohorts:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
-    params:
-    - cohorts
-    deps:
-    - work/${profile}/check/data
-    - work/${profile}/code/data/cohorts.json
-    outs:
-    - work/${profile}/cohorts/data
-    - work/${profile}/cohorts/records
-  calibrate:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
-    params:
-    - authored
-    - bootstrap
-    - calibration
-    - evaluation
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/code/data/controls.json
-    outs:
-    - work/${profile}/calibrate/data
-    - work/${profile}/calibrate/records
-  study-authored:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
-    params:
-    - authored
-    - bootstrap
-    - calibration
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study_authored.json
-    outs:
-    - work/${profile}/study-authored/records
-  sensitivity:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sensitivity.py ${profile}
-    params:
-    - authored
-    - bootstrap
-    - cohorts
-    - sensitivity
-    deps:
-    - work/${profile}/check/data
-    - work/${profile}/code/data/sensitivity.json
-    outs:
-    - work/${profile}/sensitivity/records
-  audit:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/audit.py ${profile}
-    deps:
-    - work/${profile}/check/data
-    - evidence/audit/decodes.csv
-    - work/${profile}/code/data/audit.json
-    outs:
-    - work/${profile}/audit/records
   corpus:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage corpus ${profile}
     params:
     - corpus
     deps:
@@ -103,60 +61,146 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - organisms.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_organism.json
+      - work/${profile}/code/data/train-organisms.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
   train-decoder:
     foreach: ${pretrained}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - pretrained.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_decoder.json
+      - work/${profile}/code/data/train-pretrained.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - plugins.${key}
       deps:
-      - work/${profile}/check/data
+      - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/bring_substrate.json
+      - work/${profile}/code/data/train-plugins.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
   fetch-weights:
     foreach: ${reference}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - reference.${key}
       deps:
-      - work/${profile}/check/data
+      - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/fetch_weights.json
+      - work/${profile}/code/data/train-reference.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
+  calibrate:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage controls ${profile}
+    params:
+    - authored
+    - bootstrap
+    - calibration
+    - evaluation
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/controls.json
+    outs:
+    - work/${profile}/calibrate/data
+    - work/${profile}/calibrate/records
+  sensitivity:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage sensitivity ${profile}
+    params:
+    - authored
+    - bootstrap
+    - sensitivity
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/sensitivity.json
+    outs:
+    - work/${profile}/sensitivity/records
+  audit:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage audit ${profile}
+    params:
+    - audit
+    deps:
+    - work/${profile}/check/data
+    - ${audit}
+    - work/${profile}/code/data/audit.json
+    outs:
+    - work/${profile}/audit/records
+  positive-controls:
+    matrix:
+      family: ${positive_controls}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage positive_controls ${profile} ${item.family}
+    params:
+    - authored
+    - bootstrap
+    - calibration
+    - evaluation
+    - methods.${item.family}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/watched/positive-controls/${item.family}.json
+    - work/${profile}/code/data/positive_controls-${item.family}.json
+    outs:
+    - work/${profile}/positive-controls/${item.family}/records
+  submit-controls:
+    matrix:
+      method: ${submissions}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage positive_controls ${profile} _${item.method}
+    params:
+    - authored
+    - bootstrap
+    - calibration
+    - evaluation
+    - submissions.${item.method}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/watched/positive-controls/_${item.method}.json
+    - work/${profile}/code/data/positive_controls.json
+    outs:
+    - work/${profile}/positive-controls/_${item.method}/records
+  second-tries:
+    matrix:
+      substrate: ${second_tries}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage second_tries ${profile} ${item.substrate}
+    params:
+    - bootstrap
+    - cohorts
+    - evaluation
+    - methods
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/decode/${item.substrate}
+    - work/${profile}/code/data/second_tries.json
+    outs:
+    - work/${profile}/second-tries/${item.substrate}/records
   encode:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage encode ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -167,7 +211,7 @@ stages:
   certify:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage certify ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -176,243 +220,123 @@ stages:
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
-  decode-baselines:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
-    params:
-    - evaluation
-    - methods.baselines
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/baselines.json
-    - work/${profile}/code/data/decode-baselines.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/baselines/data
-  decode-probes:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
-    params:
-    - evaluation
-    - methods.probes
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/probes.json
-    - work/${profile}/code/data/decode-probes.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/probes/data
-  decode-ridge:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
-    params:
-    - evaluation
-    - methods.ridge
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/ridge.json
-    - work/${profile}/code/data/decode-ridge.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/ridge/data
-  decode-das:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
-    params:
-    - evaluation
-    - methods.das
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/das.json
-    - work/${profile}/code/data/decode-das.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/das/data
-  decode-dictionaries:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
-    params:
-    - evaluation
-    - methods.dictionaries
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/dictionaries.json
-    - work/${profile}/code/data/decode-dictionaries.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/dictionaries/data
-  decode-composition:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
-    params:
-    - evaluation
-    - methods.composition
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/composition.json
-    - work/${profile}/code/data/decode-composition.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/composition/data
-  decode-effects:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
-    params:
-    - evaluation
-    - methods.effects
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/effects.json
-    - work/${profile}/code/data/decode-effects.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/effects/data
-  decode-operators:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} operators
-    params:
-    - evaluation
-    - methods.operators
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/operators.json
-    - work/${profile}/code/data/decode-operators.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/operators/data
   score:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects operators
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}
     params:
     - bootstrap
+    - methods
+    - submissions
     deps:
     - work/${profile}/calibrate/data/passed
-    - work/${profile}/decode/${item.substrate}/baselines/data
-    - work/${profile}/decode/${item.substrate}/probes/data
-    - work/${profile}/decode/${item.substrate}/ridge/data
-    - work/${profile}/decode/${item.substrate}/das/data
-    - work/${profile}/decode/${item.substrate}/dictionaries/data
-    - work/${profile}/decode/${item.substrate}/composition/data
-    - work/${profile}/decode/${item.substrate}/effects/data
-    - work/${profile}/decode/${item.substrate}/operators/data
+    - work/${profile}/decode/${item.substrate}
     - work/${profile}/code/data/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
+  decode:
+    matrix:
+      family: ${methods}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} ${item.family}
+    params:
+    - evaluation
+    - methods.${item.family}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
+    - work/${profile}/code/data/evaluate-${item.family}.json
+    outs:
+    - work/${profile}/decode/${item.substrate}/${item.family}/data
   submit:
-    foreach: ${submissions}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
-      params:
-      - authored
-      - calibration
-      - bootstrap
-      - evaluation
-      - substrates
-      - submissions.${key}
-      deps:
-      - ${item.file}
-      - work/${profile}/calibrate/data/passed
-      - work/${profile}/cohorts/data
-      - work/${profile}/train
-      - work/${profile}/encode
-      - work/${profile}/certify
-      - work/${profile}/decode
-      - work/${profile}/watched/score/_submitted/${key}.json
-      - work/${profile}/code/data/submit.json
-      outs:
-      - work/${profile}/score/_submitted/${key}/data
-      - work/${profile}/score/_submitted/${key}/records
+    matrix:
+      method: ${submissions}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} _${item.method}
+    params:
+    - evaluation
+    - submissions.${item.method}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/_${item.method}.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}/_${item.method}/data
   edit-sentences:
-    foreach: ${sentences}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
-      params:
-      - bootstrap
-      - evaluation
-      - substrates
-      - methods
-      - submissions
-      deps:
-      - work/${profile}/sentences/${key}/data
-      - work/${profile}/sentences/${key}/records
-      - work/${profile}/calibrate/data/passed
-      - work/${profile}/cohorts/data
-      - work/${profile}/train
-      - work/${profile}/encode
-      - work/${profile}/certify
-      - work/${profile}/score/_submitted
-      - work/${profile}/watched/score/_sentences/${key}.json
-      - work/${profile}/code/data/edit_sentences.json
-      outs:
-      - work/${profile}/score/_sentences/${key}/data
-      - work/${profile}/score/_sentences/${key}/records
-  positive-controls:
-    foreach: ${positive_controls}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/positive_controls.py ${profile} ${item}
-      params:
-      - authored
-      - bootstrap
-      - calibration
-      - evaluation
-      - methods.${item}
-      deps:
-      - work/${profile}/cohorts/data
-      - work/${profile}/code/data/positive-controls-${item}.json
-      outs:
-      - work/${profile}/positive-controls/${item}/records
-  second-tries:
-    foreach: ${second_tries}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/second_tries.py ${profile} ${item}
-      params:
-      - bootstrap
-      - cohorts
-      - evaluation
-      - methods
-      deps:
-      - work/${profile}/cohorts/data
-      - work/${profile}/train/${item}/data
-      - work/${profile}/encode/${item}/data
-      - work/${profile}/certify/${item}/data
-      - work/${profile}/decode/${item}/baselines/data
-      - work/${profile}/decode/${item}/probes/data
-      - work/${profile}/decode/${item}/ridge/data
-      - work/${profile}/decode/${item}/das/data
-      - work/${profile}/decode/${item}/dictionaries/data
-      - work/${profile}/decode/${item}/composition/data
-      - work/${profile}/decode/${item}/effects/data
-      - work/${profile}/decode/${item}/operators/data
-      - work/${profile}/code/data/second_tries.json
-      outs:
-      - work/${profile}/second-tries/${item}/records
+    matrix:
+      items: ${sentences}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.own-${item.items} all
+    params:
+    - evaluation
+    - methods
+    - sentences.${item.items}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/sentences/${item.items}/data
+    - work/${profile}/sentences/${item.items}/records
+    - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/all.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}.own-${item.items}/all/data
+  submit-sentences:
+    matrix:
+      method: ${submissions}
+      items: ${sentences}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.own-${item.items} _${item.method}
+    params:
+    - evaluation
+    - submissions.${item.method}
+    - sentences.${item.items}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/sentences/${item.items}/data
+    - work/${profile}/sentences/${item.items}/records
+    - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/_${item.method}.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}.own-${item.items}/_${item.method}/data
+  score-sentences:
+    matrix:
+      items: ${sentences}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}.own-${item.items}
+    params:
+    - bootstrap
+    - methods
+    - submissions
+    deps:
+    - work/${profile}/calibrate/data/passed
+    - work/${profile}/decode/${item.substrate}.own-${item.items}
+    - work/${profile}/code/data/score.json
+    outs:
+    - work/${profile}/score/${item.substrate}.own-${item.items}/records
+  study-authored:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} authored
+    params:
+    - authored
+    - bootstrap
+    - calibration
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/study-authored.json
+    outs:
+    - work/${profile}/study-authored/records
   study-B1:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B1
     params:
     - bootstrap
     - methods.probes
@@ -427,7 +351,7 @@ stages:
     outs:
     - work/${profile}/study/B1/records
   study-B2:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B2
     params:
     - bootstrap
     - organisms
@@ -440,7 +364,7 @@ stages:
     outs:
     - work/${profile}/study/B2/records
   study-B3:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B3
     params:
     - bootstrap
     - methods.ridge
@@ -454,7 +378,7 @@ stages:
     outs:
     - work/${profile}/study/B3/records
   study-Q1:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} Q1
     params:
     - bootstrap
     - methods.ridge
@@ -468,7 +392,7 @@ stages:
     outs:
     - work/${profile}/study/Q1/records
   study-Q2:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} Q2
     params:
     - bootstrap
     - substrates
@@ -481,7 +405,7 @@ stages:
     outs:
     - work/${profile}/study/Q2/records
   study-S01:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S01
     params:
     - bootstrap
     - methods.composition
@@ -495,7 +419,7 @@ stages:
     outs:
     - work/${profile}/study/S01/records
   study-S02:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S02
     params:
     - bootstrap
     - methods.probes
@@ -509,7 +433,7 @@ stages:
     outs:
     - work/${profile}/study/S02/records
   study-S05:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S05
     params:
     - bootstrap
     - methods.composition
@@ -523,7 +447,7 @@ stages:
     outs:
     - work/${profile}/study/S05/records
   study-S06:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S06
     params:
     - bootstrap
     - methods.dictionaries
@@ -537,7 +461,7 @@ stages:
     outs:
     - work/${profile}/study/S06/records
   study-S08:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S08
     params:
     - bootstrap
     - methods.ridge
@@ -551,39 +475,30 @@ stages:
     outs:
     - work/${profile}/study/S08/records
   publish:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored sensitivity audit corpus study
-    params:
-    - organisms
-    - plugins
-    - positive_controls
-    - pretrained
-    - reference
-    - second_tries
-    - sentences
-    - submissions
-    - substrates
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage publish ${profile}
     deps:
     - work/${profile}/cohorts/records
-    - work/${profile}/calibrate/records
-    - work/${profile}/study-authored/records
-    - work/${profile}/sensitivity/records
-    - work/${profile}/audit/records
+    - work/${profile}/sentences
     - work/${profile}/corpus/records
     - work/${profile}/train
+    - work/${profile}/calibrate/records
+    - work/${profile}/sensitivity/records
+    - work/${profile}/audit/records
+    - work/${profile}/positive-controls
+    - work/${profile}/second-tries
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/score
+    - work/${profile}/study-authored/records
     - work/${profile}/study
-    - work/${profile}/positive-controls
-    - work/${profile}/second-tries
-    - evidence/claims
+    - params.yaml
     - work/${profile}/code/data/publish.json
     outs:
     - evidence/runs/${profile}:
         cache: false
         persist: true
   register:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage register ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -591,7 +506,7 @@ stages:
     outs:
     - work/${profile}/register/data
   report:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage report ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -604,23 +519,50 @@ stages:
         cache: false
     - reports/tasks.md:
         cache: false
+    - reports/fairness.md:
+        cache: false
+    - reports/sentences.md:
+        cache: false
+    - reports/natural-text.md:
+        cache: false
     - reports/organisms.md:
         cache: false
-    - reports/instruments.md:
+    - reports/round-trips.md:
         cache: false
-    - reports/fairness.md:
+    - reports/instruments.md:
         cache: false
     - reports/figures:
         cache: false
     - reports/metrics.json:
         cache: false
+    - reports/plots/scores.csv:
+        cache: false
     - reports/plots/training.csv:
         cache: false
     - reports/plots/dose-response.csv:
         cache: false
+    - reports/plots/points.vega.json:
+        cache: false
+    - reports/plots/lines.vega.json:
+        cache: false
 metrics:
 - reports/metrics.json
 plots:
+- reports/plots/scores.csv:
+    template: reports/plots/points.vega.json
+    x: score
+    y: method
+    title: Headline scores
+- reports/plots/training.csv:
+    template: reports/plots/lines.vega.json
+    x: step
+    y: loss
+    title: Training loss
+- reports/plots/dose-response.csv:
+    template: reports/plots/lines.vega.json
+    x: dose
+    y: fraction_of_ceiling
+    title: The editors over the doses
 - reports/plots/training.csv:
     template: stages/lines.json
     x: step

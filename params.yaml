@@ -1,6 +1,11 @@
 # The default profile. `dvc repro` checks every key before any work starts.
-version: 1
+version: 2
 profile: default
+
+# The studies behind the manuscript's claims: each whose substrates and methods this profile has.
+studies: all
+# The labelled decodes on which the certifier is scored.
+audit: evidence/audit/decodes.csv
 
 # Which of the substrates below the methods run on.
 substrates: [organism-256]

@@ -2,25 +2,24 @@
 profile: smoke
 substrates: [organism-64]
 positive_controls: [composition]
-# The narrow language is quick to learn, so the training stages run too.
 cohorts:
-  language: narrow
   fitting_items: 300
   validation_items: 30
   test_items: 90
   test_joined: 45
   test_retrieved: 45
   operator_items: null
-corpus: {language: narrow, sentences: 10000, joined_sentences: 500}
-reference: {organism-256: null}
+corpus: {sentences: 1000, joined_sentences: 100}
+reference: {organism-256: null, organism-64: {}}
+# These two learn nothing in their few steps. They make the training stages run.
 organisms:
-  organism-64:
+  tiny:
     d_z: 64
     architecture: {width: 64, layers: 1, heads: 4, feedforward: 128}
     shared_tokens: true
     training:
       seed: 0
-      steps: 250
+      steps: 20
       sentences_per_step: 64
       joined_per_step: 2
       learning_rate: 0.02
@@ -46,7 +45,7 @@ evaluation: {splits: null, doses: null}
 bootstrap: {resamples: 200}
 methods:
   baselines: {null_draws: 1}
-  probes: {steps: 20, penalties: [1.0], query_nouns: null}
+  probes: {steps: 20, penalties: [1.0]}
   ridge: {ranks: [4], penalties: [0.001, 0.1]}
   das: {steps: 2, factors: null}
   dictionaries: {features: 64, active: 16, sae_steps: 20, penalties: [1.0]}

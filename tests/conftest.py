@@ -14,7 +14,7 @@ from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
 from taebench.substrates.sonar.settings import Search
 
-_LONGEST = ("smoke", "study", "released study", "test_planted_faults", "published")
+_LONGEST = ("printed", "smoke", "journey", "packs", "study", "released study", "published")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -109,4 +109,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in _LONGEST)
+    items.sort(
+        key=lambda item: (*_LONGEST, name := item.get_closest_marker("xdist_group").args[0]).index(name)
+    )

@@ -1,4 +1,4 @@
-"""A publisher with a small contract of its own, on the published organism. It is in the narrow language."""
+"""A publisher with a small contract of its own, on the published organism."""
 
 from contextlib import chdir
 from pathlib import Path
@@ -6,19 +6,20 @@ from pathlib import Path
 from ruamel.yaml import YAML
 from support import ROOT
 
-from taebench.base.files import write_json, write_text
+from taebench.base.files import write_json
 from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.contracts.freezing import freeze
 from taebench.pipeline.contracts.reference_cases import reference_cases
 from taebench.pipeline.contracts.terms import terms_of
-from taebench.pipeline.stages import compare, final_cohorts, publish, train
+from taebench.pipeline.launch import run_stage
+from taebench.pipeline.renewing import renew_pipeline
 from taebench.provenance.records.contracts import Checkpoints, Contract, checkpoints_file, contract_file
 
 NUMBER, SUBSTRATE = 9, "organism-64"
 PENALTIES = [0.001, 0.1]
 _DEFAULT = read_yaml(ROOT / "params.yaml")
 PARAMETERS = {
-    "version": 1,
+    "version": 2,
     "profile": "final",
     "contract": {
         "version": NUMBER,
@@ -28,7 +29,7 @@ PARAMETERS = {
     },
     "substrates": [SUBSTRATE],
     "reference": {SUBSTRATE: {}},
-    "cohorts": {"seed": 0, "fitting_items": 300, "validation_items": 30, "test_items": 60, "test_joined": 30},
+    "cohorts": {"seed": 0, "fitting_items": 200, "validation_items": 30, "test_items": 60, "test_joined": 30},
     "corpus": {"seed": 0, "sentences": 10000, "joined_sentences": 500},
     "evaluation": {"seed": 0, "refit_draws": 1},
     "bootstrap": {"seed": 0, "resamples": 200},
@@ -55,10 +56,18 @@ def publish_contract(root: Path) -> Path:
         Checkpoints(contract_sha256=draft.true_hash, checkpoints=[]).model_dump(),
     )
     with chdir(root):
-        write_text(compare.CALIBRATED, "")
-        train.run("final", SUBSTRATE)
+        renew_pipeline(Path(), "final")
+        run_stage("train", "final", SUBSTRATE)
         list(freeze(Path(), "final"))
-        final_cohorts.run("final")
-        compare.run("final", SUBSTRATE)
-        publish.run("final", "cohorts")
+        evaluations = (f"evaluate {SUBSTRATE} {family}" for family in PARAMETERS["methods"])
+        stages = [
+            "cohorts",
+            f"encode {SUBSTRATE}",
+            f"certify {SUBSTRATE}",
+            *evaluations,
+            f"score {SUBSTRATE}",
+            "publish",
+        ]
+        for script, *arguments in map(str.split, stages):
+            run_stage(script, "final", *arguments)
     return root

@@ -16,7 +16,7 @@ from taebench.base.files import digest_of_file
 
 pytestmark = [pytest.mark.xdist_group("smoke"), pytest.mark.slow]
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-STAGE = ("python", "stages/decode.py", "smoke", "organism-64", "dictionaries")
+STAGE = ("taebench-stage", "evaluate", "smoke", "organism-64", "dictionaries")
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The final profile's own stages, on the smoke project's organism, with that project as the pilot."""
 
 import json
-import os
 import shutil
 
 import pandas as pd
@@ -44,15 +43,8 @@ def built(smoke, tmp_path_factory):
             "contract": {"version": 1, "half_width": 0.5, "comparisons": compared},
         },
     )
-    own_source = {"PYTHONPATH": str(folder / "src")}
-    command("python", "-m", "taebench.pipeline.definition", cwd=folder, env=os.environ | own_source)
-    # Here the pilot profile is called smoke.
-    for path, old in (
-        ("src/taebench/pipeline/stages/compare.py", '"default"'),
-        ("stages/final/dvc.yaml", "/default/"),
-    ):
-        (folder / path).write_text((folder / path).read_text().replace(old, old.replace("default", "smoke")))
     refusal = command("taebench", "repro", "--profile", "final", cwd=folder, ok=False).stderr
+    command("taebench", "repro", "--profile", "final", "--dry", cwd=folder)
     command("dvc", "repro", "stages/final/dvc.yaml:borrow", cwd=folder)
     return folder, follow(blocks("docs/final.md", "sh")[0], folder), refusal
 
@@ -63,9 +55,7 @@ def project(built, monkeypatch):
     return built[0]
 
 
-def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built, project, monkeypatch):
-    # Staleness is against the source that the stages ran, which `built` has changed.
-    monkeypatch.setenv("PYTHONPATH", str(project / "src"))
+def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built, project):
     _, printed, refusal = built
     assert "is not frozen" in refusal and "is now registered" in printed and "The evidence holds" in printed
     assert "C2: no pilot cell passed its gate" in printed
@@ -125,7 +115,7 @@ def test_a_final_run_under_a_changed_contract_is_refused_by_dvc_too(project):
 def test_a_recipe_is_frozen_and_a_later_substrate_changes_nothing(project):
     frozen = read_contract(project, 1)
     with (
-        edited(project / "params.yaml", "steps: 250", "steps: 251"),
+        edited(project / "params.yaml", "organism-64: {}", "organism-64: {revision: other}"),
         pytest.raises(TaeBenchError, match=r"recipes\.organism-64"),
     ):
         contracts.require_contract(project, "final")
@@ -136,7 +126,7 @@ def test_a_recipe_is_frozen_and_a_later_substrate_changes_nothing(project):
 def test_an_unregistered_checkpoint_is_refused_and_verify_names_it(project):
     path = project / "evidence/contracts/v1-checkpoints.json"
     with edited(path, json.loads(path.read_text())["checkpoints"][0]["identity"], "0" * 64):
-        done = command("python", "stages/registered.py", "final", cwd=project, ok=False)
+        done = command("taebench-stage", "registered", "final", cwd=project, ok=False)
         check_contracts(project, whole_runs([project / "evidence/runs/final"]), findings := Findings())
     assert "is not registered" in done.stderr and "which is not registered" in findings.faults[0]
 

@@ -17,7 +17,7 @@ from taebench.base.tables import VERSION_KEY, read_table
 from taebench.language.cohorts import Cohorts
 from taebench.pipeline.evaluation.summary import Summary
 from taebench.pipeline.parameters import load_params
-from taebench.pipeline.starter.pin import pin_package
+from taebench.pipeline.pin import pin_package
 from taebench.protocol.encodings import Encodings
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.contracts import cases_of, read_checkpoints, read_contract

@@ -18,7 +18,7 @@ from taebench.base.files import write_text
 from taebench.methods.submissions import declared_in
 from taebench.pipeline.edit_one_sentence import fitted_editor
 from taebench.pipeline.evaluation.answering import with_files
-from taebench.pipeline.starter.example_method import method as example
+from taebench.pipeline.example_method import method as example
 from taebench.protocol.cells import Cell
 from taebench.protocol.evaluator import answer_and_judge
 from taebench.provenance.records.record import Recipe

@@ -28,7 +28,7 @@ from taebench.base.files import digest_of_file, write_text
 from taebench.base.jobs.running import run_jobs
 from taebench.methods.existing_sae import load_dictionary
 from taebench.methods.submissions import load_method
-from taebench.pipeline.starter.example_method import method as example
+from taebench.pipeline.example_method import method as example
 from taebench.protocol.cells import Cell
 from taebench.protocol.evaluator import answer_and_judge
 from taebench.substrates.loading import load_substrate

@@ -12,8 +12,8 @@ from support import BOOTSTRAP, EVALUATION, command, one, sql
 from taebench.api import Factor, TaeBenchError, check_factor
 from taebench.language.lexicon import NOUNS
 from taebench.methods.parts.nulls import nulls
+from taebench.pipeline.example_method import method as example
 from taebench.pipeline.new_project import create_study
-from taebench.pipeline.starter.example_method import method as example
 from taebench.protocol.cells import main_cells
 from taebench.protocol.evaluator import answer_and_judge
 from taebench.protocol.own_factors.judges import Judge, keeps_frame

@@ -27,7 +27,7 @@ from taebench.provenance.records.record import FileHash
 from taebench.review.leaderboard import contracts_only
 from taebench.review.packs import check_pack
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.xdist_group("packs"), pytest.mark.integration]
 PACK = pack_file("my_ridge", NUMBER)
 RIDGE = """
 import os
@@ -101,7 +101,10 @@ def test_a_copy_of_ridge_gets_the_scores_of_ridge_and_nothing_is_trained(sender)
     numbers = ["value", "ci_low", "ci_high", "n_certified"]
     pd.testing.assert_frame_equal(copy[numbers], built_in[numbers])
     assert copy.loc[("I2", "tense", "premium")].ci_low > 0.3
-    assert not list(sender.glob("work/*/train")) and " of " in (sender.parent / "said").read_text()
+    assert (
+        not list(sender.glob("evidence/runs/*/train.*/training_curves.parquet"))
+        and " of " in (sender.parent / "said").read_text()
+    )
 
 
 def test_the_entry_is_ranked_in_the_view_with_its_control_and_its_mark(sender):
@@ -109,7 +112,7 @@ def test_the_entry_is_ranked_in_the_view_with_its_control_and_its_mark(sender):
         "method"
     )
     own, built_in = board.loc["my_ridge"], board.loc["ridge"]
-    # The narrow language's 90 fitting nouns are too few for ridge to swap unseen ones, even on its control.
+    # 200 fitting pairs are too few for ridge to swap unseen ones, even on its control.
     assert (own.is_outside, own.rerun, own.control) == (True, "no", "fails")
     assert (own.rank_low, own.rank_high, own.entrants) == (built_in.rank_low, built_in.rank_high, len(board))
     assert not built_in.is_outside and pd.isna(built_in.rerun)
@@ -128,6 +131,18 @@ def test_an_entrys_record_pins_our_code_and_libraries(sender):
     ours = ("protocol/scoring.py", "protocol/tasks/editing.py", "substrates/organism.py")
     assert {f"src/taebench/{name}" for name in ours} <= recipe.code.keys()
     assert {"torch", "spacy", "numpy"} <= recipe.libraries.keys()
+
+
+def test_an_entry_is_an_ordinary_run_that_is_traced_compared_and_cited(sender, author):
+    shown = command("taebench", "trace", f"score.{SUBSTRATE}.my_ridge", cwd=sender).stdout
+    assert f"evidence/runs/contract-{NUMBER}/" in shown and f"certify.{SUBSTRATE}" in shown
+    compared = run("compare", "my_ridge", "--all", "--format", "json", cwd=sender)
+    assert {row["difference"] for row in json.loads(compared) if row["rival"] == "ridge"} == {0}
+    claims = author / "evidence/claims/EX.yaml"
+    cited = claims.read_text().replace("organism-256,", f"{SUBSTRATE}, phase: final,")
+    write_text(claims, cited.replace("nearest_pair", "my_ridge"))
+    assert sql(author, "SELECT verdict FROM claims") == [{"verdict": "agrees"}]
+    assert "The evidence holds" in command("taebench", "verify", cwd=author).stdout
 
 
 SECRET = "correct-horse"
@@ -170,6 +185,7 @@ def contents(pack):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+@pytest.mark.slow
 def test_private_files_stay_at_home_and_the_pack_says_what_it_lacks(author, receiver, tmp_path):
     snapshot = tmp_path / ".cache/hub/models--lab--tiny/snapshots" / ("5" * 40)
     write_text(snapshot / "config.json", "{}")
@@ -200,6 +216,7 @@ LOGIN = "keys/login.json"
     assert "The rerun matches" in run("pack", "rerun", READERS_PACK, "--supply", "stand-ins", cwd=receiver)
 
 
+@pytest.mark.slow
 def test_weights_outside_the_project_are_refused_until_their_author_includes_them(author, tmp_path):
     write_text(weights := tmp_path / ".weights/scale.txt", "1.0")
     write_text(author / "methods/reader.py", READER.format(lines=f"np.loadtxt({str(weights)!r})"))
@@ -214,6 +231,7 @@ def test_weights_outside_the_project_are_refused_until_their_author_includes_the
     assert contents(author / READERS_PACK)["source/methods/scale.txt"] == b"1.0"
 
 
+@pytest.mark.slow
 def test_a_secret_beside_an_outside_method_is_copied_and_packed_only_if_it_is_named(author, tmp_path):
     write_text(tmp_path / "desk/.token", SECRET)
     write_text(file := tmp_path / "desk/mine.py", READER.format(lines="(HERE / '.token').read_text()"))
@@ -230,6 +248,7 @@ def test_a_secret_beside_an_outside_method_is_copied_and_packed_only_if_it_is_na
     assert READERS_PACK.name not in git("status", "--porcelain", "--untracked-files", cwd=author).stdout
 
 
+@pytest.mark.slow
 def test_reading_a_pack_runs_no_code_and_a_rerun_is_marked(sender, receiver, monkeypatch):
     monkeypatch.setenv("MARK_WHEN_RUN", str(mark := receiver / "ran"))
     with pytest.raises(TaeBenchError, match="pack import` first"):
@@ -372,6 +391,7 @@ def test_the_report_shows_rivals_nulls_the_control_and_both_kinds_of_decode(send
         assert words in text
 
 
+@pytest.mark.slow
 def test_the_manual_can_be_followed_from_an_empty_folder(publisher, tmp_path):
     printed, folder = "", tmp_path
     for block in blocks("docs/entering.md"):

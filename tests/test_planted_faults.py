@@ -49,13 +49,13 @@ def test_every_faults_code_is_found_once_and_its_test_exists():
         assert f"\ndef {name}(" in (ROOT / path).read_text(), test
 
 
-@pytest.mark.slow
+@pytest.mark.planted
 def test_the_tests_pass_on_a_copy_without_a_fault(copy):
     status, _, output = run_on(copy, *sorted({test for *_, test in FAULTS}))
     assert status == pytest.ExitCode.OK, output
 
 
-@pytest.mark.slow
+@pytest.mark.planted
 @pytest.mark.parametrize(("file", "code", "fault", "test"), FAULTS, ids=[": ".join(r[:2]) for r in FAULTS])
 def test_a_planted_fault_fails_its_test(copy, file, code, fault, test):
     (copy / file).write_text((PACKAGE / file).read_text().replace(code, fault))

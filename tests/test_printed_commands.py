@@ -24,10 +24,11 @@ HERE = "printed_commands"
 RUN_BY = {
     "dvc pull": "study",
     "dvc push": "study",
-    "dvc repro": "watching",
+    "dvc repro": "journey",
     "dvc repro --force --single-item": "substrate_advice",
     "git clean": HERE,
     "git fetch --unshallow": HERE,
+    "git init": "journey",
     "git restore": HERE,
     "make install": HERE,
     "make pipeline": HERE,
@@ -41,7 +42,7 @@ RUN_BY = {
     "taebench evaluate --contract": "packs",
     "taebench export latex": "committed_evidence",
     "taebench freeze": "final",
-    "taebench init": "watching",
+    "taebench init": "journey",
     "taebench init --size": HERE,
     "taebench leaderboard": HERE,
     "taebench list": HERE,
@@ -49,7 +50,7 @@ RUN_BY = {
     "taebench publish": "stores",
     "taebench rebuild": "committed_evidence",
     "taebench report --contract": "packs",
-    "taebench repro": "watching",
+    "taebench repro": "journey",
     "taebench repro --mend": "study",
     "taebench repro --profile": "final",
     "taebench sentences": "study",
@@ -158,7 +159,7 @@ def test_the_commands_that_only_show_something_run(clone, tmp_path):
     printed = said(clone, "certifier", "sample", tmp_path / "to label.csv", "--size", "3")
     assert "to label.csv" in run_printed(printed, "taebench certifier score", clone, ok=False).stderr
     said(tmp_path, "init", "--size", "default", "larger")
-    assert "d_z: 256" in (tmp_path / "larger/params.yaml").read_text()
+    assert "test_items: 300" in (tmp_path / "larger/params.yaml").read_text()
 
 
 @pytest.mark.slow

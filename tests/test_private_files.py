@@ -17,10 +17,10 @@ from taebench.base.jobs.local import in_own_process
 from taebench.base.opened_files import OpenedFiles, hub_downloads
 from taebench.base.private_files import included_files, why_private
 from taebench.base.user_code import run_file
-from taebench.cli.export import Kind, export
+from taebench.cli.writing import Kind, export
 from taebench.methods.api import Access, Method
 from taebench.pipeline.add_to_params import brought_in
-from taebench.pipeline.evaluation.answering import Opened, answer
+from taebench.pipeline.evaluation.answering import answer
 from taebench.pipeline.evaluation.summary import Summary
 from taebench.pipeline.stage import Stage
 from taebench.protocol.cells import Cell
@@ -172,9 +172,9 @@ def test_an_errors_own_text_is_shown_but_not_stored(tmp_path, monkeypatch, bench
     monkeypatch.chdir(tmp_path)
     write_text(Path("params.yaml"), json.dumps({"evaluation": {"seed": 0, "refit_draws": 1}}))
     method = Method(name="mine", access=Access(tasks=("I2",)), editor=lambda lab, factor: float("hunter2"))
-    opened = Opened(bench, {"substrate": "toy", "rung": "L1", "details": {}})
+    about = {"substrate": "toy", "rung": "L1", "details": {}}
     (folder,) = answer(
-        Stage("study", "score", modules=[]), opened, [method], [Cell("I2", "vocabulary")], Path("work")
+        Stage("study", "score", modules=[]), bench, about, [method], [Cell("I2", "vocabulary")], Path("work")
     )
     assert "raised ValueError at test_private_files.py, line" in (stored := Summary.load(folder).failure)
     assert "hunter2" not in stored and "hunter2" in capsys.readouterr().err

@@ -16,7 +16,7 @@ from toy import CLAIMS, SHELF, commit, edit_claims, publish_all, run_stages, sco
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import replacing, sha256_of_json, write_text
 from taebench.cli.project import query
-from taebench.pipeline.dvc_locks import repair_locks
+from taebench.pipeline.mending import repair_locks
 from taebench.pipeline.stage import Stage
 from taebench.provenance.checks.verification import verify
 from taebench.provenance.claims.claim import load_claims
@@ -262,7 +262,7 @@ def test_what_a_kill_leaves_behind_is_mended(root, capsys):
     repair_locks(root)
     assert (root / "dvc.lock").read_text() == good and (root / ".dvc/invalid-dvc.lock").read_text() == cut
     assert not (root / ".dvc/tmp/rwlock").exists()
-    assert len(capsys.readouterr().out.splitlines()) == 2
+    assert len(capsys.readouterr().out.splitlines()) == 1
     repair_locks(root)
     assert not capsys.readouterr().out
 

@@ -5,12 +5,12 @@ from contextlib import chdir
 
 import numpy as np
 import pytest
+from taebench.pipeline.kept import KeptEncodings
 from typer.testing import CliRunner
 
 from taebench.api import Project, TaeBenchError
 from taebench.cli.main import app
 from taebench.language.factors import FACTORS
-from taebench.pipeline.kept import KeptEncodings
 from taebench.pipeline.new_project import create_study
 from taebench.pipeline.smoke import override
 from taebench.protocol.tasks import TASKS

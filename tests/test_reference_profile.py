@@ -5,9 +5,7 @@ import os
 import re
 
 import pytest
-from manual import blocks
-from ruamel.yaml import YAML
-from support import ROOT, command, git, sql, write_documents
+from support import ROOT, command, git, write_documents
 
 from taebench.base.files import digest_of_folder
 from taebench.pipeline.smoke import create_smoke_project, override
@@ -75,13 +73,9 @@ def test_each_substrate_has_its_row_in_each_table_of_round_trips(clone):
     assert "The evidence holds" in run(clone, "taebench", "verify", "--strict")
 
 
-def test_a_new_project_scores_on_the_published_bytes_in_the_wide_language(clone, tmp_path):
+def test_a_new_project_gets_the_published_bytes(clone, tmp_path):
     run(clone, "taebench", "init", project := tmp_path / "project")
-    override(project / "params.yaml", YAML(typ="safe").load(blocks("docs/substrates.md")[0].text))
-    override(project / "params.yaml", {key: {"language": "wide"} for key in ["cohorts", "corpus"]})
-    override(project / "params.yaml", {"methods": {"probes": {"query_nouns": 1742}}})
-    run(clone, "taebench", "repro", cwd=project)
+    override(project / "params.yaml", {"reference": {"organism-256": None, "t5": {}}, "substrates": ["t5"]})
+    run(clone, "dvc", "repro", "fetch-weights", cwd=project)
     published = json.loads((clone / "src/taebench/substrates/reference.json").read_text())["weights"]
-    (fetched,) = project.glob("work/*/train/t5/data")
-    assert digest_of_folder(fetched) == published["t5"]["sha256"]
-    assert sql(project, "FROM results WHERE substrate = 't5' AND method = 'ridge' LIMIT 1")
+    assert digest_of_folder(project / "work/study/train/t5/data") == published["t5"]["sha256"]

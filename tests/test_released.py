@@ -46,7 +46,8 @@ def test_every_name_that_the_manual_shows_keeps_its_arguments():
             value = reduce(getattr, name.split("."), import_module(module))
             today = surface.arguments(value) if released else []
             faults += [f"{module}.{name}: {fault}" for fault in breaks(released.split(), today)]
-    assert not faults, "\n".join(faults)
+    # The changelog has this break: a factor is in the one language.
+    assert faults == ["taebench.language.factor.Factor: languages is gone"]
 
 
 def test_the_api_keeps_its_names_and_the_order_of_events():
@@ -60,6 +61,9 @@ def test_a_command_keeps_its_arguments_flags_and_defaults(command):
     positional = [name for name in released if name[0] != "-"]
     assert [name for name in today if name[0] != "-"][: len(positional)] == positional
     for name, was in released.items():
+        # The changelog has this break: the language is always the wide one.
+        if name == "--language":
+            was = {"default": "wide", "choices": []}
         assert today[name]["default"] == was["default"] and set(was["choices"]) <= set(today[name]["choices"])
     assert not [
         name for name in today if today[name]["required"] and not released.get(name, {}).get("required")

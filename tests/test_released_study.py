@@ -1,17 +1,19 @@
 """A project that a release made goes on opening, verifying and rerunning. Never rewrite the sample."""
 
+import json
 import os
+import shutil
 
 import pytest
 from support import ROOT, checked_out, command, git, sql
 
 from taebench.api import Project
 from taebench.base.yaml_files import read_yaml
+from taebench.pipeline.smoke import override
 
 pytestmark = pytest.mark.xdist_group("released study")
 
 CELLS = "substrate, method, task, factor, variant, split, dose, metric"
-COVERED = f"SELECT {CELLS} FROM results WHERE metric = 'coverage'"
 
 
 def rows(study, query):
@@ -39,38 +41,51 @@ def test_it_opens_and_verifies(study):
     assert not git("status", "--porcelain", cwd=study).stdout
 
 
+def with_two_families(study):
+    dropped = dict.fromkeys(("ridge", "das", "dictionaries", "composition", "effects", "operators"))
+    override(study / "params.yaml", {"methods": dropped})
+
+
 @pytest.mark.slow
-def test_a_clone_of_it_gets_todays_stages_and_reruns(study):
-    # Another processor trains other weights, so only the cells are compared here.
-    cells = rows(study, COVERED)
+@pytest.mark.parametrize("release", ["37b6446", "15f525d"])
+def test_one_that_a_release_built_keeps_its_scores_and_runs_again(release, study, tmp_path):
+    released = os.environ | {"PYTHONPATH": str(checked_out(release, tmp_path / "release") / "src")}
+    if release == "37b6446":
+        study = shutil.copytree(study, tmp_path / "study")
+    else:
+        command("taebench", "init", "study", cwd=tmp_path, env=released)
+        command("taebench", "repro", cwd=(study := tmp_path / "study"), env=released)
+    scores = f"SELECT run_key, {CELLS}, value, ci_low, ci_high FROM all_results"
+    as_released = json.loads(
+        command("taebench", "sql", scores, "--format", "json", cwd=study, env=released).stdout
+    )
+    assert len(before := rows(study, scores)) > 5000 and before == {
+        tuple(row.values()) for row in as_released
+    }
+    assert "The evidence holds" in command("taebench", "verify", cwd=study).stdout
+    if release == "15f525d":
+        assert "nearest_pair" in set(
+            Project(study).edit("The dog chased the cat.", "tense", quick=True).method
+        )
+    assert (
+        "`taebench repro` runs"
+        in command("taebench", "verify", "--rerun", "EX.tense", cwd=study, ok=False).stderr
+    )
+
     text = (
         (study / "dvc.yaml")
         .read_text()
         .replace("stages:\n", "stages:\n  # Mine.\n  own:\n    cmd: echo own\n", 1)
     )
     (study / "dvc.yaml").write_text(text)
-    refused = command("dvc", "repro", "check", cwd=study, ok=False).stderr
-    assert "was written by an earlier TAE-Bench. `taebench repro`" in refused
-    command("taebench", "repro", cwd=study)
+    stopped = command("dvc", "repro", "check", cwd=study, ok=False)
+    assert "organism-256 takes the place of `organism`" in stopped.stdout and "Run the same" in stopped.stderr
     assert read_yaml(study / "dvc.yaml")["stages"]["own"] == {"cmd": "echo own"}
-    assert [kept.read_text() for kept in study.glob("work/replaced/*")] == [text]
-    assert cells and rows(study, COVERED) >= cells
-    assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout
-    assert not git("status", "--porcelain", "params.yaml", cwd=study).stdout
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("release", ["37b6446", "15f525d"])
-def test_one_built_here_by_a_release_keeps_its_weights_and_its_old_scores(release, tmp_path):
-    released = os.environ | {"PYTHONPATH": str(checked_out(release, tmp_path / "release") / "src")}
-    command("taebench", "init", "study", cwd=tmp_path, env=released)
-    command("taebench", "repro", cwd=(study := tmp_path / "study"), env=released)
-    scores = f"SELECT run_key, {CELLS}, value, ci_low, ci_high FROM all_results"
-    (weights,) = study.glob("work/*/train/organism/data/weights.safetensors")
-    before, trained = rows(study, scores), weights.read_bytes()
-    assert "nearest_pair" in set(Project(study).edit("The dog chased the cat.", "tense").method)
-    assert "EX.tense, by running" in command("taebench", "verify", "--rerun", "EX.tense", cwd=study).stdout
-    assert "by running" in command("taebench", "verify", "--rerun", "study.Q2.slot-sum", cwd=study).stdout
+    assert text in [kept.read_text() for kept in study.glob("work/replaced/*")]
+    with_two_families(study)
     command("taebench", "repro", cwd=study)
-    assert len(before) > 5000 and rows(study, scores) > before and weights.read_bytes() == trained
+    assert rows(study, scores) > before
+    assert sql(
+        study, "FROM results WHERE method = 'nearest_pair' AND substrate = 'organism-256' AND value > 0.5"
+    )
     assert "The evidence holds" in command("taebench", "verify", "--deep", "--strict", cwd=study).stdout

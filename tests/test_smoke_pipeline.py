@@ -69,7 +69,9 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
     for summary in project.glob("work/smoke/decode/*/*/data/*/evaluation.json"):
         origin = summary.parents[2].relative_to(project / "work/smoke").as_posix()
         read.setdefault(origin, []).append(Recipe(**json.loads(summary.read_text())["recipe"]))
-    other_kinds = set(source_files(*(KINDS.module_of(name) for name in KINDS if name != "organisms")))
+    other_kinds = set(
+        source_files(*(KINDS.module_of(name) for name in KINDS if name not in ("organisms", "pretrained")))
+    )
     for stage in read_yaml(project / "dvc.lock")["stages"].values():
         origin = stage["outs"][0]["path"].removeprefix("work/smoke/").rpartition("/")[0]
         if recipes := read.pop(origin, None):
@@ -124,11 +126,11 @@ def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs_with_its_own_commits
         edited(
             project / "src/taebench/studies/role_labels.py", "STUDY = ", "raise SystemExit('today')\nSTUDY = "
         ),
-        edited(project / "params.yaml", "steps: 250", "steps: 1"),
+        edited(project / "params.yaml", "test_items: 90", "test_items: 30"),
     ):
         done = command("taebench", "verify", "--rerun", "B2.agent-identity", cwd=project)
     assert sorted(re.findall(r"\d\] dvc.yaml:(.+)", done.stderr)) == [
-        *("cohorts", "corpus", "study-B2", "train-organism@organism-64")
+        *("cohorts", "fetch-weights@organism-64", "study-B2")
     ]
     first = git("rev-parse", "HEAD~1", cwd=project).stdout[:10]
     assert "the rerun's record has the same bytes" in done.stdout and f"from commit {first}" in done.stdout
@@ -149,7 +151,7 @@ def with_its_source(project):
 
 @pytest.mark.slow
 def test_a_comment_in_every_source_file_reruns_nothing_and_makes_nothing_stale(project):
-    for path in (*project.glob("src/**/*"), *project.glob("stages/*.py")):
+    for path in (*project.glob("src/**/*"),):
         if path.suffix in SUFFIXES:
             path.write_bytes(commented(path))
     try:
@@ -170,7 +172,7 @@ ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S08", "authored")}
 def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
     with edited(project / RIDGE[0], *RIDGE[1:]):
         assert out_of_date(project) == {"code"} and reproduced(project, "code") == ["code"]
-        assert out_of_date(project) == {"check", "decode-ridge@organism-64", "publish", *ON_RIDGE}
+        assert out_of_date(project) == {"check", "decode@ridge-organism-64", "publish", *ON_RIDGE}
     git("restore", ".", cwd=project)
     command("dvc", "checkout", "code", cwd=project)
 
@@ -182,7 +184,7 @@ def test_a_change_to_ridge_reruns_what_depends_on_it_and_changes_no_other_record
         ran = reproduced(copy)
     after = current(copy)
     later = ("score@organism-64", "publish", "register", "report")
-    assert set(ran) - {"code"} == {"check", "decode-ridge@organism-64", *ON_RIDGE, *later}
+    assert set(ran) - {"code"} == {"check", "decode@ridge-organism-64", *ON_RIDGE, *later}
     assert {name for name in after if after[name].entry != before[name].entry} == {
         *("score.organism-64.ridge", "study.Q1.slot-sum", "study.Q1.interaction"),
         *(f"{name.replace('-', '.')}.organism-64" for name in ON_RIDGE - {"study-authored"}),
@@ -206,7 +208,7 @@ def test_a_changed_parameter_reruns_its_family_and_what_follows(project):
             "stale     score.organism-64.effect_forest" in command("taebench", "verify", cwd=project).stdout
         )
         assert reproduced(project) == [
-            *("check", "decode-effects@organism-64", "score@organism-64", "publish", "register", "report")
+            *("check", "decode@effects-organism-64", "score@organism-64", "publish", "register", "report")
         ]
     # Every other method was scored a second time, to the same bytes.
     after = current(project)

@@ -11,22 +11,22 @@ from support import ROOT
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
+from taebench.base.roots import profiles_in
 from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
 from taebench.methods.table import FAMILIES
-from taebench.pipeline.definition import PROFILES, STUDY, pipeline, pipeline_text
+from taebench.pipeline.definition import pipeline
+from taebench.pipeline.plan import Plan
+from taebench.pipeline.renewing import renew_pipeline
 from taebench.pipeline.smoke import override
 from taebench.pipeline.stages import check
 from taebench.pipeline.stages.list_code import KEEP_THE_BOOKS, modules_by_list
-from taebench.pipeline.starter.pin import pin_package
 from taebench.protocol.tasks import TASKS
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 
-FILES = {
-    profile: ROOT / ("" if profile == "default" else f"stages/{profile}") / "dvc.yaml" for profile in PROFILES
-}
+PROFILES = profiles_in(ROOT)
 LISTS = modules_by_list()
 TABLES = {
     "taebench.language.factors": FACTORS,
@@ -49,10 +49,6 @@ def imports():
     return found
 
 
-def parameters_of(profile):
-    return read_yaml(FILES[profile].with_name("params.yaml"))
-
-
 def left_out(name):
     return () if name in KEEP_THE_BOOKS else BOOKKEEPING
 
@@ -73,22 +69,16 @@ def declared_by(name):
     return set(map(module_name, source_files(*LISTS[name], left_out=left_out(name))))
 
 
-@pytest.mark.parametrize("profile", FILES)
+@pytest.mark.parametrize("profile", PROFILES)
 def test_dvc_yaml_is_up_to_date_and_each_stage_depends_on_one_list(profile):
-    assert FILES[profile].read_text() == pipeline_text(profile, parameters_of(profile)), (
-        "Run `make pipeline`."
-    )
-    for name, stage in read_yaml(FILES[profile])["stages"].items():
-        body = stage.get("do", stage)
-        (script,) = (word for word in body["cmd"].split() if word.startswith("stages/"))
-        assert f'launch("{Path(script).stem}")' in (ROOT / script).read_text()
-        if name not in ("watch", "code"):
-            (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/data/" in dep)
-            assert (
-                LISTS[listed.replace("${item}", "ridge")][0]
-                == f"taebench.pipeline.stages.{Path(script).stem}"
-            )
-            assert not [dep for dep in body["deps"] if dep.endswith(".py") or dep.startswith("src")]
+    stages = read_yaml(ROOT / (plan := Plan(profile, ROOT)).params.with_name("dvc.yaml"))["stages"]
+    assert stages == pipeline(plan, True)["stages"], "Run `make pipeline`."
+    for name in stages.keys() - {"watch", "code"}:
+        body = stages[name].get("do", stages[name])
+        script = body["cmd"].partition("taebench-stage ")[2].split()[0]
+        (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/data/" in dep)
+        assert LISTS[listed.replace("${item.family}", "ridge")][0] == f"taebench.pipeline.stages.{script}"
+        assert not [dep for dep in body["deps"] if dep.endswith(".py") or dep.startswith("src")]
 
 
 def test_a_stage_declares_exactly_what_it_imports(imports):
@@ -97,7 +87,7 @@ def test_a_stage_declares_exactly_what_it_imports(imports):
 
 def test_the_comparison_notices_a_new_import(imports):
     (graph := imports.copy()).add_edge("taebench.methods.parts.regression", "taebench.methods.controls")
-    assert "taebench.methods.controls" in imported_by("decode-ridge", graph) - declared_by("decode-ridge")
+    assert "taebench.methods.controls" in imported_by("evaluate-ridge", graph) - declared_by("evaluate-ridge")
 
 
 def test_sql_and_templates_are_dependencies_too():
@@ -107,9 +97,9 @@ def test_sql_and_templates_are_dependencies_too():
 
 def test_weights_outlive_changes_to_evaluation_and_decodes_outlive_changes_to_intervals():
     later = ("taebench.protocol", "taebench.methods", "taebench.cli", "taebench.language.certifier")
-    for name in ("corpus", "natural_text", *(kind.stage.replace("-", "_") for kind in KINDS.values())):
+    for name in ("corpus", "natural_text", *(f"train-{name}" for name in KINDS)):
         assert not [module for module in declared_by(name) if module.startswith(later)], name
-    assert "taebench.protocol.uncertainty" in declared_by("score") - declared_by("decode-das")
+    assert "taebench.protocol.uncertainty" in declared_by("score") - declared_by("evaluate-das")
 
 
 def test_no_module_imports_itself_by_any_route(imports):
@@ -120,10 +110,10 @@ def test_no_module_imports_itself_by_any_route(imports):
 def test_a_stages_command_starts_in_any_shell(shell, tmp_path):
     if not shutil.which(shell):
         pytest.skip(f"needs {shell} on PATH")
-    for profile, program in (("default", ".venv/bin/python"), (STUDY, ".taebench/taebench-stage")):
+    for is_checkout, program in ((True, ".venv/bin/taebench-stage"), (False, ".taebench/taebench-stage")):
         write_text(tmp_path / program, '#!/bin/sh\necho "$MALLOC_MMAP_THRESHOLD_ $2"\n')
         (tmp_path / program).chmod(0o755)
-        line = pipeline(profile, parameters_of("default"))["stages"]["check"]["cmd"].replace(
+        line = pipeline(Plan("default", ROOT), is_checkout)["stages"]["check"]["cmd"].replace(
             "${profile}", "own"
         )
         shown = subprocess.check_output(
@@ -132,14 +122,31 @@ def test_a_stages_command_starts_in_any_shell(shell, tmp_path):
         assert shown == b"33554432 own\n"
 
 
-@pytest.mark.parametrize(("pinned", "mend"), [(False, "make pipeline"), (True, "taebench repro")])
-def test_a_family_without_its_section_is_refused_before_any_work(tmp_path, monkeypatch, pinned, mend):
-    for name in ["dvc.yaml", "params.yaml"]:
-        shutil.copy(ROOT / name, tmp_path)
-    if pinned:
-        pin_package(tmp_path)
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    shutil.copy(ROOT / "params.yaml", tmp_path)
     monkeypatch.chdir(tmp_path)
+    renew_pipeline(tmp_path, "default")
+    return tmp_path
+
+
+def test_choosing_methods_needs_no_other_stages(project):
+    override(project / "params.yaml", {"methods": {"effects": None}, "evaluation": {"tasks": ["I2"]}})
+    before = (project / "dvc.yaml").read_text()
     check.run("default")
-    override(tmp_path / "params.yaml", {"methods": {"probes": None}, "positive_controls": []})
-    with pytest.raises(TaeBenchError, match=rf"^params.yaml: has no methods.probes, .*{mend}"):
+    assert (project / "dvc.yaml").read_text() == before
+
+
+def test_a_new_section_gets_its_stages_and_the_users_own_stay(project):
+    own = (
+        (project / "dvc.yaml").read_text().replace("stages:\n", "stages:\n  # Mine.\n  own: {cmd: echo}\n", 1)
+    )
+    write_text(project / "dvc.yaml", own.replace("  corpus:\n", "  corpus:\n    frozen: true\n"))
+    check.run("default")
+    override(project / "params.yaml", {"natural": {"per_document": 3}, "studies": ["B2"]})
+    with pytest.raises(TaeBenchError, match="Run the same command again"):
         check.run("default")
+    stages = read_yaml(project / "dvc.yaml")["stages"]
+    assert {"own", "natural-text", "study-B2"} <= set(stages) and "study-B1" not in stages
+    assert "# Mine." in (project / "dvc.yaml").read_text() and len(list(project.glob("work/replaced/*"))) == 1
+    check.run("default")

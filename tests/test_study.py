@@ -13,7 +13,7 @@ import duckdb
 import pandas as pd
 import pytest
 from manual import blocks, follow
-from support import command, current_records, edited, git, sql, stages_run, write_sae
+from support import ROOT, command, current_records, edited, git, sql, stages_run, write_sae
 
 from taebench.api import Project, TaeBenchError
 from taebench.base.files import digest_of_file, write_text
@@ -34,7 +34,7 @@ from taebench.api import Access, Method
 
 
 def fit(lab, factor):
-    mood = Path("mood").read_text() if lab.d_z == 64 else "well"
+    mood = Path("mood").read_text() if lab.d_z == 256 else "well"
     if mood == "raises":
         raise RuntimeError("out of ideas")
     return lambda request: SCALE * request.vectors
@@ -50,7 +50,7 @@ def followed(tmp_path_factory):
     parent = tmp_path_factory.mktemp("my studies")
     first, *rest = blocks("docs/own-methods.md")
     printed = [follow(first, parent)]
-    write_sae(parent / "study/saes/first", "sparsify", 64)
+    write_sae(parent / "study/saes/first", "sparsify", 256)
     return parent / "study", printed + [follow(block, parent / "study") for block in rest]
 
 
@@ -80,7 +80,10 @@ def test_a_new_study_is_built_and_verified_and_its_claim_is_judged(followed, stu
 
 def test_a_new_method_reruns_nothing_else_and_is_traced_to_its_own_file(followed, study):
     shown = said(followed, "median conforms")
-    assert stages_run(shown) == ["check", "submit@median", "publish", "register", "report"]
+    assert stages_run(shown) == [
+        *("check", "submit-controls@median", "submit@median-organism-256", "score@organism-256"),
+        *("publish", "register", "report"),
+    ]
     assert "best null" in shown and "MLflow" in shown
     assert "wanted    The nurse thanks the pilot." in shown
     assert re.search(r"^median +method( +[✓✗] .+){3}$", shown, re.M)
@@ -120,11 +123,11 @@ def test_a_fresh_clone_gets_a_plan_and_a_truncated_remote_object_is_mended(study
     git("clone", study, clone := tmp_path / "clone", cwd=tmp_path)
     plan = command("taebench", "repro", "--dry", cwd=clone).stdout
     assert (
-        plan.index("train-organism@organism") < plan.index("score@organism")
+        plan.index("fetch-weights@organism-256") < plan.index("score@organism-256")
         and not (clone / "work/study").exists()
     )
     storage = shutil.copytree(study.parent / "storage", tmp_path / "storage")
-    md5 = digest_of_file(study / "work/study/encode/organism/data/vectors.safetensors", "md5")
+    md5 = digest_of_file(study / "work/study/encode/organism-256/data/vectors.safetensors", "md5")
     (damaged := storage / "files/md5" / md5[:2] / md5[2:]).chmod(0o644)
     os.truncate(damaged, 1000)
     command("dvc", "pull", cwd=clone)
@@ -139,8 +142,10 @@ def test_a_fresh_clone_gets_a_plan_and_a_truncated_remote_object_is_mended(study
 def test_an_experiment_has_its_own_records_and_the_register_follows_them(study, copy):
     command("dvc", "exp", "apply", "stiff", cwd=copy)
     before, after = current_records(study), current_records(copy)
-    assert "score.organism.structured_composer" in (changed := {n for n in after if after[n] != before[n]})
-    assert "score.organism.ridge" not in changed
+    assert "score.organism-256.structured_composer" in (
+        changed := {n for n in after if after[n] != before[n]}
+    )
+    assert "score.organism-256.ridge" not in changed
     (run,) = sql(copy, "SELECT parameters FROM runs WHERE method = 'structured_composer' AND is_current")
     assert json.loads(run["parameters"])["methods.composition"]["penalties"] == [10.0]
     assert "The evidence holds" in command("taebench", "verify", "--strict", cwd=copy).stdout
@@ -178,7 +183,7 @@ def test_a_failing_method_is_named_costs_the_others_nothing_and_is_tried_again(s
     write_text(copy / "mood", "well")
     # An open SQL shell does not hold up the rebuild.
     with duckdb.connect(copy / "evidence/register.duckdb", read_only=True) as shell:
-        assert stages_run(command("dvc", "repro", cwd=copy).stdout)[0] == "submit@fickle"
+        assert stages_run(command("dvc", "repro", cwd=copy).stdout)[0] == "submit@fickle-organism-256"
         assert shell.execute("SELECT count(*) FROM failures").fetchall() == [(1,)]
     assert not sql(copy, "FROM failures")
     write_text(copy / "methods/fickle/helper.py", "SCALE = -1\n")
@@ -207,11 +212,11 @@ def test_a_second_pipeline_is_refused(study):
 
 def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(study, copy):
     shutil.rmtree(copy / ".dvc/cache")
-    for stage in ("decode/organism/ridge", "score/organism"):
+    for stage in ("decode/organism-256/ridge", "score/organism-256"):
         shutil.rmtree(copy / "work/study" / stage)
     # A limit on a file's size fails a write as a full disk does.
     full = command(
-        "bash", "-c", "ulimit -f 100; taebench-stage decode study organism ridge", cwd=copy, ok=False
+        "bash", "-c", "ulimit -f 100; taebench-stage evaluate study organism-256 ridge", cwd=copy, ok=False
     )
     assert "there is no room to write" in full.stderr and "Traceback" not in full.stderr
 
@@ -223,19 +228,17 @@ def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(
     for lock in ("dvc.lock", ".dvc/tmp/rwlock"):
         write_text(copy / lock, "")
     resumed = command("taebench", "repro", cwd=copy).stdout
-    assert "dvc.lock was invalid" in resumed and "Cleared .dvc/tmp/rwlock" in resumed
-    assert "train-organism@organism" not in stages_run(resumed)
+    assert "dvc.lock was invalid" in resumed
+    assert "fetch-weights@organism-256" not in stages_run(resumed)
     assert current_records(copy) == current_records(study)
 
 
 def test_a_substrate_is_trained_only_while_it_is_listed(copy):
-    spare = read_yaml(copy / "params.yaml")["organisms"]["organism"]
-    override(
-        copy / "params.yaml", {"organisms": {"spare": spare | {"training": spare["training"] | {"steps": 2}}}}
-    )
+    spare = read_yaml(ROOT / "stages/smoke.yaml")["organisms"]["tiny"]
+    override(copy / "params.yaml", {"organisms": {"spare": spare}})
     weights = copy / "work/study/train/spare/data/weights.safetensors"
     assert "spare is not listed" in command("taebench", "repro", cwd=copy).stdout and not weights.exists()
-    override(copy / "params.yaml", {"substrates": ["organism", "spare"]})
+    override(copy / "params.yaml", {"substrates": ["organism-256", "spare"]})
     ran = stages_run(command("dvc", "repro", "train-organism", cwd=copy).stdout)
     assert ran == ["check", "train-organism@spare"] and weights.exists()
 

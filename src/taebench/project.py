@@ -20,7 +20,7 @@ import duckdb
 import pandas as pd
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.roots import find_root, params_file, profile_of
+from taebench.base.roots import find_root, profile_of
 from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import load_yaml
 from taebench.language.certifier import Certifier
@@ -36,8 +36,7 @@ from taebench.pipeline.edit_one_sentence import (
     published_bench,
     quick_editors,
 )
-from taebench.pipeline.evaluation.inputs import open_bench
-from taebench.pipeline.kept import published_substrate
+from taebench.pipeline.evaluation.subject import Subject
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import data_folder
 from taebench.protocol.bench import Bench
@@ -46,7 +45,7 @@ from taebench.provenance.stores import connect
 from taebench.review.comparing import compare
 from taebench.substrates.loading import KINDS, Loaded, load_substrate
 from taebench.substrates.protocol import Vectors
-from taebench.substrates.reference import published
+from taebench.substrates.reference import checkpoint_of, published
 
 
 def certify(texts: Sequence[str], language: Literal["wide"] = "wide") -> pd.DataFrame:
@@ -99,14 +98,13 @@ class Project:
         """Return whether a substrate, by default the first, has published weights, and so needs no stage."""
         return self._named(substrate) in self._published
 
-    @property
-    def _cohort_settings(self) -> CohortSettings:
-        return load_yaml(self.root / params_file(self.profile, self.root), CohortSettings, "cohorts")
-
     def _bench(self, name: str) -> Bench:
-        if self.is_published(name) and not (self.root / data_folder(self.profile, "certify", name)).is_dir():
-            return published_bench(self.root, name, self._published[name], self._cohort_settings)
-        return open_bench(self.profile, name, self.root).bench
+        is_built = (self.root / data_folder(self.profile, "certify", name)).is_dir()
+        if self.is_published(name) and not (is_built and name in self.substrates):
+            return published_bench(
+                self.substrate(name), load_yaml(self.root / self._plan.params, CohortSettings, "cohorts")
+            )
+        return Subject(self.profile, name, self.root).require_bench()
 
     def _methods(self, wanted: Sequence[str | Method] | None, substrate: str) -> list[Method]:
         known = methods_of(self.root, self.profile)
@@ -124,10 +122,8 @@ class Project:
         for each row.
         """
         if self.is_published(name := self._named(name)):
-            return published_substrate(self.root, name, self._published[name])[0]
-        if not (folder := self.root / data_folder(self.profile, "train", name)).is_dir():
-            raise TaeBenchError(f"{folder}: not built yet. Run `taebench repro`, or `dvc pull`.")
-        return load_substrate(folder)
+            return load_substrate(checkpoint_of(name, self._published[name]))
+        return Subject(self.profile, name, self.root).substrate
 
     def editor(
         self, method: str | Method, factor: str, substrate: str | None = None, variant: str | None = None

@@ -1,13 +1,13 @@
-# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
+# TAE-Bench writes its stages here from params.yaml. You may add stages of your own.
 stages:
   watch:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage watch ${profile}
     outs:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
   code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
     deps:
     - src/taebench
     - work/${profile}/watch/data
@@ -15,33 +15,20 @@ stages:
     - work/${profile}/code/data
     wdir: ../..
   check:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/final/params.yaml
     - work/${profile}/code/data/check.json
     outs:
     - work/${profile}/check/data
-    - work/${profile}/score/_submitted/_none/data
+    - work/${profile}/needed/data
     - work/${profile}/positive-controls/_none/data
+    - work/${profile}/second-tries/_none/data
+    - work/${profile}/sentences/_none/data
+    - work/${profile}/study/_none/data
     wdir: ../..
-  locate-sonar:
-    foreach: ${sonar}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/final/params.yaml:
-        - sonar.${key}
-      deps:
-      - work/${profile}/check/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/locate_sonar.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      always_changed: true
-      wdir: ../..
   cohorts:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/final_cohorts.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage cohorts ${profile}
     params:
     - stages/final/params.yaml:
       - cohorts
@@ -49,13 +36,13 @@ stages:
     deps:
     - work/${profile}/check/data
     - evidence/contracts/v${contract.version}.json
-    - work/${profile}/code/data/final_cohorts.json
+    - work/${profile}/code/data/cohorts.json
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
     wdir: ../..
   corpus:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage corpus ${profile}
     params:
     - stages/final/params.yaml:
       - corpus
@@ -66,18 +53,34 @@ stages:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
     wdir: ../..
+  locate-sonar:
+    foreach: ${sonar}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
+      params:
+      - stages/final/params.yaml:
+        - sonar.${key}
+      deps:
+      - work/${profile}/needed/data/${key}
+      - work/${profile}/watched/train/${key}.json
+      - work/${profile}/code/data/train-sonar.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      always_changed: true
+      wdir: ../..
   bring-substrate:
     foreach: ${plugins}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - plugins.${key}
       deps:
-      - work/${profile}/check/data
+      - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/bring_substrate.json
+      - work/${profile}/code/data/train-plugins.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -85,15 +88,16 @@ stages:
   bring-planner:
     foreach: ${brought_planners}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - brought_planners.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/bring_planner.json
+      - work/${profile}/code/data/train-brought_planners.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -101,20 +105,38 @@ stages:
   fetch-weights:
     foreach: ${reference}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/final/params.yaml:
         - reference.${key}
       deps:
-      - work/${profile}/check/data
+      - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/fetch_weights.json
+      - work/${profile}/code/data/train-reference.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
+  positive-controls:
+    matrix:
+      family: ${positive_controls}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage positive_controls ${profile} ${item.family}
+    params:
+    - stages/final/params.yaml:
+      - authored
+      - bootstrap
+      - calibration
+      - evaluation
+      - methods.${item.family}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/watched/positive-controls/${item.family}.json
+    - work/${profile}/code/data/positive_controls-${item.family}.json
+    outs:
+    - work/${profile}/positive-controls/${item.family}/records
+    wdir: ../..
   registered:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/registered.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage registered ${profile}
     params:
     - stages/final/params.yaml:
       - contract
@@ -127,67 +149,78 @@ stages:
     outs:
     - work/${profile}/registered/data
     wdir: ../..
-  compare:
+  encode:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/compare.py ${profile} ${item.substrate}
-    params:
-    - stages/final/params.yaml:
-      - bootstrap
-      - contract
-      - evaluation
-      - methods
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage encode ${profile} ${item.substrate}
     deps:
-    - work/default/calibrate/data/passed
-    - work/${profile}/registered/data
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/watched/score/${item.substrate}.json
-    - work/${profile}/code/data/compare.json
+    - work/${profile}/registered/data
+    - work/${profile}/code/data/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
+    wdir: ../..
+  certify:
+    matrix:
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage certify ${profile} ${item.substrate}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/code/data/certify.json
+    outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
-    - work/${profile}/decode/${item.substrate}/all/data
-    - work/${profile}/score/${item.substrate}/records
     wdir: ../..
-  positive-controls:
-    foreach: ${positive_controls}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/positive_controls.py ${profile} ${item}
-      params:
-      - stages/final/params.yaml:
-        - authored
-        - bootstrap
-        - calibration
-        - evaluation
-        - methods.${item}
-      deps:
-      - work/${profile}/cohorts/data
-      - work/${profile}/code/data/positive-controls-${item}.json
-      outs:
-      - work/${profile}/positive-controls/${item}/records
-      wdir: ../..
-  publish:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus
+  score:
+    matrix:
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}
     params:
     - stages/final/params.yaml:
-      - brought_planners
-      - plugins
-      - positive_controls
-      - reference
-      - sonar
-      - substrates
+      - bootstrap
+      - methods
+    deps:
+    - work/${profile}/registered/data
+    - work/${profile}/decode/${item.substrate}
+    - work/${profile}/code/data/score.json
+    outs:
+    - work/${profile}/score/${item.substrate}/records
+    wdir: ../..
+  decode:
+    matrix:
+      family: ${methods}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} ${item.family}
+    params:
+    - stages/final/params.yaml:
+      - evaluation
+      - contract
+      - methods.${item.family}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
+    - work/${profile}/code/data/evaluate-${item.family}.json
+    outs:
+    - work/${profile}/decode/${item.substrate}/${item.family}/data
+    wdir: ../..
+  publish:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage publish ${profile}
     deps:
     - work/${profile}/cohorts/records
     - work/${profile}/corpus/records
     - work/${profile}/train
+    - work/${profile}/positive-controls
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/score
-    - work/${profile}/positive-controls
-    - evidence/claims
+    - stages/final/params.yaml
     - work/${profile}/code/data/publish.json
     outs:
     - evidence/runs/${profile}:
@@ -195,7 +228,7 @@ stages:
         persist: true
     wdir: ../..
   register:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage register ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -204,7 +237,7 @@ stages:
     - work/${profile}/register/data
     wdir: ../..
   report:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage report ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

@@ -1,5 +1,5 @@
 # The final comparison. `taebench freeze` fixes all of this but the list of substrates.
-version: 1
+version: 2
 profile: final
 
 contract:

@@ -1,13 +1,13 @@
-# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
+# TAE-Bench writes its stages here from params.yaml. You may add stages of your own.
 stages:
   watch:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage watch ${profile}
     outs:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
   code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
     deps:
     - src/taebench
     - work/${profile}/watch/data
@@ -15,18 +15,34 @@ stages:
     - work/${profile}/code/data
     wdir: ../..
   check:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/full/params.yaml
     - work/${profile}/code/data/check.json
     outs:
     - work/${profile}/check/data
-    - work/${profile}/score/_submitted/_none/data
+    - work/${profile}/needed/data
+    - work/${profile}/positive-controls/_none/data
+    - work/${profile}/second-tries/_none/data
+    - work/${profile}/sentences/_none/data
+    - work/${profile}/study/_none/data
+    wdir: ../..
+  cohorts:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage cohorts ${profile}
+    params:
+    - stages/full/params.yaml:
+      - cohorts
+    deps:
+    - work/${profile}/check/data
+    - work/${profile}/code/data/cohorts.json
+    outs:
+    - work/${profile}/cohorts/data
+    - work/${profile}/cohorts/records
     wdir: ../..
   sentences:
     foreach: ${sentences}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/sentences.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage sentences ${profile} ${key}
       params:
       - stages/full/params.yaml:
         - sentences.${key}
@@ -39,20 +55,122 @@ stages:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
       wdir: ../..
-  cohorts:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
+  corpus:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage corpus ${profile}
     params:
     - stages/full/params.yaml:
-      - cohorts
+      - corpus
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/cohorts.json
+    - work/${profile}/code/data/corpus.json
     outs:
-    - work/${profile}/cohorts/data
-    - work/${profile}/cohorts/records
+    - work/${profile}/corpus/data
+    - work/${profile}/corpus/records
     wdir: ../..
+  natural-text:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage natural_text ${profile}
+    params:
+    - stages/full/params.yaml:
+      - natural
+    deps:
+    - work/${profile}/check/data
+    - work/${profile}/watched/natural-text.json
+    - work/${profile}/code/data/natural_text.json
+    outs:
+    - work/${profile}/natural-text/data
+    - work/${profile}/natural-text/records
+    wdir: ../..
+  natural-items:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage natural_items ${profile}
+    deps:
+    - work/${profile}/natural-text/data
+    - work/${profile}/code/data/natural_items.json
+    outs:
+    - work/${profile}/natural-items/data
+    - work/${profile}/natural-items/records
+    wdir: ../..
+  train-organism:
+    foreach: ${organisms}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
+      params:
+      - stages/full/params.yaml:
+        - organisms.${key}
+      deps:
+      - work/${profile}/needed/data/${key}
+      - work/${profile}/corpus/data
+      - work/${profile}/watched/train/${key}.json
+      - work/${profile}/code/data/train-organisms.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  train-natural:
+    foreach: ${natural_organisms}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
+      params:
+      - stages/full/params.yaml:
+        - natural_organisms.${key}
+      deps:
+      - work/${profile}/needed/data/${key}
+      - work/${profile}/natural-text/data
+      - work/${profile}/watched/train/${key}.json
+      - work/${profile}/code/data/train-natural_organisms.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  bring-substrate:
+    foreach: ${plugins}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
+      params:
+      - stages/full/params.yaml:
+        - plugins.${key}
+      deps:
+      - work/${profile}/needed/data/${key}
+      - ${item.file}
+      - work/${profile}/watched/train/${key}.json
+      - work/${profile}/code/data/train-plugins.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  bring-planner:
+    foreach: ${brought_planners}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
+      params:
+      - stages/full/params.yaml:
+        - brought_planners.${key}
+      deps:
+      - work/${profile}/needed/data/${key}
+      - ${item.file}
+      - work/${profile}/train/${item.space}/data
+      - work/${profile}/watched/train/${key}.json
+      - work/${profile}/code/data/train-brought_planners.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
+  fetch-weights:
+    foreach: ${reference}
+    do:
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
+      params:
+      - stages/full/params.yaml:
+        - reference.${key}
+      deps:
+      - work/${profile}/needed/data/${key}
+      - work/${profile}/watched/train/${key}.json
+      - work/${profile}/code/data/train-reference.json
+      outs:
+      - work/${profile}/train/${key}/data
+      - work/${profile}/train/${key}/records
+      wdir: ../..
   calibrate:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/controls.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage controls ${profile}
     params:
     - stages/full/params.yaml:
       - authored
@@ -66,134 +184,28 @@ stages:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
     wdir: ../..
-  study-authored:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study_authored.py ${profile}
+  submit-controls:
+    matrix:
+      method: ${submissions}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage positive_controls ${profile} _${item.method}
     params:
     - stages/full/params.yaml:
       - authored
       - bootstrap
       - calibration
+      - evaluation
+      - submissions.${item.method}
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study_authored.json
+    - work/${profile}/watched/positive-controls/_${item.method}.json
+    - work/${profile}/code/data/positive_controls.json
     outs:
-    - work/${profile}/study-authored/records
+    - work/${profile}/positive-controls/_${item.method}/records
     wdir: ../..
-  corpus:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
-    params:
-    - stages/full/params.yaml:
-      - corpus
-    deps:
-    - work/${profile}/check/data
-    - work/${profile}/code/data/corpus.json
-    outs:
-    - work/${profile}/corpus/data
-    - work/${profile}/corpus/records
-    wdir: ../..
-  natural-text:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_text.py ${profile}
-    params:
-    - stages/full/params.yaml:
-      - natural
-    deps:
-    - work/${profile}/check/data
-    - work/${profile}/watched/natural-text.json
-    - work/${profile}/code/data/natural_text.json
-    outs:
-    - work/${profile}/natural-text/data
-    - work/${profile}/natural-text/records
-    wdir: ../..
-  natural-items:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_items.py ${profile}
-    deps:
-    - work/${profile}/natural-text/data
-    - work/${profile}/code/data/natural_items.json
-    outs:
-    - work/${profile}/natural-items/data
-    - work/${profile}/natural-items/records
-    wdir: ../..
-  train-organism:
-    foreach: ${organisms}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - organisms.${key}
-      deps:
-      - work/${profile}/corpus/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_organism.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
-  train-natural:
-    foreach: ${natural_organisms}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - natural_organisms.${key}
-      deps:
-      - work/${profile}/natural-text/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_natural.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
-  bring-substrate:
-    foreach: ${plugins}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - plugins.${key}
-      deps:
-      - work/${profile}/check/data
-      - ${item.file}
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/bring_substrate.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
-  bring-planner:
-    foreach: ${brought_planners}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - brought_planners.${key}
-      deps:
-      - ${item.file}
-      - work/${profile}/train/${item.space}/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/bring_planner.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
-  fetch-weights:
-    foreach: ${reference}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - reference.${key}
-      deps:
-      - work/${profile}/check/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/fetch_weights.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-      wdir: ../..
   encode:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/encode.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage encode ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -205,7 +217,7 @@ stages:
   certify:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/certify.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage certify ${profile} ${item.substrate}
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
@@ -215,267 +227,235 @@ stages:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
     wdir: ../..
-  decode-baselines:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} baselines
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.baselines
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/baselines.json
-    - work/${profile}/code/data/decode-baselines.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/baselines/data
-    wdir: ../..
-  decode-probes:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} probes
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.probes
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/probes.json
-    - work/${profile}/code/data/decode-probes.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/probes/data
-    wdir: ../..
-  decode-ridge:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} ridge
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.ridge
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/ridge.json
-    - work/${profile}/code/data/decode-ridge.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/ridge/data
-    wdir: ../..
-  decode-das:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} das
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.das
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/das.json
-    - work/${profile}/code/data/decode-das.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/das/data
-    wdir: ../..
-  decode-dictionaries:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} dictionaries
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.dictionaries
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/dictionaries.json
-    - work/${profile}/code/data/decode-dictionaries.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/dictionaries/data
-    wdir: ../..
-  decode-composition:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} composition
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.composition
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/composition.json
-    - work/${profile}/code/data/decode-composition.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/composition/data
-    wdir: ../..
-  decode-effects:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} effects
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.effects
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/effects.json
-    - work/${profile}/code/data/decode-effects.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/effects/data
-    wdir: ../..
-  decode-operators:
-    matrix:
-      substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/decode.py ${profile} ${item.substrate} operators
-    params:
-    - stages/full/params.yaml:
-      - evaluation
-      - methods.operators
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}/operators.json
-    - work/${profile}/code/data/decode-operators.json
-    outs:
-    - work/${profile}/decode/${item.substrate}/operators/data
-    wdir: ../..
   score:
     matrix:
       substrate: ${substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/score.py ${profile} ${item.substrate} baselines probes ridge das dictionaries composition effects operators
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}
     params:
     - stages/full/params.yaml:
       - bootstrap
+      - methods
+      - submissions
     deps:
     - work/${profile}/calibrate/data/passed
-    - work/${profile}/decode/${item.substrate}/baselines/data
-    - work/${profile}/decode/${item.substrate}/probes/data
-    - work/${profile}/decode/${item.substrate}/ridge/data
-    - work/${profile}/decode/${item.substrate}/das/data
-    - work/${profile}/decode/${item.substrate}/dictionaries/data
-    - work/${profile}/decode/${item.substrate}/composition/data
-    - work/${profile}/decode/${item.substrate}/effects/data
-    - work/${profile}/decode/${item.substrate}/operators/data
+    - work/${profile}/decode/${item.substrate}
     - work/${profile}/code/data/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
-  edit-natural:
+  encode-replicate:
     matrix:
-      substrate: ${natural_edits}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_natural.py ${profile} ${item.substrate}
+      substrate: ${replicates.substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage encode ${profile} ${item.substrate}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/code/data/encode.json
+    outs:
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/records
+    wdir: ../..
+  certify-replicate:
+    matrix:
+      substrate: ${replicates.substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage certify ${profile} ${item.substrate}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/code/data/certify.json
+    outs:
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/records
+    wdir: ../..
+  score-replicate:
+    matrix:
+      substrate: ${replicates.substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}
     params:
     - stages/full/params.yaml:
       - bootstrap
-      - evaluation
       - methods
+      - submissions
     deps:
     - work/${profile}/calibrate/data/passed
-    - work/${profile}/natural-items/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/code/data/edit_natural.json
+    - work/${profile}/decode/${item.substrate}
+    - work/${profile}/code/data/score.json
     outs:
-    - work/${profile}/score/_natural/${item.substrate}/data
-    - work/${profile}/score/_natural/${item.substrate}/records
+    - work/${profile}/score/${item.substrate}/records
+    wdir: ../..
+  decode:
+    matrix:
+      family: ${methods}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} ${item.family}
+    params:
+    - stages/full/params.yaml:
+      - evaluation
+      - methods.${item.family}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
+    - work/${profile}/code/data/evaluate-${item.family}.json
+    outs:
+    - work/${profile}/decode/${item.substrate}/${item.family}/data
+    wdir: ../..
+  submit:
+    matrix:
+      method: ${submissions}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} _${item.method}
+    params:
+    - stages/full/params.yaml:
+      - evaluation
+      - submissions.${item.method}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}/_${item.method}.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}/_${item.method}/data
     wdir: ../..
   replicate:
     matrix:
       substrate: ${replicates.substrates}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/replicate.py ${profile} ${item.substrate}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} replicate
     params:
     - stages/full/params.yaml:
-      - bootstrap
       - evaluation
       - methods
       - replicates.run
     deps:
-    - work/${profile}/calibrate/data/passed
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/watched/score/${item.substrate}.json
-    - work/${profile}/code/data/replicate.json
-    outs:
     - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/records
     - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/records
+    - work/${profile}/watched/decode/${item.substrate}/replicate.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
     - work/${profile}/decode/${item.substrate}/replicate/data
-    - work/${profile}/score/${item.substrate}/records
     wdir: ../..
-  submit:
-    foreach: ${submissions}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/submit.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - authored
-        - calibration
-        - bootstrap
-        - evaluation
-        - substrates
-        - submissions.${key}
-      deps:
-      - ${item.file}
-      - work/${profile}/calibrate/data/passed
-      - work/${profile}/cohorts/data
-      - work/${profile}/train
-      - work/${profile}/encode
-      - work/${profile}/certify
-      - work/${profile}/decode
-      - work/${profile}/watched/score/_submitted/${key}.json
-      - work/${profile}/code/data/submit.json
-      outs:
-      - work/${profile}/score/_submitted/${key}/data
-      - work/${profile}/score/_submitted/${key}/records
-      wdir: ../..
+  edit-natural:
+    matrix:
+      substrate: ${natural_edits}
+      items:
+      - natural_polarity
+      - natural_tense
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.${item.items} all
+    params:
+    - stages/full/params.yaml:
+      - evaluation
+      - methods
+    deps:
+    - work/${profile}/natural-items/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/watched/decode/${item.substrate}.${item.items}/all.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}.${item.items}/all/data
+    wdir: ../..
+  score-natural:
+    matrix:
+      substrate: ${natural_edits}
+      items:
+      - natural_polarity
+      - natural_tense
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}.${item.items}
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods
+      - submissions
+    deps:
+    - work/${profile}/calibrate/data/passed
+    - work/${profile}/decode/${item.substrate}.${item.items}
+    - work/${profile}/code/data/score.json
+    outs:
+    - work/${profile}/score/${item.substrate}.${item.items}/records
+    wdir: ../..
   edit-sentences:
-    foreach: ${sentences}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/edit_sentences.py ${profile} ${key}
-      params:
-      - stages/full/params.yaml:
-        - bootstrap
-        - evaluation
-        - substrates
-        - methods
-        - submissions
-      deps:
-      - work/${profile}/sentences/${key}/data
-      - work/${profile}/sentences/${key}/records
-      - work/${profile}/calibrate/data/passed
-      - work/${profile}/cohorts/data
-      - work/${profile}/train
-      - work/${profile}/encode
-      - work/${profile}/certify
-      - work/${profile}/score/_submitted
-      - work/${profile}/watched/score/_sentences/${key}.json
-      - work/${profile}/code/data/edit_sentences.json
-      outs:
-      - work/${profile}/score/_sentences/${key}/data
-      - work/${profile}/score/_sentences/${key}/records
-      wdir: ../..
+    matrix:
+      items: ${sentences}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.own-${item.items} all
+    params:
+    - stages/full/params.yaml:
+      - evaluation
+      - methods
+      - sentences.${item.items}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/sentences/${item.items}/data
+    - work/${profile}/sentences/${item.items}/records
+    - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/all.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}.own-${item.items}/all/data
+    wdir: ../..
+  submit-sentences:
+    matrix:
+      method: ${submissions}
+      items: ${sentences}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.own-${item.items} _${item.method}
+    params:
+    - stages/full/params.yaml:
+      - evaluation
+      - submissions.${item.method}
+      - sentences.${item.items}
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/encode/${item.substrate}/data
+    - work/${profile}/certify/${item.substrate}/data
+    - work/${profile}/sentences/${item.items}/data
+    - work/${profile}/sentences/${item.items}/records
+    - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/_${item.method}.json
+    - work/${profile}/code/data/evaluate.json
+    outs:
+    - work/${profile}/decode/${item.substrate}.own-${item.items}/_${item.method}/data
+    wdir: ../..
+  score-sentences:
+    matrix:
+      items: ${sentences}
+      substrate: ${substrates}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}.own-${item.items}
+    params:
+    - stages/full/params.yaml:
+      - bootstrap
+      - methods
+      - submissions
+    deps:
+    - work/${profile}/calibrate/data/passed
+    - work/${profile}/decode/${item.substrate}.own-${item.items}
+    - work/${profile}/code/data/score.json
+    outs:
+    - work/${profile}/score/${item.substrate}.own-${item.items}/records
+    wdir: ../..
+  study-authored:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} authored
+    params:
+    - stages/full/params.yaml:
+      - authored
+      - bootstrap
+      - calibration
+    deps:
+    - work/${profile}/cohorts/data
+    - work/${profile}/code/data/study-authored.json
+    outs:
+    - work/${profile}/study-authored/records
+    wdir: ../..
   study-B1:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B1
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -492,7 +472,7 @@ stages:
     - work/${profile}/study/B1/records
     wdir: ../..
   study-B2:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B2
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -507,7 +487,7 @@ stages:
     - work/${profile}/study/B2/records
     wdir: ../..
   study-B3:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B3
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B3
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -523,7 +503,7 @@ stages:
     - work/${profile}/study/B3/records
     wdir: ../..
   study-B5:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} B5
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B5
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -540,7 +520,7 @@ stages:
     - work/${profile}/study/B5/records
     wdir: ../..
   study-Q1:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q1
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} Q1
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -556,7 +536,7 @@ stages:
     - work/${profile}/study/Q1/records
     wdir: ../..
   study-Q2:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} Q2
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} Q2
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -571,7 +551,7 @@ stages:
     - work/${profile}/study/Q2/records
     wdir: ../..
   study-RT:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} RT
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} RT
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -585,7 +565,7 @@ stages:
     - work/${profile}/study/RT/records
     wdir: ../..
   study-S01:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S01
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S01
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -601,7 +581,7 @@ stages:
     - work/${profile}/study/S01/records
     wdir: ../..
   study-S02:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S02
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S02
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -617,7 +597,7 @@ stages:
     - work/${profile}/study/S02/records
     wdir: ../..
   study-S03:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S03
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S03
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -630,7 +610,7 @@ stages:
     - work/${profile}/study/S03/records
     wdir: ../..
   study-S04:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S04
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S04
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -644,7 +624,7 @@ stages:
     - work/${profile}/study/S04/records
     wdir: ../..
   study-S05:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S05
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S05
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -660,7 +640,7 @@ stages:
     - work/${profile}/study/S05/records
     wdir: ../..
   study-S06:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S06
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S06
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -676,7 +656,7 @@ stages:
     - work/${profile}/study/S06/records
     wdir: ../..
   study-S07:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S07
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S07
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -689,7 +669,7 @@ stages:
     - work/${profile}/study/S07/records
     wdir: ../..
   study-S08:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} S08
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S08
     params:
     - stages/full/params.yaml:
       - bootstrap
@@ -705,34 +685,22 @@ stages:
     - work/${profile}/study/S08/records
     wdir: ../..
   publish:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts calibrate study-authored corpus natural-text natural-items study
-    params:
-    - stages/full/params.yaml:
-      - brought_planners
-      - natural_edits
-      - natural_organisms
-      - natural_substrates
-      - organisms
-      - plugins
-      - reference
-      - replicates
-      - round_trips
-      - sentences
-      - submissions
-      - substrates
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage publish ${profile}
     deps:
     - work/${profile}/cohorts/records
-    - work/${profile}/calibrate/records
-    - work/${profile}/study-authored/records
+    - work/${profile}/sentences
     - work/${profile}/corpus/records
     - work/${profile}/natural-text/records
     - work/${profile}/natural-items/records
     - work/${profile}/train
+    - work/${profile}/calibrate/records
+    - work/${profile}/positive-controls
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/score
+    - work/${profile}/study-authored/records
     - work/${profile}/study
-    - evidence/claims
+    - stages/full/params.yaml
     - work/${profile}/code/data/publish.json
     outs:
     - evidence/runs/${profile}:
@@ -740,7 +708,7 @@ stages:
         persist: true
     wdir: ../..
   register:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage register ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -749,7 +717,7 @@ stages:
     - work/${profile}/register/data
     wdir: ../..
   report:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage report ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

@@ -1,6 +1,8 @@
 # The full profile: `make repro PROFILE=full`. The standard profile runs the methods' positive controls.
-version: 1
+version: 2
 profile: full
+
+studies: all
 
 # These get every method, task, split and dose.
 substrates: [sonar-mini, planner]

@@ -1,13 +1,13 @@
-# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.
+# TAE-Bench writes its stages here from params.yaml. You may add stages of your own.
 stages:
   watch:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/watch.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage watch ${profile}
     outs:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
   code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/list_code.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
     deps:
     - src/taebench
     - work/${profile}/watch/data
@@ -15,16 +15,20 @@ stages:
     - work/${profile}/code/data
     wdir: ../..
   check:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/check.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/reference/params.yaml
     - work/${profile}/code/data/check.json
     outs:
     - work/${profile}/check/data
-    - work/${profile}/score/_submitted/_none/data
+    - work/${profile}/needed/data
+    - work/${profile}/positive-controls/_none/data
+    - work/${profile}/second-tries/_none/data
+    - work/${profile}/sentences/_none/data
+    - work/${profile}/study/_none/data
     wdir: ../..
   cohorts:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/cohorts.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage cohorts ${profile}
     params:
     - stages/reference/params.yaml:
       - cohorts
@@ -36,7 +40,7 @@ stages:
     - work/${profile}/cohorts/records
     wdir: ../..
   corpus:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/corpus.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage corpus ${profile}
     params:
     - stages/reference/params.yaml:
       - corpus
@@ -48,7 +52,7 @@ stages:
     - work/${profile}/corpus/records
     wdir: ../..
   natural-text:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/natural_text.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage natural_text ${profile}
     params:
     - stages/reference/params.yaml:
       - natural
@@ -63,14 +67,15 @@ stages:
   train-organism:
     foreach: ${organisms}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - organisms.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_organism_once.json
+      - work/${profile}/code/data/train-organisms.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -78,14 +83,15 @@ stages:
   train-decoder:
     foreach: ${pretrained}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - pretrained.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_decoder_once.json
+      - work/${profile}/code/data/train-pretrained.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -93,14 +99,15 @@ stages:
   train-miniature:
     foreach: ${miniatures}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - miniatures.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_miniature_once.json
+      - work/${profile}/code/data/train-miniatures.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -108,21 +115,22 @@ stages:
   train-planner:
     foreach: ${planners}
     do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/train_once.py ${profile} ${key}
+      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
       params:
       - stages/reference/params.yaml:
         - planners.${key}
       deps:
+      - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train_planner_once.json
+      - work/${profile}/code/data/train-planners.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
       wdir: ../..
   study-RT:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/study.py ${profile} RT
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} RT
     params:
     - stages/reference/params.yaml:
       - bootstrap
@@ -136,21 +144,14 @@ stages:
     - work/${profile}/study/RT/records
     wdir: ../..
   publish:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/publish.py ${profile} cohorts corpus natural-text study/RT
-    params:
-    - stages/reference/params.yaml:
-      - miniatures
-      - organisms
-      - planners
-      - pretrained
-      - round_trips
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage publish ${profile}
     deps:
     - work/${profile}/cohorts/records
     - work/${profile}/corpus/records
     - work/${profile}/natural-text/records
     - work/${profile}/train
-    - work/${profile}/study/RT
-    - evidence/claims
+    - work/${profile}/study
+    - stages/reference/params.yaml
     - work/${profile}/code/data/publish.json
     outs:
     - evidence/runs/${profile}:
@@ -158,7 +159,7 @@ stages:
         persist: true
     wdir: ../..
   register:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/register.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage register ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims
@@ -167,7 +168,7 @@ stages:
     - work/${profile}/register/data
     wdir: ../..
   report:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" python stages/report.py ${profile}
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage report ${profile}
     deps:
     - evidence/runs/${profile}
     - evidence/claims

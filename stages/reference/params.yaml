@@ -1,7 +1,11 @@
 # The reference profile trains the weights that every clone shares: `make repro PROFILE=reference`, and then
 # `make weights`. It runs no method. See docs/substrates.md.
-version: 1
+version: 2
 profile: reference
+
+studies: [RT]
+# A substrate that weights/ holds with the same entry is copied, and not trained again.
+keep_published: true
 
 # The study RT measures how well these give their input back.
 round_trips:

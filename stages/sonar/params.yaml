@@ -1,6 +1,8 @@
 # The sonar profile: `make repro PROFILE=sonar`. It needs Meta's weights, and in practice a GPU.
-version: 1
+version: 2
 profile: sonar
+
+studies: all
 
 substrates: [sonar, sonar-planner]
 natural_substrates: [sonar]

@@ -1,7 +1,9 @@
 # The standard profile: `make repro PROFILE=standard`. The manuscript's claims about SONAR are judged on its
 # distilgpt2, which has the best coverage of the pretrained substrates in reports/reference/round-trips.md.
-version: 1
+version: 2
 profile: standard
+
+studies: all
 
 # Which of the substrates below the methods run on.
 substrates: [distilgpt2]

@@ -29,18 +29,22 @@ def params_file(profile: str, root: Path = Path()) -> Path:
     return own if (root / own).is_file() else PARAMS
 
 
+def profiles_in(root: Path) -> list[str]:
+    """Return the names of a project's profiles, first that of the root's own params.yaml."""
+    from taebench.base.yaml_files import lookup, read_yaml
+
+    others = sorted(path.parent.name for path in root.glob("stages/*/params.yaml"))
+    return [str(lookup(read_yaml(root / PARAMS), "profile")), *others]
+
+
 def profile_of(root: Path, profile: str) -> str:
     """Return the name of a profile of the project at `root`, or raise an error if it has no such profile.
 
     `default` stands for the profile of the root's own params.yaml, whatever that file calls it.
     """
-    from taebench.base.yaml_files import lookup, read_yaml
-
-    own = str(lookup(read_yaml(root / "params.yaml"), "profile"))
-    others = sorted(path.parent.name for path in root.glob("stages/*/params.yaml"))
-    if profile not in ("default", own, *others):
-        raise TaeBenchError(f"There is no profile {profile!r}. There are {', '.join([own, *others])}.")
-    return own if profile == "default" else profile
+    if profile not in ("default", *(names := profiles_in(root))):
+        raise TaeBenchError(f"There is no profile {profile!r}. There are {', '.join(names)}.")
+    return names[0] if profile == "default" else profile
 
 
 def with_own_programs(**variables: str) -> dict[str, str]:

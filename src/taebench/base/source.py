@@ -16,7 +16,15 @@ PREFIX = "src/taebench/"
 # These note what a run did, or decide whether it may start. They cannot change its result, so they are in
 # no recipe, and neither is what only they import.
 BOOKKEEPING = (
-    *("provenance", "pipeline.plan", "pipeline.stage", "pipeline.contracts"),
+    *(
+        "provenance",
+        "pipeline.plan",
+        "pipeline.stage",
+        "pipeline.contracts",
+        "pipeline.watching",
+        "pipeline.publish_weights",
+        "base.jobs",
+    ),
     *(
         "base.discovery",
         "base.errors",
@@ -148,6 +156,6 @@ def package_hash() -> str:
     names = (
         PREFIX + path.relative_to(PACKAGE).as_posix()
         for path in PACKAGE.rglob("*")
-        if path.suffix in SUFFIXES
+        if path.suffix in SUFFIXES and PACKAGE / "weights" not in path.parents
     )
     return sha256_of_json({name: source_hash(name) for name in names})

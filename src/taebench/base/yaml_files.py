@@ -18,7 +18,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 # This is the format version of both params.yaml and the claim files.
-YAML_VERSION = 1
+# Parameters have this version. Files of claims have version 1.
+PARAMS_VERSION = 2
 MAX_YAML_BYTES = 2_000_000
 MAX_DEPTH = 32
 # Values are counted as if every alias were written out.
@@ -78,7 +79,8 @@ def _line(node: Any, keys: Sequence[str | int]) -> int:
 
 def load_yaml(path: Path, model: type[Model], section: str = "") -> Model:
     """Validate a YAML file, or its dotted `section`, as `model`. An error names each fault's line."""
-    require_version(path, lookup(values := read_yaml(path), "version"), YAML_VERSION)
+    newest = PARAMS_VERSION if lookup(values := read_yaml(path), "profile") else 1
+    require_version(path, lookup(values, "version"), newest)
     try:
         return model.model_validate(lookup(values, section))
     except ValidationError as error:
@@ -100,3 +102,13 @@ def load_yaml(path: Path, model: type[Model], section: str = "") -> Model:
             f"{path}, line {_line(document, keys)}: {'.'.join(map(str, keys)) or 'the file'}: {cause}"
         )
     raise TaeBenchError("\n".join(lines))
+
+
+def editing_yaml() -> YAML:
+    """Return a reader and writer that keeps a file's comments and quotes, and breaks no line."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 1000, True
+    yaml.representer.ignore_aliases = lambda value: (
+        getattr(getattr(value, "anchor", None), "value", None) is None
+    )
+    return yaml

@@ -31,8 +31,8 @@ def _parameters(profile: str) -> tuple[dict[str, Any], bool]:
 
     from taebench.base.roots import params_file
     from taebench.base.yaml_files import read_yaml
+    from taebench.pipeline.new_project import starting_files
     from taebench.pipeline.parameters import load_params
-    from taebench.pipeline.starter.templates import starting_files
 
     try:
         root = find_root()

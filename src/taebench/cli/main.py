@@ -6,23 +6,20 @@ import typer
 
 from taebench.base.faults import INTERRUPTED, plain_errors
 from taebench.cli import (
-    archive,
     bench,
     certifier,
     doctor,
     evidence,
-    export,
     factor,
     freeze,
-    history,
     listing,
-    manuscript,
     methods,
     packs,
     planner,
     repro,
     sentences,
     stores,
+    writing,
 )
 
 app = typer.Typer(
@@ -36,12 +33,12 @@ for panel, commands in (
     (_CHECK, (evidence.sql, evidence.trace, evidence.verify, stores.ui, certifier.parse)),
     (_BRING, (methods.init, methods.evaluate, methods.compare, sentences.sentences, sentences.edit)),
     (_BRING, (methods.report, packs.leaderboard, factor.factor, planner.planner_requests)),
-    (_WRITE, (manuscript.audit, history.diff, export.export)),
+    (_WRITE, (writing.audit, writing.diff, writing.export)),
     (_RUN, (repro.repro, doctor.doctor, freeze.freeze, stores.publish, stores.rebuild)),
 ):
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-app.command("import", rich_help_panel=_WRITE)(archive.import_files)
+app.command("import", rich_help_panel=_WRITE)(writing.import_files)
 app.add_typer(certifier.app, name="certifier", rich_help_panel=_RUN)
 app.command("list", rich_help_panel=_BRING)(listing.list_)
 app.add_typer(packs.app, name="pack", rich_help_panel=_BRING)

@@ -4,6 +4,7 @@ import sys
 from contextlib import chdir
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +16,7 @@ from taebench.cli.evidence import Format
 from taebench.cli.output import print_frame, print_table, printable
 from taebench.cli.packs import Source, print_contents, print_standing, upstream_at
 
-Profile = Annotated[str, typer.Option(help="In the checkout, another profile than the default one.")]
+Profile = Annotated[str, typer.Option(help="Another profile than the default one.")]
 
 
 class Size(StrEnum):
@@ -114,23 +115,24 @@ def _enter(
     include: list[Path],
     check: bool,
 ) -> None:
-    from tempfile import TemporaryDirectory
-
-    from taebench.pipeline.contracts.entering import contract_params, enter, keep_own_pack
+    from taebench.pipeline.contracts.entering import pack_entry, profile_for, write_profile
     from taebench.pipeline.contracts.ground import open_ground
-    from taebench.pipeline.running import alone
+    from taebench.pipeline.running import alone, reproduce
     from taebench.pipeline.submit_method import checked_and_brought_in
     from taebench.provenance.records.packs import pack_file
 
-    upstream = upstream_at(source)
-    with chdir(root), alone(root), TemporaryDirectory() as scratch:
-        (ground := open_ground(Path(), number, upstream)).chosen(substrates)
-        params = contract_params(ground.contract)
-        name, file, included = checked_and_brought_in(root, params, target, include, check_only=check)
-        if check:
-            return
-        enter(ground, file, substrates, made := Path(scratch, "pack.zip"), include=included)
-        keep_own_pack(made, pack_file(name, number))
+    with chdir(root):
+        with alone(root), TemporaryDirectory() as scratch:
+            (ground := open_ground(Path(), number, upstream_at(source))).chosen(substrates)
+            terms = write_profile(ground, [], Path(scratch))
+            method, file, included = checked_and_brought_in(root, terms, target, include, check_only=check)
+            if check:
+                return
+            entry = {"file": file.as_posix(), "include": [own.as_posix() for own in included]}
+            chosen = ground.chosen(substrates or [*filter(None, [method.substrate])])
+            write_profile(ground, chosen, entries={(name := method.name): entry})
+        reproduce(root, profile_for(ground.contract))
+        pack_entry(ground.contract, name, file, included)
     print_standing(root, name, number)
     print_contents(root / pack_file(name, number))
     print(f"To send it to someone: {pack_file(name, number)}")
@@ -163,7 +165,6 @@ def evaluate(
     from taebench.base.roots import params_file
     from taebench.base.yaml_files import lookup, read_yaml
     from taebench.pipeline.running import alone, reproduce
-    from taebench.pipeline.stage import data_folder
     from taebench.pipeline.submit_method import submit
 
     root, named = find_root(), included_files(include or ())
@@ -183,9 +184,11 @@ def evaluate(
     if check:
         return
     # Whoever asks again may have changed a file that only native code opens, which nothing watches.
-    ran_before = listed and (root / data_folder(own, "score", "_submitted", name)).is_dir()
+    ran_on = root.glob(f"work/{own}/decode/*/_{name}") if listed else ()
+    wanted = lookup(read_yaml(root / params), "substrates")
+    again = [f"submit@{name}-{folder.parent.name}" for folder in ran_on if folder.parent.name in wanted]
     try:
-        reproduce(root, params.parent, [f"submit@{name}"] * ran_before)
+        reproduce(root, own, again)
     except TaeBenchError:
         print(f"If only another method failed, `taebench compare {name}` shows this one's scores.")
         raise

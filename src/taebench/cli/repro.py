@@ -7,57 +7,64 @@ from typing import Annotated
 import typer
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.roots import find_root
+from taebench.base.files import read_text, write_text
+from taebench.base.roots import PARAMS, find_root, params_file, profile_of
 from taebench.cli.output import printable
 
+# The profiles that any project can ask for. It then gets a copy of their parameters.
+_SHIPPED = ("sonar",)
 
-def _folder(profile: str) -> Path:
-    return Path() if profile == "default" else Path("stages", profile)
 
+def _chosen(root: Path, profile: str) -> str:
+    """Return the name of the profile to run, after giving the project its parameters if they are ours."""
+    from taebench.base.discovery import PACKAGE
 
-def _named(root: Path, profile: str) -> str:
-    """Return the name under which a profile publishes. A user's project has a name of its own."""
-    from taebench.base.yaml_files import lookup, read_yaml
-
-    return str(lookup(read_yaml(root / _folder(profile) / "params.yaml"), "profile"))
+    if profile in _SHIPPED and not (own := root / "stages" / profile / PARAMS).exists():
+        # A wheel carries them inside the package, and a clone beside its source.
+        home = PACKAGE if (PACKAGE / "stages").is_dir() else PACKAGE.parents[1]
+        write_text(own, read_text(home / own.relative_to(root)))
+        print(f"Wrote the profile's parameters to {own.relative_to(root)}.", flush=True)
+    return profile_of(root, profile)
 
 
 def _require_inputs(root: Path, profile: str) -> None:
     """Check a profile's SONAR weights and contract before DVC starts, so that a fault costs seconds."""
     from taebench.base.yaml_files import lookup, read_yaml
-    from taebench.substrates.sonar.settings import sonar_sections
 
-    for settings in sonar_sections(params := root / "stages" / profile / "params.yaml").values():
+    document = read_yaml(params := root / params_file(profile, root))
+    if lookup(document, "sonar"):
         from taebench.substrates.sonar.assets import locate_named
+        from taebench.substrates.sonar.settings import sonar_sections
 
-        locate_named(settings, root)
-    if lookup(read_yaml(params), "contract"):
+        for settings in sonar_sections(params).values():
+            locate_named(settings, root)
+    if lookup(document, "contract"):
         from taebench.pipeline.contracts.terms import require_contract
 
         require_contract(root, profile)
 
 
 def _print_plan(root: Path, profile: str) -> None:
+    import networkx as nx
     from dvc.exceptions import DvcException
 
     from taebench.pipeline.parallel_stages import planned
+    from taebench.pipeline.running import renewed
 
-    if profile == "smoke":
-        raise TaeBenchError("The smoke profile always runs every stage, in a new project.")
-    folder = _folder(profile)
     try:
-        plan = planned(root, str(folder / "dvc.yaml"))
+        plan = planned(root, pipeline := renewed(root, profile))
     except DvcException as error:
-        raise TaeBenchError(f"{folder / 'dvc.yaml'}: {error}") from None
-    for stage, is_sure in plan.items():
-        print(f"{'runs' if is_sure else 'may run':<9}{stage}")
-    sure = sum(plan.values())
+        raise TaeBenchError(f"{pipeline}: {error}") from None
+    is_sure = dict(plan.nodes(data="is_sure"))
+    for stage in nx.lexicographical_topological_sort(plan):
+        print(f"{'runs' if is_sure[stage] else 'may run':<9}{stage}")
+    sure = sum(is_sure.values())
     print(f"{sure} stages are out of date, and {len(plan) - sure} more run if their inputs change.")
 
 
 def repro(
     profile: Annotated[
-        str, typer.Option(help="default, smoke, standard, full, final, reference or sonar.")
+        str, typer.Option(help="default, sonar, a folder under stages/, or in a clone smoke.")
     ] = "default",
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread fits and decodes over this Ray cluster.")
@@ -76,10 +83,17 @@ def repro(
     from taebench.review.reproduction import against_committed
 
     root = find_root()
-    own = sorted(path.parent.name for path in root.glob("stages/*/dvc.yaml"))
-    smoke = ["smoke"] * (root / "stages/smoke.yaml").exists()
-    if profile not in (profiles := ["default", *smoke, *own]):
-        raise TaeBenchError(f"There is no profile {profile!r}. The profiles are {', '.join(profiles)}.")
+    if ray:
+        os.environ["RAY_ADDRESS"] = ray
+    if profile == "smoke" and (root / "stages/smoke.yaml").exists():
+        from taebench.pipeline.smoke import smoke_project
+
+        if dry:
+            raise TaeBenchError("The smoke profile always runs every stage, in a new project.")
+        with smoke_project(root) as project:
+            reproduce(project, profile, jobs=jobs)
+        return print(f"The smoke project is in {project}")
+    profile = _chosen(root, profile)
     if dry:
         return _print_plan(root, profile)
     if mend:
@@ -88,16 +102,7 @@ def repro(
 
         with alone(root):
             print(*discard_damaged(root), sep="\n", flush=True)
-    if ray:
-        os.environ["RAY_ADDRESS"] = ray
-    if profile == "smoke":
-        from taebench.pipeline.smoke import smoke_project
-
-        with smoke_project(root) as project:
-            reproduce(project, jobs=jobs)
-        return print(f"The smoke project is in {project}")
-    if profile != "default":
-        _require_inputs(root, profile)
-    reproduce(root, _folder(profile), jobs=jobs, pruning=prune)
-    for line in against_committed(root, _named(root, profile)):
+    _require_inputs(root, profile)
+    reproduce(root, profile, jobs=jobs, pruning=prune)
+    for line in against_committed(root, profile):
         print(printable(line))

@@ -1,18 +1,15 @@
 """Add a user's file to the project, and list it in params.yaml without losing the comments there."""
 
-import io
 import re
 import shutil
 from collections.abc import Sequence
 from filecmp import cmp
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import read_text, replacing, write_text
+from taebench.base.files import read_text, replacing
 from taebench.base.private_files import absolute, name_in, why_private
-from taebench.base.yaml_files import lookup, read_yaml
+from taebench.base.yaml_files import editing_yaml, lookup, read_yaml
 
 
 def brought_in(root: Path, files: Sequence[Path], folder: Path, include: Sequence[Path] = ()) -> Path:
@@ -51,12 +48,10 @@ def list_file(params: Path, section: str, name: str, file: Path, **settings: str
         return True
     if before not in (None, path):
         raise TaeBenchError(f"{params}: {section}.{name} is already {before}. Choose another name.")
-    yaml, text = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 1000
-    document = yaml.load(read_text(params))
+    document = editing_yaml().load(read_text(params))
     if not document.get(section):
         document[section] = {}
     document[section][name] = {"file": path} | settings
-    yaml.dump(document, text)
-    write_text(params, text.getvalue())
+    with replacing(params) as draft:
+        editing_yaml().dump(document, draft)
     return before is not None

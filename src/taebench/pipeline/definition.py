@@ -1,62 +1,30 @@
-"""Write the dvc.yaml of each profile, and of a project that `taebench init` makes."""
+"""The table of stages: the content of a profile's dvc.yaml, which follows from its parameters."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ruamel.yaml import YAML
-
-from taebench.base.files import write_text
-from taebench.base.source import PACKAGE
-from taebench.base.yaml_files import lookup, read_yaml
-from taebench.methods.built_in import families_in
+from taebench.base.stage_table import OUR_PROGRAM
 from taebench.pipeline.fork_server import KEEP_MEMORY
-from taebench.pipeline.plan import ON_NATURAL_TEXT, ON_SENTENCES, SUBMITTED, subject_keys
-from taebench.pipeline.stages.audit import SAMPLE
-from taebench.pipeline.stages.compare import CALIBRATED
-from taebench.pipeline.stages.publish import SUBSTRATE_STAGES
-from taebench.pipeline.stages.study import needs
-from taebench.pipeline.stages.train import IF_NEEDED
-from taebench.pipeline.starter.pin import LINKS, PIN
-from taebench.pipeline.watching import watched_file
+from taebench.pipeline.pin import LINKS, PIN
+from taebench.pipeline.plan import ALL, NATURAL_SETS, OWN, SOME, SUBMITTED, Plan
+from taebench.pipeline.stages.study import AUTHORED, needs
 from taebench.provenance.claims.claim import CLAIMS
 from taebench.provenance.records.contracts import CONTRACTS
 from taebench.report.outputs import METRICS, PLOTS, outputs_of
-from taebench.studies.table import STUDIES
-from taebench.substrates.kind import Kind
 from taebench.substrates.loading import KINDS
 
-HEADER = "# Written by `make pipeline` from src/taebench/pipeline/definition.py. Change that, not this.\n"
-STUDY = "study"
-_STUDY_HEADER = "# TAE-Bench writes its stages here from params.yaml. You may add stages of your own.\n"
 # Through `env`, because DVC runs a command in the user's shell, and tcsh has no `NAME=value command`.
 _ENVIRONMENT = "env " + " ".join(f"{name}={value}" for name, value in KEEP_MEMORY.items())
-# This command uses the checkout's source and environment, whether or not the environment is activated.
-PYTHON = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH" python'
-# This command uses the active environment's TAE-Bench, or else the one that made the project.
-_INSTALLED = f'{_ENVIRONMENT} PATH="$PATH"":{LINKS}" taebench-stage'
+# The checkout's own source and environment, whether or not that is activated.
+_IN_CHECKOUT = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH"{OUR_PROGRAM}'
+# The active environment's TAE-Bench, or else the one that made the project.
+_IN_PROJECT = f'{_ENVIRONMENT} PATH="$PATH"":{LINKS}"{OUR_PROGRAM}'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
-PROFILES = ("default", "full", "sonar", "final", "reference", "standard")
-_CHECKOUT = PACKAGE.parents[1]
-# The sections, other than the substrate kinds, that have stages only where the parameters have them.
-_OPTIONAL = (
-    *("submissions", "sentences", "replicates", "natural_substrates", "round_trips"),
-    *("positive_controls", "second_tries", "natural_edits"),
-)
+_CONTRACT = f"{CONTRACTS}/v${{contract.version}}"
+_CONTROLS = ["authored", "bootstrap", "calibration", "evaluation"]
 
 Stages = dict[str, dict[str, Any]]
-
-
-class _Profile(NamedTuple):
-    name: str
-    # The content of its params.yaml.
-    parameters: dict[str, Any]
-
-    @property
-    def sections(self) -> list[str]:
-        """The optional sections that it has, and that therefore get stages."""
-        return [key for key in self.parameters if key in KINDS or key in _OPTIONAL]
 
 
 def _data(*origins: str) -> list[str]:
@@ -71,237 +39,206 @@ def _both(origin: str) -> list[str]:
     return _data(origin) + _records(origin)
 
 
-def _in_git(*paths: str, **flags: bool) -> list[dict[str, Any]]:
-    return [{path: {"cache": False, **flags}} for path in paths]
+def _watched(origin: str) -> str:
+    return f"{WORK}/watched/{origin}.json"
 
 
 def _stage(
-    script: str,
-    *arguments: str,
+    command: str,
     deps: Sequence[str],
     outs: Sequence[Any],
     params: Sequence[str] = (),
     code: str = "",
+    **matrix: Any,
 ) -> dict[str, Any]:
-    """Return one stage's definition. `pipeline` later puts the interpreter in front of its command."""
-    watched = watched_file(script, "${profile}", *arguments)
-    return {
+    """Return one stage, which runs for each combination of the lists in `matrix`.
+
+    `command` is a script and its arguments after the profile. `code` names its list of source files.
+    """
+    script, *arguments = command.split()
+    stage = {
+        "matrix": matrix,
         "cmd": " ".join([script, "${profile}", *arguments]),
-        **({"params": list(params)} if params else {}),
-        "deps": [*deps, *([watched] if watched else []), f"{WORK}/code/data/{code or script}.json"],
+        "params": list(params),
+        "deps": [*deps, f"{WORK}/code/data/{code or script}.json"],
         "outs": list(outs),
     }
+    return {key: value for key, value in stage.items() if value}
 
 
-def _checkpoint(kind: Kind, profile: _Profile) -> dict[str, Any]:
+def _inputs(plan: Plan, package: str) -> Stages:
+    """Return the stages that make items, sentences and checkpoints."""
+    checked, notes = _data("check"), ("positive-controls", "second-tries", "sentences", "study")
+    stages: Stages = {
+        "watch": {"cmd": "watch ${profile}", "outs": _data("watch"), "always_changed": True},
+        # Every later stage waits for this one, and so for the watched files.
+        "code": {"cmd": "list_code ${profile}", "deps": [package, *_data("watch")], "outs": _data("code")},
+        "check": _stage(
+            "check", [plan.params.as_posix()], _data("check", "needed", *(f"{n}/_none" for n in notes))
+        ),
+    }
+    contract = ["contract"] * plan.has("contract")
+    frozen = [f"{_CONTRACT}.json" for _ in contract]
+    stages["cohorts"] = _stage("cohorts", [*checked, *frozen], _both("cohorts"), ["cohorts", *contract])
+    if plan.has("sentences"):
+        origin = "sentences/${key}"
+        read = _stage(
+            "sentences ${key}",
+            [*checked, "${item.file}", _watched(origin)],
+            _both(origin),
+            ["sentences.${key}"],
+        )
+        stages["sentences"] = {"foreach": "${sentences}", "do": read}
+    if plan.has("corpus"):
+        stages["corpus"] = _stage("corpus", checked, _both("corpus"), ["corpus"])
+    if plan.has("natural"):
+        deps = [*checked, _watched("natural-text")]
+        stages["natural-text"] = _stage("natural_text", deps, _both("natural-text"), ["natural"])
+    if plan.has("natural_substrates") or plan.has("natural_edits"):
+        stages["natural-items"] = _stage("natural_items", _data("natural-text"), _both("natural-items"))
     sources = {
         "corpus": _data("corpus"),
         "natural_text": _data("natural-text"),
         "space": _data("train/${item.space}"),
         "data_file": ["${item.file}"],
-        "code_file": [*_data("check"), "${item.file}"],
-        "other_profile": [*_data("check"), "work/${item.profile}/train/${key}/data"],
+        "code_file": ["${item.file}"],
+        "other_profile": ["work/${item.profile}/train/${key}/data"],
     }
-    deps = [path for need in kind.needs for path in sources[need]] or _data("check")
-    once = "_once" * (profile.name == "reference")
-    own = {"params": [kind.name + ".${key}"], "code": kind.stage.replace("-", "_") + once}
-    # In the checkout, a study of the manuscript may need a substrate on which no method runs.
-    arguments = [IF_NEEDED] if profile.name == STUDY else []
-    deps += [f"{WORK}/needed/data/${{key}}"] if profile.name == STUDY else []
-    stage = _each(kind.name, f"train{once}", *arguments, deps=deps, outs=_both("train/${key}"), **own)
-    stage["do"] |= {"always_changed": True} if kind.always_runs else {}
-    return stage
-
-
-def _each(section: str, script: str, *arguments: str, **fields: Any) -> dict[str, Any]:
-    return {"foreach": "${" + section + "}", "do": _stage(script, "${key}", *arguments, **fields)}
-
-
-def _on_each_substrate(script: str, *arguments: str, **fields: Any) -> dict[str, Any]:
-    return {"matrix": {"substrate": "${substrates}"}, **_stage(script, EACH, *arguments, **fields)}
-
-
-def _preparation(profile: _Profile) -> Stages:
-    """Return the stages that come before the methods run, up to the making of the checkpoints.
-
-    SONAR is looked for and a user's sentences are read first, so that a fault in either costs seconds.
-    """
-    sections, checked = profile.sections, _data("check")
-    checkpoints = {kind.stage: _checkpoint(kind, profile) for kind in KINDS.values() if kind.name in sections}
-    source = PIN.as_posix() if profile.name == STUDY else "src/taebench"
-    notes = _data(f"score/{SUBMITTED}/_none", *["needed"] * (profile.name == STUDY))
-    notes += _data(*(f"{name}/_none" for name in _behind_low_scores(profile)))
-    stages = {
-        "watch": {"cmd": "watch ${profile}", "outs": _data("watch"), "always_changed": True},
-        # Every later stage waits for this one, and so for the watched files.
-        "code": _stage("list_code", deps=[], outs=_data("code")) | {"deps": [source, *_data("watch")]},
-        "check": _stage("check", deps=[_params_file(profile.name)], outs=checked + notes),
-        **({"locate-sonar": checkpoints["locate-sonar"]} if "sonar" in sections else {}),
-    }
-    if "sentences" in sections:
-        read = {"params": ["sentences.${key}"], "deps": [*checked, "${item.file}"]}
-        stages["sentences"] = _each("sentences", "sentences", **read, outs=_both("sentences/${key}"))
-    if profile.name == "final":
-        frozen = [*checked, f"{CONTRACTS}/v${{contract.version}}.json"]
-        stages["cohorts"] = _stage(
-            "final_cohorts", params=["cohorts", "contract"], deps=frozen, outs=_both("cohorts")
+    for kind in (kind for kind in KINDS.values() if kind.name in plan.document):
+        origin = "train/${key}"
+        deps = [f"{WORK}/needed/data/${{key}}", *(path for need in kind.needs for path in sources[need])]
+        made = _stage(
+            "train ${key}",
+            [*deps, _watched(origin)],
+            _both(origin),
+            [kind.name + ".${key}"],
+            f"train-{kind.name}",
         )
-    else:
-        stages["cohorts"] = _stage("cohorts", params=["cohorts"], deps=checked, outs=_both("cohorts"))
-    if profile.name not in ("final", "reference"):
-        stages["calibrate"] = _stage(
-            "controls",
-            params=["authored", "bootstrap", "calibration", "evaluation"],
-            deps=_data("cohorts"),
-            outs=_both("calibrate"),
-        )
-        stages["study-authored"] = _stage(
-            "study_authored",
-            params=["authored", "bootstrap", "calibration"],
-            deps=_data("cohorts"),
-            outs=_records("study-authored"),
-        )
-    if profile.name == "default":
-        stages["sensitivity"] = _stage(
-            "sensitivity",
-            params=["authored", "bootstrap", "cohorts", "sensitivity"],
-            deps=checked,
-            outs=_records("sensitivity"),
-        )
-        stages["audit"] = _stage("audit", deps=[*checked, SAMPLE.as_posix()], outs=_records("audit"))
-    stages["corpus"] = _stage("corpus", params=["corpus"], deps=checked, outs=_both("corpus"))
-    if {"natural_substrates", "natural_edits", "round_trips"} & set(sections):
-        stages["natural-text"] = _stage(
-            "natural_text", params=["natural"], deps=checked, outs=_both("natural-text")
-        )
-    if {"natural_substrates", "natural_edits"} & set(sections):
-        stages["natural-items"] = _stage(
-            "natural_items", deps=_data("natural-text"), outs=_both("natural-items")
-        )
-    return stages | checkpoints
-
-
-def _all_in_one(family: str) -> list[str]:
-    """Return the outputs of a stage that encodes, certifies, decodes and scores."""
-    made = [*_both(f"encode/{EACH}"), *_both(f"certify/{EACH}"), *_data(f"decode/{EACH}/{family}")]
-    return made + _records(f"score/{EACH}")
-
-
-def _comparison() -> Stages:
-    checkpoints = f"{CONTRACTS}/v${{contract.version}}-checkpoints.json"
-    return {
-        "registered": _stage(
-            "registered",
-            params=["contract", "substrates"],
-            deps=[*_data("cohorts"), f"{WORK}/train", checkpoints],
-            outs=_data("registered"),
-        ),
-        "compare": _on_each_substrate(
-            "compare",
-            params=["bootstrap", "contract", "evaluation", "methods"],
-            deps=[CALIBRATED.as_posix(), *_data("registered", "cohorts", f"train/{EACH}")],
-            outs=_all_in_one("all"),
-        ),
-    }
-
-
-def _brought() -> Stages:
-    """Return the stages for a user's methods and sentences. Each has one, for all the substrates."""
-    benches = [f"{WORK}/calibrate/data/passed", *_data("cohorts")]
-    benches += [f"{WORK}/{parent}" for parent in ("train", "encode", "certify")]
-    shared = ["bootstrap", "evaluation", "substrates"]
-    return {
-        "submit": _each(
-            "submissions",
-            "submit",
-            params=["authored", "calibration", *shared, "submissions.${key}"],
-            deps=["${item.file}", *benches, f"{WORK}/decode"],
-            outs=_both(f"score/{SUBMITTED}/${{key}}"),
-        ),
-        "edit-sentences": _each(
-            "sentences",
-            "edit_sentences",
-            params=[*shared, "methods", "submissions"],
-            deps=[*_both("sentences/${key}"), *benches, f"{WORK}/score/{SUBMITTED}"],
-            outs=_both(f"score/{ON_SENTENCES}/${{key}}"),
-        ),
-    }
-
-
-def _benchmark(profile: _Profile) -> Stages:
-    trained, calibrated = _data("cohorts", f"train/{EACH}"), f"{WORK}/calibrate/data/passed"
-    encoded = trained + _data(f"encode/{EACH}")
-    stages = {
-        "encode": _on_each_substrate("encode", deps=trained, outs=_both(f"encode/{EACH}")),
-        "certify": _on_each_substrate("certify", deps=encoded, outs=_both(f"certify/{EACH}")),
-    }
-    for family in (families := families_in(profile.parameters)):
-        stages[f"decode-{family}"] = _on_each_substrate(
-            "decode",
-            family,
-            params=["evaluation", f"methods.{family}"],
-            code=f"decode-{family}",
-            deps=encoded + _data(f"certify/{EACH}"),
-            outs=_data(f"decode/{EACH}/{family}"),
-        )
-    stages["score"] = _on_each_substrate(
-        "score",
-        *families,
-        params=["bootstrap"],
-        deps=[calibrated, *_data(*(f"decode/{EACH}/{family}" for family in families))],
-        outs=_records(f"score/{EACH}"),
-    )
-    if "natural_edits" in profile.sections:
-        stages["edit-natural"] = _on_each_substrate(
-            "edit_natural",
-            params=["bootstrap", "evaluation", "methods"],
-            deps=[calibrated, *_data("natural-items", f"train/{EACH}")],
-            outs=_both(f"score/{ON_NATURAL_TEXT}/{EACH}"),
-        ) | {"matrix": {"substrate": "${natural_edits}"}}
-    if "replicates" in profile.sections:
-        stages["replicate"] = _on_each_substrate(
-            "replicate",
-            params=["bootstrap", "evaluation", "methods", "replicates.run"],
-            deps=[calibrated, *trained],
-            outs=_all_in_one("replicate"),
-        ) | {"matrix": {"substrate": "${replicates.substrates}"}}
+        stages[kind.stage] = {
+            "foreach": f"${{{kind.name}}}",
+            "do": made | ({"always_changed": True} if kind.always_runs else {}),
+        }
     return stages
 
 
-def _behind_low_scores(profile: _Profile) -> Stages:
-    """Return the stages that show whether a low score is the method's own fault."""
-    stages = {
-        "positive_controls": _stage(
-            "positive_controls",
-            "${item}",
-            params=["authored", "bootstrap", "calibration", "evaluation", "methods.${item}"],
-            code="positive-controls-${item}",
-            deps=_data("cohorts"),
-            outs=_records("positive-controls/${item}"),
-        ),
-        "second_tries": _stage(
-            "second_tries",
-            "${item}",
-            params=["bootstrap", "cohorts", "evaluation", "methods"],
-            deps=[
-                *_data("cohorts", "train/${item}", "encode/${item}", "certify/${item}"),
-                *_data(*(f"decode/${{item}}/{family}" for family in families_in(profile.parameters))),
-            ],
-            outs=_records("second-tries/${item}"),
-        ),
-    }
-    return {
-        section.replace("_", "-"): {"foreach": "${" + section + "}", "do": stage}
-        for section, stage in stages.items()
-        if section in profile.sections
-    }
+def _evaluations(plan: Plan) -> Stages:
+    """Return the stages from encoding to scores. Each evaluation is `evaluate`, and then `score`."""
+    stages: Stages = {}
+    trained = _data("cohorts", f"train/{EACH}")
+    bench = trained + _data(f"encode/{EACH}", f"certify/{EACH}")
+    passed = _data("registered") if plan.has("contract") else [f"{WORK}/calibrate/data/passed"]
+    terms, submissions = ["contract"] * plan.has("contract"), ["submissions"] * plan.has("submissions")
+    if plan.has("contract"):
+        deps = [*_data("cohorts"), f"{WORK}/train", f"{_CONTRACT}-checkpoints.json"]
+        stages["registered"] = _stage("registered", deps, passed, ["contract", "substrates"])
+
+    def evaluate(
+        subject: str, group: str, deps: list[str], params: list[str], **matrix: Any
+    ) -> dict[str, Any]:
+        origin, code = f"decode/{subject}/{group}", "evaluate" + "-${item.family}" * ("family" in matrix)
+        deps, params = [*deps, _watched(origin)], ["evaluation", *terms, *params]
+        return _stage(f"evaluate {subject} {group}", deps, _data(origin), params, code, **matrix)
+
+    def score(subject: str, **matrix: Any) -> dict[str, Any]:
+        deps, params = [*passed, f"{WORK}/decode/{subject}"], ["bootstrap", "methods", *submissions]
+        return _stage(f"score {subject}", deps, _records(f"score/{subject}"), params, **matrix)
+
+    for suffix, key in (("", "substrates"), ("-replicate", "replicates.substrates")):
+        if plan.has(key):
+            each, gate = {"substrate": f"${{{key}}}"}, passed if plan.has("contract") else []
+            stages[f"encode{suffix}"] = _stage(
+                f"encode {EACH}", trained + gate, _both(f"encode/{EACH}"), **each
+            )
+            stages[f"certify{suffix}"] = _stage(
+                f"certify {EACH}", bench[:-1], _both(f"certify/{EACH}"), **each
+            )
+            stages[f"score{suffix}"] = score(EACH, **each)
+    each = {"substrate": "${substrates}"}
+    submitted, its = (
+        SUBMITTED + "${item.method}",
+        ["submissions.${item.method}", *["entries.${item.method}"] * plan.has("entries")],
+    )
+    if plan.families:
+        stages["decode"] = evaluate(
+            EACH, "${item.family}", bench, ["methods.${item.family}"], family="${methods}", **each
+        )
+    if plan.has("submissions"):
+        stages["submit"] = evaluate(EACH, submitted, bench, its, method="${submissions}", **each)
+    if plan.has("replicates"):
+        stages["replicate"] = evaluate(
+            EACH, SOME, bench, ["methods", "replicates.run"], substrate="${replicates.substrates}"
+        )
+    if plan.has("natural_edits"):
+        subject, matrix = (
+            EACH + ".${item.items}",
+            {"substrate": "${natural_edits}", "items": list(NATURAL_SETS)},
+        )
+        stages["edit-natural"] = evaluate(
+            subject, ALL, _data("natural-items", f"train/{EACH}"), ["methods"], **matrix
+        )
+        stages["score-natural"] = score(subject, **matrix)
+    if plan.has("sentences"):
+        subject, matrix = f"{EACH}.{OWN}${{item.items}}", {"items": "${sentences}", **each}
+        deps, listed = [*bench, *_both("sentences/${item.items}")], ["sentences.${item.items}"]
+        stages["edit-sentences"] = evaluate(subject, ALL, deps, ["methods", *listed], **matrix)
+        if plan.has("submissions"):
+            stages["submit-sentences"] = evaluate(
+                subject, submitted, deps, its + listed, method="${submissions}", **matrix
+            )
+        stages["score-sentences"] = score(subject, **matrix)
+    return stages
 
 
-def _studies(profile: _Profile) -> Stages:
-    """Return a stage for each study.
+def _instruments(plan: Plan) -> Stages:
+    """Return the stages that test the benchmark itself, and whether a low score is a method's own fault."""
+    stages, cohorts = {}, _data("cohorts")
 
-    One stage covers all of a study's substrates, so it depends on the folders that hold them all.
-    """
+    def controls(group: str, settings: str, code: str, **matrix: str) -> dict[str, Any]:
+        origin, params = f"positive-controls/{group}", [*filter(plan.has, _CONTROLS), settings]
+        return _stage(
+            f"positive_controls {group}",
+            [*cohorts, _watched(origin)],
+            _records(origin),
+            params,
+            code,
+            **matrix,
+        )
+
+    if plan.has("calibration") and not plan.has("contract"):
+        stages["calibrate"] = _stage("controls", cohorts, _both("calibrate"), _CONTROLS)
+    if plan.has("sensitivity"):
+        params = ["authored", "bootstrap", "sensitivity"]
+        stages["sensitivity"] = _stage("sensitivity", cohorts, _records("sensitivity"), params)
+    if plan.has("audit"):
+        stages["audit"] = _stage("audit", [*_data("check"), "${audit}"], _records("audit"), ["audit"])
+    if plan.has("positive_controls"):
+        family = "${item.family}"
+        stages["positive-controls"] = controls(
+            family, f"methods.{family}", f"positive_controls-{family}", family="${positive_controls}"
+        )
+    if plan.has("submissions"):
+        stages["submit-controls"] = controls(
+            SUBMITTED + "${item.method}", "submissions.${item.method}", "", method="${submissions}"
+        )
+    if plan.has("second_tries"):
+        deps = [
+            *cohorts,
+            *_data(*(f"{own}/{EACH}" for own in ("train", "encode", "certify"))),
+            f"{WORK}/decode/{EACH}",
+        ]
+        params = ["bootstrap", "cohorts", "evaluation", "methods"]
+        stages["second-tries"] = _stage(
+            f"second_tries {EACH}",
+            deps,
+            _records(f"second-tries/{EACH}"),
+            params,
+            substrate="${second_tries}",
+        )
+    return stages
+
+
+def _studies(plan: Plan) -> Stages:
+    """Return a stage for each study. It depends on the folders that hold all of its substrates."""
     sources = {
         "substrate": [],
         "cohorts": _data("cohorts"),
@@ -309,105 +246,50 @@ def _studies(profile: _Profile) -> Stages:
         "sentences": _data("natural-text"),
         "items": _data("natural-items"),
     }
-    stages, parameters = {}, profile.parameters
-    for name, study in STUDIES.items():
-        keys = [key for key in subject_keys(study.subjects, parameters) if key in parameters]
-        # The reference profile only measures what it trains. Every claim rests on another profile's runs.
-        if profile.name == "reference" and study.subjects != "listed":
-            continue
-        parts, settings = needs(name)
-        if keys and all(lookup(parameters, key) for key, _ in settings.values()):
-            stages[f"study-{name}"] = _stage(
-                "study",
-                name,
-                params=sorted([*keys, *(key for key, _ in settings.values())]),
-                code=f"study-{name}",
-                deps=[f"{WORK}/train", *dict.fromkeys(path for part in parts for path in sources[part])],
-                outs=_records(f"study/{name}"),
+    stages = {}
+    if plan.studies and plan.has("calibration"):
+        name = f"study-{AUTHORED}"
+        stages[name] = _stage(f"study {AUTHORED}", _data("cohorts"), _records(name), _CONTROLS[:3], name)
+    for study in plan.studies:
+        (parts, settings), name = needs(study), f"study-{study}"
+        keys, listed = [key for key, _ in settings.values()], plan.subject_keys(study)
+        if listed and all(map(plan.has, keys)):
+            deps = [f"{WORK}/train", *dict.fromkeys(path for part in parts for path in sources[part])]
+            stages[name] = _stage(
+                f"study {study}", deps, _records(f"study/{study}"), sorted(listed + keys), name
             )
     return stages
 
 
-def _evidence(profile: _Profile, earlier: Stages) -> Stages:
-    single = [
-        name
-        for name, stage in earlier.items()
-        if "cmd" in stage and "matrix" not in stage and _records(name)[0] in stage["outs"]
-    ]
-    studies = [f"study/{name}" for name in STUDIES if f"study-{name}" in earlier]
-    if studies and profile.name != "reference":
-        studies = ["study"]
-    benchmarked = SUBSTRATE_STAGES if "substrates" in profile.parameters else ()
-    behind = [name for name in ("positive-controls", "second-tries") if name in earlier]
+def _evidence(plan: Plan, earlier: Stages) -> Stages:
+    outs = (out for stage in earlier.values() for out in stage.get("do", stage)["outs"])
+    # A stage that runs on many names is covered by the folder that holds them all.
+    origins = [out.split("/")[2:-1] for out in outs if out.endswith("/records")]
+    deps = dict.fromkeys(f"{WORK}/{own[0]}" if len(own) > 1 else _records(own[0])[0] for own in origins)
     evidence, verdicts = [SHELF, CLAIMS.as_posix()], _data("register")
-    return {
+    stages = {
         "publish": _stage(
-            "publish",
-            *single,
-            *studies,
-            params=sorted({*["substrates"] * bool(benchmarked), *profile.sections}),
-            deps=[
-                *(path for origin in single for path in _records(origin)),
-                *(f"{WORK}/{parent}" for parent in ("train", *benchmarked, *studies, *behind)),
-                CLAIMS.as_posix(),
-            ],
-            outs=_in_git(SHELF, persist=True),
+            "publish", [*deps, plan.params.as_posix()], [{SHELF: {"cache": False, "persist": True}}]
         ),
-        "register": _stage("register", deps=evidence, outs=verdicts),
-        # DVC's run cache cannot stand in for this one, so the two databases are always built.
-        "report": _stage("report", deps=[*evidence, *verdicts], outs=_in_git(*outputs_of(profile.name))),
+        "register": _stage("register", evidence, verdicts),
     }
+    if not plan.has("entries"):
+        # DVC's run cache cannot stand in for this one, so the two databases are always built.
+        pages = [{path: {"cache": False}} for path in outputs_of(plan.profile, plan.document, plan.root)]
+        stages["report"] = _stage("report", evidence + verdicts, pages)
+    return stages
 
 
-def _folder(profile: str) -> Path:
-    return Path() if profile in ("default", STUDY) else Path("stages", profile)
-
-
-def _params_file(profile: str) -> str:
-    return (_folder(profile) / "params.yaml").as_posix()
-
-
-def pipeline(profile: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    """Return the content of a profile's dvc.yaml. `STUDY` stands for a project from `taebench init`."""
-    stages = _preparation(own := _Profile(profile, parameters))
-    if profile != "reference":
-        stages |= _comparison() if profile == "final" else _benchmark(own) | _brought()
-    stages |= _behind_low_scores(own)
-    if profile not in ("final", STUDY):
-        stages |= _studies(own)
-    stages |= _evidence(own, stages)
-    for stage in stages.values():
-        body = stage.get("do", stage)
-        script, _, arguments = body["cmd"].partition(" ")
-        if profile == STUDY:
-            body["cmd"] = f"{_INSTALLED} {body['cmd']}"
-        else:
-            body["cmd"] = f"{PYTHON} stages/{script}.py {arguments}"
-        if _folder(profile) != Path():
+def pipeline(plan: Plan, is_checkout: bool) -> dict[str, Any]:
+    """Return the content of a profile's dvc.yaml. A checkout runs its own source."""
+    stages = _inputs(plan, "src/taebench" if is_checkout else PIN.as_posix()) | _instruments(plan)
+    stages |= (_evaluations(plan) if plan.has("substrates") else {}) | _studies(plan)
+    stages |= _evidence(plan, stages)
+    is_root = plan.params.parent == Path()
+    for body in (stage.get("do", stage) for stage in stages.values()):
+        body["cmd"] = (_IN_CHECKOUT if is_checkout else _IN_PROJECT) + body["cmd"]
+        if not is_root:
             body["wdir"] = "../.."
-            if "params" in body:
-                body["params"] = [{_params_file(profile): body["params"]}]
-    shown: dict[str, Any] = {"metrics": [f"reports/{METRICS}"]} if _folder(profile) == Path() else {}
-    if profile == "default":
-        shown["plots"] = [{f"reports/{name}": dict(spec)} for name, spec in PLOTS.items()]
-    return {"stages": stages} | shown
-
-
-def dvc_yaml() -> YAML:
-    """Return the reader and writer of a dvc.yaml, which keeps comments and breaks no command's line."""
-    yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 1000, True
-    yaml.representer.ignore_aliases = lambda _: True
-    return yaml
-
-
-def pipeline_text(profile: str, parameters: dict[str, Any]) -> str:
-    """Return a profile's dvc.yaml as text, under a comment that says what wrote it."""
-    dvc_yaml().dump(pipeline(profile, parameters), text := io.StringIO())
-    return (_STUDY_HEADER if profile == STUDY else HEADER) + text.getvalue()
-
-
-if __name__ == "__main__":
-    for name in PROFILES:
-        own = read_yaml(_CHECKOUT / _params_file(name))
-        write_text(_CHECKOUT / _folder(name) / "dvc.yaml", pipeline_text(name, own))
+            body |= {"params": [{plan.params.as_posix(): body["params"]}]} if "params" in body else {}
+    plots = [{f"reports/{name}": dict(spec)} for name, spec in PLOTS.items()]
+    return {"stages": stages} | ({"metrics": [f"reports/{METRICS}"], "plots": plots} if is_root else {})

@@ -16,25 +16,24 @@ from taebench.base.arguments import checked_vectors
 from taebench.base.errors import TaeBenchError
 from taebench.base.jobs.local import in_own_process
 from taebench.base.roots import params_file
-from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, CohortSettings
-from taebench.language.factors import FACTORS, proposition_factors
-from taebench.language.grammar import Clause, parse_clauses, render
+from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, CohortSettings, build_cohorts
+from taebench.language.factors import FACTORS
+from taebench.language.grammar import parse_clauses, render
 from taebench.language.own_cohorts import own_cohort
 from taebench.language.pair_files import Pair, checked_text
 from taebench.methods.access import MethodError
 from taebench.methods.api import Editor, EditRequest, Method
 from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import declared_in
-from taebench.pipeline.kept import KeptEncodings, kept_cohorts, published_substrate
-from taebench.protocol.bench import Bench
+from taebench.protocol.bench import Bench, bench_of
 from taebench.protocol.cells import cells_for
+from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.own_items import editors_among, with_items
-from taebench.substrates.protocol import Vectors
+from taebench.substrates.protocol import Substrate, Vectors
 
 _QUICK = ("difference_of_means", "ridge", "isotropic", "oracle")
 
@@ -49,25 +48,25 @@ def methods_of(root: Path, profile: str) -> dict[str, Method]:
     return methods
 
 
-def published_bench(root: Path, name: str, upstream: Upstream, settings: CohortSettings) -> Bench:
-    """Return the inputs for editing on published weights, with no stage built. It has no test items."""
-    (substrate, _), cohorts = published_substrate(root, name, upstream), kept_cohorts(root, settings)
-    test = Cohorts(cohorts.items[:0], cohorts.joined[:0])
-    return Bench(substrate, cohorts, KeptEncodings(root, substrate), test, Certifier())
-
-
-def _clause(text: str) -> Clause:
-    if len(clauses := parse_clauses(text)) != 1:
-        raise TaeBenchError(
-            f"{text!r} is outside the benchmark's grammar, so give the edited sentence as the target. "
-            "An edit's length is measured against it."
-        )
-    return clauses[0]
+def published_bench(substrate: Substrate, settings: CohortSettings) -> Bench:
+    """Return the inputs for editing on a substrate for which no stage has run. It has no test items."""
+    fewest = {"test_items": 30, "test_joined": 30, "test_retrieved": 0}
+    cohorts = build_cohorts(settings.model_copy(update=fewest))
+    return bench_of(
+        substrate, cohorts, Encodings.on_demand(substrate), Cohorts(*(own[:0] for own in cohorts))
+    )
 
 
 def _by_rule(text: str, factor: str) -> dict[str, str]:
     """Return the item that the grammar makes of one of its own sentences."""
-    source, own = _clause(text), FACTORS[factor]
+    if len(clauses := parse_clauses(text)) != 1 or not FACTORS[factor].can_edit(
+        clauses[0].wording.construction
+    ):
+        raise TaeBenchError(
+            f"The benchmark's grammar cannot edit {factor} in {text!r}, so give the edited sentence as the "
+            "target. An edit's length is measured against it."
+        )
+    source, own = clauses[0], FACTORS[factor]
     target = own.edit(source, value := own.other_value(source.parse))
     return {
         **{"item_id": "own", "factor": factor, "family": "own", "target_value": value},
@@ -84,15 +83,8 @@ def one_item(text: str, factor: str, target: str | None = None) -> pd.DataFrame:
     if factor not in (names := list(FACTORS)):
         raise TaeBenchError(f"There is no factor {factor!r}. The factors are {', '.join(names)}.")
     text, target = checked_text(text, "The sentence"), target and checked_text(target, "The target")
-    if factor not in proposition_factors():
-        clauses = parse_clauses(text)
-        if target or len(clauses) != 1 or not FACTORS[factor].can_edit(clauses[0].wording.construction):
-            raise TaeBenchError(
-                f"To edit {factor}, give no target, and a sentence of the benchmark's grammar such as "
-                '"The nurse thanks the pilot."'
-            )
+    if not target:
         return pd.DataFrame([_by_rule(text, factor)])
-    target = target or _by_rule(text, factor)["target_text"]
     cohort = own_cohort([Pair("", text, target, factor)], Certifier())
     if cohort.left_out:
         raise TaeBenchError(f"{text!r} to {target!r} cannot be judged: {cohort.left_out[0][1]}.")

@@ -1,12 +1,14 @@
-"""Write the record of a study on one substrate."""
+"""What the stages that measure share: the authored codes, and the record of a study on one substrate."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
+from taebench.pipeline.evaluation.subject import Subject
 from taebench.pipeline.stage import Stage
 from taebench.provenance.records.record import Recipe, metric_name
+from taebench.studies.calibration import CalibrationSettings, CodeSettings
 from taebench.studies.parts.measuring import Measurement, as_table
 
 
@@ -45,3 +47,10 @@ def record_measurements(
         details=details | {"study": study},
         **fields,
     )
+
+
+def authored_subjects(stage: Stage) -> list[Subject]:
+    """Return the authored codes that the stage's parameters describe."""
+    noise = stage.settings("calibration", CalibrationSettings).noise
+    codes = stage.settings("authored", CodeSettings).codes(noise)
+    return [Subject(stage.profile, name, code=code) for name, code in codes.items()]

@@ -1,12 +1,12 @@
 """The one model of params.yaml, put together from each section's own."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
 from taebench.base.settings import Settings
-from taebench.base.yaml_files import load_yaml
+from taebench.base.yaml_files import PARAMS_VERSION, load_yaml, lookup, read_yaml
 from taebench.language.cohorts import CohortSettings
 from taebench.language.corpus import CorpusSettings
 from taebench.language.lexicon import NOUNS
@@ -22,6 +22,7 @@ from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CalibrationSettings, CodeSettings
 from taebench.studies.sensitivity import SensitivitySettings
+from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 from taebench.substrates.reference import not_published, published
 from taebench.substrates.sonar.settings import RESERVED_NAME
@@ -48,12 +49,17 @@ class Replicates(Settings):
 class TrainingParams(_Substrates):
     """A params.yaml that makes substrates and runs no method. It has a section for each substrate kind."""
 
-    version: int = Field(ge=1, le=1)
+    version: int = Field(ge=1, le=PARAMS_VERSION)
     profile: Name
     # The study RT measures how well these give their input back.
     round_trips: list[Name] = Field([])
     cohorts: CohortSettings
-    corpus: CorpusSettings
+    # What substrates are trained on. A profile that trains none may leave it out.
+    corpus: CorpusSettings | None = None
+    # The studies to run, by name, or "all" for each whose substrates and methods the profile has.
+    studies: Literal["all"] | list[str] = Field([])
+    # Whether a substrate that weights/ holds, trained with the same entry, is copied and not trained again.
+    keep_published: bool = False
     natural: NaturalSettings | None = None
     bootstrap: BootstrapSettings
 
@@ -86,6 +92,13 @@ class TrainingParams(_Substrates):
         made = {name for section in KINDS for name in getattr(self, section)}
         if RESERVED_NAME in made - set(self.sonar):
             raise ValueError(f"substrates: a stand-in may not be named `{RESERVED_NAME}`")
+        if self.studies != "all" and (unknown := [name for name in self.studies if name not in STUDIES]):
+            raise ValueError(f"studies: there is no study {unknown[0]}. There are {', '.join(STUDIES)}")
+        trained = [
+            name for name, kind in KINDS.items() if "corpus" in kind.needs and name in self.model_fields_set
+        ]
+        if trained and not self.corpus:
+            raise ValueError(f"{trained[0]}: the section `corpus` is needed")
         if self.round_trips and not self.natural:
             raise ValueError("round_trips: the section `natural` is needed")
         if unknown := [name for name in self.reference if name not in published()]:
@@ -118,9 +131,13 @@ class Params(TrainingParams):
     submissions: dict[Annotated[str, Field(pattern=NAME)], SubmissionSettings] = Field({})
     sentences: dict[Name, SentencesSettings] = Field({})
     contract: ContractSettings | None = None
+    # Under a published contract: the substrates of each submission. No built-in method then runs.
+    entries: dict[str, list[Name]] | None = None
+    # A labelled sample of decodes, on which the certifier is scored.
+    audit: str | None = None
     evaluation: EvaluationSettings
     methods: Methods
-    # A final profile has no calibration of its own.
+    # Under a contract, only the positive controls need these two.
     authored: CodeSettings | None = None
     calibration: CalibrationSettings | None = None
     sensitivity: SensitivitySettings | None = None
@@ -163,6 +180,6 @@ class Params(TrainingParams):
         return self
 
 
-def load_params(path: Path = Path("params.yaml")) -> Params:
+def load_params(path: Path = Path("params.yaml")) -> Any:
     """Read and validate a params.yaml. An error names the line of each fault."""
-    return load_yaml(path, Params)
+    return load_yaml(path, TrainingParams if lookup(read_yaml(path), "keep_published") else Params)

@@ -1,4 +1,4 @@
-"""What a profile's parameters ask for: which substrates, method families and studies."""
+"""What a profile's parameters ask for: its evaluations, each a substrate, an item set and some methods."""
 
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from taebench.methods.built_in import families_in
 from taebench.studies import table
 from taebench.substrates.loading import KINDS
 
-# These folders lie beside the substrates' under work/PROFILE/score/. No substrate's name starts like them.
-SUBMITTED, ON_SENTENCES, ON_NATURAL_TEXT = "_submitted", "_sentences", "_natural"
+# A group of methods is a family's name, one of these two, or a submission's name after SUBMITTED.
+ALL, SOME, SUBMITTED = "all", "replicate", "_"
+# An item set other than the cohort is one of these, or the name of a user's sentences after OWN.
+NATURAL_SETS, OWN = ("natural_polarity", "natural_tense"), "own-"
 _LISTED_UNDER = {"autoencoders": "substrates", "natural": "natural_substrates", "listed": "round_trips"}
 
 
@@ -29,51 +31,77 @@ def members_of(group: str, document: Any) -> dict[str, str]:
     }
 
 
-def subject_keys(subjects: str, document: Any = None) -> list[str]:
-    """Return the keys of params.yaml that may list a study's subjects, or that do so in `document`."""
-    if subjects in _LISTED_UNDER:
-        return [_LISTED_UNDER[subjects]]
-    return list(dict.fromkeys([*sections_in(subjects), *members_of(subjects, document).values()]))
-
-
 class Plan:
-    """The names that a profile's params.yaml lists. It trusts the stage `check` to have validated them."""
+    """The names that a profile's params.yaml lists. It trusts the stage `check` to have validated them.
+
+    A subject is what methods are evaluated on: a substrate's name for the cohort's items, or else
+    SUBSTRATE.ITEM_SET.
+    """
 
     def __init__(self, profile: str, root: Path = Path()) -> None:
-        self.document: Any = read_yaml(root / params_file(profile, root))
+        self.profile, self.root, self.params = profile, root, params_file(profile, root)
+        self.document: Any = read_yaml(root / self.params)
 
     def names(self, *keys: str) -> list[str]:
         """Return the names that are listed under these dotted keys."""
         return [name for key in keys for name in lookup(self.document, key) or ()]
 
+    def has(self, key: str) -> bool:
+        """Return whether the parameters have this dotted key, even if it lists nothing."""
+        return lookup(self.document, key) is not None
+
     @property
     def benchmarked(self) -> list[str]:
-        """The substrates that methods run on."""
+        """The substrates on which methods are scored with the cohort's items."""
         return self.names("substrates", "replicates.substrates")
 
     @property
-    def needed_by_methods(self) -> list[str]:
-        """The substrates that methods run on, and the spaces that planners write into."""
-        planners = (
-            f"{section}.{name}" for section in sections_in("planners") for name in self.names(section)
-        )
-        return [*self.benchmarked, *(lookup(self.document, f"{planner}.space") for planner in planners)]
+    def needed(self) -> list[str]:
+        """The substrates to make: all if there are studies, or else those that methods run on or through."""
+        if self.studies:
+            return self.names(*KINDS)
+        planners = members_of("planners", self.document).items()
+        spaces = [lookup(self.document, f"{section}.{name}.space") for name, section in planners]
+        return [*self.benchmarked, *self.names("natural_edits"), *spaces]
 
     @property
     def autoencoders(self) -> list[str]:
         """The substrates that every method runs on, without the planners."""
-        return [
-            name for name in self.names("substrates") if name not in members_of("planners", self.document)
-        ]
+        planners = members_of("planners", self.document)
+        return [name for name in self.names("substrates") if name not in planners]
 
     @property
     def families(self) -> list[str]:
-        """The method families that run."""
-        return families_in(self.document)
+        """The method families that run. On a contract's ground none does, since their runs are published."""
+        return [] if self.has("entries") else families_in(self.document)
+
+    @property
+    def evaluations(self) -> dict[str, list[str]]:
+        """The groups of methods that are evaluated on each subject."""
+        submitted = [SUBMITTED + name for name in self.names("submissions")]
+        found = {name: [*self.families, *submitted] for name in self.names("substrates")}
+        found |= {name: [SOME] for name in self.names("replicates.substrates")}
+        found |= {f"{name}.{items}": [ALL] for name in self.names("natural_edits") for items in NATURAL_SETS}
+        for items in self.names("sentences"):
+            found |= {f"{name}.{OWN}{items}": [ALL, *submitted] for name in self.autoencoders}
+        return found
+
+    @property
+    def studies(self) -> list[str]:
+        """The studies that the parameters ask for."""
+        return list(table.STUDIES) if self.document.get("studies") == ALL else self.names("studies")
+
+    def subject_keys(self, study: str) -> list[str]:
+        """Return the keys of params.yaml that list the substrates of a study."""
+        group = table.STUDIES[study].subjects
+        keys = [*sections_in(group), *members_of(group, self.document).values()]
+        return list(
+            filter(self.has, [_LISTED_UNDER[group]] if group in _LISTED_UNDER else dict.fromkeys(keys))
+        )
 
     def subjects(self, study: str) -> list[str]:
         """Return the substrates that a study runs on."""
-        subjects = table.STUDIES[study].subjects
-        if subjects not in _LISTED_UNDER:
-            return list(members_of(subjects, self.document))
-        return self.autoencoders if subjects == "autoencoders" else self.names(_LISTED_UNDER[subjects])
+        group = table.STUDIES[study].subjects
+        if group not in _LISTED_UNDER:
+            return list(members_of(group, self.document))
+        return self.autoencoders if group == "autoencoders" else self.names(_LISTED_UNDER[group])

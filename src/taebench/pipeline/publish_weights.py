@@ -8,6 +8,8 @@ from typing import get_args
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, write_json
+from taebench.base.upstream import Upstream
+from taebench.base.yaml_files import lookup
 from taebench.pipeline.plan import Plan, members_of
 from taebench.pipeline.stage import data_folder
 from taebench.provenance.records.published import RUNS, whole_runs
@@ -15,13 +17,36 @@ from taebench.provenance.records.record import FileHash
 from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Group
 from taebench.substrates.loading import KINDS, SPACE_FOLDER
-from taebench.substrates.reference import INDEX, INDEX_VERSION, WEIGHTS
+from taebench.substrates.reference import INDEX, INDEX_VERSION, WEIGHTS, fetch, published
 
 PROFILE = "reference"
 # Every clone carries the weights, and every earlier version of them.
 MOST_BYTES = 40_000_000
 # This serves one row of study RT, and would take the weights over their limit.
 _UNPUBLISHED = ("control-with-positions",)
+
+
+def _is_published(plan: Plan, name: str) -> bool:
+    """Return whether weights/ holds this substrate and its space, trained with today's entries."""
+    if not ((entry := published().get(name)) and (WEIGHTS / name).is_dir()):
+        return False
+    return any(
+        run.entry.current
+        and run.entry.record_sha256 == entry["record_sha256"]
+        and all(lookup(plan.document, key) == value for key, value in run.record.recipe.parameters.items())
+        for run in whole_runs([RUNS / plan.profile])
+    ) and (not entry["space"] or _is_published(plan, entry["space"]))
+
+
+def take_published(plan: Plan, name: str, folder: Path) -> bool:
+    """Copy a checkpoint to `folder` if it is published with the profile's entries, and return whether so.
+
+    Adding one substrate, or changing the training code, must not move the weights of the others.
+    """
+    if found := _is_published(plan, name):
+        print(f"{name} is published, so it is not trained again. To train it, delete {WEIGHTS / name}.")
+        fetch(name, folder, Upstream(source="."))
+    return found
 
 
 def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[str, int]:
@@ -71,7 +96,7 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
 
 if __name__ == "__main__":
     try:
-        for published, size in publish_weights().items():
-            print(f"{WEIGHTS / published}: {size / 1e6:.1f} MB")
+        for own, size in publish_weights().items():
+            print(f"{WEIGHTS / own}: {size / 1e6:.1f} MB")
     except TaeBenchError as error:
         sys.exit(str(error))

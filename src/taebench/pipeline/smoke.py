@@ -12,11 +12,11 @@ from ruamel.yaml import YAML
 from taebench.base.files import digest_of_file, read_text, sha256_of_json, write_text
 from taebench.base.source import package_hash
 from taebench.base.yaml_files import read_yaml
-from taebench.pipeline.starter.repository import start_repository
+from taebench.pipeline.new_project import start_repository
 
-_COPIED = ("src", "stages", "evidence/claims", "evidence/audit")
-_COPIED_FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
-_SETTINGS = ("dvc.yaml", "params.yaml", "stages/smoke.yaml")
+_COPIED = ("src", "stages", "evidence/claims", "evidence/audit", "weights/organism-64")
+_COPIED_FILES = ("params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
+_SETTINGS = ("params.yaml", "stages/smoke.yaml")
 
 
 def _merged(base: Any, overrides: Any) -> Any:

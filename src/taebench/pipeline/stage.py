@@ -11,11 +11,15 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json
+from taebench.base.opened_files import is_from_hub
+from taebench.base.private_files import why_private
 from taebench.base.roots import params_file
 from taebench.base.source import PREFIX, library_versions, module_name, source_hash, source_hashes
 from taebench.base.tables import write_table
 from taebench.base.user_code import packages_of
 from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
+from taebench.pipeline.watching import write_seen_hashes
+from taebench.provenance.records.packs import WITHHELD
 from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
 from taebench.provenance.records.stamps import circumstances, stamp_now, stamp_path
 
@@ -29,19 +33,6 @@ REPRODUCED_CASES: dict[str, str] = {}
 def data_folder(profile: str, *origin: str) -> Path:
     """Return a stage's data folder from the project's root, for an `origin` such as "train", "minilm"."""
     return Path("work", profile, *origin, "data")
-
-
-def calibration_passed(profile: str) -> Path:
-    """Return the file that shows that a profile's controls came out as expected. Every score lists it."""
-    return data_folder(profile, "calibrate") / "passed"
-
-
-def emptied(profile: str, *origin: str) -> Path:
-    """Return a stage's data folder, with nothing left of an earlier run's data or records."""
-    for name in ("data", "records"):
-        shutil.rmtree(data_folder(profile, *origin).with_name(name), ignore_errors=True)
-    (folder := data_folder(profile, *origin)).mkdir(parents=True)
-    return folder
 
 
 def _hashes(paths: Iterable[Path]) -> list[FileHash]:
@@ -72,16 +63,18 @@ class Stage:
     """One running stage, which notes the settings, files and code that it reads, and writes its records.
 
     `origin` is its folder under work/PROFILE/, whose data and records are deleted when it starts. The source
-    files that `modules` reach by import go into every recipe. `params` takes the place of the profile's file.
+    files that `modules` reach by import go into every recipe.
     """
 
-    def __init__(
-        self, profile: str, *origin: str, modules: Iterable[str], params: Path | None = None
-    ) -> None:
+    def __init__(self, profile: str, *origin: str, modules: Iterable[str]) -> None:
         self.profile, self.origin = profile, origin
-        self.params_file = params or params_file(profile)
-        self.data = emptied(profile, *origin)
+        self.params_file, self.data = params_file(profile), data_folder(profile, *origin)
         self.records = self.data.with_name("records")
+        for folder in (self.data, self.records):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+        # The user's files that a final record names by their hash even if they are private.
+        self.shared: set[Path] = set()
         self._modules = tuple(modules)
         # Taken now, because a file may be edited while the stage runs.
         self._code = source_hashes(*self._modules)
@@ -97,8 +90,12 @@ class Stage:
 
     def settings(self, key: str, model: type[Model]) -> Model:
         """Return the section of params.yaml under a dotted key as `model`, and add it to the recipe."""
-        self._parameters[key] = lookup(read_yaml(self.params_file), key)
+        self.setting(key)
         return load_yaml(self.params_file, model, key)
+
+    def setting(self, key: str) -> Any:
+        """Return the plain value of params.yaml under a dotted key, and add it to the recipe."""
+        return self._parameters.setdefault(key, lookup(read_yaml(self.params_file), key))
 
     def reads(self, path: Path) -> Path:
         """Make a file or folder an input of every record of this stage, and return it."""
@@ -114,9 +111,34 @@ class Stage:
 
     def runs_code(self, files: Iterable[Path]) -> None:
         """Put a user's source files, named from the project's root, and their libraries in the recipe."""
-        files = list(files)
-        self._user_code |= {file.as_posix(): str(source_hash(file.as_posix())) for file in files}
-        self._user_libraries |= packages_of(files)
+        self._user_code |= self._fingerprints(files := list(files))
+        self._user_libraries |= packages_of([file for file in files if file.is_file()])
+
+    def _fingerprints(self, files: Iterable[Path]) -> dict[str, str]:
+        """Return the hashes of a user's files. An entry's records go to others, and hide a private one's."""
+
+        def is_withheld(file: Path) -> bool:
+            return (
+                self.is_final
+                and file not in self.shared
+                and not file.is_absolute()
+                and bool(why_private(file, Path()))
+            )
+
+        own = (file for file in files if not is_from_hub(file))
+        return {
+            file.as_posix(): WITHHELD if is_withheld(file) else str(source_hash(str(file))) for file in own
+        }
+
+    def with_files(self, recipe: Recipe, files: list[Path]) -> Recipe:
+        """Return `recipe` with a user's `files` that only this one run read, and their libraries."""
+        code = self._fingerprints(files)
+        libraries = (recipe.libraries or {}) | packages_of(list(map(Path, code)))
+        return recipe.model_copy(update={"code": recipe.code | code, "libraries": libraries})
+
+    def note_what_was_read(self) -> None:
+        """Write the stage's watched file, as the last thing that a stage which has one does."""
+        write_seen_hashes(self.profile, "/".join(self.origin))
 
     def recipe(
         self,

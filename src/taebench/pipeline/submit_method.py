@@ -55,7 +55,7 @@ def checked_method(path: Path, params: Path) -> Method:
 class Submitted(NamedTuple):
     """A method that conforms. Its file and those from --include are named from the project's root."""
 
-    name: str
+    method: Method
     file: Path
     included: list[Path]
 
@@ -82,10 +82,10 @@ def checked_and_brought_in(
         home = (path := _file_of(target, Path(scratch))).resolve().parent
         if stray := [own for own in include if not (name_in(root, own) or name_in(home, own))]:
             raise TaeBenchError(f"--include {stray[0]}: lies neither in the project nor beside the method.")
-        name = checked_method(path, params).name
+        name = (method := checked_method(path, params)).name
         print(f"{name} conforms.", flush=True)
         if check_only:
-            return Submitted(name, path, [])
+            return Submitted(method, path, [])
         code = own_files(path)
         files = [path, *code, *(file for own in code for file in files_named_in(own, path.parent))]
         main = brought_in(
@@ -95,7 +95,7 @@ def checked_and_brought_in(
         if left := [own for own in beside if not (root / main.parent / own).exists()]:
             _require_copy_works(main, params, left)
         included = [name_in(root, own) or main.parent / str(name_in(home, own)) for own in include]
-    return Submitted(name, main, included)
+    return Submitted(method, main, included)
 
 
 def submit(
@@ -107,5 +107,5 @@ def submit(
     that.
     """
     load_params(params)
-    name, file, _ = checked_and_brought_in(root, params, target, include, check_only=check_only)
-    return name, not check_only and list_file(params, "submissions", name, file)
+    method, file, _ = checked_and_brought_in(root, params, target, include, check_only=check_only)
+    return method.name, not check_only and list_file(params, "submissions", method.name, file)

@@ -6,36 +6,18 @@ dependencies. So the file changes exactly when the stage must run again. This mo
 """
 
 import json
-import re
 from collections import ChainMap
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from taebench.base.files import digest_of_file, digest_of_folder, write_json
 from taebench.base.fingerprints import SUFFIXES
 from taebench.base.source import LIBRARIES, PREFIX, installed, source_hash
+from taebench.base.stage_table import expanded_stages
 from taebench.base.yaml_files import lookup, read_yaml
 
-# By script, the folder under work/PROFILE/ whose runs say what they read. The blanks are its arguments.
-_ORIGINS = {
-    "submit": "score/_submitted/{0}",
-    "sentences": "sentences/{0}",
-    "edit_sentences": "score/_sentences/{0}",
-    "decode": "decode/{0}/{1}",
-    "compare": "score/{0}",
-    "replicate": "score/{0}",
-    "train": "train/{0}",
-    "train_once": "train/{0}",
-    "natural_text": "natural-text",
-}
 # The settings that may name a folder, or else a model on the hub.
 _FOLDER_SETTINGS = ("model", "folder", "judge")
-
-
-def watched_file(script: str, profile: str, *arguments: str) -> str | None:
-    """Return the file that stands for what a stage reads unseen by DVC, or None if it reads nothing so."""
-    return (origin := _ORIGINS.get(script)) and f"work/{profile}/watched/{origin.format(*arguments)}.json"
 
 
 def _last_run(watched: Path) -> dict[str, Any]:
@@ -48,7 +30,12 @@ def _last_run(watched: Path) -> dict[str, Any]:
         dict(ChainMap(*(run["recipe"].get(key) or {} for run in runs))) for key in ("code", "libraries")
     )
     return {
-        "files": {name: own for name, own in code.items() if not name.startswith(PREFIX)},
+        "files": {
+            # An entry's record hides the hash of a private file.
+            name: str(_hash_today(Path(name))) if own == "withheld" else own
+            for name, own in code.items()
+            if not name.startswith(PREFIX)
+        },
         "packages": {name: own for name, own in libraries.items() if name not in LIBRARIES.values()},
         "failed": any(run.get("failure") or run["details"].get("failure") for run in runs),
     }
@@ -69,44 +56,24 @@ def _hash_today(path: Path) -> str | None:
     return Memory("work/hashes", verbose=0).cache(_digest)(path, states)
 
 
-def _watching_stages(params: Path, document: Any) -> Iterator[tuple[Path, list[str]]]:
-    """Yield each stage's watched file with its keys of params.yaml, for every stage that has such a file."""
-    for stage in read_yaml(params.with_name("dvc.yaml"))["stages"].values():
-        body, over = stage.get("do", stage), stage.get("foreach") or lookup(stage, "matrix.substrate")
-        if not (
-            watched := [dep for dep in body.get("deps", ()) if dep.startswith("work/${profile}/watched/")]
-        ):
-            continue
-        keys = [
-            key
-            for own in body.get("params", ())
-            for key in ([own] if isinstance(own, str) else own[params.as_posix()])
-        ]
-        for name in lookup(document, over.strip("${}")) or () if over else [""]:
-            path, *own_keys = (
-                re.sub(r"\$\{(.+?)\}", lambda match: str(document.get(match[1], name)), text)  # noqa: B023
-                for text in (*watched, *keys)
-            )
-            yield Path(path), own_keys
-
-
 def write_todays_hashes(params: Path) -> None:
     """Write the watched file of every stage of the pipeline beside `params`, from the project's root."""
     document = read_yaml(params)
-    for watched, keys in _watching_stages(params, document):
-        named = (lookup(document, f"{key}.{setting}") for key in keys for setting in _FOLDER_SETTINGS)
+    found = ((Path(dep), own) for own in expanded_stages(params) for dep in own.deps if "/watched/" in dep)
+    for watched, stage in found:
+        named = (lookup(document, f"{key}.{setting}") for key in stage.params for setting in _FOLDER_SETTINGS)
         folders = [name for name in named if isinstance(name, str) and name and Path(name).is_dir()]
         last = _last_run(watched)
         today = {
             "folders": {name: _hash_today(Path(name)) for name in folders},
-            "files": {name: _hash_today(Path(name)) for name in last["files"]},
+            "files": {name: str(_hash_today(Path(name))) for name in last["files"]},
             "packages": {name: installed(name).get(name) for name in last["packages"]},
         }
         write_json(watched, today | {"failed": False})
 
 
-def write_seen_hashes(script: str, *arguments: str) -> None:
+def write_seen_hashes(profile: str, origin: str) -> None:
     """Write what a stage that has just ended read. After a method's failure, it will run again."""
-    if name := watched_file(script, *arguments):
-        before = json.loads(watched.read_bytes()) if (watched := Path(name)).exists() else {"folders": {}}
-        write_json(watched, before | _last_run(watched))
+    watched = Path("work", profile, "watched", f"{origin}.json")
+    before = json.loads(watched.read_bytes()) if watched.exists() else {"folders": {}}
+    write_json(watched, before | _last_run(watched))

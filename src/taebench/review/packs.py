@@ -2,9 +2,9 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import chdir
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -15,9 +15,12 @@ from taebench.base.upstream import Upstream
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.methods.access import MethodError
-from taebench.pipeline.contracts.entering import enter, keep_pack
+from taebench.pipeline.contracts.entering import keep_pack, profile_for, write_profile
 from taebench.pipeline.contracts.ground import Ground, open_ground
 from taebench.pipeline.evaluation.scoring import item_rows
+from taebench.pipeline.launch import run_stage
+from taebench.pipeline.plan import SUBMITTED
+from taebench.pipeline.running import reproduce
 from taebench.protocol.judging import CertifierJudge
 from taebench.protocol.outcomes import EditOutcome
 from taebench.protocol.scoring import count_by_family
@@ -39,7 +42,7 @@ from taebench.provenance.records.packs import (
     refusal,
     rerun_file,
 )
-from taebench.provenance.records.published import Run
+from taebench.provenance.records.published import Run, checked_record
 from taebench.provenance.records.record import RECORD_FILE
 from taebench.review.recomputing import score_differences, table_differences
 from taebench.review.rescoring import scores_again
@@ -149,9 +152,10 @@ def import_pack(path: Path, upstream: Upstream, *, replace: bool = False) -> Man
     return about
 
 
-def _headlines(pack: Pack) -> pd.Series:
+def _headlines(folders: dict[str, Path]) -> pd.Series:
+    """Return the headline scores in the folders of a method's runs, which are given by substrate."""
     results = pd.concat(
-        read_table(run.folder / "results.parquet").assign(substrate=name) for name, run in pack.scored.items()
+        read_table(own / "results.parquet").assign(substrate=name) for name, own in folders.items()
     )
     rows = pd.concat(task.headline_rows(results[results.status == "measured"]) for task in TASKS.values())
     return rows.set_index(["substrate", "task", "factor", "variant", "split"]).value
@@ -169,6 +173,26 @@ def _supply(pack: Pack, folder: Path | None) -> list[str]:
     return lacking
 
 
+def _score_again(pack: Pack, ground: Ground) -> dict[str, Path]:
+    """Run a pack's source as the one entry of a scratch project, and return its runs' folders by substrate.
+
+    The items, weights and vectors are this project's, which builds them first.
+    """
+    scratch, name, profile = pack.folder / SOURCE, pack.manifest.method, profile_for(ground.contract)
+    write_profile(ground, substrates := list(pack.scored))
+    reproduce(Path.cwd(), profile)
+    write_profile(ground, substrates, scratch, {name: {"file": pack.manifest.main}})
+    built = (Path("work", profile, stage) for stage in ("cohorts", "train", "encode", "certify"))
+    for lent in (*built, Path("work/reproduced"), *Path("evidence").glob("*/")):
+        (scratch / lent).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / lent).symlink_to(lent.resolve())
+    with chdir(scratch):
+        for substrate in substrates:
+            run_stage("evaluate", profile, substrate, SUBMITTED + name)
+            run_stage("score", profile, substrate)
+    return {own: scratch / "work" / profile / f"score/{own}/records/score.{own}.{name}" for own in substrates}
+
+
 def rerun(path: Path, upstream: Upstream, supply: Path | None = None) -> tuple[Rerun, pd.DataFrame]:
     """Run the source in one of the project's packs, and note beside the pack whether its scores came again.
 
@@ -179,24 +203,20 @@ def rerun(path: Path, upstream: Upstream, supply: Path | None = None) -> tuple[R
     place = pack_file(about.method, about.contract)
     if not place.exists() or digest_of_file(place) != digest_of_file(path):
         raise TaeBenchError(f"{path}: is not in this project. Run `taebench pack import` first.")
-    with open_pack(path) as sent, TemporaryDirectory() as scratch:
-        ground, made = open_ground(Path(), about.contract, upstream), Path(scratch, path.name)
-        lacking = _supply(sent, supply)
-        try:
-            enter(ground, Path(about.main), list(sent.scored), made, sent.folder / SOURCE)
-        except MethodError as error:
-            if not lacking:
-                raise
+    with open_pack(path) as sent:
+        lacking, claimed = (
+            _supply(sent, supply),
+            _headlines({n: run.folder for n, run in sent.scored.items()}),
+        )
+        made = _score_again(sent, open_ground(Path(), about.contract, upstream))
+        records = list(map(checked_record, made.values()))
+        if failure := next((own.details["failure"] for own in records if "failure" in own.details), None):
+            supplying = "Put your own in a folder, under the same names, and add `--supply FOLDER`."
             raise MethodError(
-                f"{error}\nIts author withheld {first_few(lacking)}. Put your own in a folder, under the "
-                "same names, and add `--supply FOLDER`."
-            ) from None
-        with open_pack(made) as again:
-            both = pd.concat({"claimed": _headlines(sent), "again": _headlines(again)}, axis=1)
-            same_method = (again.manifest.method, again.manifest.declared_access) == (
-                about.method,
-                about.declared_access,
+                failure + (f"\nIts author withheld {first_few(lacking)}. {supplying}" if lacking else "")
             )
+        both = pd.concat({"claimed": claimed, "again": _headlines(made)}, axis=1)
+    same_method = all(own.declared_access == about.declared_access for own in records)
     gaps = (both.claimed - both.again).abs()
     mark = Rerun(
         pack_sha256=digest_of_file(path),

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at, git, write_files
 from taebench.base.source import PREFIX
-from taebench.migrations.lock_commands import todays_command
+from taebench.migrations import released_stages
 from taebench.provenance.checks.locks import lock_of, locked_stages, records_of
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run
@@ -20,7 +20,6 @@ from taebench.provenance.records.record import RECORD_FILE
 from taebench.provenance.records.staleness import changes_since
 
 Stages = dict[str, dict[str, Any]]
-_COMPARE = f"{PREFIX}pipeline/stages/compare.py"
 
 
 class Plan(NamedTuple):
@@ -78,11 +77,12 @@ def _makers(stages: Stages) -> dict[str, str]:
     return {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
 
 
-def _methods_behind(runs: list[Run]) -> set[str]:
-    """Return the runs' methods, and those whose rows they borrow: the nulls and their paired readers."""
-    files = (PurePosixPath(file.path) for run in runs for file in run.record.recipe.inputs)
-    borrowed = {file.parent.name for file in files if file.match("work/*/decode/*/*/data/*/*")}
-    return borrowed | {run.record.method for run in runs if run.record.method}
+def _rows_behind(runs: list[Run]) -> set[PurePosixPath]:
+    """Return the folders with the item rows of the runs' methods, their nulls and their paired readers."""
+    files = (
+        PurePosixPath(file.path) for run in runs for file in (*run.record.recipe.inputs, *run.record.outputs)
+    )
+    return {file.parent for file in files if file.match("work/*/decode/*/*/data/*/*")}
 
 
 def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_methods: bool) -> Plan:
@@ -111,34 +111,25 @@ def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_method
         need(name, [file.path for file in (*run.record.recipe.inputs, *run.record.outputs)])
         outside.update(file for file in run.record.recipe.code if not file.startswith("src/"))
 
-    commands = {name: todays_command(stage["cmd"]) for name, stage in stages.items()}
+    commands = {name: stage["cmd"] for name, stage in stages.items()}
     for name, own in by_stage.items():
-        substrates = sorted({str(run.record.substrate) for run in own})
-        if any(name in earlier for earlier in needs.values()):
-            # Another of the runs reads this stage, and may need all that it makes.
-            need(name)
-        elif ":study-" in name:
+        record, rows = own[0].record, sorted(_rows_behind(own))
+        substrates, is_read = (
+            sorted({str(run.record.substrate) for run in own}),
+            any(name in n for n in needs.values()),
+        )
+        if ":study-" in name and not is_read:
             commands[name] += f" {shlex.join(substrates)}"
-        elif ":submit@" in name:
-            # A submission runs on every substrate, beside every method family.
-            pipeline = name.partition(":")[0]
+        elif ":score" in name and not is_read:
+            start = commands[name].rpartition(f" {(subject := record.origin.removeprefix('score/'))}")[0]
+            commands[name] = f"{start} {shlex.join([subject, *sorted({own.parts[4] for own in rows})])}"
+        else:
             need(name)
-            needs[name] |= (decoding := {other for other in stages if f"{pipeline}:decode-" in other})
-            for other in decoding:
+            for other in released_stages.also_read(name, stages):
+                needs[name].add(other)
                 need(other)
-        elif ":score@" in name:
-            decoding = {other.partition(":decode-")[2].partition("@")[0] for other in needs[name]} - {""}
-            start = commands[name].rpartition(f" {substrates[0]} ")[0]
-            commands[name] = f"{start} {shlex.join([*substrates, *sorted(decoding)])}"
-        elif ":compare@" in name and can_choose_methods:
-            start = commands[name].partition(" stages/compare.py ")[0]
-            script = str(Path(__file__).with_name("some_methods.py"))
-            arguments = ["-P", script, own[0].record.profile, *substrates, *sorted(_methods_behind(own))]
-            commands[name] = f"{start} {shlex.join(arguments)}"
-            need(name)
-        elif any(run.record.origin.startswith(("encode/", "certify/")) for run in own):
-            # The stage that made it may go on to score methods, and then reads more than the run did.
-            need(name)
+            if not is_read and can_choose_methods:
+                commands[name] = released_stages.cut_down(commands[name], [own.name for own in rows])
     order = TopologicalSorter({name: sorted(earlier) for name, earlier in sorted(needs.items())})
     return Plan(runs, commit, {name: commands[name] for name in order.static_order()}, outside)
 
@@ -156,5 +147,6 @@ def plans_for(root: Path, runs: list[Run]) -> Iterator[Plan]:
         locked = published_in.get(run.folder.name) if commit else None
         groups[commit, locked if records_of(run) in _makers(stages_at(locked)) else None].append(run)
     for (commit, locked), own in groups.items():
-        has_compare = _COMPARE in (commits.files(commit) or ()) if commit else (root / _COMPARE).exists()
-        yield _plan(stages_at(locked), own, commit, has_compare)
+        plan = _plan(stages_at(locked), own, commit, released_stages.COMPARE in (commits.files(commit) or ()))
+        released_stages.require_runnable(own[0].name, plan.commands.values())
+        yield plan

@@ -1,6 +1,5 @@
 """`verify --rerun`: build what one claim rests on again, in a scratch folder, with its own commit's code."""
 
-import glob
 import shutil
 import subprocess
 import sys
@@ -35,7 +34,11 @@ _TABLES = ("results.parquet", "measurements.parquet")
 
 def lay_out(root: Path, plan: Plan, scratch: Path) -> None:
     """Fill the folder `scratch` with all that a plan's stages read and do not make."""
-    project = () if plan.commit else ("src", "stages", "params.yaml", "evidence/contracts")
+    project = (
+        "evidence/grounds",
+        *(() if plan.commit else ("src", "stages", "params.yaml", "evidence/contracts")),
+    )
+    project += ("evidence/runs/final",) * any(run.record.phase == "final" for run in plan.runs)
     # Git may not track a user's data, so that comes from the working tree first.
     for name in (*project, *sorted(plan.outside)):
         if not (scratch / name).resolve().is_relative_to(scratch.resolve()):
@@ -147,8 +150,6 @@ def rerun(root: Path, identifier: str, findings: Findings) -> None:
             )
             for run in plan.runs:
                 own = [cell for cell in cells if cell["record_sha256"] == run.entry.record_sha256]
-                # In a project, the installed release may write the run's record in another stage.
-                made = Path(scratch).glob(f"work/{run.record.profile}/**/records/{glob.escape(run.name)}")
-                folder = next(made, Path(scratch, records_of(run), run.name))
+                folder = Path(scratch, records_of(run), run.name)
                 for agrees, line in comparisons(folder, run, own or cells_of_run(run)):
                     (findings.checked if agrees else findings.faults).append(line)

@@ -1,159 +1,118 @@
-"""Score an outside method on a contract's ground, and pack its runs. It works in the project's root."""
+"""Enter a method under a contract: list it in the contract's own profile, and pack the runs that follow.
 
-import io
+All of this works in the project's root.
+"""
+
 import shlex
 import shutil
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ruamel.yaml import YAML
-
 from taebench.base.errors import TaeBenchError, first_few
-from taebench.base.files import digest_of_file, replacing, sha256_of_json, write_text
+from taebench.base.files import digest_of_file, replacing
 from taebench.base.git import git, is_ignored
 from taebench.base.private_files import why_private
-from taebench.base.source import source_hash
-from taebench.base.user_code import LOADING_SECONDS
+from taebench.base.yaml_files import PARAMS_VERSION, editing_yaml, read_yaml
 from taebench.methods.access import MethodError
-from taebench.methods.api import Method
-from taebench.methods.submissions import declared_in, unfit_for
 from taebench.pipeline.contracts.ground import Ground
-from taebench.pipeline.contracts.reference_cases import differing_cases
-from taebench.pipeline.evaluation.answering import Fingerprint, answer
-from taebench.pipeline.evaluation.controls import record_controls
-from taebench.pipeline.evaluation.scoring import score_methods
-from taebench.pipeline.evaluation.summary import Summary
-from taebench.pipeline.stage import REPRODUCED_CASES, Stage
-from taebench.protocol.cells import main_cells
-from taebench.protocol.certification import certify
-from taebench.provenance.records.contracts import Contract, cases_of, contract_file
+from taebench.provenance.records.contracts import Contract
 from taebench.provenance.records.packs import (
     SHELF,
     SOURCE,
-    WITHHELD,
     lacked_by,
     open_pack,
     own_code,
+    pack_file,
     rerun_file,
     row_files,
     write_pack,
 )
-from taebench.provenance.records.published import whole_runs
-from taebench.provenance.records.publishing import publish
-from taebench.substrates.loading import load_substrate
+from taebench.provenance.records.published import RUNS, Run, whole_runs, write_index
 
 REPLACED = Path("work/replaced-packs")
 
 
-def _profile(contract: Contract) -> str:
+def profile_for(contract: Contract) -> str:
+    """Return the name of the profile in which a project scores its entries under a contract."""
     return f"contract-{contract.number}"
 
 
-def contract_params(contract: Contract) -> Path:
-    """Write the parameters that a contract fixes as a params.yaml, and return its path."""
-    YAML().dump(contract.terms["parameters"], text := io.StringIO())
-    write_text(path := Path("work", _profile(contract), "params.yaml"), text.getvalue())
+def write_profile(
+    ground: Ground, substrates: Sequence[str], root: Path = Path(), entries: Mapping[str, dict] = {}
+) -> Path:
+    """Write the contract's profile in `root` with these substrates too, and return its params.yaml.
+
+    Each of `entries` is a method's entry under `submissions`. That method runs on `substrates` alone.
+    """
+    path = root / "stages" / (profile := profile_for(ground.contract)) / "params.yaml"
+    before = (
+        read_yaml(path)
+        if path.exists()
+        else {"substrates": [], "reference": {}, "submissions": {}, "entries": {}}
+    )
+    own = {
+        "substrates": list(dict.fromkeys([*before["substrates"], *substrates])),
+        "reference": dict.fromkeys(substrates, ground.upstream.model_dump(exclude_none=True))
+        | before["reference"],
+        "submissions": before["submissions"] | dict(entries),
+        "entries": before["entries"] | {name: list(substrates) for name in entries},
+    }
+    with replacing(path) as draft:
+        editing_yaml().dump(
+            {"version": PARAMS_VERSION, "profile": profile} | own | ground.contract.terms["parameters"], draft
+        )
     return path
 
 
-def _require_cases(contract: Contract) -> None:
-    if differing := differing_cases(cases := cases_of(contract) or {}):
-        raise TaeBenchError(
-            f"This TAE-Bench does not score as contract {contract.number} asks: it differs in "
-            f"{first_few(differing, 2)}. Install the release that published the contract."
-        )
-    REPRODUCED_CASES[_profile(contract)] = sha256_of_json(cases)
-
-
-def _as_sent(named: Collection[Path], name: str, home: Path) -> str | None:
-    """Return a file's fingerprint if it goes into the pack, or WITHHELD. Its author `named` some files."""
-    if (file := Path(name)) not in named:
-        if file.is_absolute():
+def _require_packable(runs: Sequence[Run], shared: Sequence[Path]) -> None:
+    if failure := next(
+        (run.record.details["failure"] for run in runs if "failure" in run.record.details), None
+    ):
+        raise MethodError(f"No pack was made. {failure}")
+    for name in sorted({name for run in runs for name in run.record.recipe.code} - set(map(str, shared))):
+        if Path(name).is_absolute():
             raise TaeBenchError(
                 f"The method reads {name}, which lies outside the project, so no pack can hold it. "
                 "Put it beside the method's file, and name it from there."
             )
-        if why_private(file, home):
-            return WITHHELD
-        if not (target := (home / file).resolve()).is_relative_to(home.resolve()):
+    for name in sorted({name for run in runs for name in own_code(run)} - set(map(str, shared))):
+        if not (target := Path(name).resolve()).is_relative_to(Path.cwd().resolve()):
             raise TaeBenchError(
                 f"The method reads {name}, which leads to {target}, outside the project. To send that file, "
                 f"add `--include {shlex.quote(name)}`. To keep it back, have git ignore the link."
             )
-    return source_hash(name, home)
 
 
-def _score(
-    stage: Stage, ground: Ground, method: Method, substrate: str, home: Path, as_sent: Fingerprint
-) -> None:
-    print(f"Scoring {method.name} on {substrate}, under contract {ground.contract.number}…", flush=True)
-    opened = ground.open(substrate, method)
-    if fault := unfit_for(method, substrate, opened.bench.encodings.vectors.shape[1]):
-        raise fault
-    (folder,) = answer(
-        stage, opened, [method], main_cells(True), stage.data / substrate, root=home, fingerprint=as_sent
-    )
-    if failure := Summary.load(folder).failure:
-        raise MethodError(f"Nothing was entered. {failure}")
-    score_methods(stage, [folder], published_nulls=ground.nulls(substrate))
-
-
-def _pack(path: Path, stage: Stage, contract: Contract, method: Method, main: Path, home: Path) -> None:
+def pack_entry(contract: Contract, method: str, main: Path, include: Sequence[Path]) -> None:
+    """Write the pack of an entry's current runs, with their item rows and its author's files."""
+    current = (run for run in whole_runs([RUNS / profile_for(contract)]) if run.entry.current)
+    runs = [
+        run for run in current if method == run.record.method or run.name == f"positive-controls.{method}"
+    ]
+    _require_packable(runs, [main, *include])
     with TemporaryDirectory() as scratch:
-        publish(shelf := Path(scratch, SHELF), {method.name: stage.records}, ())
-        files = {own.relative_to(scratch).as_posix(): own for own in shelf.rglob("*") if own.is_file()}
-        for run in (runs := whole_runs([shelf])):
-            files |= {f"{SOURCE}/{name}": home / name for name in own_code(run)}
-            rows = stage.data / str(run.record.substrate) / method.name
-            files |= {name: rows / Path(name).name for name in row_files(run)}
+        write_index(shelf := Path(scratch, SHELF), {run.folder.name: run.entry for run in runs})
+        files = {f"{SHELF}/{file.name}": file for file in shelf.iterdir()}
+        for run in runs:
+            files |= {f"{SHELF}/{run.folder.name}/{file.name}": file for file in run.folder.iterdir()}
+            files |= {f"{SOURCE}/{name}": Path(name) for name in own_code(run)}
+            outputs = {Path(file.path).name: Path(file.path) for file in run.record.outputs}
+            files |= {name: outputs[Path(name).name] for name in row_files(run)}
         write_pack(
-            path,
+            made := Path(scratch, "pack.zip"),
             files,
-            method=method.name,
+            method=method,
             contract=contract.number,
             contract_sha256=contract.sha256,
             main=main.as_posix(),
-            declared_access=method.access.model_dump(mode="json"),
+            declared_access=next(run.record.declared_access for run in runs if run.record.method),
             **lacked_by(runs),
         )
+        _keep_own_pack(made, pack_file(method, contract.number))
 
 
-def enter(
-    ground: Ground,
-    main: Path,
-    substrates: Sequence[str],
-    pack: Path,
-    home: Path = Path(),
-    include: Sequence[Path] = (),
-) -> None:
-    """Score the method in the file `main`, whose files are named from `home`, and write its `pack`.
-
-    The pack holds `main`, the project's files in `include`, and what the method reads that is not private.
-    """
-    contract, as_sent = ground.contract, cache(partial(_as_sent, {main, *include}))
-    _require_cases(contract)
-    patience = contract.terms["parameters"]["evaluation"].get("hang_seconds") or LOADING_SECONDS
-    # A1 is entered only by a method's own reader.
-    method = replace(declared_in(main, patience, home), paired_reader=None)
-    params = contract_params(contract)
-    # This module is bookkeeping, which no recipe follows, so the ones that shape the scores are named.
-    modules = [own.__module__ for own in (answer, score_methods, record_controls, certify, load_substrate)]
-    stage = Stage(_profile(contract), "score", method.name, modules=modules, params=params)
-    stage.reads(contract_file(contract.number))
-    stage.runs_code(include)
-    for substrate in ground.chosen(substrates or [*filter(None, [method.substrate])]):
-        _score(stage, ground, method, substrate, home, as_sent)
-    if method.positive_controls and "calibration" in contract.terms["parameters"]:
-        record_controls(stage, [method], ground.cohorts, f"positive-controls.{method.name}", home, as_sent)
-    elif method.positive_controls:
-        print(f"Contract {contract.number} has no authored codes, so the positive controls are not run.")
-    _pack(pack, stage, contract, method, main, home)
-
-
-def keep_own_pack(new: Path, place: Path) -> None:
+def _keep_own_pack(new: Path, place: Path) -> None:
     """Keep a pack that was made here. If it holds a private file, git is told to ignore the pack too."""
     with open_pack(new) as pack:
         private = [name for name in pack.source if why_private(Path(name), Path())]

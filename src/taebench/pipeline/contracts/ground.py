@@ -1,9 +1,10 @@
 """Open the published ground of a contract: its terms, weights, cohort, certified items and nulls."""
 
+import hashlib
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,15 +14,8 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import replacing
 from taebench.base.tables import read_table
 from taebench.base.upstream import Upstream
-from taebench.language.certifier import Certifier
-from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, CohortSettings
-from taebench.methods.api import Method
-from taebench.pipeline.evaluation.answering import Opened
-from taebench.pipeline.evaluation.inputs import about_substrate
-from taebench.pipeline.kept import KEPT, KeptEncodings, content_hash, kept, kept_cohorts, published_substrate
-from taebench.protocol.bench import Bench
-from taebench.protocol.certification import certify
-from taebench.protocol.encodings import Encodings
+from taebench.language.cohorts import Cohorts, CohortSettings, build_cohorts
+from taebench.pipeline.plan import Plan
 from taebench.provenance.records.contracts import (
     CONTRACTS,
     Contract,
@@ -32,7 +26,6 @@ from taebench.provenance.records.contracts import (
 )
 from taebench.provenance.records.grounds import final_runs, ground_folder, grounds_of
 from taebench.provenance.records.published import RUNS, Run, whole_runs, write_index
-from taebench.substrates.protocol import Planning
 
 _FINAL = RUNS / "final"
 
@@ -73,21 +66,21 @@ class Ground:
     @cached_property
     def cohorts(self) -> Cohorts:
         """The contract's cohort, drawn again from its seed."""
-        settings = CohortSettings(**self.contract.terms["parameters"]["cohorts"])
-        cohorts = kept_cohorts(self.root, settings, self.contract.sha256)
+        cohorts = _drawn(CohortSettings(**self.contract.terms["parameters"]["cohorts"]), self.contract.sha256)
         if content_hash(cohorts) != self._run("cohorts").record.details.get("content_sha256"):
             raise TaeBenchError(
                 f"This TAE-Bench draws other items than those of contract {self.contract.number}. Install "
-                f"the release that published it, or remove {KEPT} if you have changed it."
+                "the release that published it."
             )
         return cohorts
 
-    def _certified_file(self, substrate: str) -> Path:
+    def certified_file(self, substrate: str) -> Path:
+        """Return the file that says which of the primary split's I2 items a substrate certified."""
         return self._run("certify", substrate).folder / "items.parquet"
 
     def edited_items(self, substrate: str) -> pd.DataFrame:
         """Return the primary split's I2 items, certified as published."""
-        published = read_table(self._certified_file(substrate))
+        published = read_table(self.certified_file(substrate))
         own = self.cohorts.items.drop(columns=published.columns.drop("item_id"), errors="ignore")
         return own.merge(published, on="item_id")
 
@@ -99,43 +92,16 @@ class Ground:
             if run.record.substrate == substrate and run.record.details.get("kind") == "null"
         }
 
-    def open(self, name: str, method: Method) -> Opened:
-        """Return the inputs of an evaluation of `method` on the substrate `name`.
 
-        The primary split's items are certified as published, so every method is scored on the same items,
-        whichever processor it runs on.
-        """
-        (substrate, checkpoint), cohorts = published_substrate(self.root, name, self.upstream), self.cohorts
-        if not read_checkpoints(self.root, self.contract).holds(name, substrate.identity):
-            raise TaeBenchError(
-                f"The published weights of {name} are not those of contract {self.contract.number}. "
-                "Install the release that published it."
-            )
-        encodings, certifier = KeptEncodings(self.root, substrate), Certifier()
-        test = Cohorts(self.edited_items(name), cohorts.joined[:0])
-        only_edits = set(method.access.tasks) <= {"I2"} and set(method.access.supervision) <= {"pairs"}
-        if only_edits:
-            pairs = cohorts.items[cohorts.items.split.isin(["all", PRIMARY_SPLIT])]
-            pairs = pairs[pairs.factor.isin(set(test.items.factor))]
-            encodings.require([*pairs.source_text, *pairs.target_text])
-        else:
-            encodings.require(cohorts.texts())
-        if isinstance(substrate, Planning):
-            asked = sorted({*test.items.source_text}) if only_edits else cohorts.test_clauses()
-            encodings.planned = Encodings(asked, substrate.plan(asked))
-        if not only_edits:
-            folder = self.root / KEPT / "certified" / f"{self.contract.sha256[:16]}.{substrate.identity[:16]}"
-            whole = Cohorts.load(
-                kept(folder, lambda own: certify(cohorts, substrate, encodings, certifier).save(own))
-            )
-            items = whole.items.set_index("item_id")
-            items.update(test.items.set_index("item_id"))
-            test = whole._replace(items=items.reset_index())
-        bench = Bench(
-            substrate, cohorts, encodings, test, certifier, tuple(substrate.config.get("omits", ()))
-        )
-        inputs = [checkpoint, self._certified_file(name)]
-        return Opened(bench, about_substrate(name, substrate, inputs))
+@cache
+def _drawn(settings: CohortSettings, contract_sha256: str) -> Cohorts:
+    return build_cohorts(settings, contract=contract_sha256)
+
+
+def content_hash(cohorts: Cohorts) -> str:
+    """Return a hash of a cohort's rows. Unlike that of its files, it is the same with any Parquet writer."""
+    text = "".join(own.to_csv(index=False, lineterminator="\n") for own in cohorts)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _published(contract: Contract) -> list[str]:
@@ -173,12 +139,13 @@ def _fetch(root: Path, number: int, upstream: Upstream) -> None:
             with replacing(root / file) as draft:
                 shutil.copyfile(scratch / file, draft)
 
-        def shelve(folder: Path) -> None:
+        (root / ground_folder(number)).parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=root / ground_folder(number).parent, prefix=".draft-") as drafts:
             for run in runs:
-                shutil.copytree(run.folder, folder / run.folder.name)
-            write_index(folder, {run.folder.name: run.entry for run in runs})
-
-        kept(root / ground_folder(number), shelve)
+                shutil.copytree(run.folder, Path(drafts, "ground", run.folder.name))
+            write_index(Path(drafts, "ground"), {run.folder.name: run.entry for run in runs})
+            if not (root / ground_folder(number)).exists():
+                Path(drafts, "ground").rename(root / ground_folder(number))
 
 
 def open_ground(root: Path, number: int, upstream: Upstream) -> Ground:
@@ -189,3 +156,10 @@ def open_ground(root: Path, number: int, upstream: Upstream) -> Ground:
     if number not in grounds_of(root, own) or not (root / contract_file(number)).exists():
         _fetch(root, number, upstream)
     return Ground(root, read_contract(root, number), grounds_of(root, own)[number], upstream)
+
+
+def ground_of(plan: Plan) -> Ground | None:
+    """Return the ground on which a profile's entries are scored, or None if it is any other profile."""
+    return (
+        open_ground(Path(), plan.document["contract"]["version"], Upstream()) if plan.has("entries") else None
+    )

@@ -29,13 +29,11 @@ from taebench.language.propositions import Proposition
 from taebench.methods.api import EditRequest
 from taebench.methods.parts.nulls import nulls
 from taebench.pipeline.contracts.reference_world import METHODS, BlockCode
-from taebench.pipeline.evaluation.answering import Opened
-from taebench.pipeline.evaluation.evaluate import evaluate
+from taebench.pipeline.evaluation.answering import answer
+from taebench.pipeline.evaluation.scoring import score_methods
 from taebench.pipeline.stage import Stage
-from taebench.protocol.bench import Bench
+from taebench.protocol.bench import Bench, bench_of
 from taebench.protocol.cells import cells_for
-from taebench.protocol.certification import certify
-from taebench.protocol.encodings import Encodings
 from taebench.protocol.energy import apply_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.outcomes import judge_edit, token_f1
@@ -187,8 +185,10 @@ def _counts_and_scores(bench: Bench) -> list[tuple[str, Any]]:
             {"evaluation": {"seed": 0, "refit_draws": 1}, "bootstrap": _BOOTSTRAP.model_dump()},
         )
         stage, folder = Stage("reference", "score", modules=()), Path(scratch, "answers")
-        opened = Opened(bench, {"substrate": "code", "rung": "L1", "details": {}})
-        for name, results in evaluate(stage, opened, methods, cells_for(), folder).items():
+        answered = answer(
+            stage, bench, {"substrate": "code", "rung": "L1", "details": {}}, methods, cells_for(), folder
+        )
+        for name, results in score_methods(stage, answered).items():
             assert results is not None
             for path in sorted(stage.records.glob(f"score.code.{name}/counts-*.parquet")):
                 for case, rows in _by_cell(f"counts of {name} in", read_table(path)):
@@ -213,11 +213,7 @@ def _plain(value: Any) -> Any:
 def reference_cases() -> list[tuple[str, str]]:
     """Run every case with today's code. Return names and values as JSON, causes before effects."""
     print("Running the reference cases…", file=sys.stderr)
-    cohorts, code, certifier = build_cohorts(_SIZES), BlockCode(), Certifier()
-    encodings = Encodings(cohorts.texts(), code.encode(cohorts.texts()))
-    bench = Bench(
-        code, cohorts, encodings, certify(cohorts, code, encodings, certifier), certifier, ("lead_in",)
-    )
+    bench = bench_of(BlockCode(), build_cohorts(_SIZES))
     cases = [
         *_parses_and_outcomes(),
         *_doses(),

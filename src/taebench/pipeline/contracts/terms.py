@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from taebench.base.errors import TaeBenchError, first_few
-from taebench.base.files import sha256_of_json
+from taebench.base.files import sha256_of_json, write_text
 from taebench.base.roots import params_file
+from taebench.base.source import LIBRARIES, installed, package_hash
 from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 from taebench.methods.built_in import built_in_of
 from taebench.pipeline.contracts.reference_cases import differing_cases
+from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import REPRODUCED_CASES
 from taebench.protocol.cells import splits_and_doses
 from taebench.protocol.contract_settings import ContractSettings
@@ -51,7 +53,7 @@ def _recipes(root: Path, profile: str) -> dict[str, Any]:
                 own = {
                     key: value for key, value in recipe.items() if key not in ("folder", "download", "file")
                 }
-                recipes[name] = {section: own, "corpus": document["corpus"]}
+                recipes[name] = {section: own, "corpus": document.get("corpus")}
     return recipes
 
 
@@ -84,37 +86,42 @@ def _differences(frozen: Any, now: Any, key: str) -> Iterator[str]:
         for inner in sorted(frozen.keys() | now.keys()):
             yield from _differences(frozen.get(inner), now.get(inner), f"{key}.{inner}")
     elif frozen != now:
-        yield key[1:]
+        yield key
 
 
-def _refusal(root: Path, profile: str, cause: str) -> TaeBenchError:
-    return TaeBenchError(
-        f"The final run is refused. {cause}\n"
-        f"Undo that, or raise contract.version in {params_file(profile, root)} and run `taebench freeze`."
-    )
+def _differing(root: Path, cases: dict[str, str]) -> list[str]:
+    """Return the reference cases that differ today. Every final stage asks, so a pass is remembered."""
+    state = [cases, package_hash(), *map(installed, LIBRARIES.values())]
+    if (passed := root / "work/reproduced" / sha256_of_json(state)[:16]).exists():
+        return []
+    if not (differing := differing_cases(cases)):
+        write_text(passed, "")
+    return differing
 
 
 def require_contract(root: Path, profile: str) -> Contract:
     """Return the profile's frozen contract, if today's terms and reference cases are its own.
 
-    A substrate that is added later changes nothing.
+    A substrate that is added later changes nothing. Entries run no built-in method and train nothing, so for
+    them only the parameters count.
     """
     contract, terms = read_contract(root, settings_of(root, profile).version), terms_of(root, profile)
-    name, frozen = contract_file(contract.number), {key: contract.terms[key] for key in terms}
-    terms["recipes"] = {substrate: terms["recipes"].get(substrate) for substrate in frozen["recipes"]}
-    if changed := list(_differences(frozen, terms, "")):
-        raise _refusal(root, profile, f"These have changed since {name} froze: {first_few(changed, 8)}.")
-    if (cases := cases_of(contract)) is None:
-        raise _refusal(root, profile, f"{name} holds only the hashes of source files, which have changed.")
-    if differing := differing_cases(cases):
+    terms["recipes"] = {substrate: terms["recipes"].get(substrate) for substrate in contract.terms["recipes"]}
+    name, is_entry = contract_file(contract.number), Plan(profile, root).has("entries")
+    mend = f"raise contract.version in {params_file(profile, root)} and run `taebench freeze`"
+    mend = "install the release that published the contract" if is_entry else mend
+    keys = ["parameters"] if is_entry else sorted(terms)
+    if changed := [own for key in keys for own in _differences(contract.terms[key], terms[key], key)]:
+        cause = f"These have changed since {name} froze: {first_few(changed, 8)}."
+    elif (cases := cases_of(contract)) is None:
+        cause = f"{name} holds only the hashes of source files, which have changed."
+    elif differing := _differing(root, cases):
         shown = "".join(f"\n  {line}" for line in differing[:3])
-        raise _refusal(
-            root,
-            profile,
-            f"Today's code differs in {len(differing)} of the reference cases of {name}:{shown}",
-        )
-    REPRODUCED_CASES[profile] = sha256_of_json(cases)
-    return contract
+        cause = f"Today's code differs in {len(differing)} of the reference cases of {name}:{shown}"
+    else:
+        REPRODUCED_CASES[profile] = sha256_of_json(cases)
+        return contract
+    raise TaeBenchError(f"The final run is refused. {cause}\nUndo that, or {mend}.")
 
 
 def require_decoding(contract: Contract, name: str, substrate: Loaded) -> None:

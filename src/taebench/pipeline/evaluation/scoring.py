@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from taebench.base.errors import TaeBenchError
 from taebench.base.jobs.running import run_jobs
 from taebench.base.tables import read_table
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.pipeline.evaluation.summary import Summary, rows_file
+from taebench.pipeline.plan import NATURAL_SETS
 from taebench.pipeline.stage import Stage
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import TASKS
@@ -54,20 +54,18 @@ def score_methods(
     folders: Iterable[Path],
     inputs: Iterable[Path] = (),
     *,
-    beside: Iterable[Path] = (),
-    split: str | None = None,
-    suffix: str | None = None,
+    item_set: str = "",
     published_nulls: Mapping[str, Path] = {},
 ) -> dict[str, pd.DataFrame | None]:
     """Score the item rows in each of `folders`, one for each method, and write the methods' records.
 
-    Return each method's results, or None where it failed. `inputs` are further inputs of every record. The
-    methods whose folders are in `beside` only lend their rows, as nulls and paired readers. `split` is the
-    name under which a user's own sentences are scored. It ends the runs' names, unless `suffix` is given.
-    `published_nulls` has the item rows of nulls that were run elsewhere, by name.
+    Return each method's results, or None where it failed. `inputs` are further inputs of every record.
+    `item_set` names items other than the cohort's, and ends the runs' names. `published_nulls` has the item
+    rows of nulls that were run elsewhere, by name.
     """
     bootstrap, folders, inputs = stage.settings("bootstrap", BootstrapSettings), sorted(folders), list(inputs)
-    folder_of = {folder.name: folder for folder in (*sorted(beside), *folders)}
+    folder_of = {folder.name: folder for folder in folders}
+    split = "natural" if item_set in NATURAL_SETS else item_set
     summaries = {name: Summary.load(folder) for name, folder in folder_of.items()}
     null_files = {
         name: path
@@ -80,15 +78,10 @@ def score_methods(
         """Return a method's row files by task, and the files of other methods that its scores rest on."""
         files = {path.stem: path for path in sorted(folder_of[name].glob("*.parquet"))}
         borrowed = list(null_files.values()) if "I2" in files and summary.kind != "null" else []
-        if files and summary.paired_reader and "A1" not in files:
-            reader = summaries.get(summary.paired_reader)
-            if reader is None or "A1" not in reader.declared_access["tasks"]:
-                raise TaeBenchError(
-                    f"Method {name}: its paired reader {summary.paired_reader} has no A1 run."
-                )
-            if not reader.failure:
-                files["A1"] = rows_file(folder_of[summary.paired_reader], "A1")
-                borrowed.append(files["A1"])
+        # The reader may have failed, or may not run in this profile.
+        if files and "A1" not in files and (reader := folder_of.get(summary.paired_reader or "")):
+            lent = [path for path in [rows_file(reader, "A1")] if path.exists()]
+            files, borrowed = files | dict(zip(["A1"], lent, strict=False)), borrowed + lent
         return files, borrowed
 
     def score_method(name: str, summary: Summary) -> pd.DataFrame | None:
@@ -104,8 +97,11 @@ def score_methods(
                 tables["edits"] = item_rows(rows["I2"])
             counts = count_by_family(rows, nulls)
             results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else TASKS)
+            if skipped := summary.details.get("skipped"):
+                entered = results.task.isin(summary.declared_access["tasks"])
+                results.loc[entered, ["status", "reason", "split"]] = "gate_failed", skipped, split
             tables |= {"results": results} | {f"counts-{task}": table for task, table in counts.items()}
-        run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, suffix or split)))
+        run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, item_set)))
         stage.record(
             stage.recipe(run_name, [*borrowed, *inputs], summary.recipe),
             outputs=[folder_of[name]],

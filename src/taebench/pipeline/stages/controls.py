@@ -10,12 +10,12 @@ from taebench.base.files import write_text
 from taebench.methods.controls import NEGATIVE, POSITIVE, control
 from taebench.methods.parts.nulls import nulls
 from taebench.methods.parts.references import ORACLE
-from taebench.pipeline.authored_codes import open_codes
-from taebench.pipeline.certified_items import record_certification
-from taebench.pipeline.evaluation.answering import Opened
-from taebench.pipeline.evaluation.evaluate import evaluate
-from taebench.pipeline.measurements import record_measurements
+from taebench.pipeline.evaluation.answering import answer
+from taebench.pipeline.evaluation.scoring import score_methods
+from taebench.pipeline.evaluation.subject import Subject
+from taebench.pipeline.measurements import authored_subjects, record_measurements
 from taebench.pipeline.stage import Stage
+from taebench.pipeline.stages.certify import record_certification
 from taebench.protocol.cells import main_cells
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import (
@@ -27,8 +27,8 @@ from taebench.studies.calibration import (
 from taebench.studies.parts.additivity import structured_residual, tense_items
 
 
-def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> list[dict[str, Any]]:
-    (bench, about), name = opened, opened.about["substrate"]
+def _calibrate(stage: Stage, subject: Subject, settings: CalibrationSettings) -> list[dict[str, Any]]:
+    bench, about, name = subject.require_bench(), subject.about, subject.name
     certification, runs = stage.data / name / "certification", stage.data / name / "methods"
     record_certification(stage, bench.test, certification, f"calibrate.{name}", **about)
 
@@ -36,9 +36,8 @@ def _calibrate(stage: Stage, opened: Opened, settings: CalibrationSettings) -> l
         control(explain): "passes" if explain in POSITIVE else "fails" for explain in POSITIVE + NEGATIVE
     }
     entrants = [*expected, *nulls(settings.null_draws), ORACLE]
-    results = evaluate(
-        stage, opened, entrants, main_cells(settings.summary_only), runs, inputs=[certification]
-    )
+    answered = answer(stage, bench, about, entrants, main_cells(settings.summary_only), runs)
+    results = score_methods(stage, answered, [certification])
     checks = [
         {"control": method.name, "expected": outcome} | check
         for method, outcome in expected.items()
@@ -59,10 +58,11 @@ def run(profile: str) -> None:
     """Score the controls on each authored code, and raise an error unless each comes out as expected."""
     stage = Stage(profile, "calibrate", modules=[__name__])
     settings = stage.settings("calibration", CalibrationSettings)
+    stage.input("cohorts")
     checks = pd.DataFrame(
-        {"code": opened.about["substrate"]} | check
-        for opened in open_codes(stage)
-        for check in _calibrate(stage, opened, settings)
+        {"code": subject.name} | check
+        for subject in authored_subjects(stage)
+        for check in _calibrate(stage, subject, settings)
     )
     if len(wrong := checks[checks.outcome != checks.expected]):
         raise TaeBenchError(f"The calibration failed, so nothing is scored:\n{wrong.to_string(index=False)}")

@@ -26,3 +26,4 @@ def run(profile: str) -> None:
         | {f"documents/{role}": rows.document.nunique() for role, rows in roles},
         details={"source": settings.folder or NLTK_DATA._asdict(), "sha256": sha256, "originals": originals},
     )
+    stage.note_what_was_read()

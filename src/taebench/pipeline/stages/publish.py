@@ -2,44 +2,28 @@
 
 from pathlib import Path
 
-from taebench.pipeline.plan import ON_NATURAL_TEXT, ON_SENTENCES, SUBMITTED, Plan
-from taebench.pipeline.stage import data_folder
+from taebench.base.stage_table import expanded_stages
+from taebench.pipeline.plan import Plan
 from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import publish
-from taebench.studies.table import STUDIES
-from taebench.substrates.loading import KINDS
-
-SUBSTRATE_STAGES = ("encode", "certify", "score")
 
 
-def _is_left_out(profile: str, substrate: str) -> bool:
-    """Return whether a substrate's stage made no checkpoint, because no method needs it."""
-    return (folder := data_folder(profile, "train", substrate)).is_dir() and not any(folder.iterdir())
+def run(profile: str) -> None:
+    """Publish the records of every stage that the profile's pipeline has.
 
-
-def run(profile: str, *stages: str) -> None:
-    """Publish the records of every run that the profile's parameters call for.
-
-    `stages` names the pipeline's stages that run only once, and includes "study" if it has the studies.
+    The list comes from dvc.yaml and the parameters, because work/ keeps the outputs of dropped stages.
     """
-    plan = Plan(profile)
-    # The list comes from the parameters, because work/ keeps the outputs of dropped substrates.
-    origins = [
-        *(name for name in stages if name != "study"),
-        *(f"train/{name}" for name in plan.names(*KINDS) if not _is_left_out(profile, name)),
-        *(f"{stage}/{name}" for stage in SUBSTRATE_STAGES for name in plan.benchmarked),
-        *(f"score/{SUBMITTED}/{name}" for name in plan.names("submissions")),
-        *(
-            f"{stage}/{name}"
-            for stage in ("sentences", f"score/{ON_SENTENCES}")
-            for name in plan.names("sentences")
-        ),
-        *(f"score/{ON_NATURAL_TEXT}/{name}" for name in plan.names("natural_edits")),
-        *(f"positive-controls/{name}" for name in plan.names("positive_controls")),
-        *(f"second-tries/{name}" for name in plan.names("second_tries")),
-        *(f"study/{study}" for study in STUDIES if "study" in stages and plan.subjects(study)),
-    ]
-    sources = {origin: Path("work", profile, origin, "records") for origin in origins}
+    plan, work = Plan(profile), Path("work", profile)
+    outs = (Path(out) for stage in expanded_stages(plan.params) for out in stage.outs)
+    sources = {
+        out.parent.relative_to(work).as_posix(): out
+        for out in outs
+        if out.name == "records" and work in out.parents
+    }
+    # A stage that ran and recorded nothing had nothing to do, unless it copied weights that are published.
+    idle = [origin for origin, out in sources.items() if out.is_dir() and not any(out.iterdir())]
+    if not plan.document.get("keep_published"):
+        sources = {origin: out for origin, out in sources.items() if origin not in idle}
     done = publish(RUNS / profile, sources, (), keep_all=True)
     print(f"{RUNS / profile}: {done.current} current runs, {done.added} added")
     if done.not_built:

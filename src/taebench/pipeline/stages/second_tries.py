@@ -3,7 +3,7 @@
 from taebench.base.tables import read_table
 from taebench.language.cohorts import CohortSettings
 from taebench.methods.table import FAMILIES
-from taebench.pipeline.evaluation.inputs import open_bench
+from taebench.pipeline.evaluation.subject import Subject
 from taebench.pipeline.evaluation.summary import Summary, rows_file
 from taebench.pipeline.measurements import record_measurements
 from taebench.pipeline.plan import Plan
@@ -29,14 +29,14 @@ def run(profile: str, name: str) -> None:
                     task: read_table(path) for task in TASKS if (path := rows_file(folder, task)).exists()
                 }
                 first_tries[summary.method] = first_try(rows, list(summary.diagnostics))
-    bench, about = open_bench(profile, name)
+    subject = Subject(profile, name)
     found = second_tries(
-        bench,
+        subject.require_bench(),
         stage.settings("cohorts", CohortSettings),
         families,
         first_tries,
         stage.settings("evaluation", EvaluationSettings),
         stage.settings("bootstrap", BootstrapSettings),
     )
-    recipe = stage.recipe(f"study.B3.{name}.second-tries", about.pop("inputs"))
-    record_measurements(stage, recipe, "B3", found, **about)
+    recipe = stage.recipe(f"study.B3.{name}.second-tries", subject.inputs)
+    record_measurements(stage, recipe, "B3", found, **subject.about)

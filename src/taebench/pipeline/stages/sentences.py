@@ -36,3 +36,4 @@ def run(profile: str, name: str) -> None:
         metrics={"pairs": cohort.pairs, "items": len(cohort.items)} | metrics,
         details={"sha256": cohort.sha256, "left_out": dict(cohort.reasons)} | details,
     )
+    stage.note_what_was_read()

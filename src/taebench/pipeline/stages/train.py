@@ -8,19 +8,18 @@ import pandas as pd
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json
 from taebench.base.opened_files import OpenedFiles, is_from_hub
-from taebench.base.roots import params_file
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table
 from taebench.base.user_code import own_files
 from taebench.pipeline.plan import Plan
-from taebench.pipeline.stage import Stage, data_folder, emptied
+from taebench.pipeline.publish_weights import take_published
+from taebench.pipeline.stage import Stage, data_folder
 from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Kind, Materials, Need
 from taebench.substrates.loading import KINDS, SPACE_FOLDER, load_substrate
 
 # Training snapshots lie outside every DVC output, because DVC deletes those before a stage runs.
 SNAPSHOTS = Path("work/snapshots")
-IF_NEEDED = "if-needed"
 
 
 def record_checkpoint(stage: Stage, curve: pd.DataFrame | None = None, inputs: tuple[Path, ...] = ()) -> None:
@@ -50,7 +49,7 @@ def _modules(kind: Kind) -> list[str]:
 
 def code_lists() -> dict[str, list[str]]:
     """Return the modules behind each kind's stage."""
-    return {kind.stage.replace("-", "_"): _modules(kind) for kind in KINDS.values()}
+    return {f"train-{kind.name}": _modules(kind) for kind in KINDS.values()}
 
 
 def _gather(stage: Stage, need: Need, given: Materials) -> None:
@@ -81,21 +80,24 @@ def _make_from_code(stage: Stage, kind: Kind, given: Materials) -> pd.DataFrame 
     return curve
 
 
-def run(profile: str, name: str, when: str = "always") -> None:
-    """Make and record the checkpoint of the substrate `name`. With IF_NEEDED, only if a method needs it."""
-    plan = Plan(profile)
-    if when == IF_NEEDED and name not in plan.needed_by_methods:
-        print(f"{name} is not listed in `substrates`, so it is not made.")
-        emptied(profile, "train", name).with_name("records").mkdir()
-        return
-    if (kind := next((kind for kind in KINDS.values() if name in plan.names(kind.name)), None)) is None:
-        raise TaeBenchError(f"{params_file(profile)}: no section lists a substrate {name}.")
-    stage = Stage(profile, "train", name, modules=_modules(kind))
+def _make(stage: Stage, kind: Kind, name: str) -> None:
     given = Materials(name, stage.settings(f"{kind.name}.{name}", kind.settings), stage.data)
     for need in kind.needs:
         _gather(stage, need, given)
     given.snapshot = SNAPSHOTS / f"{stage.recipe().key}.safetensors"
-    record_checkpoint(
-        stage, _make_from_code(stage, kind, given) if "code_file" in kind.needs else kind.make(given)
-    )
+    curve = _make_from_code(stage, kind, given) if "code_file" in kind.needs else kind.make(given)
+    record_checkpoint(stage, curve)
     given.snapshot.unlink(missing_ok=True)
+
+
+def run(profile: str, name: str) -> None:
+    """Make and record the checkpoint of the substrate `name`, if the profile needs it."""
+    plan = Plan(profile)
+    if (kind := next((kind for kind in KINDS.values() if name in plan.names(kind.name)), None)) is None:
+        raise TaeBenchError(f"{plan.params}: no section lists a substrate {name}.")
+    stage = Stage(profile, "train", name, modules=_modules(kind))
+    if name not in plan.needed:
+        print(f"{name} is not listed in `substrates`, so it is not made.")
+    elif not (plan.document.get("keep_published") and take_published(plan, name, stage.data)):
+        _make(stage, kind, name)
+    stage.note_what_was_read()

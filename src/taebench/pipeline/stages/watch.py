@@ -4,7 +4,7 @@ from pathlib import Path
 
 from taebench.base.files import write_text
 from taebench.base.roots import params_file
-from taebench.pipeline.starter.pin import PIN, pin_package
+from taebench.pipeline.pin import PIN, pin_package
 from taebench.pipeline.watching import write_todays_hashes
 
 

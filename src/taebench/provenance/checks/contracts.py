@@ -24,9 +24,8 @@ from taebench.provenance.records.published import Run
 def departures(run: Run, contract: Contract, registered: Checkpoints, admitted: set[str]) -> Iterator[str]:
     """Yield each thing in which a final run departs from its contract. `admitted_cases` gives `admitted`."""
     record, terms = run.record, contract.terms
-    yield from (
-        key for key, value in record.recipe.parameters.items() if lookup(terms["parameters"], key) != value
-    )
+    fixed = {key: own for key, own in record.recipe.parameters.items() if not key.startswith("submissions.")}
+    yield from (key for key, value in fixed.items() if lookup(terms["parameters"], key) != value)
     if record.version == 1 and (scorers := terms.get("scorers")) is not None:
         # A method's run must name every scorer, so that none escapes under another name.
         named = scorers if record.method else scorers.keys() & record.recipe.code.keys()

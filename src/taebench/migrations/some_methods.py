@@ -5,12 +5,13 @@ A method's rows do not depend on which others run beside it.
 """
 
 import sys
+from importlib import import_module
 from typing import Any
 
 from taebench.base.faults import plain_errors
 
 if __name__ == "__main__":
-    from taebench.pipeline.stages import compare
+    compare: Any = import_module("taebench.pipeline.stages.compare")
 
     profile, substrate, *wanted = sys.argv[1:]
     every = compare.built_in
@@ -19,6 +20,6 @@ if __name__ == "__main__":
         """Return the wanted ones among the built-in methods."""
         return {name: method for name, method in every(*arguments).items() if name in wanted}
 
-    compare.built_in = only_wanted  # type: ignore[assignment]
+    compare.built_in = only_wanted
     with plain_errors():
         compare.run(profile, substrate)

@@ -1,3 +1,0 @@
-"""This command lives in `writing`."""
-
-from taebench.cli.writing import import_files  # noqa: F401

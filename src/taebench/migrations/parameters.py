@@ -1,0 +1,48 @@
+"""Bring a params.yaml of version 1 to version 2."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from taebench.base.files import read_text, replacing
+from taebench.base.yaml_files import editing_yaml, lookup, read_yaml
+
+# Version 1 went by a profile's name, where version 2 has these keys.
+_KEYS_OF_PROFILE: dict[str, dict[str, Any]] = {
+    "default": {"studies": "all", "audit": "evidence/audit/decodes.csv"},
+    **{name: {"studies": "all"} for name in ("standard", "full", "sonar")},
+    "reference": {"studies": ["RT"], "keep_published": True},
+}
+_STARTER_STEPS, _PUBLISHED = (250, 600), "organism-256"
+
+
+def _widen(document: Any) -> str:
+    """Move the parameters from the narrow language to the wide one, and say what that does."""
+    for section in ("cohorts", "corpus"):
+        document.get(section, {}).pop("language", None)
+    (lookup(document, "methods.probes") or {}).pop("query_nouns", None)
+    said = " Its runs were in the narrow language, and stay on record. The new ones are in the wide language."
+    # The organism that a project began with is trained too briefly to learn the wide language's nouns.
+    if lookup(document, "organisms.organism.training.steps") in _STARTER_STEPS and "reference" in document:
+        del document["organisms"]["organism"]
+        document["reference"].setdefault(_PUBLISHED, {})
+        names = (_PUBLISHED if name == "organism" else name for name in document["substrates"])
+        document["substrates"][:] = list(dict.fromkeys(names))
+        said += f" The published {_PUBLISHED} takes the place of `organism`: name it in your claims."
+    return said
+
+
+def upgrade_parameters(path: Path, keep_copy: Callable[[], Path]) -> str:
+    """Rewrite the file if it has version 1, with its comments, and return what to tell the user, or ""."""
+    if lookup(read_yaml(path), "version") != 1:
+        return ""
+    document = editing_yaml().load(read_text(path))
+    said = f"{path} now has version 2. The earlier file is kept as {keep_copy()}."
+    document.update(_KEYS_OF_PROFILE.get(document.get("profile"), {}), version=2)
+    if document.get("profile") == "study":
+        document.setdefault("reference", {})
+    if lookup(document, "cohorts.language") != "wide":
+        said += _widen(document)
+    with replacing(path) as draft:
+        editing_yaml().dump(document, draft)
+    return said

@@ -1,0 +1,35 @@
+"""What `verify --rerun` must know of the stages in a dvc.lock that release 0.1 or 0.2 wrote."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from taebench.base.errors import TaeBenchError
+
+COMPARE = "src/taebench/pipeline/stages/compare.py"
+_GONE = re.compile(r"taebench-stage (decode|submit|edit_|calibrate|study_|train_|bring_|.* if-needed)")
+
+
+def require_runnable(run: str, commands: Iterable[str]) -> None:
+    """Raise an error if a command asks the installed package for a stage that only an earlier one had."""
+    if any(map(_GONE.search, commands)):
+        raise TaeBenchError(
+            f"{run} was made by an earlier TAE-Bench, whose stages this one does not have. "
+            "`taebench repro` runs the project again, and says which results have moved."
+        )
+
+
+def also_read(name: str, stages: dict[str, Any]) -> list[str]:
+    """Return the stages that a submission's stage read without naming each: every method family's."""
+    pipeline, _, stage = name.partition(":")
+    return [own for own in stages if own.startswith(f"{pipeline}:decode-")] * stage.startswith("submit@")
+
+
+def cut_down(command: str, methods: list[str]) -> str:
+    """Return a command that does the same as `command`, but of a final comparison only these methods."""
+    script = shlex.quote(str(Path(__file__).with_name("some_methods.py")))
+    if found := re.fullmatch("(.*) stages/compare.py (.*)", command):
+        return f"{found[1]} -P {script} {found[2]} {shlex.join(methods)}"
+    return command

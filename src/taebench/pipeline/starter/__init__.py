@@ -1,1 +1,0 @@
-"""The files and the repository that `taebench init` puts in a new project."""

@@ -1,3 +1,0 @@
-from taebench.pipeline.launch import launch
-
-launch("report")
