@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from support import EVALUATION, evaluated, one, scored
+from support import BOOTSTRAP, EVALUATION, evaluated, one, scored
 
 from taebench.base.errors import TaeBenchError
 from taebench.methods.access import Access, AccessViolation
@@ -20,6 +20,7 @@ from taebench.protocol.commitments import Vault
 from taebench.protocol.evaluator import answer_and_judge
 from taebench.protocol.lab import MeteredLab, ShuffledLab
 from taebench.protocol.meter import Meter
+from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import editing
 
 PAIRS = {"training_data": ("fitting",), "supervision": ("pairs",)}
@@ -82,7 +83,7 @@ def test_supervision_needs_both_its_kind_and_its_role_declared(bench, supervisio
 
 def test_unlabelled_vectors_do_not_line_up_as_pairs(bench):
     vectors = MeteredLab(bench, editor(fit_difference_of_means, **PAIRS), 0).vectors()
-    items = bench.cohorts.items.query("role == 'fitting'")
+    items = bench.cohorts.items.query("role == 'fitting' and split == 'all'")
     # The same sentences in other pairs must give the same rows.
     repaired = items.assign(target_text=np.roll(items.target_text, 1))
     other = replace(bench, cohorts=bench.cohorts._replace(items=repaired), _memo={})
@@ -96,9 +97,9 @@ def test_a_method_that_writes_to_its_examples_harms_only_itself(bench):
 
 
 def test_a_query_budget_holds_to_the_last_query(bench):
-    assert evaluated(editor(using(decode), decoder_queries=150), bench).used_access["decoder_queries"] == 150
-    with pytest.raises(AccessViolation, match="150 decoder_queries, but declared 149"):
-        evaluated(editor(using(decode), decoder_queries=149), bench)
+    assert evaluated(editor(using(decode), decoder_queries=230), bench).used_access["decoder_queries"] == 230
+    with pytest.raises(AccessViolation, match="230 decoder_queries, but declared 229"):
+        evaluated(editor(using(decode), decoder_queries=229), bench)
 
 
 def test_catching_the_refusal_does_not_help(bench):
@@ -162,8 +163,8 @@ def test_a_stored_answer_cannot_be_changed_replaced_or_read_early(tmp_path):
 def test_every_commitment_is_on_disk_before_the_first_decode(bench, tmp_path):
     class Watched:
         def decode(self, vectors):
-            assert len(json.loads((tmp_path / "planted/commitments.json").read_text())["sha256"]) == 15
-            assert len(load_file(tmp_path / "planted/answers.safetensors")) == 15
+            assert len(json.loads((tmp_path / "planted/commitments.json").read_text())["sha256"]) == 23
+            assert len(load_file(tmp_path / "planted/answers.safetensors")) == 23
             return ["watched"] * len(vectors)
 
     method = replace(editor(fit_difference_of_means, **PAIRS), kind="baseline")
@@ -178,12 +179,12 @@ def test_an_oversized_edit_is_cut_to_its_dose_and_shows_in_the_results(bench):
         return lambda request: 1024 * edit(request)
 
     honest, cheat = (editor(fit, **PAIRS) for fit in (fit_difference_of_means, oversized))
-    rows = evaluated(cheat, bench).rows["I2"]
+    found = evaluated(cheat, bench)
+    rows = found.rows["I2"]
     assert rows.decoded_text.equals(evaluated(honest, bench).rows["I2"].decoded_text)
     assert (rows.energy_ratio - rows.dose).abs().max() < 1e-5
-    assert (
-        one(scored(cheat, bench), factor="tense", split="vocabulary", metric="proposed_energy").value > 1000
-    )
+    results = score(count_by_family({"I2": rows.query("factor == 'tense'")}, {}), "method", [], BOOTSTRAP)
+    assert one(results, split="vocabulary", metric="proposed_energy").value > 1000
 
 
 def test_a_zero_edit_fails_its_item_and_is_counted(bench):
@@ -200,7 +201,8 @@ def test_a_wrong_shape_is_named(bench):
 def test_test_items_come_shuffled_under_opaque_ids(bench):
     seen = []
     method = editor(using(lambda lab, request: seen.append(request)))
-    editing.ask(Attempt(bench, method, MeteredLab(bench, method, 0), Vault("planted", None), 0), "I2")
+    attempt = Attempt(bench, method, MeteredLab(bench, method, 0), Vault("planted", None), 0)
+    assert list(editing.TASK.ask(attempt, "I2"))
     request, items = seen[0], bench.items("pilot", "combination").query("factor == 'order'")
     in_order = bench.encodings.of(items.source_text)
     assert request._fields == ("ids", "vectors", "targets")
@@ -221,7 +223,7 @@ class Whole:
 class Hoarder:
     """Keeps the vectors, and passes only their row numbers as the code."""
 
-    vectors = np.zeros((450, 192))
+    vectors = np.zeros((720, 192))
 
     def compress(self, vectors):
         self.vectors = vectors

@@ -41,7 +41,7 @@ GARBLED = [
     " . ",
     "The dog did not chased the cat.",
     "The dog chased the the cat.",
-    "The dogs chases the cat.",
+    "The dogs chases a cat.",
     "The dog was chased the cat.",
     "The dog chased the cat the bird.",
     "The dog chased the cat and.",

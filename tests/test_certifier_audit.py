@@ -88,8 +88,8 @@ def test_scores_a_sample_by_stratum(tmp_path, content):
     ("content", "message"),
     [
         (SAMPLE.replace("present", "future"), "line 3: tense is 'future'"),
-        (SAMPLE.replace(",voice", ",vox"), "line 1: needs one column 'voice'"),
-        (SAMPLE.replace("b,A dog", 'b,"A dog'), "line 3: badly quoted"),
+        (SAMPLE.replace(",voice", ",vox"), "needs the column `voice`"),
+        (SAMPLE.replace("b,A dog", 'b,"A dog'), "line 3: .*quotation mark"),
         (SAMPLE.replace("b,A dog", "b,Well, a dog"), "line 3: more cells"),
         (SAMPLE.replace("\nb,", "\na,"), "line 3: id a is also on line 2"),
         (SAMPLE.replace("dog,chase", "dog,"), "line 2: a parsed sentence needs its verb"),
@@ -106,7 +106,7 @@ def test_a_bad_file_names_the_line_and_the_cause(tmp_path, content, message):
 
 
 def test_a_blind_sample_is_stratified_blank_and_repeatable(tmp_path):
-    decodes = [f"The {noun} chased the cat." for noun in NOUNS]
+    decodes = [f"The {noun} chased the cat." for noun in NOUNS[:50]]
     decodes += ["A dog chased a cat.", "A cat chased a dog.", "=1+1", "The dog chased the the cat."]
     path = tmp_path / "sample.csv"
     assert export_blind_sample(decodes, path, 7, seed=1) == 7

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from manual import blocks, follow
 from support import BOOTSTRAP, EVALUATION, command, one, sql
 
-from taebench.api import Factor, TaeBenchError, check_factor
+from taebench.api import Access, Factor, Method, TaeBenchError, check_factor
+from taebench.language.grammar import parse_clauses, render
 from taebench.language.lexicon import NOUNS
 from taebench.methods.parts.nulls import nulls
-from taebench.pipeline.example_method import method as example
 from taebench.pipeline.new_project import create_study
 from taebench.protocol.cells import main_cells
 from taebench.protocol.evaluator import answer_and_judge
@@ -146,10 +146,20 @@ def test_a_frame_is_kept_by_any_word_in_the_changed_place_and_by_no_other_change
 
 
 def test_an_editor_that_learns_the_factor_reaches_the_ceiling_and_the_nulls_do_not(bench, tmp_path):
-    judge, cohort, *_ = checked()
+    def fit(lab, factor):
+        return lambda request: [lab.pairs(factor).differences.mean(0)] * len(request.ids)
+
+    # In sentences that vary in little else, the verb is a main axis, and noise along those axes finds it.
+    clauses = (parse_clauses(text)[0] for text in bench.pairs("number", "fitting").source_text[:300])
+    pairs = [
+        (*(render(own._replace(verb=verb), wording) for verb in ("thank", "warn")), "warning")
+        for own, wording in clauses
+    ]
+    access = Access(tasks=("I2",), training_data=("fitting",), supervision=("pairs",))
+    method, (judge, cohort, *_) = Method(name="mean", access=access, editor=fit), checked(pairs=pairs)
     others = bench.pairs("tense", "fitting")
     own = judged_bench(bench.substrate, cohort.items, judge, others)
-    found, *generic = answer_and_judge(own, [example, *nulls(1)], main_cells(True), EVALUATION, tmp_path)
+    found, *generic = answer_and_judge(own, [method, *nulls(1)], main_cells(True), EVALUATION, tmp_path)
     counts = count_by_family(found.rows, {str(n): null.rows["I2"] for n, null in enumerate(generic)})
     results = score(counts, "method", [], BOOTSTRAP, ["I2"])
     assert one(results, factor="tone").ci_low > 0.75 and one(results, metric="best_null").value < 0.1

@@ -15,10 +15,14 @@ from support import command
 from taebench.base.errors import TaeBenchError
 from taebench.base.user_tables import tidy
 from taebench.base.yaml_files import read_yaml
+from taebench.cli.sentences import sentences as show_sentences
 from taebench.language.certifier import Certifier
 from taebench.language.own_cohorts import TOO_LONG, own_cohort, tidied
 from taebench.language.pair_files import Pair, read_pair_file
+from taebench.pipeline.new_project import create_study
+from taebench.pipeline.smoke import override
 from taebench.pipeline.stages import sentences
+from taebench.protocol.judging import CertifierJudge
 
 ROWS = [
     ("The nurse called the pilot.", "The pilot called the nurse."),
@@ -126,8 +130,10 @@ def test_any_text_comes_back_from_a_delimited_file(rows, delimiter):
     ("target", "factor", "reason"),
     [
         ("Dogs!", "", "abstains on its target"),
-        ("The cat was chased by the dog.", "", "the voice changes"),
-        ("The dogs chase the cat.", "", "exactly one factor"),
+        ("The cat was chased by the dog.", "order", "differ in voice"),
+        ("The dogs chase the cat.", "", "exactly one factor, but in tense, number"),
+        ("The cats chased the dog.", "", "exactly one factor, but in agent, patient, number"),
+        ("The fox chased the hen.", "", "exactly one factor, but in agent, patient"),
         ("The dog chases the cat.", "number", "differ in tense"),
     ],
 )
@@ -152,6 +158,52 @@ def test_yaml_over_a_limit_is_refused(tmp_path, text, limit):
     (tmp_path / "params.yaml").write_text(text)
     with pytest.raises(TaeBenchError, match=limit):
         read_yaml(tmp_path / "params.yaml")
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "factor", "value"),
+    [
+        ("The judges warned the actor.", "The actor warned the judges.", "order", ""),
+        ("The judges warned the actor.", "The actors warned the judge.", "order", ""),
+        ("the author sees the tourists .", "the tourists see the author .", "order", ""),
+        ("The lawyers were advised by a doctor.", "A doctor was advised by the lawyers.", "order", ""),
+        ("I saw the bankers.", "The bankers saw me.", "order", ""),
+        ("The king warns the monk.", "The king warns the monks.", "patient_number", "plural"),
+        ("A wolf startled the geese.", "A wolf startled the goose.", "patient_number", "singular"),
+        ("The king warns the monks.", "The monks are warned by the king.", "voice", "passive"),
+        ("She was not seen by him.", "He didn't see her.", "voice", "active"),
+        ("The king warns the monk.", "The king warn the monk.", "agreement", "disagrees"),
+    ],
+)
+def test_a_pair_is_an_item_that_is_judged_against_its_own_target(source, target, factor, value):
+    items = own_cohort([Pair("", source, target)], certifier := Certifier()).items
+    assert items[["factor", "target_value"]].to_numpy().tolist() == [[factor, value]]
+    judge, items = CertifierJudge(certifier), items.assign(native_decode=source)
+    assert judge.expresses(items, [source], [target]) == [True] != judge.expresses(items, [source], [source])
+    assert judge.outcomes(items, [target]) == [(True, True, True)]
+    assert judge.outcomes(items, [source]) == [(False, True, False)]
+
+
+def test_swapped_nouns_must_have_the_numbers_that_the_users_target_gives_them():
+    whole, by_slot = "The actor warned the judges.", "The actors warned the judge."
+    for target, other in ((whole, by_slot), (by_slot, whole)):
+        items = own_cohort([Pair("", "The judges warned the actor.", target)], Certifier()).items
+        items = items.assign(native_decode=items.source_text)
+        assert CertifierJudge(Certifier()).outcomes(items, [other]) == [(True, False, False)]
+
+
+def test_the_command_says_how_many_pairs_the_substrate_gives_back(tmp_path, monkeypatch, capsys):
+    rows = [("The nurses thanked the pilot.", "The pilot thanked the nurses."), ROWS[0]]
+    (path := tmp_path / "pairs.csv").write_text(delimited(rows))
+    monkeypatch.chdir(tmp_path)
+    show_sentences(path)
+    assert "No substrate was tried on the pairs." in capsys.readouterr().out
+    create_study(tmp_path / "study")
+    monkeypatch.chdir(tmp_path / "study")
+    override(Path("params.yaml"), {"substrates": ["organism-256"], "reference": {"organism-256": {}}})
+    show_sentences(path)
+    # The organism has no word for "called".
+    assert "gives back 1 of the 2 pairs." in capsys.readouterr().out
 
 
 def test_a_column_that_is_not_read_is_named(tmp_path):
@@ -203,7 +255,7 @@ def test_a_sentence_in_quotation_marks_is_judged(quotes):
     [
         ("The tall king warns the monk.", "The short king warned the monk."),
         ("The king warned the monk on Monday.", "The king did not warn the monk on Friday."),
-        ("The king warned the monks.", "The king did not warn the monk."),
+        ("The king warned the monks.", "The monks were warned by a king."),
     ],
 )
 def test_a_pair_with_a_second_change_is_left_out(pair):

@@ -39,7 +39,7 @@ def judged(tmp_path):
         method = Method(name="planted", access=access, **{TASKS[task].part: fit})
         attempt = Attempt(bench, method, MeteredLab(bench, method, 0), Vault("planted", None), 0)
         attempt.splits, attempt.doses = ("vocabulary",), doses
-        judges = TASKS[task].ask(attempt, task)
+        judges = list(TASKS[task].ask(attempt, task))
         attempt.vault.seal(tmp_path / "commitments.json")
         return pd.concat([each() for each in judges], ignore_index=True)
 
@@ -130,7 +130,7 @@ def codec(expand):
 
 def test_a_vector_mirrored_in_the_mean_has_a_centred_cosine_of_minus_one(bench, judged):
     items = bench.cohorts.items
-    mean = bench.encodings.of(items[items.role == "fitting"].source_text).mean(0)
+    mean = bench.encodings.of(items[items.split == "all"].source_text).mean(0)
     found = results(judged(saying(bench, FIRST), "C1", codec(lambda codes: 2 * mean - codes)))
     assert one(found, metric="centred_cosine").value == pytest.approx(-1)
     # The error is twice as long as the centred vector.

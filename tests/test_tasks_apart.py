@@ -8,15 +8,15 @@ from support import evaluated, one, scored
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.language.corpus import CorpusSettings, build_corpus, sample_of_corpus
 from taebench.language.grammar import split_words
-from taebench.language.wide_nouns import RESERVED_NOUNS
+from taebench.language.lexicon import RESERVED_NOUNS
 from taebench.methods import baselines
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method, certain
 from taebench.methods.parts.readers import cautious, uniform
 from taebench.methods.probes import fit_linear_probe
+from taebench.protocol.bench import bench_of
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.lab import MeteredLab
-from taebench.studies.positive_controls import bench_of
 from taebench.substrates.control_codes import DESIGNS, ControlCode
 
 BASELINES = {
@@ -32,8 +32,7 @@ def wide():
     return bench_of(ControlCode(DESIGNS["narrow-blocks"], 0), cohorts)
 
 
-@pytest.mark.parametrize("language", ["bench", "wide"])
-def test_a_method_with_no_data_is_at_chance_whatever_it_was_asked_before(request, language):
+def test_a_method_with_no_data_is_at_chance_whatever_it_was_asked_before(bench):
     """It remembers the value that each edit request asks for, and later answers with the other."""
     asked = {}
 
@@ -55,9 +54,9 @@ def test_a_method_with_no_data_is_at_chance_whatever_it_was_asked_before(request
         return read
 
     cheat = Method(name="cheat", access=Access(tasks=("I2", "R2")), editor=fit_editor, reader=fit_reader)
-    rows = evaluated(cheat, request.getfixturevalue(language)).rows["R2"]
+    rows = evaluated(cheat, bench).rows["R2"]
     assert set(rows.correct) == {0.5}
-    assert rows.factor.nunique() == {"bench": 5, "wide": 8}[language]
+    assert rows.factor.nunique() == 8
 
 
 def test_chosen_tasks_and_factors_have_the_rows_of_a_full_run(bench, tmp_path):
@@ -161,7 +160,7 @@ def test_the_new_factors_are_read(wide):
         assert one(found, factor=topic, split="vocabulary").value == 1
 
 
-def test_fewer_nouns_change_only_the_nouns_of_the_fitting_pairs(wide, bench):
+def test_fewer_nouns_change_only_the_nouns_of_the_fitting_pairs(wide):
     method = Method(name="any", access=Access(tasks=(), training_data=("fitting",), supervision=("pairs",)))
     lab, nouns = MeteredLab(wide, method, 0), []
     for own in (lab.with_nouns(90), lab.with_nouns(300), lab):
@@ -169,7 +168,7 @@ def test_fewer_nouns_change_only_the_nouns_of_the_fitting_pairs(wide, bench):
         nouns.append({noun for parse in parses for noun in (parse.agent, parse.patient)})
         assert len(parses) == 600 and own.once("nouns", nouns.copy) == nouns
     assert len(nouns[0]) == 90 and 280 < len(nouns[1]) <= 300 and len(nouns[2]) > 700
-    assert MeteredLab(bench, method, 0).with_nouns(90) is None
+    assert lab.with_nouns(91) is None
 
 
 def test_the_corpus_is_the_substrates_own_without_the_reserved_nouns():

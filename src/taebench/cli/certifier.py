@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,23 +15,8 @@ from taebench.cli.project import query
 
 app = typer.Typer(help="Measure how often the certifier is right.", no_args_is_help=True)
 
-_FIELDS = ("agent", "verb", "patient", "polarity", "tense", "number", "voice", "parser")
-
-
-class ParseFormat(StrEnum):
-    """The output formats of `taebench parse`."""
-
-    JSONL = "jsonl"
-    TABLE = "table"
-
-
-class ScoreFormat(StrEnum):
-    """The output formats of `taebench certifier score`."""
-
-    TABLE = "table"
-    JSON = "json"
-
-
+_FIELDS: tuple[str, ...] = ("agent", "verb", "patient", "polarity", "tense", "number", "voice")
+_FIELDS += ("parser", "patient_number", "agreement")
 LanguageOption = Annotated[Literal["wide"], typer.Option(help="The benchmark's one language.", hidden=True)]
 
 
@@ -51,21 +35,20 @@ def _read_lines(file: Path) -> list[str]:
 
 def parse(
     file: Annotated[Path, typer.Argument(help="UTF-8 text, a sentence a line; - for standard input.")],
-    output_format: Annotated[ParseFormat, typer.Option("--format")] = ParseFormat.JSONL,
+    output_format: Annotated[Literal["jsonl", "table"], typer.Option("--format")] = "jsonl",
     language: LanguageOption = "wide",
 ) -> None:
     """Turn each line into a proposition, or abstain."""
     from taebench.language.certifier import Certifier
 
     lines = _read_lines(file)
-    fields = (*_FIELDS, "patient_number", "agreement")
     rows = [
         {"text": line, "status": "parsed" if found else "abstained"}
-        | {name: getattr(found, name, None) for name in fields}
+        | {name: getattr(found, name, None) for name in _FIELDS}
         for line, found in zip(lines, Certifier().parse(lines), strict=True)
     ]
-    if output_format is ParseFormat.TABLE:
-        print_table(("text", "status", *fields), (row.values() for row in rows))
+    if output_format == "table":
+        print_table(("text", "status", *_FIELDS), (row.values() for row in rows))
     else:
         sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
 
@@ -73,22 +56,15 @@ def parse(
 @app.command()
 def score(
     file: Annotated[Path, typer.Argument(help="A COGS-style TSV, a CoNLL-U file or a labelled sample.")],
-    output_format: Annotated[ScoreFormat, typer.Option("--format")] = ScoreFormat.TABLE,
+    output_format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
     language: LanguageOption = "wide",
 ) -> None:
     """Score the certifier on labelled sentences, by phenomenon."""
     from taebench.language.certifier.accuracy.scoring import audit_file
 
     audit = audit_file(file)
-    if output_format is ScoreFormat.JSON:
-        report = {
-            "kind": audit.kind,
-            "left_out": audit.left_out,
-            "labelled_by": audit.labelled_by,
-            "summary": audit.summary.to_dict("records"),
-            "disagreements": audit.disagreements.to_dict("records"),
-        }
-        print(json.dumps(report, indent=1))
+    if output_format == "json":
+        print(json.dumps(audit._asdict(), indent=1, default=lambda table: table.to_dict("records")))
         return
     print(f"{audit.kind}: {audit.summary['n'].iloc[0]} sentences scored")
     for rule, count in audit.left_out.items():
@@ -96,13 +72,9 @@ def score(
     for labeller, count in audit.labelled_by.items():
         print(f"Labelled by {labeller}: {count}")
     print("Accuracy is on answered sentences. Intervals are Wilson's, at 95%.\n")
-    print_table(
-        ("phenomenon", "metric", "value", "interval", "n"),
-        (
-            (phenomenon, metric, f"{value:.3f}", f"{low:.3f} to {high:.3f}", n)
-            for phenomenon, metric, value, low, high, n in audit.summary.itertuples(index=False)
-        ),
-    )
+    rows = audit.summary.itertuples(index=False)
+    shown = ((*keys, f"{value:.3f}", f"{low:.3f} to {high:.3f}", n) for *keys, value, low, high, n in rows)
+    print_table(("phenomenon", "metric", "value", "interval", "n"), shown)
     print(f"\nErrors and abstentions: {len(audit.disagreements)}")
     if len(audit.disagreements):
         columns = ["line", "slot", "expected", "found", "phenomenon", "text"]

@@ -1,23 +1,37 @@
-"""The commands for a user's own sentences: sentences and edit."""
+"""The commands for a user's own sentences: sentences and edit. `taebench factor` shares their parts."""
 
 import json
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from taebench.base.errors import TaeBenchError
-from taebench.base.roots import find_root, profile_of
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.roots import find_root, params_file, profile_of
 from taebench.cli.evidence import Format
 from taebench.cli.methods import Profile
 from taebench.cli.output import print_frame, print_table, printable
 from taebench.cli.project import Plain
 
-_PLACES_SHOWN = 5
+# The substrate is tried on at most this many pairs, so that even a large decoder takes seconds.
+_TRIED = 50
+
+
+def _name(name: str | None) -> str | None:
+    if name is not None and not re.fullmatch("[a-z][a-z0-9-]{0,59}", name):
+        raise TaeBenchError(f"--add {name}: a name is a lower-case letter, then a-z, 0-9 or -.")
+    return name
+
+
+Add = Annotated[str | None, typer.Option(metavar="NAME", callback=_name, help="List it in the parameters.")]
 SourceColumn = Annotated[str | None, typer.Option(help="The column of the sources, if it is not `source`.")]
 TargetColumn = Annotated[str | None, typer.Option(help="The column of the targets, if it is not `target`.")]
+_PairsFile = Annotated[Path, typer.Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet, with the pairs.")]
 
 
 def given(**options: str | None) -> dict[str, Any]:
@@ -25,82 +39,84 @@ def given(**options: str | None) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def _summary(cohort: Any) -> dict[str, Any]:
-    from taebench.protocol.scoring import too_few
+def given_back(items: Any, judge: Any, profile: str) -> str:
+    """Return a line that says how many of `items` the project's first substrate certifies, or why not."""
+    try:
+        root = find_root()
+        from taebench.project import Project
+        from taebench.protocol.certification import certify_items
+        from taebench.protocol.encodings import Encodings
 
-    sizes = {factor: (len(rows), rows.family.nunique()) for factor, rows in cohort.items.groupby("factor")}
-    return {
-        "sha256": cohort.sha256,
-        "pairs": cohort.pairs,
-        "items": len(cohort.items),
-        "coverage": cohort.coverage,
-        "factors": [
-            {"factor": factor, "items": size[0], "families": size[1], "scorable": not too_few(*size)}
-            for factor, size in sizes.items()
-        ],
-        "left_out": [{"place": pair.place, "reason": reason} for pair, reason in cohort.left_out],
-    }
-
-
-def _print_summary(found: dict[str, Any]) -> None:
-    from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
-
-    print(f"The certifier can judge {found['items']} of {found['pairs']} pairs ({found['coverage']:.0%}).")
-    print(f"Cohort hash: {found['sha256']}\n")
-    too_few = f"no: a score needs {MIN_CERTIFIED} items in {MIN_FAMILIES} families"
-    if rows := [[*list(row.values())[:3], "yes" if row["scorable"] else too_few] for row in found["factors"]]:
-        print_table(["factor", "items", "families", "enough"], rows)
-    print_left_out(found["left_out"])
+        with chdir(root):
+            substrate, name = (project := Project(root, profile)).substrate(), project.substrates[0]
+    except TaeBenchError as error:
+        return printable(f"No substrate was tried on the pairs. {error}")
+    # Items come in the order of their hashes, so the first are a fair sample.
+    certified = certify_items(items[:_TRIED], substrate, Encodings.on_demand(substrate), judge).certified
+    tried = f"{_TRIED} sampled" if len(items) > _TRIED else f"the {len(items)}"
+    return f"{name} gives back {certified.sum()} of {tried} pairs. Only such pairs are scored."
 
 
-def require_name(name: str | None) -> None:
-    """Raise an error if `--add` was given a name that no stage can have."""
-    if name is not None and not re.fullmatch("[a-z][a-z0-9-]{0,59}", name):
-        raise TaeBenchError(f"--add {name}: a name is a lower-case letter, then a-z, 0-9 or -.")
+def summarise(cohort: Any, judge: str, columns: Sequence[str], sizes: list[list[Any]]) -> None:
+    """Print how many pairs `judge` can judge, the table `sizes`, and why the other pairs were left out."""
+    print(f"{judge} can judge {len(cohort.items)} of {cohort.pairs} pairs ({cohort.coverage:.0%}).")
+    print(f"Cohort hash: {cohort.sha256}\n")
+    if sizes:
+        print_table(columns, sizes)
+    places = defaultdict(list)
+    for pair, reason in cohort.left_out:
+        places[reason].append(pair.place)
+    for reason, own in places.items():
+        print(f"Left out because {reason}: {first_few(own, 5)}")
 
 
-def print_left_out(left_out: list[dict[str, str]]) -> None:
-    """Print each reason for which pairs were left out, with the first few places."""
-    for reason in dict.fromkeys(row["reason"] for row in left_out):
-        places = [row["place"] for row in left_out if row["reason"] == reason]
-        more = f", and {len(places) - _PLACES_SHOWN} more" * (len(places) > _PLACES_SHOWN)
-        print(f"Left out because {reason}: {', '.join(places[:_PLACES_SHOWN])}{more}")
+def list_pairs(name: str, profile: str, files: list[Path], options: dict[str, Any]) -> None:
+    """Bring `files` into the project, and list the first as `sentences.NAME` with `options`."""
+    from taebench.pipeline.add_to_params import brought_in, list_file
+
+    root = find_root()
+    params = root / params_file(profile_of(root, profile), root)
+    # The pairs are what the user asks to add, so they are copied even if git ignores them.
+    listed = brought_in(root, files, Path("sentences", name), [one for one in files if one.suffix != ".py"])
+    list_file(params, "sentences", name, listed, **options)
+    print(f"Listed as {name}. `taebench repro` runs every editor on it.")
 
 
 def sentences(
-    file: Annotated[
-        Path, typer.Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet, with `source` and `target`.")
-    ],
-    add: Annotated[str | None, typer.Option(metavar="NAME", help="Also list it in the parameters.")] = None,
+    file: _PairsFile,
+    add: Add = None,
     profile: Profile = "default",
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
     source_column: SourceColumn = None,
     target_column: TargetColumn = None,
 ) -> None:
-    """Show how many of your sentence pairs the certifier can judge, before anything costly runs."""
+    """Show how many of your pairs the certifier can judge, and how many the substrate gives back."""
     from taebench.language.certifier import Certifier
     from taebench.language.own_cohorts import SentencesSettings, own_cohort
+    from taebench.protocol.judging import CertifierJudge
+    from taebench.protocol.scoring import too_few
 
-    require_name(add)
     options = given(source_column=source_column, target_column=target_column)
-    read = SentencesSettings(file=str(file), **options).read()
-    if read.warning:
+    if (read := SentencesSettings(file=str(file), **options).read()).warning:
         print(printable(read.warning), file=sys.stderr)
-    found = _summary(own_cohort(read.pairs, Certifier())) | {"unused_columns": read.unused}
-    print(json.dumps(found, indent=1)) if output_format == Plain.JSON else _print_summary(found)
-    if not found["items"]:
+    cohort = own_cohort(read.pairs, certifier := Certifier())
+    sizes = [[factor, len(rows), rows.family.nunique()] for factor, rows in cohort.items.groupby("factor")]
+    columns = ("factor", "items", "families")
+    if output_format == Plain.JSON:
+        factors = [dict(zip(columns, own, strict=True), scorable=not too_few(*own[1:])) for own in sizes]
+        left_out = [{"place": pair.place, "reason": reason} for pair, reason in cohort.left_out]
+        found = {"sha256": cohort.sha256, "pairs": cohort.pairs, "items": len(cohort.items)}
+        found |= {"coverage": cohort.coverage, "factors": factors, "left_out": left_out}
+        print(json.dumps(found | {"unused_columns": read.unused}, indent=1))
+    else:
+        rows = [[*own, f"no: {cause}" if (cause := too_few(*own[1:])) else "yes"] for own in sizes]
+        summarise(cohort, "The certifier", [*columns, "enough"], rows)
+    if not sizes:
         raise TaeBenchError(f"{file}: none of its pairs can be judged.")
-    if add:
-        from contextlib import redirect_stdout
-
-        from taebench.base.roots import params_file
-        from taebench.pipeline.add_to_params import brought_in, list_file
-
-        root = find_root()
-        params = root / params_file(profile_of(root, profile), root)
-        with redirect_stdout(sys.stderr):
-            list_file(params, "sentences", add, brought_in(root, [file], Path("sentences", add)), **options)
-            print(f"Listed as {add}. `taebench repro` runs every editor on it.")
+    with redirect_stdout(sys.stderr if output_format == Plain.JSON else sys.stdout):
+        print(given_back(cohort.items, CertifierJudge(certifier), profile), flush=True)
+        if add:
+            list_pairs(add, profile, [file], options)
 
 
 def _print_edits(rows: Any) -> None:
@@ -133,22 +149,14 @@ def edit(
     ] = False,
 ) -> None:
     """Show each method's decode of one edited sentence, side by side, at each dose."""
-    from contextlib import chdir
-
     from taebench.project import Project
     from taebench.protocol.energy import DOSES
 
     project = Project(profile=profile)
     with chdir(project.root):
-        rows = project.edit(
-            sentence,
-            factor.lower(),
-            target=target,
-            substrate=substrate,
-            methods=method,
-            doses=dose or DOSES,
-            quick=not every and project.is_published(substrate),
-        )
+        quick = not every and project.is_published(substrate)
+        chosen: dict[str, Any] = {"substrate": substrate, "methods": method, "doses": dose or DOSES}
+        rows = project.edit(sentence, factor.lower(), target=target, quick=quick, **chosen)
     if output_format == Format.TABLE:
         _print_edits(rows)
     else:

@@ -16,33 +16,25 @@ from taebench.base.settings import Settings
 from taebench.base.tables import read_table, write_table
 from taebench.language.factor import Factor
 from taebench.language.factors import FACTORS
-from taebench.language.grammar import Clause, render, render_clauses
+from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
 from taebench.language.lexicon import FEWER_NOUNS
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
-from taebench.language.roles import (
-    Role,
-    familiar_families,
-    familiar_nouns,
-    families,
-    nouns_of,
-    role_of,
-)
+from taebench.language.propositions import SLOTS, Construction, Proposition
+from taebench.language.roles import Role, familiar_families, familiar_nouns, families, nouns_of, role_of
 from taebench.language.sampling import draw_proposition, draw_wording
 
 Split = Literal["combination", "construction", "vocabulary"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 # Reading is the exception: a fitted reader cannot name an unseen noun, so there it is `combination`.
 PRIMARY_SPLIT: Split = "vocabulary"
-SEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("active",)
-UNSEEN_CONSTRUCTIONS: tuple[Construction, ...] = ("passive", "subject_cleft", "object_cleft")
-# The fitting pairs for voice show the passive.
-_CLEFTS = UNSEEN_CONSTRUCTIONS[1:]
+# The fitting pairs for voice show the passive, so only the clefts are unseen by an editor.
+_CLEFTS: tuple[Construction, ...] = ("subject_cleft", "object_cleft")
 # These are order pairs of singular nouns. Both sentences have the same words, so reading has no lexical
 # shortcut.
 BALANCED = "balanced_order"
 # No other factor's items vary these two, so they are read on test items of their own, which nobody edits.
 READING_ONLY = {"voice": "reading_voice", "agreement": "reading_agreement"}
+_FACTOR_OF_COHORT = {BALANCED: "order"} | {cohort: name for name, cohort in READING_ONLY.items()}
 _MAX_DRAWS = 2000
 
 
@@ -108,9 +100,9 @@ class _Part(NamedTuple):
     role: Role
     split: str
     families: dict[str, tuple[str, ...]]
-    constructions: tuple[Construction, ...]
     items: int
     joined: int
+    constructions: tuple[Construction, ...] = ("active",)
 
 
 def split_with_nouns(count: int) -> str:
@@ -123,38 +115,35 @@ def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
     fitting = settings.fitting_items, settings.operator_items or settings.fitting_items
     validation, test = (settings.validation_items,) * 2, (settings.test_items, settings.test_joined)
     return [
-        _Part("fitting", "all", {"all": nouns_of("fitting")}, SEEN_CONSTRUCTIONS, *fitting),
-        _Part("validation", "combination", seen, SEEN_CONSTRUCTIONS, *validation),
-        _Part("validation", "vocabulary", held_out, SEEN_CONSTRUCTIONS, *validation),
-        _Part(role, "combination", seen, SEEN_CONSTRUCTIONS, *test),
-        _Part(role, "construction", seen, _CLEFTS, *test),
-        _Part(role, "vocabulary", unseen, SEEN_CONSTRUCTIONS, *test),
+        _Part("fitting", "all", {"all": nouns_of("fitting")}, *fitting),
+        _Part("validation", "combination", seen, *validation),
+        _Part("validation", "vocabulary", held_out, *validation),
+        _Part(role, "combination", seen, *test),
+        _Part(role, "construction", seen, *test, _CLEFTS),
+        _Part(role, "vocabulary", unseen, *test),
     ]
 
 
 def _cohorts_in(part: _Part) -> Iterator[tuple[_Part, str]]:
     """Yield each cohort of pairs that a part has, with the part as it applies to that cohort."""
-    factors = list(FACTORS)
-    if part.role != "fitting":
-        own = [READING_ONLY[name] for name in factors if name in READING_ONLY and part.role != "validation"]
-        yield from ((part, cohort) for cohort in factors)
-        # No label for a role shows a passive.
-        unseen = part.split == "construction"
-        yield part._replace(constructions=UNSEEN_CONSTRUCTIONS) if unseen else part, BALANCED
-        yield from ((part, cohort) for cohort in own)
+    if part.role == "fitting":
+        for_order, nouns = part._replace(items=part.joined), part.families["all"]
+        yield from ((for_order if name == "order" else part, name) for name in FACTORS)
+        yield part._replace(families={"all": familiar_nouns()}), BALANCED
+        for count in FEWER_NOUNS:
+            yield for_order._replace(split=split_with_nouns(count), families={"all": nouns[:count]}), "order"
         return
-    for_order, nouns = part._replace(items=part.joined), part.families["all"]
-    yield from ((for_order if name == "order" else part, name) for name in factors)
-    yield part._replace(families={"all": familiar_nouns()}), BALANCED
-    for count in (count for count in FEWER_NOUNS if count < len(nouns)):
-        yield for_order._replace(split=split_with_nouns(count), families={"all": nouns[:count]}), "order"
+    yield from ((part, name) for name in FACTORS)
+    # No label for a role shows a passive, so to a reader that is unseen too.
+    unseen = part._replace(constructions=("passive", *_CLEFTS))
+    yield unseen if part.split == "construction" else part, BALANCED
+    if part.role != "validation":
+        yield from ((part, cohort) for cohort in READING_ONLY.values())
 
 
 def factor_of(cohort: str) -> Factor:
     """Return the factor that the items with this value in their column `factor` differ in."""
-    return FACTORS[
-        ({BALANCED: "order"} | {own: name for name, own in READING_ONLY.items()}).get(cohort, cohort)
-    ]
+    return FACTORS[_FACTOR_OF_COHORT.get(cohort, cohort)]
 
 
 def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
@@ -169,10 +158,8 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
             source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, factor.values[side])
             wording = factor.reword(draw_wording(rng, constructions), factor.values[side])
             if cohort == BALANCED:
-                source, wording = (
-                    source._replace(number="singular"),
-                    wording._replace(patient_number="singular"),
-                )
+                source = source._replace(number="singular")
+                wording = wording._replace(patient_number="singular")
             target, reworded = factor.edit(Clause(source, wording), factor.values[1 - side])
             texts = render(source, wording), render(target, reworded)
             # No sentence is used twice, so that one item's source never gives away another's counterfactual.
@@ -180,9 +167,7 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
             if used.isdisjoint(texts) and role_of(source) == role_of(target) == part.role:
                 break
         else:
-            raise TaeBenchError(
-                f"params.yaml, cohorts: {family} has too few distinct {cohort} items. Ask for fewer."
-            )
+            raise TaeBenchError(f"cohorts: {family} has too few distinct {cohort} items. Ask for fewer.")
         used.update(texts)
         yield {
             "item_id": f"{part.role}-{part.split}-{cohort}-{index:04}",
@@ -230,19 +215,12 @@ def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> C
     if contract:
         settings = settings.model_copy(update={"seed": stable_int("final", contract, settings.seed)})
     parts = _parts(settings, "final" if contract else "pilot")
-    items = [
-        row
-        for part in parts
-        for own, cohort in _cohorts_in(part)
-        for row in _item_rows(own, cohort, settings.seed)
-    ]
-    joined = [row for part in parts for row in _joined_rows(part, settings.seed)]
-    joined += [
-        row
-        for part in parts
-        if part.role == parts[-1].role
-        for row in _joined_rows(part._replace(joined=settings.test_retrieved), settings.seed, "retrieved")
-    ]
+    items, joined, seed = list[dict[str, Any]](), list[dict[str, Any]](), settings.seed
+    for part in parts:
+        items += (row for own, cohort in _cohorts_in(part) for row in _item_rows(own, cohort, seed))
+        joined += _joined_rows(part, seed)
+    for part in (part for part in parts if part.role == parts[-1].role):
+        joined += _joined_rows(part._replace(joined=settings.test_retrieved), seed, "retrieved")
     return Cohorts(pd.DataFrame(items).assign(language=settings.language), pd.DataFrame(joined))
 
 
@@ -258,25 +236,14 @@ def sources(items: pd.DataFrame) -> list[Proposition]:
 
 def targets(items: pd.DataFrame) -> list[Proposition]:
     """Return the proposition of each item's counterfactual."""
-    edits = zip(sources(items), items.factor, items.target_value, strict=True)
-    return [factor_of(cohort).change(source, value) for source, cohort, value in edits]
-
-
-def source_clauses(items: pd.DataFrame) -> list[Clause]:
-    """Return each item's source sentence as a clause. A field of its wording that has no column is plain."""
-    columns = (
-        items[name].tolist() if name in items else [plain] * len(items)
-        for name, plain in Wording._field_defaults.items()
-    )
-    return list(map(Clause, sources(items), map(Wording, *columns)))
+    return [parse_clauses(text)[0].proposition for text in items.target_text.tolist()]
 
 
 def source_parses(items: pd.DataFrame) -> list[Parse]:
     """Return what the certifier should find in each item's source sentence."""
-    return [clause.parse for clause in source_clauses(items)]
+    return [parse_clauses(text)[0].parse for text in items.source_text.tolist()]
 
 
 def target_parses(items: pd.DataFrame) -> list[Parse]:
     """Return what the certifier should find in each item's counterfactual."""
-    edits = zip(source_clauses(items), items.factor, items.target_value, strict=True)
-    return [factor_of(cohort).edit(source, value).parse for source, cohort, value in edits]
+    return [parse_clauses(text)[0].parse for text in items.target_text.tolist()]

@@ -5,7 +5,6 @@ import bz2
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -33,16 +32,9 @@ async def _download(package: Package, scratch: Path) -> Path:
     from rattler import Client, Gateway
     from rattler.package_streaming import download_to_path
 
-    found = await Gateway(cache_dir=scratch / "index").query(
-        [CHANNEL],
-        [package.platform],
-        [f"{package.name} =={package.version}"],
-        recursive=False,
-    )
-    builds = [
-        record for records in found for record in records if record.sha256 == bytes.fromhex(package.sha256)
-    ]
-    if not builds:
+    gateway, spec = Gateway(cache_dir=scratch / "index"), f"{package.name} =={package.version}"
+    (found,) = await gateway.query([CHANNEL], [package.platform], [spec], recursive=False)
+    if not (builds := [record for record in found if record.sha256 == bytes.fromhex(package.sha256)]):
         raise LookupError(f"no build has the SHA-256 {package.sha256}")
     await download_to_path(Client(), builds[0].url, archive := scratch / builds[0].file_name)
     if (received := digest_of_file(archive)) != package.sha256:
@@ -50,15 +42,11 @@ async def _download(package: Package, scratch: Path) -> Path:
     return archive
 
 
-def unpack(archive: Path, folder: Path, wanted: tuple[str, ...] = ("",)) -> None:
-    """Extract a conda package's archive into `folder`.
+def _unpack(archive: Path, folder: Path, wanted: tuple[str, ...]) -> None:
+    """Extract at least the paths that start with one of `wanted`."""
+    from rattler.package_streaming import extract
 
-    From a .tar.bz2 archive, only the paths that start with one of `wanted` are extracted. A .conda archive is
-    extracted whole.
-    """
     if archive.suffix == ".conda":
-        from rattler.package_streaming import extract
-
         extract(archive, folder)
         return
     size = archive.stat().st_size
@@ -72,28 +60,27 @@ def unpack(archive: Path, folder: Path, wanted: tuple[str, ...] = ("",)) -> None
         tar.extractall(folder, (member for member in tar if member.name.startswith(wanted)), filter="data")
 
 
-def cached(package: Package, folder: Path, take: Callable[[Path, Path], Path], advice: str) -> Path:
-    """Return `folder`, after fetching `package` into it if it does not exist yet.
+def cached(package: Package, inner: str, folder: Path, advice: str, parts: tuple[str, ...] = ("",)) -> Path:
+    """Return `folder`. If it does not exist yet, the package's folder `inner` is fetched and put there.
 
-    The folder appears by a rename, so it is either whole or absent. `take` unpacks the archive into a scratch
-    folder, and returns the part to keep. `advice` ends the error message if the fetch fails.
+    The folder appears by a rename, so it is either whole or absent. Of its subfolders, only `parts` are
+    needed. `advice` ends the error message if the fetch fails.
     """
     if folder.is_dir():
         return folder
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent / f"{package.name}.lock"):
-            if not folder.is_dir():
-                print(
-                    f"Fetching {package.name} ({package.megabytes} MB) into {folder.parent}", file=sys.stderr
-                )
-                # The download gets its own thread, since a notebook already runs an event loop in this one.
-                with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, ThreadPoolExecutor(1) as pool:
-                    archive = pool.submit(asyncio.run, _download(package, Path(scratch))).result()
-                    take(archive, Path(scratch, "package")).rename(folder)
+            if folder.is_dir():
+                return folder
+            print(f"Fetching {package.name} ({package.megabytes} MB) into {folder.parent}", file=sys.stderr)
+            # The download gets its own thread, since a notebook already runs an event loop in this one.
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, ThreadPoolExecutor(1) as pool:
+                archive = pool.submit(asyncio.run, _download(package, Path(scratch))).result()
+                _unpack(archive, Path(scratch, "package"), tuple(f"{inner}/{part}" for part in parts))
+                return Path(scratch, "package", inner).rename(folder)
     except Exception as error:  # rattler's errors share no base class
         raise TaeBenchError(
             f"Could not fetch {package.name} {package.version} from {CHANNEL} into {folder.parent}: {error}\n"
             f"Try again, or {advice}."
         ) from error
-    return folder

@@ -9,11 +9,10 @@ from pydantic import Field
 
 from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
-from taebench.language.grammar import PLAIN, Clause, render_clauses
-from taebench.language.lexicon import NOUNS
-from taebench.language.propositions import CONSTRUCTIONS, Construction
-from taebench.language.sampling import draw_proposition, draw_wording, with_drawn_patient_number
-from taebench.language.wide_nouns import RESERVED_NOUNS
+from taebench.language.grammar import Clause, render_clauses
+from taebench.language.lexicon import NOUNS, RESERVED_NOUNS
+from taebench.language.propositions import CONSTRUCTIONS, Construction, Wording
+from taebench.language.sampling import draw_patient_number, draw_proposition, draw_wording
 
 # Three sentences in four are active, which is the wording of the primary split, because order is what a
 # pretrained encoder shows least.
@@ -59,7 +58,7 @@ def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
 
     def half() -> Clause:
         proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
-        return Clause(proposition, with_drawn_patient_number(rng, PLAIN))
+        return Clause(proposition, Wording(patient_number=draw_patient_number(rng)))
 
     sentences = [[_single(rng)] for _ in range(settings.sentences)]
     sentences += [[half(), half()] for _ in range(settings.joined_sentences)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from taebench.base.discovery import LAST
 from taebench.language.grammar import Clause
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, Construction, Proposition, Wording
+from taebench.language.propositions import SLOTS, WORDING_VALUES, Construction, Proposition, Wording
 
 # Draws a proposition, given the nouns that may be its agent and those that may be its patient.
 Draw = Callable[[Sequence[str], Sequence[str]], Proposition]
@@ -23,17 +23,22 @@ class Factor:
     values: tuple[str, ...]
     position: int = LAST
 
+    @property
+    def is_wording(self) -> bool:
+        """Whether it sets one of `WORDING_VALUES`, and leaves the proposition alone."""
+        return self.slots[0] in WORDING_VALUES
+
     def value_in(self, proposition: Proposition | Parse) -> str:
         """Return the factor's value in a parse, or in a proposition if the factor changes one."""
         return getattr(proposition, self.slots[0])
 
     def change(self, source: Proposition, target: str) -> Proposition:
         """Return `source` with the factor set to the value `target`."""
-        return source._replace(**{self.slots[0]: target})  # type: ignore[arg-type]
+        return source if self.is_wording else source._replace(**{self.slots[0]: target})  # type: ignore[arg-type]
 
     def reword(self, wording: Wording, target: str) -> Wording:
         """Return `wording` with the factor set to `target`. Most factors leave it as it is."""
-        return wording
+        return wording._replace(**{self.slots[0]: target}) if self.is_wording else wording  # type: ignore[arg-type]
 
     def edit(self, source: Clause, target: str) -> Clause:
         """Return the counterfactual of the clause `source` in which the factor has the value `target`."""
@@ -54,16 +59,3 @@ class Factor:
     def other_value(self, proposition: Proposition | Parse) -> str:
         """Return the target value of an edit of `proposition`."""
         return next((value for value in self.values if value != self.value_in(proposition)), "")
-
-
-@dataclass(frozen=True, kw_only=True)
-class WordingFactor(Factor):
-    """A factor that sets one of `WORDING_VALUES`, and leaves the proposition alone."""
-
-    def change(self, source: Proposition, target: str) -> Proposition:
-        """Return `source` as it is."""
-        return source
-
-    def reword(self, wording: Wording, target: str) -> Wording:
-        """Return `wording` with the factor's field set to `target`."""
-        return wording._replace(**{self.slots[0]: target})  # type: ignore[arg-type]

@@ -11,14 +11,7 @@ from typing import NamedTuple
 
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS, with_ed, with_s
 from taebench.language.parses import Parse
-from taebench.language.propositions import (
-    CONSTRUCTIONS,
-    GRAMMATICAL_VALUES,
-    WORDING_VALUES,
-    Number,
-    Proposition,
-    Wording,
-)
+from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Number, Proposition, Wording
 
 PLAIN = Wording()
 
@@ -38,14 +31,8 @@ class Clause(NamedTuple):
     def parse(self) -> Parse:
         """What a faultless certifier finds in the clause."""
         proposition, wording = self
-        return Parse(
-            *proposition,
-            wording.voice,
-            wording.agent_first,
-            "grammar",
-            wording.patient_number,
-            wording.agreement,
-        )
+        endings = wording.patient_number, wording.agreement
+        return Parse(*proposition, wording.voice, wording.agent_first, "grammar", *endings)
 
 
 def _noun_phrase(noun: str, number: Number) -> str:
@@ -114,19 +101,13 @@ VERB_FORMS = {
 }
 
 
-def _skeleton(words: list[str]) -> tuple[tuple[str, ...], list[str], list[str]]:
-    """Return the clause with its content words blanked out, then its nouns and its verbs."""
-    shape, nouns, verbs = [], [], []
-    for word in words:
-        if word in NOUN_FORMS:
-            nouns.append(NOUN_FORMS[word][0])
-            shape.append("<noun>" + NOUN_FORMS[word][1])
-        elif word in VERB_FORMS:
-            verbs.append(VERB_FORMS[word][0])
-            shape.append("<verb>" + VERB_FORMS[word][1])
-        else:
-            shape.append(word)
-    return tuple(shape), nouns, verbs
+_BLANKS = {form: f"<noun>{ending}" for form, (_, ending) in NOUN_FORMS.items()}
+_BLANKS |= {form: f"<verb>{ending}" for form, (_, ending) in VERB_FORMS.items()}
+
+
+def _skeleton(words: list[str]) -> tuple[str, ...]:
+    """Return a clause's words, with only the endings of its nouns and its verb."""
+    return tuple(_BLANKS.get(word, word) for word in words)
 
 
 @cache
@@ -136,13 +117,13 @@ def _clause_of_skeleton() -> dict[tuple[str, ...], Clause]:
     The table is built from the renderer, so that the parser and the renderer cannot drift apart.
     """
     # A verb that cannot show its number is read as agreeing, because the later of two equal skeletons wins.
-    endings = WORDING_VALUES["patient_number"], WORDING_VALUES["agreement"][::-1]
+    endings = ("singular", "plural"), ("disagrees", "agrees")
     clauses = (
         Clause(Proposition(NOUNS[0], VERBS[0], NOUNS[1], *values), Wording(*wording))  # type: ignore[arg-type]
         for values in product(*GRAMMATICAL_VALUES.values())
         for wording in product(CONSTRUCTIONS, ("", *LEAD_INS), *endings)
     )
-    return {_skeleton(split_words(_words(clause)))[0]: clause for clause in clauses}
+    return {_skeleton(split_words(_words(clause))): clause for clause in clauses}
 
 
 @lru_cache(maxsize=2**17)
@@ -150,10 +131,11 @@ def parse_clauses(text: str) -> tuple[Clause, ...]:
     """Return a sentence's clauses in order, or an empty tuple if any part is outside the language."""
     clauses = []
     for part in " ".join(split_words(text)).removesuffix(" .").split(" and "):
-        shape, nouns, verbs = _skeleton(part.split())
-        if (template := _clause_of_skeleton().get(shape)) is None:
+        if (template := _clause_of_skeleton().get(_skeleton(words := part.split()))) is None:
             return ()
+        nouns = [NOUN_FORMS[word][0] for word in words if word in NOUN_FORMS]
+        verb = next(VERB_FORMS[word][0] for word in words if word in VERB_FORMS)
         agent, patient = nouns if template.wording.agent_first else nouns[::-1]
-        proposition = template.proposition._replace(agent=agent, verb=verbs[0], patient=patient)
+        proposition = template.proposition._replace(agent=agent, verb=verb, patient=patient)
         clauses.append(Clause(proposition, template.wording))
     return tuple(clauses)

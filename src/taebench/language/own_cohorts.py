@@ -12,13 +12,12 @@ from pydantic import Field
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
-from taebench.language.factors import FACTORS, counterfactual, proposition_factors
+from taebench.language.factors import FACTORS
 from taebench.language.pair_files import MAX_CHARACTERS, Pair, PairFile, read_pair_file
 from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS
+from taebench.language.propositions import ALL_SLOTS
 from taebench.language.word_changes import reading_for, unexplained_words
 
-_COLUMNS = ["item_id", "factor", "family", "target_value", *SLOTS, "source_text", "target_text"]
 REPEATED = "it repeats an earlier pair"
 TOO_LONG = f"a sentence has over {MAX_CHARACTERS:,} characters"
 # What a sentence is typed with, and what a decoder writes in its place.
@@ -55,6 +54,19 @@ class OwnCohort(NamedTuple):
     # The items are sorted by ID, so that the order of the file's rows does not matter.
     items: pd.DataFrame
     left_out: list[tuple[Pair, str]]
+
+    @classmethod
+    def of(cls, judged: Iterable[tuple[Pair, dict[str, Any] | str]]) -> "OwnCohort":
+        """Make the cohort of pairs, each with its item's own columns or else the reason to leave it out."""
+        items, left_out = [], []
+        for pair, about in judged:
+            if isinstance(about, str):
+                left_out.append((pair, about))
+            else:
+                texts = {"source_text": pair.source, "target_text": pair.target}
+                items.append({"item_id": sha256_of_json([pair.source, pair.target])[:16], **about, **texts})
+        table = pd.DataFrame(items or {"item_id": [], "factor": []}).astype("str")
+        return cls(table.sort_values("item_id", ignore_index=True), left_out)
 
     @property
     def sha256(self) -> str:
@@ -103,44 +115,40 @@ def sifted(pairs: Iterable[Pair]) -> tuple[list[Pair], list[tuple[Pair, str]]]:
     return list(distinct.values()), left_out
 
 
+def _changed_slots(source: Parse, target: Parse) -> set[str]:
+    changed = {slot for slot in ALL_SLOTS if getattr(source, slot) != getattr(target, slot)}
+    # Whole noun phrases that change places take their numbers along.
+    numbers = (source.number, source.patient_number)
+    if "agent" in changed and numbers == (target.patient_number, target.number):
+        changed -= {"number", "patient_number"}
+    # With a subject such as "you", the certifier leaves agreement open.
+    return changed if "disagrees" in (source.agreement, target.agreement) else changed - {"agreement"}
+
+
 def _item(pair: Pair, source: Parse | None, target: Parse | None) -> dict[str, Any] | str:
-    """Return the pair as a test item, or the reason that it is left out."""
+    """Return the columns of the pair's test item, or the reason that it is left out."""
     if source is None or target is None:
         return f"the certifier abstains on its {'target' if source else 'source'}"
     if (before := source.proposition) is None or (after := target.proposition) is None:
         return "a sentence lacks an agent or a patient"
-    if source.voice != target.voice:
-        return "the voice changes"
-    values = {name: FACTORS[name].value_in(after) for name in proposition_factors()}
-    factor = next((f for f, value in values.items() if counterfactual(before, f, value) == after), None)
-    if factor is None or before == after:
-        return "the sentences do not differ in exactly one factor"
-    if unexplained_words(pair.source, pair.target, factor, before, after):
-        return f"the sentences differ in other words as well as in {factor}"
-    if pair.factor not in ("", factor):
-        return f"the sentences differ in {factor}, which is not its `factor`"
-    if {FACTORS[factor].value_in(before), values[factor]} != set(allowed := FACTORS[factor].values):
-        return f"{factor} is edited only between {' and '.join(allowed)}"
-    return {
-        "item_id": sha256_of_json([pair.source, pair.target])[:16],
-        "factor": factor,
-        "family": pair.family or "+".join(sorted({before.agent, before.patient, after.patient})),
-        "target_value": values[factor],
-        **before._asdict(),
-        "source_text": pair.source,
-        "target_text": pair.target,
-    }
+    changed = _changed_slots(source, target)
+    factor = next((own for own in FACTORS.values() if set(own.slots) == changed), None)
+    if factor is None or not factor.is_preserved(target._replace(number=before.number), before):
+        differences = ", ".join(slot for slot in ALL_SLOTS if slot in changed) or "no slot"
+        return f"the sentences do not differ in exactly one factor, but in {differences}"
+    if unexplained_words(pair.source, pair.target, factor, source, target):
+        return f"the sentences differ in other words as well as in {factor.name}"
+    if pair.factor not in ("", factor.name):
+        return f"the sentences differ in {factor.name}, which is not its `factor`"
+    if {factor.value_in(source), factor.value_in(target)} != set(factor.values):
+        return f"{factor.name} is edited only between {' and '.join(factor.values)}"
+    family = pair.family or "+".join(sorted({before.agent, before.patient, after.patient}))
+    about = {"factor": factor.name, "family": family, "target_value": factor.value_in(target)}
+    return about | before._asdict()
 
 
 def own_cohort(pairs: Sequence[Pair], certifier: Certifier) -> OwnCohort:
     """Make a test item of each pair that differs in exactly one factor, and say why others are left out."""
     pairs, left_out = sifted(map(tidied, pairs))
     sources, targets = certifier.parse([p.source for p in pairs]), certifier.parse([p.target for p in pairs])
-    items = []
-    for pair, source, target in zip(pairs, sources, targets, strict=True):
-        if isinstance(found := _item(pair, source, target), str):
-            left_out.append((pair, found))
-        else:
-            items.append(found)
-    table = pd.DataFrame(items, columns=_COLUMNS).astype("str")
-    return OwnCohort(table.sort_values("item_id", ignore_index=True), left_out)
+    return OwnCohort.of([*left_out, *zip(pairs, map(_item, pairs, sources, targets), strict=True)])

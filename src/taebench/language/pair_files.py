@@ -2,8 +2,7 @@
 
 import math
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,18 +37,12 @@ class Pair(NamedTuple):
 
 
 class PairFile(NamedTuple):
-    """The pairs in a user's file, and the names of the columns that were not read."""
+    """The pairs in a user's file, the names of the columns that were not read, and a line that says so."""
 
     path: Path
     pairs: list[Pair]
-    unused: list[str]
-    read: tuple[str, ...]
-
-    @property
-    def warning(self) -> str:
-        """A line that names the unused columns, or "" if there are none."""
-        unused, read = (", ".join(f"`{name}`" for name in own) for own in (self.unused, self.read))
-        return unused and f"{self.path}: does not use {unused[:300]}. The columns that are read are {read}."
+    unused: Sequence[str] = ()
+    warning: str = ""
 
 
 def _parquet_rows(path: Path, file: pq.ParquetFile, used: list[str]) -> Iterator[Row]:
@@ -60,9 +53,7 @@ def _parquet_rows(path: Path, file: pq.ParquetFile, used: list[str]) -> Iterator
     chunks = (group.column(number) for group in groups for number in range(group.num_columns))
     size = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in used)
     if size > MAX_FILE_BYTES:
-        raise TaeBenchError(
-            f"{path}: unpacks to {size / 1e6:.0f} MB, and the limit is {MAX_FILE_BYTES / 1e6:g} MB."
-        )
+        raise TaeBenchError(f"{path}: unpacks to {size / 1e6:.0f} MB, over {MAX_FILE_BYTES / 1e6:g} MB.")
     if file.metadata.num_rows > MAX_PAIRS:
         raise TaeBenchError(f"{path}: over the limit of {MAX_PAIRS:,} pairs.")
     batches, names = file.iter_batches(_ROWS_AT_A_TIME, columns=used), file.schema_arrow.names
@@ -70,7 +61,7 @@ def _parquet_rows(path: Path, file: pq.ParquetFile, used: list[str]) -> Iterator
         yield Row(f"row {number}", list(map(row.get, names)))
 
 
-def cell_text(value: Any, place: str) -> str:
+def _cell_text(value: Any, place: str) -> str:
     """Return a cell's value as tidy text, or raise an error that names `place` if it is no text.
 
     A text over the limit is cut just above it, which is enough for its pair to be left out.
@@ -83,14 +74,14 @@ def cell_text(value: Any, place: str) -> str:
     if len(text := "" if value is None else str(value).strip()) > MAX_CHARACTERS:
         return text[: MAX_CHARACTERS + 1]
     text = _CONTROLS.sub("", text)
-    if any(unicodedata.category(character) == "Cs" or character == "\0" for character in text):
+    if re.search(r"[\0\ud800-\udfff]", text):
         raise TaeBenchError(f"{place} holds something that is no character.")
     return tidy(text)
 
 
 def checked_text(value: Any, place: str) -> str:
-    """Return a single sentence as `cell_text` does, but refuse one that is too long."""
-    if len(text := cell_text(value, place)) > MAX_CHARACTERS:
+    """Return a single sentence tidied like a cell, but refuse one that is too long."""
+    if len(text := _cell_text(value, place)) > MAX_CHARACTERS:
         raise TaeBenchError(f"{place} has {len(value):,} characters, and the limit is {MAX_CHARACTERS:,}.")
     return text
 
@@ -111,22 +102,20 @@ def _places(path: Path, names: list[str], column_of: Mapping[str, str]) -> dict[
     return places
 
 
-def _pairs(path: Path, rows: Iterable[Row], places: Mapping[str, int]) -> Iterator[Pair]:
+def pairs_in(path: Path, rows: Iterable[Row], places: Mapping[str, int]) -> Iterator[Pair]:
+    """Yield the pair in each row that is not blank. `places` says where each field of a `Pair` stands."""
     for place, row in rows:
-        cells = {
-            name: cell_text(row[at] if at < len(row) else None, f"{path}, {place}: `{name}`")
-            for name, at in places.items()
-        }
-        if all(cells[name] for name in _NEEDED):
-            yield Pair(
-                place, **{name: own if name in _NEEDED else own.lower() for name, own in cells.items()}
-            )
-        elif any(cells.values()):
-            raise TaeBenchError(f"{path}, {place}: `{'target' if cells['source'] else 'source'}` is empty.")
+        given = ((name, row[at] if at < len(row) else None) for name, at in places.items())
+        cells = {name: _cell_text(cell, f"{path}, {place}: `{name}`") for name, cell in given}
+        source, target = cells.pop("source"), cells.pop("target")
+        if source and target:
+            yield Pair(place, source, target, **{name: own.lower() for name, own in cells.items()})
+        elif source or target or any(cells.values()):
+            raise TaeBenchError(f"{path}, {place}: `{'target' if source else 'source'}` is empty.")
 
 
 def read_pair_file(
-    path: Path, columns: tuple[str, ...] = COLUMNS, *, source: str = "source", target: str = "target"
+    path: Path, columns: tuple[str, ...] = COLUMNS, source: str = "source", target: str = "target"
 ) -> PairFile:
     """Read `columns` of the pairs in a file, whose suffix gives its format. Blank rows are skipped.
 
@@ -142,17 +131,20 @@ def read_pair_file(
             with pq.ParquetFile(path) as file:
                 places = _places(path, names := file.schema_arrow.names, column_of)
                 rows = _parquet_rows(path, file, [names[place] for place in places.values()])
-                pairs = list(_pairs(path, rows, places))
+                pairs = list(pairs_in(path, rows, places))
         except (OSError, pa.ArrowException) as error:
             raise TaeBenchError(f"{path}: not a readable Parquet file ({error})") from None
     elif path.suffix.lower() in READERS:
         table = read_user_table(path, column_of)
-        pairs = list(_pairs(path, table.rows, places := _places(path, names := table.names, column_of)))
+        pairs = list(pairs_in(path, table.rows, places := _places(path, names := table.names, column_of)))
     else:
         raise TaeBenchError(f"{path}: sentence pairs are read from {', '.join(READERS)} and .parquet files.")
     if len(pairs) > MAX_PAIRS:
         raise TaeBenchError(f"{path}: over the limit of {MAX_PAIRS:,} pairs.")
     if not pairs:
         raise TaeBenchError(f"{path}: has no pairs.")
-    unused = (column_key(name) for place, name in enumerate(names) if place not in places.values())
-    return PairFile(path, pairs, [key for key in unused if key and "__index_level" not in key], columns)
+    others = (column_key(name) for place, name in enumerate(names) if place not in places.values())
+    unused = [key for key in others if key and "__index_level" not in key]
+    left, read = (", ".join(f"`{name}`" for name in own) for own in (unused, columns))
+    warning = left and f"{path}: does not use {left[:300]}. The columns that are read are {read}."
+    return PairFile(path, pairs, unused, warning)

@@ -40,6 +40,8 @@ class Proposition(NamedTuple):
 
 
 SLOTS = Proposition._fields
+# All that a factor can change.
+ALL_SLOTS = (*SLOTS, *WORDING_VALUES)
 
 
 class Wording(NamedTuple):

@@ -4,9 +4,8 @@ from functools import cache
 from typing import Literal
 
 from taebench.base.seeds import stable_int
-from taebench.language.lexicon import CONTENT_NOUNS, FAMILY_NOUNS
+from taebench.language.lexicon import ADDED_NOUNS, CONTENT_NOUNS, FAMILY_NOUNS, RESERVED_NOUNS
 from taebench.language.propositions import Proposition
-from taebench.language.wide_nouns import ADDED_NOUNS, RESERVED_NOUNS
 
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
 Families = dict[str, tuple[str, ...]]
@@ -22,14 +21,8 @@ FAMILY_SIZE = 3
 
 
 def role_of(proposition: Proposition) -> Role:
-    """Return the data role of a proposition.
-
-    It follows from a hash of only what no factor changes, so an item's source and counterfactual share a
-    role.
-    """
-    nouns = sorted(
-        "*" if noun in CONTENT_NOUNS else noun for noun in (proposition.agent, proposition.patient)
-    )
+    """Return a proposition's data role: a hash of what no factor changes, so that no edit leaves it."""
+    nouns = sorted("*" if own in CONTENT_NOUNS else own for own in (proposition.agent, proposition.patient))
     return _ROLE_OF_SHARE[stable_int("role", proposition.verb, *nouns) % len(_ROLE_OF_SHARE)]
 
 
@@ -71,4 +64,4 @@ def familiar_families() -> Families:
 
 def familiar_nouns() -> tuple[str, ...]:
     """Return the nouns of `familiar_families`."""
-    return tuple(noun for family in familiar_families().values() for noun in family)
+    return nouns_of("fitting")[: _FAMILY_COUNTS["fitting"] * FAMILY_SIZE]

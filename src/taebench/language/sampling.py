@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 
 from taebench.language.lexicon import LEAD_INS, VERBS
-from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Proposition, Wording
+from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Number, Proposition, Wording
 from taebench.language.roles import Role, role_of
 
 LEAD_IN_SHARE = 0.1
@@ -22,12 +22,13 @@ def draw_proposition(
             return proposition
 
 
+def draw_patient_number(rng: random.Random) -> Number:
+    """Draw the patient's number, which is plural at the rate `PLURAL_PATIENT_SHARE`."""
+    return "plural" if rng.random() < PLURAL_PATIENT_SHARE else "singular"
+
+
 def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
     """Draw a grammatical wording in one of `constructions`, with a lead-in at the rate `LEAD_IN_SHARE`."""
-    wording = Wording(rng.choice(constructions), rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else "")
-    return with_drawn_patient_number(rng, wording)
-
-
-def with_drawn_patient_number(rng: random.Random, wording: Wording) -> Wording:
-    """Return `wording` with a random number for its patient."""
-    return wording._replace(patient_number="plural" if rng.random() < PLURAL_PATIENT_SHARE else "singular")
+    construction = rng.choice(constructions)
+    lead_in = rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else ""
+    return Wording(construction, lead_in, draw_patient_number(rng))

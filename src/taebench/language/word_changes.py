@@ -1,21 +1,20 @@
 """Compare two sentences word by word, whatever their letter case and punctuation."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
 from lemminflect import getAllInflections, getAllInflectionsOOV
 
-from taebench.language.propositions import Proposition
+from taebench.language.factor import Factor
+from taebench.language.parses import Parse
 
 _WORD = re.compile(r"\w+?(?=n't)|n't|'?\w+|[^\w\s.,;:!?'\"“”‘’()\[\]…–—]")
-_HELPERS = {
-    *("do", "does", "did", "am", "is", "are", "was", "were", "has", "have", "had", "'s", "'re", "'m", "'ve"),
-    *("'d", "can", "ca", "cannot", "could", "will", "wo", "would"),
-}
-_NEGATORS = {"not", "n't", "never", "no"}
-_PRONOUNS = {"i", "me", "he", "him", "she", "her", "it", "we", "us", "they", "them"}
-_ARTICLES = {"a", "an", "some", "this", "these", "that", "those"}
+# The function words that may come or go with each factor, and with "any".
+_EXPLAINED = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+_INFLECTED_NOUNS = {"number": "agent", "patient_number": "patient"}
 
 
 def words_of(text: str) -> tuple[str, ...]:
@@ -37,33 +36,18 @@ def reading_for(source: str, target: str) -> Callable[[str], tuple[str, ...]]:
 
 
 def _forms(lemma: str, part_of_speech: str) -> set[str]:
-    return {
-        form
-        for word in words_of(lemma)
-        for table in (getAllInflections(word), getAllInflectionsOOV(word, part_of_speech), {"": (word,)})
-        for forms in table.values()
-        for form in forms
-    }
+    words = words_of(lemma)
+    tables = [*map(getAllInflections, words), *(getAllInflectionsOOV(word, part_of_speech) for word in words)]
+    return {*words, *(form for table in tables for forms in table.values() for form in forms)}
 
 
-def unexplained_words(
-    source: str, target: str, factor: str, before: Proposition, after: Proposition
-) -> list[str]:
+def unexplained_words(source: str, target: str, factor: Factor, before: Parse, after: Parse) -> set[str]:
     """Return the words that only one of two sentences has, and that the change of `factor` does not explain.
 
-    `before` and `after` are the sentences' propositions, which say nothing of adjectives, places or times.
+    `before` and `after` are the sentences' parses, which say nothing of adjectives, places or times.
     """
+    explained = {*_EXPLAINED["any"], *_EXPLAINED.get(factor.name, ()), *_forms(before.verb, "VERB")}
+    for slot in {"agent", "patient"} & {_INFLECTED_NOUNS.get(slot, slot) for slot in factor.slots}:
+        explained |= _forms(getattr(before, slot), "NOUN") | _forms(getattr(after, slot), "NOUN")
     first, second = Counter(words_of(source)), Counter(words_of(target))
-    agents, patients = (
-        _forms(before[slot], "NOUN") | _forms(after[slot], "NOUN")
-        for slot in map(Proposition._fields.index, ("agent", "patient"))
-    )
-    explained = _HELPERS | _forms(before.verb, "VERB")
-    explained |= {
-        "polarity": _NEGATORS,
-        "tense": {"not", "n't"},
-        "number": agents | _PRONOUNS | _ARTICLES,
-        "content": patients | {"a", "an"},
-        "order": agents | patients | _PRONOUNS | {"a", "an"},
-    }.get(factor, set())
-    return sorted(((first - second) + (second - first)).keys() - explained)
+    return ((first - second) + (second - first)).keys() - explained

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,6 @@ from taebench.protocol.lab import MeteredLab
 T = TypeVar("T")
 # A judge reveals committed answers and returns one row for each item.
 Judge = Callable[[], pd.DataFrame]
-
-
-class Answer(NamedTuple):
-    """The rows that a method was asked about, and the name under which its answer is committed.
-
-    `rows` are in the shuffled order in which the method saw them.
-    """
-
-    rows: pd.DataFrame
-    name: str
 
 
 @dataclass
@@ -64,13 +54,15 @@ class Attempt:
         self.lab.reseed(part, *arguments)
         return self.call(function, self.lab, *arguments)
 
+    def refuse(self, cause: str) -> NoReturn:
+        """Stop the method with an error that gives `cause`."""
+        raise MethodError(f"Method {self.method.name} {cause}.") from None
+
     def shuffled(self, rows: pd.DataFrame, name: str) -> pd.DataFrame:
         """Return `rows` in a random order that depends only on the seed and `name`."""
         return rows.iloc[stream("order", self.seed, name).permutation(len(rows))]
 
-    def commit(
-        self, name: str, answer: Any, shape: tuple[int, ...], *, probabilities: bool = False
-    ) -> Numbers:
+    def commit(self, name: str, answer: Any, shape: tuple, *, probabilities: bool = False) -> Numbers:
         """Check that the answer has `shape`, commit it under `name`, and return the evaluator's own copy.
 
         With `probabilities`, its values must also lie in [0, 1].
@@ -78,19 +70,28 @@ class Attempt:
         try:
             values = np.array(answer, dtype=np.float32)
         except (TypeError, ValueError, RuntimeError) as error:
-            raise MethodError(
-                f"Method {self.method.name} answered {name} with no array of numbers: {str(error)[:200]}"
-            ) from None
+            self.refuse(f"answered {name} with no array of numbers: {str(error)[:200].rstrip('.')}")
         if values.shape != shape:
-            raise MethodError(
-                f"Method {self.method.name} answered {name} with shape {values.shape}, not {shape}."
-            )
+            self.refuse(f"answered {name} with shape {values.shape}, not {shape}")
         if probabilities and not ((values >= 0) & (values <= 1)).all():
-            raise MethodError(f"Method {self.method.name} answered {name} with values outside [0, 1].")
+            self.refuse(f"answered {name} with values outside [0, 1]")
         self.vault.commit(name, answer)
         return values
+
+    def commit_vectors(self, name: str, function: Callable, request: Any) -> Numbers:
+        """Put `request` to the method's `function`, and commit its vector for each of the request's IDs."""
+        return self.commit(name, self.call(function, request), (len(request.ids), self.lab.d_z))
+
+    def decodes(self, name: str) -> list[str]:
+        """Reveal the vectors under `name`, and return their decodes. One that is not finite gives ""."""
+        valid = np.all(np.isfinite(vectors := self.vault.reveal(name)), axis=1)
+        return np.where(valid, self.bench.decode(np.where(valid[:, None], vectors, 0)), "").tolist()
 
     def keys(self, task: str, variant: str = "") -> dict[str, str]:
         """Return the columns `task`, `kind` and `variant` of this attempt's judged rows."""
         kind = "null" if self.refit else self.method.kind_in(task)
         return {"task": task, "kind": kind, "variant": "/".join(filter(None, (variant, self.refit)))}
+
+    def judged(self, task: str, rows: pd.DataFrame, variant: str = "") -> pd.DataFrame:
+        """Return the columns that every judged row has, for `rows` in the order in which they were asked."""
+        return rows[["split", "item_id", "family", "certified"]].assign(**self.keys(task, variant))

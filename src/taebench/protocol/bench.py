@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import wraps
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import BALANCED, Cohorts, for_retrieval
 from taebench.language.corpus import sample_of_corpus
@@ -17,15 +19,26 @@ from taebench.methods.api import Effects, Interventions, Predictor, events
 from taebench.methods.parts.forests import size_predictor
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.interventions import draw_interventions
 from taebench.protocol.judging import CertifierJudge, EditJudge
 from taebench.protocol.questions import choices_of, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
 T = TypeVar("T")
 EFFECT_EXAMPLES = 4000
+EDIT_KINDS = ("clean", "polluted", "random", "overdosed")
+OVERDOSE, RANDOM_DOSE = 3.0, 2.0
 # The split of an own factor's item set that holds other factors' pairs, which only a null draws on.
 FOR_NULLS = "others"
+
+
+def _remembered(compute: Callable[..., T]) -> Callable[..., T]:
+    @wraps(compute)
+    def remembered(bench: "Bench", *arguments: str) -> T:
+        if (key := (compute.__name__, *arguments)) not in bench._memo:
+            bench._memo[key] = compute(bench, *arguments)
+        return bench._memo[key]
+
+    return remembered
 
 
 @dataclass
@@ -55,38 +68,31 @@ class Bench:
         return self.own_judge or CertifierJudge(self.certifier)
 
     @property
+    @_remembered
     def factors(self) -> tuple[str, ...]:
         """The names of the factors that have fitting pairs."""
         items = self.cohorts.items
-        return self._once(
-            ("factors",),
-            lambda: tuple(items.factor[(items.role == "fitting") & (items.factor != BALANCED)].unique()),
-        )
-
-    def _once(self, key: tuple, make: Callable[[], T]) -> T:
-        if key not in self._memo:
-            self._memo[key] = make()
-        return self._memo[key]
+        return tuple(items.factor[(items.role == "fitting") & (items.factor != BALANCED)].unique())
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the decode of each of `vectors`, (items, d_z), and decode each distinct vector only once.
 
         Tasks and methods often ask for the same vector, and a decode does not depend on its batch.
         """
-        known: dict[bytes, str] = self._once(("decodes",), dict)
+        known: dict[bytes, str] = self._memo.setdefault(("decodes",), {})
         vectors = np.ascontiguousarray(vectors, dtype=np.float32)
         keys = [hashlib.sha256(vector).digest() for vector in vectors]
         if new := {key: row for row, key in enumerate(keys) if key not in known}:
             known.update(zip(new, self.substrate.decode(vectors[list(new.values())]), strict=True))
         return [known[key] for key in keys]
 
+    @_remembered
     def items(self, role: str, split: str) -> pd.DataFrame:
         """Return the items of one data role and split. Test items come with their certification.
 
         The fitting role's main split is returned whichever is asked for.
         """
-        table = self.test.items if role == self.test_role else self.cohorts.items
-        return self._once(("items", role, split), lambda: _part(table, role, split))
+        return _part(self.test.items if role == self.test_role else self.cohorts.items, role, split)
 
     def pairs(self, factor: str, role: str) -> pd.DataFrame:
         """Return the fitting or validation items of one factor."""
@@ -108,50 +114,57 @@ class Bench:
         """Return the joined test sentences of one split from which C3 asks for a clause."""
         return _part(self.test.joined[for_retrieval(self.test.joined)], self.test_role, split)
 
+    @_remembered
     def corpus_vectors(self) -> Vectors:
         """Return the vectors of some of the substrate's training sentences, two for each fitting item."""
+        items = self.items("fitting", "all")
+        # The grammar's corpus may be nothing like the sentences of an own factor.
+        if self.own_judge:
+            return self.encodings.of(sorted({*items.source_text, *items.target_text}))
+        return self.substrate.encode(sample_of_corpus(2 * len(items), reserved=self.test_role == "final"))
 
-        def encode() -> Vectors:
-            # The grammar's corpus may be nothing like the sentences of an own factor.
-            if self.own_judge:
-                items = self.items("fitting", "all")
-                return self.encodings.of(sorted({*items.source_text, *items.target_text}))
-            count, reserved = 2 * len(self.items("fitting", "all")), self.test_role == "final"
-            return self.substrate.encode(sample_of_corpus(count, reserved=reserved))
-
-        return self._once(("corpus",), encode)
-
+    @_remembered
     def questions(self, topic: str, role: str, split: str) -> pd.DataFrame:
         """Return the reading questions on `topic` for one data role and split, with their answers."""
-        return self._once(
-            ("questions", topic, role, split),
-            lambda: questions_about(self.items(role, split), topic, self.test.items),
-        )
+        return questions_about(self.items(role, split), topic, self.test.items)
 
     def choices(self, topic: str, split: str) -> tuple[str, ...]:
         """Return the possible answers to a question on `topic` in one split."""
         return choices_of(topic, split, self.test_role)
 
+    def interventions(self, items: pd.DataFrame, name: str) -> tuple[pd.DataFrame, Interventions]:
+        """Draw an edit for each item, seeded by `name`. Return the items with its kind as `edit`, and it.
+
+        A clean edit is the item's true edit, and an overdosed one is a multiple of it. A polluted edit adds
+        the true edit of another factor's item. A random edit is Gaussian noise.
+        """
+        rng, z = stream("interventions", name), self.encodings.under_test(items.source_text)
+        clean = self.encodings.of(items.target_text) - self.encodings.of(items.source_text)
+        factors, pollution = items.factor.to_numpy(dtype=str), np.empty_like(clean)
+        for own in (factors == factor for factor in np.unique(factors)):
+            pollution[own] = clean[rng.choice(np.flatnonzero(~own), own.sum())]
+        noise = rng.standard_normal(z.shape, dtype=np.float32)
+        noise *= RANDOM_DOSE * (np.linalg.norm(clean, axis=1) / np.linalg.norm(noise, axis=1))[:, None]
+        kinds = rng.permutation(len(items)) % len(EDIT_KINDS)
+        edits = np.stack([clean, clean + pollution, noise, OVERDOSE * clean])[kinds, np.arange(len(items))]
+        return items.assign(edit=np.array(EDIT_KINDS)[kinds]), Interventions(z, edits, factors)
+
+    @_remembered
     def effects(self, role: str) -> Effects:
         """Return edits of the fitting or validation items, with what each did to the decode."""
-        return self._once(("effects", role), lambda: self._observe_effects(role))
-
-    def size_baseline(self) -> Predictor:
-        """Return the predictor over which I1 measures skill. It sees only an edit's length and its factor."""
-        return self._once(("size baseline",), lambda: size_predictor(self.effects("fitting")))
-
-    def _observe_effects(self, role: str) -> Effects:
-        items = self.factor_items(role, "vocabulary")
-        items = items.groupby("factor", sort=False).head(EFFECT_EXAMPLES // len(self.factors))
-        drawn, _ = draw_interventions(items, self.encodings, role)
-        before, after = (
-            self.certifier.parse(self.decode(vectors))
-            for vectors in (drawn.vectors, drawn.vectors + drawn.edits)
-        )
+        by_factor = self.factor_items(role, "vocabulary").groupby("factor", sort=False)
+        _, drawn = self.interventions(by_factor.head(EFFECT_EXAMPLES // len(self.factors)), role)
+        before = self.certifier.parse(self.decode(drawn.vectors))
+        after = self.certifier.parse(self.decode(drawn.vectors + drawn.edits))
         natives = [parse.proposition if parse else None for parse in before]
         happened = [events(native, parse) for native, parse in zip(natives, after, strict=True) if native]
         readable = np.array([native is not None for native in natives])
         return Effects(Interventions(*(column[readable] for column in drawn)), np.array(happened, dtype=bool))
+
+    @_remembered
+    def size_baseline(self) -> Predictor:
+        """Return the predictor over which I1 measures skill. It sees only an edit's length and its factor."""
+        return size_predictor(self.effects("fitting"))
 
 
 def bench_of(

@@ -1,5 +1,7 @@
 """Find the items that the decoder can express. They are the denominator of every score."""
 
+from operator import eq
+
 import pandas as pd
 
 from taebench.language.certifier import Certifier
@@ -20,37 +22,24 @@ def certify_items(
     """
     z, ideal = encodings.under_test(items.source_text), encodings.moved(items.source_text, items.target_text)
     oracle = apply_edits(z, ideal - z, ideal, 1.0)
-    natives, of_targets, of_oracles = map(
-        substrate.decode, (z, encodings.of(items.target_text), oracle.vectors)
-    )
+    natives, of_targets = substrate.decode(z), substrate.decode(encodings.of(items.target_text))
+    of_oracles = substrate.decode(oracle.vectors)
     # Reading asks about x′ too, and on L4 asks it of the planner's vector.
     asked = substrate.decode(encodings.under_test(items.target_text)) if encodings.planned else of_targets
     items = items.assign(native_decode=natives, target_decode=asked, oracle_decode=of_oracles)
-    return items.assign(
-        certified=~encodings.lacks(items.source_text.tolist()) & judge.expresses(items, natives, of_targets),
-        oracle_success=oracle.valid
-        & [bool(own and own.success) for own in judge.outcomes(items, of_oracles)],
-    )
-
-
-def _certify_joined(
-    joined: pd.DataFrame, substrate: Substrate, encodings: Encodings, certifier: Certifier
-) -> pd.DataFrame:
-    decodes = substrate.decode(encodings.of(joined.joined_text))
-    found, wanted = map(certifier.meanings, (decodes, joined.joined_text.tolist()))
-    given = ~encodings.lacks(joined.first_text.tolist()) & ~encodings.lacks(joined.second_text.tolist())
-    return joined.assign(
-        native_decode=decodes, certified=given & [a == b for a, b in zip(found, wanted, strict=True)]
-    )
+    reached = [bool(own and own.success) for own in judge.outcomes(items, of_oracles)]
+    certified = encodings.has(items.source_text) & judge.expresses(items, natives, of_targets)
+    return items.assign(certified=certified, oracle_success=oracle.valid & reached)
 
 
 def certify(cohorts: Cohorts, substrate: Substrate, encodings: Encodings, certifier: Certifier) -> Cohorts:
     """Return the test items and joined sentences, with their decodes and whether each is certified."""
     items, joined = (table[table.role == cohorts.test_role].reset_index(drop=True) for table in cohorts)
-    return Cohorts(
-        certify_items(items, substrate, encodings, CertifierJudge(certifier)),
-        _certify_joined(joined, substrate, encodings, certifier),
-    )
+    items = certify_items(items, substrate, encodings, CertifierJudge(certifier))
+    decodes = substrate.decode(encodings.of(joined.joined_text))
+    kept = list(map(eq, certifier.meanings(decodes), certifier.meanings(joined.joined_text.tolist())))
+    given = encodings.has(joined.first_text) & encodings.has(joined.second_text)
+    return Cohorts(items, joined.assign(native_decode=decodes, certified=given & kept))
 
 
 def coverage(certified: Cohorts) -> dict[str, float]:

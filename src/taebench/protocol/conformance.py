@@ -21,7 +21,6 @@ from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.methods.submissions import apart
 from taebench.protocol.bench import Bench, bench_of
-from taebench.protocol.cells import main_cells
 from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
 from taebench.protocol.tasks import TASKS
 from taebench.substrates.authored import AuthoredCode
@@ -86,13 +85,11 @@ def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
     If the first run fails, each task is rehearsed alone, so that one fault does not hide the next.
     """
     settings = EvaluationSettings(seed=0, refit_draws=1, hang_seconds=seconds)
-    bench = _bench(method.d_z or 128)
+    bench, cells = _bench(method.d_z or 128), settings.cells(primary_only=True)
     with TemporaryDirectory() as scratch:
 
         def rehearse(entrant: Method, name: str, *, refits: bool = False) -> Evaluation | MethodError:
-            return answer_and_judge(
-                bench, [entrant], main_cells(True), settings, Path(scratch, name), refits=refits
-            )[0]
+            return answer_and_judge(bench, [entrant], cells, settings, Path(scratch, name), refits=refits)[0]
 
         found = rehearse(method, "first")
         if isinstance(found, MethodError):

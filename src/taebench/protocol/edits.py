@@ -11,10 +11,8 @@ from taebench.protocol.outcomes import EditOutcome
 
 def edited_vectors(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None) -> Edited:
     """Add `edits`, (items, d_z), to the items' vectors at `dose`, or at their own length if it is None."""
-    sources, counterfactuals = items.source_text.tolist(), items.target_text.tolist()
-    return apply_edits(
-        bench.encodings.under_test(sources), edits, bench.encodings.moved(sources, counterfactuals), dose
-    )
+    ideal = bench.encodings.moved(items.source_text, items.target_text)
+    return apply_edits(bench.encodings.under_test(items.source_text), edits, ideal, dose)
 
 
 def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None = 1.0) -> pd.DataFrame:
@@ -26,14 +24,10 @@ def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float |
     decodes = bench.decode(edited.vectors)
     judged, failure = bench.judge.outcomes(items, decodes), EditOutcome(False, False, False)
     outcomes = np.array([own or failure for own in judged], dtype=bool).reshape(-1, len(failure))
-    return pd.DataFrame(
-        dict(zip(EditOutcome._fields, outcomes.T & edited.valid, strict=True))
-        | {
-            "invalid": ~edited.valid,
-            "abstained": [own is None for own in judged],
-            "energy_ratio": edited.energy_ratio,
-            "proposed_ratio": edited.proposed_ratio,
-            "decoded_text": decodes,
-        },
-        index=items.index,
+    return pd.DataFrame(outcomes & edited.valid[:, None], items.index, EditOutcome._fields).assign(
+        invalid=~edited.valid,
+        abstained=[own is None for own in judged],
+        energy_ratio=edited.energy_ratio,
+        proposed_ratio=edited.proposed_ratio,
+        decoded_text=decodes,
     )

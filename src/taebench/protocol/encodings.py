@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ class Encodings:
         self,
         texts: Sequence[str],
         vectors: Vectors,
-        planned: "Encodings | None" = None,
+        planned: Self | None = None,
         encoder: Substrate | None = None,
     ) -> None:
         """Pair `texts` with `vectors`, (texts, d_z).
@@ -37,14 +38,14 @@ class Encodings:
         self._row_of_text = {text: row for row, text in enumerate(texts)}
 
     @classmethod
-    def of_cohorts(cls, cohorts: Cohorts, substrate: Substrate) -> "Encodings":
+    def of_cohorts(cls, cohorts: Cohorts, substrate: Substrate) -> Self:
         """Encode every sentence of `cohorts`. A planner also plans the test sentences."""
         texts, asked = cohorts.texts(), cohorts.test_clauses()
         planned = cls(asked, substrate.plan(asked)) if isinstance(substrate, Planning) else None
         return cls(texts, substrate.encode(texts), planned)
 
     @classmethod
-    def on_demand(cls, substrate: Substrate) -> "Encodings":
+    def on_demand(cls, substrate: Substrate) -> Self:
         """Return a table that encodes each text when it is first asked for."""
         return cls([], substrate.encode(["A"])[:0], encoder=substrate)
 
@@ -77,9 +78,9 @@ class Encodings:
         """Return the same table with the encoder's vectors only. With `encoder`, it grows on demand."""
         return Encodings(list(self._row_of_text), self.vectors, encoder=encoder)
 
-    def lacks(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        """Return whether each text has no vector, which happens when a planner's file leaves it out."""
-        return np.isnan((self.planned or self).of(texts)[:, 0])
+    def has(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+        """Return whether each text has a vector. A planner's file may leave some out."""
+        return ~np.isnan((self.planned or self).of(texts)[:, 0])
 
     def moved(self, sources: Iterable[str], targets: Iterable[str]) -> Vectors:
         """Return z + E(x′) − E(x) for each source x and target x′, where E is the encoder.
@@ -104,14 +105,12 @@ class Encodings:
     def save(self, folder: Path) -> None:
         """Write the texts and their vectors to `folder`, and a planner's to its subfolder `planned`."""
         write_table(folder / "texts.parquet", pd.DataFrame({"text": list(self._row_of_text)}))
-        save_file(
-            {"vectors": self.vectors}, folder / "vectors.safetensors", metadata={"version": str(_VERSION)}
-        )
+        save_file({"vectors": self.vectors}, folder / "vectors.safetensors", {"version": str(_VERSION)})
         if self.planned:
             self.planned.save(folder / "planned")
 
     @classmethod
-    def load(cls, folder: Path) -> "Encodings":
+    def load(cls, folder: Path) -> Self:
         """Read the table that `save` wrote to `folder`."""
         texts = read_table(folder / "texts.parquet").text.tolist()
         with safe_open(path := folder / "vectors.safetensors", "numpy") as file:

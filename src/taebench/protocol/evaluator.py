@@ -26,6 +26,9 @@ from taebench.protocol.lab import MeteredLab, ShuffledLab
 from taebench.protocol.tasks import TASKS
 from taebench.substrates.protocol import Differentiable
 
+# The number of a refit on shuffled supervision, or None for the method itself.
+_Draw = int | None
+_Cells = Sequence[Cell]
 _KILLED = MethodError("ended its process: it crashed, ran out of memory, or hung in native code.")
 
 
@@ -83,23 +86,14 @@ class Evaluation:
 
 
 def _attempt(
-    method: Method,
-    bench: Bench,
-    settings: EvaluationSettings,
-    folder: Path,
-    draw: int | None,
-    cells: Sequence[Cell],
+    method: Method, bench: Bench, settings: EvaluationSettings, folder: Path, draw: _Draw, cells: _Cells
 ) -> Evaluation | MethodError:
     """Fit, ask and judge the method itself, or with `draw` one of its refits on shuffled supervision."""
-    refit, seed, patience = "" if draw is None else f"shuffled-{draw}", settings.seed, settings.hang_seconds
-    lab = (
-        MeteredLab(bench, method, seed, patience)
-        if draw is None
-        else ShuffledLab(bench, method, seed, draw, patience)
-    )
+    refit = "" if draw is None else f"shuffled-{draw}"
+    lab = (ShuffledLab if refit else MeteredLab)(bench, method, settings.seed, draw, settings.hang_seconds)
     # A null's answers follow from the seed, so only their hashes are kept.
     vault = Vault(method.name, None if refit or method.kind == "null" else folder / "answers.safetensors")
-    attempt = Attempt(bench, method, lab, vault, seed, refit)
+    attempt = Attempt(bench, method, lab, vault, settings.seed, refit)
     judges: list[tuple[str, Judge]] = []
     rows: dict[str, list[pd.DataFrame]] = defaultdict(list)
     try:
@@ -110,7 +104,7 @@ def _attempt(
             judges += [(task, judge) for judge in TASKS[task].ask(attempt, task)]
         vault.seal(folder / f"commitments{refit and '-'}{refit}.json")
         for task, judge in judges:
-            rows[task].append(judge())
+            rows[task].append(judge().sort_index())
     except MethodError as error:
         return type(error)(f"{error} (In its refit on shuffled pairs.)") if refit else error
     return Evaluation(
@@ -124,12 +118,7 @@ def _attempt(
 
 
 def _attempts(
-    method: Method,
-    bench: Bench,
-    settings: EvaluationSettings,
-    folder: Path,
-    draws: Sequence[int | None],
-    cells: Sequence[Cell],
+    method: Method, bench: Bench, settings: EvaluationSettings, folder: Path, draws: list, cells: _Cells
 ) -> list[Evaluation | MethodError]:
     def run(folder: Path) -> list[Evaluation | MethodError]:
         if method.outsider:
@@ -142,7 +131,7 @@ def _attempts(
         return [error]
 
 
-def _prepare(bench: Bench, methods: Sequence[Method], cells: Sequence[Cell]) -> None:
+def _prepare(bench: Bench, methods: Sequence[Method], cells: _Cells) -> None:
     """Compute what several jobs need before they part, and outside any method's compute time."""
     if any("corpus" in method.access.training_data for method in methods):
         bench.corpus_vectors()
@@ -150,7 +139,7 @@ def _prepare(bench: Bench, methods: Sequence[Method], cells: Sequence[Cell]) -> 
         TASKS[task].prepare(bench, splits_and_doses(cells, task)[0])
 
 
-def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]) -> list[str]:
+def _tasks(method: Method, bench: Bench, draw: _Draw, cells: _Cells) -> list[str]:
     """Return the tasks that this attempt enters, in the order in which they are asked.
 
     Only the editors of methods are refitted, and only if they learn from what is shuffled: any other would
@@ -158,11 +147,9 @@ def _tasks(method: Method, bench: Bench, draw: int | None, cells: Sequence[Cell]
     """
     if method.access.decoder_gradients and not isinstance(bench.substrate, Differentiable):
         return []
-    declared = sorted(
-        {cell.task for cell in cells} & set(method.access.tasks), key=lambda t: (TASKS[t].turn, t)
-    )
+    declared = {cell.task for cell in cells} & set(method.access.tasks)
     if draw is None:
-        return declared
+        return sorted(declared, key=lambda task: (TASKS[task].turn, task))
     is_taught = not ShuffledLab.SUPERVISION.isdisjoint(method.access.supervision)
     return ["I2"] if "I2" in declared and method.kind == "method" and is_taught else []
 
@@ -172,10 +159,9 @@ def _joined(method: Method, parts: list[Evaluation | MethodError]) -> Evaluation
     if len(whole := [part for part in parts if isinstance(part, Evaluation)]) < len(parts):
         error = next(part for part in parts if isinstance(part, MethodError))
         return MethodError(f"Method {method.name} {error}") if error.args == _KILLED.args else error
-    rows = {
-        task: pd.concat([part.rows[task] for part in whole if task in part.rows], ignore_index=True)
-        for task in whole[0].rows
-    }
+    rows = dict(whole[0].rows)
+    if "I2" in rows:
+        rows["I2"] = pd.concat([part.rows.get("I2") for part in whole], ignore_index=True)
     return replace(whole[0], rows=rows, files=tuple(sorted({file for part in whole for file in part.files})))
 
 
@@ -193,7 +179,7 @@ def answer_and_judge(
     Return each method's judged rows, or the error that stopped it. Its commitments go in a subfolder of
     `folder` with its name. With `refits`, editors are also fitted on shuffled supervision, as a null.
     """
-    plan: list[tuple[Method, list[int | None]]] = []
+    plan: list[tuple[Method, list[_Draw]]] = []
     for method in methods:
         draws = [None, *range(settings.refit_draws if refits and _tasks(method, bench, 0, cells) else 0)]
         # What is learned from the corpus is the same in every refit, so one process keeps it for them all.
@@ -208,10 +194,5 @@ def answer_and_judge(
     killed: list[Evaluation | MethodError] = [_KILLED]
     done = run_jobs(jobs[:count], "fitting and decoding", portable=portable, if_killed=killed)
     done += run_jobs(jobs[count:], "fitting and decoding", if_killed=killed)
-    return [
-        _joined(
-            method,
-            [part for (own, _), parts in zip(plan, done, strict=True) if own is method for part in parts],
-        )
-        for method in methods
-    ]
+    parts = [(own, part) for (own, _), found in zip(plan, done, strict=True) for part in found]
+    return [_joined(method, [part for own, part in parts if own is method]) for method in methods]

@@ -30,14 +30,18 @@ class MeteredLab:
     A wrong argument raises a ValueError, which fails that method alone and names its line.
     """
 
-    def __init__(self, bench: Bench, method: Method, seed: int, hang_seconds: float | None = None) -> None:
+    def __init__(
+        self, bench: Bench, method: Method, seed: int, draw: int | None = None, patience: float | None = None
+    ) -> None:
+        """`draw` numbers a refit, and `patience` is the longest that one call may take, in seconds."""
         self.d_z: int = bench.encodings.vectors.shape[1]
         self.factors, self.access = bench.factors, method.access
-        self.meter = Meter(method, hang_seconds)
+        self.meter = Meter(method, patience)
         self.diagnostics: dict[str, float] = {}
         self._bench = bench
         # Renaming a method changes no score. Nulls and controls must differ from each other.
         self._names: tuple[str | int, ...] = (seed, method.name * (method.kind in ("null", "control")))
+        self._names += () if draw is None else ("shuffled", draw)
         self._fits: dict[str, Any] = {}
         # The fitting split of a lab from `with_nouns`.
         self._fewer_nouns = ""
@@ -47,10 +51,7 @@ class MeteredLab:
         self.rng = stream(*self._names)
 
     def reseed(self, *names: str) -> None:
-        """Start `rng` anew from the seed and `names`.
-
-        This is done before each fit, so that one fit's draws do not depend on which others ran.
-        """
+        """Start `rng` anew from the seed and `names`, so that a fit's draws depend on no other fit."""
         self.rng = stream(*self._names, *names)
 
     def opaque_ids(self, texts: Sequence[str], truths: Sequence[str] = ()) -> Strings:
@@ -67,12 +68,8 @@ class MeteredLab:
     def pose(self, rows: pd.DataFrame, choices: tuple[str, ...]) -> Questions:
         """Return question rows, with the columns `text` and `subject`, in the form that a reader is given."""
         texts = rows.text.tolist()
-        return Questions(
-            self.opaque_ids(texts),
-            self._bench.encodings.under_test(texts),
-            rows.subject.to_numpy(str),
-            choices,
-        )
+        vectors = self._bench.encodings.under_test(texts)
+        return Questions(self.opaque_ids(texts), vectors, rows.subject.to_numpy(str), choices)
 
     def with_nouns(self, count: int) -> "MeteredLab | None":
         """Return a lab whose fitting pairs for order have only `count` nouns, if any are drawn."""
@@ -120,9 +117,8 @@ class MeteredLab:
         """Return the vectors of the role's joined sentences and of their two clauses."""
         self._supervise("compositions", role)
         rows = self._bench.joined(role, "vocabulary")
-        return Compositions(
-            *map(self._bench.encodings.of, (rows.first_text, rows.second_text, rows.joined_text))
-        )
+        texts = rows.first_text, rows.second_text, rows.joined_text
+        return Compositions(*map(self._bench.encodings.of, texts))
 
     def effects(self, role: DataRole = "fitting") -> Effects:
         """Return a copy of the edits of the role's items, with what each did to the decode."""
@@ -157,7 +153,7 @@ class MeteredLab:
         self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
     ) -> list[bool | None]:
         """Return whether each decode edits its source to its target, or None if those are no edit."""
-        lists = (checked_texts(texts, ValueError) for texts in (decodes, sources, targets))
+        lists = (list(checked_texts(texts, ValueError)) for texts in (decodes, sources, targets))
         return self._bench.judge.succeeded(*lists)
 
     def source_texts(self, ids: Strings) -> list[str]:
@@ -168,9 +164,8 @@ class MeteredLab:
     def true_vectors(self, ids: Strings) -> Vectors:
         """Return the vector to reach for each ID, if the method has the privilege "true_vector"."""
         self.meter.use("privileges", "true_vector")
-        return self._bench.encodings.moved(
-            [self._text_of_id[id_] for id_ in ids], [self._truth_of_id[id_] for id_ in ids]
-        )
+        truths = [self._truth_of_id[id_] for id_ in ids]
+        return self._bench.encodings.moved((self._text_of_id[id_] for id_ in ids), truths)
 
     def mechanism(self) -> Any:
         """Return the authored code's codebook, if the method has the privilege "mechanism"."""
@@ -207,12 +202,6 @@ class ShuffledLab(MeteredLab):
     """
 
     SUPERVISION = frozenset({"pairs", "labels"})
-
-    def __init__(
-        self, bench: Bench, method: Method, seed: int, draw: int, hang_seconds: float | None = None
-    ) -> None:
-        super().__init__(bench, method, seed, hang_seconds)
-        self._names += ("shuffled", draw)
 
     def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
         """Return the questions with their answers shuffled."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import split_words
 from taebench.language.parses import Parse
-from taebench.language.propositions import WORDING_VALUES, Proposition
+from taebench.language.propositions import SLOTS, WORDING_VALUES, Proposition
 
 
 class EditOutcome(NamedTuple):
@@ -18,22 +18,14 @@ class EditOutcome(NamedTuple):
     success: bool
 
 
-def says(parse: Parse | None, proposition: Proposition | Parse, also: Iterable[str] = ()) -> bool:
-    """Return whether `parse` exists and has exactly the slots of `proposition`.
+def says(parse: Parse | None, wanted: Proposition | Parse, also: Iterable[str] = ()) -> bool:
+    """Return whether `parse` exists and has exactly the slots of `wanted`.
 
     If that is a parse, its patient's number and its agreement count where it has them. Its voice counts only
     if `also` names it, because some decoders turn every sentence into the active.
     """
-    if not isinstance(proposition, Parse):
-        return parse is not None and parse.proposition == proposition
-    known = (
-        slot for slot in ("patient_number", "agreement", *also) if getattr(proposition, slot) is not None
-    )
-    return (
-        parse is not None
-        and parse.proposition == proposition.proposition
-        and all(getattr(parse, slot) == getattr(proposition, slot) for slot in known)
-    )
+    known = (slot for slot in ("patient_number", "agreement", *also) if getattr(wanted, slot, None))
+    return bool(parse) and all(getattr(parse, slot) == getattr(wanted, slot) for slot in (*SLOTS, *known))
 
 
 def judge_edit(
@@ -48,11 +40,9 @@ def judge_edit(
         return EditOutcome(False, False, False)
     own = FACTORS[factor].slots
     reached = all(getattr(parse, slot) == getattr(target, slot) for slot in own)
-    preserved = (
-        FACTORS[factor].is_preserved(parse, target)
-        and native is not None
-        and all(getattr(parse, slot) == getattr(native, slot) for slot in WORDING_VALUES if slot not in own)
-    )
+    wording = (slot for slot in WORDING_VALUES if slot not in own)
+    same_wording = bool(native) and all(getattr(parse, slot) == getattr(native, slot) for slot in wording)
+    preserved = FACTORS[factor].is_preserved(parse, target) and same_wording
     return EditOutcome(reached, preserved, reached and preserved)
 
 

@@ -1,5 +1,6 @@
 """Reading questions, two for each item, made from the cohorts."""
 
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -27,26 +28,25 @@ def _pick(options: list[str], *names: str) -> str:
     return options[stable_int(*names) % len(options)]
 
 
-def _asked(item: tuple, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, str]]:
+def _asked(item: Any, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, str]]:
     """Return the (text, subject) of each of an item's questions. Yes and no are equally often right."""
-    item_id, role, agent, verb, patient, source, target = item
-    if topic == "noun_present" and role == "fitting":
-        others = [noun for noun in nouns if noun not in (agent, patient)]
+    item_id, own, texts = item.item_id, [item.agent, item.patient], (item.source_text, item.target_text)
+    if topic == "noun_present":
+        others = [noun for noun in nouns if noun not in own]
+        if item.role != "fitting":
+            return [(texts[0], _pick(own, "present", item_id)), (texts[0], _pick(others, "absent", item_id))]
         return [
             (text, subject)
-            for text in (source, target)
-            for noun in (agent, patient)
+            for text, noun in product(texts, own)
             for subject in (noun, _pick(others, "absent", item_id, text, noun))
         ]
-    if topic == "noun_present":
-        absent = _pick([noun for noun in nouns if noun not in (agent, patient)], "absent", item_id)
-        return [(source, _pick([agent, patient], "present", item_id)), (source, absent)]
     if topic == "verb_present":
-        return [(source, verb), (source, _pick([other for other in VERBS if other != verb], "verb", item_id))]
+        other = _pick([verb for verb in VERBS if verb != item.verb], "verb", item_id)
+        return [(texts[0], item.verb), (texts[0], other)]
     subjects = [""]
     if topic in ("role", "order"):
-        subjects = [agent, patient] if role == "fitting" else [_pick([agent, patient], "subject", item_id)]
-    return [(text, subject) for subject in subjects for text in (source, target)]
+        subjects = own if item.role == "fitting" else [_pick(own, "subject", item_id)]
+    return [(text, subject) for subject in subjects for text in texts]
 
 
 def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
@@ -84,31 +84,26 @@ def _to_test_on(items: pd.DataFrame, topic: str, tested: pd.DataFrame) -> pd.Dat
     return chosen.loc[[own.isdisjoint(edited) for own in _said_in(chosen, topic)]]
 
 
-def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame | None = None) -> pd.DataFrame:
+def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame) -> pd.DataFrame:
     """Return the questions on `topic` for `items`, which are of one data role and split.
 
     Each row has its item's keys, the sentence `text`, the word `subject` that is asked about, and the answer
     `truth`. `tested` holds the test items of every split, so that no question is about one that is edited.
     """
-    if items.role.isin(["fitting", "validation"]).all():
-        chosen = _to_learn_from(items, topic)
-    else:
-        chosen = _to_test_on(items, topic, items if tested is None else tested)
+    is_for_learning = items.role.isin(["fitting", "validation"]).all()
+    chosen = _to_learn_from(items, topic) if is_for_learning else _to_test_on(items, topic, tested)
     nouns = {"all": familiar_nouns()}
     for role in ("fitting", "validation", "pilot", "final"):
         nouns |= families(role)
-    columns = ["item_id", "role", "agent", "verb", "patient", "source_text", "target_text"]
     rows = [
-        (item[0], family, construction, text, subject, _truth(item[0], text, topic, subject))
-        for item, family, construction in zip(
-            chosen[columns].itertuples(index=False), chosen.family, chosen.construction, strict=True
-        )
-        for text, subject in _asked(item, topic, nouns[family])
+        (own.item_id, own.family, own.construction, text, subject, _truth(own.item_id, text, topic, subject))
+        for own in chosen.itertuples()
+        for text, subject in _asked(own, topic, nouns[own.family])
     ]
     return pd.DataFrame(rows, columns=["item_id", "family", "construction", "text", "subject", "truth"])
 
 
-def choices_of(topic: str, split: str, test_role: Role = "pilot") -> tuple[str, ...]:
+def choices_of(topic: str, split: str, test_role: Role) -> tuple[str, ...]:
     """Return the possible answers to a question on `topic`. Which nouns are offered depends on the split."""
     if topic in ("agent", "patient"):
         return tuple(sorted(nouns_of(test_role) if split == "vocabulary" else familiar_nouns()))

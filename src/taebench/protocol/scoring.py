@@ -12,18 +12,10 @@ from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
 MIN_CERTIFIED = 30
 MIN_FAMILIES = 10
-RESULT_TYPES = dict.fromkeys(CELL, "str") | {
-    "dose": "float64",
-    "metric": "str",
-    "value": "float64",
-    "ci_low": "float64",
-    "ci_high": "float64",
-    "n_items": "int64",
-    "n_certified": "int64",
-    "n_families": "int64",
-    "status": "str",
-    "reason": "str",
-}
+_SIZES = ("n_items", "n_certified", "n_families")
+_COLUMNS = (*CELL, "metric", "value", "ci_low", "ci_high", *_SIZES, "status", "reason")
+RESULT_TYPES = dict.fromkeys(_COLUMNS, "str") | dict.fromkeys(_SIZES, "int64")
+RESULT_TYPES |= dict.fromkeys(("dose", "value", "ci_low", "ci_high"), "float64")
 
 
 def too_few(certified: float, families: int) -> str:
@@ -34,16 +26,9 @@ def too_few(certified: float, families: int) -> str:
 
 
 def _row(keys: Row, metric: str, estimate: Estimate | None, reason: str = "") -> Row:
-    value, low, high = estimate or (np.nan,) * 3
+    numbers = dict(zip(("value", "ci_low", "ci_high"), estimate or (), strict=False))
     status = "measured" if estimate else "gate_failed"
-    return keys | {
-        "metric": metric,
-        "value": value,
-        "ci_low": low,
-        "ci_high": high,
-        "status": status,
-        "reason": reason,
-    }
+    return keys | numbers | {"metric": metric, "status": status, "reason": reason}
 
 
 def cells_of(counts: pd.DataFrame, settings: BootstrapSettings) -> Iterator[tuple[Row, Resampled]]:
@@ -76,12 +61,9 @@ def count_by_family(
 
     `rows` are its judged rows, by task. `nulls` are the generic nulls' I2 rows, by name.
     """
-    return {
-        task: tally(
-            task, with_nulls(table, nulls) if task == "I2" and (table.kind != "null").any() else table
-        )
-        for task, table in rows.items()
-    }
+    if "I2" in rows and (rows["I2"].kind != "null").any():
+        rows = {**rows, "I2": with_nulls(rows["I2"], nulls)}
+    return {task: tally(task, table) for task, table in rows.items()}
 
 
 def score(
@@ -98,16 +80,9 @@ def score(
     """
     results = [row for task, table in counts.items() for row in _score_task(TASKS[task], table, settings)]
     missing = [(task, "") for task in tasks if task not in counts] + [tuple(cell) for cell in unsupported]
-    blank = {"variant": "", "kind": kind, "split": "", "n_items": 0, "n_certified": 0, "n_families": 0}
-    results += [
-        _row(
-            blank | {"task": task, "factor": factor, "variant": "".join(variant)},
-            TASKS[task].headline,
-            None,
-            "the method does not enter it",
-        )
-        | {"status": "not_applicable"}
-        for task, factor, *variant in missing
-    ]
+    blank = {"kind": kind, "split": "", "status": "not_applicable", "reason": "the method does not enter it"}
+    for task, factor, *variant in missing:
+        cell = {"task": task, "factor": factor, "variant": "".join(variant), "metric": TASKS[task].headline}
+        results.append(blank | cell | dict.fromkeys(_SIZES, 0))
     table = pd.DataFrame(results).reindex(columns=list(RESULT_TYPES)).astype(RESULT_TYPES)
     return table.sort_values([*CELL, "metric"], ignore_index=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -14,15 +14,14 @@ from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench
 
-# These are imported for annotations only, so that a change to the intervals decodes nothing again.
 if TYPE_CHECKING:
     from taebench.protocol.uncertainty import Estimate, Resampled
 
+# One cell's counts. The tasks name the class only, so that a change to the intervals decodes nothing again.
+Counts: TypeAlias = "Resampled"
 FRACTION = "fraction_of_ceiling"
 # The factor, or the split, of a row that sums up the others.
 OVERALL = "all"
-# Each counter, by name, has one number for each item row.
-Counters = dict[str, Any]
 # A metric is computed only when asked for, because a cell that fails its gate may have no denominator.
 Metrics = dict[str, Callable[[], "Estimate"]]
 # The columns that identify a row of `results`.
@@ -46,17 +45,17 @@ class Band(NamedTuple):
     columns: list[Column]
 
 
-def columns_for(factors: Iterable[str], metric: str = FRACTION) -> list[Column]:
+def panels(factors: Iterable[str], metric: str = FRACTION) -> list[Column]:
     """Return a panel of `metric` for each factor."""
     return [Column(factor.replace("_present", "?"), factor, metric) for factor in factors]
 
 
-def on_certified(rows: pd.DataFrame, *columns: str) -> Counters:
+def on_certified(rows: pd.DataFrame, *columns: str) -> dict[str, pd.Series]:
     """Return counters that sum these columns over the certified items."""
     return {column: rows[column] * rows.certified.astype(float) for column in columns}
 
 
-def on_both_sets(rows: pd.DataFrame, *columns: str) -> Counters:
+def on_both_sets(rows: pd.DataFrame, *columns: str) -> dict[str, pd.Series]:
     """Return counters that sum these columns over the certified items, and as `NAME_full` over all items."""
     return on_certified(rows, *columns) | {f"{column}_full": rows[column] for column in columns}
 
@@ -66,9 +65,14 @@ def rates(cell: Resampled, **ratios: tuple[str, str]) -> Metrics:
     return {name: partial(cell.rate, *ratio) for name, ratio in ratios.items()}
 
 
-def shares(cell: Resampled, denominator: str, *counters: str) -> Metrics:
-    """Return, under each counter's own name, its rate among `denominator`."""
-    return rates(cell, **{counter: (counter, denominator) for counter in counters})
+def shares(estimate: Callable[[str, str], Estimate], *counters: str) -> Metrics:
+    """Return each counter's share of the items that it sums over, by a cell's `rate` or `mean`."""
+    return {own: partial(estimate, own, "items" if "_full" in own else "certified") for own in counters}
+
+
+def successes(cell: Resampled, *others: str) -> Metrics:
+    """Return the rate of successes on the certified items and on all, and the rate of each of `others`."""
+    return {FRACTION: partial(cell.rate, "success", "certified")} | shares(cell.rate, "success_full", *others)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +84,10 @@ class Task:
     group: str
     # The field of a `Method`, or the key in its `parts`, that answers it.
     part: str
-    # Asks the method, commits its answers, and returns the judges. Each judge gives one row for each item.
-    ask: Callable[[Attempt, str], list[Judge]]
-    count: Callable[[pd.DataFrame], Counters]
+    # Asks the method, commits its answers, and yields the judges. Each judge gives one row for each item.
+    ask: Callable[[Attempt, str], Iterable[Judge]]
+    # Gives counters by name. Each holds what each judged row adds to the counts of its noun family.
+    count: Callable[[pd.DataFrame], dict[str, Any]]
     # Takes a cell's counts, its factor and the method's kind.
     metrics: Callable[[Resampled, str, str], Metrics]
     # Its panels in Figure 2.

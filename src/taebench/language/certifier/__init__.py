@@ -6,7 +6,6 @@ from taebench.base.arguments import checked_texts
 from taebench.language.certifier.dependency import parse_with_spacy
 from taebench.language.grammar import parse_clauses
 from taebench.language.parses import Parse
-from taebench.language.propositions import Proposition
 
 
 class Certifier:
@@ -31,13 +30,6 @@ class Certifier:
             [(own.proposition, own.patient_number, own.agreement) for own in clauses]
             for clauses in self.clauses(texts)
         ]
-
-    def propositions(self, texts: Sequence[str]) -> list[list[Proposition | None]]:
-        """Return the propositions of each text's clauses, or an empty list for an abstention.
-
-        A clause that does not fill every slot gives None.
-        """
-        return [[clause.proposition for clause in clauses] for clauses in self.clauses(texts)]
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
         """Return each text's one clause, or None if the certifier abstains or finds several."""

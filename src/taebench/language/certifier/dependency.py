@@ -8,9 +8,8 @@ from itertools import pairwise
 from tqdm import tqdm
 
 from taebench.language.certifier.frames import parse_frame
-from taebench.language.certifier.predicates import AUXILIARIES, NEGATORS
+from taebench.language.certifier.predicates import AUXILIARIES, NEGATORS, UNACCUSATIVE
 from taebench.language.certifier.trees import parse_tree
-from taebench.language.certifier.verb_classes import UNACCUSATIVE
 from taebench.language.grammar import NOUN_FORMS, VERB_FORMS
 from taebench.language.lexicon import LEAD_INS
 from taebench.language.parses import Parse
@@ -23,11 +22,7 @@ _GRAMMAR_WORDS = frozenset(
     {*NOUN_FORMS, *VERB_FORMS, *" ".join(LEAD_INS).split()}
     | {"the", "a", "an", "it", "that", "by", "and", "not", "is", "are", "was", "were", "do", "does", "did"}
 )
-_ALSO_NOUNS = {"way", "fact", "course"} | {
-    noun + ending
-    for noun in ("answer", "attack", "question", "rescue", "visit", "watch")
-    for ending in ("", "s", "es")
-}
+_ALSO_NOUNS = re.compile(r"way|fact|course|(?:answer|attack|question|rescue|visit|watch)(?:e?s)?")
 _ENDINGS = re.compile(r"(?:e?[sd])*")
 # Quotation marks around the whole text are no part of what it says.
 _QUOTED = re.compile(r"""^["'“„«] ?([^"“”«»]+?) ?["'”“»](\.?)$""")
@@ -60,10 +55,8 @@ def _is_garbled(words: list[str]) -> bool:
     """
     if not all(map(_is_grammar_word_with_endings, words)):
         return False
-    after_the = [word for before, word in pairwise(words) if before == "the"]
-    return not _GRAMMAR_WORDS.issuperset(words) or any(
-        word not in NOUN_FORMS and word not in _ALSO_NOUNS for word in after_the
-    )
+    strays = [word for before, word in pairwise(words) if before == "the" and word not in NOUN_FORMS]
+    return not _GRAMMAR_WORDS.issuperset(words) or not all(map(_ALSO_NOUNS.fullmatch, strays))
 
 
 def _plain_clause(text: str) -> Parse | None:
@@ -99,8 +92,7 @@ def _clause(text: str) -> Parse | None:
 
 
 def _full_clause(text: str) -> Parse | None:
-    parse = _clause(text)
-    if parse is None:
+    if (parse := _clause(text)) is None:
         return None
     # In "chased the cat and bit the bird" the second half has no subject of its own.
     has_subject = parse.agent or (parse.patient and (parse.voice == "passive" or parse.verb in UNACCUSATIVE))
@@ -120,7 +112,6 @@ def _sentence(text: str) -> tuple[Parse, ...]:
 
 def parse_with_spacy(texts: Sequence[str]) -> list[tuple[Parse, ...]]:
     """Return for each text one Parse if it is one clause, two if it is "A and B", and none to abstain."""
-    progress = tqdm(
-        texts, "Parsing", leave=False, delay=2, mininterval=1, disable=len(texts) < _PROGRESS_FROM
-    )
+    is_quick = len(texts) < _PROGRESS_FROM
+    progress = tqdm(texts, "Parsing", leave=False, delay=2, mininterval=1, disable=is_quick)
     return [_sentence(_normalised(text)) for text in progress]

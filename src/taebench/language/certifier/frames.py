@@ -5,6 +5,7 @@ words, which a benchmark of swapped roles is full of.
 """
 
 import re
+from contextlib import suppress
 
 from taebench.language.certifier.inflection import dictionary, noun_form, verb_forms
 from taebench.language.certifier.predicates import AUXILIARIES, BE, NEGATORS, Argument, ClauseParts, assemble
@@ -116,9 +117,7 @@ def _read(text: str) -> Parse | None:
     by_phrases = [argument for preposition, argument in phrases if preposition == "by"]
     if reader.peek() or len(by_phrases) > 1 or (objects and verbs[-1] in ("do", "does", "did")):
         return None
-    parse = assemble(
-        ClauseParts(verbs, next(iter(negators), None), subject, objects, next(iter(by_phrases), None))
-    )
+    parse = assemble(ClauseParts(verbs, negators, subject, objects, by_phrases))
     if parse is None or (by_phrases and parse.voice == "active"):
         return None
     # It takes a tagger to tell whether "the phone calls" is a noun phrase, or "they put" is past.
@@ -129,7 +128,6 @@ def _read(text: str) -> Parse | None:
 
 def parse_frame(text: str) -> Parse | None:
     """Parse one clause from its function words and word order, or return None if they do not settle it."""
-    try:
+    with suppress(_NoFrameError):
         return _read(text)
-    except _NoFrameError:
-        return None
+    return None

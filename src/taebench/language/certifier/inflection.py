@@ -3,10 +3,11 @@
 A tagger would guess them from the context, which may be garbled.
 """
 
+import json
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Literal
 
-from taebench.language.certifier.verb_classes import IRREGULAR
 from taebench.language.grammar import NOUN_FORMS
 from taebench.language.propositions import Number
 from taebench.language.spacy_model import load_pipeline
@@ -14,6 +15,8 @@ from taebench.language.spacy_model import load_pipeline
 Form = Literal["base", "-s", "past", "participle", "-ing"]
 
 ENDINGS: dict[str, tuple[Form, ...]] = {"s": ("-s",), "ed": ("past", "participle"), "ing": ("-ing",)}
+# Each has a base, a past and a participle. The regular forms stay valid, since many verbs have both.
+_IRREGULAR = json.loads(Path(__file__).with_suffix(".json").read_bytes())["irregular_verbs"]
 _PLURALS = {"people": "person", "men": "man", "women": "woman", "children": "child"}
 
 
@@ -44,7 +47,7 @@ def _stems(word: str, ending: str) -> list[str]:
 def verb_forms(word: str) -> dict[Form, str]:
     """Return each verb form that a lower-case word can be, with its lemma. An unknown verb has none."""
     forms: dict[Form, str] = {"base": word} if word in dictionary("verb") else {}
-    for base, past, participle in IRREGULAR:
+    for base, past, participle in _IRREGULAR:
         if word == past:
             forms["past"] = base
         if word == participle:

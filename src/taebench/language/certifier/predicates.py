@@ -1,27 +1,25 @@
 """Build a Parse from a clause's verbs and arguments, if they make a well-formed English clause."""
 
+import json
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from taebench.language.certifier.inflection import ENDINGS, Form, dictionary, noun_form, verb_forms
-from taebench.language.certifier.verb_classes import DITRANSITIVE, UNACCUSATIVE
 from taebench.language.lexicon import CORE_NOUNS
 from taebench.language.parses import Parse
-from taebench.language.propositions import Number, Tense
+from taebench.language.propositions import Number
 
+_WORDS = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+# Without an object, the subject of these verbs undergoes the event: "the glacier melted".
+UNACCUSATIVE = frozenset(_WORDS["unaccusative"])
+# These verbs take a recipient or a beneficiary as a first object: "gave the cat a bone".
+_DITRANSITIVE = frozenset(_WORDS["ditransitive"])
 MODALS = frozenset({"can", "could", "may", "might", "must", "shall", "should", "will", "would", "ought"})
-BE: dict[str, Form] = {
-    **{"be": "base", "am": "base", "are": "base", "is": "-s"},
-    **{"was": "past", "were": "past", "been": "participle", "being": "-ing"},
-}
+BE: dict[str, Form] = _WORDS["be"]
 AUXILIARIES = MODALS | set(BE) | {"do", "does", "did", "have", "has", "had"}
 NEGATORS = frozenset({"not", "never"})
-# These words negate a clause, or nearly, in a way that polarity cannot express: "no dog" is not "the dog did
-# not".
-OTHER_NEGATIVES = frozenset(
-    {"no", "none", "nobody", "nothing", "nowhere", "neither", "nor", "hardly", "scarcely"}
-)
 # The forms that may follow each auxiliary.
 _GOVERNS: dict[str, tuple[Form, ...]] = {
     **dict.fromkeys([*MODALS, "do"], ("base",)),
@@ -45,10 +43,10 @@ class ClauseParts(NamedTuple):
     """The verbs and noun phrases that a parser found in one clause, before they are given roles."""
 
     verbs: Sequence[str]  # the auxiliaries, then the main verb, in lower case
-    negator: str | None
+    negators: Sequence[str]
     subject: Argument | None
-    objects: Sequence[Argument] = ()
-    by_phrase: Argument | None = None
+    objects: Sequence[Argument]
+    by_phrases: Sequence[Argument]
     # Whether the tagger took the first verb for past. It decides forms such as "put" that have either tense.
     tagged_past: bool = False
 
@@ -107,13 +105,12 @@ def assemble(parts: ClauseParts) -> Parse | None:
         return None
     verb, form = chain[-1]
     subject, objects = parts.subject, parts.objects
-    passive = any(
-        before in ("be", "get") and after == "participle" for (before, _), (_, after) in pairwise(chain)
-    )
+    links = {(before, after) for (before, _), (_, after) in pairwise(chain)}
+    passive = ("be", "participle") in links or ("get", "participle") in links
     # The subject of a passive is one of the verb's objects.
-    if len(objects) + passive > (2 if verb in DITRANSITIVE else 1):
+    if len(objects) + passive > (2 if verb in _DITRANSITIVE else 1):
         return None
-    if parts.negator == "not" and len(chain) == 1 and verb not in {"be", "do", "have", *MODALS}:
+    if "not" in parts.negators and len(chain) == 1 and verb not in {"be", "do", "have", *MODALS}:
         return None
     # Dictionaries list "dog" and "tutor" as verbs, but beside one of our nouns they are a slip.
     beside_our_noun = any(argument.lemma in CORE_NOUNS for argument in (subject, *objects) if argument)
@@ -122,19 +119,18 @@ def assemble(parts: ClauseParts) -> Parse | None:
 
     agent, patient = subject, objects[-1] if objects else None
     if passive:
-        agent, patient = parts.by_phrase, patient or subject
+        agent, patient = next(iter(parts.by_phrases), None), patient or subject
     elif verb == "be":
         patient = None
     elif patient is None and verb in UNACCUSATIVE:
         agent, patient = None, subject
     modal_perfect = chain[0][0] in MODALS and len(chain) > 2 and chain[1][0] == "have"
-    tense: Tense = "past" if chain[0][1] == "past" or modal_perfect else "present"
     return Parse(
         agent=agent.lemma if agent else None,
         verb=verb,
         patient=patient.lemma if patient else None,
-        polarity="negative" if parts.negator else "positive",
-        tense=tense,
+        polarity="negative" if parts.negators else "positive",
+        tense="past" if chain[0][1] == "past" or modal_perfect else "present",
         number=agent.number if agent else None,
         voice="passive" if passive else "active",
         agent_first=agent.position < patient.position if agent and patient else None,

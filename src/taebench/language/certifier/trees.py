@@ -3,19 +3,14 @@
 spaCy gives any string a tree, so most of this module checks that the text is a well-formed clause.
 """
 
+import json
 import re
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taebench.language.certifier.inflection import irregular_singular, noun_form, verb_forms
-from taebench.language.certifier.predicates import (
-    BE,
-    NEGATORS,
-    OTHER_NEGATIVES,
-    Argument,
-    ClauseParts,
-    assemble,
-)
+from taebench.language.certifier.predicates import BE, NEGATORS, Argument, ClauseParts, assemble
 from taebench.language.grammar import VERB_FORMS
 from taebench.language.lexicon import CORE_NOUNS, VERBS
 from taebench.language.parses import Parse
@@ -29,25 +24,14 @@ _FINITE = ("VBD", "VBZ", "VBP", "MD")
 _AUXILIARY = ("aux", "auxpass")
 _SUBJECT = ("nsubj", "nsubjpass")
 _MODIFIER = ("amod", "compound", "nmod", "acl", "acomp")
-_CLITICS = {
-    **{"'m": "am", "m": "am", "'re": "are", "re": "are", "r": "are", "'ve": "have", "ve": "have"},
-    **{"'ll": "will", "ll": "will", "wo": "will", "ca": "can", "sha": "shall", "ai": "is"},
-    **{"n't": "not", "nt": "not"},
-}
-_PRONOUNS = {"me": "i", "us": "we", "him": "he", "her": "she", "them": "they", "whom": "who"}
-_PRONOUN_NUMBER: dict[str, Number] = {
-    **dict.fromkeys(("i", "he", "she", "it", "this", "that"), "singular"),
-    **dict.fromkeys(("we", "they", "these", "those", "both"), "plural"),
-}
+_WORDS = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+_CLITICS: dict[str, str] = _WORDS["clitics"]
+# These negate a clause in a way that polarity cannot express: "no dog" is not "the dog did not".
+_OTHER_NEGATIVES = frozenset(_WORDS["other_negatives"])
 # These nouns are singular in form, but may take a plural verb.
-_COLLECTIVES = frozenset(
-    {"staff", "team", "family", "crew", "police", "government", "company", "group", "band", "management"}
-    | {"lot", "number", "couple", "majority", "rest", "half", "percent", "sheep", "deer", "fish", "cattle"}
-)
+_COLLECTIVES = frozenset(_WORDS["collectives"])
 _DECODER_DEBRIS = re.compile(r"[<\[](?:unk|pad|/?s)[>\]]|⁇|\ufffd|(?<!\S)(?:-s|-ed|##\w+)\b", re.IGNORECASE)
-_CANNOT_FOLLOW_ARTICLE = frozenset(
-    {"the", "a", "an", "by", "and", "that", "it", "is", "are", "was", "were", "does", "did"}
-)
+_CANNOT_FOLLOW_ARTICLE = frozenset(_WORDS["cannot_follow_article"])
 _CANNOT_END = frozenset({"the", "an", "and", "or", "but", "because"})
 
 
@@ -89,17 +73,11 @@ def _is_garbled(doc: "Doc") -> bool:
 
 def _predicate(doc: "Doc") -> "Token | None":
     """Return the main verb, or None unless the text has exactly one finite clause."""
-    heads = {
-        token.head if token.dep_ in _AUXILIARY else token
-        for token in doc
-        if token.tag_ in _FINITE and token.dep_ not in _MODIFIER and token.lower_ != "please"
-    }
+    words = [token for token in doc if token.lower_ != "please"]
+    finite = (token for token in words if token.tag_ in _FINITE and token.dep_ not in _MODIFIER)
+    heads = {token.head if token.dep_ in _AUXILIARY else token for token in finite}
     # The root may also be an imperative, or a finite verb that the tagger took for a participle.
-    heads |= {
-        token
-        for token in doc
-        if token.dep_ == "ROOT" and token.tag_ in ("VB", "VBN") and token.lower_ != "please"
-    }
+    heads |= {token for token in words if token.dep_ == "ROOT" and token.tag_ in ("VB", "VBN")}
     if not heads:
         # The parser may find the verb that the tagger missed: "I like it".
         heads = {t for t in doc if t.dep_ == "ROOT" and _children(t, *_SUBJECT) and verb_forms(t.lower_)}
@@ -124,9 +102,8 @@ def _argument(token: "Token") -> Argument:
     # The tagger takes a rare irregular plural for a singular or a name, above all before a singular verb.
     is_irregular = token.is_lower and token.pos_ in ("NOUN", "PROPN") and not word.endswith("s")
     is_irregular = is_irregular and noun_form(word)[1] == "plural"
-    if any(own.lower_ in ("these", "those") for own in _children(token, "det")) and (
-        singular := irregular_singular(word)
-    ):
+    has_plural_determiner = any(own.lower_ in ("these", "those") for own in _children(token, "det"))
+    if has_plural_determiner and (singular := irregular_singular(word)):
         lemma, number, must_agree = singular, "plural", True
     elif token.pos_ == "NOUN" or is_irregular or noun_form(word)[0] in CORE_NOUNS:
         lemma, number = noun_form(word)
@@ -138,33 +115,31 @@ def _argument(token: "Token") -> Argument:
         # A longer name, or one with an article, may be that of a group.
         must_agree = number == "singular" and not token.n_lefts and not word.endswith("s")
     else:
-        lemma = _PRONOUNS.get(word, word)
-        number = _PRONOUN_NUMBER.get(lemma)
+        lemma = _WORDS["pronouns"].get(word, word)
+        number = _WORDS["pronoun_number"].get(lemma)
         must_agree = number is not None and lemma != "i"
     if conjuncts := token.conjuncts:
         # The lemma is the whole phrase, so that "the cat and the bird" never passes for "the cat".
         lemmas = [lemma, *(noun_form(t.lower_)[0] if t.pos_ == "NOUN" else t.lower_ for t in conjuncts)]
         either = any(child.lower_ == "or" for t in (token, *conjuncts) for child in t.children)
-        return Argument(
-            (" or " if either else " and ").join(lemmas), None if either else "plural", token.i, False
-        )
+        lemma = (" or " if either else " and ").join(lemmas)
+        number, must_agree = None if either else "plural", False
     return Argument(lemma, number, token.i, must_agree)
 
 
-def _negators(verb: "Token", group: list["Token"]) -> list["Token"] | None:
+def _negators(verb: "Token", group: list["Token"]) -> list[str] | None:
     """Return the words that negate this clause, or None if some negative word's scope is unclear."""
     found = []
     for token in verb.doc:
-        if token.lower_ in OTHER_NEGATIVES and token.dep_ != "intj" and _is_core(token, verb):
+        if token.lower_ in _OTHER_NEGATIVES and token.dep_ != "intj" and _is_core(token, verb):
             return None
         if _spelled_out(token) not in NEGATORS:
             continue
         if token.i + 1 < len(verb.doc) and token.nbor().lower_ == "only":
             return None
-        if token.head in (*group, verb) or (
-            token.i and token.nbor(-1) in group and token.nbor(-1).pos_ == "AUX"
-        ):
-            found.append(token)
+        follows_auxiliary = token.i and token.nbor(-1) in group and token.nbor(-1).pos_ == "AUX"
+        if token.head in (*group, verb) or follows_auxiliary:
+            found.append(_spelled_out(token))
         elif token.head.dep_ in ("acomp", "attr", "advmod", "prep", "dobj") and token.head.head == verb:
             return None
     return found if len(found) < 2 else None
@@ -172,16 +147,12 @@ def _negators(verb: "Token", group: list["Token"]) -> list["Token"] | None:
 
 def _is_core(token: "Token", verb: "Token") -> bool:
     """Return whether the token is, or determines, a dependent of the verb or the agent of a passive."""
-    return any(
-        phrase.head == verb or phrase.head.dep_ == "agent" for phrase in (token, token.head) if phrase != verb
-    )
+    phrases = (phrase for phrase in (token, token.head) if phrase != verb)
+    return any(phrase.head == verb or phrase.head.dep_ == "agent" for phrase in phrases)
 
 
 def _has_stray_phrase(verb: "Token") -> bool:
-    """Return whether a noun phrase has no role, as in "chased the cat the bird".
-
-    The parser hangs such a phrase wherever it can.
-    """
+    """Return whether the parser hangs a phrase with no role anywhere, as in "chased the cat the bird"."""
     for token in verb.doc:
         if token.lower_ in ("the", "a", "an") and token.i and token.nbor(-1).pos_ in ("NOUN", "PROPN"):
             phrase = token.head
@@ -194,10 +165,7 @@ def _has_stray_phrase(verb: "Token") -> bool:
 
 
 def _has_stray_verb(verb: "Token") -> bool:
-    """Return whether the parser explains a verb away as a modifier or a noun.
-
-    Examples are "chased followed" and "was chase".
-    """
+    """Return whether the parser explains a verb away, as in "chased followed" and "was chase"."""
     if verb.lower_ in BE:
         after = next((token for token in verb.doc[verb.i + 1 :] if token.lower_ not in NEGATORS), verb)
         return after.lower_ in VERBS
@@ -206,33 +174,29 @@ def _has_stray_verb(verb: "Token") -> bool:
 
 def parse_tree(text: str) -> Parse | None:
     """Parse one clause from its dependency tree, or return None if the text fails a check."""
-    # Texts are parsed one at a time, because batching changes the network's rounding, and so could change a
-    # close parse.
+    # Texts are parsed one at a time: a batch changes the network's rounding, and so may change a close parse.
     doc = load_pipeline()(text)
     if _is_garbled(doc) or (verb := _predicate(doc)) is None:
         return None
     if _has_stray_phrase(verb) or _has_stray_verb(verb):
         return None
     auxiliaries = [t for t in _children(verb, *_AUXILIARY) if t.i < verb.i and t.tag_ != "TO"]
-    if auxiliaries and verb.pos_ in ("NOUN", "ADJ") and _spelled_out(auxiliaries[-1]) in BE:
-        # The parser made the predicate the head of its copula.
-        group = auxiliaries
-    else:
-        group = [*auxiliaries, verb]
+    # The parser may make the predicate the head of its copula.
+    is_predicate = auxiliaries and verb.pos_ in ("NOUN", "ADJ") and _spelled_out(auxiliaries[-1]) in BE
+    group = auxiliaries if is_predicate else [*auxiliaries, verb]
     if (negators := _negators(verb, group)) is None:
         return None
     verbs = [_spelled_out(token) for token in group]
-    subjects = _children(verb, *_SUBJECT)
-    objects = [t for t in _children(verb, "dative", "dobj") if t.pos_ != "ADP"]
+    subjects = _children(verb, "attr")[:1] if _children(verb, "expl") else _children(verb, *_SUBJECT)
+    # A fronted object, as in "What did she give him?", is the direct one.
+    fronted_last = sorted(_children(verb, "dative", "dobj"), key=lambda token: (token.i < verb.i, token.i))
+    objects = [_argument(token) for token in fronted_last if token.pos_ != "ADP"]
     by_phrases = [
-        noun
+        _argument(noun)
         for by in _children(verb, "agent", "prep")
-        if by.lower_ == "by"
         for noun in _children(by, "pobj")
-        if by.dep_ == "agent" or noun_form(noun.lower_)[0] in CORE_NOUNS
+        if by.lower_ == "by" and (by.dep_ == "agent" or noun_form(noun.lower_)[0] in CORE_NOUNS)
     ]
-    if _children(verb, "expl"):
-        subjects = _children(verb, "attr")[:1]
     lost_subject = not subjects and any(t.pos_ == "NOUN" for t in doc[group[0].i : verb.i])
     if len(subjects) > 1 or lost_subject:
         return None
@@ -243,17 +207,8 @@ def parse_tree(text: str) -> Parse | None:
     # Without a subject or an auxiliary, "Posted by Ann" is a participle and has no tense.
     if subject is None and not auxiliaries and verb.tag_ == "VBN" and not _children(verb, "dobj", "npadvmod"):
         return None
-    parse = assemble(
-        ClauseParts(
-            verbs,
-            _spelled_out(negators[0]) if negators else None,
-            subject,
-            # A fronted object, as in "What did she give him?", is the direct one.
-            [_argument(token) for token in sorted(objects, key=lambda token: (token.i < verb.i, token.i))],
-            _argument(by_phrases[0]) if by_phrases else None,
-            tagged_past=group[0].tag_ in ("VBD", "VBN"),
-        )
-    )
+    tagged_past = group[0].tag_ in ("VBD", "VBN")
+    parse = assemble(ClauseParts(verbs, negators, subject, objects, by_phrases, tagged_past))
     # The parser may take the only object of "call" or "name" for a predicate, and its slot would stay empty.
     lost_object = not objects and any(_children(own, "det") for own in _children(verb, "oprd"))
     if parse and parse.voice == "active" and (by_phrases or lost_object) and verbs[-1] not in BE:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from taebench.language.factor import Draw, WordingFactor
+from taebench.language.factor import Draw, Factor
 from taebench.language.propositions import WORDING_VALUES, Proposition
 
 
-class _Agreement(WordingFactor):
+class _Agreement(Factor):
     def draw_source(self, draw: Draw, nouns: Sequence[str], value: str) -> Proposition:
         # An active verb in the past has one form for both numbers.
         return draw(nouns, nouns)._replace(tense="present")

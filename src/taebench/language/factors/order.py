@@ -19,10 +19,8 @@ class _Order(Factor):
 
     def is_preserved(self, found: Parse, target: Proposition | Parse) -> bool:
         # The nouns may have changed places or not, but neither may be lost.
-        return super().is_preserved(found, target) and {found.agent, found.patient} == {
-            target.agent,
-            target.patient,
-        }
+        has_both = {found.agent, found.patient} == {target.agent, target.patient}
+        return super().is_preserved(found, target) and has_both
 
 
 FACTOR = _Order(name="order", slots=("agent", "patient"), values=("", ""), position=1)

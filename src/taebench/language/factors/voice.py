@@ -1,10 +1,10 @@
 """Voice: whether the sentence is active or passive."""
 
-from taebench.language.factor import WordingFactor
+from taebench.language.factor import Factor
 from taebench.language.propositions import WORDING_VALUES, Construction, Wording
 
 
-class _Voice(WordingFactor):
+class _Voice(Factor):
     def reword(self, wording: Wording, target: str) -> Wording:
         return wording._replace(construction="passive" if target == "passive" else "active")
 

@@ -9,20 +9,14 @@ from platformdirs import user_cache_path
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, read_text
-from taebench.language.conda_packages import Package, cached, unpack
+from taebench.language.conda_packages import Package, cached
 
+_ARCHIVE_SHA256 = "d29646b53ef23631c7ce77058ef4523531b31b307e960c5225a4af2c0690ef3e"
 # The archive holds only data, so this build serves every platform.
-NLTK_DATA = Package(
-    "nltk_data",
-    "2022.05.27",
-    "linux-64",
-    "d29646b53ef23631c7ce77058ef4523531b31b307e960c5225a4af2c0690ef3e",
-    megabytes=496,
-)
+NLTK_DATA = Package("nltk_data", "2022.05.27", "linux-64", _ARCHIVE_SHA256, megabytes=496)
 CORPORA_FOLDER = user_cache_path("taebench") / f"{NLTK_DATA.name}-{NLTK_DATA.version}"
 _CORPORA_SHA256 = "8a813c4856d5e7d5fc032c5632714000ea8517da971f201b08b403b71f896369"
-_IN_ARCHIVE = "lib/nltk_data/corpora"
-_CORPORA = ("masc_tagged", "wordnet", "gutenberg", "state_union", "inaugural")
+_CORPORA = ("masc_tagged/", "wordnet/", "gutenberg/", "state_union/", "inaugural/")
 # The other Gutenberg texts are verse, plays or scripture.
 _PROSE = ("austen", "bryant", "burgess", "carroll", "chesterton", "edgeworth", "melville")
 
@@ -53,26 +47,17 @@ def _wordnet_examples(path: Path) -> Iterator[Document]:
 
 def open_corpora() -> Iterator[Document]:
     """Yield the documents of the openly licensed corpora, which are downloaded on first use."""
-
-    def take(archive: Path, scratch: Path) -> Path:
-        unpack(archive, scratch, tuple(f"{_IN_ARCHIVE}/{corpus}/" for corpus in _CORPORA))
-        return scratch / _IN_ARCHIVE
-
-    root = cached(NLTK_DATA, CORPORA_FOLDER, take, "name a folder of your own texts as `natural.folder`")
+    advice = "name a folder of your own texts as `natural.folder`"
+    root = cached(NLTK_DATA, "lib/nltk_data/corpora", CORPORA_FOLDER, advice, _CORPORA)
     # A cache that lost some files would give fewer sentences, and nothing else would notice.
     if digest_of_folder(root) != _CORPORA_SHA256:
         raise TaeBenchError(f"{root}: files are missing or changed. Delete the folder to fetch it again.")
-
-    def documents(*patterns: str) -> Iterator[Document]:
-        # Only sentences in ASCII are kept, and Latin-1 reads any byte.
+    prose = [*(f"gutenberg/{author}-*" for author in _PROSE), "state_union/*.txt", "inaugural/*.txt"]
+    for patterns, cleaned in ((["masc_tagged/*/*.txt"], _untagged), (prose, str)):
         for path in sorted(path for pattern in patterns for path in root.glob(pattern)):
-            yield Document(path.relative_to(root).as_posix(), _paragraphs(path.read_text("latin-1")))
-
-    for name, passages in documents("masc_tagged/*/*.txt"):
-        yield Document(name, list(map(_untagged, passages)))
-    yield from documents(
-        *(f"gutenberg/{author}-*" for author in _PROSE), "state_union/*.txt", "inaugural/*.txt"
-    )
+            # Only sentences in ASCII are kept, and Latin-1 reads any byte.
+            passages = _paragraphs(path.read_text("latin-1"))
+            yield Document(path.relative_to(root).as_posix(), list(map(cleaned, passages)))
     for path in sorted(root.glob("wordnet/data.*")):
         yield from _wordnet_examples(path)
 

@@ -1,7 +1,4 @@
-"""Make polarity and tense items from natural sentences.
-
-spaCy's tree makes each pair, and the certifier checks it.
-"""
+"""Make polarity and tense items of natural sentences, by spaCy's tree. The certifier checks each pair."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -57,12 +54,8 @@ def pairs_from(doc: "Doc") -> Iterator[tuple[str, str, str]]:
     if finite.tag_ in ("VBZ", "VBP") and (past := _inflected(finite, "VBD", subject)):
         yield "tense", doc.text, with_verb(past)
     elif finite.tag_ == "VBD":
-        plural = (
-            subject.tag_ in ("NNS", "NNPS")
-            or subject.lower_ in ("i", "we", "you", "they")
-            or subject.conjuncts
-        )
-        if present := _inflected(finite, "VBP" if plural else "VBZ", subject):
+        is_plural = subject.tag_ in ("NNS", "NNPS") or subject.lower_ in ("i", "we", "you", "they")
+        if present := _inflected(finite, "VBP" if is_plural or subject.conjuncts else "VBZ", subject):
             yield "tense", with_verb(present), doc.text
 
 

@@ -61,21 +61,16 @@ def split_sentences(documents: Iterable[Document], per_document: int) -> pd.Data
     A sentence that two documents hold stays with the first. At most `per_document` sentences of one document
     are held out from training.
     """
-    rows = pd.DataFrame(
-        [
-            (text, name, _ROLE_OF_SHARE[stable_int("document", name) % len(_ROLE_OF_SHARE)])
-            for name, passages in documents
-            for passage in passages
-            for text in map(str.strip, _BOUNDARY.split(passage))
-            if SHORTEST <= len(text.split()) <= _LONGEST_IN_TRAINING
-            and _PLAIN.fullmatch(text)
-            and "--" not in text
-        ],
-        columns=["text", "document", "role"],
-    )
-    rows = rows[~rows.text.str.lower().duplicated()].sort_values(
-        "text", key=lambda texts: texts.map(sentence_hash)
-    )
+    found = [
+        (text, name, _ROLE_OF_SHARE[stable_int("document", name) % len(_ROLE_OF_SHARE)])
+        for name, passages in documents
+        for passage in passages
+        for text in map(str.strip, _BOUNDARY.split(passage))
+        if SHORTEST <= len(text.split()) <= _LONGEST_IN_TRAINING and _PLAIN.fullmatch(text)
+    ]
+    rows = pd.DataFrame([row for row in found if "--" not in row[0]], columns=["text", "document", "role"])
+    rows = rows[~rows.text.str.lower().duplicated()]
+    rows = rows.sort_values("text", key=lambda own: own.map(sentence_hash))
     held = rows[(rows.role != "training") & (rows.text.str.count(" ") < LONGEST)]
     held = held.groupby("document").head(per_document)
     rows = pd.concat([rows[rows.role == "training"], held.loc[_full_sentences(held.text.tolist())]])

@@ -1,7 +1,8 @@
 """Try a factor's judge before it is trusted, and split the pairs that it can judge into data roles."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import compress, product
 from typing import NamedTuple
 
 import networkx as nx
@@ -49,64 +50,51 @@ def _frame(pair: Pair) -> Counter[str]:
 
 def _with_other_changes(pairs: Sequence[Pair]) -> dict[str, list[tuple[str, Pair]]]:
     """Return texts that have the target's value of the factor, but that differ from it elsewhere."""
-    rng, planted = stream("planted"), dict[str, list[tuple[str, Pair]]]()
+    rng, planted = stream("planted"), defaultdict(list)
     for pair in pairs[:: len(pairs) // _MOST_PLANTED + 1]:
         kept, words = set(words_of(pair.source)), pair.target.split()
-        shared = [place for place, word in enumerate(words) if (own := words_of(word)) and kept >= set(own)]
-        texts = {}
-        if shared:
-            place = max(shared, key=lambda own: len(words[own]))
-            ending = words[place][len(words[place].rstrip(".,;:!?")) :]
+        if shared := [at for at, word in enumerate(words) if (own := words_of(word)) and kept >= set(own)]:
+            at = max(shared, key=lambda own: len(words[own]))
+            before, after, ending = words[:at], words[at + 1 :], words[at][len(words[at].rstrip(".,;:!?")) :]
             other = "window" if "window" not in kept else "pencil"
-            texts["a word that is replaced"] = " ".join([*words[:place], other + ending, *words[place + 1 :]])
-            texts["a word that is dropped"] = " ".join([*words[:place], *words[place + 1 :]]) + ending * (
-                place == len(words) - 1
-            )
+            planted["a word that is replaced"].append((" ".join([*before, other + ending, *after]), pair))
+            planted["a word that is dropped"].append((" ".join(before + after) + ending * (not after), pair))
         # A target with the same frame may be a right answer too.
         drawn = (pairs[row] for row in rng.integers(len(pairs), size=50))
         alike = (own.target for own in drawn if own.value == pair.value and _frame(own) != _frame(pair))
         if text := next(alike, None):
-            texts["another pair's target"] = text
-        for kind, text in texts.items():
-            planted.setdefault(kind, []).append((text, pair))
+            planted["another pair's target"].append((text, pair))
     return planted
 
 
-def _successes(judge: Judge, texts: Sequence[str], pairs: Sequence[Pair]) -> list[bool]:
-    return [own.success for own in judge(texts, [p.source for p in pairs], [p.target for p in pairs])]
+def _accepts(judge: Judge, tried: Sequence[tuple[str, Pair]]) -> np.ndarray:
+    texts, sources, targets = map(list, zip(*((text, p.source, p.target) for text, p in tried), strict=True))
+    return np.array([outcome.success for outcome in judge(texts, sources, targets)])
 
 
-def _require_passed(name: str, trials: dict[str, list[tuple[bool, str, Pair]]]) -> dict[str, float]:
+def _require_passed(name: str, trials: dict[str, tuple[np.ndarray, list]]) -> dict[str, float]:
     """Return each trial's share of right verdicts, or raise an error with an example of each failure."""
-    shares = {trial: float(np.mean([right for right, *_ in own])) for trial, own in trials.items() if own}
-    faults = []
-    for trial, share in shares.items():
-        if share < PASS_MARK:
-            _, text, pair = next(own for own in trials[trial] if not own[0])
-            faults.append(
-                f"it {trial} in only {share:.0%} of the pairs. At {pair.place}, it is wrong about {text!r}"
-            )
+    shares, faults = {trial: float(right.mean()) for trial, (right, _) in trials.items()}, ""
+    for trial, (right, tried) in trials.items():
+        if (share := shares[trial]) < PASS_MARK:
+            text, pair = tried[right.argmin()]
+            faults += f"\n- it {trial} in only {share:.0%} of the pairs. At {pair.place}, it errs on {text!r}"
     if faults:
-        raise TaeBenchError(
-            "\n- ".join([f"The judge of {name} is refused. Each share must be {PASS_MARK:.0%}:", *faults])
-        )
+        raise TaeBenchError(f"The judge of {name} is refused. Each share must be {PASS_MARK:.0%}:{faults}")
     return shares
 
 
 def _knows_one_way(judge: Judge, pairs: Sequence[Pair]) -> bool:
     """Return whether the judge rejects every way back. It then sees one value in all of the targets."""
-    sources = [pair.source for pair in pairs]
-    return not any(own.success for own in judge(sources, [pair.target for pair in pairs], sources))
+    return not any(_accepts(judge, [(p.source, p._replace(source=p.target, target=p.source)) for p in pairs]))
 
 
 def _with_values(name: str, pairs: list[Pair], judge: Judge) -> list[Pair]:
     """Return the pairs, each with the factor's value in its target."""
     if isinstance(judge, ClassifierJudge):
         if unknown := next((pair for pair in pairs if pair.value not in ("", *judge.labels)), None):
-            raise TaeBenchError(
-                f"{name}, {unknown.place}: `value` is {unknown.value!r}, and the classifier's labels are "
-                f"{', '.join(judge.labels)}."
-            )
+            labels = f"the classifier's labels are {', '.join(judge.labels)}"
+            raise TaeBenchError(f"{name}, {unknown.place}: `value` is {unknown.value!r}, and {labels}.")
         return [pair._replace(value=pair.value or judge.value_of(pair.target)) for pair in pairs]
     if any(pair.value for pair in pairs) and (blank := next((own for own in pairs if not own.value), None)):
         raise TaeBenchError(f"{name}, {blank.place}: `value` is empty, though other pairs have one.")
@@ -118,8 +106,8 @@ def _with_values(name: str, pairs: list[Pair], judge: Judge) -> list[Pair]:
     return [pair._replace(value=pair.value or ONE_WAY) for pair in pairs]
 
 
-def _items(name: str, pairs: Sequence[Pair]) -> pd.DataFrame:
-    """Return the pairs as items. Those that share a sentence or a `family` get one family, and one role."""
+def _with_roles(name: str, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, dict[str, str]]]:
+    """Yield each pair with its item's columns. Pairs that share a sentence or a `family` share a role."""
     links = nx.Graph()
     for pair in pairs:
         nx.add_star(links, [words_of(pair.source), words_of(pair.target), *filter(None, [pair.family])])
@@ -128,23 +116,11 @@ def _items(name: str, pairs: Sequence[Pair]) -> pd.DataFrame:
         named = min((own for own in linked if isinstance(own, str)), default=None)
         family_of |= dict.fromkeys(linked, named or sha256_of_json(min(linked))[:12])
     families = sorted(set(family_of.values()), key=lambda own: stable_int("own factor", own))
-    role_of = {
-        family: next(role for role, end in _ROLE_ENDS.items() if place < end * len(families))
-        for place, family in enumerate(families)
-    }
-    rows = [
-        {
-            "item_id": sha256_of_json([pair.source, pair.target])[:16],
-            "role": role_of[(family := family_of[words_of(pair.source)])],
-            "factor": name,
-            "family": family,
-            "target_value": pair.value,
-            "source_text": pair.source,
-            "target_text": pair.target,
-        }
-        for pair in pairs
-    ]
-    return pd.DataFrame(rows).astype("str").sort_values("item_id", ignore_index=True)
+    rank = {family: place for place, family in enumerate(families)}
+    for pair in pairs:
+        family = family_of[words_of(pair.source)]
+        role = next(role for role, end in _ROLE_ENDS.items() if rank[family] < end * len(families))
+        yield pair, {"role": role, "factor": name, "family": family, "target_value": pair.value}
 
 
 def _require_enough(name: str, items: pd.DataFrame) -> None:
@@ -155,11 +131,9 @@ def _require_enough(name: str, items: pd.DataFrame) -> None:
             f"of the families are for the test, which would have {cause}. Pairs that share a sentence are "
             "one family."
         )
-    for value in items.target_value.unique():
-        if lacking := [role for role in _ROLE_ENDS if counts[role, value] < 2]:
-            raise TaeBenchError(
-                f"{name}: too few pairs have the `value` {value!r} to leave two for {lacking[0]}. Add more."
-            )
+    for value, role in product(items.target_value.unique(), _ROLE_ENDS):
+        if counts[role, value] < 2:
+            raise TaeBenchError(f"{name}: too few pairs have the `value` {value!r} to leave two for {role}.")
 
 
 def check_factor(factor: Factor) -> CheckedFactor:
@@ -172,33 +146,24 @@ def check_factor(factor: Factor) -> CheckedFactor:
         raise TaeBenchError(f"check_factor takes a Factor, not a {type(factor).__name__}.")
     file = factor.read()
     # A user's function may rely on the sentences as they were typed.
-    pairs, left_out = sifted(
-        file.pairs if callable(factor.judge) else (tidied(pair, only_shared=True) for pair in file.pairs)
-    )
+    typed = file.pairs if callable(factor.judge) else [tidied(pair, only_shared=True) for pair in file.pairs]
+    pairs, left_out = sifted(typed)
     if not pairs:
-        raise TaeBenchError(
-            f"{factor.name}: has no pairs{f' but where {left_out[0][1]}' if left_out else ''}."
-        )
+        cause = f" but where {left_out[0][1]}" if left_out else ""
+        raise TaeBenchError(f"{factor.name}: has no pairs{cause}.")
     judge = judge_from(factor.judge, factor.revision)
-    on_targets = _successes(judge, [pair.target for pair in pairs], pairs)
-    on_sources = _successes(judge, [pair.source for pair in pairs], pairs)
-    trials: dict[str, list[tuple[bool, str, Pair]]] = {"accepts the target": [], "rejects the source": []}
-    usable = []
-    for pair, accepted, unchanged in zip(
-        _with_values(str(file.path), pairs, judge), on_targets, on_sources, strict=True
-    ):
-        accepted &= judge.value_of(pair.target) in (None, pair.value)
-        trials["accepts the target"].append((accepted, pair.target, pair))
-        trials["rejects the source"].append((not unchanged, pair.source, pair))
-        if accepted and not unchanged:
-            usable.append(pair)
-        else:
-            left_out.append(
-                (pair, "the judge accepts its source" if accepted else "the judge rejects its target")
-            )
+    judge.learn([text for pair in pairs for text in (pair.source, pair.target)])
+    pairs = _with_values(str(file.path), pairs, judge)
+    targets, sources = [(pair.target, pair) for pair in pairs], [(pair.source, pair) for pair in pairs]
+    has_value = [judge.value_of(pair.target) in (None, pair.value) for pair in pairs]
+    accepted, rejected = _accepts(judge, targets) & has_value, ~_accepts(judge, sources)
+    usable = list(compress(pairs, accepted & rejected))
+    left_out += [(pair, "the judge rejects its target") for pair in compress(pairs, ~accepted)]
+    left_out += [(pair, "the judge accepts its source") for pair in compress(pairs, accepted & ~rejected)]
+    trials = {"accepts the target": (accepted, targets), "rejects the source": (rejected, sources)}
     for kind, planted in _with_other_changes(usable).items():
-        missed = _successes(judge, *zip(*planted, strict=True))
-        trials[f"notices {kind}"] = [(not own, *text) for own, text in zip(missed, planted, strict=True)]
+        trials[f"notices {kind}"] = ~_accepts(judge, planted), planted
     shares = _require_passed(factor.name, trials)
-    _require_enough(str(file.path), items := _items(factor.name, usable))
-    return CheckedFactor(judge, OwnCohort(items, left_out), shares, file.warning)
+    cohort = OwnCohort.of([*left_out, *_with_roles(factor.name, usable)])
+    _require_enough(str(file.path), cohort.items)
+    return CheckedFactor(judge, cohort, shares, file.warning)

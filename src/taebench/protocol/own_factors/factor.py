@@ -7,9 +7,10 @@ from pathlib import Path
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import own_files, run_file
+from taebench.base.user_tables import Row
 from taebench.language.factors import FACTORS
 from taebench.language.own_cohorts import SentencesSettings
-from taebench.language.pair_files import Pair, PairFile, cell_text, read_pair_file
+from taebench.language.pair_files import PairFile, pairs_in, read_pair_file
 from taebench.protocol.own_factors.judges import EXACT, JudgeFunction
 from taebench.protocol.task import OVERALL
 
@@ -42,9 +43,7 @@ class Factor:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,59}", str(self.name)):
-            raise TaeBenchError(
-                f"Factor {self.name!r}: a name is a lower-case letter, then a-z, 0-9, _ or -."
-            )
+            raise TaeBenchError(f"Factor {self.name!r}: a name has a-z first, then a-z, 0-9, _ or -.")
         if self.name in (*FACTORS, OVERALL):
             raise TaeBenchError(f"Factor {self.name}: the benchmark uses this name. Choose another.")
         if not (isinstance(self.judge, str) and self.judge) and not callable(self.judge):
@@ -53,35 +52,24 @@ class Factor:
     def read(self) -> PairFile:
         """Return the pairs, from the file or the list."""
         if isinstance(self.pairs, str | Path):
-            return read_pair_file(
-                Path(self.pairs), COLUMNS, source=self.source_column, target=self.target_column
-            )
-        pairs = []
+            return read_pair_file(Path(self.pairs), COLUMNS, self.source_column, self.target_column)
+        rows, name = [], Path(self.name)
         for number, row in enumerate(self.pairs, 1):
-            place = f"Factor {self.name}, pair {number}"
-            if isinstance(row, str) or not 2 <= len(row) <= len(COLUMNS) or not all(row[:2]):
-                raise TaeBenchError(
-                    f"{place}: must be (source, target), and may go on with value and family."
-                )
-            source, target, *others = (cell_text(own, place) for own in row)
-            named = dict(zip(COLUMNS[2:], map(str.lower, others), strict=False))
-            pairs.append(Pair(f"pair {number}", source, target, **named))
-        return PairFile(Path(self.name), pairs, [], COLUMNS)
-
-
-def load_factor(path: Path) -> Factor:
-    """Run the Python file at `path`, and return the `factor` that it defines."""
-    if not isinstance(factor := run_file(path).get("factor"), Factor):
-        raise TaeBenchError(f"{path}: must end with `factor = Factor(…)`, from taebench.api.")
-    return factor
+            if isinstance(row, str) or not 2 <= len(row) <= len(COLUMNS):
+                cause = "must be (source, target), and may go on with value and family"
+                raise TaeBenchError(f"Factor {name}, pair {number}: {cause}.")
+            rows.append(Row(f"pair {number}", list(row)))
+        return PairFile(name, list(pairs_in(name, rows, {own: at for at, own in enumerate(COLUMNS)})))
 
 
 def listed_factor(name: str, settings: SentencesSettings) -> Factor:
     """Return the factor that an entry of params.yaml stands for."""
-    if settings.file.endswith(".py"):
-        return load_factor(Path(settings.file))
-    others = settings.model_dump(exclude={"file", "judge"})
-    return Factor(name=name, pairs=settings.file, judge=settings.judge or EXACT, **others)
+    if not settings.file.endswith(".py"):
+        others = settings.model_dump(exclude={"file", "judge"})
+        return Factor(name=name, pairs=settings.file, judge=settings.judge or EXACT, **others)
+    if not isinstance(factor := run_file(Path(settings.file)).get("factor"), Factor):
+        raise TaeBenchError(f"{settings.file}: must end with `factor = Factor(…)`, from taebench.api.")
+    return factor
 
 
 def files_behind(factor: Factor, file: Path) -> list[Path]:

@@ -1,7 +1,7 @@
 """Judges say whether a decode is the wanted edit of a source sentence."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -51,23 +51,19 @@ class Judge:
         """Return the factor's value in `text`, or None if this judge cannot tell it from one text."""
         return None
 
-    def __call__(
-        self, texts: Sequence[str], sources: Sequence[str], targets: Sequence[str]
-    ) -> list[EditOutcome]:
+    def learn(self, texts: list[str]) -> None:
+        """Get ready for verdicts on all of `texts`, for a judge that is quicker on many at once."""
+
+    def __call__(self, texts: list[str], sources: list[str], targets: list[str]) -> list[EditOutcome]:
         """Return the outcome of each text, as an edit of its source that should have given its target."""
-        verdicts = (
-            self.verdict(*own) for own in zip(*map(checked_texts, (texts, sources, targets)), strict=True)
-        )
+        self.learn([*checked_texts(texts), *checked_texts(targets)])
+        verdicts = (self.verdict(*own) for own in zip(texts, checked_texts(sources), targets, strict=True))
         return [EditOutcome(reached, kept, reached and kept) for reached, kept in verdicts]
 
     def expresses(self, items: pd.DataFrame, natives: list[str], of_targets: list[str]) -> list[bool]:
         """Return whether each source decodes to itself and to no edit, and each target to the edit."""
-        sources, targets = items.source_text.tolist(), items.target_text.tolist()
-        judged = (
-            self(natives, targets, sources),
-            self.outcomes(items, natives),
-            self.outcomes(items, of_targets),
-        )
+        sources, targets = pairs = items.source_text.tolist(), items.target_text.tolist()
+        judged = self(natives, targets, sources), self(natives, *pairs), self(of_targets, *pairs)
         # A judge need not know the way back from the target, so the source's own words count as well.
         return [
             (back.success or words_of(native) == words_of(source)) and not unedited.success and goal.success
@@ -78,15 +74,10 @@ class Judge:
         """Return the outcome of each item's edited decode."""
         return self(decodes, items.source_text.tolist(), items.target_text.tolist())
 
-    def succeeded(
-        self, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
-    ) -> list[bool | None]:
+    def succeeded(self, decodes: list[str], sources: list[str], targets: list[str]) -> list[bool | None]:
         """Return whether each decode is accepted, or None where source and target cannot be told apart."""
-        judged = (self(texts, sources, targets) for texts in (decodes, sources, targets))
-        return [
-            got.success if goal.success and not old.success else None
-            for got, old, goal in zip(*judged, strict=True)
-        ]
+        judged = zip(*(self(texts, sources, targets) for texts in (decodes, sources, targets)), strict=True)
+        return [got.success if goal.success and not old.success else None for got, old, goal in judged]
 
 
 class FunctionJudge(Judge):
@@ -133,34 +124,25 @@ class ClassifierJudge(Judge):
         self.details = {"kind": "classifier", **self._frozen.source}
         self._known: dict[str, str] = {}
         with refusing(f"{name}: gives no label for a text"):
-            self._learn(PROBES[:1])
+            self.learn(list(PROBES[:1]))
 
-    def _learn(self, texts: Sequence[str]) -> None:
+    def learn(self, texts: list[str]) -> None:
+        """Label the texts that have no label yet."""
         from taebench.substrates.parts.batching import encode_in_blocks
 
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            frozen = self._frozen
-            ids = frozen.token_ids(new)
-            logits = encode_in_blocks(
-                ids, lambda block: frozen.run(block).logits, len(self.labels), frozen.device
-            )
+            frozen, ids, width = self._frozen, self._frozen.token_ids(new), len(self.labels)
+            logits = encode_in_blocks(ids, lambda block: frozen.run(block).logits, width, frozen.device)
             self._known |= {text: self.labels[best] for text, best in zip(new, logits.argmax(1), strict=True)}
 
     def value_of(self, text: str) -> str:
         """Return the classifier's label for `text`, in lower case."""
-        self._learn([text])
+        self.learn([text])
         return self._known[text]
 
     def verdict(self, text: str, source: str, target: str) -> tuple[bool, bool]:
         """Return whether `text` has the target's label, and whether it keeps the pair's frame."""
         return self.value_of(text) == self.value_of(target), keeps_frame(text, source, target)
-
-    def __call__(
-        self, texts: Sequence[str], sources: Sequence[str], targets: Sequence[str]
-    ) -> list[EditOutcome]:
-        """Return the outcome of each text, after labelling them all together."""
-        self._learn([*texts, *targets])
-        return super().__call__(texts, sources, targets)
 
 
 def judge_from(given: str | JudgeFunction, revision: str = "main") -> Judge:

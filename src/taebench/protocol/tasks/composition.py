@@ -1,42 +1,24 @@
 """C2: can the method build the vector of "A and B" from the vectors of A and of B?"""
 
-from __future__ import annotations
-
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from taebench.methods.api import Constituents
-from taebench.protocol.attempt import Answer, Attempt, Judge
+from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.outcomes import token_f1
-from taebench.protocol.task import (
-    Band,
-    Column,
-    Counters,
-    Metrics,
-    Task,
-    on_both_sets,
-    on_certified,
-    rates,
-    shares,
-)
+from taebench.protocol.task import Band, Column, Task, on_both_sets, on_certified, shares, successes
 
-if TYPE_CHECKING:
-    from taebench.protocol.uncertainty import Resampled
+_RATES, _F1 = ("constituents", "arrangement"), ("token_f1_native", "token_f1_text")
+_PANELS = [Column("both clauses, in order", "joined"), Column("token-F1 (native)", "joined", _F1[0])]
 
 
-def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
-    bench, rows = attempt.bench, committed.rows
-    composed = attempt.vault.reveal(committed.name)
-    valid = np.all(np.isfinite(composed), axis=1)
-    decodes = np.where(valid, bench.decode(np.where(valid[:, None], composed, 0)), "").tolist()
-    found, wanted = map(bench.certifier.meanings, (decodes, rows.joined_text.tolist()))
-    pairs = list(zip(found, wanted, strict=True))
-    judged = rows[["split", "item_id", "family", "certified"]].assign(
-        **attempt.keys("C2"),
+def _judge(attempt: Attempt, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    decodes, meanings = attempt.decodes(name), attempt.bench.certifier.meanings
+    pairs = list(zip(meanings(decodes), meanings(rows.joined_text.tolist()), strict=True))
+    return attempt.judged("C2", rows).assign(
         factor="joined",
         success=[got == want for got, want in pairs],
         constituents=[Counter(got) == Counter(want) for got, want in pairs],
@@ -45,62 +27,26 @@ def _judge(attempt: Attempt, committed: Answer) -> pd.DataFrame:
         token_f1_text=list(map(token_f1, decodes, rows.joined_text)),
         decoded_text=decodes,
     )
-    return judged.sort_index()
 
 
-def ask(attempt: Attempt, task: str) -> list[Judge]:
-    """Fit the composer, commit its vectors for each split's joined sentences, and return their judges."""
-    assert attempt.method.composer is not None
-    composer = attempt.fit("composer", attempt.method.composer)
-    encoded = attempt.bench.encodings.under_test
-    judges: list[Judge] = []
+def _ask(attempt: Attempt, task: str) -> Iterator[Judge]:
+    bench, composer = attempt.bench, attempt.fit("composer", attempt.method.part("composer"))
     for split in attempt.splits:
-        name = f"{task}/{split}"
-        rows = attempt.shuffled(attempt.bench.joined(attempt.bench.test_role, split), name)
-        texts = rows.joined_text.tolist()
-        request = Constituents(
-            attempt.lab.opaque_ids(texts, texts), encoded(rows.first_text), encoded(rows.second_text)
-        )
-        attempt.commit(name, attempt.call(composer, request), (len(rows), attempt.lab.d_z))
-        judges.append(partial(_judge, attempt, Answer(rows, name)))
-    return judges
-
-
-def count(rows: pd.DataFrame) -> Counters:
-    """Return what each judged row adds to the counts of its noun family."""
-    return on_both_sets(rows, "success", "token_f1_native", "token_f1_text") | on_certified(
-        rows, "constituents", "arrangement"
-    )
-
-
-def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
-    """Return how to compute each score of one cell."""
-    return (
-        rates(cell, fraction_of_ceiling=("success", "certified"))
-        | shares(cell, "certified", "constituents", "arrangement")
-        | shares(cell, "items", "success_full")
-        | {name: partial(cell.mean, name, "certified") for name in ("token_f1_native", "token_f1_text")}
-        | {name: partial(cell.mean, name, "items") for name in ("token_f1_native_full", "token_f1_text_full")}
-    )
+        rows = attempt.shuffled(bench.joined(bench.test_role, split), name := f"{task}/{split}")
+        ids = attempt.lab.opaque_ids(texts := rows.joined_text.tolist(), texts)
+        clauses = map(bench.encodings.under_test, (rows.first_text, rows.second_text))
+        attempt.commit_vectors(name, composer, Constituents(ids, *clauses))
+        yield partial(_judge, attempt, rows, name)
 
 
 TASK = Task(
     name="C2",
     group="Compose",
     part="composer",
-    ask=ask,
-    count=count,
-    metrics=metrics,
-    bands=[
-        Band(
-            "C2",
-            "C2 composition",
-            [
-                Column("both clauses, in order", "joined"),
-                Column("token-F1 (native)", "joined", "token_f1_native"),
-            ],
-        )
-    ],
+    ask=_ask,
+    count=lambda rows: on_both_sets(rows, "success", *_F1) | on_certified(rows, *_RATES),
+    metrics=lambda cell, *_: successes(cell, *_RATES) | shares(cell.mean, *_F1, *(f"{f}_full" for f in _F1)),
+    bands=[Band("C2", "C2 composition", _PANELS)],
     size_key="test_joined",
     calibrated=True,
     position=4,

@@ -1,109 +1,82 @@
 """I2: can the method change one factor and nothing else?"""
 
-from __future__ import annotations
-
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.language.factors import FACTORS
-from taebench.methods.api import EditRequest
-from taebench.protocol.attempt import Answer, Attempt, Judge
+from taebench.methods.api import Editor, EditRequest, Numbers
+from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.edits import judge_edits
-from taebench.protocol.task import (
-    Band,
-    Counters,
-    Metrics,
-    Task,
-    columns_for,
-    on_both_sets,
-    on_certified,
-    rates,
-    shares,
-)
+from taebench.protocol.task import Band, Counts, Metrics, Task, on_both_sets, on_certified, panels, shares
 
-if TYPE_CHECKING:
-    from taebench.protocol.uncertainty import Resampled
+_OUTCOMES = ("success", "target_success", "preserved")
 
 
-def _judge(attempt: Attempt, variant: str, committed: list[Answer], dose: float) -> pd.DataFrame:
-    items = pd.concat([answer.rows for answer in committed], ignore_index=True)
-    edits = np.concatenate([attempt.vault.reveal(answer.name) for answer in committed])
+def _judge(attempt: Attempt, variant: str, asked: dict[str, pd.DataFrame], dose: float) -> pd.DataFrame:
+    items = pd.concat(asked.values(), ignore_index=True)
+    edits = np.concatenate(list(map(attempt.vault.reveal, asked)))
     outcomes = judge_edits(attempt.bench, items, edits, None if attempt.method.kind == "reference" else dose)
-    judged = items[["factor", "split", "item_id", "family", "certified", "oracle_success"]].assign(
-        **attempt.keys("I2", variant), dose=dose, **outcomes
-    )
+    judged = attempt.judged("I2", items, variant).join(items[["factor", "oracle_success"]])
     # Most decodes are one of these two, whose text the certification's record already holds.
-    equal = [judged.decoded_text == items[f"{name}_decode"] for name in ("native", "oracle")]
-    return judged.assign(same_as=np.select(equal, ["native", "oracle"], "")).sort_values("item_id")
+    equal = [outcomes.decoded_text == items[f"{name}_decode"] for name in ("native", "oracle")]
+    judged = judged.assign(dose=dose, **outcomes, same_as=np.select(equal, ["native", "oracle"], ""))
+    return judged.sort_values("item_id", ignore_index=True)
 
 
-def ask(attempt: Attempt, task: str) -> list[Judge]:
-    """Fit each variant's editor for each factor, commit its edits, and return the judges for each dose."""
-    judges: list[Judge] = []
+def _edit(attempt: Attempt, editor: Editor, items: pd.DataFrame, name: str) -> Numbers:
+    texts, values = items.source_text.tolist(), items.target_value.to_numpy(str)
+    ids, encodings = attempt.lab.opaque_ids(texts, items.target_text.tolist()), attempt.bench.encodings
+    return attempt.commit_vectors(name, editor, EditRequest(ids, encodings.under_test(texts), values))
+
+
+def _ask(attempt: Attempt, task: str) -> Iterator[Judge]:
+    bench, editors, lacking = attempt.bench, attempt.method.editors, defaultdict(list)
     # A user's sentences may lack some factors.
-    asked, lacking = set(attempt.bench.test.items.factor) - attempt.skipped, defaultdict(list)
-    for variant, fit in attempt.method.editors.items():
-        committed = []
-        for factor in (
-            factor for factor in dict.fromkeys([*FACTORS, *attempt.bench.factors]) if factor in asked
-        ):
+    tested = set(bench.test.items.factor) - attempt.skipped
+    factors = [factor for factor in dict.fromkeys([*FACTORS, *bench.factors]) if factor in tested]
+    # Only the primary split has other doses than 1, and a refit or a reference has none.
+    doses = (1.0,) if attempt.refit or attempt.method.kind == "reference" else attempt.doses
+    for variant, fit in editors.items():
+        at_dose: dict[float, dict[str, pd.DataFrame]] = {dose: {} for dose in (*doses, 1.0)}
+        for factor in factors:
             if (editor := attempt.fit(f"editor/{variant}", fit, factor)) is None:
                 lacking[factor].append(variant)
                 continue
             for split in attempt.splits:
-                name = "/".join(filter(None, (task, variant, factor, split)))
-                items = attempt.bench.items(attempt.bench.test_role, split)
+                items = bench.items(bench.test_role, split)
                 # Voice has no items among the unseen constructions.
-                if (items := items[items.factor == factor]).empty:
+                if (items := attempt.shuffled(items[items.factor == factor], f"{factor}/{split}")).empty:
                     continue
-                items = attempt.shuffled(items, f"{factor}/{split}")
-                texts = items.source_text.tolist()
-                ids = attempt.lab.opaque_ids(texts, items.target_text.tolist())
-                request = EditRequest(
-                    ids, attempt.bench.encodings.under_test(texts), items.target_value.to_numpy(str)
-                )
-                edits = attempt.commit(name, attempt.call(editor, request), (len(items), attempt.lab.d_z))
-                committed.append((split, Answer(items, name)))
-                if variant == next(iter(attempt.method.editors)):
+                name = "/".join(filter(None, (task, variant, factor, split)))
+                edits = _edit(attempt, editor, items, name)
+                for dose in doses if split == PRIMARY_SPLIT else (1.0,):
+                    at_dose[dose][name] = items
+                if variant == next(iter(editors)):
                     attempt.own_edits.setdefault(split, []).append((items, edits))
-        # Only the primary split has other doses than 1, and a refit or a reference has none.
-        doses = (1.0,) if attempt.refit or attempt.method.kind == "reference" else attempt.doses
-        for dose in dict.fromkeys((*doses, 1.0)):
-            if dosed := [
-                own for split, own in committed if dose in (doses if split == PRIMARY_SPLIT else (1,))
-            ]:
-                judges.append(partial(_judge, attempt, variant, dosed, dose))
+        yield from (partial(_judge, attempt, variant, own, dose) for dose, own in at_dose.items() if own)
     for factor, variants in lacking.items():
-        wholly = len(variants) == len(attempt.method.editors)
+        wholly = len(variants) == len(editors)
         attempt.unsupported += [(task, factor)] if wholly else [(task, factor, own) for own in variants]
-    return judges
 
 
-def count(rows: pd.DataFrame) -> Counters:
-    """Return what each judged row adds to the counts of its noun family."""
+def _count(rows: pd.DataFrame) -> dict[str, pd.Series]:
     nulls = [column for column in rows if column.startswith("null_")]
-    return (
-        on_both_sets(rows, "success", "target_success", "preserved")
-        | on_certified(rows, "oracle_success", "abstained", *nulls)
-        | {"invalid": rows.invalid, "proposed_ratio": rows.proposed_ratio.fillna(0), "valid": ~rows.invalid}
-    )
+    counters = on_both_sets(rows, *_OUTCOMES) | on_certified(rows, "oracle_success", "abstained", *nulls)
+    proposed = rows.proposed_ratio.fillna(0)
+    return counters | {"invalid": rows.invalid, "proposed_ratio": proposed, "valid": ~rows.invalid}
 
 
-def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
-    """Return how to compute each score of one cell."""
-    metrics = (
-        rates(cell, fraction_of_ceiling=("success", "oracle_success"))
-        | shares(cell, "certified", "success", "target_success", "preserved", "abstained")
-        | shares(cell, "items", "success_full", "target_success_full", "preserved_full", "invalid")
-    )
+def _metrics(cell: Counts, factor: str, kind: str) -> Metrics:
+    metrics = shares(cell.rate, "abstained", *_OUTCOMES, *(f"{outcome}_full" for outcome in _OUTCOMES))
+    metrics["fraction_of_ceiling"] = lambda: cell.rate("success", "oracle_success")
+    metrics["invalid"] = lambda: cell.rate("invalid", "items")
     if kind == "null":
         return metrics
-
     nulls = [name for name in cell.counts if name.startswith("null_") and name != "null_best_for_item"]
     metrics["best_null"] = lambda: cell.rate(cell.best(nulls), "oracle_success")
     metrics["premium"] = lambda: cell.lead("success", nulls, "oracle_success")
@@ -114,7 +87,7 @@ def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
 
 
 class _Editing(Task):
-    def gate(self, cell: Resampled) -> str:
+    def gate(self, cell: Counts) -> str:
         return "" if cell.counts["oracle_success"].any() else "the oracle never succeeds"
 
 
@@ -122,12 +95,12 @@ TASK = _Editing(
     name="I2",
     group="Control",
     part="editor",
-    ask=ask,
-    count=count,
-    metrics=metrics,
+    ask=_ask,
+    count=_count,
+    metrics=_metrics,
     bands=[
-        Band("I2", "I2 editing: target success", columns_for(FACTORS, "target_success")),
-        Band("I2", "I2 editing: the rest is preserved", columns_for(FACTORS, "preserved")),
+        Band("I2", "I2 editing: target success", panels(FACTORS, "target_success")),
+        Band("I2", "I2 editing: the rest is preserved", panels(FACTORS, "preserved")),
     ],
     ratio=("success", "oracle_success"),
     has_doses=True,

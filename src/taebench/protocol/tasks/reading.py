@@ -1,32 +1,17 @@
 """What the reading tasks share. Each asks whether the method can tell something that a vector holds."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import SPLITS
 from taebench.language.topics import WORDING_TOPICS, answer
-from taebench.methods.access import MethodError
 from taebench.methods.api import Numbers, Reader, certain
-from taebench.protocol.attempt import Answer, Attempt, Judge
+from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench
-from taebench.protocol.task import (
-    Band,
-    Counters,
-    Metrics,
-    Task,
-    columns_for,
-    on_both_sets,
-    on_certified,
-    rates,
-)
-
-if TYPE_CHECKING:
-    from taebench.protocol.uncertainty import Resampled
+from taebench.protocol.task import Band, Counts, Metrics, Task, on_both_sets, on_certified, panels, rates
 
 
 def fit_reader(attempt: Attempt, topic: str) -> Reader | None:
@@ -34,29 +19,28 @@ def fit_reader(attempt: Attempt, topic: str) -> Reader | None:
 
     It is fitted once, so that A1 tests the very reader that R1 and R2 score.
     """
-    fit = attempt.method.reader
-    assert fit is not None
+    fit = attempt.method.part("reader")
     return attempt.lab.once(f"reader/{topic}", lambda: attempt.fit("reader", fit, topic))
 
 
 def put_questions(
     attempt: Attempt, reader: Reader, rows: pd.DataFrame, name: str, choices: tuple[str, ...], *, staked: bool
-) -> Answer:
-    """Ask `reader` the questions in `rows` in a shuffled order, and commit its probabilities as `name`."""
+) -> pd.DataFrame:
+    """Shuffle the questions in `rows`, commit the reader's probabilities as `name`, and return the rows."""
     rows = attempt.shuffled(rows, name)
     output = attempt.call(reader, attempt.lab.pose(rows, choices)._replace(staked=staked))
     probabilities = attempt.commit(name, output, (len(rows), len(choices)), probabilities=True)
     if not np.allclose(probabilities.sum(1), 1, atol=1e-3):
-        raise MethodError(f"Method {attempt.method.name} answered {name} with rows that do not sum to 1.")
-    return Answer(rows, name)
+        attempt.refuse(f"answered {name} with rows that do not sum to 1")
+    return with_certification(attempt.bench, rows)
 
 
 def with_certification(bench: Bench, rows: pd.DataFrame) -> pd.DataFrame:
-    """Return question rows with the columns `certified`, for their item, and `decode`, for their text."""
+    """Return question rows with their item's `split` and `certified`, and `decode`, for their text."""
     items = bench.test.items.set_index("item_id").loc[rows.item_id]
     is_source = rows.text.to_numpy() == items.source_text.to_numpy()
     decodes = np.where(is_source, items.native_decode, items.target_decode)
-    return rows.assign(certified=items.certified.to_numpy(), decode=decodes)
+    return rows.assign(split=items.split.to_numpy(), certified=items.certified.to_numpy(), decode=decodes)
 
 
 def _credit(probabilities: Numbers, truth: Numbers) -> Numbers:
@@ -65,55 +49,41 @@ def _credit(probabilities: Numbers, truth: Numbers) -> Numbers:
     return best[np.arange(len(best)), truth] / best.sum(1)
 
 
-def _judge(attempt: Attempt, task: str, topic: str, split: str, committed: Answer) -> pd.DataFrame:
-    rows, choices = (
-        with_certification(attempt.bench, committed.rows),
-        attempt.bench.choices(topic, split),
-    )
-    probabilities = attempt.vault.reveal(committed.name)
+def _judge(attempt: Attempt, topic: str, choices: tuple, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    probabilities = attempt.vault.reveal(name)
     truth = np.array([choices.index(value) for value in rows.truth])
     parses = attempt.bench.certifier.parse(rows.decode.tolist())
     lens = certain([answer(p, topic, s) for p, s in zip(parses, rows.subject, strict=True)], choices)
     binary = len(choices) == 2
-    judged = rows[["item_id", "family", "subject", "certified"]].assign(
-        **attempt.keys(task),
+    return attempt.judged(name.partition("/")[0], rows).assign(
+        subject=rows.subject,
         factor=topic,
-        split=split,
         correct=_credit(probabilities, truth),
         lens_correct=_credit(lens, truth),
         chance=1 / len(choices),
         score=probabilities[:, 1].astype(float) if binary else np.nan,
         positive=(truth == 1) & binary,
     )
-    return judged.sort_index()
 
 
-def ask_about(topics: tuple[str, ...], attempt: Attempt, task: str) -> list[Judge]:
-    """Put the questions on each topic to the method's reader, and return the judges of its answers."""
-    judges: list[Judge] = []
+def _ask(topics: tuple[str, ...], attempt: Attempt, task: str) -> Iterator[Judge]:
+    bench = attempt.bench
     # A cohort of an earlier release lacks some factors.
-    skipped = attempt.skipped | set(WORDING_TOPICS).difference(attempt.bench.factors)
-    chosen = (topic for topic in topics if topic not in skipped)
+    skipped = attempt.skipped | set(WORDING_TOPICS).difference(bench.factors)
     # A question that names a word hints that the vector holds it, so those come last.
-    for topic in sorted(chosen, key=lambda own: own.endswith("_present")):
+    for topic in sorted((own for own in topics if own not in skipped), key=lambda own: "_present" in own):
         if (reader := fit_reader(attempt, topic)) is None:
             attempt.unsupported.append((task, topic))
             continue
         for split in attempt.splits:
-            rows, choices = (
-                attempt.bench.questions(topic, attempt.bench.test_role, split),
-                attempt.bench.choices(topic, split),
-            )
+            name, choices = f"{task}/{topic}/{split}", bench.choices(topic, split)
             # Voice has no items among the unseen constructions.
-            if rows.empty:
-                continue
-            committed = put_questions(attempt, reader, rows, f"{task}/{topic}/{split}", choices, staked=False)
-            judges.append(partial(_judge, attempt, task, topic, split, committed))
-    return judges
+            if len(rows := bench.questions(topic, bench.test_role, split)):
+                rows = put_questions(attempt, reader, rows, name, choices, staked=False)
+                yield partial(_judge, attempt, topic, choices, rows, name)
 
 
-def count(rows: pd.DataFrame) -> Counters:
-    """Return what each judged row adds to the counts of its noun family."""
+def _count(rows: pd.DataFrame) -> dict[str, pd.Series]:
     # AUC compares questions within a noun family, which makes it a ratio of sums like every other score.
     scored = rows.certified & rows.score.notna()
     yes, no = scored & rows.positive, scored & ~rows.positive
@@ -123,15 +93,9 @@ def count(rows: pd.DataFrame) -> Counters:
     return on_both_sets(rows, "correct") | on_certified(rows, "lens_correct", "chance") | auc
 
 
-def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
-    """Return how to compute each score of one cell."""
-    metrics = rates(
-        cell,
-        fraction_of_ceiling=("correct", "lens_correct"),
-        accuracy=("correct", "certified"),
-        accuracy_full=("correct_full", "items"),
-        ceiling=("lens_correct", "certified"),
-    )
+def _metrics(cell: Counts, factor: str, kind: str) -> Metrics:
+    metrics = rates(cell, fraction_of_ceiling=("correct", "lens_correct"), accuracy=("correct", "certified"))
+    metrics |= rates(cell, ceiling=("lens_correct", "certified"), accuracy_full=("correct_full", "items"))
     metrics["chance"] = lambda: cell.exact(cell.ratio("chance", "certified")[0])
     if cell.counts["auc_pairs"].any():
         metrics["auc"] = lambda: cell.rate("auc_wins", "auc_pairs")
@@ -139,7 +103,7 @@ def metrics(cell: Resampled, factor: str, kind: str) -> Metrics:
 
 
 class _Reading(Task):
-    def gate(self, cell: Resampled) -> str:
+    def gate(self, cell: Counts) -> str:
         at_chance = cell.rate("lens_correct", "certified").low <= cell.ratio("chance", "certified")[0]
         return "the decoder-lens is not above chance" * bool(at_chance)
 
@@ -150,10 +114,10 @@ def reading_task(name: str, title: str, topics: tuple[str, ...], *, position: in
         name=name,
         group="Read",
         part="reader",
-        ask=partial(ask_about, topics),
-        count=count,
-        metrics=metrics,
-        bands=[Band(name, f"{name} {title}: fraction of decoder-lens", columns_for(topics))],
+        ask=partial(_ask, topics),
+        count=_count,
+        metrics=_metrics,
+        bands=[Band(name, f"{name} {title}: fraction of decoder-lens", panels(topics))],
         ratio=("correct", "lens_correct"),
         # A fitted reader cannot name an unseen noun.
         primary_split="combination",
