@@ -22,7 +22,8 @@ from taebench.protocol.encodings import Encodings
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.contracts import cases_of, read_checkpoints, read_contract
 from taebench.provenance.records.packs import MANIFEST, open_pack
-from taebench.provenance.records.published import read_index, read_stored
+from taebench.provenance.records.published import index_files, read_index, read_stored
+from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import Record
 from taebench.provenance.records.stamps import Stamp
 from taebench.provenance.stores import connect
@@ -91,6 +92,15 @@ def test_the_samples_of_version_2_open_with_their_hashes():
     record = read_stored(sample / "record.json", Record)
     assert record.run_key == record.recipe.key and "numpy" in record.recipe.libraries
     assert Summary.load(sample).recipe.libraries and cases_of(read_contract(sample, 1))
+
+
+def test_an_index_of_version_1_becomes_the_sample_of_version_2_at_the_next_publication():
+    def files(shelf):
+        return {path.relative_to(shelf): path.read_bytes() for path in index_files(shelf)}
+
+    before, sample = read_index(SHELF), ROOT / "tests/samples/v2" / SHELF
+    assert publish(SHELF, dict.fromkeys(("cohorts", "score"), Path("not built")), ()).current == 2
+    assert files(SHELF) == files(sample) and read_index(sample) == before
 
 
 def test_the_sample_pack_opens_with_its_mark_and_a_newer_version_is_refused(tmp_path):

@@ -13,12 +13,12 @@ from toy import publish_all, run_stages, score_run
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
-from taebench.pipeline.contracts import reference_cases
 from taebench.pipeline.stage import Stage
-from taebench.provenance.checks.commits import check_commits
 from taebench.provenance.checks.findings import Findings
+from taebench.provenance.checks.verification import check_commits
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import open_run, read_index, write_index
+from taebench.provenance.records.record import WITHHELD
 from taebench.provenance.records.staleness import changes_since
 from taebench.review.recomputing import check_scores
 from taebench.review.rerun_plans import _commit_to_run
@@ -59,15 +59,24 @@ def checked(run):
     return findings
 
 
-def test_a_comment_leaves_a_run_fresh_in_either_format_and_a_change_does_not(run):
+def test_a_comment_leaves_a_run_fresh_and_a_change_does_not(run):
     first_format = changed(
         run, code={"method.py": hashlib.sha256(METHOD.read_bytes()).hexdigest()}, version=1
     )
+    assert stale(first_format) == []
     for text, expected in (('"""Why."""\n\nSCALE = (1)  # So.\n', []), ("SCALE = 2\n", ["method.py"])):
         write_text(METHOD, text)
         commit_all()
-        assert stale(run) == stale(first_format) == expected
+        assert (stale(run), stale(first_format)) == (expected, ["method.py"])
         assert checked(run).checked and checked(first_format).checked and not checked(first_format).faults
+
+
+def test_a_withheld_file_has_never_changed_and_hides_no_other(run):
+    write_text(Path(".env"), "a secret")
+    private = changed(run, code=run.record.recipe.code | {".env": WITHHELD, "gone.key": WITHHELD})
+    assert stale(private) == [] and checked(private).checked
+    write_text(METHOD, "SCALE = 2\n")
+    assert stale(private) == ["method.py"]
 
 
 def test_a_file_that_has_joined_a_table_makes_a_run_stale(root):
@@ -122,11 +131,7 @@ def published(root, *names):
         source = under_contract_1(name)
         target, entry = root / source.relative_to(ROOT), read_index(source.parent)[source.name]
         shutil.copytree(source, target)
-        write_index(
-            target.parent,
-            (read_index(target.parent) if (target.parent / "index.json").exists() else {})
-            | {target.name: entry},
-        )
+        write_index(target.parent, {target.name: entry})
         run = open_run(target, entry)
         write_text(
             root / run.record.recipe.parameters_file, (ROOT / run.record.recipe.parameters_file).read_text()
@@ -166,17 +171,6 @@ def test_deep_verification_tells_a_changed_scorer_from_a_changed_file(tmp_path):
     assert fault.startswith("faults") and forged.folder.name in fault and "preserved is 0.123" in fault
     assert change.startswith("changed") and "1 runs are right by that commit's code" in change
     assert honest.folder.name in change
-
-
-@pytest.mark.integration
-def test_without_the_commit_a_scorer_that_still_behaves_as_released_convicts_a_file(tmp_path, monkeypatch):
-    (run,) = published(tmp_path, "score.minilm.ridge")
-    forge(run, "results", NO_HEADLINE, "value", 0.123)
-    check_scores(tmp_path, findings := Findings())
-    assert findings.unchecked and not findings.faults
-    monkeypatch.setattr(reference_cases, "differing_cases", lambda cases: [])
-    check_scores(tmp_path, findings := Findings())
-    assert run.folder.name in findings.faults[0] and not findings.unchecked
 
 
 def test_a_headline_that_its_table_does_not_have_is_a_fault_whatever_the_scorer(tmp_path):

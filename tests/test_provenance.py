@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from dvc_data.hashfile.build import build
+from dvc_data.hashfile.db import HashFileDB
+from dvc_objects.fs.local import LocalFileSystem
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
@@ -90,25 +93,27 @@ def test_publishing_alone_keeps_the_runs_that_are_not_built_here(root):
 
 
 def test_an_interrupted_publication_is_finished_by_the_next(root):
-    index = (SHELF / "index.json").read_bytes()
+    commit()
     run_stages(0.5)
     publish_all()
-    (SHELF / "index.json").write_bytes(index)
+    git("restore", SHELF, cwd=root)
+    git("clean", "--force", SHELF / "index", cwd=root)
     assert "not in its index" in verify(root).faults[0]
     publish_all()
     assert score_run().record.metrics == {"rate": 0.5} and not verify(root).faults
 
 
 @pytest.mark.parametrize(
-    "name", ["score.*/record.json", "score.*/stamp.json", "score.*/results.parquet", "index.json"]
+    "name",
+    ["score.*/record.json", "score.*/stamp.json", "score.*/results.parquet", "index.json", "index/sc*"],
 )
 def test_a_flipped_byte_is_named_and_nothing_builds_on_it(root, name):
     (path,) = SHELF.glob(name)
     flip_a_byte(path)
     assert [fault for fault in verify(root).faults if str(path) in fault] == verify(root).faults != []
-    for build in (publish_all, lambda: refresh(root)):
+    for builder in (publish_all, lambda: refresh(root)):
         with pytest.raises(TaeBenchError, match=path.name):
-            build()
+            builder()
 
 
 def test_verify_tells_a_changed_output_from_one_that_is_not_here(root):
@@ -155,6 +160,49 @@ def test_verify_names_a_faulty_claim(root, old, new, fault):
     assert fault in verify(root).faults[0]
 
 
+@pytest.mark.parametrize("kept_in", ["the shelf", "git", "nothing"])
+def test_a_claim_on_a_substrate_that_was_replaced_is_not_judged_and_says_why(root, kept_in):
+    # Where no trace of the old name is left, only a name that is not close to it rules out a misspelling.
+    other, params = "t5" if kept_in == "nothing" else "hours", (root / "params.yaml").read_text()
+    if kept_in == "git":
+        write_text(root / "params.yaml", f"{params}substrates: [ours]\n")
+        git("add", "params.yaml", cwd=root)
+    if kept_in != "the shelf":
+        commit()
+    write_text(root / "params.yaml", f"{params}substrates: [{other}]\n")
+    run_stages(substrate=other)
+    assert publish_all().pruned == (kept_in != "the shelf")
+    found = verify(root)
+    assert not found.faults and query("SELECT verdict FROM claims").rows == [("not_run",)]
+    assert (
+        "T1.high: no current run has ours ridge order rate, since nothing runs on ours" in found.unchecked[-1]
+    )
+    edit_claims("substrate: ours", f"substrate: {other}{other[-1]}")
+    assert f"no profile has that substrate. Close: {other}" in verify(root).faults[0]
+
+
+def test_a_claim_on_a_method_that_was_dropped_or_is_not_entered_yet_waits(root):
+    edit_claims("metric: rate", "metric: rate, phase: final")
+    assert not verify(root).faults
+    edit_claims("", "")
+    run_stages(method="das")
+    publish_all()
+    assert not (found := verify(root)).faults and "T1.high: no current run has" in found.unchecked[-1]
+
+
+@pytest.mark.parametrize(("files", "checkpoint", "faults"), [(0, "same", 0), (1, "same", 1), (0, "other", 2)])
+def test_a_stage_may_have_made_no_record_only_if_its_data_is_the_published(root, files, checkpoint, faults):
+    data = build(HashFileDB(LocalFileSystem(), "cache"), "work/toy/cohorts/data", LocalFileSystem(), "md5")[
+        2
+    ].oid
+    outs = [
+        {"path": "work/toy/cohorts/data", "md5": data if checkpoint == "same" else "1.dir"},
+        {"path": "work/toy/cohorts/records", "md5": "0.dir", "nfiles": files},
+    ]
+    write_text(root / "dvc.lock", json.dumps({"stages": {"one": {"cmd": "anything", "outs": outs}}}))
+    assert sum("made another" in fault for fault in verify(root).faults) == faults
+
+
 def test_a_claim_id_is_used_once(root):
     write_text(root / "evidence/claims/T2.yaml", CLAIMS)
     with pytest.raises(TaeBenchError, match=r"T2\.yaml.*T1\.high is already used"):
@@ -186,7 +234,9 @@ def test_the_register_follows_the_claims_and_the_records(root):
     assert verdict()[0] == "agrees"
     first = run_ids()
     edit_claims("substrate: ours", "substrate: sonar")
-    assert verdict() == ("not_run", "no current run has sonar ridge order rate; run `make toy`")
+    assert verdict()[0] == "not_run" and "since nothing runs on sonar. Put it among the" in verdict()[1]
+    edit_claims("method: ridge", "method: das")
+    assert verdict() == ("not_run", "no current run has ours das order rate; run `make toy`")
     edit_claims("", "")
     run_stages(0.5)
     publish_all()

@@ -90,9 +90,8 @@ def test_eight_primary_comparisons_are_all_covered_92_to_98_percent_of_the_time(
     rows = rows.assign(side=np.resize(["first", "second"], len(rows)), metric="fraction_of_ceiling")
     with duckdb.connect() as register:
         create_schema(register)
-        for table in ("entered.runs", "entered.results", "entered.sides"):
-            columns = rows.columns.intersection(register.sql(f"FROM {table}").columns)
-            insert(register, table, pa.Table.from_pandas(rows[columns]))
+        for table in ("stored.runs", "files.results", "stored.sides"):
+            insert(register, table, rows.assign(is_ranked=True).to_dict("records"))
         found = register.execute("FROM primary_comparisons").df()
     covered = ((found.ci_low <= 0) & (found.ci_high >= 0)).groupby(found.contract).all().mean()
     print(f"all eight comparisons: {covered:.3f}")
@@ -108,8 +107,7 @@ def test_a_comparison_without_a_value_says_whether_a_gate_failed_or_nothing_ran(
     scored = sides[2:].assign(metric="fraction_of_ceiling", value=[0.5, None, 0.5, 0.5], ci_low=0, ci_high=1)
     with duckdb.connect() as register:
         create_schema(register)
-        for table, rows in (("entered.runs", scored), ("entered.results", scored), ("entered.sides", sides)):
-            columns = rows.columns.intersection(register.sql(f"FROM {table}").columns)
-            insert(register, table, pa.Table.from_pandas(rows[columns]))
+        for table, rows in (("stored.runs", scored), ("files.results", scored), ("stored.sides", sides)):
+            insert(register, table, pa.Table.from_pandas(rows.assign(is_ranked=True)).to_pylist())
         reasons = [row["why_unmeasured"] for row in primary_comparisons(register)]
     assert reasons == ["not run", "a gate failed", None]

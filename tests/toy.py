@@ -32,7 +32,7 @@ claims:
 """
 
 
-def run_stages(value=0.8, details=None, modules=("taebench.base.seeds",), items="items"):
+def run_stages(value=0.8, details=None, modules=("taebench.base.seeds",), items="items", **about):
     first = Stage("toy", "cohorts", modules=modules)
     write_text(first.data / "items.txt", items)
     item = {"item_id": "a", "factor": "order", "certified": True, "source_text": "A text."}
@@ -54,13 +54,10 @@ def run_stages(value=0.8, details=None, modules=("taebench.base.seeds",), items=
     edits = pd.DataFrame([{"item_id": "a", "variant": "", "success": False, "decoded_text": HOSTILE}])
     access = {"declared_access": {"decoder_queries": 5}, "used_access": {"decoder_queries": 3}}
     second.record(
-        substrate="ours",
-        rung="L3",
-        method="ridge",
         tables={"results": results, "edits": edits},
         metrics={"rate": value},
         details=details or {},
-        **access,
+        **{"substrate": "ours", "rung": "L3", "method": "ridge"} | access | about,
     )
 
 

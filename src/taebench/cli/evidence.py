@@ -11,7 +11,8 @@ from taebench.base.roots import find_root
 from taebench.cli.output import print_csv, print_json, print_table, printable
 from taebench.cli.project import query
 
-_STALE_SHOWN = 5
+_ID = "A study, a claim, a run's name, or the start of a run's hash or MLflow ID."
+_RERUN = "Also build this claim or run again, with its own commit's code."
 
 
 class Format(StrEnum):
@@ -27,18 +28,12 @@ def sql(
     output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
 ) -> None:
     """Run read-only SQL on the register, which is built first if it is missing or out of date."""
-    {Format.TABLE: print_table, Format.CSV: print_csv, Format.JSON: print_json}[output_format](
-        *query(statement)
-    )
+    printers = {Format.TABLE: print_table, Format.CSV: print_csv, Format.JSON: print_json}
+    printers[output_format](*query(statement))
 
 
 def trace(
-    identifier: Annotated[
-        str,
-        typer.Argument(
-            metavar="ID", help="A study, a claim, a run's name, or the start of a run's hash or MLflow ID."
-        ),
-    ],
+    identifier: Annotated[str, typer.Argument(metavar="ID", help=_ID)],
     everything: Annotated[bool, typer.Option("--all", help="Every cell, upstream run and file.")] = False,
 ) -> None:
     """Follow a claim, a study or a run down to its file hashes, and to the command that builds it again."""
@@ -46,24 +41,19 @@ def trace(
     from taebench.provenance.stores import connect
 
     with connect(root := find_root()) as register:
-        print(*map(printable, lines(register, identifier, everything, root)), sep="\n")
+        print(*lines(register, identifier, everything, root), sep="\n")
 
 
 def verify(
     strict: Annotated[bool, typer.Option("--strict", help="Also fail on a stale run.")] = False,
-    deep: Annotated[
-        bool, typer.Option("--deep", help="Also compute every score and interval again.")
-    ] = False,
-    rerun: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Also build this claim or run again, with its own commit's code."),
-    ] = None,
+    deep: Annotated[bool, typer.Option("--deep", help="Also recompute every score and interval.")] = False,
+    rerun: Annotated[str | None, typer.Option(metavar="ID", help=_RERUN)] = None,
 ) -> None:
     """Check the records, their lineage, the locks, the claims and both databases. Exit 1 on a fault."""
+    from taebench.base.templates import template_beside
     from taebench.provenance.checks.verification import verify as check
 
-    root = find_root()
-    findings = check(root, deep=deep)
+    findings = check(root := find_root(), deep=deep)
     if deep:
         from taebench.review.recomputing import check_scores
 
@@ -76,20 +66,8 @@ def verify(
         from taebench.review.rerunning import rerun as build_again
 
         build_again(root, rerun, findings)
-    stale = findings.stale[:_STALE_SHOWN]
-    if more := len(findings.stale) - len(stale):
-        stale.append(
-            f'{more} more runs. `taebench sql "SELECT name, changed FROM runs WHERE stale"` lists them'
-        )
-    if findings.stale_claims:
-        stale.append(f"claims that rest on those runs: {first_few(findings.stale_claims, _STALE_SHOWN)}")
-    sections = {"checked": findings.checked, "unchecked": findings.unchecked, "stale": stale}
-    for label, lines in (sections | {"changed": findings.changed, "FAULT": findings.faults}).items():
-        for line in lines:
-            print(f"{label:<10}{printable(line.replace(f'{root}{os.sep}', ''))}")
-    if findings.faults or (strict and findings.stale):
-        print(
-            f"The evidence does not hold. Faults: {len(findings.faults)}. Stale runs: {len(findings.stale)}."
-        )
+    holds = not findings.faults and not (strict and findings.stale)
+    template = template_beside(__file__, names={"first_few": first_few}, text=printable)
+    print(template.render(found=findings, holds=holds).replace(f"{root}{os.sep}", ""))
+    if not holds:
         raise typer.Exit(1)
-    print("The evidence holds.")

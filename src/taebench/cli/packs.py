@@ -9,32 +9,35 @@ import typer
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root
 from taebench.cli.evidence import Format
-from taebench.cli.output import print_frame, print_table
+from taebench.cli.output import print_frame, print_table, printable
 
-app = typer.Typer(
-    help="Check, import or rerun the pack of a method that was scored under a contract.", no_args_is_help=True
-)
-PackFile = Annotated[
-    Path, typer.Argument(metavar="PACK", help="A zip file that `taebench evaluate --contract` made.")
-]
-Source = Annotated[
-    str | None,
-    typer.Option(help="A clone of TAE-Bench or its git URL. By default, where this one was installed from."),
-]
+app = typer.Typer(help="Check, import or rerun the pack of an entry under a contract.", no_args_is_help=True)
+PackFile = Annotated[Path, typer.Argument(metavar="PACK", help="A zip file from `evaluate --contract`.")]
+_SOURCE = "A clone of TAE-Bench or its git URL. By default, where this one was installed from."
+Source = Annotated[str | None, typer.Option(help=_SOURCE)]
+_SUPPLY = "Your own stand-ins for the files that the pack's author withheld."
 
 
 def upstream_at(source: str | None) -> Any:
     """Return the `Upstream` for `--source`. A folder is named from the working folder."""
     from taebench.base.upstream import Upstream
 
-    return Upstream(
-        source=str(Path(source).resolve()) if source and Path(source).is_dir() else source or None
-    )
+    is_folder = source and Path(source).is_dir()
+    return Upstream(source=str(Path(str(source)).resolve()) if is_folder else source or None)
 
 
-def _marked(row: Any) -> str:
-    marks = {"no": "outside, not rerun", "matches": "outside, rerun", "differs": "outside, rerun differs"}
-    return marks[row.rerun] if row.is_outside else ""
+def _texts() -> Any:
+    from taebench.base.templates import template_beside
+    from taebench.report.labels import Entrant, rank_in_words
+    from taebench.report.markdown import interval
+
+    names = {own.__name__: own for own in (Entrant, rank_in_words, interval)}
+    return template_beside(__file__, names=names, text=printable, lstrip_blocks=True).module
+
+
+def _print_lines(macro: str, rows: Any) -> None:
+    heading, *lines = (line.split("\t") for line in getattr(_texts(), macro)(rows).splitlines())
+    print_table(heading, lines)
 
 
 def print_contents(path: Path) -> None:
@@ -42,38 +45,17 @@ def print_contents(path: Path) -> None:
     from taebench.provenance.records.packs import open_pack
 
     with open_pack(path) as pack:
-        about = pack.manifest
-        print("\nThe pack holds the records of its runs, their item rows, and these files of its author's:")
-        for name, size in pack.source.items():
-            print(f"  {name} ({size:,} bytes)")
-    for title, names in (
-        ("It lacks these hidden or ignored files, which the method reads or names:", about.withheld),
-        ("It lacks these downloads from huggingface.co, which the method reads:", about.downloads),
-    ):
-        if names:
-            print(title, *names, sep="\n  ")
+        print(_texts().contents(pack.source, pack.manifest), end="")
 
 
 def print_standing(root: Path, method: str, contract: int) -> None:
     """Print a method's headline scores under a contract, with their ranks and the best built-in method's."""
-    from taebench.report.markdown import interval
-    from taebench.report.method_page import headline_lines
     from taebench.review.method_facts import under_contract
 
-    facts = under_contract(root, method, contract)
-    for run in facts.runs:
+    for run in under_contract(root, method, contract).runs:
         print(f"\n{method} on {run['substrate']}, under contract {contract}\n")
-        lines = []
-        for line in (line for own in headline_lines(facts, run).values() for line in own):
-            cell = [line["task"], f"{line['factor']} {line['variant']}".strip()]
-            best = f"{line['best']['value']:z.2f} {line['best']['label']}" if line["best"] else ""
-            measured = line["status"] == "measured"
-            score = interval(line["value"], line["ci_low"], line["ci_high"]) if measured else "gate failed"
-            lines.append([*cell, score, line["rank"], best, line["premium"]])
-        print_table(["task", "cell", "score", "rank", "best built-in", "premium over the nulls"], lines)
-    print(
-        f"\nBrackets and ranks are 95% intervals. For a page: taebench report {method} --contract {contract}"
-    )
+        _print_lines("standing", [line for own in run["tasks"].values() for line in own])
+    print(_texts().after_standing(method, contract))
 
 
 @app.command()
@@ -108,13 +90,7 @@ def rerun(
     source: Source = None,
     supply: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FOLDER",
-            exists=True,
-            file_okay=False,
-            resolve_path=True,
-            help="Your own stand-ins for the files that the pack's author withheld.",
-        ),
+        typer.Option(metavar="FOLDER", exists=True, file_okay=False, resolve_path=True, help=_SUPPLY),
     ] = None,
 ) -> None:
     """Run the code in a pack that you have imported, and mark whether its scores come again.
@@ -142,36 +118,21 @@ def leaderboard(
     output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
 ) -> None:
     """Show the methods under a contract, built-in and outside, with intervals on their scores and ranks."""
-    from taebench.report.labels import rank_in_words
-    from taebench.report.markdown import interval
-    from taebench.review.leaderboard import contracts_only
+    from taebench.provenance.stores import connect
 
-    with contracts_only(find_root()) as register:
+    with connect(find_root()) as register:
         rows = register.execute("FROM leaderboard").df()
     if rows.empty:
-        raise TaeBenchError(
-            "This project has no contract's runs yet. `taebench evaluate FILE --contract N` gets them."
-        )
-    wanted = {"contract": rows.contract.max() if contract is None else contract}
-    for column, value in (wanted | {"substrate": substrate, "task": task, "factor": factor}).items():
-        if value is not None:
-            if value not in (known := list(rows[column].unique())):
-                raise TaeBenchError(
-                    f"The leaderboard has no {column} {value}. It has {', '.join(map(str, known))}."
-                )
-            rows = rows[rows[column] == value]
+        remedy = "`taebench evaluate FILE --contract N` gets them"
+        raise TaeBenchError(f"This project has no contract's runs yet. {remedy}.")
+    contract = rows.contract.max() if contract is None else contract
+    wanted = {"contract": contract, "substrate": substrate, "task": task, "factor": factor}
+    for column, value in ((column, value) for column, value in wanted.items() if value is not None):
+        known = ", ".join(map(str, rows[column].unique()))
+        if (rows := rows[rows[column] == value]).empty:
+            raise TaeBenchError(f"The leaderboard has no {column} {value}. It has {known}.")
     if output_format != Format.TABLE:
         return print_frame(rows, output_format == Format.CSV)
-    rows = rows.fillna({"control": ""})
-    for (name, own_task, own_factor), cell in rows.groupby(["substrate", "task", "factor"]):
-        print(f"\n{own_task} {own_factor} on {name}, under contract {wanted['contract']}\n")
-        lines = [
-            [
-                rank_in_words(row.rank_low, row.rank_high, row.entrants),
-                f"{row.method} {row.variant}".strip(),
-                interval(row.value, row.ci_low, row.ci_high),
-                *(row.control, _marked(row)),
-            ]
-            for row in cell.itertuples()
-        ]
-        print_table(["rank", "method", "score", "control", ""], lines)
+    for (name, *cell), own in rows.fillna({"control": ""}).groupby(["substrate", "task", "factor"]):
+        print(f"\n{' '.join(cell)} on {name}, under contract {contract}\n")
+        _print_lines("board", own.itertuples())

@@ -3,8 +3,7 @@
 import gc
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,42 +15,27 @@ from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
 from taebench.provenance.records.staleness import changes_since
 from taebench.provenance.register.database import NO_DOWNLOADS, OWN_CODE, fingerprint_of, home_of
-from taebench.provenance.register.inserting import insert
-from taebench.provenance.register.register import fill
+from taebench.provenance.register.entries import with_runs_from_elsewhere
+from taebench.provenance.register.register import fill, insert
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Pause the garbage collector, which would spend a second going over records that all stay alive."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collecting()
 def build(root: Path, path: Path) -> None:
-    """Build the register at `path`.
-
-    The register is written elsewhere and then renamed, so that an open SQL shell neither blocks the build
-    nor sees half of it.
-    """
+    """Build the register at `path` by a rename, so that an open shell neither blocks it nor sees half."""
     for leftover in path.parent.glob(f".{path.stem}.*.draft*"):
         leftover.unlink()
-    # This is taken before anything is read, so that a change during the build is seen afterwards.
-    fingerprint = fingerprint_of(root)
-    runs, claims = whole_runs(visible_folders(root / RUNS)), load_claims(root)
-    own = sorted({name for run in runs for name in run.record.recipe.code if not name.startswith(PREFIX)})
-    if not (listed := home_of(root) / OWN_CODE).exists() or json.loads(listed.read_bytes()) != own:
-        write_json(listed, own)
-        fingerprint = fingerprint_of(root)
-    changes = changes_since(root, runs)
     # DuckDB cannot write a database in a folder whose path has a question mark.
-    with TemporaryDirectory() as scratch, replacing(path) as draft:
+    with TemporaryDirectory() as scratch, replacing(path) as draft, ExitStack() as afterwards:
+        # The collector would spend a second going over records that all stay alive.
+        gc.disable()
+        afterwards.callback(gc.enable)
+        # This is taken before anything is read, so that a change during the build is seen afterwards.
+        fingerprint, own = fingerprint_of(root), whole_runs(visible_folders(root / RUNS))
+        code = sorted({name for run in own for name in run.record.recipe.code if not name.startswith(PREFIX)})
+        if not (listed := home_of(root) / OWN_CODE).exists() or json.loads(listed.read_bytes()) != code:
+            write_json(listed, code)
+            fingerprint = fingerprint_of(root)
+        runs = with_runs_from_elsewhere(root, own)
         with duckdb.connect(built := Path(scratch, draft.name), config=NO_DOWNLOADS) as register:
-            fill(register, root, runs, claims, changes)
+            fill(register, root, runs, load_claims(root), changes_since(root, runs))
             insert(register, "stored.build", [{"fingerprint": fingerprint}])
         shutil.move(built, draft)

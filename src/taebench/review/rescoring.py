@@ -13,12 +13,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from taebench.protocol.scoring import score
+from taebench.protocol.uncertainty import BootstrapSettings
+
 
 def scores_again(folder: Path) -> pd.DataFrame:
     """Return the rows of results.parquet or measurements.parquet that the counts in a run's folder give."""
     record = json.loads((folder / "record.json").read_bytes())
-    settings = import_module("taebench.protocol.uncertainty").BootstrapSettings
-    bootstrap = settings(**record["recipe"]["parameters"]["bootstrap"])
+    bootstrap = BootstrapSettings(**record["recipe"]["parameters"]["bootstrap"])
     names = [file["path"] for file in record["files"] if file["path"].startswith("counts-")]
     counts = {Path(name).stem.removeprefix("counts-"): pd.read_parquet(folder / name) for name in names}
     if not record["method"]:
@@ -29,11 +31,8 @@ def scores_again(folder: Path) -> pd.DataFrame:
         rows = [(*key, *estimate_from(own, bootstrap)) for key, own in cells]
         return pd.DataFrame(rows, columns=["metric", "condition", "value", "ci_low", "ci_high"])
     stored = pd.read_parquet(folder / "results.parquet")
-    rows = stored.loc[
-        (stored.status == "not_applicable") & (stored.factor != ""), ["task", "factor", "variant"]
-    ]
-    left_out = [tuple(filter(None, row)) for row in rows.to_numpy()]
-    score = import_module("taebench.protocol.scoring").score
+    skipped = stored[(stored.status == "not_applicable") & (stored.factor != "")]
+    left_out = [tuple(filter(None, row)) for row in skipped[["task", "factor", "variant"]].to_numpy()]
     again = score(counts, record["details"]["kind"], left_out, bootstrap)
     return again[again.task.isin([*stored.task, *counts])]
 

@@ -3,8 +3,7 @@
 import hashlib
 import json
 import shlex
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,80 +29,47 @@ def locked_stages(path: Path) -> dict[str, dict[str, Any]]:
     """Return the stages in a dvc.lock by name, or raise an error if the file is not valid."""
     lock = read_yaml(path)
     if not isinstance(stages := isinstance(lock, dict) and lock.get("stages"), dict):
-        raise TaeBenchError(
-            f"{path}: not a valid lock file; `git restore {shlex.quote(str(path))}` brings it back"
-        )
+        remedy = f"`git restore {shlex.quote(str(path))}` brings it back"
+        raise TaeBenchError(f"{path}: not a valid lock file; {remedy}")
     return {name: stage or {} for name, stage in stages.items()}
 
 
 def _folder_md5(files: dict[str, str], folder: str) -> str | None:
     """Return the hash that DVC gives a folder, from the MD5 of each file in it, or None if it has none."""
-    listing = [
-        {"md5": md5, "relpath": path.removeprefix(f"{folder}/")}
-        for path, md5 in sorted(files.items())
-        if path.startswith(f"{folder}/")
-    ]
-    return (
-        hashlib.md5(json.dumps(listing).encode(), usedforsecurity=False).hexdigest() + ".dir"
-        if listing
-        else None
-    )
+    inside = sorted(path for path in files if path.startswith(f"{folder}/"))
+    listing = json.dumps([{"md5": files[path], "relpath": path[len(folder) + 1 :]} for path in inside])
+    return f"{hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest()}.dir" if inside else None
 
 
-def _files_under_work(runs: Sequence[Run]) -> dict[str, str]:
+def _disagreements(lock: Path, runs: Sequence[Run], findings: Findings) -> Iterator[str]:
     files = {file.path: file.dvc_md5 for run in runs for file in run.record.outputs}
     for run in runs:
         folder = f"{records_of(run)}/{run.name}"
         files[f"{folder}/{RECORD_FILE}"] = digest_of_file(run.folder / RECORD_FILE, "md5")
         files |= {f"{folder}/{file.path}": file.dvc_md5 for file in run.record.files}
-    return files
-
-
-def _records_not_made(stage: dict) -> list[str]:
-    """Return the folder of records that a stage left empty because it copied published weights.
-
-    Its other output, the checkpoint, must still be the one that the published record names.
-    """
-    if "stages/train_once.py" not in stage.get("cmd", ""):
-        return []
-    empty = (out.get("path", "") for out in stage.get("outs", ()) if out.get("nfiles") == 0)
-    return [path for path in empty if path.endswith("/records")]
+    unmade, compared = set(map(records_of, runs)), 0
+    for name, stage in locked_stages(lock).items():
+        outs = {out.get("path", ""): out for out in stage.get("outs", ())}
+        agrees = {path: md5 == outs[path].get("md5") for path in outs if (md5 := _folder_md5(files, path))}
+        unmade, compared = unmade - outs.keys(), compared + len(agrees)
+        for path in (path for path in agrees if not agrees[path]):
+            # A stage that copied published weights made no record, and its checkpoint is the recorded one.
+            has_copied = any(agrees.values()) or "stages/train_once.py" in stage.get("cmd", "")
+            if not (has_copied and path.endswith("/records") and outs[path].get("nfiles") == 0):
+                remedy = "`dvc repro` makes the two agree"
+                yield f"stage {name} made another {path} than the published one; {remedy}"
+    yield from (f"no stage makes {path}" for path in sorted(unmade))
+    findings.checked.append(f"{compared} outputs in {lock_of(runs[0])}")
 
 
 def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
-    """Add to `findings` each output whose hash in dvc.lock disagrees with the `current` runs.
-
-    The hash of each stage's outputs follows from the records, so this needs no DVC output to be here.
-    """
-    by_lock = defaultdict(list)
-    for run in current:
-        if not run.is_archive:
-            by_lock[lock_of(run)].append(run)
-    for lock, runs in by_lock.items():
-        if not (root / lock).exists():
+    """Add to `findings` each output whose hash in dvc.lock does not follow from the `current` records."""
+    for lock in dict.fromkeys(map(lock_of, current)):
+        if not (path := root / lock).exists():
             findings.unchecked.append(f"{lock}, which is not here")
             continue
+        runs = [run for run in current if lock_of(run) == lock]
         try:
-            stages = locked_stages(root / lock)
+            findings.faults += [f"{path}: {fault}" for fault in _disagreements(path, runs, findings)]
         except TaeBenchError as error:
             findings.faults.append(str(error))
-            continue
-        files = _files_under_work(runs)
-        outs = {
-            out.get("path"): (name, out.get("md5"))
-            for name, stage in stages.items()
-            for out in stage.get("outs", ())
-        }
-        unmade = {path for stage in stages.values() for path in _records_not_made(stage)}
-        compared = {path: md5 for path in outs if path not in unmade and (md5 := _folder_md5(files, path))}
-        findings.faults += [
-            f"{root / lock}: stage {outs[path][0]} made another {path} than the published one; "
-            "`dvc repro` makes the two agree"
-            for path, md5 in compared.items()
-            if md5 != outs[path][1]
-        ]
-        expected = set(map(records_of, runs))
-        findings.faults += [
-            f"{root / lock}: no stage makes {path}" for path in sorted(expected - outs.keys())
-        ]
-        findings.checked.append(f"{len(compared)} outputs in {lock}")

@@ -20,10 +20,10 @@ def contract_of(run: Run) -> int | None:
 
 
 def final_runs(runs: Iterable[Run]) -> dict[int, list[Run]]:
-    """Return each contract's final runs among `runs`: of each name the current one, or else the latest."""
+    """Return each contract's runs of the profile `final`: of each name the current one, or the latest."""
     chosen: dict[int, dict[str, Run]] = {}
     for run in sorted(runs, key=lambda own: (own.entry.current, own.stamp.finished or "")):
-        if (number := contract_of(run)) is not None:
+        if run.record.profile == "final" and (number := contract_of(run)) is not None:
             chosen.setdefault(number, {})[run.name] = run
     return {number: [own[name] for name in sorted(own)] for number, own in sorted(chosen.items())}
 

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from taebench.base.git import files_at
 from taebench.base.source import PREFIX
 from taebench.base.yaml_files import lookup
 from taebench.provenance.records.published import Run
+from taebench.provenance.records.record import WITHHELD, Recipe
 
 
 def has_hash(name: str, content: bytes | None, recorded: str) -> bool:
@@ -21,24 +24,25 @@ def has_hash(name: str, content: bytes | None, recorded: str) -> bool:
     )
 
 
+@cache
+def _parsed(parameters: bytes) -> Any:
+    with suppress(YAMLError, ValueError):
+        return YAML(typ="safe").load(parameters)
+
+
+def other_parameters(recipe: Recipe, document: Any) -> list[str]:
+    """Return the keys under which the content of a params.yaml differs from a recipe."""
+    return [key for key, value in recipe.parameters.items() if lookup(document, key) != value]
+
+
 class Commits:
     """The source files and parameters of `runs` as git holds them. Each commit is read only once."""
 
     def __init__(self, root: Path, runs: Iterable[Run]) -> None:
-        recipes = [run.record.recipe for run in runs]
-        own = {name for recipe in recipes for name in (recipe.parameters_file, *recipe.code)}
-        self._root, self._paths = (
-            root,
-            [PREFIX, *(name for name in own if not name.startswith((PREFIX, "/")))],
-        )
-        self._files: dict[str | None, dict[str, bytes] | None] = {None: None}
-        self._parameters: dict[bytes, Any] = {}
-
-    def files(self, commit: str | None) -> dict[str, bytes] | None:
-        """Return the package's and the runs' own files at `commit`, or None if this clone lacks it."""
-        if commit and commit not in self._files:
-            self._files[commit] = files_at(self._root, commit, self._paths)
-        return self._files.get(commit)
+        own = {name for run in runs for name in (run.record.recipe.parameters_file, *run.record.recipe.code)}
+        paths = [PREFIX, *(name for name in own if not name.startswith((PREFIX, "/")))]
+        # This gives the package's and the runs' own files at a commit, or None if this clone lacks it.
+        self.files = cache(lambda commit: files_at(root, commit, paths) if commit else None)
 
     def holds_package(self, run: Run) -> bool:
         """Return whether the run's commit is here and has TAE-Bench's source. A user's project has none."""
@@ -50,18 +54,10 @@ class Commits:
         None means that the commit cannot tell: it is not here, or git did not track the user's files.
         """
         recipe, files = run.record.recipe, self.files(run.stamp.git_commit)
-        theirs = [recipe.parameters_file, *(name for name in recipe.code if not name.startswith(PREFIX))]
-        if files is None or not files.keys() >= set(theirs):
+        code = {name: recorded for name, recorded in recipe.code.items() if recorded != WITHHELD}
+        theirs = [name for name in code if not name.startswith(PREFIX)]
+        if files is None or not files.keys() >= {recipe.parameters_file, *theirs}:
             return None
-        if (content := files[recipe.parameters_file]) not in self._parameters:
-            try:
-                self._parameters[content] = YAML(typ="safe").load(content)
-            except (YAMLError, ValueError):
-                self._parameters[content] = None
-        return [
-            key for key, value in recipe.parameters.items() if lookup(self._parameters[content], key) != value
-        ] + [
-            name
-            for name, recorded in recipe.code.items()
-            if (name in theirs or self.holds_package(run)) and not has_hash(name, files.get(name), recorded)
-        ]
+        checked = code if self.holds_package(run) else theirs
+        other_code = [name for name in checked if not has_hash(name, files.get(name), code[name])]
+        return other_parameters(recipe, _parsed(files[recipe.parameters_file])) + other_code

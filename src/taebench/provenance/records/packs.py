@@ -15,15 +15,12 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.faults import is_out_of_room
 from taebench.base.files import canonical_json, digest_of_file, replacing, require_file
 from taebench.base.source import PREFIX, source_hash
-from taebench.provenance.records.published import INDEX_FILE, Run, inspect, read_stored
-from taebench.provenance.records.record import RECORD_FILE, Stored
-from taebench.provenance.records.stamps import STAMP_FILE
+from taebench.provenance.records.published import ENTRIES, Run, index_files, inspect, read_stored
+from taebench.provenance.records.record import WITHHELD, Stored
 
 PACKS = Path("evidence/packs")
 MANIFEST = "pack.json"
 SOURCE, SHELF, ROWS = "source", "runs", "rows"
-# A record has this in place of a private file's hash, from which a short secret could be guessed.
-WITHHELD = "withheld"
 MAX_BYTES = 2_000_000_000
 _MAX_FILES = 10_000
 _SHOWN = 10
@@ -103,11 +100,9 @@ def packs_in(root: Path) -> list[Path]:
 
 def row_files(run: Run) -> dict[str, str]:
     """Return the hashes of a method run's item rows and commitments, by their names in a pack."""
-    return {
-        f"{ROWS}/{run.record.substrate}/{name}": file.sha256
-        for file in run.record.outputs
-        if (name := Path(file.path).name).endswith(".parquet") or name.startswith("commitments")
-    }
+    outputs = {Path(file.path).name: file.sha256 for file in run.record.outputs}
+    rows = (name for name in outputs if name.endswith(".parquet") or name.startswith("commitments"))
+    return {f"{ROWS}/{run.record.substrate}/{name}": outputs[name] for name in rows}
 
 
 def own_code(run: Run) -> dict[str, str]:
@@ -119,11 +114,9 @@ def own_code(run: Run) -> dict[str, str]:
 def lacked_by(runs: Sequence[Run]) -> dict[str, list[str]]:
     """Return what these runs used and their pack does not hold, as its manifest must state it."""
     withheld = {name for run in runs for name, own in run.record.recipe.code.items() if own == WITHHELD}
-    downloads = (run.record.details.get("downloads") for run in runs)
-    return {
-        "withheld": sorted(withheld),
-        "downloads": sorted({str(name) for own in downloads if isinstance(own, list) for name in own}),
-    }
+    lists = (run.record.details.get("downloads") for run in runs)
+    downloads = {str(name) for own in lists if isinstance(own, list) for name in own}
+    return {"withheld": sorted(withheld), "downloads": sorted(downloads)}
 
 
 def write_pack(path: Path, files: Mapping[str, Path], **about: Any) -> None:
@@ -169,33 +162,27 @@ def _extract(path: Path, folder: Path) -> dict[str, str]:
 
 
 def _unlike(found: Mapping[str, Any], listed: Mapping[str, Any], since: str) -> list[str]:
-    return [
-        f"{name}: missing"
-        if name not in found
-        else f"{name}: does not belong in the pack"
-        if name not in listed
-        else f"{name}: changed since {since}"
-        for name in sorted(found.keys() | listed.keys())
-        if found.get(name) != listed.get(name)
-    ]
+    faults = {name: f"changed since {since}" for name in found if found[name] != listed.get(name)}
+    faults |= dict.fromkeys(found.keys() - listed.keys(), "does not belong in the pack")
+    faults |= dict.fromkeys(listed.keys() - found.keys(), "missing")
+    return [f"{name}: {fault}" for name, fault in sorted(faults.items())]
 
 
 def _unlike_records(folder: Path, manifest: Manifest, runs: list[Run]) -> list[str]:
     """Return each file that the records do not vouch for. This catches an edit that also mends pack.json."""
-    found, recorded = dict(manifest.files), {f"{SHELF}/{INDEX_FILE}": manifest.files[f"{SHELF}/{INDEX_FILE}"]}
-    faults = []
+    index = (path.relative_to(folder).as_posix() for path in index_files(folder / SHELF))
+    found, recorded, faults = dict(manifest.files), {name: manifest.files[name] for name in index}, []
     for run in runs:
         record, place = run.record, run.folder.relative_to(folder).as_posix()
-        recorded |= {f"{place}/{file.path}": file.sha256 for file in record.files} | row_files(run)
-        recorded |= {f"{place}/{RECORD_FILE}": run.entry.record_sha256}
-        recorded |= {f"{place}/{STAMP_FILE}": run.entry.stamp_sha256}
-        for name, fingerprint in own_code(run).items():
-            recorded[f"{SOURCE}/{name}"] = fingerprint
-            if f"{SOURCE}/{name}" in found:
-                found[f"{SOURCE}/{name}"] = str(source_hash(name, folder / SOURCE))
+        recorded |= {f"{place}/{name}": sha256 for name, sha256 in run.files.items()} | row_files(run)
+        recorded |= {f"{SOURCE}/{name}": fingerprint for name, fingerprint in own_code(run).items()}
+        for name in (name for name in own_code(run) if f"{SOURCE}/{name}" in found):
+            found[f"{SOURCE}/{name}"] = str(source_hash(name, folder / SOURCE))
         stated = manifest.method, manifest.declared_access
         if record.method and (record.method, record.declared_access) != stated:
             faults.append(f"{MANIFEST}: its method or declared access is not that of {place}")
+        if record.profile != f"{ENTRIES}{manifest.contract}":
+            faults.append(f"{place}: is no run of an entry under contract {manifest.contract}")
     if f"{SOURCE}/{manifest.main}" not in recorded:
         faults.append(f"{MANIFEST}: no run records its main file {manifest.main}")
     if (lacked := lacked_by(runs)) != manifest.model_dump(include=set(lacked)):

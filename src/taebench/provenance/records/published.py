@@ -1,21 +1,23 @@
-"""The published records under evidence/runs/<profile>/, and the checks that they are whole."""
+"""The published runs, on a shelf under evidence/runs/ for each profile, and whether they are whole."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import canonical_json, digest_of_file, sha256_of_json, write_json
+from taebench.base.files import canonical_json, digest_of_file, require_version, sha256_of_json, write_text
 from taebench.provenance.records.record import RECORD_FILE, Record, Stored
 from taebench.provenance.records.stamps import STAMP_FILE, STAMPED_LIBRARIES, Stamp
 
 RUNS = Path("evidence/runs")
 IMPORT_STAGE = "import"
-INDEX_FILE = "index.json"
+INDEX_FILE, INDEX_FOLDER = "index.json", "index"
+# The profile of a contract's entries is named so, with the contract's number after it.
+ENTRIES = "contract-"
 Format = TypeVar("Format", bound=Stored)
 
 
@@ -28,11 +30,14 @@ class Entry(Stored):
 
 
 class Index(Stored):
-    """The index.json that lists the runs in a profile's folder of published runs."""
+    """A file of a shelf's index. Each run has its own under index/, so that git merges two branches' runs.
 
-    version: int = 1
+    In version 1, index.json listed all runs. Now it lists none, and tells an earlier release the version.
+    """
+
+    version: int = 2
     # The keys are the names of the runs' folders.
-    runs: dict[str, Entry]
+    runs: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], Entry]
     # This is the hash of `runs`, so that damage to the index is not blamed on a record.
     sha256: str
 
@@ -45,6 +50,21 @@ class Run:
     record: Record
     stamp: Stamp
     entry: Entry
+    # It came with a pack or a contract's ground, so this project's locks, commits and code say nothing of it.
+    made_elsewhere: bool = False
+    # The pack that holds it, from the project's root, and what came of running that pack again.
+    pack: str | None = None
+    rerun: str | None = None
+
+    def marked(self, current: bool, **fields: Any) -> Self:
+        """Return this run as a current or a superseded one, with any other `fields` replaced."""
+        return replace(self, entry=self.entry.model_copy(update={"current": current}), **fields)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The SHA-256 of each file in its folder, by name."""
+        tables = {file.path: file.sha256 for file in self.record.files}
+        return tables | {RECORD_FILE: self.entry.record_sha256, STAMP_FILE: self.entry.stamp_sha256}
 
     @property
     def name(self) -> str:
@@ -58,25 +78,15 @@ class Run:
 
     @property
     def relation(self) -> str | None:
-        """How its substrate relates to the manuscript's: "same", "analogue" or "archived".
-
-        It is None for a run without a substrate. A claim's verdict also considers the other originals that
-        the claim rests on.
-        """
-        if self.is_archive:
-            return "archived"
-        details = self.record.details
-        needed = {"substrate", "planner"} if "space" in details else {"substrate"}
-        return self.record.substrate and (
-            "same" if needed <= details.get("originals", {}).keys() else "analogue"
-        )
+        """How its substrate, if it has one, relates to the manuscript's: "same", "analogue" or "archived"."""
+        needed = {"substrate", "planner"} if "space" in self.record.details else {"substrate"}
+        relation = "same" if needed <= self.record.details.get("originals", {}).keys() else "analogue"
+        return "archived" if self.is_archive else self.record.substrate and relation
 
     @property
     def libraries(self) -> dict[str, str]:
         """The versions of the libraries that shaped it. In format 1, only its stamp has some."""
-        noted = {
-            name: found for name, found in (self.stamp.machine or {}).items() if name in STAMPED_LIBRARIES
-        }
+        noted = {name: own for name, own in (self.stamp.machine or {}).items() if name in STAMPED_LIBRARIES}
         return noted if self.record.recipe.libraries is None else self.record.recipe.libraries
 
     @property
@@ -90,48 +100,62 @@ def read_stored(path: Path, model: type[Format]) -> Format:
     """Read a JSON file as `model`, or raise an error if it is missing, damaged or in a newer format."""
     try:
         content: Any = json.loads(path.read_bytes())
-        if content["version"] > model.model_fields["version"].default:
-            raise TaeBenchError(
-                f"{path}: format version {content['version']} is newer than this TAE-Bench reads."
-            )
+        require_version(path, content["version"], model.model_fields["version"].default)
         return model.model_validate(content)
     except OSError as error:
         raise TaeBenchError(f"{path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, ValidationError):
+    except (ValueError, KeyError, TypeError):
         raise TaeBenchError(f"{path}: damaged; it is not a valid {model.__name__.lower()}") from None
 
 
-def _index_of(runs: dict[str, Entry]) -> Index:
-    return Index(runs=runs, sha256=sha256_of_json({name: entry.model_dump() for name, entry in runs.items()}))
+def _index_text(runs: Mapping[str, Entry], **version: int) -> str:
+    sha256 = sha256_of_json({name: entry.model_dump() for name, entry in runs.items()})
+    return canonical_json(Index(runs=dict(runs), sha256=sha256, **version).model_dump())
 
 
-def write_index(shelf: Path, runs: dict[str, Entry]) -> None:
-    """Write the index of a profile's folder of published runs, from the entries by folder name."""
-    write_json(shelf / INDEX_FILE, _index_of(runs).model_dump())
+def index_files(shelf: Path) -> list[Path]:
+    """Return the files of a shelf's index."""
+    return [*shelf.glob(INDEX_FILE), *sorted(shelf.glob(f"{INDEX_FOLDER}/[!.]*.json"))]
+
+
+def index_changes(shelf: Path, runs: Mapping[str, Entry]) -> dict[Path, str]:
+    """Return the text of each file that must be written for a shelf's index to list these entries."""
+    texts = {shelf / INDEX_FOLDER / f"{name}.json": _index_text({name: runs[name]}) for name in runs}
+    texts[shelf / INDEX_FILE] = _index_text({})
+    return {path: text for path, text in texts.items() if not path.exists() or path.read_text() != text}
+
+
+def write_index(shelf: Path, runs: Mapping[str, Entry]) -> None:
+    """List these entries, whose keys are the names of the runs' folders, in a shelf's index."""
+    for path, text in index_changes(shelf, runs).items():
+        write_text(path, text)
 
 
 def read_index(shelf: Path) -> dict[str, Entry]:
-    """Return the entries in the index of a profile's folder of published runs, if it is unchanged."""
-    path = shelf / INDEX_FILE
-    runs = read_stored(path, Index).runs
-    if path.read_bytes() != canonical_json(_index_of(runs).model_dump()).encode():
-        raise TaeBenchError(f"{path}: changed since it was written")
+    """Return the entries in a shelf's index, or raise an error if it is missing or has been changed."""
+    runs: dict[str, Entry] = {}
+    for path in index_files(shelf) or [shelf / INDEX_FILE]:
+        index = read_stored(path, Index)
+        if path.read_bytes() != _index_text(index.runs, version=index.version).encode():
+            raise TaeBenchError(f"{path}: changed since it was written")
+        runs |= index.runs
     return runs
 
 
-def _mismatches(folder: Path, hashes: dict[str, str]) -> list[str]:
-    return [
+def _require_hashes(folder: Path, hashes: dict[str, str]) -> None:
+    faults = [
         f"{path}: changed since it was recorded" if path.is_file() else f"{path}: missing"
         for name, sha256 in hashes.items()
         if not (path := folder / name).is_file() or digest_of_file(path) != sha256
     ]
+    if faults:
+        raise TaeBenchError("\n".join(faults))
 
 
 def checked_record(folder: Path) -> Record:
     """Return the record in `folder`, after checking its run key and the hashes of its tables."""
     record = read_stored(folder / RECORD_FILE, Record)
-    if faults := _mismatches(folder, {file.path: file.sha256 for file in record.files}):
-        raise TaeBenchError("\n".join(faults))
+    _require_hashes(folder, {file.path: file.sha256 for file in record.files})
     if record.run_key != record.recipe.key:
         raise TaeBenchError(f"{folder / RECORD_FILE}: its run_key is not the hash of its recipe")
     return record
@@ -139,8 +163,7 @@ def checked_record(folder: Path) -> Record:
 
 def open_run(folder: Path, entry: Entry) -> Run:
     """Return the published run in `folder`, after checking its files against its `entry` in the index."""
-    if faults := _mismatches(folder, {RECORD_FILE: entry.record_sha256, STAMP_FILE: entry.stamp_sha256}):
-        raise TaeBenchError("\n".join(faults))
+    _require_hashes(folder, {RECORD_FILE: entry.record_sha256, STAMP_FILE: entry.stamp_sha256})
     return Run(folder, checked_record(folder), read_stored(folder / STAMP_FILE, Stamp), entry)
 
 
@@ -149,13 +172,16 @@ def visible_folders(parent: Path) -> list[Path]:
     return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
 
 
+def run_folders(shelf: Path) -> list[Path]:
+    """Return the folders of a shelf's runs, whether or not its index lists them."""
+    return [folder for folder in visible_folders(shelf) if folder.name != INDEX_FOLDER]
+
+
 def inspect(shelves: Iterable[Path]) -> tuple[list[Run], list[str]]:
-    """Return the undamaged runs in these profiles' folders, and a line for each fault in the others."""
+    """Return the undamaged runs on these shelves, and a line for each fault in the others."""
     runs, faults = [], []
-    for shelf in shelves:
-        # Git cannot see an empty folder, so it is no damage that git could mend.
-        if shelf.is_dir() and not any(shelf.iterdir()):
-            continue
+    # Git cannot see an empty folder, so it is no damage that git could mend.
+    for shelf in (shelf for shelf in shelves if not shelf.is_dir() or any(shelf.iterdir())):
         try:
             index = read_index(shelf)
         except TaeBenchError as error:
@@ -169,8 +195,17 @@ def inspect(shelves: Iterable[Path]) -> tuple[list[Run], list[str]]:
     return runs, faults
 
 
-def whole_runs(shelves: Iterable[Path]) -> list[Run]:
-    """Return every published run in these profiles' folders, or raise an error if any is damaged."""
+def once_each(runs: Iterable[Run]) -> list[Run]:
+    """Return one run for each record. Two branches may each have published it, with a stamp of their own."""
+    chosen: dict[str, Run] = {}
+    for run in runs:
+        if run.entry.current > chosen.setdefault(run.entry.record_sha256, run).entry.current:
+            chosen[run.entry.record_sha256] = run
+    return list(chosen.values())
+
+
+def whole_runs(shelves: Iterable[Path], *, with_twins: bool = False) -> list[Run]:
+    """Return the runs on these shelves, once each unless `with_twins`. Raise an error if any is damaged."""
     runs, faults = inspect(shelves)
     if faults:
         advice = (
@@ -178,4 +213,4 @@ def whole_runs(shelves: Iterable[Path]) -> list[Run]:
             f"`git clean -di {RUNS}` then offers to delete the runs that never were."
         )
         raise TaeBenchError("\n".join([*faults, advice]))
-    return runs
+    return runs if with_twins else once_each(runs)

@@ -1,31 +1,19 @@
-"""Copy finished records from work/ into evidence/runs/. A published record is never rewritten."""
+"""Copy finished records from work/ onto a shelf of evidence/runs/. A published record is never rewritten."""
 
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import digest_of_file, write_json
+from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.base.git import git
-from taebench.provenance.records.published import (
-    INDEX_FILE,
-    Entry,
-    Run,
-    checked_record,
-    inspect,
-    open_run,
-    visible_folders,
-    whole_runs,
-    write_index,
-)
-from taebench.provenance.records.record import RECORD_FILE
+from taebench.provenance.records import published
+from taebench.provenance.records.published import Entry, Run, run_folders, visible_folders, whole_runs
+from taebench.provenance.records.record import RECORD_FILE, Record
 from taebench.provenance.records.stamps import STAMP_FILE, saved_stamp
-
-HASH_DIGITS = 16
 
 
 class Published(NamedTuple):
@@ -38,143 +26,115 @@ class Published(NamedTuple):
     not_built: list[str]
 
 
-def _entry(folder: Path) -> Entry:
-    hashes = [
-        digest_of_file(path) if path.is_file() else "" for path in (folder / RECORD_FILE, folder / STAMP_FILE)
-    ]
-    if not folder.name.endswith(f".{hashes[0][:HASH_DIGITS]}"):
-        raise TaeBenchError(f"{folder / RECORD_FILE}: missing, or changed since it was recorded")
-    return Entry(record_sha256=hashes[0], stamp_sha256=hashes[1], current=False)
+def _unlisted(folder: Path) -> Run:
+    """Return the run in a folder that no index lists yet, if its record has the hash in the folder's name."""
+    files = (folder / RECORD_FILE, folder / STAMP_FILE)
+    record, stamp = (digest_of_file(path) if path.is_file() else "" for path in files)
+    if record and record[:16] not in folder.name:
+        raise TaeBenchError(f"{files[0]}: changed since it was recorded")
+    return published.open_run(folder, Entry(record_sha256=record, stamp_sha256=stamp, current=False))
 
 
 def _held(shelf: Path) -> dict[str, Run]:
-    """Return a profile's published runs by folder name.
-
-    This includes folders that an interrupted publication left out of the index.
-    """
-    held = {run.folder.name: run for run in whole_runs([shelf] if (shelf / INDEX_FILE).exists() else [])}
-    return held | {f.name: open_run(f, _entry(f)) for f in visible_folders(shelf) if f.name not in held}
+    """Return a shelf's runs by folder name, with any that an interrupted publication left unlisted."""
+    listed = whole_runs([shelf] if published.index_files(shelf) else [], with_twins=True)
+    held = {run.folder.name: run for run in listed}
+    return held | {folder.name: _unlisted(folder) for folder in run_folders(shelf) if folder.name not in held}
 
 
-def _drafted(source: Path, draft: Path, run_key: str) -> Run:
+def _drafted(source: Path, draft: Path) -> Run:
+    """Copy a record into `draft`. Its stamp is in its name, so two branches that made it do not collide."""
+    record, folder = published.read_stored(source / RECORD_FILE, Record), draft / "next"
     # `copytree` would bury the system's error in a list.
     for file in filter(Path.is_file, source.rglob("*")):
-        (copy := draft / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        (copy := folder / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
-    if not (draft / STAMP_FILE).exists():
-        write_json(draft / STAMP_FILE, saved_stamp(run_key).model_dump())
-    return open_run(draft, _entry(draft))
-
-
-def _in_git(folder: Path) -> bool:
-    return (
-        bool(git("ls-tree", "HEAD", "--", str(folder)))
-        and git("status", "--porcelain", "--", str(folder)) == ""
-    )
-
-
-def lent_checkpoints(runs: Path) -> set[str]:
-    """Return the hashes of the training and corpus records behind the final runs in the folder `runs`.
-
-    Final runs are never pruned, so these must be kept too.
-    """
-    held, _ = inspect(visible_folders(runs))
-    used = {file for run in held if run.record.phase == "final" for file in run.record.recipe.inputs}
-    kept: set[str] = set()
-    while behind := [
-        run
-        for run in held
-        if run.record.stage in ("train", "corpus")
-        and run.entry.record_sha256 not in kept
-        and used.intersection(run.record.outputs)
-    ]:
-        kept |= {run.entry.record_sha256 for run in behind}
-        used |= {file for run in behind for file in run.record.recipe.inputs}
-    return kept
-
-
-def _clear_leftovers(shelf: Path) -> None:
-    """Delete the scratch folders and drafts of a publication that was killed."""
-    for scratch in shelf.parent.glob(f".publishing-{shelf.name}.*"):
-        shutil.rmtree(scratch)
-    for draft in shelf.glob(".*.draft.json"):
-        draft.unlink()
+    if not (folder / STAMP_FILE).exists():
+        write_json(folder / STAMP_FILE, saved_stamp(record.run_key).model_dump())
+    hashes = f"{digest_of_file(folder / RECORD_FILE)[:16]}-{digest_of_file(folder / STAMP_FILE)[:6]}"
+    return _unlisted(folder.rename(draft / f"{record.recipe.name}.{hashes}"))
 
 
 @contextmanager
 def _scratch(shelf: Path) -> Iterator[Path]:
-    """Yield an empty draft of a profile's folder. It lies beside that folder, so that a rename is atomic."""
+    """Yield an empty folder beside a shelf, where a rename is atomic. Clear what a killed process left."""
     shelf.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in shelf.parent.glob(f".publishing-{shelf.name}.*"):
+        shutil.rmtree(leftover)
+    for leftover in (*shelf.glob(".*.draft.json"), *shelf.glob(f"{published.INDEX_FOLDER}/.*.draft.json")):
+        leftover.unlink()
     with TemporaryDirectory(dir=shelf.parent, prefix=f".publishing-{shelf.name}.") as scratch:
-        (draft := Path(scratch, shelf.name)).mkdir()
-        yield draft
+        yield Path(scratch)
 
 
-def _unneeded(held: Mapping[str, Run], cited: Collection[str]) -> list[str]:
-    return [
-        name
-        for name, run in held.items()
-        if not run.entry.current
-        and run.entry.record_sha256 not in cited
-        and run.record.phase != "final"
-        and _in_git(run.folder)
-    ]
-
-
-def _commit(shelf: Path, draft: Path, held: Mapping[str, Run], pruned: Collection[str]) -> None:
-    """Move the draft's runs into `shelf` and the `pruned` ones out, or on any failure change nothing.
-
-    All that takes room is written first. What follows is only renaming.
-    """
-    write_index(draft, {name: run.entry for name, run in held.items() if name not in pruned})
-    if not shelf.exists():
-        draft.rename(shelf)
-        return
+def _commit(shelf: Path, draft: Path, entries: Mapping[str, Entry]) -> None:
+    """Move the draft's runs onto `shelf` and list `entries`, or on any failure change nothing."""
     with ExitStack() as undo:
-        for folder in visible_folders(draft):
+        for folder in (own for own in (shelf, shelf / published.INDEX_FOLDER) if not own.exists()):
+            folder.mkdir()
+            undo.callback(folder.rmdir)
+        for folder in run_folders(draft):
             undo.callback(folder.rename(shelf / folder.name).rename, folder)
-        (draft / INDEX_FILE).replace(shelf / INDEX_FILE)
+        for path, text in published.index_changes(shelf, entries).items():
+            if path.exists():
+                undo.callback(shutil.copyfile(path, draft / path.name).replace, path)
+            else:
+                undo.callback(path.unlink, missing_ok=True)
+            write_text(path, text)
         undo.pop_all()
-    for name in pruned:
-        (shelf / name).rename(draft / name)
+
+
+def _in_git(folder: Path) -> bool:
+    changes = git("status", "--porcelain", "--", str(folder))
+    return changes == "" and bool(git("ls-tree", "HEAD", "--", str(folder)))
+
+
+def lent_checkpoints(runs: Path) -> set[str]:
+    """Return the hashes of the training and corpus records in `runs` on which a final run rests."""
+    held, _ = published.inspect(visible_folders(runs))
+    used = {file for run in held if run.record.phase == "final" for file in run.record.recipe.inputs}
+    makers = {run.entry.record_sha256: run.record for run in held if run.record.stage in ("train", "corpus")}
+    kept: set[str] = set()
+    while behind := {sha256 for sha256, own in makers.items() if used.intersection(own.outputs)} - kept:
+        kept |= behind
+        used |= {file for sha256 in behind for file in makers[sha256].recipe.inputs}
+    return kept
 
 
 def prune(shelf: Path, cited: Collection[str]) -> int:
-    """Delete a profile's runs that are no longer current, and return their number.
+    """Delete a shelf's runs that are no longer current, and return their number.
 
     A run stays if its record's hash is in `cited`, if it is final, or if git does not hold it yet.
     """
     held = _held(shelf)
-    with _scratch(shelf) as draft:
-        _commit(shelf, draft, held, pruned := _unneeded(held, cited))
+    old = (run for run in held.values() if not run.entry.current and run.record.phase != "final")
+    pruned = [run.folder for run in old if run.entry.record_sha256 not in cited and _in_git(run.folder)]
+    with _scratch(shelf) as scratch:
+        published.write_index(shelf, {name: run.entry for name, run in held.items()})
+        for folder in pruned:
+            (shelf / published.INDEX_FOLDER / f"{folder.name}.json").unlink()
+            folder.rename(scratch / folder.name)
     return len(pruned)
 
 
 def publish(
     shelf: Path, sources: Mapping[str, Path], cited: Collection[str], keep_all: bool = False
 ) -> Published:
-    """Copy new records into a profile's folder of published runs, and mark which runs are current.
+    """Copy new records onto a shelf, and mark which runs are current. If the disk fills, nothing is changed.
 
     `sources` maps each stage that the parameters call for to its records folder. Without `keep_all`, the
-    folder is then pruned, and `cited` is as in `prune`. If the disk fills, nothing is changed.
+    shelf is then pruned, and `cited` is as in `prune`.
     """
-    _clear_leftovers(shelf)
-    held, current, not_built = _held(shelf), set(), []
-    before = len(held)
+    runs = list(_held(shelf).values())
+    not_built = [origin for origin, records in sources.items() if not visible_folders(records)]
+    kept = {run.entry.record_sha256 for run in runs if run.entry.current and run.record.origin in not_built}
+    built = [folder for records in sources.values() for folder in visible_folders(records)]
+    for folder in built:
+        published.checked_record(folder)
+    folders = {digest_of_file(folder / RECORD_FILE): folder for folder in built}
+    new, current = folders.keys() - {run.entry.record_sha256 for run in runs}, kept | folders.keys()
     with _scratch(shelf) as draft:
-        for origin, records in sources.items():
-            if not (folders := visible_folders(records)):
-                not_built.append(origin)
-                current |= {
-                    name for name, run in held.items() if run.entry.current and run.record.origin == origin
-                }
-            for source in folders:
-                record = checked_record(source)
-                name = f"{record.recipe.name}.{digest_of_file(source / RECORD_FILE)[:HASH_DIGITS]}"
-                if name not in held:
-                    held[name] = _drafted(source, draft / name, record.run_key)
-                current.add(name)
-        for name, run in held.items():
-            held[name] = replace(run, entry=run.entry.model_copy(update={"current": name in current}))
-        _commit(shelf, draft, held, pruned := [] if keep_all else _unneeded(held, cited))
-    return Published(len(current), len(held) - before, len(pruned), not_built)
+        runs += [_drafted(folders[sha256], draft) for sha256 in sorted(new)]
+        marked = (run.marked(run.entry.record_sha256 in current) for run in runs)
+        _commit(shelf, draft, {run.folder.name: run.entry for run in marked})
+    return Published(len(current), len(new), 0 if keep_all else prune(shelf, cited), not_built)

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_serializer
 
 from taebench.base.files import digest_of_file, sha256_of_json
 
-# Format 1 hashed the bytes of source files, and had no `libraries`.
-RECORD_VERSION = 2
 RECORD_FILE = "record.json"
+# A recipe has this in place of a private file's hash, from which a short secret could be guessed.
+WITHHELD = "withheld"
 
 
 def metric_name(*parts: str) -> str:
@@ -69,7 +69,8 @@ class Recipe(Stored):
 class Record(Stored):
     """The content of a run's record.json: its recipe, its output files and its headline numbers."""
 
-    version: int = RECORD_VERSION
+    # Format 1 hashed the bytes of source files, and had no `libraries`.
+    version: int = 2
     run_key: str
     recipe: Recipe
     profile: str

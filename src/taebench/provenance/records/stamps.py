@@ -16,14 +16,7 @@ from taebench.provenance.records.record import Stored
 STAMP_FILE = "stamp.json"
 STAMPED_LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "spacy", "transformers")
 # What the pipeline itself writes does not make a checkout dirty.
-_GENERATED = (
-    "dvc.lock",
-    "stages/*/dvc.lock",
-    "evidence/runs",
-    "evidence/grounds",
-    "evidence/packs",
-    "reports",
-)
+_WRITTEN = ("dvc.lock", "stages/*/dvc.lock", "evidence/runs", "evidence/grounds", "evidence/packs", "reports")
 
 
 class Stamp(Stored):
@@ -44,29 +37,20 @@ class Stamp(Stored):
 def circumstances() -> dict[str, Any]:
     """Return the commit, whether the checkout differs from it, and the machine, as they are now."""
     commit = git("rev-parse", "HEAD")
-    changes = git("status", "--porcelain", "--", ".", *(f":!{path}" for path in _GENERATED))
+    changes = git("status", "--porcelain", "--", ".", *(f":!{path}" for path in _WRITTEN))
     machine = {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()}
-    return {
-        "git_commit": commit and commit.strip(),
-        "dirty": None if changes is None else bool(changes),
-        "machine": machine
-        | {"python": platform.python_version()}
-        | {name: version(name) for name in STAMPED_LIBRARIES},
-    }
+    versions = {"python": platform.python_version()} | {name: version(name) for name in STAMPED_LIBRARIES}
+    dirty = None if changes is None else bool(changes)
+    return {"git_commit": commit and commit.strip(), "dirty": dirty, "machine": machine | versions}
 
 
-def stamp_now(
-    stage_seconds: float,
-    method_compute_seconds: float | None,
-    gpu: str | None,
-    start: dict[str, Any] | None = None,
-) -> Stamp:
+def stamp_now(seconds: float, method_seconds: float | None, gpu: str | None, start: Any = None) -> Stamp:
     """Return the stamp of a run that ends now. `start` holds the `circumstances` in which it began."""
     start = start or circumstances()
     return Stamp(
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
-        stage_seconds=round(stage_seconds, 1),
-        method_compute_seconds=method_compute_seconds and round(method_compute_seconds, 2),
+        stage_seconds=round(seconds, 1),
+        method_compute_seconds=method_seconds and round(method_seconds, 2),
         **start | {"machine": start["machine"] | {"gpu": gpu}},
     )
 

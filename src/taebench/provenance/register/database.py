@@ -13,19 +13,21 @@ from typing import Any
 import duckdb
 from platformdirs import user_cache_path
 
+Connection = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
 REGISTER = Path("evidence/register.duckdb")
+# The source files of a user's methods and plugins, as the last build listed them.
 OWN_CODE = Path("evidence/.register.own-code.json")
 MLFLOW_STORE = Path("evidence/mlflow.db")
 NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
 # Without external access, a query cannot write a file either.
 READ_ONLY = NO_DOWNLOADS | {"enable_external_access": False, "lock_configuration": True}
+_NAMED = Path(__file__).with_suffix(".sql").read_text().split("\n-- name: ")[1:]
+QUERIES = {name: sql.rstrip(";\n") for name, _, sql in (text.partition("\n") for text in _NAMED)}
 
 
 def _states(folder: str) -> Iterator[tuple[str, int, int]]:
-    """Yield the path, size and modification time of each file under `folder`.
-
-    This avoids pathlib, which would take seconds over the files of a few thousand runs.
-    """
+    """Yield each file's path, size and modification time. Pathlib would take seconds over the runs."""
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith((".", "__pycache__")):
@@ -38,19 +40,9 @@ def _states(folder: str) -> Iterator[tuple[str, int, int]]:
 
 def home_of(root: Path) -> Path:
     """Return where the register is kept: under `root`, or for a read-only project in the user's cache."""
-    if os.access(root / REGISTER.parent, os.W_OK):
-        return root
-    return (
-        user_cache_path("taebench")
-        / "read-only"
-        / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
-    )
-
-
-def _own_code(root: Path) -> list[Path]:
-    """Return the source files of a user's methods and plugins, as the last build listed them."""
-    listed = home_of(root) / OWN_CODE
-    return [root / name for name in json.loads(listed.read_bytes())] if listed.exists() else []
+    key = hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+    is_writable = os.access(root / REGISTER.parent, os.W_OK)
+    return root if is_writable else user_cache_path("taebench") / "read-only" / key
 
 
 def fingerprint_of(root: Path) -> str:
@@ -59,17 +51,16 @@ def fingerprint_of(root: Path) -> str:
     The root is part of it, because MLflow stores absolute paths.
     """
     root, package = root.resolve(), Path(__file__).resolve().parents[2]
-    folders = (
-        *(root / "evidence" / own for own in ("runs", "claims", "contracts", "grounds", "packs")),
-        package,
-    )
-    states = sorted(state for folder in folders for state in _states(str(folder)))
-    files = [root / "params.yaml", *sorted(root.glob("stages/*/params.yaml")), *_own_code(root)]
+    folders = (root / "evidence" / own for own in ("runs", "claims", "contracts", "grounds", "packs"))
+    states = sorted(state for folder in (*folders, package) for state in _states(str(folder)))
+    files = [root / "params.yaml", *sorted(root.glob("stages/*/params.yaml"))]
+    if (listed := home_of(root) / OWN_CODE).exists():
+        files += [root / name for name in json.loads(listed.read_bytes())]
     states += [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]
     return hashlib.sha256(repr((str(root), states)).encode()).hexdigest()
 
 
-def open_register(root: Path) -> duckdb.DuckDBPyConnection:
+def open_register(root: Path) -> Connection:
     """Return a read-only connection to the register as it is."""
     try:
         return duckdb.connect(home_of(root) / REGISTER, read_only=True, config=READ_ONLY)
@@ -90,8 +81,8 @@ def is_fresh(root: Path, fingerprint: str) -> bool:
         return False
 
 
-def fetch(register: duckdb.DuckDBPyConnection, sql: str, *parameters: Any) -> list[dict[str, Any]]:
+def fetch(register: Connection, sql: str, *parameters: Any, **named: Any) -> list[Row]:
     """Run a query, and return each row as a dict by column name."""
-    cursor = register.execute(sql, parameters)
+    cursor = register.execute(sql, named or parameters)
     columns = [column[0] for column in cursor.description]
     return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]

@@ -1,79 +1,48 @@
-"""Fill the tables behind the view `leaderboard`, from the contracts' grounds and the project's packs."""
+"""Gather a project's runs: its own, those in its packs, and those in its copies of the contracts' grounds."""
 
-import json
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import duckdb
-import pyarrow as pa
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.yaml_files import lookup
-from taebench.provenance.records.contracts import Contract, contract_file, read_contract
-from taebench.provenance.records.grounds import grounds_of
-from taebench.provenance.records.packs import Pack, open_pack, pack_file, packs_in
-from taebench.provenance.records.published import Run
-from taebench.provenance.register.inserting import insert, insert_files
+from taebench.provenance.records.contracts import contract_file, read_contract
+from taebench.provenance.records.grounds import final_runs, grounds_of
+from taebench.provenance.records.packs import open_pack, pack_file, packs_in
+from taebench.provenance.records.published import Run, open_run
+from taebench.provenance.register.database import home_of
+
+# A pack's runs are copied here, which git ignores, so that their tables can be read as any run's can.
+UNPACKED = Path("evidence/.register.packs")
 
 
-def _enter(
-    register: duckdb.DuckDBPyConnection,
-    root: Path,
-    contract: int,
-    runs: Sequence[Run],
-    pack: Pack | None = None,
-) -> None:
-    about = {"contract": contract, "is_outside": pack is not None, "rerun": pack.rerun if pack else None}
-    rows = [
-        about
-        | run.record.model_dump(include={"stage", "substrate", "method"})
-        | {
-            "record_sha256": run.entry.record_sha256,
-            "declared_access": json.dumps(run.record.declared_access),
-            "path": (pack.path if pack else run.folder).relative_to(root).as_posix(),
-        }
-        for run in runs
-    ]
-    insert(register, "entered.runs", rows)
-    for table in ("results", "method_controls"):
-        insert_files(register, f"entered.{table}", runs)
+def _unpacked(root: Path, run: Run) -> Run:
+    folder = home_of(root) / UNPACKED / f"{run.name}.{run.entry.record_sha256[:16]}"
+    with suppress(TaeBenchError):
+        return open_run(folder, run.entry)
+    return open_run(shutil.copytree(run.folder, folder, dirs_exist_ok=True), run.entry)
 
 
-def _sides(contract: Contract) -> list[dict[str, Any]]:
-    """Return a row for each side of each of a contract's primary comparisons, on each of its substrates."""
-    named = lookup(contract.terms, "parameters.contract.comparisons") or {}
-    pairs = [(name, own, substrate) for name, own in named.items() for substrate in own["substrates"]]
-    return [
-        {"contract": contract.number, "comparison": name, "place": place, "question": own["question"]}
-        | {"side": side, "substrate": substrate, "variant": ""}
-        | own[side]
-        for place, (name, own, substrate) in enumerate(pairs)
-        for side in ("first", "second")
-    ]
+def with_runs_from_elsewhere(root: Path, own: Sequence[Run]) -> list[Run]:
+    """Return a project's `own` runs, then those that only a ground or a pack holds, once each.
 
-
-def load_entries(register: duckdb.DuckDBPyConnection, root: Path, runs: Sequence[Run]) -> None:
-    """Enter each contract's ground and every pack. `runs` are the project's own published runs."""
-    hashes = {}
-    for number, ground in grounds_of(root, runs).items():
-        # `verify` reports a contract that is missing, and the runs can still be looked at.
-        if (root / contract_file(number)).exists():
-            hashes[number] = (contract := read_contract(root, number)).sha256
-            tasks = [
-                {"contract": number, "task": name, **own} for name, own in contract.terms["tasks"].items()
-            ]
-            insert(register, "entered.tasks", tasks)
-            insert(register, "entered.sides", _sides(contract))
-            _enter(register, root, number, ground)
+    The latest contract's ground is current, and so is a pack's run, unless the project's own take its place.
+    """
+    runs, grounds = {run.entry.record_sha256: run for run in own}, grounds_of(root, own)
+    latest = None if final_runs(own) else max(grounds, default=None)
+    for number, ground in grounds.items():
+        for run in ground:
+            runs.setdefault(run.entry.record_sha256, run.marked(number == latest, made_elsewhere=True))
+    current = {(run.record.profile, run.name): sha256 for sha256, run in runs.items() if run.entry.current}
     for path in packs_in(root):
         with open_pack(path) as pack:
-            about = pack.manifest
-            if path != root / pack_file(about.method, about.contract) or (
-                hashes.get(about.contract) != about.contract_sha256
-            ):
+            number, place = pack.manifest.contract, pack_file(pack.manifest.method, pack.manifest.contract)
+            is_placed = path == root / place and number in grounds and (root / contract_file(number)).exists()
+            if not is_placed or read_contract(root, number).sha256 != pack.manifest.contract_sha256:
                 raise TaeBenchError(f"{path}: was not imported. Move it out, and run `taebench pack import`.")
-            try:
-                _enter(register, root, about.contract, pack.runs, pack)
-            except (duckdb.Error, pa.ArrowException) as error:
-                raise TaeBenchError(f"{path}: its tables are damaged. {error}") from None
+            for run in pack.runs:
+                sha256 = run.entry.record_sha256
+                held = runs.get(sha256) or _unpacked(root, run).marked(True, made_elsewhere=True)
+                is_current = current.setdefault((run.record.profile, run.name), sha256) == sha256
+                runs[sha256] = held.marked(is_current, pack=place.as_posix(), rerun=pack.rerun)
+    return list(runs.values())

@@ -1,212 +1,175 @@
-"""Fill the register's tables from the published records and the claims."""
+"""Fill the register's tables from the runs, the contracts and the claims."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from statistics import NormalDist
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from taebench.base.files import digest_of_file
-from taebench.provenance.claims.claim import StudyClaim, load_studies
-from taebench.provenance.records.published import Run
-from taebench.provenance.records.record import RECORD_FILE, FileHash
+from taebench.base.errors import TaeBenchError
+from taebench.base.git import files_at, write_files
+from taebench.provenance.claims.claim import CLAIMS, Check, Claim, StudyClaim, load_claims, load_studies
+from taebench.provenance.records.contracts import contract_file, read_contract
+from taebench.provenance.records.grounds import final_runs
+from taebench.provenance.records.published import ENTRIES, Run
 from taebench.provenance.register.archived_values import with_archive
-from taebench.provenance.register.entries import load_entries
-from taebench.provenance.register.inserting import insert, insert_files
+from taebench.provenance.register.database import QUERIES, Connection, Row, fetch
 from taebench.provenance.register.mlflow_ids import experiment_id, groups_of, run_id
-from taebench.provenance.register.rule_ages import RuleAges
 from taebench.provenance.register.verdicts import Verdict, judge
 
-Connection = duckdb.DuckDBPyConnection
 _MOST_COMPARISONS = 10_000
+# A run that is ranked under a contract has these tables loaded, even if it is superseded or made elsewhere.
+_RANKED_TABLES = ("results", "method_controls", "items", "edits")
 
 
-def _json(value: Any) -> str | None:
-    return None if value is None else json.dumps(value)
+def _with_incoming(register: Connection, rows: pa.Table, sql: str) -> None:
+    register.register("incoming", rows).execute(sql).unregister("incoming")
 
 
-def _run_row(root: Path, run: Run, changed: list[str]) -> dict[str, Any]:
-    record = run.record
-    return {
-        **record.model_dump(include={"run_key", "profile", "phase", "stage", "substrate", "rung", "method"}),
-        **run.stamp.model_dump(include={"git_commit", "dirty", "finished", "stage_seconds"}),
-        "record_sha256": run.entry.record_sha256,
-        "name": run.name,
-        "is_current": run.entry.current,
-        "declared_access": _json(record.declared_access),
-        "used_access": _json(run.used_access),
-        "parameters": _json(record.recipe.parameters),
-        "libraries": _json(run.libraries),
-        "details": _json(record.details),
-        "study_id": record.details.get("study"),
-        "relation": run.relation,
-        "stale": bool(changed),
-        "changed": changed,
-        "path": run.folder.relative_to(root).as_posix(),
-    }
+def insert(register: Connection, table: str, rows: pa.Table | list[Row]) -> None:
+    """Append rows to a table of the register by column name. A dict's other keys are passed over."""
+    if isinstance(rows, list):
+        rows = pa.table({name: [row.get(name) for row in rows] for name in register.table(table).columns})
+    _with_incoming(register, rows, f"INSERT INTO {table} BY NAME FROM incoming")
 
 
-def _artifact_rows(root: Path, run: Run) -> list[dict[str, Any]]:
-    itself = FileHash(
-        path=RECORD_FILE,
-        sha256=run.entry.record_sha256,
-        dvc_md5=digest_of_file(run.folder / RECORD_FILE, "md5"),
-    )
-    folder = run.folder.relative_to(root).as_posix()
-    beside = [
-        file.model_copy(update={"path": f"{folder}/{file.path}"}) for file in (itself, *run.record.files)
-    ]
-    return [
-        file.model_dump()
-        | {
-            "record_sha256": run.entry.record_sha256,
-            "role": role,
-            "in_git": not file.path.startswith("work/") and not (run.is_archive and role == "input"),
-        }
-        for role, files in (("input", run.record.recipe.inputs), ("output", [*run.record.outputs, *beside]))
-        for file in files
-    ]
+def _insert_files(register: Connection, table: str, runs: list[Run]) -> None:
+    """Append to a table of the schema `files` each run's Parquet file of that name."""
+    name = f"{table}.parquet"
+    if not (runs := [run for run in runs if name in run.files]):
+        return
+    # The files are small, so the threads go to different files and not to the columns of one.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        parts = list(pool.map(lambda run: pq.ParquetFile(run.folder / name).read(use_threads=False), runs))
+    places = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    hashes = pa.DictionaryArray.from_arrays(places, [run.entry.record_sha256 for run in runs])
+    rows = pa.concat_tables(parts, promote_options="permissive").combine_chunks()
+    insert(register, f"files.{table}", rows.append_column("record_sha256", hashes))
 
 
-def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: dict[str, list[str]]) -> None:
-    insert(register, "stored.runs", [_run_row(root, run, changes[run.entry.record_sha256]) for run in runs])
+def _load_files(register: Connection, runs: Sequence[Run], ranked: set[str]) -> None:
+    tables = fetch(register, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'files'")
+
+    def has_rows_in(table: str, run: Run) -> bool:
+        is_ranked = table in _RANKED_TABLES and run.entry.record_sha256 in ranked
+        return is_ranked or table == "results" or (run.entry.current and not run.made_elsewhere)
+
+    for pack in dict.fromkeys(run.pack for run in runs):
+        try:
+            for table in (row["table_name"] for row in tables):
+                _insert_files(register, table, [r for r in runs if r.pack == pack and has_rows_in(table, r)])
+        except (duckdb.Error, pa.ArrowException) as error:
+            if pack is None:
+                raise
+            raise TaeBenchError(f"{pack}: its tables are damaged. {error}") from None
+
+
+def _run_row(root: Path, run: Run) -> Row:
+    folder = run.folder.relative_to(root) if run.folder.is_relative_to(root) else run.folder
+    row: Row = {name: (run.folder / f"{name}.json").read_text("utf-8") for name in ("record", "stamp")}
+    row |= {name: getattr(run, name) for name in ("relation", "made_elsewhere", "pack", "rerun")}
+    row |= {"used_access": run.used_access and json.dumps(run.used_access), "path": folder.as_posix()}
+    row |= {"record_sha256": run.entry.record_sha256, "is_current": run.entry.current}
+    return row | {"libraries": json.dumps(run.libraries)}
+
+
+def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: Mapping[str, list]) -> None:
+    entries = [run for run in runs if run.record.profile.startswith(ENTRIES) and run.entry.current]
+    ranked = {run.entry.record_sha256 for own in (entries, *final_runs(runs).values()) for run in own}
+    rows = [_run_row(root, run) for run in runs]
+    for row in rows:
+        row |= {"is_ranked": row["record_sha256"] in ranked, "changed": changes[row["record_sha256"]]}
+    if rows:
+        _with_incoming(register, pa.Table.from_pylist(rows), QUERIES["load_runs"])
     links = [
-        {
-            "record_sha256": sha256,
-            "mlflow_run_id": run_id(sha256),
-            "mlflow_experiment_id": experiment_id(own.name),
-        }
-        for sha256, own in groups_of(root, runs).items()
+        {"record_sha256": key, "mlflow_run_id": run_id(key), "mlflow_experiment_id": experiment_id(own.name)}
+        for key, own in groups_of(root, runs).items()
     ]
     insert(register, "stored.mlflow", links)
-    insert(register, "stored.artifacts", [row for run in runs for row in _artifact_rows(root, run)])
-    metrics = [
-        {"record_sha256": run.entry.record_sha256, "name": name, "value": value}
-        for run in runs
-        for name, value in run.record.metrics.items()
-    ]
-    insert(register, "stored.metrics", metrics)
-    for (table,) in register.execute(
-        "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'files'"
-    ).fetchall():
-        # The view `all_results` keeps the scores of runs that are no longer current.
-        insert_files(
-            register, f"files.{table}", (run for run in runs if run.entry.current or table == "results")
-        )
-    # Every query of `results` reads this view, which parses each run's parameters, so its rows are kept.
-    register.execute(
-        """CREATE TABLE stored.controlled_rows AS FROM stored.controlled;
-        CREATE OR REPLACE VIEW stored.controlled AS FROM stored.controlled_rows"""
-    )
+    _load_files(register, runs, ranked)
+    register.execute("INSERT INTO stored.controlled_rows FROM stored.controls_of_runs")
 
 
-@contextmanager
-def _quick_to_judge(register: Connection, claims: Sequence[StudyClaim]) -> Iterator[None]:
-    """Put small temporary tables in front of the views that the claims' checks query hundreds of times."""
-    asked = sorted({f"{check.task} {check.metric}" for _, claim in claims for check in claim.rule})
-    register.execute("CREATE TEMP TABLE analogues AS FROM analogues")
-    register.execute(
-        "CREATE TEMP TABLE all_results AS FROM all_results WHERE is_current AND task || ' ' || metric IN ?",
-        [asked],
-    )
-    yield
-    register.execute("DROP TABLE temp.analogues; DROP TABLE temp.all_results")
+def _as_typed(check: Check) -> Row:
+    unset = {"phase", *["variant"] * bool(check.study)} - check.model_fields_set
+    return check.model_dump(exclude_none=True, exclude=unset)
+
+
+def _terms(claim: Claim) -> list:
+    return [(check.model_dump(), claim.bounds(check)) for check in claim.rule]
+
+
+def _rules_at(root: Path, commit: str | None) -> dict[str, list] | None:
+    """Return the terms of each claim's rule at a commit, or None if this clone lacks the commit."""
+    if commit is None or (files := files_at(root, commit, [CLAIMS.as_posix()])) is None:
+        return None
+    with TemporaryDirectory() as scratch:
+        write_files(Path(scratch), files)
+        try:
+            return {claim.id: _terms(claim) for _, claim in load_claims(Path(scratch))}
+        except TaeBenchError:
+            return {}
+
+
+def _predates(claim: Claim, earlier: list[dict[str, list] | None]) -> bool | None:
+    """Return whether the commit of each of a claim's runs had today's rule, or None if git cannot tell."""
+    if any(rules is not None and rules.get(claim.id) != _terms(claim) for rules in earlier):
+        return False
+    return True if earlier and None not in earlier else None
 
 
 def _load_claims(
     register: Connection, root: Path, claims: Sequence[StudyClaim], runs: Sequence[Run]
 ) -> dict[str, Verdict]:
     archives = {run.record.details["study"]: run for run in runs if run.is_archive and run.entry.current}
-    by_rule = {claim.id: judge(study, claim, register) for study, claim in claims}
-    verdicts = {
-        claim.id: with_archive(by_rule[claim.id], claim, archives.get(study.study)) for study, claim in claims
-    }
-    ages, commit_of = RuleAges(root), {run.entry.record_sha256: run.stamp.git_commit for run in runs}
-    rows = [
-        {
-            **claim.model_dump(include={"section", "statement", "scope", "by_construction"}),
-            "rule_predates_runs": ages.predates(
-                claim,
-                (
-                    commit_of[row["record_sha256"]]
-                    for row in verdicts[claim.id].evidence
-                    if row["relation"] != "archived"
-                ),
-            ),
-            **{
-                f"reported_{name}": value
-                for name, value in claim.reported.model_dump(exclude={"count", "of"}).items()
-            },
-            "claim_id": claim.id,
-            "study_id": study.study,
-            "study_title": study.title,
-            "verdict": verdicts[claim.id].verdict,
-            "reason": verdicts[claim.id].reason,
-            "rule_verdict": by_rule[claim.id].verdict,
-            "rests_on": _json(claim.rests_on),
-            "rule": _json(
-                [
-                    check.model_dump(
-                        exclude_none=True,
-                        exclude={"phase", *["variant"] * bool(check.study)} - check.model_fields_set,
-                    )
-                    for check in claim.rule
-                ]
-            ),
-        }
-        for study, claim in claims
-    ]
+    commit_of = {run.entry.record_sha256: run.stamp.git_commit for run in runs}
+    rules_at, verdicts, rows, evidence = cache(partial(_rules_at, root)), {}, [], []
+    for study, claim in claims:
+        by_rule = judge(study, claim, register)
+        verdicts[claim.id] = verdict = with_archive(by_rule, claim, archives.get(study.study))
+        earlier = [rules_at(commit_of[cell["record_sha256"]]) for cell in by_rule.evidence]
+        row: Row = {"claim_id": claim.id, "study_id": study.study, "study_title": study.title}
+        evidence += [cell | row for cell in verdict.evidence]
+        row |= vars(claim) | {f"reported_{name}": value for name, value in claim.reported}
+        row |= {"rule_verdict": by_rule.verdict, "rule_predates_runs": _predates(claim, earlier)}
+        rule = json.dumps([_as_typed(check) for check in claim.rule])
+        rows.append(row | verdict._asdict() | {"rule": rule, "rests_on": json.dumps(claim.rests_on)})
     insert(register, "stored.claims", rows)
-    columns = {name for name, *_ in register.execute("DESCRIBE stored.evidence").fetchall()}
-    evidence = [
-        dict.fromkeys(columns) | {key: row[key] for key in columns & row.keys()} | {"claim_id": claim_id}
-        for claim_id, verdict in verdicts.items()
-        for row in verdict.evidence
-    ]
     insert(register, "stored.evidence", evidence)
-    register.execute(
-        """UPDATE stored.claims c SET archive_verdict = coalesce(cell_verdict, status), archive_value = value
-        FROM stored.evidence e WHERE e.claim_id = c.claim_id AND relation = 'archived'"""
-    )
+    register.execute(QUERIES["note_archives"])
     return verdicts
 
 
 def create_schema(register: Connection) -> None:
     """Create the register's tables and views in an empty database."""
     register.execute(Path(__file__).with_suffix(".sql").read_text())
-    quantile = NormalDist().inv_cdf
-    widening = [
-        {"comparisons": count, "times": quantile(0.025 / max(count, 1)) / quantile(0.025)}
-        for count in range(_MOST_COMPARISONS)
-    ]
-    insert(register, "stored.widening", widening)
+    quantile, counts = NormalDist().inv_cdf, range(_MOST_COMPARISONS)
+    times = [quantile(0.025 / max(count, 1)) / quantile(0.025) for count in counts]
+    insert(register, "stored.widening", pa.table({"comparisons": counts, "times": times}))
 
 
 def fill(
-    register: Connection,
-    root: Path,
-    runs: Sequence[Run],
-    claims: Sequence[StudyClaim],
-    changes: dict[str, list[str]],
+    register: Connection, root: Path, runs: Sequence[Run], claims: Sequence[StudyClaim], changes: Mapping
 ) -> dict[str, Verdict]:
-    """Fill an empty database with the register, and return the verdicts by claim.
-
-    `changes` is what `changes_since` returned for `runs`.
-    """
+    """Fill an empty database, and return the verdicts by claim. `changes` is from `changes_since`."""
     create_schema(register)
     _load_runs(register, root, runs, changes)
-    load_entries(register, root, runs)
+    # `verify` reports a contract that is missing, and the runs can still be looked at.
+    for number in (number for number in final_runs(runs) if (root / contract_file(number)).exists()):
+        terms = pa.table({"number": [number], "terms": [json.dumps(read_contract(root, number).terms)]})
+        _with_incoming(register, terms, QUERIES["load_contracts"])
     # A file that only lists other people's figures is no study of ours.
-    studies = [
-        s for s in load_studies(root).values() if not s.claims or any(claim.rule for claim in s.claims)
-    ]
-    insert(
-        register,
-        "stored.studies",
-        [{"study_id": s.study, **s.model_dump(include={"title", "definition", "command"})} for s in studies],
-    )
-    with _quick_to_judge(register, claims):
-        return _load_claims(register, root, claims, runs)
+    studies = (s for s in load_studies(root).values() if not s.claims or any(own.rule for own in s.claims))
+    insert(register, "stored.studies", [vars(study) | {"study_id": study.study} for study in studies])
+    asked = {f"{check.task} {check.metric}" for _, claim in claims for check in claim.rule}
+    register.execute(QUERIES["judge_quickly"], [sorted(asked)])
+    verdicts = _load_claims(register, root, claims, runs)
+    register.execute("DROP TABLE temp.analogues; DROP TABLE temp.all_results")
+    return verdicts

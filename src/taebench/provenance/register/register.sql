@@ -3,11 +3,13 @@ CREATE SCHEMA stored;
 
 CREATE TABLE stored.build (fingerprint TEXT);
 
+-- A run is ranked if it belongs to a contract's ground, or is a current run of one of its entries.
 CREATE TABLE stored.runs (
     run_key TEXT, record_sha256 TEXT, name TEXT, profile TEXT, phase TEXT, is_current BOOLEAN,
     stage TEXT, substrate TEXT, rung TEXT, method TEXT, declared_access JSON, used_access JSON,
     parameters JSON, details JSON, git_commit TEXT, dirty BOOLEAN, finished TEXT, stage_seconds DOUBLE,
-    stale BOOLEAN, changed TEXT[], path TEXT, study_id TEXT, relation TEXT, libraries JSON
+    stale BOOLEAN, changed TEXT[], path TEXT, study_id TEXT, relation TEXT, libraries JSON, contract INTEGER,
+    is_ranked BOOLEAN, is_outside BOOLEAN, made_elsewhere BOOLEAN, pack TEXT, rerun TEXT
 );
 CREATE TABLE stored.mlflow (record_sha256 TEXT, mlflow_run_id TEXT, mlflow_experiment_id TEXT);
 CREATE TABLE stored.artifacts (
@@ -31,7 +33,18 @@ CREATE TABLE stored.evidence (
 -- Bonferroni's correction, as the factor by which each half of an interval grows.
 CREATE TABLE stored.widening (comparisons BIGINT, times DOUBLE);
 
--- Each of these is filled from the current records' Parquet files of the same name, and `results` from all.
+-- Each contract's tasks with their headline cells, and the two sides of each of its primary comparisons.
+CREATE TABLE stored.tasks (contract INTEGER, task TEXT, metric TEXT, split TEXT);
+CREATE TABLE stored.sides (
+    contract INTEGER, comparison TEXT, place INTEGER, question TEXT, side TEXT, substrate TEXT, task TEXT, factor TEXT,
+    split TEXT, method TEXT, variant TEXT
+);
+-- The rows of `controls_of_runs`, which parses each run's parameters and which every query of `results` needs.
+CREATE TABLE stored.controlled_rows (record_sha256 TEXT, control_sha256 TEXT);
+CREATE VIEW stored.controlled AS FROM stored.controlled_rows;
+
+-- Each of these is filled from the Parquet files of the same name of the current runs, and `results` from all.
+-- Those that a contract's comparison needs have the rows of every ranked run too.
 CREATE SCHEMA files;
 
 CREATE TABLE files.results (
@@ -72,27 +85,14 @@ CREATE TABLE files.certifier_audit (
 );
 CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE);
 
--- What is compared under each contract: its ground of published final runs, and the runs in packs.
 CREATE SCHEMA entered;
-
-CREATE TABLE entered.runs (
-    record_sha256 TEXT, contract INTEGER, stage TEXT, substrate TEXT, method TEXT, is_outside BOOLEAN, rerun TEXT,
-    declared_access JSON, path TEXT
-);
-CREATE TABLE entered.tasks (contract INTEGER, task TEXT, metric TEXT, split TEXT);
-CREATE TABLE entered.sides (
-    contract INTEGER, comparison TEXT, place INTEGER, question TEXT, side TEXT, substrate TEXT, task TEXT, factor TEXT,
-    split TEXT, method TEXT, variant TEXT
-);
-CREATE TABLE entered.results AS FROM files.results;
-CREATE TABLE entered.method_controls AS FROM files.method_controls;
+CREATE VIEW entered.runs AS FROM stored.runs WHERE is_ranked;
 
 -- No view excludes more than one column: DuckDB stores such a list in no fixed order, and `verify` compares it.
 CREATE VIEW runs AS
 SELECT run_key, record_sha256, mlflow_run_id, name, profile, phase, is_current, stage, substrate, rung, method,
     declared_access, used_access, parameters, details, git_commit, dirty, finished, stage_seconds, stale, changed,
-    path, mlflow_experiment_id, study_id, relation, CAST(parameters->>'/contract.version' AS INTEGER) AS contract,
-    libraries
+    path, mlflow_experiment_id, study_id, relation, contract, libraries, is_ranked, is_outside, made_elsewhere, pack
 FROM stored.runs r LEFT JOIN stored.mlflow USING (record_sha256);
 
 CREATE VIEW failures AS
@@ -104,12 +104,20 @@ CREATE VIEW artifacts AS
 SELECT run_key, role, a.path, sha256, dvc_md5, in_git, record_sha256
 FROM stored.artifacts a JOIN stored.runs USING (record_sha256);
 
+-- An entry's items are certified as its contract's ground has them, wherever the entry was made.
+CREATE VIEW stored.entered_on AS
+SELECT entry.record_sha256, ground.record_sha256 AS parent_sha256
+FROM stored.runs entry JOIN stored.runs ground USING (contract, substrate)
+WHERE entry.is_outside AND entry.method IS NOT NULL
+    AND ground.stage = 'certify' AND ground.is_ranked AND NOT ground.is_outside;
+
 -- Which run made each input of each run, matched by path and content.
 CREATE VIEW lineage AS
-SELECT DISTINCT used.record_sha256, made.record_sha256 AS parent_sha256
+SELECT used.record_sha256, made.record_sha256 AS parent_sha256
 FROM stored.artifacts used
 JOIN stored.artifacts made USING (path, sha256)
-WHERE used.role = 'input' AND made.role = 'output';
+WHERE used.role = 'input' AND made.role = 'output'
+UNION FROM stored.entered_on;
 
 CREATE VIEW all_results AS
 SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
@@ -117,45 +125,50 @@ SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, spl
 FROM files.results x JOIN runs USING (record_sha256);
 
 CREATE VIEW method_controls AS
-SELECT run_key, x.*, profile FROM files.method_controls x JOIN stored.runs USING (record_sha256);
+SELECT run_key, x.*, profile FROM files.method_controls x JOIN stored.runs USING (record_sha256) WHERE is_current;
 
--- The controls that speak for a run: those of its profile, and those of any other at the same settings of its family.
--- The list of factors that a method tries is no setting.
-CREATE VIEW stored.controlled AS
+-- The controls that speak for a run. For a ranked run, they are those of its method under the same contract. For any
+-- other, those of its profile, and those of any other at the same settings of its family, apart from the factors it tries.
+CREATE VIEW stored.controls_of_runs AS
 WITH settings AS (
-    SELECT record_sha256, profile, stage, method, key, json_merge_patch(parameters->('/' || key), '{"factors": null}') AS own
+    SELECT record_sha256, profile, stage, method, is_ranked, key,
+        json_merge_patch(parameters->('/' || key), '{"factors": null}') AS own
     FROM (SELECT *, unnest(json_keys(parameters)) AS key FROM stored.runs WHERE is_current)
     WHERE key LIKE 'methods.%' OR key LIKE 'submissions.%'
+), candidates AS (
+    SELECT run.record_sha256, run.method, control.record_sha256 AS control_sha256
+    FROM settings run
+    JOIN settings control ON control.stage = 'positive-controls' AND (control.key, control.own) = (run.key, run.own)
+        AND (control.profile = run.profile OR run.key LIKE 'methods.%')
+    WHERE NOT run.is_ranked
+    UNION ALL
+    SELECT run.record_sha256, run.method, control.record_sha256
+    FROM stored.runs run JOIN stored.runs control USING (contract, is_ranked, is_outside)
+    WHERE is_ranked AND control.method IS NULL
 )
-SELECT DISTINCT run.record_sha256, x.record_sha256 AS control_sha256
-FROM settings run
-JOIN settings control ON control.stage = 'positive-controls' AND (control.key, control.own) = (run.key, run.own)
-    AND (control.profile = run.profile OR run.key LIKE 'methods.%')
-JOIN files.method_controls x ON (x.record_sha256, x.method) = (control.record_sha256, run.method);
+SELECT DISTINCT c.record_sha256, control_sha256
+FROM candidates c JOIN files.method_controls x ON (x.record_sha256, x.method) = (control_sha256, c.method);
 
--- `control` is the outcome of the method's positive controls in that task, if they have been run at its settings.
-CREATE VIEW results AS
+-- Every score beside its run. `control` is the outcome of the method's positive controls in that task, if it has any.
+CREATE VIEW stored.scores AS
 WITH controls AS (
     SELECT c.record_sha256, method, variant, task,
         CASE WHEN bool_and(outcome IN ('passes', 'exempt')) THEN 'passes' ELSE 'fails' END AS control
     FROM stored.controlled c JOIN files.method_controls x ON x.record_sha256 = c.control_sha256 GROUP BY ALL
 )
+FROM files.results JOIN stored.runs USING (record_sha256) LEFT JOIN controls USING (record_sha256, method, variant, task);
+
+CREATE VIEW results AS
 SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
     ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256, control
-FROM files.results x JOIN stored.runs USING (record_sha256)
-LEFT JOIN controls USING (record_sha256, method, variant, task)
-WHERE is_current;
+FROM stored.scores WHERE is_current;
 
--- Every score under a contract, of the built-in methods and of those in packs.
+-- Every score under a contract, of the built-in methods and of the entries.
 CREATE VIEW contract_results AS
-WITH controls AS (
-    SELECT contract, x.method, variant, task,
-        CASE WHEN bool_and(outcome IN ('passes', 'exempt')) THEN 'passes' ELSE 'fails' END AS control
-    FROM entered.method_controls x JOIN entered.runs USING (record_sha256) GROUP BY ALL
-)
 SELECT contract, substrate, task, factor, method, variant, kind, split, dose, metric, value, ci_low, ci_high,
-    n_items, n_certified, n_families, status, reason, control, is_outside, rerun, declared_access, path, record_sha256
-FROM entered.results JOIN entered.runs USING (record_sha256) LEFT JOIN controls USING (contract, method, variant, task);
+    n_items, n_certified, n_families, status, reason, control, is_outside, rerun, declared_access,
+    coalesce(pack, path) AS path, record_sha256
+FROM stored.scores WHERE is_ranked;
 
 -- The methods of each cell, in a profile or under a contract. The simultaneous intervals hold for all of them at once,
 -- and so for the best. A method ranks surely below another only if their difference holds against all its comparisons.
@@ -163,7 +176,7 @@ CREATE VIEW stored.ranked AS
 WITH pooled AS (
     SELECT 0 AS contract, profile, substrate, task, factor, method, variant, kind, split, dose, metric, value, ci_low,
         ci_high, status, control, record_sha256
-    FROM results
+    FROM stored.scores WHERE is_current AND is_outside IS NOT TRUE
     UNION ALL
     SELECT contract, '', substrate, task, factor, method, variant, kind, split, dose, metric, value, ci_low,
         ci_high, status, control, record_sha256
@@ -201,11 +214,11 @@ CREATE VIEW rankings AS SELECT * EXCLUDE (contract) FROM stored.ranked WHERE con
 -- Each task's headline cells under each contract. `rerun` is null for a built-in method.
 CREATE VIEW leaderboard AS
 SELECT x.contract, x.substrate, x.task, factor, x.method, variant, value, ci_low, ci_high, rank_low, rank_high, entrants,
-    control, is_outside, rerun, x.split, x.metric, path, record_sha256
+    control, is_outside, rerun, x.split, x.metric, coalesce(pack, path) AS path, record_sha256
 FROM stored.ranked x
-JOIN entered.tasks t ON (t.contract, t.task, t.metric) = (x.contract, x.task, x.metric)
+JOIN stored.tasks t ON (t.contract, t.task, t.metric) = (x.contract, x.task, x.metric)
     AND x.split IN (t.split, 'all')
-JOIN entered.runs r USING (record_sha256)
+JOIN stored.runs r USING (record_sha256)
 WHERE coalesce(dose, 1) = 1 AND (factor = 'all' OR x.metric = 'fraction_of_ceiling')
 ORDER BY x.contract, x.substrate, x.task, factor, value DESC, x.method, variant;
 
@@ -214,7 +227,7 @@ ORDER BY x.contract, x.substrate, x.task, factor, value DESC, x.method, variant;
 CREATE VIEW primary_comparisons AS
 WITH sides AS (
     SELECT s.*, value, ci_low, ci_high, record_sha256, count(*) OVER (PARTITION BY contract, side) AS comparisons
-    FROM entered.sides s
+    FROM stored.sides s
     LEFT JOIN (FROM contract_results WHERE metric = 'fraction_of_ceiling' AND coalesce(dose, 1) = 1 AND NOT is_outside)
         USING (contract, substrate, task, factor, split, method, variant)
 )
@@ -259,18 +272,21 @@ WHERE status = 'measured'
 GROUP BY profile, recipe, d_z, task, factor, method, variant, split, dose, metric
 HAVING count(*) > 1;
 
-CREATE VIEW edit_items AS
+CREATE VIEW stored.edits AS
+WITH parents AS (FROM stored.entered_on UNION ALL FROM lineage ANTI JOIN stored.entered_on USING (record_sha256))
 SELECT run_key, substrate, factor, method, variant, kind, split, dose, item_id, family, certified,
     target_success, preserved, success, oracle_success, energy_ratio, source_text, target_text,
     native_decode, oracle_decode,
     CASE same_as WHEN 'native' THEN native_decode WHEN 'oracle' THEN oracle_decode ELSE decoded_text END
         AS decoded_text,
-    abstained, profile, e.record_sha256, phase
+    abstained, profile, e.record_sha256, phase, is_current
 FROM files.edits e
 JOIN stored.runs r USING (record_sha256)
-JOIN lineage l USING (record_sha256)
+JOIN parents l USING (record_sha256)
 JOIN files.items i USING (item_id)
 WHERE i.record_sha256 = l.parent_sha256;
+
+CREATE VIEW edit_items AS SELECT * EXCLUDE (is_current) FROM stored.edits WHERE is_current;
 
 -- For each edited factor and each study's condition, the first decodes that succeeded and that failed.
 CREATE VIEW sample_decodes AS

@@ -2,20 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-import duckdb
+from math import inf
+from typing import NamedTuple
 
 from taebench.provenance.claims.claim import BEST_PRETRAINED, Check, Claim, Study
 from taebench.provenance.claims.wording import pilot_beside
-from taebench.provenance.register.database import fetch
-from taebench.provenance.register.informative import why_uninformative
+from taebench.provenance.register.database import QUERIES, Connection, Row, fetch
 from taebench.provenance.register.lineage import with_upstream
 
-Row = dict[str, Any]
 _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
-# Contract 1 ran its methods without a fair trial, so a claim reaches its runs only by asking for them.
-_FAIR_CONTRACT = "contract > 1"
+_BOUNDS = {"at_least": "at least", "at_most": "at most", "includes": "an interval that includes"}
 
 
 class Verdict(NamedTuple):
@@ -30,10 +26,16 @@ class Verdict(NamedTuple):
 
 def judge_interval(low: float, high: float, at_least: float | None, at_most: float | None) -> str:
     """Return "agrees" if an interval is within the bounds, "differs" if outside, or else "inconclusive"."""
-    floor, cap = -float("inf") if at_least is None else at_least, float("inf") if at_most is None else at_most
+    floor, cap = -inf if at_least is None else at_least, inf if at_most is None else at_most
     if floor <= low and high <= cap:
         return "agrees"
     return "differs" if high < floor or low > cap else "inconclusive"
+
+
+def _against_bounds(cell: Row, low: float, high: float) -> str:
+    if cell["includes"] is not None:
+        return "agrees" if low <= cell["includes"] <= high else "differs"
+    return judge_interval(low, high, cell["at_least"], cell["at_most"])
 
 
 def cell_name(cell: Row) -> str:
@@ -45,144 +47,121 @@ def cell_name(cell: Row) -> str:
 def _reason(row: Row) -> str:
     if row["status"] != "measured":
         return f"{cell_name(row)} is {row['status']}: {row['reason']}"
-    wording = {"at_least": "at least", "at_most": "at most", "includes": "an interval that includes"}
-    bounds = [f"{words} {row[key]:g}" for key, words in wording.items() if row[key] is not None]
+    bounds = [f"{words} {row[key]:g}" for key, words in _BOUNDS.items() if row[key] is not None]
     measured = f"{row['value']:.3f} [{row['ci_low']:.3f}, {row['ci_high']:.3f}]"
     return f"{cell_name(row)} is {measured}{pilot_beside(row)}; the rule asks for {' and '.join(bounds)}"
 
 
-def _cell_verdict(row: Row) -> str:
-    if row["status"] != "measured":
-        return "inconclusive"
-    if row["includes"] is not None:
-        return "agrees" if row["ci_low"] <= row["includes"] <= row["ci_high"] else "differs"
-    return judge_interval(row["ci_low"], row["ci_high"], row["at_least"], row["at_most"])
-
-
-def _rows(cell: Row, register: duckdb.DuckDBPyConnection, only: str = "true") -> list[Row]:
-    # The view `results` would also work out each method's control, which is slow and not needed here.
-    file, source, own = (
-        ("measurements.parquet", "measurements", "n_items AS n")
-        if "study" in cell
-        else ("results.parquet", "(FROM all_results WHERE is_current)", "n_certified AS n, kind, phase")
-    )
-    matching = " AND ".join(f"{key.replace('study', 'study_id')} IS NOT DISTINCT FROM ?" for key in cell)
-    sql = f"""SELECT record_sha256, value, ci_low, ci_high, status, reason, profile, {own}
-        FROM {source} WHERE {matching} AND {only} ORDER BY profile"""
-    return [cell | row | {"file": file} for row in fetch(register, sql, *cell.values())]
-
-
-def _latest(check: Check, cell: Row, register: duckdb.DuckDBPyConnection) -> list[Row]:
-    """Return a cell's rows. If the check names no phase, a final run takes the place of the pilot's."""
-    if check.study or "phase" in check.model_fields_set:
-        return _rows(cell, register)
-    in_any_phase = {key: value for key, value in cell.items() if key != "phase"}
-    rows = _rows(in_any_phase, register, f"(phase = 'pilot' OR phase = 'final' AND {_FAIR_CONTRACT})")
+def _rows(check: Check, cell: Row, register: Connection) -> list[Row]:
+    """Return a cell's rows. If the check names no phase, the latest contract's replace the pilot's."""
+    if check.study:
+        return fetch(register, QUERIES["measurement"], **cell)
+    rows = fetch(register, QUERIES["score"], **{key: cell[key] for key in cell if key != "phase"})
     pilots, finals = ([row for row in rows if row["phase"] == phase] for phase in ("pilot", "final"))
+    if "phase" in check.model_fields_set:
+        return finals if check.phase == "final" else pilots
     beside = {f"pilot_{key}": row[key] for row in pilots[:1] for key in ("value", "ci_low", "ci_high")}
-    return [row | beside for row in finals] or pilots
+    # Contract 1 ran its methods without a fair trial, so a claim reaches its runs only by asking for them.
+    return [row | beside for row in finals if (row["contract"] or 0) > 1] or pilots
 
 
-def _select(
-    claim: Claim, rule: list[Check], register: duckdb.DuckDBPyConnection
-) -> tuple[list[Row], list[Row]]:
+def _select(claim: Claim, rule: list[Check], register: Connection) -> tuple[list[Row], list[Row]]:
+    """Return the rows that a rule selects, each with its own verdict, and the cells that have no row."""
     evidence, missing = [], []
     for check in rule:
-        bounds = dict(zip(("at_least", "at_most"), claim.bounds(check), strict=True))
-        bounds |= {"includes": check.includes, "no_effect": check.no_effect}
+        bounds = dict(zip(_BOUNDS, (*claim.bounds(check), check.includes), strict=True))
+        bounds["no_effect"] = check.no_effect
         for cell in check.cells():
-            found = [row | bounds for row in _latest(check, cell, register)]
-            evidence += [row | {"cell_verdict": _cell_verdict(row)} for row in found]
-            missing += [] if found else [cell]
+            missing += [] if (found := _rows(check, cell, register)) else [cell]
+            for row in found:
+                own = row["status"] == "measured" and _against_bounds(bounds, row["ci_low"], row["ci_high"])
+                evidence.append(row | bounds | {"cell_verdict": own or "inconclusive"})
     return evidence, missing
 
 
-def _candidates(claim: Claim, register: duckdb.DuckDBPyConnection) -> Iterator[list[Check]]:
+def _on_originals(claim: Claim, register: Connection) -> Iterator[list[Check]]:
     """Yield the claim's rule, rewritten for each substrate that is or writes into the claim's original."""
-    substrates = register.execute(
-        """SELECT substrate FROM stored.runs
-        WHERE is_current AND (details->'originals'->>'substrate') = ?
-            AND ((details->>'space') IS NOT NULL) = ?
-        GROUP BY substrate ORDER BY count(method) DESC, substrate""",
-        [claim.rests_on.get("substrate"), "planner" in claim.rests_on],
-    ).fetchall()
-    for (name,) in substrates:
-        rule = [check.model_copy(update={"substrate": [name]}) for check in claim.rule]
-        dictionaries = register.execute(
-            """SELECT DISTINCT method FROM stored.runs
-            WHERE is_current AND substrate = ? AND (details->'originals'->>'dictionary') = ? ORDER BY 1""",
-            [name, claim.rests_on.get("dictionary")],
-        ).fetchall()
-        for (method,) in dictionaries:
+    rests_on = claim.rests_on
+    wanted = rests_on.get("substrate"), "planner" in rests_on, rests_on.get("dictionary")
+    for found in fetch(register, QUERIES["originals"], *wanted):
+        rule = [check.model_copy(update={"substrate": [found["substrate"]]}) for check in claim.rule]
+        for method in found["dictionaries"] or ():
             yield [c.model_copy(update={"method": [method]}) if c.method == ["sae"] else c for c in rule]
         yield rule
 
 
-def _on_analogue(claim: Claim, register: duckdb.DuckDBPyConnection) -> list[Check]:
-    """Return the claim's rule, with BEST_PRETRAINED replaced by a substrate. No method's score has a say."""
+def _on_analogue(claim: Claim, register: Connection) -> Iterator[Check]:
+    """Yield the claim's checks, with BEST_PRETRAINED replaced by a substrate. No method's score has a say."""
     (best,) = register.execute("SELECT substrate FROM analogues LIMIT 1").fetchone() or (BEST_PRETRAINED,)
-    return [
-        check.model_copy(
-            update={"substrate": [best if own == BEST_PRETRAINED else own for own in check.substrate]}
-        )
-        for check in claim.rule
-    ]
+    for check in claim.rule:
+        substrates = [best if own == BEST_PRETRAINED else own for own in check.substrate]
+        yield check.model_copy(update={"substrate": substrates})
 
 
-def _relation(claim: Claim, evidence: list[Row], register: duckdb.DuckDBPyConnection) -> str:
+def _relation(claim: Claim, evidence: list[Row], register: Connection) -> str:
     """Return "same" if each run, or one upstream, declares all that the claim rests on, or else "analogue".
 
     No run declares a definition, so a claim that rests on one always gets "analogue".
     """
     for sha256 in {row["record_sha256"] for row in evidence}:
-        declared = {
-            asset
-            for run in with_upstream(register, [sha256])
-            for asset in json.loads(run["details"]).get("originals", {}).items()
-        }
+        details = (json.loads(run["details"]) for run in with_upstream(register, [sha256]))
+        declared = {asset for own in details for asset in own.get("originals", {}).items()}
         if not claim.rests_on.items() <= declared:
             return "analogue"
     return "same"
 
 
-def _decide(study: Study, evidence: list[Row], missing: list[Row]) -> tuple[str, str]:
-    """Return a verdict and its reason. One cell that differs decides, but to agree, every cell must."""
+def _why_uninformative(evidence: list[Row], register: Connection) -> str:
+    """Return why a rule that is met would be met as well if its claim were false, or "" if it would not.
 
-    def first(outcome: str) -> Row | None:
-        return next((row for row in evidence if row["cell_verdict"] == outcome), None)
-
-    if against := first("differs"):
-        return "differs", _reason(against)
-    if missing:
-        reason = f"no current run has {cell_name(missing[0])}; run `{study.command}`"
-        return "inconclusive" if evidence else "not_run", reason
-    if undecided := first("inconclusive"):
-        return "inconclusive", _reason(undecided)
-    return "agrees", _reason(evidence[0]) if len(
-        evidence
-    ) == 1 else f"all {len(evidence)} intervals meet their bounds"
-
-
-def judge(study: Study, claim: Claim, register: duckdb.DuckDBPyConnection) -> Verdict:
-    """Return a claim's verdict from the results in the register.
-
-    It is judged on the manuscript's own substrate if that has been run, and otherwise on those that the rule
-    names.
+    A cell tells something if its value of no effect misses its bounds. Where that value meets them, the cell
+    says that a method fails. That counts only if the method's control passes, outside the bounds.
     """
+    tells = False
+    for cell in evidence:
+        if _against_bounds(cell, cell["no_effect"], cell["no_effect"]) != "agrees":
+            tells = True
+        elif cell.get("kind") == "method":
+            keys = [cell[key] for key in ("record_sha256", "method", "variant", "task", "factor")]
+            control = register.execute(QUERIES["worst_control"], keys).fetchone()
+            outcome, value = control or ("not run", 0.0)
+            if outcome not in ("passes", "exempt"):
+                says = f"it says that {cell['method']} {cell['variant']}".strip()
+                return f"{says} fails, and that method has not passed its control in {cell['task']}"
+            tells |= outcome == "passes" and _against_bounds(cell, value, value) != "agrees"
+    return "" if tells else f"the value of no effect, {evidence[0]['no_effect']:g}, meets the rule too"
+
+
+def _why_missing(study: Study, cell: Row, register: Connection) -> str:
+    sql = "FROM stored.runs WHERE is_current AND NOT made_elsewhere AND substrate = ? AND stage <> 'train'"
+    if cell["substrate"] == BEST_PRETRAINED or fetch(register, f"{sql} LIMIT 1", cell["substrate"]):
+        return f"no current run has {cell_name(cell)}; run `{study.command}`"
+    remedy = f"Put it among the substrates and run `{study.command}`, or name another in the rule"
+    return f"no current run has {cell_name(cell)}, since nothing runs on {cell['substrate']}. {remedy}"
+
+
+def _decide(study: Study, evidence: list[Row], missing: list[Row], register: Connection) -> tuple[str, str]:
+    """Return a verdict and its reason. One cell that differs decides, but to agree, every cell must."""
+    first = {row["cell_verdict"]: row for row in reversed(evidence)}
+    if "differs" in first:
+        return "differs", _reason(first["differs"])
+    if missing:
+        return "inconclusive" if evidence else "not_run", _why_missing(study, missing[0], register)
+    if "inconclusive" in first:
+        return "inconclusive", _reason(first["inconclusive"])
+    reason = f"all {len(evidence)} intervals meet their bounds" if evidence[1:] else _reason(evidence[0])
+    why = _why_uninformative(evidence, register)
+    return ("uninformative", f"{reason}, but {why}") if why else ("agrees", reason)
+
+
+def judge(study: Study, claim: Claim, register: Connection) -> Verdict:
+    """Return a claim's verdict: on the manuscript's own substrate if that has run, or else on the rule's."""
     if claim.listed_as:
         return Verdict(claim.listed_as, claim.scope, [], [])
-    selected = (_select(claim, rule, register) for rule in _candidates(claim, register))
-    if complete := [(_relation(claim, rows, register), rows) for rows, missing in selected if not missing]:
-        return _verdict(study, register, *min(complete, key=lambda found: found[0] != "same"), [])
-    return _verdict(study, register, "analogue", *_select(claim, _on_analogue(claim, register), register))
-
-
-def _verdict(
-    study: Study, register: duckdb.DuckDBPyConnection, relation: str, evidence: list[Row], missing: list[Row]
-) -> Verdict:
-    verdict, reason = _decide(study, evidence, missing)
-    if verdict == "agrees" and (why := why_uninformative(evidence, register)):
-        verdict, reason = "uninformative", f"{reason}, but {why}"
-    if relation == "same":
-        verdict = _ON_THE_ORIGINAL.get(verdict, verdict)
+    selected = (_select(claim, rule, register) for rule in _on_originals(claim, register))
+    found = [(_relation(claim, rows, register), rows, lacking) for rows, lacking in selected if not lacking]
+    found = found or [("analogue", *_select(claim, list(_on_analogue(claim, register)), register))]
+    relation, evidence, missing = min(found, key=lambda own: own[0] != "same")
+    verdict, reason = _decide(study, evidence, missing, register)
+    verdict = _ON_THE_ORIGINAL.get(verdict, verdict) if relation == "same" else verdict
     return Verdict(verdict, reason, [row | {"relation": relation} for row in evidence], missing)
