@@ -221,7 +221,7 @@ def test_a_newer_record_is_refused(root):
     [(0.5, 0.7, "agrees"), (0.4, 0.6, "inconclusive"), (0.1, 0.4, "differs"), (0.8, 0.9, "differs")],
 )
 def test_a_verdict_needs_the_whole_interval(low, high, verdict):
-    assert judge_interval(low, high, 0.5, 0.7) == verdict
+    assert judge_interval(low, high, {"at_least": 0.5, "at_most": 0.7, "includes": None}) == verdict
 
 
 def test_the_register_follows_the_claims_and_the_records(root):

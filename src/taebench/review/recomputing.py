@@ -40,10 +40,8 @@ def table_differences(
     both = stored.merge(again, "outer", on=keys, suffixes=("", "_again"))
     for column in again.columns.drop(keys):
         ours, theirs = both[column], both[f"{column}_again"]
-        if pd.api.types.is_numeric_dtype(ours):
-            wrong = ~np.isclose(ours, theirs, rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
-        else:
-            wrong = ours != theirs
+        close = partial(np.isclose, rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
+        wrong = ~close(ours, theirs) if pd.api.types.is_numeric_dtype(ours) else ours != theirs
         for row in both[wrong].to_dict("records"):
             cell = " ".join(str(row[key]) for key in keys if row[key] and pd.notna(row[key]))
             yield f"{file}: {column} of {cell} is {row[column]}, but {source} give {row[f'{column}_again']}"
@@ -70,7 +68,7 @@ def _inconsistencies(run: Run, certifications: dict[FileHash, Path]) -> Iterator
         if not abs(run.record.metrics[name] - in_table[name]) <= _TOLERANCE:
             yield f"{run.folder}: its record's {name} is {run.record.metrics[name]}, not {in_table[name]}"
     for used in certifications.keys() & run.record.recipe.inputs if "edits.parquet" in run.files else ():
-        yield from _edit_differences(run, certifications[used])
+        yield from _edit_differences(run, certifications[used] / "items.parquet")
 
 
 def score_differences(run: Run, again: pd.DataFrame) -> list[str]:
@@ -150,12 +148,8 @@ def _explain(root: Path, differing: list[tuple[Run, list[str]]], findings: Findi
 def check_scores(root: Path, findings: Findings) -> None:
     """Compute the scores of every run on record again, and add what differs to `findings`."""
     runs, _ = inspect(visible_folders(root / RUNS))
-    certifications = {
-        file: run.folder / "items.parquet"
-        for run in runs
-        for file in run.record.outputs
-        if file.path.endswith("/items.parquet") and "items.parquet" in run.files
-    }
+    outputs = ((file, run) for run in runs if "items.parquet" in run.files for file in run.record.outputs)
+    certifications = {file: run.folder for file, run in outputs if file.path.endswith("/items.parquet")}
     if not (scored := [run for run in runs if {"results.parquet", "measurements.parquet"} & set(run.files)]):
         return
     done = run_jobs([partial(_recompute, run, certifications) for run in scored], "recomputing")

@@ -123,9 +123,7 @@ def _check_claims(root: Path, own: Sequence[Run], findings: Findings, deep: bool
             findings.stale_claims.append(claim.id)
     findings.checked.append(f"{len(claims)} claims")
     if brought := sum(run.made_elsewhere for run in runs):
-        findings.checked.append(
-            f"the hashes of {brought} runs that were made elsewhere, in packs and grounds"
-        )
+        findings.checked.append(f"the hashes of {brought} runs that came with packs and grounds")
     if waiting := [f"{name}: {verdict.reason}" for name, verdict in verdicts.items() if verdict.missing]:
         what = f"{len(waiting)} claims whose rules select results that are not here"
         findings.unchecked.append(f"{what}, such as {waiting[0]}")

@@ -181,7 +181,7 @@ def _unlike_records(folder: Path, manifest: Manifest, runs: list[Run]) -> list[s
         stated = manifest.method, manifest.declared_access
         if record.method and (record.method, record.declared_access) != stated:
             faults.append(f"{MANIFEST}: its method or declared access is not that of {place}")
-        if record.profile != f"{ENTRIES}{manifest.contract}":
+        if record.profile != f"{ENTRIES}{manifest.contract}" or run.is_archive or "study" in record.details:
             faults.append(f"{place}: is no run of an entry under contract {manifest.contract}")
     if f"{SOURCE}/{manifest.main}" not in recorded:
         faults.append(f"{MANIFEST}: no run records its main file {manifest.main}")

@@ -143,13 +143,10 @@ def read_index(shelf: Path) -> dict[str, Entry]:
 
 
 def _require_hashes(folder: Path, hashes: dict[str, str]) -> None:
-    faults = [
-        f"{path}: changed since it was recorded" if path.is_file() else f"{path}: missing"
-        for name, sha256 in hashes.items()
-        if not (path := folder / name).is_file() or digest_of_file(path) != sha256
-    ]
-    if faults:
-        raise TaeBenchError("\n".join(faults))
+    found = {name: (folder / name).is_file() and digest_of_file(folder / name) for name in hashes}
+    faults = {name: "changed since it was recorded" if own else "missing" for name, own in found.items()}
+    if lines := [f"{folder / name}: {faults[name]}" for name in hashes if found[name] != hashes[name]]:
+        raise TaeBenchError("\n".join(lines))
 
 
 def checked_record(folder: Path) -> Record:

@@ -79,7 +79,7 @@ ORDER BY depth, name;
 -- The substrates that are the original $1, or with $2 a planner in its space. Each has its methods that are the dictionary $3.
 SELECT substrate,
     list(DISTINCT method ORDER BY method) FILTER ((details->'originals'->>'dictionary') = $3) AS dictionaries
-FROM stored.runs WHERE is_current GROUP BY substrate
+FROM stored.runs WHERE is_current AND (made_elsewhere AND is_outside) IS NOT TRUE GROUP BY substrate
 HAVING bool_or((details->'originals'->>'substrate') = $1 AND ((details->>'space') IS NOT NULL) = $2)
 ORDER BY count(method) DESC, substrate;
 

@@ -71,22 +71,19 @@ def _load_files(register: Connection, runs: Sequence[Run], ranked: set[str]) -> 
             raise TaeBenchError(f"{pack}: its tables are damaged. {error}") from None
 
 
-def _run_row(root: Path, run: Run) -> Row:
+def _run_row(root: Path, run: Run, changed: list[str], ranked: set[str]) -> Row:
     folder = run.folder.relative_to(root) if run.folder.is_relative_to(root) else run.folder
-    row: Row = {name: (run.folder / f"{name}.json").read_text("utf-8") for name in ("record", "stamp")}
-    row |= {name: getattr(run, name) for name in ("relation", "made_elsewhere", "pack", "rerun")}
+    row = {name: getattr(run, name) for name in ("relation", "made_elsewhere", "pack", "rerun")}
+    row |= {name: (run.folder / f"{name}.json").read_text("utf-8") for name in ("record", "stamp")}
     row |= {"used_access": run.used_access and json.dumps(run.used_access), "path": folder.as_posix()}
-    row |= {"record_sha256": run.entry.record_sha256, "is_current": run.entry.current}
-    return row | {"libraries": json.dumps(run.libraries)}
+    row |= {"libraries": json.dumps(run.libraries), "changed": changed, "is_current": run.entry.current}
+    return row | {"record_sha256": run.entry.record_sha256, "is_ranked": run.entry.record_sha256 in ranked}
 
 
 def _load_runs(register: Connection, root: Path, runs: Sequence[Run], changes: Mapping[str, list]) -> None:
     entries = [run for run in runs if run.record.profile.startswith(ENTRIES) and run.entry.current]
     ranked = {run.entry.record_sha256 for own in (entries, *final_runs(runs).values()) for run in own}
-    rows = [_run_row(root, run) for run in runs]
-    for row in rows:
-        row |= {"is_ranked": row["record_sha256"] in ranked, "changed": changes[row["record_sha256"]]}
-    if rows:
+    if rows := [_run_row(root, run, changes[run.entry.record_sha256], ranked) for run in runs]:
         _with_incoming(register, pa.Table.from_pylist(rows), QUERIES["load_runs"])
     links = [
         {"record_sha256": key, "mlflow_run_id": run_id(key), "mlflow_experiment_id": experiment_id(own.name)}

@@ -24,18 +24,15 @@ class Verdict(NamedTuple):
     missing: list[Row]
 
 
-def judge_interval(low: float, high: float, at_least: float | None, at_most: float | None) -> str:
-    """Return "agrees" if an interval is within the bounds, "differs" if outside, or else "inconclusive"."""
-    floor, cap = -inf if at_least is None else at_least, inf if at_most is None else at_most
+def judge_interval(low: float, high: float, bounds: Row) -> str:
+    """Return "agrees" if an interval meets a check's bounds, "differs" if it cannot, or "inconclusive"."""
+    if bounds["includes"] is not None:
+        return "agrees" if low <= bounds["includes"] <= high else "differs"
+    floor = -inf if bounds["at_least"] is None else bounds["at_least"]
+    cap = inf if bounds["at_most"] is None else bounds["at_most"]
     if floor <= low and high <= cap:
         return "agrees"
     return "differs" if high < floor or low > cap else "inconclusive"
-
-
-def _against_bounds(cell: Row, low: float, high: float) -> str:
-    if cell["includes"] is not None:
-        return "agrees" if low <= cell["includes"] <= high else "differs"
-    return judge_interval(low, high, cell["at_least"], cell["at_most"])
 
 
 def cell_name(cell: Row) -> str:
@@ -74,7 +71,7 @@ def _select(claim: Claim, rule: list[Check], register: Connection) -> tuple[list
         for cell in check.cells():
             missing += [] if (found := _rows(check, cell, register)) else [cell]
             for row in found:
-                own = row["status"] == "measured" and _against_bounds(bounds, row["ci_low"], row["ci_high"])
+                own = row["status"] == "measured" and judge_interval(row["ci_low"], row["ci_high"], bounds)
                 evidence.append(row | bounds | {"cell_verdict": own or "inconclusive"})
     return evidence, missing
 
@@ -119,7 +116,7 @@ def _why_uninformative(evidence: list[Row], register: Connection) -> str:
     """
     tells = False
     for cell in evidence:
-        if _against_bounds(cell, cell["no_effect"], cell["no_effect"]) != "agrees":
+        if judge_interval(cell["no_effect"], cell["no_effect"], cell) != "agrees":
             tells = True
         elif cell.get("kind") == "method":
             keys = [cell[key] for key in ("record_sha256", "method", "variant", "task", "factor")]
@@ -128,7 +125,7 @@ def _why_uninformative(evidence: list[Row], register: Connection) -> str:
             if outcome not in ("passes", "exempt"):
                 says = f"it says that {cell['method']} {cell['variant']}".strip()
                 return f"{says} fails, and that method has not passed its control in {cell['task']}"
-            tells |= outcome == "passes" and _against_bounds(cell, value, value) != "agrees"
+            tells |= outcome == "passes" and judge_interval(value, value, cell) != "agrees"
     return "" if tells else f"the value of no effect, {evidence[0]['no_effect']:g}, meets the rule too"
 
 
