@@ -71,10 +71,9 @@ def enter(root, ground, shelf, seed=0, profile="contract-2"):
 
 def pack(root, ground, **changes):
     enter(root, ground, shelf := root / "sender/runs", **changes)
-    files = {own.relative_to(shelf.parent).as_posix(): own for own in shelf.rglob("*") if own.is_file()}
     about = {"method": "mine", "contract": 2, "contract_sha256": read_contract(ROOT, 2).sha256}
     about |= {"declared_access": ground["score.t5.ridge"].record.declared_access, "withheld": [".env"]}
-    write_pack(root / PACK, files | {"source/mine.py": root / "mine.py"}, main="mine.py", **about)
+    write_pack(root / PACK, {"runs": shelf, "source/mine.py": root / "mine.py"}, main="mine.py", **about)
 
 
 @pytest.fixture

@@ -119,8 +119,10 @@ def lacked_by(runs: Sequence[Run]) -> dict[str, list[str]]:
     return {"withheld": sorted(withheld), "downloads": sorted(downloads)}
 
 
-def write_pack(path: Path, files: Mapping[str, Path], **about: Any) -> None:
-    """Write a pack that holds `files` under their names. `about` has the other fields of its manifest."""
+def write_pack(path: Path, contents: Mapping[str, Path], **about: Any) -> None:
+    """Write a pack that holds files and folders under these names. `about` is the rest of its manifest."""
+    found = ((name, top, own) for name, top in contents.items() for own in (top, *top.rglob("*")))
+    files = {(name / own.relative_to(top)).as_posix(): own for name, top, own in found if not own.is_dir()}
     manifest = Manifest(files={name: digest_of_file(file) for name, file in files.items()}, **about)
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(ZipInfo(MANIFEST), canonical_json(manifest.model_dump()), ZIP_DEFLATED)
