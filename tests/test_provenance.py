@@ -234,7 +234,7 @@ def test_the_register_follows_the_claims_and_the_records(root):
     assert verdict()[0] == "agrees"
     first = run_ids()
     edit_claims("substrate: ours", "substrate: sonar")
-    assert verdict()[0] == "not_run" and "since nothing runs on sonar. Put it among the" in verdict()[1]
+    assert verdict()[0] == "not_run" and "since nothing runs on sonar. Run `make toy`" in verdict()[1]
     edit_claims("method: ridge", "method: das")
     assert verdict() == ("not_run", "no current run has ours das order rate; run `make toy`")
     edit_claims("", "")

@@ -133,7 +133,7 @@ def _why_missing(study: Study, cell: Row, register: Connection) -> str:
     sql = "FROM stored.runs WHERE is_current AND NOT made_elsewhere AND substrate = ? AND stage <> 'train'"
     if cell["substrate"] == BEST_PRETRAINED or fetch(register, f"{sql} LIMIT 1", cell["substrate"]):
         return f"no current run has {cell_name(cell)}; run `{study.command}`"
-    remedy = f"Put it among the substrates and run `{study.command}`, or name another in the rule"
+    remedy = f"Run `{study.command}` with it among the substrates, or name another in the rule"
     return f"no current run has {cell_name(cell)}, since nothing runs on {cell['substrate']}. {remedy}"
 
 
