@@ -14,12 +14,10 @@ from taebench.base.errors import TaeBenchError
 from taebench.methods.access import Access, AccessViolation
 from taebench.methods.api import Method, certain
 from taebench.methods.parts.directions import fit_difference_of_means
-from taebench.protocol.attempt import Attempt
+from taebench.protocol.attempt import Attempt, Vault
 from taebench.protocol.cells import cells_for
-from taebench.protocol.commitments import Vault
 from taebench.protocol.evaluator import answer_and_judge
-from taebench.protocol.lab import MeteredLab, ShuffledLab
-from taebench.protocol.meter import Meter
+from taebench.protocol.lab import Meter, MeteredLab, ShuffledLab
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import editing
 

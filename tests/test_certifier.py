@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from taebench.base.errors import TaeBenchError
-from taebench.language.certifier import Certifier
-from taebench.language.certifier.dependency import parse_with_spacy
+from taebench.language.certifier import Certifier, parse_with_spacy
 from taebench.language.grammar import render
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Proposition, Wording
-from taebench.language.spacy_model import cached_model
+from taebench.language.spacy_model import load_pipeline
 
 # agent, verb, patient, polarity, tense, number, voice
 PARSED = {
@@ -155,7 +154,9 @@ def test_sentences_of_the_grammar_and_the_commands_import_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
 
-def test_an_unusable_cache_folder_gets_a_message(tmp_path):
+def test_an_unusable_cache_folder_gets_a_message(tmp_path, monkeypatch):
+    monkeypatch.setattr("taebench.language.spacy_model.find_spec", lambda name: None)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     (tmp_path / "file").touch()
     with pytest.raises(TaeBenchError, match="spacy download en_core_web_sm"):
-        cached_model(tmp_path / "file" / "cache")
+        load_pipeline.__wrapped__()

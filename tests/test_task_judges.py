@@ -15,10 +15,9 @@ from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import VERBS
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import EVENTS, Method
-from taebench.protocol.attempt import Attempt
+from taebench.protocol.attempt import Attempt, Vault
 from taebench.protocol.cells import Cell, splits_and_doses
 from taebench.protocol.certification import certify
-from taebench.protocol.commitments import Vault
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.scoring import count_by_family, score

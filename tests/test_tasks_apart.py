@@ -96,7 +96,7 @@ def test_a_word_is_named_only_after_the_questions_that_it_would_answer(bench):
 
 
 def test_composition_and_retrieval_have_sentences_of_their_own(bench):
-    composed, retrieved = bench.joined("pilot", "vocabulary"), bench.retrieved("vocabulary")
+    composed, retrieved = (bench.joined("pilot", "vocabulary", retrieved=own) for own in (False, True))
     assert len(composed) == len(retrieved) == 45 and set(composed.joined_text).isdisjoint(
         retrieved.joined_text
     )

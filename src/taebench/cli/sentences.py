@@ -49,10 +49,10 @@ def given_back(items: Any, judge: Any, profile: str) -> str:
 
         with chdir(root):
             substrate, name = (project := Project(root, profile)).substrate(), project.substrates[0]
+        # Items come in the order of their hashes, so the first are a fair sample.
+        certified = certify_items(items[:_TRIED], substrate, Encodings.on_demand(substrate), judge).certified
     except TaeBenchError as error:
         return printable(f"No substrate was tried on the pairs. {error}")
-    # Items come in the order of their hashes, so the first are a fair sample.
-    certified = certify_items(items[:_TRIED], substrate, Encodings.on_demand(substrate), judge).certified
     tried = f"{_TRIED} sampled" if len(items) > _TRIED else f"the {len(items)}"
     return f"{name} gives back {certified.sum()} of {tried} pairs. Only such pairs are scored."
 

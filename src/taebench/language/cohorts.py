@@ -35,6 +35,8 @@ BALANCED = "balanced_order"
 # No other factor's items vary these two, so they are read on test items of their own, which nobody edits.
 READING_ONLY = {"voice": "reading_voice", "agreement": "reading_agreement"}
 _FACTOR_OF_COHORT = {BALANCED: "order"} | {cohort: name for name, cohort in READING_ONLY.items()}
+# The fitting split whose order pairs use only the first so many fitting nouns.
+FEWER_NOUNS_SPLIT = "nouns-{}"
 _MAX_DRAWS = 2000
 
 
@@ -104,10 +106,9 @@ class _Part(NamedTuple):
     joined: int
     constructions: tuple[Construction, ...] = ("active",)
 
-
-def split_with_nouns(count: int) -> str:
-    """Return the name of the fitting split whose order pairs use only the first `count` fitting nouns."""
-    return f"nouns-{count}"
+    def keys(self, kind: str, index: int) -> dict[str, str]:
+        role, split = self.role, self.split
+        return {"item_id": f"{role}-{split}-{kind}-{index:04}", "role": role, "split": split}
 
 
 def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
@@ -131,7 +132,8 @@ def _cohorts_in(part: _Part) -> Iterator[tuple[_Part, str]]:
         yield from ((for_order if name == "order" else part, name) for name in FACTORS)
         yield part._replace(families={"all": familiar_nouns()}), BALANCED
         for count in FEWER_NOUNS:
-            yield for_order._replace(split=split_with_nouns(count), families={"all": nouns[:count]}), "order"
+            split = FEWER_NOUNS_SPLIT.format(count)
+            yield for_order._replace(split=split, families={"all": nouns[:count]}), "order"
         return
     yield from ((part, name) for name in FACTORS)
     # No label for a role shows a passive, so to a reader that is unseen too.
@@ -154,13 +156,14 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
     for index, (family, nouns) in enumerate(islice(cycle(part.families.items()), part.items)):
         # The two directions of the edit alternate within each noun family.
         side = sum(divmod(index, len(part.families))) % 2
+        before, after = factor.values[side], factor.values[1 - side]
         for _ in range(_MAX_DRAWS):
-            source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, factor.values[side])
-            wording = factor.reword(draw_wording(rng, constructions), factor.values[side])
+            source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, before)
+            wording = factor.reword(draw_wording(rng, constructions), before)
             if cohort == BALANCED:
                 source = source._replace(number="singular")
                 wording = wording._replace(patient_number="singular")
-            target, reworded = factor.edit(Clause(source, wording), factor.values[1 - side])
+            target, reworded = factor.edit(Clause(source, wording), after)
             texts = render(source, wording), render(target, reworded)
             # No sentence is used twice, so that one item's source never gives away another's counterfactual.
             # No factor may carry a sentence into another data role, such as the substrates' training data.
@@ -169,25 +172,12 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
         else:
             raise TaeBenchError(f"cohorts: {family} has too few distinct {cohort} items. Ask for fewer.")
         used.update(texts)
-        yield {
-            "item_id": f"{part.role}-{part.split}-{cohort}-{index:04}",
-            "role": part.role,
-            "split": part.split,
-            "factor": cohort,
-            "family": family,
-            "target_value": factor.values[1 - side],
-            **source._asdict(),
-            **wording._asdict(),
-            "source_text": texts[0],
-            "target_text": texts[1],
-        }
+        row = part.keys(cohort, index) | {"factor": cohort, "family": family, "target_value": after}
+        yield row | source._asdict() | wording._asdict() | {"source_text": texts[0], "target_text": texts[1]}
 
 
 def _joined_rows(part: _Part, seed: int, use: str = "joined") -> Iterator[dict[str, Any]]:
-    """Yield the rows of the joined sentences.
-
-    Two clauses need four nouns, so here a pair of noun families is the independent unit.
-    """
+    """Yield the joined sentences. They need four nouns, so a pair of families is the independent unit."""
     rng = random.Random(stable_int(use, seed, part.role, part.split))
     names = list(part.families)
     pairs = list(zip(names[::2], names[1::2] or names, strict=True))
@@ -195,10 +185,7 @@ def _joined_rows(part: _Part, seed: int, use: str = "joined") -> Iterator[dict[s
         pools = [part.families[name] for name in rng.sample(pair, 2)]
         propositions = [draw_proposition(rng, part.role, nouns, nouns) for nouns in pools]
         clauses = [Clause(own, draw_wording(rng, part.constructions)) for own in propositions]
-        yield {
-            "item_id": f"{part.role}-{part.split}-{use}-{index:04}",
-            "role": part.role,
-            "split": part.split,
+        yield part.keys(use, index) | {
             "family": "+".join(pair),
             "first_text": render(*clauses[0]),
             "second_text": render(*clauses[1]),
@@ -222,11 +209,6 @@ def build_cohorts(settings: CohortSettings, *, contract: str | None = None) -> C
     for part in (part for part in parts if part.role == parts[-1].role):
         joined += _joined_rows(part._replace(joined=settings.test_retrieved), seed, "retrieved")
     return Cohorts(pd.DataFrame(items).assign(language=settings.language), pd.DataFrame(joined))
-
-
-def for_retrieval(joined: pd.DataFrame) -> pd.Series:
-    """Return which joined sentences are C3's. C2 has the others, since each request answers the other's."""
-    return joined.item_id.str.contains("-retrieved-")
 
 
 def sources(items: pd.DataFrame) -> list[Proposition]:

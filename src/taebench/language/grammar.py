@@ -1,10 +1,7 @@
-"""Turn propositions into sentences and back.
-
-The parser accepts what `render` writes, up to case and spacing.
-"""
+"""Turn propositions into sentences and back. The parser reads what `render` writes, in any letter case."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -94,11 +91,8 @@ def split_words(text: str) -> list[str]:
 
 # These map each inflected form to its lemma and its ending.
 NOUN_FORMS = {form: (noun, ending) for noun in NOUNS for form, ending in ((noun, ""), (with_s(noun), "-s"))}
-VERB_FORMS = {
-    form: (verb, ending)
-    for verb in VERBS
-    for form, ending in ((verb, ""), (with_s(verb), "-s"), (with_ed(verb), "-ed"))
-}
+_VERB_ENDINGS: dict[str, Callable] = {"": str, "-s": with_s, "-ed": with_ed}
+VERB_FORMS = {form(verb): (verb, ending) for verb in VERBS for ending, form in _VERB_ENDINGS.items()}
 
 
 _BLANKS = {form: f"<noun>{ending}" for form, (_, ending) in NOUN_FORMS.items()}

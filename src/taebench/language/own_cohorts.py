@@ -13,7 +13,7 @@ from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
 from taebench.language.factors import FACTORS
-from taebench.language.pair_files import MAX_CHARACTERS, Pair, PairFile, read_pair_file
+from taebench.language.pair_files import COLUMNS, MAX_CHARACTERS, Pair, PairFile, read_pair_file
 from taebench.language.parses import Parse
 from taebench.language.propositions import ALL_SLOTS
 from taebench.language.word_changes import reading_for, unexplained_words
@@ -40,7 +40,7 @@ class SentencesSettings(Settings):
 
     def read(self) -> PairFile:
         """Return the pairs in the file."""
-        return read_pair_file(Path(self.file), source=self.source_column, target=self.target_column)
+        return read_pair_file(Path(self.file), COLUMNS, self.source_column, self.target_column)
 
     @property
     def is_factor(self) -> bool:
@@ -54,6 +54,13 @@ class OwnCohort(NamedTuple):
     # The items are sorted by ID, so that the order of the file's rows does not matter.
     items: pd.DataFrame
     left_out: list[tuple[Pair, str]]
+    # How many pairs were left out for each reason.
+    reasons: Counter[str]
+    # The number of distinct pairs that the user gave, and the share of them that became items.
+    pairs: int
+    coverage: float
+    # The hash of the items' content.
+    sha256: str
 
     @classmethod
     def of(cls, judged: Iterable[tuple[Pair, dict[str, Any] | str]]) -> "OwnCohort":
@@ -66,27 +73,9 @@ class OwnCohort(NamedTuple):
                 texts = {"source_text": pair.source, "target_text": pair.target}
                 items.append({"item_id": sha256_of_json([pair.source, pair.target])[:16], **about, **texts})
         table = pd.DataFrame(items or {"item_id": [], "factor": []}).astype("str")
-        return cls(table.sort_values("item_id", ignore_index=True), left_out)
-
-    @property
-    def sha256(self) -> str:
-        """The hash of the items' content."""
-        return sha256_of_json(self.items.to_numpy().tolist())
-
-    @property
-    def reasons(self) -> Counter[str]:
-        """How many pairs were left out for each reason."""
-        return Counter(reason for _, reason in self.left_out)
-
-    @property
-    def pairs(self) -> int:
-        """The number of distinct pairs that the user gave, whether kept or left out."""
-        return len(self.items) + len(self.left_out) - self.reasons[REPEATED]
-
-    @property
-    def coverage(self) -> float:
-        """The share of the distinct pairs that became items."""
-        return len(self.items) / self.pairs
+        table, reasons = table.sort_values("item_id", ignore_index=True), Counter(why for _, why in left_out)
+        pairs, sha256 = len(items) + len(left_out) - reasons[REPEATED], sha256_of_json(table.values.tolist())
+        return cls(table, left_out, reasons, pairs, len(items) / pairs, sha256)
 
 
 def tidied(pair: Pair, *, only_shared: bool = False) -> Pair:

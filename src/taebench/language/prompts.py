@@ -8,13 +8,6 @@ from taebench.language.factors import FACTORS
 from taebench.language.grammar import parse_clauses, render
 
 OPERATIONS = ("order", "polarity", "tense")
-_INSTRUCTIONS = {
-    "": "Swap the roles",
-    "positive": "Make it positive",
-    "negative": "Make it negative",
-    "past": "Make it past",
-    "present": "Make it present",
-}
 
 
 class Prompt(NamedTuple):
@@ -38,4 +31,5 @@ def prompt_for(answer: str) -> Prompt:
     operation = possible[stable_int("operation", answer) % len(possible)]
     factor = FACTORS[operation]
     premise = render(factor.change(proposition, factor.other_value(proposition)), wording)
-    return Prompt(f"{_INSTRUCTIONS[factor.value_in(proposition)]}: {premise}", operation, premise)
+    instruction = f"Make it {value}" if (value := factor.value_in(proposition)) else "Swap the roles"
+    return Prompt(f"{instruction}: {premise}", operation, premise)

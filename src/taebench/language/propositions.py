@@ -10,11 +10,7 @@ Agreement = Literal["agrees", "disagrees"]
 Construction = Literal["active", "passive", "subject_cleft", "object_cleft"]
 
 CONSTRUCTIONS: tuple[Construction, ...] = get_args(Construction)
-GRAMMATICAL_VALUES: dict[str, tuple[str, ...]] = {
-    "polarity": get_args(Polarity),
-    "tense": get_args(Tense),
-    "number": get_args(Number),
-}
+GRAMMATICAL_VALUES = {"polarity": get_args(Polarity), "tense": get_args(Tense), "number": get_args(Number)}
 # What a clause has besides its proposition, and a factor can change. The plain value is
 # first. These are no fields of `Proposition`, whose six slots are those of the released `EVENTS`.
 WORDING_VALUES: dict[str, tuple[str, ...]] = {

@@ -1,6 +1,7 @@
 """Which data may be used for what. Roles follow from a hash, so they are fixed before any training."""
 
 from functools import cache
+from itertools import islice
 from typing import Literal
 
 from taebench.base.seeds import stable_int
@@ -28,10 +29,7 @@ def role_of(proposition: Proposition) -> Role:
 
 def _dealt(nouns: tuple[str, ...], counts: dict[Role, int]) -> dict[Role, list[tuple[str, ...]]]:
     pile = iter(sorted(nouns, key=lambda noun: stable_int("family", noun)))
-    return {
-        role: [tuple(next(pile) for _ in range(FAMILY_SIZE)) for _ in range(count)]
-        for role, count in counts.items()
-    }
+    return {role: [tuple(islice(pile, FAMILY_SIZE)) for _ in range(count)] for role, count in counts.items()}
 
 
 @cache

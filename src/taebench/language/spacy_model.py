@@ -2,7 +2,6 @@
 
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
@@ -16,13 +15,7 @@ if TYPE_CHECKING:
 MODEL = "en_core_web_sm"
 VERSION = "3.8.0"
 _SHA256 = "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121"
-
-
-def cached_model(cache_folder: Path) -> Path:
-    """Return the model's folder inside `cache_folder`, and fetch it on first use."""
-    package, name = Package(f"spacy-model-{MODEL}", VERSION, "noarch", _SHA256, 13), f"{MODEL}-{VERSION}"
-    advice = f"install the model with `python -m spacy download {MODEL}`"
-    return cached(package, f"site-packages/{MODEL}/{name}", cache_folder / name, advice)
+_PACKAGE = Package(f"spacy-model-{MODEL}", VERSION, "noarch", _SHA256, megabytes=13)
 
 
 @cache
@@ -30,7 +23,9 @@ def load_pipeline() -> "Language":
     """Return spaCy's English pipeline, which is loaded once and fetched if it is not installed."""
     import spacy
 
-    source = MODEL if find_spec(MODEL) else cached_model(user_cache_path("taebench"))
+    name, advice = f"{MODEL}-{VERSION}", f"install the model with `python -m spacy download {MODEL}`"
+    inner, folder = f"site-packages/{MODEL}/{name}", user_cache_path("taebench") / name
+    source = MODEL if find_spec(MODEL) else cached(_PACKAGE, inner, folder, advice)
     try:
         return spacy.load(source, exclude=["ner", "senter"])
     except (OSError, ValueError) as error:

@@ -19,13 +19,9 @@ def answer(parse: Parse | None, topic: str, subject: str) -> str | None:
     """
     if parse is None or parse.proposition is None:
         return None
-    match topic:
-        case "noun_present":
-            return YES_NO[subject in (parse.agent, parse.patient)]
-        case "verb_present":
-            return YES_NO[subject == parse.verb]
-        case "role":
-            return YES_NO[subject == parse.agent]
-        case "order":
-            return YES_NO[subject == (parse.agent if parse.agent_first else parse.patient)]
+    first = parse.agent if parse.agent_first else parse.patient
+    yes_for = {"role": [parse.agent], "order": [first]}
+    yes_for |= {"noun_present": [parse.agent, parse.patient], "verb_present": [parse.verb]}
+    if topic in yes_for:
+        return YES_NO[subject in yes_for[topic]]
     return getattr(parse, topic) if topic in PARSED_TOPICS else None

@@ -11,16 +11,17 @@ import pandas as pd
 
 from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import BALANCED, Cohorts, for_retrieval
+from taebench.language.cohorts import BALANCED, Cohorts
 from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS
-from taebench.language.roles import Role
+from taebench.language.roles import Role, familiar_nouns, nouns_of
+from taebench.language.topics import YES_NO
 from taebench.methods.api import Effects, Interventions, Predictor, events
 from taebench.methods.parts.forests import size_predictor
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.judging import CertifierJudge, EditJudge
-from taebench.protocol.questions import choices_of, questions_about
+from taebench.protocol.questions import CHOICES, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
 T = TypeVar("T")
@@ -105,14 +106,13 @@ class Bench:
         items = self.items(role, split)
         return items[items.factor.isin(list(FACTORS))]
 
-    def joined(self, role: str, split: str) -> pd.DataFrame:
-        """Return the joined sentences of one data role and split, each with its two clauses."""
-        table = self.test.joined if role == self.test_role else self.cohorts.joined
-        return _part(table[~for_retrieval(table)], role, split)
+    def joined(self, role: str, split: str, *, retrieved: bool = False) -> pd.DataFrame:
+        """Return the joined sentences of one data role and split, each with its two clauses.
 
-    def retrieved(self, split: str) -> pd.DataFrame:
-        """Return the joined test sentences of one split from which C3 asks for a clause."""
-        return _part(self.test.joined[for_retrieval(self.test.joined)], self.test_role, split)
+        With `retrieved`, they are C3's. C2 has others, since each task's request would answer the other's.
+        """
+        table = self.test.joined if role == self.test_role else self.cohorts.joined
+        return _part(table[table.item_id.str.contains("-retrieved-") == retrieved], role, split)
 
     @_remembered
     def corpus_vectors(self) -> Vectors:
@@ -129,8 +129,10 @@ class Bench:
         return questions_about(self.items(role, split), topic, self.test.items)
 
     def choices(self, topic: str, split: str) -> tuple[str, ...]:
-        """Return the possible answers to a question on `topic` in one split."""
-        return choices_of(topic, split, self.test_role)
+        """Return the possible answers to a question on `topic`. The nouns on offer depend on the split."""
+        if topic in ("agent", "patient"):
+            return tuple(sorted(nouns_of(self.test_role) if split == "vocabulary" else familiar_nouns()))
+        return CHOICES.get(topic, YES_NO)
 
     def interventions(self, items: pd.DataFrame, name: str) -> tuple[pd.DataFrame, Interventions]:
         """Draw an edit for each item, seeded by `name`. Return the items with its kind as `edit`, and it.

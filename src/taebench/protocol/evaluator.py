@@ -17,10 +17,9 @@ from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, Split
 from taebench.language.factors import FACTORS
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.protocol.attempt import Attempt, Judge
+from taebench.protocol.attempt import Attempt, Judge, Vault
 from taebench.protocol.bench import Bench
 from taebench.protocol.cells import Cell, cells_for, splits_and_doses
-from taebench.protocol.commitments import Vault
 from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab, ShuffledLab
 from taebench.protocol.tasks import TASKS
@@ -131,14 +130,6 @@ def _attempts(
         return [error]
 
 
-def _prepare(bench: Bench, methods: Sequence[Method], cells: _Cells) -> None:
-    """Compute what several jobs need before they part, and outside any method's compute time."""
-    if any("corpus" in method.access.training_data for method in methods):
-        bench.corpus_vectors()
-    for task in {task for method in methods for task in _tasks(method, bench, None, cells)}:
-        TASKS[task].prepare(bench, splits_and_doses(cells, task)[0])
-
-
 def _tasks(method: Method, bench: Bench, draw: _Draw, cells: _Cells) -> list[str]:
     """Return the tasks that this attempt enters, in the order in which they are asked.
 
@@ -187,7 +178,11 @@ def answer_and_judge(
         plan += [(method, draws)] if together else [(method, [draw]) for draw in draws]
     # The slowest jobs start first, so that no core waits for one at the end.
     plan.sort(key=lambda job: (bool(job[0].outsider), not job[0].access.decoder_gradients))
-    _prepare(bench, methods, cells)
+    # What several jobs need is computed before they part, and outside any method's compute time.
+    if any("corpus" in method.access.training_data for method in methods):
+        bench.corpus_vectors()
+    for task in {task for method in methods for task in _tasks(method, bench, None, cells)}:
+        TASKS[task].prepare(bench, splits_and_doses(cells, task)[0])
     jobs = [partial(_attempts, own, bench, settings, folder / own.name, draws, cells) for own, draws in plan]
     # An outsider reads its own files, so it stays on this machine.
     count, portable = sum(not own.outsider for own, _ in plan), not folder.is_absolute()

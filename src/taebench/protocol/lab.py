@@ -1,27 +1,81 @@
-"""The labs that implement `methods.api.Lab`. They guard against mistakes, and are not a sandbox."""
+"""The labs that implement `methods.api.Lab`, and their meter. They guard against mistakes, not attacks."""
 
 import re
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from taebench.base.arguments import checked_targets, checked_texts, checked_vectors
 from taebench.base.seeds import stream
-from taebench.language.cohorts import split_with_nouns
+from taebench.base.user_code import guarded
+from taebench.language.cohorts import FEWER_NOUNS_SPLIT
 from taebench.language.parses import Parse
-from taebench.methods.access import DataRole, MethodError
+from taebench.methods.access import AccessViolation, DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
 from taebench.protocol.bench import Bench
-from taebench.protocol.meter import Meter
 from taebench.substrates.protocol import Differentiable, Vectors
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 T = TypeVar("T")
+_LISTS = ("tasks", "training_data", "supervision", "privileges")
+_BUDGETS = ("encoder_queries", "decoder_queries", "decoder_gradients", "representation_size")
+
+
+class Meter:
+    """The account of what one method has used, which is checked against its declared access."""
+
+    def __init__(self, method: Method, hang_seconds: float | None = None) -> None:
+        self.method = method
+        self.compute_seconds = 0.0
+        # This limit on one call is in wall-clock time, because a method that sleeps uses no processor time.
+        self._patience = min(hang_seconds or float("inf"), 2 * method.access.compute_seconds + 5)
+        self._entries: dict[str, set[str]] = {name: set() for name in _LISTS}
+        self._counts = dict.fromkeys(_BUDGETS, 0)
+        self._violation: AccessViolation | None = None
+
+    def _refuse(self, cause: str) -> NoReturn:
+        self._violation = AccessViolation(f"Method {self.method.name} {cause}. Its run leaves no score.")
+        raise self._violation
+
+    def use(self, field: str, entry: str) -> None:
+        """Record a use of `entry`, and refuse it unless the method's access lists it under `field`."""
+        if entry not in getattr(self.method.access, field):
+            self._refuse(f"used {entry!r}, which is not in its declared {field}")
+        self._entries[field].add(entry)
+
+    def spend(self, budget: str, amount: int) -> None:
+        """Add `amount` to what is used of `budget`, and refuse a total above the declared one."""
+        self.reach(budget, self._counts[budget] + amount)
+
+    def reach(self, budget: str, level: int) -> None:
+        """Raise what is used of `budget` to at least `level`, and refuse a level above the declared one."""
+        if level > (declared := getattr(self.method.access, budget)):
+            self._refuse(f"needs {level} {budget}, but declared {declared}")
+        self._counts[budget] = max(self._counts[budget], level)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Time and guard one call into the method's code, and stop the method if it broke its declaration."""
+        start = time.process_time()
+        with guarded(f"Method {self.method.name}", self._patience, MethodError):
+            yield
+        self.compute_seconds += time.process_time() - start
+        # A method that caught the error is stopped all the same.
+        if self._violation:
+            raise self._violation
+        if self.compute_seconds > (declared := self.method.access.compute_seconds):
+            self._refuse(f"took {self.compute_seconds:.3g} compute_seconds, but declared {declared:g}")
+
+    def used(self) -> dict[str, Any]:
+        """Return what was used, by the fields of `Access`. The time varies, so it belongs in the stamp."""
+        return {name: sorted(entries) for name, entries in self._entries.items()} | self._counts
 
 
 class MeteredLab:
@@ -45,8 +99,7 @@ class MeteredLab:
         self._fits: dict[str, Any] = {}
         # The fitting split of a lab from `with_nouns`.
         self._fewer_nouns = ""
-        self._text_of_id: dict[str, str] = {}
-        self._truth_of_id: dict[str, str] = {}
+        self._text_of_id, self._truth_of_id = dict[str, str](), dict[str, str]()
         self._id_stream = stream("ids", seed)
         self.rng = stream(*self._names)
 
@@ -74,7 +127,7 @@ class MeteredLab:
     def with_nouns(self, count: int) -> "MeteredLab | None":
         """Return a lab whose fitting pairs for order have only `count` nouns, if any are drawn."""
         limited = copy(self)
-        limited._fewer_nouns = split_with_nouns(count)
+        limited._fewer_nouns = FEWER_NOUNS_SPLIT.format(count)
         limited._fits = self._fits.setdefault(f"fits with {limited._fewer_nouns}", {})
         return limited if (self._bench.cohorts.items.split == limited._fewer_nouns).any() else None
 

@@ -1,5 +1,6 @@
 """Reading questions, two for each item, made from the cohorts."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -11,7 +12,7 @@ from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import VERBS
 from taebench.language.parses import Parse
 from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES
-from taebench.language.roles import Role, familiar_nouns, families, nouns_of
+from taebench.language.roles import familiar_nouns, families
 from taebench.language.topics import YES_NO, answer
 
 # A label that is independent of the text, so no code can hold it.
@@ -20,11 +21,13 @@ LEAD_IN = "lead_in"
 # The same question, but a method's examples have a lead-in exactly where they are in the past.
 TIED_LEAD_IN = "tied_lead_in"
 _VALUES = GRAMMATICAL_VALUES | WORDING_VALUES
+# Any topic that is not here, and is no noun, is a question of yes or no.
+CHOICES = _VALUES | {"verb": VERBS}
 # A request to edit a factor tells which value it has. So a topic is never tested on its own factor's items.
 _TESTED_ON = {"polarity": "tense", "tense": "number", "number": "polarity", "patient_number": "number"}
 
 
-def _pick(options: list[str], *names: str) -> str:
+def _pick(options: Sequence[str], *names: str) -> str:
     return options[stable_int(*names) % len(options)]
 
 
@@ -52,7 +55,7 @@ def _asked(item: Any, topic: str, nouns: tuple[str, ...]) -> list[tuple[str, str
 def _truth(item_id: str, text: str, topic: str, subject: str) -> str | None:
     (clause,) = parse_clauses(text)
     if topic == COIN:
-        return _pick(list(YES_NO), "coin", item_id, text)
+        return _pick(YES_NO, "coin", item_id, text)
     if topic in (LEAD_IN, TIED_LEAD_IN):
         return YES_NO[bool(clause.wording.lead_in)]
     return answer(clause.parse, topic, subject)
@@ -101,10 +104,3 @@ def questions_about(items: pd.DataFrame, topic: str, tested: pd.DataFrame) -> pd
         for text, subject in _asked(own, topic, nouns[own.family])
     ]
     return pd.DataFrame(rows, columns=["item_id", "family", "construction", "text", "subject", "truth"])
-
-
-def choices_of(topic: str, split: str, test_role: Role) -> tuple[str, ...]:
-    """Return the possible answers to a question on `topic`. Which nouns are offered depends on the split."""
-    if topic in ("agent", "patient"):
-        return tuple(sorted(nouns_of(test_role) if split == "vocabulary" else familiar_nouns()))
-    return VERBS if topic == "verb" else _VALUES.get(topic, YES_NO)

@@ -48,10 +48,8 @@ def _weights(families: int, seed: int, resamples: int) -> NDArray[np.float64]:
 
     The weights are the same for every cell with this many noun families, which pairs their resamples.
     """
-    drawn = stream("bootstrap", seed, families).multinomial(
-        families, np.full(families, 1 / families), resamples
-    )
-    return np.vstack([np.ones(families), drawn])
+    rng, shares = stream("bootstrap", seed, families), np.full(families, 1 / families)
+    return np.vstack([np.ones(families), rng.multinomial(families, shares, resamples)])
 
 
 @cache
@@ -122,11 +120,8 @@ class Resampled:
         """Return a rate's draws: as it is, with an unseen noun family that fails, and one that succeeds."""
         weights, unseen = _smooth_weights(self.families, self._settings.seed, self._settings.resamples)
         trials = self.counts[denominator]
-        above, below, extra = (
-            weights @ self.counts[numerator],
-            weights @ trials,
-            unseen * trials[trials > 0].mean(),
-        )
+        above, below = weights @ self.counts[numerator], weights @ trials
+        extra = unseen * trials[trials > 0].mean()
         return above / below, above / (below + extra), (above + extra) / (below + extra)
 
     def rate(self, numerator: str, denominator: str) -> Estimate:
@@ -149,9 +144,8 @@ class Resampled:
         """
         own, own_lower, own_upper = self._rates(numerator, denominator)
         best, best_lower, best_upper = np.max([self._rates(rival, denominator) for rival in rivals], axis=0)
-        return _between(
-            own[0] - best[0], [own_lower - best, own - best_upper], [own_upper - best, own - best_lower]
-        )
+        lower, upper = [own_lower - best, own - best_upper], [own_upper - best, own - best_lower]
+        return _between(own[0] - best[0], lower, upper)
 
     def best(self, counters: Sequence[str]) -> str:
         """Return the name of the counter with the largest sum among `counters`."""

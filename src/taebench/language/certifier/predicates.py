@@ -16,17 +16,12 @@ _WORDS = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 UNACCUSATIVE = frozenset(_WORDS["unaccusative"])
 # These verbs take a recipient or a beneficiary as a first object: "gave the cat a bone".
 _DITRANSITIVE = frozenset(_WORDS["ditransitive"])
-MODALS = frozenset({"can", "could", "may", "might", "must", "shall", "should", "will", "would", "ought"})
+MODALS = frozenset(_WORDS["modals"])
 BE: dict[str, Form] = _WORDS["be"]
 AUXILIARIES = MODALS | set(BE) | {"do", "does", "did", "have", "has", "had"}
 NEGATORS = frozenset({"not", "never"})
 # The forms that may follow each auxiliary.
-_GOVERNS: dict[str, tuple[Form, ...]] = {
-    **dict.fromkeys([*MODALS, "do"], ("base",)),
-    "have": ("participle",),
-    "be": ("participle", "-ing"),
-    "get": ("participle",),
-}
+_GOVERNS: dict[str, list[Form]] = _WORDS["governs"]
 
 
 class Argument(NamedTuple):

@@ -131,7 +131,9 @@ def _negators(verb: "Token", group: list["Token"]) -> list[str] | None:
     """Return the words that negate this clause, or None if some negative word's scope is unclear."""
     found = []
     for token in verb.doc:
-        if token.lower_ in _OTHER_NEGATIVES and token.dep_ != "intj" and _is_core(token, verb):
+        # A core word is, or determines, a dependent of the verb or the agent of a passive.
+        is_core = any(t.head == verb or t.head.dep_ == "agent" for t in (token, token.head) if t != verb)
+        if token.lower_ in _OTHER_NEGATIVES and token.dep_ != "intj" and is_core:
             return None
         if _spelled_out(token) not in NEGATORS:
             continue
@@ -143,12 +145,6 @@ def _negators(verb: "Token", group: list["Token"]) -> list[str] | None:
         elif token.head.dep_ in ("acomp", "attr", "advmod", "prep", "dobj") and token.head.head == verb:
             return None
     return found if len(found) < 2 else None
-
-
-def _is_core(token: "Token", verb: "Token") -> bool:
-    """Return whether the token is, or determines, a dependent of the verb or the agent of a passive."""
-    phrases = (phrase for phrase in (token, token.head) if phrase != verb)
-    return any(phrase.head == verb or phrase.head.dep_ == "agent" for phrase in phrases)
 
 
 def _has_stray_phrase(verb: "Token") -> bool:

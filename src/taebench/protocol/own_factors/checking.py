@@ -1,25 +1,36 @@
-"""Try a factor's judge before it is trusted, and split the pairs that it can judge into data roles."""
+"""Check a user's factor: that its judge can be trusted, and that its pairs suffice and go one way."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import compress, product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import maximum_bipartite_matching
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stable_int, stream
 from taebench.language.own_cohorts import OwnCohort, sifted, tidied
 from taebench.language.pair_files import Pair
-from taebench.language.word_changes import words_of
-from taebench.protocol.own_factors.directions import opposed_pairs
+from taebench.language.spacy_model import load_pipeline
+from taebench.language.word_changes import reading_for, words_of
 from taebench.protocol.own_factors.factor import Factor
 from taebench.protocol.own_factors.judges import ClassifierJudge, Judge, judge_from
 from taebench.protocol.scoring import too_few
 
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, Token
+
+_MOST_PARSED = 400
+# Half of one change undoes half of the other, as in "good" to "bad" and "poor" to "good".
+_OPPOSED = -0.49
+# Fewer pairs than this share are opposed by the tagger's mistakes alone.
+_NOISE = 0.04
 PASS_MARK = 0.9
 # The value of every target, where the pairs name none and so all go one way.
 ONE_WAY = "target"
@@ -42,6 +53,48 @@ class CheckedFactor(NamedTuple):
     cohort: OwnCohort
     shares: dict[str, float]
     warning: str
+
+
+def _surplus(doc: "Doc", other: "Doc") -> list["Token"]:
+    left = Counter(word.lower_ for word in doc) - Counter(word.lower_ for word in other)
+    return [word for text, count in left.items() for word in [w for w in doc if w.lower_ == text][:count]]
+
+
+def _change(source: "Doc", target: "Doc") -> dict[str, int]:
+    """Return what an edit adds, and with a minus what it takes away.
+
+    A word that only changes its form counts as its tag, so that all past tenses are alike.
+    """
+    before, after = _surplus(source, target), _surplus(target, source)
+    shared = {word.lemma_ for word in before} & {word.lemma_ for word in after}
+    change = Counter[str]()
+    for sign, doc, changed in ((-1, source, before), (1, target, after)):
+        if before or after:
+            traits = [word.tag_ if word.lemma_ in shared else word.lemma_.lower() for word in changed]
+        else:
+            # The words are the same, so the edit lies in their order or in their case.
+            traits = [f"{w.dep_} {w.i < w.head.i} {w.is_upper} {w.is_title and w.i > 0}" for w in doc]
+        for trait in traits:
+            change[trait] += sign
+    return change
+
+
+def _opposed_pairs(pairs: Sequence[Pair]) -> tuple[Pair, Pair] | None:
+    """Return two pairs whose edits go opposite ways, if more do than chance explains. They cancel out."""
+    by_source = {reading_for(pair.source, pair.target)(pair.source): pair for pair in pairs}
+    for pair in pairs:
+        if (back := by_source.get(reading_for(pair.source, pair.target)(pair.target), pair)) is not pair:
+            return back, pair
+    sample = sorted(pairs, key=lambda pair: stable_int(pair.source, pair.target))[:_MOST_PARSED]
+    parsed = load_pipeline().pipe(text for pair in sample for text in (pair.source, pair.target))
+    changes = DictVectorizer().fit_transform([_change(source, next(parsed)) for source in parsed])
+    cosines = cosine_similarity(changes, dense_output=False)
+    # Each pair is matched once, so that one odd pair does not count against all the others.
+    partners = maximum_bipartite_matching(cosines < _OPPOSED)
+    if (partners >= 0).mean() / 2 < _NOISE:
+        return None
+    first, second = divmod(int(cosines.argmin()), len(sample))
+    return sample[first], sample[second]
 
 
 def _frame(pair: Pair) -> Counter[str]:
@@ -84,11 +137,6 @@ def _require_passed(name: str, trials: dict[str, tuple[np.ndarray, list]]) -> di
     return shares
 
 
-def _knows_one_way(judge: Judge, pairs: Sequence[Pair]) -> bool:
-    """Return whether the judge rejects every way back. It then sees one value in all of the targets."""
-    return not any(_accepts(judge, [(p.source, p._replace(source=p.target, target=p.source)) for p in pairs]))
-
-
 def _with_values(name: str, pairs: list[Pair], judge: Judge) -> list[Pair]:
     """Return the pairs, each with the factor's value in its target."""
     if isinstance(judge, ClassifierJudge):
@@ -98,7 +146,9 @@ def _with_values(name: str, pairs: list[Pair], judge: Judge) -> list[Pair]:
         return [pair._replace(value=pair.value or judge.value_of(pair.target)) for pair in pairs]
     if any(pair.value for pair in pairs) and (blank := next((own for own in pairs if not own.value), None)):
         raise TaeBenchError(f"{name}, {blank.place}: `value` is empty, though other pairs have one.")
-    if not pairs[0].value and (opposed := opposed_pairs(pairs)) and not _knows_one_way(judge, pairs):
+    # A judge that rejects every way back sees one value in all of the targets.
+    back = [(pair.source, pair._replace(source=pair.target, target=pair.source)) for pair in pairs]
+    if not pairs[0].value and (opposed := _opposed_pairs(pairs)) and _accepts(judge, back).any():
         raise TaeBenchError(
             f"{name}, {opposed[1].place}: its edit undoes that of {opposed[0].place}, so edits go in several "
             "directions. Add a column `value` that says what each target is, such as past or present."

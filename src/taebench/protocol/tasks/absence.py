@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from taebench.methods.api import Numbers, Questions
+from taebench.methods.api import Numbers
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.questions import COIN, LEAD_IN, TIED_LEAD_IN
 from taebench.protocol.task import OVERALL, Band, Column, Counts, Metrics, Row, Task, on_certified, rates
@@ -16,10 +16,6 @@ from taebench.protocol.tasks.reading import fit_reader, put_questions
 PRESENT_TOPICS = ("role", "polarity", "tense")
 _PENALISED = {"coin": f"absent/{COIN}", "tied": f"absent/{TIED_LEAD_IN}", "passives": "shift/role"}
 _PANELS = [Column(f"penalty: {name}", own, "absence_penalty", (-1, 0)) for name, own in _PENALISED.items()]
-
-
-def _abstain(questions: Questions) -> Numbers:
-    return np.full((len(questions.ids), 2), 0.5)
 
 
 def _judge(attempt: Attempt, factor: str, choices: tuple, rows: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -45,8 +41,11 @@ def _ask(attempt: Attempt, task: str) -> Iterator[Judge]:
             split = "construction" if cell == "shift" else "combination"
             rows, choices = bench.questions(topic, bench.test_role, split), bench.choices(topic, split)
             rows = rows[rows.construction == "passive"] if cell == "shift" else rows
-            reader, name = fit_reader(attempt, topic) or _abstain, f"{task}/{cell}/{topic}"
-            rows = put_questions(attempt, reader, rows, name, choices, staked=True)
+            # A method with no reader for the topic abstains.
+            reader = fit_reader(attempt, topic) or (lambda asked: np.full((len(asked.ids), 2), 0.5))
+            rows = put_questions(
+                attempt, reader, rows, name := f"{task}/{cell}/{topic}", choices, staked=True
+            )
             yield partial(_judge, attempt, f"{cell}/{topic}", choices, rows, name)
 
 

@@ -27,10 +27,11 @@ def _judge(attempt: Attempt, rows: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _ask(attempt: Attempt, task: str) -> Iterator[Judge]:
-    asked = {split: rows for split in attempt.splits if len(rows := attempt.bench.retrieved(split))}
-    if not asked:
+    bench = attempt.bench
+    asked = {split: bench.joined(bench.test_role, split, retrieved=True) for split in attempt.splits}
+    if not any(map(len, asked.values())):
         return
-    retriever, encodings = attempt.fit("retriever", attempt.method.part("retriever")), attempt.bench.encodings
+    retriever, encodings = attempt.fit("retriever", attempt.method.part("retriever")), bench.encodings
     for split, rows in asked.items():
         rows = attempt.shuffled(rows, name := f"{task}/{split}")
         ids = attempt.lab.opaque_ids(texts := rows.second_text.tolist(), texts)

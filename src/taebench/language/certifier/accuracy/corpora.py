@@ -13,6 +13,8 @@ from taebench.base.errors import TaeBenchError
 
 _ROLE = re.compile(r"(\w+)\.(agent|theme|recipient|ccomp|xcomp)\((\w+),(\w+)\)")
 _NOUN = re.compile(r"(?<![\w.])(\w+)\((x_\d+)\)")
+# A treebank has a line of ten columns for the first word of each sentence.
+FIRST_WORD = re.compile(r"^1(\t[^\t\n]*){9}$", re.MULTILINE)
 _CLAUSAL = {"csubj", "ccomp", "xcomp", "advcl", "acl", "parataxis"}
 _VALUES = {"Past": "past", "Pres": "present", "Sing": "singular", "Plur": "plural"}
 
@@ -63,11 +65,6 @@ def read_cogs(path: Path, text: str) -> Iterator[Labelled | str]:
             yield _from_logical_form(line, sentence, _compact(others[0]))
         elif row.strip():
             raise TaeBenchError(f"{path}, line {line}: expected a sentence, a tab and a logical form.")
-
-
-def looks_like_conllu(text: str) -> bool:
-    """Return whether `text` has a line of ten tab-separated columns for a sentence's first word."""
-    return re.search(r"^1(\t[^\t\n]*){9}$", text, re.MULTILINE) is not None
 
 
 def _feature(word: conllu.Token, name: str) -> str:

@@ -40,7 +40,7 @@ class Audit(NamedTuple):
 
 def _read(path: Path) -> tuple[str, Iterator[corpora.Labelled | str]]:
     text = "" if (suffix := path.suffix.lower()) == ".xlsx" else read_text(path)
-    if suffix == ".conllu" or corpora.looks_like_conllu(text):
+    if suffix == ".conllu" or corpora.FIRST_WORD.search(text):
         return "CoNLL-U", corpora.read_treebank(path, text)
     if corpora.looks_like_cogs(text):
         return "COGS", corpora.read_cogs(path, text)
