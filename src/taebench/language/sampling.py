@@ -17,7 +17,7 @@ def draw_proposition(
     """Draw a proposition of the data role `role`, with two different nouns from `agents` and `patients`."""
     while True:
         values = (rng.choice(values) for values in GRAMMATICAL_VALUES.values())
-        proposition = Proposition(rng.choice(agents), rng.choice(VERBS), rng.choice(patients), *values)  # type: ignore[arg-type]
+        proposition = Proposition(rng.choice(agents), rng.choice(VERBS), rng.choice(patients), *values)
         if proposition.agent != proposition.patient and role_of(proposition) == role:
             return proposition
 
