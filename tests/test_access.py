@@ -13,7 +13,7 @@ from support import BOOTSTRAP, EVALUATION, evaluated, one, scored
 from taebench.base.errors import TaeBenchError
 from taebench.methods.access import Access, AccessViolation
 from taebench.methods.api import Method, certain
-from taebench.methods.parts.directions import fit_difference_of_means
+from taebench.methods.parts.editors import fit_difference_of_means
 from taebench.protocol.attempt import Attempt, Vault
 from taebench.protocol.cells import cells_for
 from taebench.protocol.evaluator import answer_and_judge

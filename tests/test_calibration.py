@@ -6,10 +6,11 @@ from support import BOOTSTRAP, scored
 
 from taebench.language.grammar import render
 from taebench.language.propositions import Proposition, Wording
+from taebench.language.roles import familiar_nouns
 from taebench.methods.controls import control, corrupted_explanation, equivalent_basis
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import Estimate
-from taebench.studies.calibration import additivity_check, control_checks
+from taebench.studies.calibration import CalibrationSettings, additivity_check, control_checks
 from taebench.studies.parts.additivity import structured_residual, tense_items
 from taebench.substrates.authored import AuthoredCode
 
@@ -68,15 +69,24 @@ def test_a_residual_whose_interval_holds_the_threshold_decides_nothing(value):
 )
 def test_an_interaction_is_found_and_noise_is_not_taken_for_one(cohorts, interaction, noise, outcome):
     code = AuthoredCode(d_z=128, interaction=interaction, noise=noise, seed=0)
-    assert (
-        additivity_check(structured_residual(code, tense_items(cohorts), 3000, BOOTSTRAP), "")["outcome"]
-        == outcome
+    residual = structured_residual(code, tense_items(cohorts), 3000, BOOTSTRAP, familiar_nouns())
+    assert additivity_check(residual, "")["outcome"] == outcome
+
+
+@pytest.mark.integration
+def test_the_additive_fit_grows_with_the_nouns_so_that_they_do_not_look_like_structure(cohorts):
+    settings = CalibrationSettings(noise=0.3, pass_mark=0.9, null_draws=1, additive_fit_sentences=1000)
+    code = AuthoredCode(d_z=64, interaction=0.0, noise=0.3, seed=0)
+    few, enough = (
+        additivity_check(structured_residual(code, tense_items(cohorts), size, BOOTSTRAP), "")["outcome"]
+        for size in (settings.additive_fit_sentences, settings.sentences)
     )
+    assert (few, enough) == ("insufficient", "sufficient")
 
 
-def test_an_authored_code_holds_nothing_of_the_wording(bench):
+def test_an_authored_code_holds_nothing_of_a_cleft_or_a_lead_in(bench):
     proposition = Proposition("dog", "chase", "cat")
     plain, reworded = bench.substrate.encode(
-        [render(proposition), render(proposition, Wording("passive", "in fact"))]
+        [render(proposition), render(proposition, Wording("subject_cleft", "in fact"))]
     )
     assert (plain == reworded).all()

@@ -8,9 +8,9 @@ from support import EVALUATION, ROOT
 from taebench.language.cohorts import Cohorts, CohortSettings, build_cohorts
 from taebench.methods import das, ridge
 from taebench.pipeline.parameters import load_params
+from taebench.protocol.bench import bench_of
 from taebench.protocol.cells import cells_for
 from taebench.protocol.evaluator import answer_and_judge
-from taebench.studies.positive_controls import bench_of
 from taebench.substrates.loading import load_substrate
 
 pytestmark = pytest.mark.integration

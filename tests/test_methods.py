@@ -1,14 +1,19 @@
 """Each method on the slot-sum code, where it is known what must work and what must fail."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import svdvals
 from sklearn.linear_model import Ridge
-from support import ROOT, evaluated, one, scored, with_nouns
+from support import BOOTSTRAP, ROOT, evaluated, one, scored, with_nouns
 
-from taebench.methods import baselines, composition, dictionaries, effects, operators, probes, ridge
-from taebench.methods.parts.regression import fit_ridge
+from taebench.methods import composition
+from taebench.methods.built_in import built_in
+from taebench.methods.parts.algebra import ridge_path
+from taebench.methods.submissions import READERS, clashes
 from taebench.pipeline.parameters import load_params
+from taebench.protocol.scoring import count_by_family, score
 
 pytestmark = pytest.mark.integration
 
@@ -21,13 +26,21 @@ def methods():
         "effects": {"trees": 10},
         "probes": {"steps": 150},
     }
-    found = {}
-    for family in (baselines, composition, dictionaries, effects, operators, probes, ridge):
-        name = family.__name__.rpartition(".")[2]
-        found |= {
-            m.name: m for m in family.methods(getattr(settings, name).model_copy(update=quick.get(name, {})))
-        }
-    return found
+
+    def section(key, _):
+        name = key.removeprefix("methods.")
+        return getattr(settings, name).model_copy(update=quick.get(name, {}))
+
+    return built_in(section)
+
+
+def test_a_submission_may_be_paired_with_a_reader_whose_family_is_left_out(methods):
+    readers = {name for name, own in methods.items() if "A1" in own.access.tasks and own.kind == "method"}
+    assert set(READERS) == readers
+    mine, baselines = replace(methods["ridge"], name="mine"), {"majority": methods["majority"]}
+    assert mine.paired_reader and not clashes(mine, baselines)
+    (fault,) = clashes(replace(mine, paired_reader="majority"), baselines)
+    assert "must be one of linear_probe, " in fault
 
 
 @pytest.mark.parametrize("name", ["linear_probe", "mlp_probe", "mean_difference_reader"])
@@ -60,10 +73,12 @@ def test_words_alone_give_polarity_but_not_role(bench, methods):
     assert one(found, factor="role", split="combination").value == 0.5
 
 
-def test_first_mention_is_not_in_a_code_of_propositions(bench, methods):
-    found = scored(methods["decoder_lens"], bench, "R2")
-    assert one(found, factor="order", split="construction").status == "gate_failed"
-    assert one(found, factor="role", split="construction").value == 1
+def test_first_mention_in_a_cleft_is_not_in_a_code_of_propositions(bench, methods):
+    rows = evaluated(methods["decoder_lens"], bench, "R2").rows["R2"]
+    clefts = bench.test.items.item_id[bench.test.items.construction.str.endswith("cleft")]
+    found = score(count_by_family({"R2": rows[rows.item_id.isin(clefts)]}, {}), "reference", [], BOOTSTRAP)
+    assert one(found, factor="order").reason == "the decoder-lens is not above chance"
+    assert one(found, factor="role").value == 1
 
 
 @pytest.mark.parametrize("name", ["difference_of_means", "probe_direction"])
@@ -71,12 +86,16 @@ def test_a_direction_edits_tense_and_cannot_edit_order(bench, methods, name):
     found = scored(methods[name], bench)
     assert one(found, factor="tense", split="vocabulary", metric="premium").value > 0.7
     assert one(found, factor="order", split="vocabulary").value < 0.05
-    assert one(found, factor="own", split="combination", metric="coverage").n_items == 450
+    assert one(found, factor="own", split="combination", metric="coverage").n_items == 90 * len(bench.factors)
     assert one(found, factor="clean", split="combination", metric="brier_skill_target").value > 0
 
 
 def test_the_ridge_operator_swaps_nouns_and_needs_its_rank(bench, methods):
-    found = scored(methods["ridge"], bench)
+    def of_order(fit):
+        return lambda lab, factor: fit(lab.with_nouns(90), factor) if factor == "order" else None
+
+    editors = {variant: of_order(methods["ridge"].editors[variant]) for variant in ("", "rank-4")}
+    found = scored(replace(methods["ridge"], editor=editors), bench, "I2")
     assert one(found, factor="order", split="combination").value > 0.9
     assert one(found, factor="order", split="combination", variant="rank-4").value < 0.2
     assert one(found, factor="order", split="combination", variant="shuffled-0").value < 0.05
@@ -87,13 +106,13 @@ def test_the_slot_model_beats_its_refit_on_shuffled_labels(bench, methods):
     assert one(found, factor="order", split="combination", metric="premium").value > 0.8
 
 
-def test_ridge_regression_is_that_of_scikit_learn_at_the_penalty_that_validates_best():
+def test_ridge_regression_is_that_of_scikit_learn():
     rng = np.random.default_rng(0)
     inputs = 3 + rng.standard_normal((80, 6))
     outputs = inputs @ rng.standard_normal((6, 4)) + 1
-    fitted, penalty = fit_ridge((inputs[:60], outputs[:60]), (inputs[60:], outputs[60:]), [10.0, 0.1, 1.0])
+    fitted = ridge_path(inputs[:60], outputs[:60])(0.1)
     reference = Ridge(0.1 * 60 * inputs[:60].var(0).mean()).fit(inputs[:60], outputs[:60])
-    assert penalty == 0.1 and np.allclose(fitted(inputs), reference.predict(inputs))
+    assert np.allclose(fitted(inputs), reference.predict(inputs))
 
 
 def test_the_text_route_reaches_the_ceiling(bench, methods):
@@ -112,10 +131,10 @@ def test_the_composer_finds_the_rotations_that_its_baselines_lack(bench, methods
 
 def test_the_random_rotation_keeps_the_spectrum():
     rng = np.random.default_rng(0)
-    weights = rng.standard_normal((12, 12))
-    turned = composition.with_random_planes(weights, rng)
-    assert np.allclose(svdvals(turned), svdvals(weights))
-    assert not np.allclose(turned, weights, atol=0.5)
+    weights = rng.standard_normal((2, 12, 12))
+    turned = np.split(composition.with_random_planes(np.vstack(weights), rng), 2)
+    for before, after in zip(weights, turned, strict=True):
+        assert np.allclose(svdvals(after), svdvals(before)) and not np.allclose(after, before, atol=0.5)
 
 
 def test_the_sae_finds_the_words_that_dictionaries_of_equal_size_miss(bench, methods):

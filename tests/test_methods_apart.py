@@ -17,8 +17,8 @@ from taebench.base.faults import plain_errors
 from taebench.base.files import write_text
 from taebench.methods.submissions import declared_in
 from taebench.pipeline.edit_one_sentence import fitted_editor
-from taebench.pipeline.evaluation.answering import with_files
 from taebench.pipeline.example_method import method as example
+from taebench.pipeline.stage import Stage
 from taebench.protocol.cells import Cell
 from taebench.protocol.evaluator import answer_and_judge
 from taebench.provenance.records.record import Recipe
@@ -92,13 +92,14 @@ def test_two_helpers_of_one_name_and_a_global_setting_stay_with_their_own_method
     ],
 )
 def test_a_file_that_a_method_imports_or_opens_is_in_its_run_key(bench, top, scale, file, text):
+    write_text(Path("params.yaml"), "profile: mine")
     keys, blank = [], Recipe(name="run", parameters_file="", parameters={}, code={}, inputs=[])
     for value in ("1.0", "-1.0"):
         write_text(Path(file), text.format(value))
         (found,) = evaluate(bench, submission("mine", scale, top))
         assert [own.as_posix() for own in found.files] == sorted(["methods/mine/main.py", file])
         assert (tense_success(found) > 0.9) == (value == "1.0")
-        keys.append(with_files(blank, found.files, Path()).key)
+        keys.append(Stage("mine", "score", modules=()).with_files(blank, list(found.files)).key)
     assert keys[0] != keys[1]
 
 

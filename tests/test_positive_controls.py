@@ -34,17 +34,14 @@ def full_size():
 def test_a_method_passes_its_control_in_every_task_and_variant_that_it_enters(full_size, name):
     rows, method = outcomes(METHODS[name], full_size), METHODS[name]
     assert set(rows.task) == set(method.access.tasks) - set(method.baseline_in)
-    variants = {own for own in method.editors if full_size.language == "wide" or "nouns" not in own}
-    assert set(rows.variant[rows.task == "I2"]) == variants
+    assert set(rows.variant[rows.task == "I2"]) == set(method.editors)
     assert set(rows.outcome[(rows.factor != "order") | (rows.task != "I2")]) <= {"passes"}
     assert set(rows.outcome) <= {"passes", "exempt"}
 
 
 @pytest.mark.integration
 def test_ridge_exchanges_unseen_nouns_on_the_slot_sum():
-    cohorts = build_cohorts(
-        PARAMS.cohorts.model_copy(update={"language": "wide", "fitting_items": 200, "test_joined": 30})
-    )
+    cohorts = build_cohorts(PARAMS.cohorts.model_copy(update={"fitting_items": 200, "test_joined": 30}))
     rows = outcomes(
         replace(METHODS["ridge"], positive_controls=METHODS["ridge"].positive_controls[1:]), cohorts
     )
@@ -59,8 +56,8 @@ def test_a_broken_method_fails_its_control(cohorts):
         positive_controls=(PositiveControl("tiny-blocks", ("I2",), exempt=("order",)),),
     )
     backwards = replace(method, editor=lambda lab, factor: lambda given: -method.editor(lab, factor)(given))
-    assert outcomes(method, cohorts).outcome.value_counts().to_dict() == {"passes": 4, "exempt": 1}
-    assert outcomes(backwards, cohorts).outcome.value_counts().to_dict() == {"fails": 4, "exempt": 1}
+    assert outcomes(method, cohorts).outcome.value_counts().to_dict() == {"passes": 7, "exempt": 1}
+    assert outcomes(backwards, cohorts).outcome.value_counts().to_dict() == {"fails": 7, "exempt": 1}
 
 
 def test_an_unknown_code_is_named(cohorts):
@@ -70,8 +67,10 @@ def test_an_unknown_code_is_named(cohorts):
 
 @pytest.mark.integration
 def test_second_tries_find_the_setting_that_held_a_method_back(cohorts):
-    # Here the fitting nouns span every noun's vector, so only the penalty is in the way.
-    bench = authored_bench(cohorts, rank=100)
+    # Ninety nouns only just span every noun's vector, so the penalty is in the way.
+    items = cohorts.items.query("not (split == 'all' and factor == 'order')")
+    items = items.assign(split=items.split.replace("nouns-90", "all"))
+    bench = authored_bench(cohorts._replace(items=items[~items.split.str.startswith("nouns-")]), rank=100)
     settings = ridge.Settings(compute_seconds=600, penalties=[2.0], ranks=[1])
     (method,) = ridge.methods(settings)
     first = evaluated(method, bench, "I2")

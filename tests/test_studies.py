@@ -12,6 +12,7 @@ from taebench.base.seeds import stream
 from taebench.language.grammar import parse_clauses
 from taebench.language.prompts import prompt_for
 from taebench.language.roles import nouns_of
+from taebench.methods.ridge import order_operator
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
@@ -28,9 +29,8 @@ from taebench.studies import (
     unbinding,
 )
 from taebench.studies import stress_checks as breaker
-from taebench.studies.parts.handles import certified_items, open_lab
+from taebench.studies.parts.handles import certified_items, open_lab, primary_part, true_edits
 from taebench.studies.parts.measuring import Sample
-from taebench.studies.parts.order_operator import order_operator
 from taebench.substrates.parts.codebook import to_fillers
 
 pytestmark = pytest.mark.integration
@@ -169,9 +169,7 @@ def test_s05_unbinds_a_rotated_chain_and_not_a_hashed_one(bench):
 
 def test_s06_finds_invariant_features_only_where_there_are_some(bench):
     def compared(vector_of):
-        own = bench_of(bench, vector_of)
-        bank = invariant_masks.paraphrase_bank(own)
-        return found(invariant_masks.compare_masks(own, bank, lambda z: z, BOOTSTRAP))
+        return found(invariant_masks.compare_masks(bench_of(bench, vector_of), lambda _: np.array, BOOTSTRAP))
 
     def partly_invariant(text):
         proposition, wording = parse_clauses(text)[0]
@@ -192,13 +190,11 @@ def test_s08_keeps_a_real_premium_and_removes_one_that_came_from_extra_tries(ben
             return np.where(luck, items.target_text, items.source_text).tolist()
 
     items, lab = certified_items(bench, "order"), open_lab(bench, "test")
-    true_edits = bench.encodings.of(items.target_text) - bench.encodings.of(items.source_text)
+    edits = true_edits(bench, items)
     lottery = copy(bench)
     # The bench's own `decode` skips vectors that it has seen, and the lottery goes by the row.
     vars(lottery)["decode"] = Lottery().decode
-    real, lucky = (
-        found(matched_access.premiums(own, lab, items, true_edits, BOOTSTRAP)) for own in (bench, lottery)
-    )
+    real, lucky = (found(matched_access.premiums(own, lab, edits, BOOTSTRAP)) for own in (bench, lottery))
     assert real["premium", "after"].low > 0.7
     assert lucky["premium", "before"].low > 0.3 and lucky["premium", "after"].low < 0
 
@@ -252,7 +248,7 @@ def test_b3_leaves_a_sound_result_alone_and_breaks_a_leaked_one(narrow):
 
 
 def test_b5_names_each_planted_failure(bench):
-    items = planner_transfer.primary_items(bench.cohorts)
+    items = primary_part(bench.cohorts).items
     texts, encode = items.source_text.tolist(), bench.substrate.encode
     planners = {
         "expected": encode(texts),
@@ -290,7 +286,7 @@ def test_b5_finds_a_planner_that_decodes_well_but_defeats_the_encoders_handles(b
 
 
 def test_q1_finds_the_involution_of_a_slot_code_and_none_in_a_projection(narrow):
-    operator = order_operator(open_lab(narrow, "test"), RIDGE).edit
+    operator = order_operator(open_lab(narrow, "test"), RIDGE)[0]
     halved, mixed = (
         operator._replace(weights=operator.weights / 2),
         operator._replace(weights=np.roll(operator.weights, 1, 1)),

@@ -55,7 +55,7 @@ def trained(most_steps, held_out_aim):
         [weight],
         lambda: (weight - 1).square().sum(),
         lambda: (weight - held_out_aim).square().sum(),
-        Rule(most_steps, 10),
+        Rule(most_steps, 10, 2),
         0.01,
     )
     return weight.item(), stopped

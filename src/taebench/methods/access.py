@@ -38,8 +38,8 @@ class Access(BaseModel):
         decoder_queries: How many vectors it may give to `Lab.decode`.
         decoder_gradients: How many texts it may give to `Lab.log_probability`. A method that declares any
             enters no task on a substrate without gradients.
-        compute_seconds: The processor time that it may take, for fitting and answering together. The
-            default is one hour.
+        compute_seconds: The processor time that it may take, summed over threads, for fitting and
+            answering together. The default is one hour.
         representation_size: How many numbers the C1 code of one vector may hold.
         privileges: Which of the lab's `source_texts`, `true_vectors` and `mechanism` it may call, named as
             "source_text", "true_vector" and "mechanism". Only a baseline or a control may have any.
@@ -50,15 +50,17 @@ class Access(BaseModel):
     tasks: tuple[Annotated[str, AfterValidator(_known)], ...]
     training_data: tuple[DataRole, ...] = ()
     supervision: tuple[Supervision, ...] = ()
-    # Queries are counted in texts and vectors, not in calls.
     encoder_queries: int = Field(0, ge=0)
     decoder_queries: int = Field(0, ge=0)
     decoder_gradients: int = Field(0, ge=0)
-    # Processor time is summed over threads.
     compute_seconds: float = Field(3600, gt=0)
-    # How many numbers the C1 code of one vector may hold.
     representation_size: int = Field(0, ge=0)
     privileges: tuple[Privilege, ...] = ()
+
+
+def learning(*tasks: str, **uses: Any) -> Access:
+    """Return the declaration of a method that enters `tasks`, and by default learns from the fitting data."""
+    return Access.model_validate({"tasks": tasks, "training_data": ("fitting",)} | uses)
 
 
 class MethodError(TaeBenchError):

@@ -44,14 +44,13 @@ class Questions(NamedTuple):
         vectors: The vectors to read, (items, d_z).
         subjects: The word that each question asks about, or "" if the topic needs none, (items,).
         choices: The possible answers, in the order of the reader's columns.
-        staked: Whether confidence is at stake, as it is in A1.
+        staked: True in A1, where a wrong answer costs and abstaining does not.
     """
 
     ids: Strings
     vectors: Vectors
     subjects: Strings
     choices: tuple[str, ...]
-    # True in A1, where a wrong answer costs and abstaining does not.
     staked: bool = False
 
 
@@ -97,6 +96,10 @@ class Pairs(NamedTuple):
     def differences(self) -> Vectors:
         """The true edits, (items, d_z): each counterfactual's vector minus its source's."""
         return self.counterfactuals - self.sources
+
+    def rows(self, chosen: slice | Numbers) -> "Pairs":
+        """Return the pairs that a slice, a mask or some indices choose."""
+        return Pairs._make(column[chosen] for column in self)
 
 
 class Constituents(NamedTuple):

@@ -1,31 +1,22 @@
 """The method family that all others are measured against: the baselines, the nulls and the references."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import StandardScaler
 
 from taebench.base.settings import Settings as BaseSettings
-from taebench.methods.access import Access
-from taebench.methods.api import (
-    EVENTS,
-    Lab,
-    Labels,
-    Method,
-    Numbers,
-    Predictor,
-    Questions,
-    Reader,
-    certain,
-    targeted_events,
-)
+from taebench.methods.access import KNOWN_TASKS, Access, learning
+from taebench.methods.api import EVENTS, Lab, Labels, Method, Predictor, Reader, certain, targeted_events
 from taebench.methods.family import Family
 from taebench.methods.parts.forests import size_predictor
 from taebench.methods.parts.nulls import nulls
-from taebench.methods.parts.readers import linear_reader, logistic, per_subject, uniform
-from taebench.methods.parts.references import ORACLE, references
-from taebench.substrates.protocol import Vectors
+from taebench.methods.parts.readers import logistic, per_subject, uniform
+from taebench.methods.parts.references import ORACLE, PlainCodec, references
 
 
 class Settings(BaseSettings):
@@ -45,35 +36,23 @@ def fit_majority(lab: Lab, topic: str) -> Reader:
 
 
 def fit_on_shuffled_labels(lab: Lab, topic: str) -> Reader:
-    """Return a linear probe that was fitted to shuffled answers."""
+    """Return a logistic regression on standardised vectors that was fitted to shuffled answers."""
     questions, answers = lab.labels(topic)
-    return linear_reader(Labels(questions, lab.rng.permutation(answers)))
+    scaler, shuffled = StandardScaler().fit(questions.vectors), lab.rng.permutation(answers)
+    return per_subject(Labels(questions, shuffled), lambda asked: scaler.transform(asked.vectors), logistic)
 
 
 def fit_bag_of_words(lab: Lab, topic: str) -> Reader:
     """Return a reader that sees the word counts of the source sentence, and not its vector."""
     labels = lab.labels(topic)
     counter = CountVectorizer().fit(lab.source_texts(labels.questions.ids))
-
-    def bags(questions: Questions) -> Numbers:
-        return counter.transform(lab.source_texts(questions.ids))
-
-    return per_subject(labels, bags, logistic)
+    return per_subject(labels, lambda asked: counter.transform(lab.source_texts(asked.ids)), logistic)
 
 
-@dataclass(frozen=True)
-class MeanVector:
-    """A codec whose code is empty, so that it rebuilds every vector as `mean`."""
-
-    mean: Vectors
-
-    def compress(self, vectors: Vectors) -> Numbers:
-        """Return an empty code for each vector, (items, 0)."""
-        return np.zeros((len(vectors), 0))
-
-    def expand(self, codes: Numbers) -> Vectors:
-        """Return the mean vector for each code, (items, d_z)."""
-        return np.tile(self.mean, (len(codes), 1))
+def fit_mean_vector(lab: Lab) -> PlainCodec:
+    """Return a codec whose code is empty, so that it rebuilds every vector as the mean."""
+    mean = lab.vectors().mean(0)
+    return PlainCodec(lambda z: np.zeros((len(z), 0)), lambda codes: np.tile(mean, (len(codes), 1)))
 
 
 def fit_base_rate(lab: Lab) -> Predictor:
@@ -84,63 +63,29 @@ def fit_base_rate(lab: Lab) -> Predictor:
 
 def methods(settings: Settings) -> list[Method]:
     """Return the references, each task's baselines, the nulls and the oracle."""
-    labelled = Access(tasks=("R1", "R2"), training_data=("fitting",), supervision=("labels",))
-    predicting = Access(tasks=("I1",))
-    observing = Access(tasks=("I1",), training_data=("fitting",), supervision=("effects",))
+
+    def baseline(name: str, access: Access, **parts: Any) -> Method:
+        return Method(name=name, kind="baseline", access=access, **parts)
+
+    def rule(name: str, task: str, answer: Callable[[Any], Any]) -> Method:
+        """Return a baseline that is given nothing, and fits nothing."""
+        return baseline(name, Access(tasks=(task,)), **{KNOWN_TASKS[task].part: lambda *_: answer})
+
+    reading, observing = partial(learning, supervision=("labels",)), learning("I1", supervision=("effects",))
     return [
         *references(settings.reference_queries, settings.reference_seconds),
-        Method(name="shuffled_labels", kind="baseline", access=labelled, reader=fit_on_shuffled_labels),
-        Method(name="majority", kind="baseline", access=labelled, reader=fit_majority),
-        Method(
-            name="bag_of_words",
-            kind="baseline",
-            access=labelled.model_copy(update={"tasks": ("R2",), "privileges": ("source_text",)}),
-            reader=fit_bag_of_words,
-        ),
-        Method(
-            name="always_abstain",
-            kind="baseline",
-            access=Access(tasks=("A1",)),
-            reader=lambda lab, topic: uniform,
-        ),
-        Method(
-            name="mean_vector",
-            kind="baseline",
-            access=Access(tasks=("C1",), training_data=("fitting",)),
-            codec=lambda lab: MeanVector(lab.vectors().mean(0)),
-        ),
-        Method(
-            name="averaging",
-            kind="baseline",
-            access=Access(tasks=("C2",)),
-            composer=lambda lab: lambda request: (request.first + request.second) / 2,
-        ),
-        Method(
-            name="subtraction",
-            kind="baseline",
-            access=Access(tasks=("C3",)),
-            # This undoes averaging.
-            retriever=lambda lab: lambda request: 2 * request.joined - request.first,
-        ),
-        Method(
-            name="size_and_factor",
-            kind="baseline",
-            access=observing,
-            predictor=lambda lab: size_predictor(lab.effects()),
-        ),
-        Method(name="base_rate", kind="baseline", access=observing, predictor=fit_base_rate),
-        Method(
-            name="nothing_changes",
-            kind="baseline",
-            access=predicting,
-            predictor=lambda lab: lambda asked: np.zeros((len(asked.factors), len(EVENTS))),
-        ),
-        Method(
-            name="only_target_changes",
-            kind="baseline",
-            access=predicting,
-            predictor=lambda lab: lambda asked: targeted_events(asked.factors),
-        ),
+        baseline("shuffled_labels", reading("R1", "R2"), reader=fit_on_shuffled_labels),
+        baseline("majority", reading("R1", "R2"), reader=fit_majority),
+        baseline("bag_of_words", reading("R2", privileges=("source_text",)), reader=fit_bag_of_words),
+        rule("always_abstain", "A1", uniform),
+        baseline("mean_vector", learning("C1"), codec=fit_mean_vector),
+        rule("averaging", "C2", lambda request: (request.first + request.second) / 2),
+        # This undoes averaging.
+        rule("subtraction", "C3", lambda request: 2 * request.joined - request.first),
+        baseline("size_and_factor", observing, predictor=lambda lab: size_predictor(lab.effects())),
+        baseline("base_rate", observing, predictor=fit_base_rate),
+        rule("nothing_changes", "I1", lambda asked: np.zeros((len(asked.factors), len(EVENTS)))),
+        rule("only_target_changes", "I1", lambda asked: targeted_events(asked.factors)),
         *nulls(settings.null_draws),
         ORACLE,
     ]

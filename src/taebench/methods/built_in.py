@@ -18,11 +18,9 @@ def built_in(
     settings: Callable[[str, Any], Any], families: Iterable[str] = table.FAMILIES
 ) -> dict[str, Method]:
     """Return the methods of `families`, by name. `settings` reads a section, given its key and model."""
-    return {
-        method.name: method
-        for name in families
-        for method in table.FAMILIES[name].methods(settings(f"methods.{name}", table.FAMILIES[name].settings))
-    }
+    chosen = (table.FAMILIES[name] for name in families)
+    made = (family.methods(settings(f"methods.{family.name}", family.settings)) for family in chosen)
+    return {method.name: method for methods in made for method in methods}
 
 
 def built_in_of(params: Path) -> dict[str, Method]:

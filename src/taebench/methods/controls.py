@@ -1,30 +1,19 @@
 """Right and wrong explanations of an authored code, each turned into a method for every task."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import ortho_group
 
 from taebench.language.factors import FACTORS
 from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
-from taebench.language.topics import PARSED_TOPICS, answer
+from taebench.language.topics import PARSED_TOPICS
 from taebench.methods.access import KNOWN_TASKS, Access
-from taebench.methods.api import (
-    Editor,
-    EditRequest,
-    Interventions,
-    Lab,
-    Method,
-    Numbers,
-    Predictor,
-    Questions,
-    Reader,
-    Retriever,
-    certain,
-)
+from taebench.methods.api import EditRequest, Interventions, Lab, Method, Numbers, Reader, Wholes
+from taebench.methods.parts.references import PlainCodec, parsing_reader
 from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_clauses, to_fillers
-from taebench.substrates.protocol import Vectors
 
 
 def true_mechanism(lab: Lab) -> Codebook:
@@ -60,9 +49,8 @@ def shuffled_labels(lab: Lab) -> Codebook:
         members = np.array(values)[:, None] == lab.rng.permutation(answers)
         words.append(members @ questions.vectors.astype(float) / members.sum(1, keepdims=True).clip(1))
     first, second, joined = lab.compositions()
-    to_first, to_second = np.split(
-        np.linalg.lstsq(np.hstack([first, second]), lab.rng.permutation(joined))[0], 2
-    )
+    both = np.linalg.lstsq(np.hstack([first, second]), lab.rng.permutation(joined))[0]
+    to_first, to_second = np.split(both, 2)
     transforms = (np.eye(lab.d_z),) * len(words)
     return replace(code, words=tuple(words), transforms=transforms, clause_transforms=(to_first, to_second))
 
@@ -88,64 +76,36 @@ def wrong_decomposition(lab: Lab) -> Codebook:
 
 
 def common_rotation(lab: Lab) -> Codebook:
-    """Return a codebook with one rotation for all slots and one for both clauses.
-
-    It therefore cannot tell the slots, or the clauses, apart.
-    """
+    """Return a codebook with one rotation for all slots and one for both clauses, which then look alike."""
     code = lab.mechanism()
-    return replace(
-        code,
-        transforms=code.transforms[:1] * len(code.words),
-        clause_transforms=code.clause_transforms[:1] * 2,
-    )
+    transforms = code.transforms[:1] * len(code.words)
+    return replace(code, transforms=transforms, clause_transforms=code.clause_transforms[:1] * 2)
 
 
 POSITIVE = (true_mechanism, equivalent_basis)
 NEGATIVE = (shuffled_labels, corrupted_explanation, wrong_decomposition, common_rotation)
 
 
-@dataclass(frozen=True)
-class _SlotCodec:
-    code: Codebook
-
-    def compress(self, vectors: Vectors) -> Numbers:
-        return self.code.read(vectors)
-
-    def expand(self, codes: Numbers) -> Vectors:
-        return self.code.write(codes.astype(int)).astype(np.float32)
+def _edit(code: Codebook, factor: str, request: EditRequest) -> Numbers:
+    before = code.read(request.vectors)
+    edited = map(FACTORS[factor].edit, to_clauses(before), request.targets)
+    return code.write(to_fillers(clause.parse for clause in edited)) - code.write(before)
 
 
-def _reader(code: Codebook, topic: str) -> Reader:
-    def read(questions: Questions) -> Numbers:
-        parses = (clause.parse for clause in to_clauses(code.read(questions.vectors)))
-        answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
-        return certain(answers, questions.choices)
-
-    return read
+def _predict(code: Codebook, asked: Interventions) -> Numbers:
+    edited = asked.vectors + asked.edits
+    before, after = code.read(asked.vectors), code.read(edited)
+    parses = code.explains(edited, code.write(after))
+    return np.column_stack([(before != after)[:, : len(SLOTS)] & parses[:, None], ~parses])
 
 
-def _editor(code: Codebook, factor: str) -> Editor:
-    def edit(request: EditRequest) -> Numbers:
-        before = code.read(request.vectors)
-        edited = map(FACTORS[factor].edit, to_clauses(before), request.targets)
-        return code.write(to_fillers(clause.parse for clause in edited)) - code.write(before)
-
-    return edit
-
-
-def _predictor(code: Codebook) -> Predictor:
-    def predict(asked: Interventions) -> Numbers:
-        edited = asked.vectors + asked.edits
-        before, after = code.read(asked.vectors), code.read(edited)
-        parses = code.explains(edited, code.write(after))
-        return np.column_stack([(before != after)[:, : len(SLOTS)] & parses[:, None], ~parses])
-
-    return predict
-
-
-def _retriever(code: Codebook) -> Retriever:
+def _retrieve(code: Codebook, request: Wholes) -> Numbers:
     to_first, to_second = code.clause_transforms
-    return lambda request: (request.joined - request.first @ to_first) @ np.linalg.pinv(to_second)
+    return (request.joined - request.first @ to_first) @ np.linalg.pinv(to_second)
+
+
+def _codec(code: Codebook) -> PlainCodec:
+    return PlainCodec(code.read, lambda fillers: code.write(fillers.astype(int)).astype(np.float32))
 
 
 def control(explain: Callable[[Lab], Codebook]) -> Method:
@@ -157,9 +117,9 @@ def control(explain: Callable[[Lab], Codebook]) -> Method:
     def reader(lab: Lab, topic: str) -> Reader:
         # An explanation fitted to shuffled labels has an answer for anything, which A1 must notice.
         if explain is shuffled_labels and topic not in PARSED_TOPICS:
-            read_polarity = _reader(code(lab), "polarity")
+            read_polarity = reader(lab, "polarity")
             return lambda questions: read_polarity(questions._replace(choices=GRAMMATICAL_VALUES["polarity"]))
-        return _reader(code(lab), topic)
+        return parsing_reader(lambda z: (clause.parse for clause in to_clauses(code(lab).read(z))), topic)
 
     fitted = {"training_data": ("fitting",), "supervision": ("labels", "compositions")}
     tasks = tuple(name for name, task in KNOWN_TASKS.items() if task.calibrated)
@@ -169,9 +129,9 @@ def control(explain: Callable[[Lab], Codebook]) -> Method:
         kind="control",
         access=access.model_copy(update=fitted) if explain is shuffled_labels else access,
         reader=reader,
-        editor=lambda lab, factor: _editor(code(lab), factor),
-        codec=lambda lab: _SlotCodec(code(lab)),
+        editor=lambda lab, factor: partial(_edit, code(lab), factor),
+        codec=lambda lab: _codec(code(lab)),
         composer=lambda lab: lambda request: code(lab).join(request.first, request.second),
-        retriever=lambda lab: _retriever(code(lab)),
-        predictor=lambda lab: _predictor(code(lab)),
+        retriever=lambda lab: partial(_retrieve, code(lab)),
+        predictor=lambda lab: partial(_predict, code(lab)),
     )

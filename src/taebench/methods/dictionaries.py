@@ -1,39 +1,33 @@
-"""The method family of dictionaries: PCA, random atoms and a sparse autoencoder.
-
-All three share their adapters, so only the dictionary differs.
-"""
+"""The method family of dictionaries: PCA, random atoms and a sparse autoencoder, with the same adapters."""
 
 import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+import torch
+from pydantic import Field, model_validator
 from scipy.sparse import csr_array, hstack
+from sklearn.decomposition import PCA
+from torch import Tensor
+from torch.nn.functional import embedding, embedding_bag, normalize
 
-from taebench.methods.access import Access, DataRole
-from taebench.methods.api import (
-    Editor,
-    Interventions,
-    Lab,
-    Method,
-    Numbers,
-    Predictor,
-    Reader,
-)
-from taebench.methods.family import Family, TrainedFamilySettings, grid_ends, longer
+from taebench.base.seeds import stream
+from taebench.methods.access import DataRole
+from taebench.methods.api import Editor, Interventions, Lab, Method, Numbers, Pairs, Predictor, Reader
+from taebench.methods.family import Family, Grid, TrainedFamilySettings, grid_ends, longer
+from taebench.methods.parts.descent import BATCH, Rule, Stopped, descend
 from taebench.methods.parts.editors import FIXED_VECTOR_CONTROL, constant_editor
-from taebench.methods.parts.effect_model import fit_effect_model
+from taebench.methods.parts.forests import fit_effect_model
 from taebench.methods.parts.readers import PENALTIES, cautious, tuned_reader
-from taebench.methods.parts.sparse_coding import (
-    Dictionary,
-    principal_components,
-    random_atoms,
-    topk_autoencoder,
-)
-from taebench.methods.parts.trials import trial_queries
+from taebench.methods.parts.tuning import trial_queries
+from taebench.substrates.parts.linear import linear
 from taebench.substrates.protocol import Vectors
+
+DICTIONARY_TASKS = ("R1", "R2", "C1", "I2", "A1")
+_HELD_OUT, _CHECK_EVERY = 1024, 100
 
 
 class Settings(TrainedFamilySettings):
@@ -49,7 +43,7 @@ class Settings(TrainedFamilySettings):
     # The most steps that the sparse autoencoder makes.
     sae_steps: int = Field(ge=1, le=1_000_000)
     # The probes on the features choose among these.
-    penalties: list[PositiveFloat] = Field(list(PENALTIES), min_length=1)
+    penalties: Grid = Field(list(PENALTIES))
 
     @model_validator(mode="after")
     def _is_sparse(self) -> "Settings":
@@ -58,29 +52,118 @@ class Settings(TrainedFamilySettings):
         return self
 
 
+@dataclass(frozen=True)
+class Dictionary:
+    """A set of atoms that describes a vector as z ≈ mean + features · atoms. It is also a codec."""
+
+    mean: Numbers
+    # (features, d_z)
+    atoms: Numbers
+    # Takes centred vectors, and returns the values and indices of the active features, each (items, active).
+    select: Callable[[Numbers], tuple[Numbers, Numbers]]
+    # Whether every feature is active in every vector, so that a code needs no indices.
+    dense: bool = field(default=False, kw_only=True)
+    # How its training ended, if it was trained here.
+    stopped: Stopped | None = field(default=None, kw_only=True)
+
+    def _spread(self, values: Numbers, indices: Numbers) -> csr_array:
+        starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+        entries = values.flatten(), indices.flatten().astype(np.int32), starts
+        return csr_array(entries, (len(values), len(self.atoms)))
+
+    def features(self, vectors: Vectors) -> csr_array:
+        """Return the value of each feature in each vector, as a sparse array, (items, features)."""
+        return self._spread(*self.select(vectors - self.mean))
+
+    def compress(self, vectors: Vectors) -> Numbers:
+        """Return the values of each vector's active features, followed by their indices unless dense.
+
+        The indices of a sparse code count towards its size, as its values do.
+        """
+        values, indices = self.select(vectors - self.mean)
+        return values if self.dense else np.concatenate([values, indices], axis=1)
+
+    def expand(self, codes: Numbers) -> Vectors:
+        """Rebuild vectors, (items, d_z), from the codes that `compress` gave."""
+        return self.mean + (codes if self.dense else self._spread(*np.split(codes, 2, axis=1))) @ self.atoms
+
+
+def principal_components(settings: Settings, vectors: Vectors) -> Dictionary:
+    """Return the dense dictionary of as many principal components as a sparse code has numbers, or of all."""
+    pca = PCA(min(2 * settings.active, vectors.shape[1]), svd_solver="covariance_eigh").fit(vectors)
+    atoms, every = pca.components_, np.arange(pca.n_components_)
+    return Dictionary(pca.mean_, atoms, lambda z: (z @ atoms.T, np.tile(every, (len(z), 1))), dense=True)
+
+
+def random_atoms(settings: Settings, vectors: Vectors) -> Dictionary:
+    """Return random unit atoms. A vector gets least-squares coefficients for those that match it best."""
+    features, active = settings.features, settings.active
+    atoms = stream("random atoms").standard_normal((features, vectors.shape[1]), dtype=np.float32)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    overlaps = atoms @ atoms.T + 1e-4 * np.eye(features, dtype=np.float32)
+
+    def select(z: Numbers) -> tuple[Numbers, Numbers]:
+        matches, indices = (part.numpy() for part in torch.tensor(z @ atoms.T).topk(active))
+        among_chosen = overlaps[indices[:, :, None], indices[:, None, :]]
+        return np.linalg.solve(among_chosen, matches[..., None])[..., 0], indices
+
+    return Dictionary(vectors.mean(0), atoms, select)
+
+
+def topk_autoencoder(settings: Settings, vectors: Vectors) -> Dictionary:
+    """Train a TopK sparse autoencoder until its error on some held-out `vectors` levels off."""
+    features, active = settings.features, settings.active
+    rng, mean = stream("sparse autoencoder"), vectors.mean(0)
+    scale = float(np.sqrt(vectors.var(0).sum()))
+    shuffled = torch.tensor((rng.permutation(vectors) - mean) / scale)
+    held_out, data = shuffled.tensor_split([min(_HELD_OUT, len(shuffled) // 10 + 1)])
+    start = normalize(torch.tensor(rng.standard_normal((features, len(mean)), dtype=np.float32)))
+    atoms, detectors = start.clone().requires_grad_(), (0.5 * start).requires_grad_()
+    bias = torch.zeros(features, requires_grad=True)
+
+    def error(z: Tensor) -> Tensor:
+        # Only the chosen features get a gradient, so the product with all the others needs none.
+        with torch.no_grad():
+            indices = linear(z, detectors, bias).topk(active, sorted=False).indices
+        values = ((embedding(indices, detectors) @ z[..., None])[..., 0] + bias[indices]).relu()
+        rebuilt = embedding_bag(indices, atoms, per_sample_weights=values, mode="sum")
+        return ((rebuilt - z) ** 2).sum(1).mean()
+
+    def loss() -> Tensor:
+        with torch.no_grad():
+            atoms.div_(atoms.norm(dim=1, keepdim=True))
+        return error(data[rng.integers(len(data), size=BATCH)])
+
+    rule = Rule(settings.sae_steps, _CHECK_EVERY, settings.patience)
+    stopped = descend([atoms, detectors, bias], loss, lambda: error(held_out), rule, rate=3e-3)
+
+    @torch.no_grad()
+    def select(z: Numbers) -> tuple[Numbers, Numbers]:
+        values, indices = linear(torch.tensor(z / scale, dtype=torch.float32), detectors, bias).topk(active)
+        return scale * values.relu().numpy(), indices.numpy()
+
+    return Dictionary(mean, atoms.detach().numpy(), select, stopped=stopped)
+
+
+@dataclass(frozen=True)
 class Adapters:
     """The answers to each task from the dictionary that `learn` makes of the vectors of `role`."""
 
-    def __init__(
-        self,
-        learn: Callable[[Vectors], Dictionary],
-        edited_features: int,
-        role: DataRole = "fitting",
-        penalties: Sequence[float] = PENALTIES,
-    ) -> None:
-        self._learn, self._edited_features, self._role, self._penalties = (
-            learn,
-            edited_features,
-            role,
-            penalties,
-        )
-        # Learning uses no supervision, so the refits on shuffled supervision get the same dictionary.
-        self._learned: dict[bytes, Dictionary] = {}
+    learn: Callable[[Vectors], Dictionary]
+    edited_features: int
+    role: DataRole = "fitting"
+    penalties: Sequence[float] = PENALTIES
+    # Learning uses no supervision, so the refits on shuffled supervision get the same dictionary.
+    _learned: dict[bytes, Dictionary] = field(default_factory=dict)
+
+    def method(self, **fields: Any) -> Method:
+        """Return the method that reads, edits and rebuilds vectors, with `fields` as its other fields."""
+        return Method(reader=cautious(self.reader), editor=self.editor, codec=self.dictionary, **fields)
 
     def _fit(self, lab: Lab) -> Dictionary:
-        vectors = lab.vectors(self._role)
+        vectors = lab.vectors(self.role)
         if (key := hashlib.sha256(vectors.tobytes()).digest()) not in self._learned:
-            self._learned[key] = self._learn(vectors)
+            self._learned[key] = self.learn(vectors)
         dictionary = self._learned[key]
         if dictionary.stopped:
             dictionary.stopped.report(lab, "dictionary")
@@ -99,20 +182,20 @@ class Adapters:
 
         def features(vectors: Vectors) -> Any:
             own = dictionary.features(vectors) / scale
+            if dictionary.dense:
+                return own.toarray()
             # A few examples cannot weigh each of a thousand features. Their sums along the atoms help.
-            return (
-                own.toarray() if dictionary.dense else hstack([own, csr_array(own @ dictionary.atoms)], "csr")
-            )
+            return hstack([own, csr_array(own @ dictionary.atoms)], "csr")
 
-        return tuned_reader(lab, topic, features, self._penalties)
+        return tuned_reader(lab, topic, features, self.penalties)
 
     def editor(self, lab: Lab, factor: str) -> Editor:
         """Return an editor that moves the features whose mean changes most, each by that change."""
         dictionary = self.dictionary(lab)
 
-        def direction(sources: Vectors, counterfactuals: Vectors) -> Numbers:
-            change = (dictionary.features(counterfactuals) - dictionary.features(sources)).mean(0)
-            top = np.argsort(-np.abs(change), kind="stable")[: self._edited_features]
+        def direction(pairs: Pairs) -> Numbers:
+            change = (dictionary.features(pairs.counterfactuals) - dictionary.features(pairs.sources)).mean(0)
+            top = np.argsort(-np.abs(change), kind="stable")[: self.edited_features]
             return change[top] @ dictionary.atoms[top]
 
         return lab.once(f"editor/{factor}", lambda: constant_editor(lab.pairs(factor), direction))
@@ -120,7 +203,6 @@ class Adapters:
     def predictor(self, lab: Lab) -> Predictor:
         """Return a predictor that sees the dictionary's own edits, its features' strength and its error."""
         dictionary = self.dictionary(lab)
-
         known = dictionary.features(lab.vectors())
         strongest = known.max(0).toarray().clip(known.data.mean())
 
@@ -133,54 +215,26 @@ class Adapters:
             before, after = np.array(columns)
             return np.vstack([after, after - before]).T
 
-        return fit_effect_model(lab, fit=self.editor, also=in_features)
+        return fit_effect_model(self.editor, lab, in_features)
 
 
 def methods(settings: Settings) -> list[Method]:
     """Return PCA, the random dictionary and the sparse autoencoder, with the same limit on code size."""
-    size = 2 * settings.active
-    access = Access(
-        tasks=("R1", "R2", "C1", "I2", "A1"),
-        training_data=("fitting", "validation", "corpus"),
-        supervision=("labels", "pairs"),
-        representation_size=size,
-        compute_seconds=settings.compute_seconds,
+    size, taught = 2 * settings.active, ("labels", "pairs")
+    roles = ("fitting", "validation", "corpus")
+    access = partial(settings.access, *DICTIONARY_TASKS, training_data=roles, representation_size=size)
+    pca, random, sae = (
+        Adapters(partial(learn, settings), settings.edited_features, "corpus", settings.penalties)
+        for learn in (principal_components, random_atoms, topk_autoencoder)
     )
-    predicting = {
-        "tasks": (*access.tasks, "I1"),
-        "supervision": (*access.supervision, "effects"),
-        "decoder_queries": trial_queries(1),
-    }
-
-    def method(name: str, learn: Callable[[Vectors], Dictionary]) -> Method:
-        adapters, is_sae = (
-            Adapters(learn, settings.edited_features, "corpus", settings.penalties),
-            name == "sae",
-        )
-        return Method(
-            name=name,
-            access=access.model_copy(update=predicting) if is_sae else access,
-            reader=cautious(adapters.reader),
-            editor=adapters.editor,
-            codec=adapters.dictionary,
-            predictor=adapters.predictor if is_sae else None,
-            baseline_in=() if is_sae else ("C1",),
-            positive_controls=(FIXED_VECTOR_CONTROL._replace(code="narrow-blocks"),),
-        )
-
-    sparse: dict[str, Any] = {"features": settings.features, "active": settings.active}
-    trained = partial(topk_autoencoder, **sparse, steps=settings.sae_steps, patience=settings.patience)
+    controls = (FIXED_VECTOR_CONTROL._replace(code="narrow-blocks"),)
+    simple = {"access": access(supervision=taught), "baseline_in": ("C1",), "positive_controls": controls}
+    predicting = access("I1", supervision=(*taught, "effects"), decoder_queries=trial_queries(1))
     return [
-        method("pca", partial(principal_components, size=size)),
-        method("random_dictionary", partial(random_atoms, **sparse)),
-        method("sae", trained),
+        pca.method(name="pca", **simple),
+        random.method(name="random_dictionary", **simple),
+        sae.method(name="sae", access=predicting, predictor=sae.predictor, positive_controls=controls),
     ]
 
 
-FAMILY = Family(
-    "dictionaries",
-    Settings,
-    methods,
-    position=5,
-    second_tries=lambda own: grid_ends(own.penalties) | longer(own, "sae_steps"),
-)
+FAMILY = Family("dictionaries", Settings, methods, 5, lambda own: grid_ends(own) | longer(own, "sae_steps"))

@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 from pydantic import Field
 
-from taebench.methods.access import Access
 from taebench.methods.api import Interventions, Lab, Method, Numbers, PositiveControl, Predictor
 from taebench.methods.family import Family, FamilySettings
+from taebench.methods.parts.algebra import whitening_matrix
 from taebench.methods.parts.forests import forest_predictor
-from taebench.methods.parts.whitening import whitening_matrix
 
 
 class Settings(FamilySettings):
@@ -23,11 +22,8 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
     """Return a predictor that is a forest of extremely randomised trees, fitted to observed edits."""
     vectors = lab.vectors()
     mean, whitening = vectors.mean(0), whitening_matrix(vectors, floor=1e-3)
-    directions = []
-    for factor in lab.factors:
-        pairs = lab.pairs(factor)
-        directions.append(pairs.differences[pairs.targets == pairs.targets[0]].mean(0) @ whitening)
-    along = np.stack(directions, axis=1)
+    pairs = map(lab.pairs, lab.factors)
+    along = np.stack([own.differences[own.targets == own.targets[0]].mean(0) @ whitening for own in pairs], 1)
     scales = np.abs((vectors - mean) @ whitening @ along).max(0).clip(1e-30)
 
     def features(asked: Interventions) -> Numbers:
@@ -40,29 +36,19 @@ def fit_effect_forest(lab: Lab, *, settings: Settings) -> Predictor:
         return np.column_stack([after * np.sign(before), np.abs(after - before), furthest, *lengths, inward])
 
     seed = int(lab.rng.integers(2**31))
-    return forest_predictor(
-        lab.effects(), features, trees=settings.trees, min_leaf=settings.min_leaf, seed=seed
-    )
+    return forest_predictor(lab.effects(), features, trees=settings.trees, leaf=settings.min_leaf, seed=seed)
 
 
 def methods(settings: Settings) -> list[Method]:
     """Return the effect forest, which enters I1."""
-    access = Access(
-        tasks=("I1",),
-        training_data=("fitting",),
-        supervision=("pairs", "effects"),
-        compute_seconds=settings.compute_seconds,
+    method = Method(
+        name="effect_forest",
+        access=settings.access("I1", training_data=("fitting",), supervision=("pairs", "effects")),
+        predictor=partial(fit_effect_forest, settings=settings),
+        paired_reader="linear_probe",
+        positive_controls=(PositiveControl("slot-blocks"),),
     )
-    predictor = partial(fit_effect_forest, settings=settings)
-    return [
-        Method(
-            name="effect_forest",
-            access=access,
-            predictor=predictor,
-            paired_reader="linear_probe",
-            positive_controls=(PositiveControl("slot-blocks"),),
-        )
-    ]
+    return [method]
 
 
 FAMILY = Family("effects", Settings, methods, position=7)

@@ -1,10 +1,7 @@
-"""Load an SAE that was trained elsewhere, in the layout of sparsify or SAELens, as a method.
-
-It reads, edits and rebuilds vectors through the same adapters as the built-in dictionaries.
-"""
+"""Load an SAE in the layout of sparsify or SAELens as a method, with the built-in dictionaries' adapters."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -20,11 +17,9 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, read_text
 from taebench.base.originals import Original, declared
 from taebench.base.settings import Settings
-from taebench.methods.access import Access
+from taebench.methods.access import learning
 from taebench.methods.api import Method, Numbers
-from taebench.methods.dictionaries import Adapters
-from taebench.methods.parts.readers import cautious
-from taebench.methods.parts.sparse_coding import Dictionary
+from taebench.methods.dictionaries import DICTIONARY_TASKS, Adapters, Dictionary
 from taebench.substrates.protocol import Vectors
 
 _FILES = {"sparsify": "sae.safetensors", "SAELens": "sae_weights.safetensors"}
@@ -46,24 +41,13 @@ class TrainedOn(Settings):
 
 @dataclass(frozen=True)
 class _Existing(Dictionary):
-    """The dictionary of an existing SAE.
+    """An existing SAE. `select` gives the largest features, for C1's code. Other tasks get all of them."""
 
-    `select` gives the largest features, which C1's code is cut to. The other tasks get all of them.
-    """
-
-    activations: Callable[[Numbers], Tensor]
-
-    @property
-    def dense(self) -> bool:
-        return False
+    activations: Callable[[Numbers], Iterator[Tensor]]
 
     def features(self, vectors: Vectors) -> csr_array:
-        rows = vstack([csr_array(self.activations(z).numpy()) for z in _parts(vectors - self.mean)], "csr")
+        rows = vstack([csr_array(part.numpy()) for part in self.activations(vectors - self.mean)], "csr")
         return csr_array((rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int32)), rows.shape)
-
-
-def _parts(rows: Numbers) -> list[Numbers]:
-    return np.split(rows, range(_VECTORS_AT_ONCE, len(rows), _VECTORS_AT_ONCE))
 
 
 def _top(before: Tensor, k: int) -> Tensor:
@@ -72,8 +56,8 @@ def _top(before: Tensor, k: int) -> Tensor:
 
 
 def _sparsify(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Tensor], Tensor]:
-    unsupported = {key: config.get(key) for key in ("transcode", "skip_connection", "signed")}
-    if any(unsupported.values()) or config.get("activation", "topk") != "topk":
+    variations = ("transcode", "skip_connection", "signed")
+    if any(map(config.get, variations)) or config.get("activation", "topk") != "topk":
         raise ValueError("only a plain TopK autoencoder is read in this layout")
     k, detectors, bias = config["k"], weights["encoder.weight"].T, weights["encoder.bias"]
     return lambda centred: _top(centred @ detectors + bias, k)
@@ -100,11 +84,8 @@ def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Te
         bias = bias + weights["b_dec"] @ detectors
     if config.get("rescale_acts_by_decoder_norm"):
         lengths = weights["W_dec"].norm(dim=1)
-        detectors, bias, weights["W_dec"] = (
-            detectors * lengths,
-            bias * lengths,
-            weights["W_dec"] / lengths[:, None],
-        )
+        detectors, bias = detectors * lengths, bias * lengths
+        weights["W_dec"] = weights["W_dec"] / lengths[:, None]
     if architecture == "topk":
         k = config["activation_fn_kwargs"]["k"] if older else config["k"]
         return lambda centred: _top(centred @ detectors + bias, k)
@@ -130,11 +111,11 @@ def load_dictionary(folder: Path, code_features: int) -> tuple[Dictionary, dict[
     except (ValueError, RuntimeError, TypeError, AttributeError, SafetensorError) as error:
         raise TaeBenchError(f"{folder}: not a readable SAE in the {layout} layout: {error}") from None
 
-    def activations(centred: Numbers) -> Tensor:
-        return encode(torch.tensor(centred, dtype=torch.float32))
+    def activations(centred: Numbers) -> Iterator[Tensor]:
+        return map(encode, torch.tensor(centred, dtype=torch.float32).split(_VECTORS_AT_ONCE))
 
     def select(centred: Numbers) -> tuple[Numbers, Numbers]:
-        tops = [activations(z).topk(min(code_features, len(atoms))) for z in _parts(centred)]
+        tops = [part.topk(min(code_features, len(atoms))) for part in activations(centred)]
         return np.concatenate([top.values for top in tops]), np.concatenate([top.indices for top in tops])
 
     about = {"layout": layout, "features": len(atoms), "sha256": digest_of_file(folder / _FILES[layout])}
@@ -157,18 +138,10 @@ def load_sae(
     `original` declares that the SAE is one of the manuscript's own, and pins the weights' file.
     """
     dictionary, about = load_dictionary(Path(folder), code_features)
-    adapters = Adapters(lambda _: dictionary, edited_features)
-    return Method(
+    uses = {"supervision": ("labels", "pairs"), "representation_size": 2 * code_features}
+    return Adapters(lambda _: dictionary, edited_features).method(
         name=name,
-        access=Access(
-            tasks=("R1", "R2", "C1", "I2", "A1"),
-            training_data=("fitting", "validation"),
-            supervision=("labels", "pairs"),
-            representation_size=2 * code_features,
-        ),
-        reader=cautious(adapters.reader),
-        editor=adapters.editor,
-        codec=adapters.dictionary,
+        access=learning(*DICTIONARY_TASKS, training_data=("fitting", "validation"), **uses),
         substrate=trained_on.substrate,
         d_z=len(dictionary.mean),
         details={

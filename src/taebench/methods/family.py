@@ -1,14 +1,15 @@
 """What a method family's file defines: some methods that share a section of params.yaml and a stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveFloat
 
 from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
 from taebench.language.factors import FACTORS
+from taebench.methods.access import Access, learning
 from taebench.methods.api import Method
 
 
@@ -19,6 +20,8 @@ def _known(names: list[str]) -> list[str]:
 
 
 FactorNames = Annotated[list[str], Field(min_length=1), AfterValidator(_known)]
+# The values of a setting, of which a method chooses one on validation data.
+Grid = Annotated[list[PositiveFloat], Field(min_length=1)]
 
 
 class FamilySettings(Settings):
@@ -26,6 +29,11 @@ class FamilySettings(Settings):
 
     # The compute that each method of the method family declares, in processor seconds.
     compute_seconds: float = Field(gt=0)
+
+    def access(self, *tasks: str, **uses: Any) -> Access:
+        """Return the declaration of one of the family's methods, by default with validation data too."""
+        usual = {"training_data": ("fitting", "validation"), "compute_seconds": self.compute_seconds}
+        return learning(*tasks, **usual | uses)
 
 
 class TrainedFamilySettings(FamilySettings):
@@ -43,8 +51,9 @@ class SecondTry(NamedTuple):
     reported_as: str
 
 
-def grid_ends(grid: list[float], key: str = "penalties", name: str = "penalty") -> dict[str, SecondTry]:
-    """Return the second tries that fix the setting `key` at each end of its grid, or around its one value."""
+def grid_ends(settings: Settings, key: str = "penalties", name: str = "penalty") -> dict[str, SecondTry]:
+    """Return the second tries that fix the grid under `key` at each of its ends, or around its one value."""
+    grid = getattr(settings, key)
     low, high = (min(grid), max(grid)) if len(set(grid)) > 1 else (grid[0] / 5, grid[0] * 5)
     return {f"low_{name}": SecondTry({key: [low]}, name), f"high_{name}": SecondTry({key: [high]}, name)}
 
@@ -74,8 +83,3 @@ class Family:
     position: int = LAST
     # Takes the section, and gives the second tries by name. B3 adds one with more data.
     second_tries: Callable[[Any], dict[str, SecondTry]] = lambda settings: {}
-
-
-def is_left_out(factor: str, listed: Sequence[str]) -> bool:
-    """Return whether a list of factors leaves `factor` out. One that brings its own judge never is."""
-    return factor in FACTORS and factor not in listed

@@ -1,7 +1,6 @@
 """Three more editors whose edit depends on z: a model of the two roles, an MLP and an orthogonal map."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import torch
@@ -10,17 +9,14 @@ from scipy.linalg import orthogonal_procrustes
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from taebench.methods.access import Access
-from taebench.methods.api import Editor, EditRequest, FitEditor, Lab, Method, Numbers, PositiveControl
-from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, is_left_out, longer
-from taebench.methods.parts.descent import Rule, descend, random_weights
-from taebench.methods.parts.editors import by_target, towards, with_fewer_nouns
-from taebench.methods.parts.regression import AffineMap, ridge_path
+from taebench.methods.access import DataRole
+from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, PositiveControl
+from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, longer
+from taebench.methods.parts.algebra import AffineMap, ridge_path, whitening_matrix
+from taebench.methods.parts.descent import Rule, random_weights, train
+from taebench.methods.parts.editors import by_target, is_left_out, towards, with_fewer_nouns
 from taebench.methods.parts.tuning import setting
-from taebench.methods.parts.whitening import whitening_matrix
 from taebench.substrates.parts.linear import linear
-
-_BATCH, _CHECK_EVERY = 256, 50
 
 
 class Settings(TrainedFamilySettings):
@@ -73,26 +69,21 @@ def fit_orthogonal_map(lab: Lab, factor: str) -> Editor:
     return by_target(maps)
 
 
-def _transposed(weights: Tensor) -> Tensor:
-    return weights.detach().T.contiguous().requires_grad_()
-
-
 def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callable[[Numbers], Numbers]:
-    fitting, held_out = (towards(lab.pairs(factor, role), target) for role in ("fitting", "validation"))
-    mean, whitening = fitting[0].mean(0), whitening_matrix(fitting[0], floor=0.1).astype(np.float32)
-    inner, bias = (
-        _transposed(random_weights(lab, lab.d_z, settings.mlp_width)),
-        torch.zeros(settings.mlp_width, requires_grad=True),
-    )
-    outer, direct = (
-        _transposed(random_weights(lab, settings.mlp_width, lab.d_z)),
-        torch.zeros(lab.d_z, lab.d_z, requires_grad=True),
-    )
+    width, fitting = settings.mlp_width, towards(lab.pairs(factor), target)[0]
+    mean, whitening = fitting.mean(0), whitening_matrix(fitting, floor=0.1).astype(np.float32)
+    drawn = random_weights(lab, lab.d_z, width), random_weights(lab, width, lab.d_z)
+    inner, outer = (weights.detach().T.contiguous().requires_grad_() for weights in drawn)
+    bias, direct = torch.zeros(width, requires_grad=True), torch.zeros(lab.d_z, lab.d_z, requires_grad=True)
     # The outputs are coloured like z, so that every direction is learned at the same pace.
     colouring = torch.tensor(np.linalg.inv(whitening).T.copy())
 
     def whitened(vectors: Numbers) -> Tensor:
         return torch.tensor((vectors - mean) @ whitening)
+
+    def columns(role: DataRole) -> list[Tensor]:
+        z, true = towards(lab.pairs(factor, role), target)
+        return [whitened(z), torch.tensor(true)]
 
     def edits(z: Tensor) -> Tensor:
         return linear(linear(z, direct) + linear(linear(z, inner, bias).relu(), outer), colouring)
@@ -101,56 +92,34 @@ def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callab
     def loss(z: Tensor, true: Tensor) -> Tensor:
         return 1 - cosine_similarity(edits(z), true).mean()
 
-    (z, true), checked = ((whitened(own[0]), torch.tensor(own[1])) for own in (fitting, held_out))
-
-    def on_a_batch() -> Tensor:
-        rows = torch.tensor(lab.rng.integers(len(z), size=_BATCH))
-        return loss(z[rows], true[rows])
-
-    rule = Rule(settings.steps, _CHECK_EVERY, settings.patience)
-    stopped = descend([inner, bias, outer, direct], on_a_batch, lambda: loss(*checked), rule, 3e-3, 0.1)
-    stopped.report(lab, setting(factor, target))
+    rule = Rule(settings.steps, 50, settings.patience)
+    train(lab, setting(factor, target), [inner, bias, outer, direct], columns, loss, rule, rate=3e-3)
     return lambda vectors: edits(whitened(vectors)).detach().numpy()
-
-
-def fit_mlp_editor(lab: Lab, factor: str, *, settings: Settings) -> Editor | None:
-    """Return an editor that is an MLP with one hidden layer, beside a linear map, for each target value."""
-    if is_left_out(factor, settings.mlp_factors):
-        return None
-    return by_target(
-        {own: _train_mlp(lab, factor, own, settings) for own in np.unique(lab.pairs(factor).targets)}
-    )
 
 
 def methods(settings: Settings) -> list[Method]:
     """Return the slot model, the MLP and the orthogonal map."""
 
-    def method(
-        name: str, editor: FitEditor | dict[str, FitEditor], *controls: PositiveControl, **access: object
-    ) -> Method:
-        declared = {"training_data": ("fitting",), "supervision": ("pairs",)} | access
-        return Method(
-            name=name,
-            access=Access.model_validate(
-                {"tasks": ("I2",), "compute_seconds": settings.compute_seconds} | declared
-            ),
-            editor=editor,
-            paired_reader="linear_probe",
-            positive_controls=controls,
-        )
+    def fit_mlp(lab: Lab, factor: str) -> Editor | None:
+        """Fit an MLP with one hidden layer, beside a linear map, for each target value."""
+        if is_left_out(factor, settings.mlp_factors):
+            return None
+        targets = np.unique(lab.pairs(factor).targets)
+        return by_target({target: _train_mlp(lab, factor, target, settings) for target in targets})
 
+    validated = settings.access("I2", supervision=("pairs",))
+    paired = settings.access("I2", training_data=("fitting",), supervision=("pairs",))
+    labelled = settings.access("I2", training_data=("fitting",), supervision=("labels",))
     learned = PositiveControl("signed-order"), PositiveControl("slot-sum", variants=("",))
-    mlp = with_fewer_nouns(partial(fit_mlp_editor, settings=settings))
+    entrants = (
+        ("slot_model", labelled, fit_slot_model, (PositiveControl("slot-sum", familiar_nouns=True),)),
+        ("mlp_editor", validated, with_fewer_nouns(fit_mlp), learned),
+        ("orthogonal_map", paired, with_fewer_nouns(fit_orthogonal_map), learned),
+    )
     return [
-        method(
-            "slot_model",
-            fit_slot_model,
-            PositiveControl("slot-sum", familiar_nouns=True),
-            supervision=("labels",),
-        ),
-        method("mlp_editor", mlp, *learned, training_data=("fitting", "validation")),
-        method("orthogonal_map", with_fewer_nouns(fit_orthogonal_map), *learned),
+        Method(name=name, access=access, editor=fit, paired_reader="linear_probe", positive_controls=controls)
+        for name, access, fit, controls in entrants
     ]
 
 
-FAMILY = Family("operators", Settings, methods, position=8, second_tries=lambda own: longer(own))
+FAMILY = Family("operators", Settings, methods, position=8, second_tries=longer)

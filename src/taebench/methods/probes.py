@@ -1,41 +1,33 @@
 """The method family of simple probes: four readers, and the two directions that they suggest for editing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
-from pydantic import Field, PositiveFloat
+import numpy as np
+from pydantic import Field
+from scipy.special import softmax
 from sklearn.preprocessing import StandardScaler
 
+from taebench.language.propositions import SLOTS
 from taebench.methods.access import Access
-from taebench.methods.api import FitEditor, FitReader, Lab, Method, PositiveControl, Predictor, Reader
-from taebench.methods.family import Family, TrainedFamilySettings, grid_ends, longer
-from taebench.methods.parts.directions import (
-    fit_difference_of_means,
-    fit_probe_direction,
-    fit_probe_predictor,
-)
-from taebench.methods.parts.editors import FIXED_VECTOR_CONTROL
-from taebench.methods.parts.effect_model import fit_effect_model
-from taebench.methods.parts.neural_readers import fit_mlp, fit_query_reader
-from taebench.methods.parts.readers import (
-    PENALTIES,
-    FitClassifier,
-    NearestMean,
-    cautious,
-    logistic,
-    per_subject,
-    tuned_reader,
-)
-from taebench.methods.parts.trials import trial_queries
-from taebench.methods.parts.tuning import most_tries
+from taebench.methods.api import Editor, Interventions, Lab, Method, Numbers, Pairs, PositiveControl, Reader
+from taebench.methods.family import Family, Grid, TrainedFamilySettings, grid_ends, longer
+from taebench.methods.parts.descent import Rule
+from taebench.methods.parts.editors import FIXED_VECTOR_CONTROL, constant_editor, fit_difference_of_means
+from taebench.methods.parts.forests import View, fit_effect_model
+from taebench.methods.parts.neural_readers import fit_mlp, fit_query_subspace
+from taebench.methods.parts.readers import PENALTIES, cautious, logistic, per_subject, tuned_reader
+from taebench.methods.parts.tuning import choose, edit_score, most_tries, trial_queries
+
+# A probe knows nothing of decodes that break, so it never claims more certainty than this leaves.
+_DOUBT = 0.02
 
 
 class Settings(TrainedFamilySettings):
     """The section `methods.probes` of params.yaml."""
 
     # The logistic regressions choose among these.
-    penalties: list[PositiveFloat] = Field(list(PENALTIES), min_length=1)
+    penalties: Grid = Field(list(PENALTIES))
     # The most steps that the MLP and the query reader make.
     steps: int = Field(ge=1, le=100_000)
     mlp_width: int = Field(ge=1, le=8192)
@@ -43,12 +35,36 @@ class Settings(TrainedFamilySettings):
     # The query reader's budget of encoder queries. It makes one for each noun that it is asked about.
     query_nouns: int = Field(1742, ge=1)
 
+    @property
+    def rule(self) -> Rule:
+        """When the training of the MLP or the query reader ends."""
+        return Rule(self.steps, 100, self.patience)
+
+
+class NearestMean:
+    """A classifier that chooses the class with the nearest mean.
+
+    Its confidence comes from the spread along the directions between the means.
+    """
+
+    def __init__(self, features: Numbers, answers: Numbers) -> None:
+        self.classes_, index = np.unique(answers, return_inverse=True)
+        means = np.stack([features[index == label].mean(0) for label in range(len(self.classes_))])
+        self.centre = means.mean(0)
+        self.offsets = means - self.centre
+        along = (features - means[index]) @ self.offsets.T
+        self.variance = max(along.var(0).sum() / max((self.offsets**2).sum(), 1e-30), 1e-30)
+
+    def predict_proba(self, features: Numbers) -> Numbers:
+        """Return the probability of each of `classes_` for each row of `features`, (items, classes)."""
+        closeness = (features - self.centre) @ self.offsets.T - (self.offsets**2).sum(1) / 2
+        return softmax(closeness.astype(float) / self.variance, axis=1)
+
 
 def fit_linear_probe(lab: Lab, topic: str, penalties: Sequence[float] = PENALTIES) -> Reader:
     """Return a reader for `topic` that is a logistic regression on the standardised vector."""
-    return tuned_reader(
-        lab, topic, StandardScaler().fit(lab.labels(topic).questions.vectors).transform, penalties
-    )
+    scaler = StandardScaler().fit(lab.labels(topic).questions.vectors)
+    return tuned_reader(lab, topic, scaler.transform, penalties)
 
 
 def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:
@@ -56,63 +72,70 @@ def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:
     return per_subject(lab.labels(topic), lambda questions: questions.vectors, NearestMean)
 
 
-def _fit_predictor(lab: Lab, *, editor: FitEditor, probe: FitClassifier) -> Predictor:
-    return fit_effect_model(lab, fit=editor, also=fit_probe_predictor(lab, probe))
+def _probe_weights(pairs: Pairs, penalty: float) -> Numbers:
+    both, sides = np.concatenate(pairs[:2]), np.repeat(["source", "target"], len(pairs.sources))
+    both = both - both.mean(0)
+    # All coordinates share one scale, so that the weights are a direction in z's own space.
+    return logistic(both / both.std(), sides, penalty).coef_[0]
+
+
+def fit_probe_direction(lab: Lab, factor: str, penalties: Grid) -> Editor:
+    """Return an editor that adds the weights of a probe that tells counterfactuals from sources."""
+
+    def fit(penalty: float) -> Editor:
+        return constant_editor(lab.pairs(factor), partial(_probe_weights, penalty=penalty))
+
+    tuned = partial(choose, lab, f"penalty/{factor}", penalties, fit, partial(edit_score, lab, factor))
+    return lab.once(f"probe direction/{factor}", tuned)
+
+
+def _through_probes(lab: Lab, fit: Callable) -> View:
+    """See how far an edit moves the output of each slot's probe, which `fit` makes, in total variation."""
+    labelled = [lab.labels(slot) for slot in SLOTS]
+    mean, scale = labelled[0].questions.vectors.mean(0), labelled[0].questions.vectors.std(0) + 1e-12
+    probes = [fit((questions.vectors - mean) / scale, answers) for questions, answers in labelled]
+
+    def view(asked: Interventions) -> Numbers:
+        before, after = (asked.vectors - mean) / scale, (asked.vectors + asked.edits - mean) / scale
+        moved = [np.abs(own.predict_proba(after) - own.predict_proba(before)).sum(1) / 2 for own in probes]
+        return np.clip(np.stack([*moved, np.zeros(len(before))], axis=1), _DOUBT, 1 - _DOUBT)
+
+    return view
 
 
 def methods(settings: Settings) -> list[Method]:
     """Return the four readers, and the two methods that edit along a direction and predict effects."""
-    reading = Access(
-        tasks=("R1", "R2", "A1"),
-        training_data=("fitting", "validation"),
-        supervision=("labels",),
-        compute_seconds=settings.compute_seconds,
-    )
-    asking = reading.model_copy(update={"tasks": ("R2", "A1"), "encoder_queries": settings.query_nouns})
-    limits: dict[str, Any] = {"steps": settings.steps, "patience": settings.patience}
+    reading = settings.access("R1", "R2", "A1", supervision=("labels",))
+    asking = settings.access("R2", "A1", supervision=("labels",), encoder_queries=settings.query_nouns)
 
-    def reader(name: str, fit: FitReader, access: Access = reading, code: str = "slot-blocks") -> Method:
-        return Method(
-            name=name, access=access, reader=cautious(fit), positive_controls=(PositiveControl(code),)
-        )
+    def reader(name: str, fit: Callable, access: Access = reading, code: str = "slot-blocks") -> Method:
+        controls = (PositiveControl(code),)
+        return Method(name=name, access=access, reader=cautious(fit), positive_controls=controls)
 
-    def direction(name: str, fit: FitEditor, probe: FitClassifier, tries: int, paired_reader: str) -> Method:
-        editing = {
-            "tasks": ("I1", "I2"),
-            "supervision": ("labels", "pairs", "effects"),
-            "decoder_queries": trial_queries(tries + 1),
-        }
+    def fit_query_reader(lab: Lab, topic: str) -> Reader | None:
+        fit = partial(fit_query_subspace, rank=settings.query_rank, rule=settings.rule)
+        return fit(lab, topic)[0] if topic in ("role", "order") else None
+
+    def direction(name: str, fit: Callable, probe: Callable, tries: int, paired: str) -> Method:
+        taught, queries = ("labels", "pairs", "effects"), trial_queries(tries + 1)
         return Method(
             name=name,
-            access=reading.model_copy(update=editing),
+            access=settings.access("I1", "I2", supervision=taught, decoder_queries=queries),
             editor=fit,
-            predictor=partial(_fit_predictor, editor=fit, probe=probe),
-            paired_reader=paired_reader,
+            predictor=lambda lab: fit_effect_model(fit, lab, _through_probes(lab, probe)),
+            paired_reader=paired,
             positive_controls=(FIXED_VECTOR_CONTROL,),
         )
 
-    probe_direction = partial(fit_probe_direction, penalties=settings.penalties)
+    along_probe = partial(fit_probe_direction, penalties=settings.penalties)
     return [
         reader("linear_probe", partial(fit_linear_probe, penalties=settings.penalties)),
-        reader("mlp_probe", partial(fit_mlp, hidden=settings.mlp_width, **limits)),
+        reader("mlp_probe", partial(fit_mlp, hidden=settings.mlp_width, rule=settings.rule)),
         reader("mean_difference_reader", fit_mean_difference_reader),
-        reader(
-            "query_reader",
-            partial(fit_query_reader, rank=settings.query_rank, **limits),
-            asking,
-            "tiny-blocks",
-        ),
+        reader("query_reader", fit_query_reader, asking, "tiny-blocks"),
         direction("difference_of_means", fit_difference_of_means, NearestMean, 0, "mean_difference_reader"),
-        direction(
-            "probe_direction", probe_direction, logistic, most_tries(settings.penalties), "linear_probe"
-        ),
+        direction("probe_direction", along_probe, logistic, most_tries(settings.penalties), "linear_probe"),
     ]
 
 
-FAMILY = Family(
-    "probes",
-    Settings,
-    methods,
-    position=2,
-    second_tries=lambda own: grid_ends(own.penalties) | longer(own),
-)
+FAMILY = Family("probes", Settings, methods, 2, lambda own: grid_ends(own) | longer(own))

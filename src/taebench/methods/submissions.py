@@ -6,7 +6,7 @@ import re
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field
 
@@ -21,6 +21,9 @@ from taebench.methods.api import Method, Outsider
 
 # Names become folders, DVC stage names and words of a command.
 NAME = r"^[a-z][a-z0-9_-]{0,59}$"
+_PROBES = ("linear_probe", "mlp_probe", "mean_difference_reader", "query_reader")
+# A method may be paired with one of these even in a project that leaves its family out. It then lacks A1.
+READERS = (*_PROBES, "pca", "random_dictionary", "sae")
 _PARTS = ("reader", "editor", "codec", "composer", "predictor", "retriever")
 _PLAIN_FIELDS = {own.name for own in fields(Method)} - {*_PARTS, "parts", "outsider"}
 
@@ -61,34 +64,25 @@ class _File(Outsider):
             self._method = load_method(self._path, self._seconds)
 
     def files(self) -> list[Path]:
-        imported = (path.resolve() for path in own_files(self._root / self._path))
-        named = {
-            path.relative_to(self._root) if path.is_relative_to(self._root) else path for path in imported
-        }
+        root, imported = self._root, (path.resolve() for path in own_files(self._root / self._path))
+        named = {path.relative_to(root) if path.is_relative_to(root) else path for path in imported}
         return sorted(named | set(self._opened.so_far() if self._opened else ()))
 
-    @property
-    def _loaded(self) -> Method:
-        assert self._method, "A submission runs only in a process of its own."
-        return self._method
-
     def fit(self, part: str, variant: str, *arguments: Any) -> Any:
-        return (self._loaded.editors[variant] if part == "editor" else self._loaded.part(part))(*arguments)
+        assert self._method, "A submission runs only in a process of its own."
+        return (self._method.editors[variant] if part == "editor" else self._method.part(part))(*arguments)
 
     def declaration(self) -> tuple[dict[str, Any], list[str], list[str]]:
         """Run the file, and return its method's plain fields, the names of its parts, and its variants."""
         self.enter()
-        method = self._loaded
+        method = cast(Method, self._method)
         parts = [name for name in (*_PARTS, *method.parts) if method.part(name) is not None]
-        plain = {own.name: getattr(method, own.name) for own in fields(Method) if own.name in _PLAIN_FIELDS}
+        plain = {name: getattr(method, name) for name in _PLAIN_FIELDS}
         try:
-            return (
-                plain | {"details": json.loads(canonical_json(dict(method.details)))},
-                parts,
-                list(method.editors),
-            )
+            plain["details"] = json.loads(canonical_json(dict(method.details)))
         except (TypeError, ValueError) as error:
             raise MethodError(f"{self._path}: its details are not JSON: {error}") from None
+        return plain, parts, list(method.editors)
 
 
 def declared_in(path: Path, seconds: float = LOADING_SECONDS, root: Path = Path()) -> Method:
@@ -99,9 +93,8 @@ def declared_in(path: Path, seconds: float = LOADING_SECONDS, root: Path = Path(
     file = _File(root, path, seconds)
     died = MethodError(f"Loading {path.name} ended its process: it crashed, or ran out of memory.")
     plain, names, variants = in_own_process(file.declaration, died)()
-    parts: dict[str, Any] = {name: partial(file.fit, name, "") for name in names}
-    if "editor" in parts:
-        parts["editor"] = {variant: partial(file.fit, "editor", variant) for variant in variants}
+    editors = {variant: partial(file.fit, "editor", variant) for variant in variants}
+    parts: Any = {name: editors if name == "editor" else partial(file.fit, name, "") for name in names}
     known = {name: parts.pop(name) for name in _PARTS if name in parts}
     return Method(**plain, **known, parts=parts, outsider=file)
 
@@ -120,8 +113,8 @@ def clashes(method: Method, built_in: dict[str, Method]) -> list[str]:
         faults.append(f"a built-in method is already named {method.name}")
     if method.kind not in ("method", "baseline"):
         faults.append(f"its kind must be `method` or `baseline`, not `{method.kind}`")
-    readers = [name for name, own in built_in.items() if "A1" in own.access.tasks and own.kind == "method"]
-    if method.paired_reader not in (None, *readers):
+    running = [name for name, own in built_in.items() if "A1" in own.access.tasks and own.kind == "method"]
+    if method.paired_reader not in (None, *(readers := dict.fromkeys([*READERS, *running]))):
         faults.append(f"its paired_reader must be one of {', '.join(readers)}; or give it a reader and A1")
     return faults
 
@@ -131,7 +124,6 @@ def unfit_for(method: Method, substrate: str, d_z: int) -> MethodError | None:
     if method.substrate not in (None, substrate):
         return MethodError(f"Method {method.name} is for {method.substrate}, and not for {substrate}.")
     if method.d_z not in (None, d_z):
-        return MethodError(
-            f"Method {method.name} is for vectors of {method.d_z} numbers, and these have {d_z}."
-        )
+        sizes = f"{method.d_z} numbers, and these have {d_z}"
+        return MethodError(f"Method {method.name} is for vectors of {sizes}.")
     return None

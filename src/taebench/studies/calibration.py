@@ -11,10 +11,11 @@ from taebench.language.roles import familiar_nouns, nouns_of
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import Estimate
 from taebench.studies.parts.additivity import NEGLIGIBLE
-from taebench.studies.parts.measuring import Found, Measurement
+from taebench.studies.parts.measuring import Found, Measurements
 from taebench.substrates.authored import AuthoredCode
 
 _MOST_SENTENCES = 50_000
+_INTERVAL = ["value", "ci_low", "ci_high"]
 
 
 class CodeSettings(Settings):
@@ -70,15 +71,14 @@ def control_checks(results: pd.DataFrame, pass_mark: float) -> Iterator[dict[str
             yield {"task": task, "outcome": "unmeasured"}
             continue
         # A penalty is at best 0, and every other score at best 1.
-        scores = cells[["value", "ci_low", "ci_high"]].add(cells.metric == "absence_penalty", axis=0)
+        scores = cells[_INTERVAL].add(cells.metric == "absence_penalty", axis=0)
         worst = scores.loc[scores.value.idxmin()]
-        outcome = (
-            "passes" if worst.value >= pass_mark else "fails" if worst.ci_high < pass_mark else "undecided"
-        )
+        short = "fails" if worst.ci_high < pass_mark else "undecided"
+        outcome = "passes" if worst.value >= pass_mark else short
         yield {"task": task, "cell": cells.factor[worst.name], **worst, "outcome": outcome}
 
 
-def control_measurements(checks: list[dict[str, Any]], residual: Estimate) -> Iterator[Measurement]:
+def control_measurements(checks: list[dict[str, Any]], residual: Estimate) -> Measurements:
     """Yield B4's measurements: the two scores nearest to being wrong, and the additive fit's residual."""
     for name, expected, nearest in (("worst_positive", "passes", min), ("best_negative", "fails", max)):
         if own := [check for check in checks if check["expected"] == expected and "value" in check]:
@@ -93,18 +93,12 @@ def additivity_check(residual: Estimate, code: str) -> dict[str, Any]:
 
     The interval of `residual`, the fit's structured residual, is compared with NEGLIGIBLE.
     """
-    outcome = (
-        "insufficient"
-        if residual.low > NEGLIGIBLE
-        else "sufficient"
-        if residual.high < NEGLIGIBLE
-        else "undecided"
-    )
+    enough = "sufficient" if residual.high < NEGLIGIBLE else "undecided"
     return {
         "control": "additive_fit",
         "task": "",
         "expected": "insufficient" if code == "interaction" else "sufficient",
         "cell": "structured_residual",
-        **dict(zip(("value", "ci_low", "ci_high"), residual, strict=True)),
-        "outcome": outcome,
+        **dict(zip(_INTERVAL, residual, strict=True)),
+        "outcome": "insufficient" if residual.low > NEGLIGIBLE else enough,
     }

@@ -1,6 +1,5 @@
 """S01: what does the fitted composer gain over averaging, and how much of that is its rotation?"""
 
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -10,14 +9,14 @@ from scipy.linalg import polar
 from taebench.base.seeds import stream
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.language.grammar import parse_clauses, render_clauses, split_words
-from taebench.methods.api import Compositions, Numbers
+from taebench.methods.api import Compositions
 from taebench.methods.composition import Settings, fit_map, with_random_planes
-from taebench.methods.parts.regression import AffineMap, ridge_path
+from taebench.methods.parts.algebra import AffineMap, ridge_path
 from taebench.protocol.bench import Bench
 from taebench.protocol.outcomes import token_f1
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.studies.study import Study
 
 PAIR_SEEDS = 3
@@ -29,64 +28,50 @@ def _composers(fitting: Compositions, penalty: float, seed: int) -> dict[str, Af
     rng = stream("S01", seed)
     rows = rng.permutation(len(fitting.joined))[: int(_FITTING_SHARE * len(fitting.joined))]
     fitted = ridge_path(np.hstack(fitting[:2])[rows], fitting.joined[rows])(penalty)
-    halves, d_z = np.split(fitted.weights, 2), fitting.joined.shape[1]
+    d_z = fitting.joined.shape[1]
+    stretches = [polar(half, side="left")[1] for half in np.split(fitted.weights, 2)]
     return {
         "composer": fitted,
         "averaging": AffineMap(np.zeros(2 * d_z), np.vstack([np.eye(d_z) / 2] * 2), np.zeros(d_z)),
-        "random_rotation": fitted._replace(
-            weights=np.vstack([with_random_planes(half, rng) for half in halves])
-        ),
-        "no_rotation": fitted._replace(weights=np.vstack([polar(half, side="left")[1] for half in halves])),
+        "random_rotation": fitted._replace(weights=with_random_planes(fitted.weights, rng)),
+        "no_rotation": fitted._replace(weights=np.vstack(stretches)),
     }
 
 
-def _likeness(text: str, reference: str) -> float:
-    return SequenceMatcher(None, split_words(text), split_words(reference), autojunk=False).ratio()
-
-
-def _nearer(texts: list[str], wanted: list[str], other: list[str]) -> Numbers:
-    """Score each text 1 if its word order is nearer to `wanted`, 0 if to `other`, and a half for a tie."""
-    return np.array(
-        [
-            (1 + np.sign(_likeness(t, w) - _likeness(t, o))) / 2
-            for t, w, o in zip(texts, wanted, other, strict=True)
-        ]
-    )
+def _nearer(text: str, wanted: str, other: str) -> float:
+    """Return 1 if the text's word order is nearer to `wanted`, 0 if to `other`, and a half for a tie."""
+    words, rivals = split_words(text), map(split_words, (wanted, other))
+    to_wanted, to_other = (SequenceMatcher(None, words, own, autojunk=False).ratio() for own in rivals)
+    return (1 + np.sign(to_wanted - to_other)) / 2
 
 
 def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) -> pd.DataFrame:
     first, second = map(bench.encodings.under_test, (pairs.first_text, pairs.second_text))
-    native = pairs.native_decode.tolist()
-    swapped = bench.decode(
-        bench.substrate.encode([render_clauses(parse_clauses(text)[::-1]) for text in pairs.joined_text])
-    )
+    reversed_texts = [render_clauses(parse_clauses(text)[::-1]) for text in pairs.joined_text]
+    native, swapped = pairs.native_decode.tolist(), bench.decode(bench.substrate.encode(reversed_texts))
     columns = {
         "scorable": np.array(native) != np.array(swapped),
         "token_f1_text/true_vector": list(map(token_f1, native, pairs.joined_text)),
     }
     for name, compose in composers.items():
-        forwards, backwards = (
-            bench.decode(compose(np.hstack(z))) for z in ((first, second), (second, first))
-        )
+        forwards, back = (bench.decode(compose(np.hstack(z))) for z in ((first, second), (second, first)))
+        nearer = [list(map(_nearer, forwards, native, swapped)), list(map(_nearer, back, swapped, native))]
         columns |= {
             f"decode of {name}": forwards,
             f"token_f1_native/{name}": list(map(token_f1, forwards, native)),
             f"token_f1_text/{name}": list(map(token_f1, forwards, pairs.joined_text)),
-            f"order_discrimination/{name}": (
-                _nearer(forwards, native, swapped) + _nearer(backwards, swapped, native)
-            )
-            / 2,
+            f"order_discrimination/{name}": np.mean(nearer, axis=0),
         }
     return pd.DataFrame(columns).assign(family=pairs.family.to_numpy(), native=native)
 
 
-def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -> Iterator[Measurement]:
+def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -> Measurements:
     """Yield the token F1 and the order discrimination of the fitted composer and of its three rivals.
 
     Each pair seed has its own draw of the fitting pairs, and its own third of the test pairs.
     """
     lab, pairs = open_lab(bench, "S01"), bench.joined("pilot", PRIMARY_SPLIT)
-    fit_map(lab, composition.penalties, decoded=True)
+    fit_map(lab, composition.penalties)
     fitting, penalty = lab.compositions(), lab.diagnostics["penalty"]
     scores = pd.concat(
         _scores(bench, pairs.iloc[rows], _composers(fitting, penalty, seed)).assign(seed=seed)
@@ -95,23 +80,17 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -
     for column in scores.filter(like="/"):
         metric, name = column.split("/")
         rows = scores[scores.scorable] if metric == "order_discrimination" else scores
-        sample = Sample(rows.family, bootstrap)
-        found = sample.mean(rows[column])
+        found = (sample := Sample(rows.family, bootstrap)).mean(rows[column])
         if metric == "token_f1_native":
-            found = found.showing(
-                rows.native, rows[f"decode of {name}"], rows[f"decode of {name}"] == rows.native
-            )
+            decodes = rows[f"decode of {name}"]
+            found = found.showing(rows.native, decodes, decodes == rows.native)
         yield metric, name, found
         for seed, own in rows.groupby("seed"):
             yield metric, f"{name}/seed-{seed}", Sample(own.family, bootstrap).mean(own[column])
         if name in _RIVALS:
             yield metric, f"composer - {name}", sample.mean(rows[f"{metric}/composer"] - rows[column])
-    sample = Sample(scores.family, bootstrap)
-    yield (
-        "share_of_true_vector",
-        "composer",
-        sample.mean(scores["token_f1_text/composer"], scores["token_f1_text/true_vector"]),
-    )
+    reached, ceiling = scores["token_f1_text/composer"], scores["token_f1_text/true_vector"]
+    yield "share_of_true_vector", "composer", Sample(scores.family, bootstrap).mean(reached, ceiling)
 
 
 STUDY = Study("S01", measure)

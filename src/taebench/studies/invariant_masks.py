@@ -1,6 +1,6 @@
 """S06: do the SAE features that rewording leaves alone tell meanings apart better than other features?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -10,20 +10,19 @@ from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, sources
 from taebench.language.grammar import render
 from taebench.language.propositions import CONSTRUCTIONS, Wording
 from taebench.methods.api import Numbers
-from taebench.methods.dictionaries import Settings
-from taebench.methods.parts.lengths import squared
-from taebench.methods.parts.sparse_coding import topk_autoencoder
+from taebench.methods.dictionaries import Settings, topk_autoencoder
+from taebench.methods.parts.algebra import squared
 from taebench.protocol.bench import Bench
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.studies.study import Study
 
 CONTRASTS = {"polarity": "polarity", "count": "number", "role": BALANCED}
 _BANK_PROPOSITIONS = 500
 # The mask holds this share of the features that fire.
 _MASK_SHARE = 0.25
-_MATCHED_DRAWS, _RATE_BINS = 20, 8
+_DRAWS, _RATE_BINS = 20, 8
 
 
 def masks(bank: Numbers) -> tuple[Numbers, list[Numbers]]:
@@ -38,10 +37,8 @@ def masks(bank: Numbers) -> tuple[Numbers, list[Numbers]]:
     # The features are shuffled first, so that those of equal rate are not binned by their index.
     live = rng.permutation(live)
     bins = np.array_split(live[np.argsort((bank[..., live] != 0).mean((0, 1)), kind="stable")], _RATE_BINS)
-    return chosen, [
-        np.concatenate([rng.permutation(peers)[: np.isin(peers, chosen).sum()] for peers in bins])
-        for _ in range(_MATCHED_DRAWS)
-    ]
+    draws = ([rng.permutation(own)[: np.isin(own, chosen).sum()] for own in bins] for _ in range(_DRAWS))
+    return chosen, list(map(np.concatenate, draws))
 
 
 def _worded(items: pd.DataFrame, constructions: list) -> list[str]:
@@ -54,14 +51,15 @@ def _discriminates(triplets: list[Numbers], mask: Numbers | slice) -> Numbers:
     return (1 + np.sign(squared(source - counterfactual) - squared(source - paraphrase))) / 2
 
 
-def compare_masks(
-    bench: Bench, bank: Numbers, features: Callable[[Numbers], Numbers], bootstrap: BootstrapSettings
-) -> Iterator[Measurement]:
+def compare_masks(bench: Bench, learn: Callable, bootstrap: BootstrapSettings) -> Measurements:
     """Yield how well the invariant mask, the matched masks and all features tell meanings apart.
 
-    `bank` (constructions, propositions, d_z) holds the vectors of fitting propositions in every construction.
-    `features` maps vectors (items, d_z) to activations (items, features).
+    `learn` takes fitting vectors, and returns what maps vectors (items, d_z) to features (items, features).
     """
+    fitting = bench.items("fitting", "all").query("factor == 'order'")[:_BANK_PROPOSITIONS]
+    wordings = (_worded(fitting, [construction] * len(fitting)) for construction in CONSTRUCTIONS)
+    bank = [bench.encodings.reusing(texts, bench.substrate) for texts in wordings]
+    features = learn(np.concatenate([open_lab(bench, "S06").vectors(), *bank]))
     invariant, matched = masks(np.stack([features(vectors) for vectors in bank]))
     test = bench.items("pilot", PRIMARY_SPLIT)
     for name, factor in CONTRASTS.items():
@@ -69,11 +67,8 @@ def compare_masks(
         paraphrases = _worded(items, stream("S06", name).choice(CONSTRUCTIONS[1:], len(items)).tolist())
         texts = (items.source_text.tolist(), paraphrases, items.target_text.tolist())
         triplets = [features(bench.encodings.reusing(own, bench.substrate)) for own in texts]
-        own, others = (
-            _discriminates(triplets, invariant),
-            np.mean([_discriminates(triplets, m) for m in matched], 0),
-        )
-        sample = Sample(items.family, bootstrap)
+        own, sample = _discriminates(triplets, invariant), Sample(items.family, bootstrap)
+        others = np.mean([_discriminates(triplets, mask) for mask in matched], 0)
         yield "discrimination", f"{name}/invariant", sample.rate(own)
         yield "discrimination", f"{name}/matched", sample.rate(others)
         yield "discrimination", f"{name}/all_features", sample.rate(_discriminates(triplets, slice(None)))
@@ -82,20 +77,14 @@ def compare_masks(
     yield "features_that_fire", "test_sentences", Sample(test.family, bootstrap).exact(fired.mean())
 
 
-def paraphrase_bank(bench: Bench) -> Numbers:
-    """Return the vectors of fitting propositions in every wording, (constructions, propositions, d_z)."""
-    items = bench.items("fitting", "all").query("factor == 'order'")[:_BANK_PROPOSITIONS]
-    return np.stack(
-        [bench.encodings.reusing(_worded(items, [c] * len(items)), bench.substrate) for c in CONSTRUCTIONS]
-    )
+def measure(bench: Bench, bootstrap: BootstrapSettings, dictionaries: Settings) -> Measurements:
+    """Yield the comparison of masks on the features of a sparse autoencoder."""
 
+    def learn(vectors: Numbers) -> Callable[[Numbers], Numbers]:
+        sae = topk_autoencoder(dictionaries, vectors)
+        return lambda z: sae.features(z).toarray()
 
-def measure(bench: Bench, bootstrap: BootstrapSettings, dictionaries: Settings) -> Iterator[Measurement]:
-    """Train a sparse autoencoder on fitting vectors, and yield the comparison of masks on its features."""
-    bank = paraphrase_bank(bench)
-    vectors = np.concatenate([open_lab(bench, "S06").vectors(), *bank])
-    sae = topk_autoencoder(vectors, dictionaries.features, dictionaries.active, dictionaries.sae_steps)
-    yield from compare_masks(bench, bank, lambda z: sae.features(z).toarray(), bootstrap)
+    return compare_masks(bench, learn, bootstrap)
 
 
 STUDY = Study("S06", measure)

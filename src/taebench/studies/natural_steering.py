@@ -1,6 +1,7 @@
 """S04: does a difference of means negate a natural sentence, or put it in the past, and at what dose?"""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from taebench.methods.api import Numbers
 from taebench.protocol.energy import apply_edits
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.fluency import Surprisal
-from taebench.studies.parts.measuring import Measurement, Sample
-from taebench.studies.parts.round_trips import exact_round_trips
+from taebench.studies.parts.handles import exact_trips
+from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
@@ -24,23 +25,28 @@ _FLUENT_QUANTILE = 0.95
 _GATE_SENTENCES = 200
 
 
-def _but_for(factor: str, parse: Parse | None) -> Parse | None:
-    return parse and parse._replace(**{factor: ""})  # type: ignore[arg-type]
-
-
-def _decodes(substrate: Substrate, items: pd.DataFrame, factor: str) -> dict[str, list[str]]:
+def _decodes(substrate: Substrate, items: pd.DataFrame, factor: str) -> pd.DataFrame:
     fitting, test = (items[items.role == role] for role in ("fitting", "pilot"))
-    z, z_target, sources, counterfactuals = (
-        substrate.encode(texts.tolist())
-        for texts in (test.source_text, test.target_text, fitting.source_text, fitting.target_text)
-    )
+    columns = test.source_text, test.target_text, fitting.source_text, fitting.target_text
+    z, z_target, sources, counterfactuals = (substrate.encode(texts.tolist()) for texts in columns)
     steering = np.broadcast_to((counterfactuals - sources).mean(0), z.shape)
+    noise = stream("S04", factor).standard_normal(z.shape)
     vectors = {"native": z, "oracle": z_target}
     vectors |= {f"dose-{dose:g}": apply_edits(z, steering, z_target, dose).vectors for dose in DOSES}
-    vectors["isotropic"] = apply_edits(
-        z, stream("S04", factor).standard_normal(z.shape), z_target, 1.0
-    ).vectors
-    return {name: substrate.decode(rows) for name, rows in vectors.items()}
+    vectors["isotropic"] = apply_edits(z, noise, z_target, 1.0).vectors
+    return pd.DataFrame({name: substrate.decode(rows) for name, rows in vectors.items()})
+
+
+def _is_certified(factor: str, source: Parse | None, native: Parse | None, oracle: Parse | None) -> bool:
+    return source == native and differ_only_in(factor, native, oracle)
+
+
+def _judged(factor: str, parse: Parse | None, native: Parse) -> tuple[bool, bool]:
+    """Return whether a decode has the wanted value, and whether it has all else that the unedited one has."""
+    if parse is None:
+        return False, False
+    value = getattr(parse, factor)
+    return value == DIRECTIONS[factor][1], parse == native._replace(**{factor: value})
 
 
 def measure(
@@ -49,54 +55,36 @@ def measure(
     items: pd.DataFrame,
     bootstrap: BootstrapSettings,
     surprisal: Callable[[Sequence[str]], Numbers] | None = None,
-) -> Iterator[Measurement]:
+) -> Measurements:
     """Yield how often steering at each dose flips the factor, stays fluent and preserves the rest.
 
     It also yields the rate of exact round trips, and coverage. `surprisal` scores texts for the fluency
     check, and is distilgpt2's by default.
     """
-    yield from exact_round_trips(substrate, sentences, bootstrap)
-
+    yield from exact_trips(substrate, sentences, bootstrap)
     certifier, surprisal = Certifier(), surprisal or Surprisal()
     real = sentences.text[sentences.role == "validation"][:_GATE_SENTENCES].tolist()
     gate = np.quantile(surprisal(real), _FLUENT_QUANTILE)
-    for factor, (_, wanted) in DIRECTIONS.items():
+    for factor in DIRECTIONS:
         own = items[items.factor == factor]
-        decodes, test = pd.DataFrame(_decodes(substrate, own, factor)), own[own.role == "pilot"]
-        parsed = (
-            certifier.parse(texts.tolist()) for texts in (test.source_text, decodes.native, decodes.oracle)
-        )
-        certified = np.array(
-            [
-                source == native and differ_only_in(factor, native, oracle)
-                for source, native, oracle in zip(*parsed, strict=True)
-            ],
-            dtype=bool,
-        )
+        decodes, test = _decodes(substrate, own, factor), own[own.role == "pilot"]
+        parsed = (certifier.parse(list(own)) for own in (test.source_text, decodes.native, decodes.oracle))
+        certified = np.fromiter(map(partial(_is_certified, factor), *parsed), bool)
         yield "coverage", factor, Sample(test.family, bootstrap).rate(certified)
 
         decodes, sample = decodes[certified], Sample(test.family[certified], bootstrap)
-        natives, success = certifier.parse(decodes.native.tolist()), {}
-        for name in decodes.columns.drop("native"):
-            parses = certifier.parse(decodes[name].tolist())
-            flipped = np.array(
-                [parse is not None and getattr(parse, factor) == wanted for parse in parses], dtype=bool
-            )
-            kept = np.array(
-                [_but_for(factor, a) == _but_for(factor, b) for a, b in zip(parses, natives, strict=True)],
-                dtype=bool,
-            )
-            success[name] = flipped.copy()
-            success[name][flipped] = surprisal(decodes[name][flipped].tolist()) <= gate
+        natives, fluent = certifier.parse(list(decodes.native)), {}
+        for name, texts in decodes.drop(columns="native").items():
+            judged = map(partial(_judged, factor), certifier.parse(list(texts)), natives)
+            flipped, kept = np.fromiter(judged, (bool, 2)).T
+            fluent[name] = flipped.copy()
+            fluent[name][flipped] = surprisal(list(texts[flipped])) <= gate
             yield "flipped", f"{factor}/{name}", sample.rate(flipped)
-            yield "fluent_success", f"{factor}/{name}", sample.rate(success[name])
+            yield "fluent_success", f"{factor}/{name}", sample.rate(fluent[name])
             yield "preserved", f"{factor}/{name}", sample.rate(kept)
-            yield "fluent_preserved_success", f"{factor}/{name}", sample.rate(success[name] & kept)
-        yield (
-            "fluent_success",
-            f"{factor}/dose-1.5 - dose-4",
-            sample.lead(success["dose-1.5"], success["dose-4"]),
-        )
+            yield "fluent_preserved_success", f"{factor}/{name}", sample.rate(fluent[name] & kept)
+        decline = sample.lead(fluent["dose-1.5"], fluent["dose-4"])
+        yield "fluent_success", f"{factor}/dose-1.5 - dose-4", decline
 
 
 STUDY = Study("S04", measure, "natural")

@@ -3,7 +3,6 @@
 A handle is a reader or an editor that was fitted on the encoder's vectors.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,41 +10,26 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, source_parses
-from taebench.language.factors import FACTORS
+from taebench.language.cohorts import Cohorts, source_parses
 from taebench.language.grammar import parse_clauses
 from taebench.language.parses import Parse
 from taebench.language.prompts import OPERATIONS, prompt_for
-from taebench.methods.api import FitEditor
-from taebench.methods.parts.directions import fit_difference_of_means
+from taebench.methods.parts.editors import fit_difference_of_means
 from taebench.methods.probes import fit_linear_probe
 from taebench.methods.ridge import Settings, fit_operator
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import judge_edits
 from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits
-from taebench.studies.parts.measuring import Measurement, Sample
+from taebench.studies.parts.handles import certified_items, open_lab, primary_part, proposed_edits
+from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.studies.study import Study
 from taebench.substrates.loading import Planned
 from taebench.substrates.protocol import Substrate, Vectors
 
-OUTCOMES = (
-    "expected",
-    "no_vector",
-    "unparsable",
-    "premise_repeated",
-    "roles_exchanged",
-    "wrong_word",
-    "wrong_form",
-)
+_ERRORS = ("premise_repeated", "roles_exchanged", "wrong_word", "wrong_form")
+OUTCOMES = ("expected", "no_vector", "unparsable", *_ERRORS)
 _TOPICS = ("role", "polarity", "tense", "number")
-
-
-def primary_items(cohorts: Cohorts) -> pd.DataFrame:
-    """Return the pilot test items of the edited factors on the primary split."""
-    items = cohorts.items
-    return items[(items.role == "pilot") & (items.split == PRIMARY_SPLIT) & items.factor.isin(list(FACTORS))]
 
 
 def _outcome(parse: Parse | None, expected: Parse, premise: str) -> str:
@@ -62,84 +46,63 @@ def _outcome(parse: Parse | None, expected: Parse, premise: str) -> str:
 
 def breakdown(
     substrate: Substrate, items: pd.DataFrame, planned: Vectors, bootstrap: BootstrapSettings
-) -> Iterator[Measurement]:
+) -> Measurements:
     """Yield how often the planner's vectors decode to the expected sentence, and to each kind of error.
 
     `planned` (items, d_z) holds the planner's vector for each item's source.
     """
     prompts, sample = list(map(prompt_for, items.source_text)), Sample(items.family, bootstrap)
     parses = Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
-    outcomes = np.array(
-        list(map(_outcome, parses, source_parses(items), (prompt.premise for prompt in prompts))),
-        dtype=object,
-    )
-    outcomes[np.isnan(planned).any(1)] = "no_vector"
-    for outcome in OUTCOMES:
-        found = sample.rate(outcomes == outcome)
-        if outcome == "expected":
-            found = found.showing((prompt.text for prompt in prompts), decodes, outcomes == outcome)
-        yield "decodes_to", outcome, found
+    premises = (prompt.premise for prompt in prompts)
+    parsed = list(map(_outcome, parses, source_parses(items), premises))
+    outcomes = np.where(np.isnan(planned).any(1), "no_vector", parsed)
+    expected, asked = outcomes == "expected", (prompt.text for prompt in prompts)
+    yield "decodes_to", "expected", sample.rate(expected).showing(asked, decodes, expected)
+    for outcome in OUTCOMES[1:]:
+        yield "decodes_to", outcome, sample.rate(outcomes == outcome)
     for operation in OPERATIONS:
         own = np.array([prompt.operation == operation for prompt in prompts])
-        yield (
-            "decodes_to",
-            f"expected/{operation}",
-            Sample(items.family[own], bootstrap).rate(outcomes[own] == "expected"),
-        )
+        yield "decodes_to", f"expected/{operation}", Sample(items.family[own], bootstrap).rate(expected[own])
 
 
-def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
-    """Yield the scores of probes and editors on the planner's and the encoder's vectors of the same items.
-
-    Each of them is fitted on the encoder's vectors.
-    """
+def transfer(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Measurements:
+    """Yield the handles' scores on the planner's and the encoder's vectors of the same items."""
     producers = {"planner": bench, "encoder": replace(bench, encodings=bench.encodings.without_planner())}
-    lab = open_lab(bench, "B5")
-    certified = bench.test.items.item_id[bench.test.items.certified]
+    lab, certified = open_lab(bench, "B5"), bench.test.items.item_id[bench.test.items.certified]
+
+    def compared(metric: str, handle: str, families: pd.Series, hits: list[pd.Series]) -> Measurements:
+        sample = Sample(families, bootstrap)
+        for producer, own in zip(producers, hits, strict=True):
+            yield metric, f"{handle}/{producer}", sample.rate(own)
+        yield metric, f"{handle}/planner - encoder", sample.lead(*hits)
+
     for topic in _TOPICS:
         rows, choices = bench.questions(topic, "pilot", "combination"), bench.choices(topic, "combination")
         # An item's first question is about its source, which is the vector that is certified.
-        rows, read = (
-            rows[rows.item_id.isin(certified)].drop_duplicates("item_id"),
-            fit_linear_probe(lab, topic),
-        )
-        right = {
-            name: np.array(choices)[read(open_lab(own, "B5").pose(rows, choices)).argmax(1)] == rows.truth
-            for name, own in producers.items()
-        }
-        yield from _compared("accuracy", f"linear_probe/{topic}", right, Sample(rows.family, bootstrap))
+        rows = rows[rows.item_id.isin(certified)].drop_duplicates("item_id")
+        read, labs = fit_linear_probe(lab, topic), (open_lab(own, "B5") for own in producers.values())
+        right = [np.array(choices)[read(own.pose(rows, choices)).argmax(1)] == rows.truth for own in labs]
+        yield from compared("accuracy", f"linear_probe/{topic}", rows.family, right)
 
-    editors: dict[str, FitEditor] = {
-        "difference_of_means": fit_difference_of_means,
-        "ridge": partial(fit_operator, penalties=ridge.penalties, decoded=True),
-    }
-    for method, fit in editors.items():
+    operator = partial(fit_operator, penalties=ridge.penalties)
+    for method, fit in (("difference_of_means", fit_difference_of_means), ("ridge", operator)):
         for factor in bench.factors:
-            items, success = certified_items(bench, factor), {}
-            for name, own in producers.items():
+            items, successes = certified_items(bench, factor), []
+            for own in producers.values():
                 edits = proposed_edits(lab, fit, items, own.encodings.under_test(items.source_text))
-                success[name] = judge_edits(own, items, edits).success
-            yield from _compared("success", f"{method}/{factor}", success, Sample(items.family, bootstrap))
+                successes.append(judge_edits(own, items, edits).success)
+            yield from compared("success", f"{method}/{factor}", items.family, successes)
 
 
 def measure(
     substrate: Planned, cohorts: Cohorts, bench: Bench | None, bootstrap: BootstrapSettings, ridge: Settings
-) -> Iterator[Measurement]:
+) -> Measurements:
     """Yield what the planner's vectors decode to and, given `bench`, how probes and editors do on them."""
-    items = primary_items(cohorts)
-    texts = items.source_text.tolist()
-    planned = (
-        bench.encodings.planned.of(texts) if bench and bench.encodings.planned else substrate.plan(texts)
-    )
-    yield from breakdown(substrate, items, planned, bootstrap)
+    items = primary_part(cohorts).items
+    plan = bench.encodings.planned.of if bench and bench.encodings.planned else substrate.plan
+    yield from breakdown(substrate, items, plan(items.source_text.tolist()), bootstrap)
     if bench:
         yield from transfer(bench, bootstrap, ridge)
-
-
-def _compared(metric: str, handle: str, hits: dict[str, pd.Series], sample: Sample) -> Iterator[Measurement]:
-    for producer, own in hits.items():
-        yield metric, f"{handle}/{producer}", sample.rate(own)
-    yield metric, f"{handle}/planner - encoder", sample.lead(hits["planner"], hits["encoder"])
 
 
 STUDY = Study("B5", measure, "planners")

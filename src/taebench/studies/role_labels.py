@@ -1,7 +1,5 @@
 """B2, beyond its cells in `results`: which role label can be read, and each organism's held-out results."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 from sklearn.preprocessing import StandardScaler
@@ -11,17 +9,14 @@ from taebench.language.cohorts import BALANCED, Cohorts
 from taebench.methods.api import Numbers
 from taebench.methods.parts.readers import logistic
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.parts.measuring import Measurement, Sample
-from taebench.studies.parts.round_trips import proposition_round_trips
+from taebench.studies.parts.handles import proposition_trips
+from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Substrate
 
 
 def designated_is_agent(agent: str, patient: str) -> bool:
-    """Return whether the agent is the noun that a hash of the pair designates.
-
-    The probe is not told which noun that is.
-    """
+    """Return whether the agent is the noun that a hash of the pair designates, unknown to the probe."""
     pair = sorted((agent, patient))
     return pair[stable_int("designated", *pair) % 2] == agent
 
@@ -37,20 +32,18 @@ def _labelled(substrate: Substrate, items: pd.DataFrame) -> tuple[Numbers, dict[
     return substrate.encode([*items.source_text, *items.target_text]), labels
 
 
-def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings) -> Iterator[Measurement]:
+def measure(substrate: Substrate, cohorts: Cohorts, bootstrap: BootstrapSettings) -> Measurements:
     """Yield a linear probe's accuracy on both role labels, and the rate of round trips on each split."""
     balanced = cohorts.items[cohorts.items.factor == BALANCED]
     test = balanced.query("role == 'pilot' and split == 'combination'")
-    (seen, answers), (asked, truths) = (
-        _labelled(substrate, rows) for rows in (balanced[balanced.role == "fitting"], test)
-    )
+    seen, answers = _labelled(substrate, balanced[balanced.role == "fitting"])
+    asked, truths = _labelled(substrate, test)
     scaler, sample = StandardScaler().fit(seen), Sample([*test.family] * 2, bootstrap)
     for label, truth in truths.items():
         guesses = logistic(scaler.transform(seen), answers[label]).predict(scaler.transform(asked))
         yield "accuracy", label, sample.rate(guesses == truth)
         yield "chance", label, sample.exact(1 / len(set(answers[label])))
-
-    yield from proposition_round_trips(substrate, cohorts, bootstrap)
+    yield from proposition_trips(substrate, cohorts, bootstrap)
 
 
 STUDY = Study("B2", measure, "organisms")

@@ -2,27 +2,24 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from taebench.base.errors import TaeBenchError
 from taebench.language.cohorts import PRIMARY_SPLIT, CohortSettings, build_cohorts
-from taebench.methods.access import MethodError
 from taebench.methods.api import Lab, Method
 from taebench.methods.family import Family
+from taebench.methods.parts.tuning import setting
 from taebench.protocol.bench import Bench
-from taebench.protocol.cells import cells_for
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
+from taebench.protocol.evaluator import Evaluation, EvaluationSettings
 from taebench.protocol.scoring import too_few
 from taebench.protocol.tallies import tally
 from taebench.protocol.task import FRACTION
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate
-from taebench.studies.parts.measuring import Found, Measurement, estimate_from
+from taebench.studies.parts.measuring import Found, Measurements, from_sums
+from taebench.studies.positive_controls import tried
 
 # A score is low if it gets less than this share of the way from chance to the ceiling.
 LOW = 0.5
@@ -59,10 +56,8 @@ def first_try(rows: Mapping[str, pd.DataFrame], diagnostics: Sequence[str]) -> F
 
 def with_more_data(bench: Bench, sizes: CohortSettings) -> Bench:
     """Return the same test items, with twice the fitting items, and so twice the sample of the corpus."""
-    doubled = {
-        key: 2 * (getattr(sizes, key) or sizes.fitting_items) for key in ("fitting_items", "operator_items")
-    }
-    cohorts = build_cohorts(sizes.model_copy(update=doubled))
+    fitting, operator = 2 * sizes.fitting_items, 2 * (sizes.operator_items or sizes.fitting_items)
+    cohorts = build_cohorts(sizes.model_copy(update={"fitting_items": fitting, "operator_items": operator}))
     cohorts = cohorts._replace(items=cohorts.items[~cohorts.items.split.str.startswith("nouns-")])
     encodings = Encodings(texts := cohorts.texts(), bench.encodings.reusing(texts, bench.substrate))
     return replace(bench, cohorts=cohorts, encodings=encodings, _memo={})
@@ -83,22 +78,15 @@ def _only_in(method: Method, first: FirstTry) -> Method:
     )
 
 
-def _found(estimator: str, bootstrap: BootstrapSettings, items: float, **sums: Any) -> Found:
-    counts = pd.DataFrame({"estimator": estimator, **sums})
-    return Found(estimate_from(counts, bootstrap), round(items), len(counts), counts=counts)
-
-
-def _compared(
-    label: str, first: FirstTry, rows: Mapping[str, pd.DataFrame], bootstrap: BootstrapSettings
-) -> Iterator[Measurement]:
-    again = dict(_cells(rows))
+def _compared(label: str, first: FirstTry, found: Evaluation, bootstrap: BootstrapSettings) -> Measurements:
+    again = dict(_cells(found.rows))
     for (task, variant, factor), before in first.low.items():
         after = again[task, variant, factor]
-        (hits, trials), condition = TASKS[task].ratio, "/".join(filter(None, (label, task, variant, factor)))
+        (hits, trials), condition = TASKS[task].ratio, setting(label, task, variant, factor)
         sums = {"above": after[hits].to_numpy(float), "below": after[trials].to_numpy(float)}
-        items, rival = after.certified.sum(), before[hits].to_numpy(float)
-        yield "second_try", condition, _found("rate", bootstrap, items, **sums)
-        yield "gain_on_second_try", condition, _found("lead", bootstrap, items, **sums, rival0=rival)
+        items, rival = round(after.certified.sum()), before[hits].to_numpy(float)
+        yield "second_try", condition, from_sums("rate", bootstrap, items, **sums)
+        yield "gain_on_second_try", condition, from_sums("lead", bootstrap, items, **sums, rival0=rival)
 
 
 def second_tries(
@@ -108,7 +96,7 @@ def second_tries(
     first_tries: Mapping[str, FirstTry],
     evaluation: EvaluationSettings,
     bootstrap: BootstrapSettings,
-) -> Iterator[Measurement]:
+) -> Measurements:
     """Yield each low cell's score, and its paired gain, under each of its method family's second tries.
 
     `families` come with their settings. The conditions are named TRY/METHOD/TASK/VARIANT/FACTOR.
@@ -118,23 +106,14 @@ def second_tries(
     for family, settings in families:
         tries["more_data"] += [method for method in family.methods(settings) if method.name in low]
         for name, (changes, reported_as) in family.second_tries(settings).items():
-            tries.setdefault(name, []).extend(
-                method
-                for method in family.methods(settings.model_copy(update=changes))
-                if method.name in low
-                and any(own.startswith(reported_as) for own in low[method.name].diagnostics)
-            )
-    cells, patient = (
-        cells_for(TASKS, [PRIMARY_SPLIT], [1.0]),
-        evaluation.model_copy(update={"hang_seconds": None}),
-    )
+            apt = {own for own in low if any(key.startswith(reported_as) for key in low[own].diagnostics)}
+            changed = family.methods(settings.model_copy(update=changes))
+            tries.setdefault(name, []).extend(method for method in changed if method.name in apt)
+    patient = evaluation.model_copy(update={"hang_seconds": None})
     for name, methods in ((name, methods) for name, methods in tries.items() if methods):
         own_bench = with_more_data(bench, sizes) if name == "more_data" else bench
         entrants = [_only_in(method, low[method.name]) for method in methods]
-        with TemporaryDirectory() as scratch:
-            done = answer_and_judge(own_bench, entrants, cells, patient, Path(scratch), refits=False)
+        done = tried(own_bench, entrants, PRIMARY_SPLIT, patient, f"In the second try {name}")
         for method, found in zip(methods, done, strict=True):
-            if isinstance(found, MethodError):
-                raise TaeBenchError(f"In the second try {name}: {found}")
-            yield from _compared(f"{name}/{method.name}", low[method.name], found.rows, bootstrap)
+            yield from _compared(f"{name}/{method.name}", low[method.name], found, bootstrap)
     yield "low_cells", "all", Found(Estimate.exact(sum(len(first.low) for first in low.values())))

@@ -1,10 +1,8 @@
 """How much noise, and how little data, can the calibration's findings bear?"""
 
-from collections.abc import Iterator
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
@@ -14,14 +12,10 @@ from taebench.language.cohorts import sources
 from taebench.language.grammar import render
 from taebench.language.propositions import SLOTS
 from taebench.language.roles import familiar_nouns
-from taebench.protocol.uncertainty import BootstrapSettings, Estimate
+from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CodeSettings
-from taebench.studies.parts.additivity import (
-    additive_fit,
-    by_family,
-    fitting_propositions,
-    structured_residual,
-)
+from taebench.studies.parts.additivity import additive_fit, fitting_propositions, structured_residual
+from taebench.studies.parts.measuring import Sample
 from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.parts.codebook import Codebook, to_fillers
 
@@ -33,24 +27,6 @@ class SensitivitySettings(Settings):
     sentences: list[Annotated[int, Field(ge=20, le=50_000)]] = Field(min_length=1)
 
 
-def _measures(
-    code: AuthoredCode, items: pd.DataFrame, sizes: list[int], bootstrap: BootstrapSettings
-) -> Iterator[tuple[str, int, Estimate]]:
-    # The familiar nouns are few enough for some thousand sentences to show the whole curve.
-    said, nouns = sources(items), familiar_nouns()
-    vectors, truth = code.encode([render(own) for own in said]).astype(float), to_fillers(said)
-
-    def recovered(explanation: Codebook) -> Estimate:
-        right = (explanation.read(vectors) == truth)[:, : len(SLOTS)].all(1)
-        return by_family(items, bootstrap, right=right, asked=np.ones(len(right))).rate("right", "asked")
-
-    yield "true_mechanism_recovery", 0, recovered(code.mechanism)
-    for size in sizes:
-        fitted = additive_fit(code, fitting_propositions(size, nouns))
-        yield "additive_fit_recovery", size, recovered(fitted)
-        yield "structured_residual", size, structured_residual(code, items, size, bootstrap, nouns)
-
-
 def sensitivity_curves(
     codes: CodeSettings,
     settings: SensitivitySettings,
@@ -58,10 +34,23 @@ def sensitivity_curves(
     bootstrap: BootstrapSettings,
 ) -> pd.DataFrame:
     """Return each authored code's recovery rates and structured residual at each noise and sample size."""
+    # The familiar nouns are few enough for some thousand sentences to show the whole curve.
+    said, nouns, sample = sources(tense_items), familiar_nouns(), Sample(tense_items.family, bootstrap)
 
     def curves(name: str, code: AuthoredCode) -> list[tuple]:
-        measured = _measures(code, tense_items, settings.sentences, bootstrap)
-        return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in measured]
+        vectors = code.encode([render(own) for own in said]).astype(float)
+
+        def recovered(explanation: Codebook) -> Any:
+            right = (explanation.read(vectors) == to_fillers(said))[:, : len(SLOTS)].all(1)
+            return sample.rate(right).estimate
+
+        points = [("true_mechanism_recovery", 0, recovered(code.mechanism))]
+        for size in settings.sentences:
+            fitted = additive_fit(code, fitting_propositions(size, nouns))
+            residual = structured_residual(code, tense_items, size, bootstrap, nouns)
+            points.append(("additive_fit_recovery", size, recovered(fitted)))
+            points.append(("structured_residual", size, residual))
+        return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in points]
 
     jobs = [partial(curves, *named) for noise in settings.noises for named in codes.codes(noise).items()]
     rows = [row for part in run_jobs(jobs, "sensitivity") for row in part]

@@ -1,6 +1,6 @@
 """B3: ten checks that try to break the ridge operator's score for order, and the swing that each causes."""
 
-from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -9,24 +9,18 @@ import torch
 from taebench.language.certifier.trees import parse_tree
 from taebench.language.cohorts import PRIMARY_SPLIT, targets
 from taebench.language.grammar import split_words
-from taebench.methods.api import Numbers
-from taebench.methods.parts.regression import fit_ridge
-from taebench.methods.ridge import Settings
+from taebench.methods.api import Numbers, Pairs
+from taebench.methods.parts.algebra import ridge_path
+from taebench.methods.parts.editors import towards
+from taebench.methods.ridge import Settings, order_operator
 from taebench.protocol.bench import Bench
 from taebench.protocol.edits import edited_vectors, judge_edits
 from taebench.protocol.outcomes import judge_edit, says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurement, Sample
-from taebench.studies.parts.order_operator import order_operator
+from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Differentiable
-
-
-def _says_target(bench: Bench, items: pd.DataFrame, decodes: list[str]) -> Numbers:
-    parses, natives = map(bench.certifier.parse, (decodes, items.native_decode.tolist()))
-    edits = zip(parses, targets(items), natives, strict=True)
-    return np.array([judge_edit(parse, target, "order", native).success for parse, target, native in edits])
 
 
 def _searched_otherwise(bench: Bench, items: pd.DataFrame, vectors: Numbers, decodes: list[str]) -> list[str]:
@@ -42,62 +36,45 @@ def _searched_otherwise(bench: Bench, items: pd.DataFrame, vectors: Numbers, dec
         return substrate.decode(vectors)
     candidates = np.array([decodes, items.native_decode, items.target_decode])
     with torch.no_grad():
-        chances = torch.stack(
-            [substrate.log_probability(torch.tensor(vectors), row.tolist()) for row in candidates]
-        )
-    return candidates[chances.argmax(0).numpy(), np.arange(len(items))].tolist()
+        chances = [substrate.log_probability(torch.tensor(vectors), row.tolist()) for row in candidates]
+    return candidates[torch.stack(chances).argmax(0).numpy(), np.arange(len(items))].tolist()
 
 
-def _leaks(bench: Bench, items: pd.DataFrame) -> Numbers:
-    """Return whether each item has a noun that some fitting or validation sentence has."""
-    seen = bench.cohorts.items.query("role != 'pilot'")
-    nouns = {*seen.agent, *seen.patient}
-    return (items.agent.isin(nouns) | items.patient.isin(nouns)).to_numpy()
-
-
-def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Iterator[Measurement]:
+def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Measurements:
     """Yield the order operator's score, its score under each check, and the paired swing between them."""
     items = bench.items("pilot", PRIMARY_SPLIT).query("factor == 'order'").reset_index(drop=True)
     lab, z = open_lab(bench, "B3"), bench.encodings.of(items.source_text)
-    edits = order_operator(lab, ridge).edit(z)
+    edits = order_operator(lab, ridge)[0](z)
     main, vectors = judge_edits(bench, items, edits), edited_vectors(bench, items, edits, 1.0).vectors
-    decodes, leaked = main.decoded_text.tolist(), _leaks(bench, items)
-    pairs, penalty = lab.pairs("order"), lab.diagnostics["penalty/order"]
+    pairs, penalty, decodes = lab.pairs("order"), lab.diagnostics["penalty/order"], main.decoded_text.tolist()
 
-    def refitted(rows: slice, penalty: float) -> pd.Series:
-        both = np.concatenate([pairs.sources[rows], pairs.counterfactuals[rows]])
-        data = both, np.concatenate([pairs.differences[rows], -pairs.differences[rows]])
-        return judge_edits(bench, items, fit_ridge(data, data, [penalty])[0](z)).success
+    def refitted(own: Pairs, penalty: float) -> pd.Series:
+        return judge_edits(bench, items, ridge_path(*towards(own, ""))(penalty)(z)).success
 
-    genuine = np.array(
-        [
-            split_words(text) == split_words(wanted)
-            for text, wanted in zip(decodes, items.target_decode, strict=True)
-        ]
-    )
+    def succeed(texts: list[str]) -> list[bool]:
+        parses, natives = map(bench.certifier.parse, (texts, items.native_decode.tolist()))
+        return [own.success for own in map(judge_edit, parses, targets(items), repeat("order"), natives)]
+
+    # An item has leaked if it has a noun that some fitting or validation sentence has.
+    seen = bench.cohorts.items.query("role != 'pilot'")
+    leaked = items[["agent", "patient"]].isin({*seen.agent, *seen.patient}).any(axis=1)
+    genuine = main.decoded_text.map(split_words) == items.target_decode.map(split_words)
     checks = {
-        "refit": refitted(slice(None), penalty),
-        "half_of_the_pairs": refitted(slice(len(pairs.sources) // 2), penalty),
-        "tenfold_penalty": refitted(slice(None), 10 * penalty),
+        "refit": refitted(pairs, penalty),
+        "half_of_the_pairs": refitted(pairs.rows(slice(len(pairs.sources) // 2)), penalty),
+        "tenfold_penalty": refitted(pairs, 10 * penalty),
         "own_energy": judge_edits(bench, items, edits, dose=None).success,
         "leaked_items_fail": main.success & ~leaked,
         "only_exact_swaps": main.success & genuine,
-        "other_search": _says_target(bench, items, _searched_otherwise(bench, items, vectors, decodes)),
-        "dependency_parser": [
-            says(parse_tree(text), target) for text, target in zip(decodes, targets(items), strict=True)
-        ],
-        "half_precision": _says_target(
-            bench, items, bench.decode(torch.tensor(vectors).bfloat16().float().numpy())
-        ),
+        "other_search": succeed(_searched_otherwise(bench, items, vectors, decodes)),
+        "dependency_parser": list(map(says, map(parse_tree, decodes), targets(items))),
+        "half_precision": succeed(bench.decode(torch.tensor(vectors).bfloat16().float().numpy())),
     }
     kept = items.certified.to_numpy()
     sample, everything = Sample(items.family[kept], bootstrap), Sample(items.family, bootstrap)
     ceiling, success = items.oracle_success[kept], main.success[kept]
-    yield (
-        "fraction_of_ceiling",
-        "main",
-        sample.rate(success, ceiling).showing(items.source_text[kept], main.decoded_text[kept], success),
-    )
+    shown = items.source_text[kept], main.decoded_text[kept], success
+    yield "fraction_of_ceiling", "main", sample.rate(success, ceiling).showing(*shown)
     for name, outcome in checks.items():
         hits = np.asarray(outcome)[kept]
         yield "fraction_of_ceiling", name, sample.rate(hits, ceiling)

@@ -1,6 +1,6 @@
 """S07: do token-level models explain what a bag of words leaves, and can word pairs find an interaction?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ import pandas as pd
 from taebench.base.seeds import stream
 from taebench.language.grammar import split_words
 from taebench.methods.api import Numbers
-from taebench.methods.parts.lengths import squared
+from taebench.methods.parts.algebra import squared
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.lexical_models import Parts
-from taebench.studies.parts.measuring import Found, Measurement, Sample
+from taebench.studies.parts.measuring import Found, Measurements, Sample
 from taebench.studies.study import Study
 from taebench.substrates.protocol import Pooling
 
@@ -47,16 +47,13 @@ def bigram_gain(parts: Parts, wanted: Numbers, sample: Sample) -> tuple[Found, F
     The first result is a share of all the variance, and the second a share of what the bag leaves.
     """
     left = wanted - parts.predict(parts.counts(1), wanted)
-    before, after = (
-        squared(rows[parts.test]) for rows in (left, left - parts.predict(parts.counts(2), left))
-    )
+    still_left = left - parts.predict(parts.counts(2), left)
+    before, after = squared(left[parts.test]), squared(still_left[parts.test])
     spread = squared(wanted[parts.test] - wanted[parts.test].mean(0))
     return sample.mean(before - after, spread), sample.mean(before - after, before)
 
 
-def measure(
-    substrate: Pooling, sentences: pd.DataFrame, bootstrap: BootstrapSettings
-) -> Iterator[Measurement]:
+def measure(substrate: Pooling, sentences: pd.DataFrame, bootstrap: BootstrapSettings) -> Measurements:
     """Yield the variance that each token-level model leaves, and the gain from adjacent word pairs."""
     parts = Parts.of(sentences, FITTING_SENTENCES)
     texts, sample = parts.sentences.text.tolist(), Sample(parts.test_documents, bootstrap)
@@ -73,13 +70,11 @@ def measure(
 
     left = np.concatenate(states)
     left -= left[fitted_on].mean(0)
-    z, spread = pooled(left), summed(squared(left))
+    z, spread, positions = pooled(left), summed(squared(left)), np.arange(len(left)) - starts[sentence_of]
     # Each model is fitted to what the one before it leaves.
     models = {
         "token": lambda: _group_means(np.concatenate(tokens), left, fitted_on),
-        "token_and_position": lambda: _group_means(
-            np.arange(len(left)) - starts[sentence_of], left, fitted_on
-        ),
+        "token_and_position": lambda: _group_means(positions, left, fitted_on),
         "broadcast": lambda: parts.predict(parts.counts(1), pooled(left)).astype(np.float32)[sentence_of],
     }
     for name, fit in models.items():

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from taebench.methods.access import DataRole
 from taebench.methods.api import Lab
 
 # A held-out loss has improved when it falls by this share of its value before training.
 _GAIN = 0.002
 # The rate is divided by this at the first plateau. Training ends at the second.
 _SLOWDOWN = 4
+BATCH = 256
 
 
 class Rule(NamedTuple):
@@ -19,12 +21,7 @@ class Rule(NamedTuple):
 
     most_steps: int
     check_every: int
-    patience: int = 2
-
-    @property
-    def most_checks(self) -> int:
-        """How often the held-out loss can be computed."""
-        return self.most_steps // self.check_every + 2
+    patience: int
 
 
 class Stopped(NamedTuple):
@@ -52,11 +49,7 @@ def descend(
     with torch.no_grad():
         least, best = float(held_out()), [own.clone() for own in weights]
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
-        optimizer,
-        factor=1 / _SLOWDOWN,
-        patience=rule.patience - 1,
-        threshold=_GAIN * least,
-        threshold_mode="abs",
+        optimizer, "min", 1 / _SLOWDOWN, rule.patience - 1, threshold=_GAIN * least, threshold_mode="abs"
     )
     for step in range(1, rule.most_steps + 1):
         optimizer.zero_grad()
@@ -74,6 +67,25 @@ def descend(
         for own, kept in zip(weights, best, strict=True):
             own.copy_(kept)
     return Stopped(step, reached)
+
+
+def train(
+    lab: Lab,
+    name: str,
+    weights: Sequence[Tensor],
+    columns: Callable[[DataRole], Sequence[Tensor]],
+    loss: Callable[..., Tensor],
+    rule: Rule,
+    rate: float,
+) -> None:
+    """Minimise `loss`, which takes rows of a data role's `columns`, and report how the fit `name` ended."""
+    fitting, held_out = columns("fitting"), columns("validation")
+
+    def on_a_batch() -> Tensor:
+        rows = torch.tensor(lab.rng.integers(len(fitting[0]), size=BATCH))
+        return loss(*(column[rows] for column in fitting))
+
+    descend(weights, on_a_batch, lambda: loss(*held_out), rule, rate, weight_decay=0.1).report(lab, name)
 
 
 def random_weights(lab: Lab, *shape: int) -> Tensor:

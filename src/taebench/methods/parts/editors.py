@@ -5,28 +5,25 @@ from functools import partial
 
 import numpy as np
 
+from taebench.language.factors import FACTORS
 from taebench.language.lexicon import FEWER_NOUNS
 from taebench.methods.api import Editor, EditRequest, FitEditor, Lab, Numbers, Pairs, PositiveControl
-from taebench.methods.parts.regression import AffineMap
-from taebench.substrates.protocol import Vectors
+from taebench.methods.parts.algebra import AffineMap
 
 # The true edit that exchanges two nouns is minus the one that puts them back, and both are items. So one
 # fixed vector cannot edit order in any code.
 FIXED_VECTOR_CONTROL = PositiveControl("slot-blocks", exempt=("order",))
 
 
-def constant_editor(pairs: Pairs, direction: Callable[[Vectors, Vectors], Numbers]) -> Editor:
-    """Return an editor that adds one fixed vector for each target value.
-
-    `direction(sources, counterfactuals)` gives that vector, (d_z,), from the pairs with that value.
-    """
-    vectors = {
-        target: direction(
-            pairs.sources[pairs.targets == target], pairs.counterfactuals[pairs.targets == target]
-        )
-        for target in np.unique(pairs.targets)
-    }
+def constant_editor(pairs: Pairs, direction: Callable[[Pairs], Numbers]) -> Editor:
+    """Return an editor that adds the vector, (d_z,), that `direction` makes of each target value's pairs."""
+    vectors = {target: direction(pairs.rows(pairs.targets == target)) for target in np.unique(pairs.targets)}
     return lambda request: np.stack([vectors[target] for target in request.targets])
+
+
+def fit_difference_of_means(lab: Lab, factor: str) -> Editor:
+    """Return an editor that adds the mean difference of the fitting pairs with the same target value."""
+    return constant_editor(lab.pairs(factor), lambda pairs: pairs.differences.mean(0))
 
 
 def towards(pairs: Pairs, target: str) -> tuple[Numbers, Numbers]:
@@ -36,10 +33,8 @@ def towards(pairs: Pairs, target: str) -> tuple[Numbers, Numbers]:
     """
     forwards = pairs.targets == target
     backwards = ~forwards if target else forwards
-    return (
-        np.concatenate([pairs.sources[forwards], pairs.counterfactuals[backwards]]),
-        np.concatenate([pairs.differences[forwards], -pairs.differences[backwards]]),
-    )
+    vectors = np.concatenate([pairs.sources[forwards], pairs.counterfactuals[backwards]])
+    return vectors, np.concatenate([pairs.differences[forwards], -pairs.differences[backwards]])
 
 
 def by_target(maps: Mapping[str, AffineMap | Callable[[Numbers], Numbers]]) -> Editor:
@@ -52,6 +47,11 @@ def by_target(maps: Mapping[str, AffineMap | Callable[[Numbers], Numbers]]) -> E
         return edits
 
     return edit
+
+
+def is_left_out(factor: str, listed: list[str]) -> bool:
+    """Return whether a list of factors leaves `factor` out. One that brings its own judge never is."""
+    return factor in FACTORS and factor not in listed
 
 
 def with_fewer_nouns(fit: FitEditor) -> dict[str, FitEditor]:

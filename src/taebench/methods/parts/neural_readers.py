@@ -8,34 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from taebench.methods.api import Lab, Labels, Numbers, Questions, Reader, Strings
-from taebench.methods.parts.descent import Rule, descend, random_weights
+from taebench.methods.parts.algebra import whitening_matrix
+from taebench.methods.parts.descent import Rule, random_weights, train
 from taebench.methods.parts.readers import over_choices, uniform
-from taebench.methods.parts.tuning import held_out_role
-from taebench.methods.parts.whitening import whitening_matrix
 from taebench.substrates.protocol import Vectors
 
-BATCH = 256
-_FLOOR, _CHECK_EVERY = 0.1, 100
-
-
-def _train(
-    lab: Lab,
-    topic: str,
-    weights: list[Tensor],
-    columns: Callable[[Labels], list[Tensor]],
-    loss: Callable[..., Tensor],
-    rule: Rule,
-) -> None:
-    """Minimise `loss`, whose arguments are rows of the tensors that `columns` makes of a topic's labels."""
-    fitting, held_out = columns(lab.labels(topic)), columns(lab.labels(topic, held_out_role(lab)))
-
-    def on_a_batch() -> Tensor:
-        rows = torch.tensor(lab.rng.integers(len(fitting[0]), size=BATCH))
-        return loss(*(column[rows] for column in fitting))
-
-    descend(weights, on_a_batch, lambda: loss(*held_out), rule, rate=5e-3, weight_decay=0.1).report(
-        lab, topic
-    )
+_FLOOR, _RATE = 0.1, 5e-3
 
 
 def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
@@ -43,14 +21,11 @@ def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
     return lambda z: torch.tensor((z - mean) @ matrix)
 
 
-def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int, patience: int = 2) -> Reader:
+def fit_mlp(lab: Lab, topic: str, *, hidden: int, rule: Rule) -> Reader:
     """Return an MLP reader with one hidden layer for the topic, and a head for each word asked about."""
     questions, answers = lab.labels(topic)
-    subjects, classes, whiten = (
-        np.unique(questions.subjects),
-        np.unique(answers),
-        _whitener(questions.vectors),
-    )
+    subjects, classes = np.unique(questions.subjects), np.unique(answers)
+    whiten = _whitener(questions.vectors)
     inner, bias = random_weights(lab, lab.d_z, hidden), torch.zeros(hidden, requires_grad=True)
     heads = torch.zeros(len(subjects), (hidden + 1) * len(classes), requires_grad=True)
 
@@ -63,43 +38,30 @@ def fit_mlp(lab: Lab, topic: str, *, hidden: int, steps: int, patience: int = 2)
     def inputs(asked: Questions, rows: Numbers) -> list[Tensor]:
         return [whiten(asked.vectors[rows]), torch.tensor(np.searchsorted(subjects, asked.subjects[rows]))]
 
-    def columns(labels: Labels) -> list[Tensor]:
-        known = np.isin(labels.questions.subjects, subjects) & np.isin(labels.answers, classes)
-        return [
-            *inputs(labels.questions, known),
-            torch.tensor(np.searchsorted(classes, labels.answers[known])),
-        ]
+    def columns(asked: Questions, truths: Strings) -> list[Tensor]:
+        known = np.isin(asked.subjects, subjects) & np.isin(truths, classes)
+        return [*inputs(asked, known), torch.tensor(np.searchsorted(classes, truths[known]))]
 
     def loss(features: Tensor, head: Tensor, wanted: Tensor) -> Tensor:
         return functional.cross_entropy(logits(features, head), wanted)
 
-    _train(lab, topic, [inner, bias, heads], columns, loss, Rule(steps, _CHECK_EVERY, patience))
+    train(lab, topic, [inner, bias, heads], lambda role: columns(*lab.labels(topic, role)), loss, rule, _RATE)
 
     @torch.no_grad()
     def read(asked: Questions) -> Numbers:
         output, known = uniform(asked), np.isin(asked.subjects, subjects)
-        output[known] = over_choices(
-            logits(*inputs(asked, known)).double().softmax(1).numpy(), classes, asked.choices
-        )
+        probabilities = logits(*inputs(asked, known)).double().softmax(1).numpy()
+        output[known] = over_choices(probabilities, classes, asked.choices)
         return output
 
     return read
 
 
-def fit_query_reader(lab: Lab, topic: str, *, rank: int, steps: int, patience: int = 2) -> Reader | None:
-    """Return a bilinear reader for the topic "role" or "order", and None for any other.
+def fit_query_subspace(lab: Lab, topic: str, *, rank: int, rule: Rule) -> tuple[Reader, Numbers]:
+    """Return a bilinear reader for "role" or "order", with the directions of z that it reads, (d_z, rank).
 
-    It matches `rank` coordinates of z against the encoding of the noun, so it can answer for new nouns.
+    It matches those coordinates of z against the encoding of the noun, so it can answer for new nouns.
     """
-    if topic not in ("role", "order"):
-        return None
-    return fit_query_subspace(lab, topic, rank=rank, steps=steps, patience=patience)[0]
-
-
-def fit_query_subspace(
-    lab: Lab, topic: str, *, rank: int, steps: int, patience: int = 2
-) -> tuple[Reader, Numbers]:
-    """Fit the query reader, and return it with the directions of z that it reads, (d_z, rank)."""
     questions = lab.labels(topic).questions
     encoded: dict[str, Vectors] = lab.once("nouns", dict)
 
@@ -114,17 +76,16 @@ def fit_query_subspace(
     def inputs(asked: Questions) -> list[Tensor]:
         return [whiten_z(asked.vectors), whiten_query(queries(asked.subjects))]
 
+    def columns(labels: Labels) -> list[Tensor]:
+        return [*inputs(labels.questions), torch.tensor(labels.answers == "yes").float()]
+
     def logit(z: Tensor, query: Tensor) -> Tensor:
         return ((z @ of_z) * (query @ of_query)).sum(1)
 
-    _train(
-        lab,
-        topic,
-        [of_z, of_query],
-        lambda labels: [*inputs(labels.questions), torch.tensor(labels.answers == "yes").float()],
-        lambda z, query, yes: functional.binary_cross_entropy_with_logits(logit(z, query), yes),
-        Rule(steps, _CHECK_EVERY, patience),
-    )
+    def loss(z: Tensor, query: Tensor, yes: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(logit(z, query), yes)
+
+    train(lab, topic, [of_z, of_query], lambda role: columns(lab.labels(topic, role)), loss, rule, _RATE)
 
     @torch.no_grad()
     def read(asked: Questions) -> Numbers:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from taebench.methods.access import Access
-from taebench.methods.api import Editor, FitEditor, Lab, Method
+from taebench.methods.access import Access, learning
+from taebench.methods.api import Editor, Lab, Method
 
 
 def fit_isotropic(lab: Lab, factor: str) -> Editor:
@@ -26,18 +26,12 @@ def fit_other_factor(lab: Lab, factor: str) -> Editor:
 
 def nulls(draws: int) -> list[Method]:
     """Return the three generic nulls, each with `draws` variants that are drawn independently."""
-
-    def null(name: str, fit: FitEditor, access: Access) -> Method:
-        return Method(
-            name=name, kind="null", access=access, editor={f"draw-{draw}": fit for draw in range(draws)}
-        )
-
+    variants = [f"draw-{draw}" for draw in range(draws)]
     return [
-        null("isotropic", fit_isotropic, Access(tasks=("I2",))),
-        null("covariance", fit_covariance, Access(tasks=("I2",), training_data=("fitting",))),
-        null(
-            "other_factor",
-            fit_other_factor,
-            Access(tasks=("I2",), training_data=("fitting",), supervision=("pairs",)),
-        ),
+        Method(name=name, kind="null", access=access, editor=dict.fromkeys(variants, fit))
+        for name, fit, access in (
+            ("isotropic", fit_isotropic, Access(tasks=("I2",))),
+            ("covariance", fit_covariance, learning("I2")),
+            ("other_factor", fit_other_factor, learning("I2", supervision=("pairs",))),
+        )
     ]

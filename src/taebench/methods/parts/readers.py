@@ -6,19 +6,16 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import fminbound
 from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
 from taebench.methods.api import FitReader, Lab, Labels, Numbers, Questions, Reader, Strings
-from taebench.methods.parts.tuning import Score, choose, held_out_role
+from taebench.methods.parts.tuning import Score, choose
 from taebench.substrates.protocol import Vectors
 
-# Takes features and answers, and returns a fitted classifier with `classes_` and `predict_proba`.
-FitClassifier = Callable[[Any, Strings], Any]
 SIGNIFICANCE = 0.001
 # These are the penalties from which a logistic regression chooses, unless the parameters list others.
 PENALTIES = (0.01, 1.0, 100.0)
@@ -37,26 +34,6 @@ def logistic(features: Any, answers: Strings, penalty: float = 1.0) -> LogisticR
         return LogisticRegression(C=1 / penalty, max_iter=1000).fit(features, answers)
 
 
-class NearestMean:
-    """A classifier that chooses the class with the nearest mean.
-
-    Its confidence comes from the spread along the directions between the means.
-    """
-
-    def __init__(self, features: Numbers, answers: Strings) -> None:
-        self.classes_, index = np.unique(answers, return_inverse=True)
-        means = np.stack([features[index == label].mean(0) for label in range(len(self.classes_))])
-        self.centre = means.mean(0)
-        self.offsets = means - self.centre
-        along = (features - means[index]) @ self.offsets.T
-        self.variance = max(along.var(0).sum() / max((self.offsets**2).sum(), 1e-30), 1e-30)
-
-    def predict_proba(self, features: Numbers) -> Numbers:
-        """Return the probability of each of `classes_` for each row of `features`, (items, classes)."""
-        closeness = (features - self.centre) @ self.offsets.T - (self.offsets**2).sum(1) / 2
-        return softmax(closeness.astype(float) / self.variance, axis=1)
-
-
 def over_choices(probabilities: Numbers, classes: Strings, choices: tuple[str, ...]) -> Numbers:
     """Turn probabilities over a classifier's `classes` into ones over `choices`, (items, choices).
 
@@ -67,10 +44,10 @@ def over_choices(probabilities: Numbers, classes: Strings, choices: tuple[str, .
     return np.where(total > 0, kept / np.where(total > 0, total, 1), 1 / len(choices))
 
 
-def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: FitClassifier) -> Reader:
-    """Return a reader with one classifier for each word asked about, which `fit` makes from `features`.
+def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: Callable[..., Any]) -> Reader:
+    """Return a reader with one classifier for each word asked about, which `fit(features, answers)` makes.
 
-    The reader abstains on a word that it never saw, or saw with only one answer.
+    It has `classes_` and `predict_proba`. The reader abstains on a word that it saw with under two answers.
     """
     seen = features(labels.questions)
 
@@ -85,44 +62,34 @@ def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: FitCl
         for subject in np.unique(questions.subjects):
             if (classifier := classifier_of(subject)) is not None:
                 rows = np.flatnonzero(questions.subjects == subject)
-                output[rows] = over_choices(
-                    classifier.predict_proba(asked[rows]), classifier.classes_, questions.choices
-                )
+                given = classifier.predict_proba(asked[rows])
+                output[rows] = over_choices(given, classifier.classes_, questions.choices)
         return output
 
     return read
 
 
-def reading_score(reader: Reader, labels: Labels) -> Score:
-    """Return a reader's accuracy on `labels`, and the mean logarithm of what it gives the right answers."""
-    probabilities, right = (
-        reader(labels.questions),
-        labels.answers[:, None] == np.array(labels.questions.choices),
-    )
+def _reading_score(probabilities: Numbers, labels: Labels) -> Score:
+    """Return the accuracy of a reader's output, and the mean logarithm of what it gives the right answers."""
+    right = labels.answers[:, None] == np.array(labels.questions.choices)
     given = (probabilities * right).sum(1)
     return right[np.arange(len(right)), probabilities.argmax(1)].mean(), np.log(given.clip(1e-6)).mean()
 
 
 def calibrated(reader: Reader, held_out: Labels) -> Reader:
     """Return `reader` with its confidence scaled by the temperature that suits `held_out` best."""
+    given = reader(held_out.questions)
 
     def tempered(probabilities: Numbers, log_sharpness: float) -> Numbers:
         return softmax(np.log(probabilities.clip(1e-300)) * np.exp(log_sharpness), axis=1)
 
-    given = reader(held_out.questions)
-    found = minimize_scalar(
-        lambda own: -reading_score(lambda _: tempered(given, own), held_out)[1],
-        bounds=(-4, 4),
-        method="bounded",
-    )
-    return lambda questions: tempered(reader(questions), found.x)
+    best = fminbound(lambda own: -_reading_score(tempered(given, own), held_out)[1], -4, 4)
+    return lambda questions: tempered(reader(questions), best)
 
 
-def tuned_reader(
-    lab: Lab, topic: str, features: Callable[[Vectors], Any], penalties: Sequence[float] = PENALTIES
-) -> Reader:
-    """Return a logistic regression on `features` for each word asked about, at the best of `penalties`."""
-    labels, held_out = lab.labels(topic), lab.labels(topic, held_out_role(lab))
+def tuned_reader(lab: Lab, topic: str, features: Callable[[Vectors], Any], grid: Sequence[float]) -> Reader:
+    """Return a logistic regression on `features` for each word asked about, at the grid's best penalty."""
+    labels, held_out = lab.labels(topic), lab.labels(topic, "validation")
     seen = features(labels.questions.vectors)
 
     def of(questions: Questions) -> Any:
@@ -131,14 +98,10 @@ def tuned_reader(
     def fit(penalty: float) -> Reader:
         return per_subject(labels, of, partial(logistic, penalty=penalty))
 
-    best = choose(lab, f"penalty/{topic}", penalties, fit, lambda reader: reading_score(reader, held_out))
-    return calibrated(best, held_out)
+    def score(reader: Reader) -> Score:
+        return _reading_score(reader(held_out.questions), held_out)
 
-
-def linear_reader(labels: Labels) -> Reader:
-    """Return a reader that is a logistic regression on standardised vectors, for each word asked about."""
-    scaler = StandardScaler().fit(labels.questions.vectors)
-    return per_subject(labels, lambda questions: scaler.transform(questions.vectors), logistic)
+    return calibrated(choose(lab, f"penalty/{topic}", grid, fit, score), held_out)
 
 
 def cautious(fit: FitReader) -> FitReader:

@@ -1,20 +1,18 @@
-"""The references, which need no understanding of z, and the oracle, which is given the true vectors.
+"""The references, which need no understanding of z, and the oracle, which is given the true vectors."""
 
-None of them is ranked as a method.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
+from taebench.language.parses import Parse
 from taebench.language.propositions import Wording
 from taebench.language.topics import PARSED_TOPICS, answer
 from taebench.methods.access import Access
 from taebench.methods.api import (
     EVENTS,
-    Composer,
     Constituents,
     Editor,
     EditRequest,
@@ -22,7 +20,6 @@ from taebench.methods.api import (
     Lab,
     Method,
     Numbers,
-    Predictor,
     Questions,
     Reader,
     certain,
@@ -31,47 +28,45 @@ from taebench.methods.api import (
 from taebench.substrates.protocol import Vectors
 
 
-def fit_lens_reader(lab: Lab, topic: str) -> Reader | None:
-    """Return a reader that decodes z and answers from the parse, or None if no parse settles `topic`."""
+class PlainCodec(NamedTuple):
+    """A codec that is just its two functions."""
+
+    compress: Callable[..., Numbers]
+    expand: Callable[..., Vectors]
+
+
+def parsing_reader(parses: Callable[[Vectors], Iterable[Parse | None]], topic: str) -> Reader:
+    """Return a reader that answers questions on `topic` from the parse that `parses` gives each vector."""
 
     def read(questions: Questions) -> Numbers:
-        parses = lab.parse(lab.decode(questions.vectors))
-        answers = [answer(parse, topic, word) for parse, word in zip(parses, questions.subjects, strict=True)]
-        return certain(answers, questions.choices)
+        asked = zip(parses(questions.vectors), questions.subjects, strict=True)
+        return certain([answer(parse, topic, word) for parse, word in asked], questions.choices)
 
-    return read if topic in PARSED_TOPICS else None
+    return read
+
+
+def _fit_lens_reader(lab: Lab, topic: str) -> Reader | None:
+    return parsing_reader(lambda z: lab.parse(lab.decode(z)), topic) if topic in PARSED_TOPICS else None
+
+
+def _clause(text: str, parse: Parse | None) -> Clause | None:
+    if parse is None or parse.proposition is None:
+        return None
+    if parse.parser == "grammar":
+        return parse_clauses(text)[0]
+    return Clause(parse.proposition, Wording(parse.voice, patient_number=parse.patient_number or "singular"))
 
 
 def _decoded_clauses(lab: Lab, vectors: Vectors) -> list[Clause | None]:
     texts = lab.decode(vectors)
-    clauses: list[Clause | None] = []
-    for text, parse in zip(texts, lab.parse(texts), strict=True):
-        if parse is None or parse.proposition is None:
-            clauses.append(None)
-        elif parse.parser == "grammar":
-            clauses.append(parse_clauses(text)[0])
-        else:
-            wording = Wording(parse.voice, patient_number=parse.patient_number or "singular")
-            clauses.append(Clause(parse.proposition, wording))
-    return clauses
+    return list(map(_clause, texts, lab.parse(texts)))
 
 
-def fit_lens_predictor(lab: Lab) -> Predictor:
-    """Return a predictor that decodes z before and after the edit, and compares the two parses."""
-
-    def predict(asked: Interventions) -> Numbers:
-        before, after = (
-            _decoded_clauses(lab, asked.vectors),
-            lab.parse(lab.decode(asked.vectors + asked.edits)),
-        )
-        return np.array(
-            [
-                events(clause.proposition, parse) if clause else [0.5] * len(EVENTS)
-                for clause, parse in zip(before, after, strict=True)
-            ]
-        )
-
-    return predict
+def _predict_by_lens(lab: Lab, asked: Interventions) -> Numbers:
+    """Decode z before and after the edit, and compare the two parses."""
+    before, after = _decoded_clauses(lab, asked.vectors), lab.parse(lab.decode(asked.vectors + asked.edits))
+    both = zip(before, after, strict=True)
+    return np.array([events(old.proposition, new) if old else [0.5] * len(EVENTS) for old, new in both])
 
 
 def _encoded_or(lab: Lab, texts: list[str | None], otherwise: Vectors) -> Vectors:
@@ -80,67 +75,41 @@ def _encoded_or(lab: Lab, texts: list[str | None], otherwise: Vectors) -> Vector
     return vectors
 
 
-def fit_text_editor(lab: Lab, factor: str) -> Editor | None:
-    """Return an editor that decodes z, edits the text by rule and encodes the result.
-
-    Where the decode does not parse, it makes no edit. It has no rule for a factor outside the grammar.
-    """
-    if factor not in FACTORS:
-        return None
+def _fit_text_editor(lab: Lab, factor: str) -> Editor | None:
+    """Decode z, edit the text by the grammar's rule if it parses, and encode the result."""
 
     def edit(request: EditRequest) -> Numbers:
-        texts = [
-            render(*FACTORS[factor].edit(clause, target)) if clause else None
-            for clause, target in zip(_decoded_clauses(lab, request.vectors), request.targets, strict=True)
-        ]
+        asked = zip(_decoded_clauses(lab, request.vectors), request.targets, strict=True)
+        texts = [render(*FACTORS[factor].edit(old, target)) if old else None for old, target in asked]
         return _encoded_or(lab, texts, request.vectors) - request.vectors
 
-    return edit
+    return edit if factor in FACTORS else None
 
 
-def fit_text_composer(lab: Lab) -> Composer:
-    """Return a composer that decodes both clauses, joins them by rule and encodes the result.
-
-    Where either decode does not parse, its answer is NaN.
-    """
-
-    def compose(request: Constituents) -> Numbers:
-        texts = [
-            render_clauses([first.plain, second.plain]) if first and second else None
-            for first, second in zip(*(_decoded_clauses(lab, z) for z in request[1:]), strict=True)
-        ]
-        return _encoded_or(lab, texts, np.full_like(request.first, np.nan))
-
-    return compose
-
-
-@dataclass(frozen=True)
-class _WholeVector:
-    def compress(self, vectors: Vectors) -> Numbers:
-        return vectors
-
-    def expand(self, codes: Numbers) -> Vectors:
-        return codes
+def _compose_as_text(lab: Lab, request: Constituents) -> Numbers:
+    """Decode both clauses, join them by rule and encode the result. It is NaN unless both parse."""
+    both = zip(_decoded_clauses(lab, request.first), _decoded_clauses(lab, request.second), strict=True)
+    texts = [render_clauses([a.plain, b.plain]) if a and b else None for a, b in both]
+    return _encoded_or(lab, texts, np.full_like(request.first, np.nan))
 
 
 def references(queries: int, seconds: float = 3600) -> list[Method]:
     """Return the decoder-lens and the text route, with `queries` and `seconds` as their budgets."""
+    decoding = Access(tasks=("R1", "R2", "I1", "A1"), decoder_queries=queries, compute_seconds=seconds)
     return [
         Method(
             name="decoder_lens",
             kind="reference",
-            access=Access(tasks=("R1", "R2", "I1", "A1"), decoder_queries=queries, compute_seconds=seconds),
-            reader=fit_lens_reader,
-            predictor=fit_lens_predictor,
+            access=decoding,
+            reader=_fit_lens_reader,
+            predictor=lambda lab: lambda asked: _predict_by_lens(lab, asked),
         ),
         Method(
             name="text_route",
             kind="reference",
-            access=Access(
-                tasks=("C2", "I2"), encoder_queries=queries, decoder_queries=queries, compute_seconds=seconds
-            ),
-            editor=fit_text_editor,
-            composer=fit_text_composer,
+            access=decoding.model_copy(update={"tasks": ("C2", "I2"), "encoder_queries": queries}),
+            editor=_fit_text_editor,
+            composer=lambda lab: lambda request: _compose_as_text(lab, request),
         ),
     ]
 
@@ -151,7 +120,7 @@ ORACLE = Method(
     # Its C1 code is z itself, however wide.
     access=Access(tasks=("C1", "C2", "C3", "I2"), privileges=("true_vector",), representation_size=2**16),
     editor=lambda lab, factor: lambda request: lab.true_vectors(request.ids) - request.vectors,
-    codec=lambda lab: _WholeVector(),
+    codec=lambda lab: PlainCodec(np.asarray, np.asarray),
     composer=lambda lab: lambda request: lab.true_vectors(request.ids),
     retriever=lambda lab: lambda request: lab.true_vectors(request.ids),
 )

@@ -1,21 +1,19 @@
 """Choose a setting on validation data by what is scored, and say when the choice lies at its grid's edge."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
-from taebench.methods.access import DataRole
-from taebench.methods.api import Lab
+import numpy as np
 
-T = TypeVar("T")
+from taebench.language.factors import FACTORS
+from taebench.methods.api import Editor, EditRequest, Effects, Interventions, Lab, Numbers, Pairs, T, events
+from taebench.methods.parts.algebra import cosines, unit
+
 # What is scored, and then a smoother measure that breaks ties. Higher is better in both.
 Score = tuple[float, float]
 # A grid grows by at most this many values.
 WIDENINGS = 2
-
-
-def held_out_role(lab: Lab) -> DataRole:
-    """Return the role on which to judge a fit. A method that declares no validation data has only its own."""
-    return "validation" if "validation" in lab.access.training_data else "fitting"
+# A setting is tried on this many validation items.
+TRIAL_ITEMS = 120
 
 
 def most_tries(grid: Sequence[float]) -> int:
@@ -53,3 +51,38 @@ def choose(
 def setting(*names: str) -> str:
     """Return a diagnostic's name from its parts, of which some may be empty."""
     return "/".join(filter(None, names))
+
+
+def trial_queries(tries: int, factors: int | None = None) -> int:
+    """Return the most decoder queries that `tries` trials of each factor's editor can make."""
+    return (factors or len(FACTORS)) * TRIAL_ITEMS * (2 + tries)
+
+
+def _trial(lab: Lab, factor: str, editor: Editor) -> tuple[Pairs, Numbers, list[list[str]]]:
+    """Edit validation pairs at dose 1, as the evaluator will edit test items.
+
+    Return the pairs, the edits, and the decodes of the edited vectors, the sources and the counterfactuals.
+    The last two say what each edit should reach, so no text is needed.
+    """
+    pairs = lab.pairs(factor, "validation").rows(slice(TRIAL_ITEMS))
+    proposed = editor(EditRequest(np.full(len(pairs.targets), ""), pairs.sources.copy(), pairs.targets))
+    edits = (unit(proposed) * np.linalg.norm(pairs.differences, axis=1, keepdims=True)).astype(np.float32)
+    natives = lab.once(f"trial/{factor}", lambda: [lab.decode(z) for z in pairs[:2]])
+    return pairs, edits, [lab.decode(pairs.sources + edits), *natives]
+
+
+def edit_score(lab: Lab, factor: str, editor: Editor) -> Score:
+    """Return the share of edits that decode as their counterfactual does, and then their mean cosine."""
+    pairs, edits, decodes = _trial(lab, factor, editor)
+    reached = [own for own in lab.succeeded(factor, *decodes) if own is not None]
+    return sum(reached) / max(len(reached), 1), float(cosines(edits, pairs.differences).mean())
+
+
+def edit_effects(lab: Lab, factor: str, editor: Editor) -> Effects:
+    """Return the editor's edits of validation items, with what each did to the decode."""
+    pairs, edits, (after, before, _) = _trial(lab, factor, editor)
+    natives = [own and own.proposition for own in lab.parse(before)]
+    happened = [events(old, new) for old, new in zip(natives, lab.parse(after), strict=True) if old]
+    readable = np.array([old is not None for old in natives])
+    asked = Interventions(pairs.sources[readable], edits[readable], np.full(len(happened), factor))
+    return Effects(asked, np.array(happened, dtype=bool))

@@ -13,7 +13,7 @@ from taebench.language.cohorts import Cohorts, sources
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.parses import Parse
-from taebench.language.propositions import Proposition
+from taebench.language.propositions import SLOTS, Proposition
 from taebench.language.roles import nouns_of
 from taebench.language.sampling import draw_proposition
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
@@ -45,6 +45,11 @@ def additive_fit(substrate: Substrate, propositions: Sequence[Proposition]) -> C
     return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions)
 
 
+def plainly_worded(items: pd.DataFrame) -> pd.DataFrame:
+    """Return the items that have no lead-in, keeping one for each proposition."""
+    return items[items.lead_in == ""].drop_duplicates(list(SLOTS)).reset_index(drop=True)
+
+
 def _least_squares(design: sparse.csc_array, vectors: np.ndarray, agents: int) -> np.ndarray:
     """Return the weights of a design whose first `agents` columns share no row.
 
@@ -73,12 +78,6 @@ def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition | 
     )
 
 
-def by_family(items: pd.DataFrame, bootstrap: BootstrapSettings, **counters: np.ndarray) -> Resampled:
-    """Sum each counter, which has one number an item, over each noun family, ready for the bootstrap."""
-    sums = pd.DataFrame(counters).groupby(items.family.to_numpy()).sum()
-    return Resampled({name: sums[name].to_numpy(float) for name in counters}, bootstrap)
-
-
 def structured_residual(
     substrate: Substrate,
     items: pd.DataFrame,
@@ -101,4 +100,5 @@ def structured_residual(
     ]
     spread = ((vectors[0] - vectors[0].mean(0)) ** 2).sum(1)
     shared = (residuals[0] * residuals[1]).sum(1)
-    return by_family(items, bootstrap, shared=shared, spread=spread).mean("shared", "spread")
+    sums = pd.DataFrame({"shared": shared, "spread": spread}).groupby(items.family.to_numpy()).sum()
+    return Resampled({name: sums[name].to_numpy(float) for name in sums}, bootstrap).mean("shared", "spread")

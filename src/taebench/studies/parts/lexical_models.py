@@ -1,16 +1,16 @@
 """Linear models of z from the words of natural sentences, fitted and tested on different documents."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 
 from taebench.language.grammar import split_words
 from taebench.language.natural.sentences import LONGEST
 from taebench.methods.api import Numbers
-from taebench.methods.parts.regression import fit_sparse_ridge
 
 _FEATURES = 3000
 _PENALTIES = (0.001, 0.03, 1.0)
@@ -46,17 +46,19 @@ class Parts(NamedTuple):
 
         Each count is divided by the sentence's length, since z is a mean.
         """
-        texts: Sequence[str] = self.sentences.text.tolist()
+        texts, sizes = self.sentences.text, (words_in_a_feature, words_in_a_feature)
         counter = CountVectorizer(
-            tokenizer=split_words,
-            token_pattern=None,
-            ngram_range=(words_in_a_feature,) * 2,
-            max_features=_FEATURES,
-        ).fit([texts[row] for row in self.fitting])
-        lengths = self.sentences.text.map(split_words).str.len().to_numpy()
+            tokenizer=split_words, token_pattern=None, ngram_range=sizes, max_features=_FEATURES
+        ).fit(texts.iloc[self.fitting])
+        lengths = texts.map(split_words).str.len().to_numpy()
         return csr_array(counter.transform(texts).multiply(1 / lengths[:, None]))
 
     def predict(self, features: csr_array, wanted: Numbers) -> Numbers:
-        """Fit ridge regression from `features` to `wanted` on the fitting rows, and predict every row."""
-        data = [(features[rows], wanted[rows].astype(float)) for rows in (self.fitting, self.validation)]
-        return fit_sparse_ridge(data[0], data[1], _PENALTIES)(features)
+        """Predict every row of `wanted` by ridge regression, at the penalty that validates best."""
+        inputs, outputs = features[self.fitting], wanted[self.fitting].astype(float)
+        input_mean, output_mean = inputs.mean(0), outputs.mean(0)
+        scatter = (inputs.T @ inputs).toarray() - inputs.shape[0] * np.outer(input_mean, input_mean)
+        products, unit = inputs.T @ (outputs - output_mean), np.eye(len(scatter)) * scatter.diagonal().mean()
+        fits = (cho_solve(cho_factor(scatter + penalty * unit), products) for penalty in _PENALTIES)
+        predicted = (features @ weights - input_mean @ weights + output_mean for weights in fits)
+        return min(predicted, key=lambda rows: ((rows - wanted)[self.validation] ** 2).sum())

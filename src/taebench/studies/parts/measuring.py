@@ -1,6 +1,6 @@
 """A study's measurements: estimates over noun families, behind the same gate as the tasks' cells."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from taebench.methods.api import Numbers
-from taebench.methods.parts.lengths import squared, unit
+from taebench.methods.parts.algebra import squared
 from taebench.protocol.scoring import too_few
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
@@ -24,8 +24,7 @@ class Found(NamedTuple):
     n_items: int = 0
     n_families: int = 0
     reason: str = ""
-    # These are the sums by noun family and the estimator's name, from which `estimate_from` gets the estimate
-    # again.
+    # The sums by noun family and the estimator's name, from which `estimate_from` gets the estimate again.
     counts: pd.DataFrame | None = None
     examples: pd.DataFrame | None = None
 
@@ -37,6 +36,7 @@ class Found(NamedTuple):
 
 # A measurement is (metric, condition, what was found). A condition "a - b" is a paired difference.
 Measurement = tuple[str, str, Found]
+Measurements = Iterator[Measurement]
 
 
 def estimate_from(counts: pd.DataFrame, bootstrap: BootstrapSettings) -> Estimate:
@@ -46,6 +46,12 @@ def estimate_from(counts: pd.DataFrame, bootstrap: BootstrapSettings) -> Estimat
     if (estimator := counts.estimator.iloc[0]) == "lead":
         return cell.lead("above", list(sums.filter(like="rival")), "below")
     return {"rate": cell.rate, "mean": cell.mean}[estimator]("above", "below")
+
+
+def from_sums(estimator: str, bootstrap: BootstrapSettings, items: int, **sums: Numbers) -> Found:
+    """Return what "rate", "mean" or "lead" finds in `sums`, which hold one number for each noun family."""
+    counts = pd.DataFrame({"estimator": estimator, **sums})
+    return Found(estimate_from(counts, bootstrap), items, len(counts), counts=counts)
 
 
 class Sample:
@@ -69,8 +75,7 @@ class Sample:
         }
         if not sums["below"].any():
             return Found(None, *sizes, "its denominator is zero")
-        counts = pd.DataFrame({"estimator": estimator, **sums})
-        return Found(estimate_from(counts, self._bootstrap), *sizes, counts=counts)
+        return from_sums(estimator, self._bootstrap, sizes[0], **sums)
 
     def rate(self, hits: ArrayLike, among: ArrayLike = 1) -> Found:
         """Estimate a proportion: the sum of `hits` over the sum of `among`, by default over all items."""
@@ -99,11 +104,6 @@ class Sample:
         """Estimate the share of the variance of `vectors` that `predicted` explains, both (items, d_z)."""
         spread = squared(vectors - vectors.mean(0))
         return self.mean(spread - squared(vectors - predicted), spread)
-
-
-def cosines(first: Numbers, second: Numbers) -> Numbers:
-    """Return the cosine between corresponding vectors along the last axis."""
-    return (unit(first) * unit(second)).sum(-1)
 
 
 def as_table(measurements: Iterable[Measurement]) -> pd.DataFrame:
