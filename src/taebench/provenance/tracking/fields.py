@@ -163,10 +163,3 @@ def artifacts_key(context: Context) -> str:
     """Return a hash of what a run's artifacts are made from, which is far quicker than making them."""
     sources = (_CODE, context.run.entry, context.facts["scores"], context.facts["parents"])
     return hashlib.sha256(repr(sources).encode()).hexdigest()
-
-
-def claim_metric(cell: dict[str, Any]) -> str:
-    """Return the name of the metric that holds the value in a row of `claim_evidence`."""
-    dose = f"dose-{cell['dose']:g}" if cell["dose"] not in (None, 1) else ""
-    where = (cell["task"], cell["split"], cell["factor"], cell["variant"], dose, cell["condition"])
-    return metric_name("claim", cell["claim_id"], *filter(None, (*where, cell["metric"])))

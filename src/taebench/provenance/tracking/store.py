@@ -118,17 +118,3 @@ def prepare_store(root: Path) -> None:
             backup = shutil.copyfile(path, next(own for own in backups if not own.exists()))
             news = "was an older MLflow's, and is upgraded" if revision else "was damaged, and is built anew"
             print(f"{MLFLOW_STORE} {news}. The old file is kept as {backup.name}.", file=sys.stderr)
-
-
-def read_store(root: Path) -> dict[str, Any]:
-    """Return the `tags` and `metrics` of every run in the project's store, by its MLflow ID."""
-    from types import SimpleNamespace
-
-    def of_kind(kind: str, values: dict[str, Any]) -> dict[str, Any]:
-        return {name.removeprefix(kind): values[name] for name in values if name.startswith(kind)}
-
-    with open_store(root) as store:
-        return {
-            own_id: SimpleNamespace(tags=of_kind("tag ", values), metrics=of_kind("metric ", values))
-            for own_id, values in read_values(store)[0].items()
-        }
