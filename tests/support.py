@@ -35,7 +35,7 @@ from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.provenance.records.published import read_index, visible_folders, whole_runs, write_index
 from taebench.provenance.records.record import FileHash
-from taebench.provenance.tracking.settings import OFFLINE
+from taebench.provenance.tracking.store import OFFLINE
 from taebench.substrates.authored import AuthoredCode
 
 ROOT = Path(__file__).parents[1]

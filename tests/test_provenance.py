@@ -27,7 +27,7 @@ from taebench.provenance.records.published import read_stored
 from taebench.provenance.records.record import Record, metric_name
 from taebench.provenance.register.verdicts import judge_interval
 from taebench.provenance.stores import refresh
-from taebench.provenance.tracking.settings import store_uri
+from taebench.provenance.tracking.store import store_uri
 
 
 @given(st.dictionaries(st.text("abcé"), st.integers(), min_size=1))
