@@ -11,9 +11,8 @@ from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
 from taebench.substrates.protocol import Loaded, Vectors
 
-# These are the inputs that a checkpoint can be made from. The settings name the last four, as `space`, `file`
-# or `profile`.
-Need = Literal["corpus", "natural_text", "space", "data_file", "code_file", "other_profile"]
+# These are the inputs that a checkpoint can be made from. The settings name the last three.
+Need = Literal["corpus", "natural_text", "space", "data_file", "code_file"]
 Group = Literal["organisms", "natural", "planners"]
 
 
@@ -31,8 +30,6 @@ class Materials:
     corpus: Any = None
     # The loaded substrate that a planner writes into.
     space: Any = None
-    # The folder of another profile's checkpoint.
-    other: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
