@@ -36,30 +36,11 @@ def bench(cohorts):
 
 
 @pytest.fixture(scope="session")
-def miniature(tmp_path_factory):
+def miniature():
     """The folder of a tiny model of SONAR's architecture, with its asset cards."""
     pytest.importorskip("soundfile")
     pytest.importorskip("sonar")
-    folder = tmp_path_factory.mktemp("miniature")
-    settings = MiniatureSettings(
-        pieces=1400,
-        architecture=Architecture(width=64, layers=2, heads=4, feedforward=96),
-        training=Recipe(
-            seed=0,
-            steps=350,
-            sentences_per_step=48,
-            joined_per_step=2,
-            learning_rate=0.015,
-            embedding_rate=0.4,
-            weight_decay=0.01,
-            noise=0.15,
-        ),
-        decoding=Search(beam_size=1, max_tokens=20),
-    )
-    train_miniature(
-        build_corpus(CorpusSettings(seed=0, sentences=12000, joined_sentences=300)), settings, folder
-    )
-    return folder
+    return ROOT / "weights/sonar-mini"
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def test_each_is_one_new_file_and_gets_its_stage(project):
 
 def test_two_files_cannot_share_a_name(project):
     write_text(twin := project / "src/taebench/studies/word_twin.py", blocks("docs/extending.md")[-1].text)
-    done = command("taebench-stage", "list_code", "smoke", cwd=project, env=inside(project), ok=False)
+    done = command("taebench-stage", "watch", "smoke", cwd=project, env=inside(project), ok=False)
     twin.unlink()
     assert "twin.py: taebench.studies.word_for_word already defines X1" in done.stderr
 

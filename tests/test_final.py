@@ -38,14 +38,13 @@ def built(smoke, tmp_path_factory):
         {key: small[key] for key in shared}
         | {
             "substrates": ["organism-64"],
-            "reference": dict.fromkeys(stock["reference"]),
-            "borrowed": {"organism-64": {"profile": "smoke"}},
+            "reference": dict.fromkeys(stock["reference"].keys() - {"organism-64"}),
             "contract": {"version": 1, "half_width": 0.5, "comparisons": compared},
         },
     )
     refusal = command("taebench", "repro", "--profile", "final", cwd=folder, ok=False).stderr
     command("taebench", "repro", "--profile", "final", "--dry", cwd=folder)
-    command("dvc", "repro", "stages/final/dvc.yaml:borrow", cwd=folder)
+    command("dvc", "repro", "stages/final/dvc.yaml:fetch-weights", cwd=folder)
     return folder, follow(blocks("docs/final.md", "sh")[0], folder), refusal
 
 
@@ -115,7 +114,7 @@ def test_a_final_run_under_a_changed_contract_is_refused_by_dvc_too(project):
 def test_a_recipe_is_frozen_and_a_later_substrate_changes_nothing(project):
     frozen = read_contract(project, 1)
     with (
-        edited(project / "params.yaml", "organism-64: {}", "organism-64: {revision: other}"),
+        edited(project / PARAMS, "organism-64: {}", "organism-64: {revision: other}"),
         pytest.raises(TaeBenchError, match=r"recipes\.organism-64"),
     ):
         contracts.require_contract(project, "final")

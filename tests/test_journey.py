@@ -123,7 +123,7 @@ def test_its_claim_is_traced_and_rerun_by_the_command_that_trace_prints(built):
 
 def test_dvc_shows_its_pipeline_in_the_width_of_a_page(built):
     drawn = command("dvc", "dag", "--collapse-foreach-matrix", cwd=built).stdout
-    assert "score" in drawn and max(map(len, drawn.splitlines())) < 400
+    assert "score" in drawn and max(map(len, drawn.splitlines())) < 300
 
 
 def test_without_git_one_line_says_how_to_go_on(project):
@@ -177,7 +177,7 @@ def test_an_upgrade_of_the_package_reruns_the_stages_whose_code_it_changed(proje
         file.write("UPGRADED = True\n")
     upgraded, pin = os.environ | {"PYTHONPATH": str(package.parent)}, project / "stages/taebench.json"
     before = json.loads(pin.read_text())
-    assert "runs     code" in command("taebench", "repro", "--dry", cwd=project, env=upgraded).stdout
+    assert "runs     decode@baselines" in command("taebench", "repro", "--dry", cwd=project, env=upgraded).stdout
     assert json.loads(pin.read_text()) == before
     ran = reproduced(project, env=upgraded)
     assert "decode@baselines-organism-256" in ran and json.loads(pin.read_text()) != before

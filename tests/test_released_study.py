@@ -78,8 +78,7 @@ def test_one_that_a_release_built_keeps_its_scores_and_runs_again(release, study
         .replace("stages:\n", "stages:\n  # Mine.\n  own:\n    cmd: echo own\n", 1)
     )
     (study / "dvc.yaml").write_text(text)
-    stopped = command("dvc", "repro", "check", cwd=study, ok=False)
-    assert "organism-256 takes the place of `organism`" in stopped.stdout and "Run the same" in stopped.stderr
+    assert "organism-256 takes the place of" in command("taebench", "repro", "--dry", cwd=study).stdout
     assert read_yaml(study / "dvc.yaml")["stages"]["own"] == {"cmd": "echo own"}
     assert text in [kept.read_text() for kept in study.glob("work/replaced/*")]
     with_two_families(study)

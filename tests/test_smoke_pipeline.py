@@ -85,7 +85,7 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
             assert {key for r in recipes for key in r.parameters} == declared
             paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
             paths.discard(f"work/smoke/watched/{origin}.json")
-            paths.remove(listed := next(path for path in paths if "/code/data/" in path))
+            paths.remove(listed := next(path for path in paths if "/code/" in path))
             code = {name: sha256 for r in recipes for name, sha256 in r.code.items()}
             declared_code = json.loads((project / listed).read_text())
             assert code.items() <= declared_code.items()
@@ -155,8 +155,7 @@ def test_a_comment_in_every_source_file_reruns_nothing_and_makes_nothing_stale(p
         if path.suffix in SUFFIXES:
             path.write_bytes(commented(path))
     try:
-        # DVC sees bytes, so the stage that takes the fingerprints runs, and writes what it wrote before.
-        assert reproduced(project) == ["code"]
+        assert reproduced(project) == []
         shown = command("taebench", "verify", "--strict", cwd=project, env=with_its_source(project)).stdout
         assert "stale" not in shown and "against their own commits" in shown
     finally:
@@ -171,10 +170,10 @@ ON_RIDGE = {f"study-{name}" for name in ("B1", "B3", "Q1", "S08", "authored")}
 @pytest.mark.slow
 def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
     with edited(project / RIDGE[0], *RIDGE[1:]):
-        assert out_of_date(project) == {"code"} and reproduced(project, "code") == ["code"]
+        assert reproduced(project, "watch") == []
         assert out_of_date(project) == {"check", "decode@ridge-organism-64", "publish", *ON_RIDGE}
     git("restore", ".", cwd=project)
-    command("dvc", "checkout", "code", cwd=project)
+    command("dvc", "repro", "watch", cwd=project)
 
 
 @pytest.mark.slow
@@ -184,7 +183,7 @@ def test_a_change_to_ridge_reruns_what_depends_on_it_and_changes_no_other_record
         ran = reproduced(copy)
     after = current(copy)
     later = ("score@organism-64", "publish", "register", "report")
-    assert set(ran) - {"code"} == {"check", "decode@ridge-organism-64", *ON_RIDGE, *later}
+    assert set(ran) == {"check", "decode@ridge-organism-64", *ON_RIDGE, *later}
     assert {name for name in after if after[name].entry != before[name].entry} == {
         *("score.organism-64.ridge", "study.Q1.slot-sum", "study.Q1.interaction"),
         *(f"{name.replace('-', '.')}.organism-64" for name in ON_RIDGE - {"study-authored"}),

@@ -21,7 +21,7 @@ from taebench.pipeline.plan import Plan
 from taebench.pipeline.renewing import renew_pipeline
 from taebench.pipeline.smoke import override
 from taebench.pipeline.stages import check
-from taebench.pipeline.stages.list_code import KEEP_THE_BOOKS, modules_by_list
+from taebench.pipeline.code_lists import KEEP_THE_BOOKS, modules_by_list
 from taebench.protocol.tasks import TASKS
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
@@ -73,10 +73,10 @@ def declared_by(name):
 def test_dvc_yaml_is_up_to_date_and_each_stage_depends_on_one_list(profile):
     stages = read_yaml(ROOT / (plan := Plan(profile, ROOT)).params.with_name("dvc.yaml"))["stages"]
     assert stages == pipeline(plan, True)["stages"], "Run `make pipeline`."
-    for name in stages.keys() - {"watch", "code"}:
+    for name in stages.keys() - {"watch"}:
         body = stages[name].get("do", stages[name])
         script = body["cmd"].partition("taebench-stage ")[2].split()[0]
-        (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/data/" in dep)
+        (listed,) = (Path(dep).stem for dep in body["deps"] if "/code/" in dep)
         assert LISTS[listed.replace("${item.family}", "ridge")][0] == f"taebench.pipeline.stages.{script}"
         assert not [dep for dep in body["deps"] if dep.endswith(".py") or dep.startswith("src")]
 

@@ -20,7 +20,7 @@ from taebench.substrates.pretrained import PretrainedSettings
 pytestmark = pytest.mark.slow
 
 # The stages that run methods would take minutes, and have no part in this.
-STAGES = ("watch", "code", "check", "corpus", "train-decoder", "bring-substrate")
+STAGES = ("watch", "check", "corpus", "train-decoder", "bring-substrate")
 
 
 @pytest.fixture(scope="module")

@@ -78,4 +78,4 @@ def test_every_watched_file_that_a_stage_depends_on_is_written(profile, tmp_path
         wanted = {
             dep.def_path for stage in repo.index.stages for dep in stage.deps if "/watched/" in dep.def_path
         }
-    assert wanted and wanted == {path.as_posix() for path in Path("work").rglob("*.json")}
+    assert wanted and wanted == {path.as_posix() for path in Path("work").glob("*/watched/**/*.json")}

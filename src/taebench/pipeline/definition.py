@@ -60,21 +60,20 @@ def _stage(
         "matrix": matrix,
         "cmd": " ".join([script, "${profile}", *arguments]),
         "params": list(params),
-        "deps": [*deps, f"{WORK}/code/data/{code or script}.json"],
+        "deps": [*deps, f"{WORK}/code/{code or script}.json"],
         "outs": list(outs),
     }
     return {key: value for key, value in stage.items() if value}
 
 
-def _inputs(plan: Plan, package: str) -> Stages:
+def _inputs(plan: Plan) -> Stages:
     """Return the stages that make items, sentences and checkpoints."""
     checked, notes = _data("check"), ("positive-controls", "second-tries", "sentences", "study")
     stages: Stages = {
         "watch": {"cmd": "watch ${profile}", "outs": _data("watch"), "always_changed": True},
         # Every later stage waits for this one, and so for the watched files.
-        "code": {"cmd": "list_code ${profile}", "deps": [package, *_data("watch")], "outs": _data("code")},
         "check": _stage(
-            "check", [plan.params.as_posix()], _data("check", "needed", *(f"{n}/_none" for n in notes))
+            "check", [plan.params.as_posix(), *_data("watch")], _data("check", "needed", *(f"{n}/_none" for n in notes))
         ),
     }
     contract = ["contract"] * plan.has("contract")
@@ -102,7 +101,6 @@ def _inputs(plan: Plan, package: str) -> Stages:
         "space": _data("train/${item.space}"),
         "data_file": ["${item.file}"],
         "code_file": ["${item.file}"],
-        "other_profile": ["work/${item.profile}/train/${key}/data"],
     }
     for kind in (kind for kind in KINDS.values() if kind.name in plan.document):
         origin = "train/${key}"
@@ -282,7 +280,7 @@ def _evidence(plan: Plan, earlier: Stages) -> Stages:
 
 def pipeline(plan: Plan, is_checkout: bool) -> dict[str, Any]:
     """Return the content of a profile's dvc.yaml. A checkout runs its own source."""
-    stages = _inputs(plan, "src/taebench" if is_checkout else PIN.as_posix()) | _instruments(plan)
+    stages = _inputs(plan) | _instruments(plan)
     stages |= (_evaluations(plan) if plan.has("substrates") else {}) | _studies(plan)
     stages |= _evidence(plan, stages)
     is_root = plan.params.parent == Path()

@@ -33,7 +33,7 @@ def planned(root: Path, pipeline: Path) -> "nx.DiGraph[str]":
         graph.add_edges_from(
             (own[earlier], own[later]) for later, earlier in repo.index.graph.subgraph(own).edges
         )
-    changed = (changed | ({"code"} if is_outdated(root) else set())) & (set(graph) - {"watch"})
+    changed = changed & (set(graph) - {"watch"})
     nx.set_node_attributes(graph, {name: name in changed for name in graph}, "is_sure")
     return graph.subgraph(changed.union(*(nx.descendants(graph, name) for name in changed)))
 

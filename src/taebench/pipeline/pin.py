@@ -1,4 +1,4 @@
-"""Let a project's DVC stages find the installed package, and notice when it has changed."""
+"""Let a project's DVC stages find the installed package, and note which one the project last ran."""
 
 import json
 import operator
@@ -16,25 +16,14 @@ LINKS = Path(".taebench")
 _VERSION = 1
 
 
-def _pins(root: Path) -> tuple[Any, dict[str, Any]]:
-    """Return the project's pin, or None if it has none yet, and the installed package's."""
-    before = json.loads(read_text(root / PIN)) if (root / PIN).exists() else None
-    if before:
-        require_version(root / PIN, before["version"], _VERSION)
-    return before, {"version": _VERSION, "taebench": version("taebench"), "sha256": package_hash()}
-
-
-def is_outdated(root: Path) -> bool:
-    """Return whether a project last ran another TAE-Bench than the installed one. The checkout has no pin."""
-    return (root / PIN).exists() and operator.ne(*_pins(root))
-
-
 def pin_package(root: Path) -> bool:
     """Link a project to the installed TAE-Bench and note its hash. Return whether that replaced another."""
     if program := shutil.which("taebench-stage", path=Path(sys.executable).parent):
         with replacing(root / LINKS / "taebench-stage") as draft:
             draft.symlink_to(program)
-    before, pin = _pins(root)
+    before = json.loads(read_text(root / PIN)) if (root / PIN).exists() else None
+    require_version(root / PIN, (before or {}).get("version"), _VERSION)
+    pin = {"version": _VERSION, "taebench": version("taebench"), "sha256": package_hash()}
     if before != pin:
         write_json(root / PIN, pin)
     return before not in (None, pin)

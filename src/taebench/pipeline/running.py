@@ -72,7 +72,7 @@ def _side_by_side(root: Path, pipeline: Path, jobs: int, dvc_repro: Callable[...
     needs = {name: set(graph.predecessors(name)) for name in set(graph) - {"publish", "register", "report"}}
 
     def run(stages: list[str]) -> int:
-        targets = (f"{pipeline}:{name}" for name in (["watch"] * ("code" in stages) + stages))
+        targets = (f"{pipeline}:{name}" for name in (["watch"] * ("check" in stages) + stages))
         return dvc_repro("--single-item", *targets, waiting=True)
 
     return run_side_by_side(needs, jobs, run)

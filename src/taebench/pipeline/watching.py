@@ -14,6 +14,7 @@ from taebench.base.files import digest_of_file, digest_of_folder, write_json
 from taebench.base.fingerprints import SUFFIXES
 from taebench.base.source import LIBRARIES, PREFIX, installed, source_hash
 from taebench.base.stage_table import expanded_stages
+from taebench.pipeline.code_lists import write_code_lists
 from taebench.base.yaml_files import lookup, read_yaml
 
 # The settings that may name a folder, or else a model on the hub.
@@ -57,8 +58,8 @@ def _hash_today(path: Path) -> str | None:
 
 
 def write_todays_hashes(params: Path) -> None:
-    """Write the watched file of every stage of the pipeline beside `params`, from the project's root."""
-    document = read_yaml(params)
+    """Write the list of code and the watched file of every stage of the pipeline beside `params`."""
+    write_code_lists((document := read_yaml(params))["profile"])
     found = ((Path(dep), own) for own in expanded_stages(params) for dep in own.deps if "/watched/" in dep)
     for watched, stage in found:
         named = (lookup(document, f"{key}.{setting}") for key in stage.params for setting in _FOLDER_SETTINGS)

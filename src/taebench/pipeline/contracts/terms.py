@@ -44,17 +44,14 @@ def _recipes(root: Path, profile: str) -> dict[str, Any]:
     Where its files lie is left out, and their hashes are registered later.
     """
     document = read_yaml(root / params_file(profile, root))
-    recipes = {}
-    for section in KINDS:
-        for name, recipe in (document.get(section) or {}).items():
-            if section == "borrowed":
-                recipes[name] = _recipes(root, recipe["profile"]).get(name)
-            else:
-                own = {
-                    key: value for key, value in recipe.items() if key not in ("folder", "download", "file")
-                }
-                recipes[name] = {section: own, "corpus": document.get("corpus")}
-    return recipes
+    return {
+        name: {
+            section: {key: value for key, value in recipe.items() if key not in ("folder", "download", "file")},
+            "corpus": document.get("corpus"),
+        }
+        for section in KINDS
+        for name, recipe in (document.get(section) or {}).items()
+    }
 
 
 def terms_of(root: Path, profile: str) -> dict[str, Any]:

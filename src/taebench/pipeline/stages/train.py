@@ -66,8 +66,6 @@ def _gather(stage: Stage, need: Need, given: Materials) -> None:
             stage.reads(Path(given.settings.file))
         case "code_file":
             stage.runs_code(own_files(Path(given.settings.file)))
-        case "other_profile":
-            given.other = stage.reads(data_folder(given.settings.profile, "train", given.name))
 
 
 def _make_from_code(stage: Stage, kind: Kind, given: Materials) -> pd.DataFrame | None:

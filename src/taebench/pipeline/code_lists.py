@@ -1,15 +1,15 @@
-"""Stage: list, for each of the other stages, the fingerprints of the source files that it imports.
+"""List, for each stage, the fingerprints of the source files that it imports.
 
-DVC sees only bytes, so this is the one stage that a comment reruns. The others depend on their lists.
+DVC sees only bytes, so a stage depends on its list, which no comment changes. This module is quick to import.
 """
 
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
-from taebench.base.files import write_json
-from taebench.base.source import BOOKKEEPING, source_hashes
+from taebench.base.files import write_json, write_text
+from taebench.base.source import BOOKKEEPING, package_hash, source_hashes
 from taebench.pipeline import stages
-from taebench.pipeline.stage import data_folder
 
 # These stages do nothing but bookkeeping, so their lists include the modules in BOOKKEEPING.
 KEEP_THE_BOOKS = ("check", "registered", "publish", "register", "report")
@@ -24,8 +24,12 @@ def modules_by_list() -> dict[str, list[str]]:
     return lists
 
 
-def run(profile: str) -> None:
-    """Write every list under work/PROFILE/code/."""
+def write_code_lists(profile: str) -> None:
+    """Write every list under work/PROFILE/code/, unless they are those of today's package already."""
+    if (made_for := Path("work", profile, "code", "package")).exists() and made_for.read_text() == package_hash():
+        return
+    made_for.unlink(missing_ok=True)
     for name, modules in modules_by_list().items():
         hashes = source_hashes(*modules, left_out=() if name in KEEP_THE_BOOKS else BOOKKEEPING)
-        write_json(data_folder(profile, "code") / f"{name}.json", hashes)
+        write_json(made_for.with_name(f"{name}.json"), hashes)
+    write_text(made_for, package_hash())
