@@ -5,18 +5,12 @@ stages:
     outs:
     - work/${profile}/watch/data
     always_changed: true
-  code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
-    deps:
-    - src/taebench
-    - work/${profile}/watch/data
-    outs:
-    - work/${profile}/code/data
   check:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - params.yaml
-    - work/${profile}/code/data/check.json
+    - work/${profile}/watch/data
+    - work/${profile}/code/check.json
     outs:
     - work/${profile}/check/data
     - work/${profile}/needed/data
@@ -30,7 +24,7 @@ stages:
     - cohorts
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/cohorts.json
+    - work/${profile}/code/cohorts.json
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
@@ -44,7 +38,7 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/watched/sentences/${key}.json
-      - work/${profile}/code/data/sentences.json
+      - work/${profile}/code/sentences.json
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
@@ -54,7 +48,7 @@ stages:
     - corpus
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/corpus.json
+    - work/${profile}/code/corpus.json
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -68,7 +62,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-organisms.json
+      - work/${profile}/code/train-organisms.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -82,7 +76,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-pretrained.json
+      - work/${profile}/code/train-pretrained.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -96,7 +90,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-plugins.json
+      - work/${profile}/code/train-plugins.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -109,7 +103,7 @@ stages:
       deps:
       - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-reference.json
+      - work/${profile}/code/train-reference.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -122,7 +116,7 @@ stages:
     - evaluation
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/controls.json
+    - work/${profile}/code/controls.json
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
@@ -134,7 +128,7 @@ stages:
     - sensitivity
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/sensitivity.json
+    - work/${profile}/code/sensitivity.json
     outs:
     - work/${profile}/sensitivity/records
   audit:
@@ -144,7 +138,7 @@ stages:
     deps:
     - work/${profile}/check/data
     - ${audit}
-    - work/${profile}/code/data/audit.json
+    - work/${profile}/code/audit.json
     outs:
     - work/${profile}/audit/records
   positive-controls:
@@ -160,7 +154,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/watched/positive-controls/${item.family}.json
-    - work/${profile}/code/data/positive_controls-${item.family}.json
+    - work/${profile}/code/positive_controls-${item.family}.json
     outs:
     - work/${profile}/positive-controls/${item.family}/records
   submit-controls:
@@ -176,7 +170,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/watched/positive-controls/_${item.method}.json
-    - work/${profile}/code/data/positive_controls.json
+    - work/${profile}/code/positive_controls.json
     outs:
     - work/${profile}/positive-controls/_${item.method}/records
   second-tries:
@@ -194,7 +188,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/second_tries.json
+    - work/${profile}/code/second_tries.json
     outs:
     - work/${profile}/second-tries/${item.substrate}/records
   encode:
@@ -204,7 +198,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/code/data/encode.json
+    - work/${profile}/code/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -216,7 +210,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/code/data/certify.json
+    - work/${profile}/code/certify.json
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -231,7 +225,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
   decode:
@@ -248,7 +242,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
-    - work/${profile}/code/data/evaluate-${item.family}.json
+    - work/${profile}/code/evaluate-${item.family}.json
     outs:
     - work/${profile}/decode/${item.substrate}/${item.family}/data
   submit:
@@ -265,7 +259,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/_${item.method}.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}/_${item.method}/data
   edit-sentences:
@@ -285,7 +279,7 @@ stages:
     - work/${profile}/sentences/${item.items}/data
     - work/${profile}/sentences/${item.items}/records
     - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/all.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.own-${item.items}/all/data
   submit-sentences:
@@ -306,7 +300,7 @@ stages:
     - work/${profile}/sentences/${item.items}/data
     - work/${profile}/sentences/${item.items}/records
     - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/_${item.method}.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.own-${item.items}/_${item.method}/data
   score-sentences:
@@ -321,7 +315,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}.own-${item.items}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}.own-${item.items}/records
   study-authored:
@@ -332,7 +326,7 @@ stages:
     - calibration
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study-authored.json
+    - work/${profile}/code/study-authored.json
     outs:
     - work/${profile}/study-authored/records
   study-B1:
@@ -347,7 +341,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B1.json
+    - work/${profile}/code/study-B1.json
     outs:
     - work/${profile}/study/B1/records
   study-B2:
@@ -360,7 +354,7 @@ stages:
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study-B2.json
+    - work/${profile}/code/study-B2.json
     outs:
     - work/${profile}/study/B2/records
   study-B3:
@@ -374,7 +368,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B3.json
+    - work/${profile}/code/study-B3.json
     outs:
     - work/${profile}/study/B3/records
   study-Q1:
@@ -388,7 +382,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-Q1.json
+    - work/${profile}/code/study-Q1.json
     outs:
     - work/${profile}/study/Q1/records
   study-Q2:
@@ -401,7 +395,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-Q2.json
+    - work/${profile}/code/study-Q2.json
     outs:
     - work/${profile}/study/Q2/records
   study-S01:
@@ -415,7 +409,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S01.json
+    - work/${profile}/code/study-S01.json
     outs:
     - work/${profile}/study/S01/records
   study-S02:
@@ -429,7 +423,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S02.json
+    - work/${profile}/code/study-S02.json
     outs:
     - work/${profile}/study/S02/records
   study-S05:
@@ -443,7 +437,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S05.json
+    - work/${profile}/code/study-S05.json
     outs:
     - work/${profile}/study/S05/records
   study-S06:
@@ -457,7 +451,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S06.json
+    - work/${profile}/code/study-S06.json
     outs:
     - work/${profile}/study/S06/records
   study-S08:
@@ -471,7 +465,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S08.json
+    - work/${profile}/code/study-S08.json
     outs:
     - work/${profile}/study/S08/records
   publish:
@@ -492,7 +486,7 @@ stages:
     - work/${profile}/study-authored/records
     - work/${profile}/study
     - params.yaml
-    - work/${profile}/code/data/publish.json
+    - work/${profile}/code/publish.json
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -502,7 +496,7 @@ stages:
     deps:
     - evidence/runs/${profile}
     - evidence/claims
-    - work/${profile}/code/data/register.json
+    - work/${profile}/code/register.json
     outs:
     - work/${profile}/register/data
   report:
@@ -511,7 +505,7 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/register/data
-    - work/${profile}/code/data/report.json
+    - work/${profile}/code/report.json
     outs:
     - reports/table2.md:
         cache: false
@@ -563,13 +557,3 @@ plots:
     x: dose
     y: fraction_of_ceiling
     title: The editors over the doses
-- reports/plots/training.csv:
-    template: stages/lines.json
-    x: step
-    y: loss
-    title: Training loss
-- reports/plots/dose-response.csv:
-    template: stages/lines.json
-    x: dose
-    y: fraction_of_ceiling
-    title: The ridge operator over the doses

@@ -7,12 +7,7 @@ from support import ROOT, authored_bench, command, git
 from toy import create_toy
 
 from taebench.language.cohorts import CohortSettings, build_cohorts
-from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.pipeline.smoke import create_smoke_project
-from taebench.substrates.parts.network import Architecture
-from taebench.substrates.parts.schedule import Recipe
-from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
-from taebench.substrates.sonar.settings import Search
 
 _LONGEST = ("printed", "smoke", "journey", "packs", "study", "released study", "published")
 

@@ -177,7 +177,9 @@ def test_an_upgrade_of_the_package_reruns_the_stages_whose_code_it_changed(proje
         file.write("UPGRADED = True\n")
     upgraded, pin = os.environ | {"PYTHONPATH": str(package.parent)}, project / "stages/taebench.json"
     before = json.loads(pin.read_text())
-    assert "runs     decode@baselines" in command("taebench", "repro", "--dry", cwd=project, env=upgraded).stdout
+    assert (
+        "runs     decode@baselines" in command("taebench", "repro", "--dry", cwd=project, env=upgraded).stdout
+    )
     assert json.loads(pin.read_text()) == before
     ran = reproduced(project, env=upgraded)
     assert "decode@baselines-organism-256" in ran and json.loads(pin.read_text()) != before

@@ -16,12 +16,12 @@ from taebench.base.source import BOOKKEEPING, module_name, source_files
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
 from taebench.methods.table import FAMILIES
+from taebench.pipeline.code_lists import KEEP_THE_BOOKS, modules_by_list
 from taebench.pipeline.definition import pipeline
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.renewing import renew_pipeline
 from taebench.pipeline.smoke import override
 from taebench.pipeline.stages import check
-from taebench.pipeline.code_lists import KEEP_THE_BOOKS, modules_by_list
 from taebench.protocol.tasks import TASKS
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS

@@ -6,19 +6,12 @@ stages:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
-  code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
-    deps:
-    - src/taebench
-    - work/${profile}/watch/data
-    outs:
-    - work/${profile}/code/data
-    wdir: ../..
   check:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/final/params.yaml
-    - work/${profile}/code/data/check.json
+    - work/${profile}/watch/data
+    - work/${profile}/code/check.json
     outs:
     - work/${profile}/check/data
     - work/${profile}/needed/data
@@ -36,7 +29,7 @@ stages:
     deps:
     - work/${profile}/check/data
     - evidence/contracts/v${contract.version}.json
-    - work/${profile}/code/data/cohorts.json
+    - work/${profile}/code/cohorts.json
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
@@ -48,7 +41,7 @@ stages:
       - corpus
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/corpus.json
+    - work/${profile}/code/corpus.json
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -63,7 +56,7 @@ stages:
       deps:
       - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-sonar.json
+      - work/${profile}/code/train-sonar.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -80,7 +73,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-plugins.json
+      - work/${profile}/code/train-plugins.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -97,7 +90,7 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-brought_planners.json
+      - work/${profile}/code/train-brought_planners.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -112,7 +105,7 @@ stages:
       deps:
       - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-reference.json
+      - work/${profile}/code/train-reference.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -131,7 +124,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/watched/positive-controls/${item.family}.json
-    - work/${profile}/code/data/positive_controls-${item.family}.json
+    - work/${profile}/code/positive_controls-${item.family}.json
     outs:
     - work/${profile}/positive-controls/${item.family}/records
     wdir: ../..
@@ -145,7 +138,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train
     - evidence/contracts/v${contract.version}-checkpoints.json
-    - work/${profile}/code/data/registered.json
+    - work/${profile}/code/registered.json
     outs:
     - work/${profile}/registered/data
     wdir: ../..
@@ -157,7 +150,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/registered/data
-    - work/${profile}/code/data/encode.json
+    - work/${profile}/code/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -170,7 +163,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/code/data/certify.json
+    - work/${profile}/code/certify.json
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -186,7 +179,7 @@ stages:
     deps:
     - work/${profile}/registered/data
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
@@ -206,7 +199,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
-    - work/${profile}/code/data/evaluate-${item.family}.json
+    - work/${profile}/code/evaluate-${item.family}.json
     outs:
     - work/${profile}/decode/${item.substrate}/${item.family}/data
     wdir: ../..
@@ -221,7 +214,7 @@ stages:
     - work/${profile}/certify
     - work/${profile}/score
     - stages/final/params.yaml
-    - work/${profile}/code/data/publish.json
+    - work/${profile}/code/publish.json
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -232,7 +225,7 @@ stages:
     deps:
     - evidence/runs/${profile}
     - evidence/claims
-    - work/${profile}/code/data/register.json
+    - work/${profile}/code/register.json
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -242,7 +235,7 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/register/data
-    - work/${profile}/code/data/report.json
+    - work/${profile}/code/report.json
     outs:
     - reports/final:
         cache: false

@@ -6,19 +6,12 @@ stages:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
-  code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
-    deps:
-    - src/taebench
-    - work/${profile}/watch/data
-    outs:
-    - work/${profile}/code/data
-    wdir: ../..
   check:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/full/params.yaml
-    - work/${profile}/code/data/check.json
+    - work/${profile}/watch/data
+    - work/${profile}/code/check.json
     outs:
     - work/${profile}/check/data
     - work/${profile}/needed/data
@@ -34,7 +27,7 @@ stages:
       - cohorts
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/cohorts.json
+    - work/${profile}/code/cohorts.json
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
@@ -50,7 +43,7 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/watched/sentences/${key}.json
-      - work/${profile}/code/data/sentences.json
+      - work/${profile}/code/sentences.json
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
@@ -62,7 +55,7 @@ stages:
       - corpus
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/corpus.json
+    - work/${profile}/code/corpus.json
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -75,7 +68,7 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/watched/natural-text.json
-    - work/${profile}/code/data/natural_text.json
+    - work/${profile}/code/natural_text.json
     outs:
     - work/${profile}/natural-text/data
     - work/${profile}/natural-text/records
@@ -84,7 +77,7 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage natural_items ${profile}
     deps:
     - work/${profile}/natural-text/data
-    - work/${profile}/code/data/natural_items.json
+    - work/${profile}/code/natural_items.json
     outs:
     - work/${profile}/natural-items/data
     - work/${profile}/natural-items/records
@@ -100,7 +93,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-organisms.json
+      - work/${profile}/code/train-organisms.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -116,7 +109,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/natural-text/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-natural_organisms.json
+      - work/${profile}/code/train-natural_organisms.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -132,7 +125,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-plugins.json
+      - work/${profile}/code/train-plugins.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -149,7 +142,7 @@ stages:
       - ${item.file}
       - work/${profile}/train/${item.space}/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-brought_planners.json
+      - work/${profile}/code/train-brought_planners.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -164,7 +157,7 @@ stages:
       deps:
       - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-reference.json
+      - work/${profile}/code/train-reference.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -179,7 +172,7 @@ stages:
       - evaluation
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/controls.json
+    - work/${profile}/code/controls.json
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
@@ -198,7 +191,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/watched/positive-controls/_${item.method}.json
-    - work/${profile}/code/data/positive_controls.json
+    - work/${profile}/code/positive_controls.json
     outs:
     - work/${profile}/positive-controls/_${item.method}/records
     wdir: ../..
@@ -209,7 +202,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/code/data/encode.json
+    - work/${profile}/code/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -222,7 +215,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/code/data/certify.json
+    - work/${profile}/code/certify.json
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -239,7 +232,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
@@ -250,7 +243,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/code/data/encode.json
+    - work/${profile}/code/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -263,7 +256,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/code/data/certify.json
+    - work/${profile}/code/certify.json
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -280,7 +273,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
@@ -299,7 +292,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
-    - work/${profile}/code/data/evaluate-${item.family}.json
+    - work/${profile}/code/evaluate-${item.family}.json
     outs:
     - work/${profile}/decode/${item.substrate}/${item.family}/data
     wdir: ../..
@@ -318,7 +311,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/_${item.method}.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}/_${item.method}/data
     wdir: ../..
@@ -337,7 +330,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/replicate.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}/replicate/data
     wdir: ../..
@@ -356,7 +349,7 @@ stages:
     - work/${profile}/natural-items/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}.${item.items}/all.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.${item.items}/all/data
     wdir: ../..
@@ -375,7 +368,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}.${item.items}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}.${item.items}/records
     wdir: ../..
@@ -397,7 +390,7 @@ stages:
     - work/${profile}/sentences/${item.items}/data
     - work/${profile}/sentences/${item.items}/records
     - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/all.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.own-${item.items}/all/data
     wdir: ../..
@@ -420,7 +413,7 @@ stages:
     - work/${profile}/sentences/${item.items}/data
     - work/${profile}/sentences/${item.items}/records
     - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/_${item.method}.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.own-${item.items}/_${item.method}/data
     wdir: ../..
@@ -437,7 +430,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}.own-${item.items}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}.own-${item.items}/records
     wdir: ../..
@@ -450,7 +443,7 @@ stages:
       - calibration
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study-authored.json
+    - work/${profile}/code/study-authored.json
     outs:
     - work/${profile}/study-authored/records
     wdir: ../..
@@ -467,7 +460,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B1.json
+    - work/${profile}/code/study-B1.json
     outs:
     - work/${profile}/study/B1/records
     wdir: ../..
@@ -482,7 +475,7 @@ stages:
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study-B2.json
+    - work/${profile}/code/study-B2.json
     outs:
     - work/${profile}/study/B2/records
     wdir: ../..
@@ -498,7 +491,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B3.json
+    - work/${profile}/code/study-B3.json
     outs:
     - work/${profile}/study/B3/records
     wdir: ../..
@@ -515,7 +508,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B5.json
+    - work/${profile}/code/study-B5.json
     outs:
     - work/${profile}/study/B5/records
     wdir: ../..
@@ -531,7 +524,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-Q1.json
+    - work/${profile}/code/study-Q1.json
     outs:
     - work/${profile}/study/Q1/records
     wdir: ../..
@@ -546,7 +539,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-Q2.json
+    - work/${profile}/code/study-Q2.json
     outs:
     - work/${profile}/study/Q2/records
     wdir: ../..
@@ -560,7 +553,7 @@ stages:
     - work/${profile}/train
     - work/${profile}/cohorts/data
     - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-RT.json
+    - work/${profile}/code/study-RT.json
     outs:
     - work/${profile}/study/RT/records
     wdir: ../..
@@ -576,7 +569,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S01.json
+    - work/${profile}/code/study-S01.json
     outs:
     - work/${profile}/study/S01/records
     wdir: ../..
@@ -592,7 +585,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S02.json
+    - work/${profile}/code/study-S02.json
     outs:
     - work/${profile}/study/S02/records
     wdir: ../..
@@ -605,7 +598,7 @@ stages:
     deps:
     - work/${profile}/train
     - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-S03.json
+    - work/${profile}/code/study-S03.json
     outs:
     - work/${profile}/study/S03/records
     wdir: ../..
@@ -619,7 +612,7 @@ stages:
     - work/${profile}/train
     - work/${profile}/natural-text/data
     - work/${profile}/natural-items/data
-    - work/${profile}/code/data/study-S04.json
+    - work/${profile}/code/study-S04.json
     outs:
     - work/${profile}/study/S04/records
     wdir: ../..
@@ -635,7 +628,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S05.json
+    - work/${profile}/code/study-S05.json
     outs:
     - work/${profile}/study/S05/records
     wdir: ../..
@@ -651,7 +644,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S06.json
+    - work/${profile}/code/study-S06.json
     outs:
     - work/${profile}/study/S06/records
     wdir: ../..
@@ -664,7 +657,7 @@ stages:
     deps:
     - work/${profile}/train
     - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-S07.json
+    - work/${profile}/code/study-S07.json
     outs:
     - work/${profile}/study/S07/records
     wdir: ../..
@@ -680,7 +673,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S08.json
+    - work/${profile}/code/study-S08.json
     outs:
     - work/${profile}/study/S08/records
     wdir: ../..
@@ -701,7 +694,7 @@ stages:
     - work/${profile}/study-authored/records
     - work/${profile}/study
     - stages/full/params.yaml
-    - work/${profile}/code/data/publish.json
+    - work/${profile}/code/publish.json
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -712,7 +705,7 @@ stages:
     deps:
     - evidence/runs/${profile}
     - evidence/claims
-    - work/${profile}/code/data/register.json
+    - work/${profile}/code/register.json
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -722,7 +715,7 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/register/data
-    - work/${profile}/code/data/report.json
+    - work/${profile}/code/report.json
     outs:
     - reports/full:
         cache: false

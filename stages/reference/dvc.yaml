@@ -6,19 +6,12 @@ stages:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
-  code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
-    deps:
-    - src/taebench
-    - work/${profile}/watch/data
-    outs:
-    - work/${profile}/code/data
-    wdir: ../..
   check:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/reference/params.yaml
-    - work/${profile}/code/data/check.json
+    - work/${profile}/watch/data
+    - work/${profile}/code/check.json
     outs:
     - work/${profile}/check/data
     - work/${profile}/needed/data
@@ -34,7 +27,7 @@ stages:
       - cohorts
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/cohorts.json
+    - work/${profile}/code/cohorts.json
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
@@ -46,7 +39,7 @@ stages:
       - corpus
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/corpus.json
+    - work/${profile}/code/corpus.json
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -59,7 +52,7 @@ stages:
     deps:
     - work/${profile}/check/data
     - work/${profile}/watched/natural-text.json
-    - work/${profile}/code/data/natural_text.json
+    - work/${profile}/code/natural_text.json
     outs:
     - work/${profile}/natural-text/data
     - work/${profile}/natural-text/records
@@ -75,7 +68,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-organisms.json
+      - work/${profile}/code/train-organisms.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -91,7 +84,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-pretrained.json
+      - work/${profile}/code/train-pretrained.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -107,7 +100,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - work/${profile}/corpus/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-miniatures.json
+      - work/${profile}/code/train-miniatures.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -124,7 +117,7 @@ stages:
       - work/${profile}/corpus/data
       - work/${profile}/train/${item.space}/data
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-planners.json
+      - work/${profile}/code/train-planners.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -139,7 +132,7 @@ stages:
     - work/${profile}/train
     - work/${profile}/cohorts/data
     - work/${profile}/natural-text/data
-    - work/${profile}/code/data/study-RT.json
+    - work/${profile}/code/study-RT.json
     outs:
     - work/${profile}/study/RT/records
     wdir: ../..
@@ -152,7 +145,7 @@ stages:
     - work/${profile}/train
     - work/${profile}/study
     - stages/reference/params.yaml
-    - work/${profile}/code/data/publish.json
+    - work/${profile}/code/publish.json
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -163,7 +156,7 @@ stages:
     deps:
     - evidence/runs/${profile}
     - evidence/claims
-    - work/${profile}/code/data/register.json
+    - work/${profile}/code/register.json
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -173,7 +166,7 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/register/data
-    - work/${profile}/code/data/report.json
+    - work/${profile}/code/report.json
     outs:
     - reports/reference:
         cache: false

@@ -6,19 +6,12 @@ stages:
     - work/${profile}/watch/data
     always_changed: true
     wdir: ../..
-  code:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage list_code ${profile}
-    deps:
-    - src/taebench
-    - work/${profile}/watch/data
-    outs:
-    - work/${profile}/code/data
-    wdir: ../..
   check:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage check ${profile}
     deps:
     - stages/standard/params.yaml
-    - work/${profile}/code/data/check.json
+    - work/${profile}/watch/data
+    - work/${profile}/code/check.json
     outs:
     - work/${profile}/check/data
     - work/${profile}/needed/data
@@ -34,7 +27,7 @@ stages:
       - cohorts
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/cohorts.json
+    - work/${profile}/code/cohorts.json
     outs:
     - work/${profile}/cohorts/data
     - work/${profile}/cohorts/records
@@ -50,7 +43,7 @@ stages:
       - work/${profile}/check/data
       - ${item.file}
       - work/${profile}/watched/sentences/${key}.json
-      - work/${profile}/code/data/sentences.json
+      - work/${profile}/code/sentences.json
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
@@ -62,7 +55,7 @@ stages:
       - corpus
     deps:
     - work/${profile}/check/data
-    - work/${profile}/code/data/corpus.json
+    - work/${profile}/code/corpus.json
     outs:
     - work/${profile}/corpus/data
     - work/${profile}/corpus/records
@@ -78,7 +71,7 @@ stages:
       - work/${profile}/needed/data/${key}
       - ${item.file}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-plugins.json
+      - work/${profile}/code/train-plugins.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -93,7 +86,7 @@ stages:
       deps:
       - work/${profile}/needed/data/${key}
       - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/data/train-reference.json
+      - work/${profile}/code/train-reference.json
       outs:
       - work/${profile}/train/${key}/data
       - work/${profile}/train/${key}/records
@@ -108,7 +101,7 @@ stages:
       - evaluation
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/controls.json
+    - work/${profile}/code/controls.json
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
@@ -127,7 +120,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/watched/positive-controls/${item.family}.json
-    - work/${profile}/code/data/positive_controls-${item.family}.json
+    - work/${profile}/code/positive_controls-${item.family}.json
     outs:
     - work/${profile}/positive-controls/${item.family}/records
     wdir: ../..
@@ -145,7 +138,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/watched/positive-controls/_${item.method}.json
-    - work/${profile}/code/data/positive_controls.json
+    - work/${profile}/code/positive_controls.json
     outs:
     - work/${profile}/positive-controls/_${item.method}/records
     wdir: ../..
@@ -165,7 +158,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/second_tries.json
+    - work/${profile}/code/second_tries.json
     outs:
     - work/${profile}/second-tries/${item.substrate}/records
     wdir: ../..
@@ -176,7 +169,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/code/data/encode.json
+    - work/${profile}/code/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/records
@@ -189,7 +182,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
     - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/code/data/certify.json
+    - work/${profile}/code/certify.json
     outs:
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/records
@@ -206,7 +199,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}/records
     wdir: ../..
@@ -225,7 +218,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/${item.family}.json
-    - work/${profile}/code/data/evaluate-${item.family}.json
+    - work/${profile}/code/evaluate-${item.family}.json
     outs:
     - work/${profile}/decode/${item.substrate}/${item.family}/data
     wdir: ../..
@@ -244,7 +237,7 @@ stages:
     - work/${profile}/encode/${item.substrate}/data
     - work/${profile}/certify/${item.substrate}/data
     - work/${profile}/watched/decode/${item.substrate}/_${item.method}.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}/_${item.method}/data
     wdir: ../..
@@ -266,7 +259,7 @@ stages:
     - work/${profile}/sentences/${item.items}/data
     - work/${profile}/sentences/${item.items}/records
     - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/all.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.own-${item.items}/all/data
     wdir: ../..
@@ -289,7 +282,7 @@ stages:
     - work/${profile}/sentences/${item.items}/data
     - work/${profile}/sentences/${item.items}/records
     - work/${profile}/watched/decode/${item.substrate}.own-${item.items}/_${item.method}.json
-    - work/${profile}/code/data/evaluate.json
+    - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}.own-${item.items}/_${item.method}/data
     wdir: ../..
@@ -306,7 +299,7 @@ stages:
     deps:
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}.own-${item.items}
-    - work/${profile}/code/data/score.json
+    - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}.own-${item.items}/records
     wdir: ../..
@@ -319,7 +312,7 @@ stages:
       - calibration
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study-authored.json
+    - work/${profile}/code/study-authored.json
     outs:
     - work/${profile}/study-authored/records
     wdir: ../..
@@ -336,7 +329,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B1.json
+    - work/${profile}/code/study-B1.json
     outs:
     - work/${profile}/study/B1/records
     wdir: ../..
@@ -349,7 +342,7 @@ stages:
     deps:
     - work/${profile}/train
     - work/${profile}/cohorts/data
-    - work/${profile}/code/data/study-B2.json
+    - work/${profile}/code/study-B2.json
     outs:
     - work/${profile}/study/B2/records
     wdir: ../..
@@ -365,7 +358,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-B3.json
+    - work/${profile}/code/study-B3.json
     outs:
     - work/${profile}/study/B3/records
     wdir: ../..
@@ -381,7 +374,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-Q1.json
+    - work/${profile}/code/study-Q1.json
     outs:
     - work/${profile}/study/Q1/records
     wdir: ../..
@@ -396,7 +389,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-Q2.json
+    - work/${profile}/code/study-Q2.json
     outs:
     - work/${profile}/study/Q2/records
     wdir: ../..
@@ -412,7 +405,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S01.json
+    - work/${profile}/code/study-S01.json
     outs:
     - work/${profile}/study/S01/records
     wdir: ../..
@@ -428,7 +421,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S02.json
+    - work/${profile}/code/study-S02.json
     outs:
     - work/${profile}/study/S02/records
     wdir: ../..
@@ -444,7 +437,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S05.json
+    - work/${profile}/code/study-S05.json
     outs:
     - work/${profile}/study/S05/records
     wdir: ../..
@@ -460,7 +453,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S06.json
+    - work/${profile}/code/study-S06.json
     outs:
     - work/${profile}/study/S06/records
     wdir: ../..
@@ -476,7 +469,7 @@ stages:
     - work/${profile}/cohorts/data
     - work/${profile}/encode
     - work/${profile}/certify
-    - work/${profile}/code/data/study-S08.json
+    - work/${profile}/code/study-S08.json
     outs:
     - work/${profile}/study/S08/records
     wdir: ../..
@@ -496,7 +489,7 @@ stages:
     - work/${profile}/study-authored/records
     - work/${profile}/study
     - stages/standard/params.yaml
-    - work/${profile}/code/data/publish.json
+    - work/${profile}/code/publish.json
     outs:
     - evidence/runs/${profile}:
         cache: false
@@ -507,7 +500,7 @@ stages:
     deps:
     - evidence/runs/${profile}
     - evidence/claims
-    - work/${profile}/code/data/register.json
+    - work/${profile}/code/register.json
     outs:
     - work/${profile}/register/data
     wdir: ../..
@@ -517,7 +510,7 @@ stages:
     - evidence/runs/${profile}
     - evidence/claims
     - work/${profile}/register/data
-    - work/${profile}/code/data/report.json
+    - work/${profile}/code/report.json
     outs:
     - reports/standard:
         cache: false

@@ -26,7 +26,9 @@ def modules_by_list() -> dict[str, list[str]]:
 
 def write_code_lists(profile: str) -> None:
     """Write every list under work/PROFILE/code/, unless they are those of today's package already."""
-    if (made_for := Path("work", profile, "code", "package")).exists() and made_for.read_text() == package_hash():
+    if (
+        made_for := Path("work", profile, "code", "package")
+    ).exists() and made_for.read_text() == package_hash():
         return
     made_for.unlink(missing_ok=True)
     for name, modules in modules_by_list().items():

@@ -6,7 +6,7 @@ from typing import Any
 
 from taebench.base.stage_table import OUR_PROGRAM
 from taebench.pipeline.fork_server import KEEP_MEMORY
-from taebench.pipeline.pin import LINKS, PIN
+from taebench.pipeline.pin import LINKS
 from taebench.pipeline.plan import ALL, NATURAL_SETS, OWN, SOME, SUBMITTED, Plan
 from taebench.pipeline.stages.study import AUTHORED, needs
 from taebench.provenance.claims.claim import CLAIMS
@@ -73,7 +73,9 @@ def _inputs(plan: Plan) -> Stages:
         "watch": {"cmd": "watch ${profile}", "outs": _data("watch"), "always_changed": True},
         # Every later stage waits for this one, and so for the watched files.
         "check": _stage(
-            "check", [plan.params.as_posix(), *_data("watch")], _data("check", "needed", *(f"{n}/_none" for n in notes))
+            "check",
+            [plan.params.as_posix(), *_data("watch")],
+            _data("check", "needed", *(f"{n}/_none" for n in notes)),
         ),
     }
     contract = ["contract"] * plan.has("contract")

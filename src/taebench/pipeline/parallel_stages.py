@@ -10,7 +10,6 @@ from pathlib import Path
 import networkx as nx
 
 from taebench.base.yaml_files import lookup, read_yaml
-from taebench.pipeline.pin import is_outdated
 from taebench.pipeline.watching import write_todays_hashes
 
 

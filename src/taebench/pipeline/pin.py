@@ -1,12 +1,10 @@
 """Let a project's DVC stages find the installed package, and note which one the project last ran."""
 
 import json
-import operator
 import shutil
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from taebench.base.files import read_text, replacing, require_version, write_json
 from taebench.base.source import package_hash

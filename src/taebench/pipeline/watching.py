@@ -14,8 +14,8 @@ from taebench.base.files import digest_of_file, digest_of_folder, write_json
 from taebench.base.fingerprints import SUFFIXES
 from taebench.base.source import LIBRARIES, PREFIX, installed, source_hash
 from taebench.base.stage_table import expanded_stages
-from taebench.pipeline.code_lists import write_code_lists
 from taebench.base.yaml_files import lookup, read_yaml
+from taebench.pipeline.code_lists import write_code_lists
 
 # The settings that may name a folder, or else a model on the hub.
 _FOLDER_SETTINGS = ("model", "folder", "judge")

@@ -46,7 +46,9 @@ def _recipes(root: Path, profile: str) -> dict[str, Any]:
     document = read_yaml(root / params_file(profile, root))
     return {
         name: {
-            section: {key: value for key, value in recipe.items() if key not in ("folder", "download", "file")},
+            section: {
+                key: value for key, value in recipe.items() if key not in ("folder", "download", "file")
+            },
             "corpus": document.get("corpus"),
         }
         for section in KINDS

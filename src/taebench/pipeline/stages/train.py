@@ -13,7 +13,7 @@ from taebench.base.tables import read_table
 from taebench.base.user_code import own_files
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.publish_weights import take_published
-from taebench.pipeline.stage import Stage, data_folder
+from taebench.pipeline.stage import Stage
 from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Kind, Materials, Need
 from taebench.substrates.loading import KINDS, SPACE_FOLDER, load_substrate
