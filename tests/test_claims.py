@@ -21,7 +21,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.faults import is_out_of_room
 from taebench.base.files import write_json, write_text
 from taebench.cli.project import query
-from taebench.provenance.checks.verification import verify
+from taebench.review.checks.verification import verify
 from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.claims.claim import Study, load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs

@@ -18,7 +18,7 @@ from taebench.base.files import write_json, write_text
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table, write_table
 from taebench.cli.main import app
-from taebench.provenance.checks.verification import verify
+from taebench.review.checks.verification import verify
 from taebench.provenance.records.contracts import read_contract
 from taebench.provenance.records.grounds import final_runs, ground_folder
 from taebench.provenance.records.packs import pack_file, write_pack
@@ -27,6 +27,7 @@ from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import WITHHELD, FileHash
 from taebench.provenance.register.entries import UNPACKED
 from taebench.provenance.stores import connect
+from taebench.provenance.tracking.fields import contexts
 from taebench.review.comparing import compare
 
 PACK, SHELF = pack_file("mine", 2), RUNS / "contract-2"
@@ -139,6 +140,9 @@ def test_an_entry_is_ranked_traced_compared_reported_and_cited(project, ground, 
     for words in ("contract 2", "has not been rerun", "ridge operator", "slot-sum passes", "<td>succeeded"):
         assert words in Path("page.html").read_text()
     assert "outside, not rerun" in said("leaderboard", "--factor", "tense")
+    with connect(project) as register:
+        assert {own.run.name for own in contexts(register, project)} == {"score.t5.mine", "positive-controls.mine"}
+    assert "best null" in said("compare", "mine", "--profile", "contract-2")
     assert not verify(project).faults
 
 

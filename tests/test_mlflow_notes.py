@@ -16,7 +16,7 @@ from support import ROOT, checked_out, command, sql
 from toy import HOSTILE, commit, create_toy, edit_claims, publish_all, run_stages, score_run
 
 from taebench.base.files import digest_of_file
-from taebench.provenance.checks.verification import verify
+from taebench.review.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE
 from taebench.provenance.register.mlflow_ids import experiment_id
 from taebench.provenance.stores import refresh

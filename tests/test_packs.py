@@ -24,7 +24,7 @@ from taebench.pipeline.new_project import create_study
 from taebench.provenance.records.packs import MANIFEST, open_pack, pack_file, write_pack
 from taebench.provenance.records.published import whole_runs
 from taebench.provenance.records.record import FileHash
-from taebench.review.leaderboard import contracts_only
+from taebench.provenance.stores import connect
 from taebench.review.packs import check_pack
 
 pytestmark = [pytest.mark.xdist_group("packs"), pytest.mark.integration]
@@ -55,7 +55,7 @@ def run(*arguments, cwd):
 
 
 def rows(project, query):
-    with contracts_only(project) as register:
+    with connect(project) as register:
         return register.execute(query).df()
 
 

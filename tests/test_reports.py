@@ -22,7 +22,7 @@ BARE = (
     "DELETE FROM stored.runs WHERE profile <> 'default' OR stage <> 'score'",
     "DELETE FROM files.results WHERE record_sha256 NOT IN (SELECT record_sha256 FROM stored.runs)",
     *(f"DELETE FROM {table}" for table in ("stored.claims", "stored.evidence", "stored.studies")),
-    *(f"DELETE FROM {table}" for table in ("entered.runs", "entered.results", "files.edits")),
+    "DELETE FROM files.edits",
     "DELETE FROM files.method_controls",
     "UPDATE stored.runs SET profile = 'mine'",
 )

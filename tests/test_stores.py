@@ -33,7 +33,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.cli.project import query
 from taebench.cli.stores import heeding_ctrl_c, page_of
-from taebench.provenance.checks.verification import verify
+from taebench.review.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
 from taebench.provenance.register.mlflow_ids import experiment_id
 from taebench.provenance.stores import connect, publish_to_server, refresh
@@ -73,16 +73,6 @@ def test_verify_names_a_lock_that_the_records_do_not_give(root):
         "stage one made another work/toy/cohorts/records" in first
         and "no stage makes work/toy/score" in second
     )
-
-
-@pytest.mark.parametrize(
-    ("script", "files", "is_named"), [("train_once", 0, False), ("train_once", 1, True), ("train", 0, True)]
-)
-def test_only_a_stage_that_copied_published_weights_may_have_made_no_record(root, script, files, is_named):
-    outs = [{"path": "work/toy/cohorts/records", "md5": "0.dir", "nfiles": files}]
-    stage = {"cmd": f"python stages/{script}.py toy", "outs": outs}
-    write_text(root / "dvc.lock", json.dumps({"stages": {"one": stage}}))
-    assert any("made another" in fault for fault in verify(root).faults) == is_named
 
 
 def test_the_ui_opens_at_a_claims_run_or_says_why_not(root):

@@ -51,11 +51,11 @@ def verify(
 ) -> None:
     """Check the records, their lineage, the locks, the claims and both databases. Exit 1 on a fault."""
     from taebench.base.templates import template_beside
-    from taebench.provenance.checks.verification import verify as check
+    from taebench.review.checks.verification import verify as check
 
     findings = check(root := find_root(), deep=deep)
     if deep:
-        from taebench.review.recomputing import check_scores
+        from taebench.review.checks.recomputing import check_scores
 
         check_scores(root, findings)
         if any((root / "evidence/packs").glob("*.zip")):

@@ -65,6 +65,11 @@ def _print_comparison(method: str, rows: Any) -> None:
     )
 
 
+def _scored_in(root: Path, profile: str) -> str:
+    """Return a profile's name. That of a contract's entries needs no stages, since packs have its runs."""
+    return profile if profile.startswith("contract-") else profile_of(root, profile)
+
+
 def compare(
     method: Annotated[str, typer.Argument(help="Its name.")],
     every: Annotated[bool, typer.Option("--all", help="Every rival, not the best of each kind.")] = False,
@@ -76,7 +81,7 @@ def compare(
     from taebench.review.method_facts import staleness_of
 
     root = find_root()
-    rows = comparing.compare(root, method, own := profile_of(root, profile))
+    rows = comparing.compare(root, method, own := _scored_in(root, profile))
     rows = rows if every else comparing.best_rivals(rows)
     if output_format == Format.TABLE:
         _print_comparison(method, rows)
@@ -99,7 +104,7 @@ def report(
 
     root = find_root()
     if contract is None:
-        facts, where = in_profile(root, method, own := profile_of(root, profile)), own
+        facts, where = in_profile(root, method, own := _scored_in(root, profile)), own
     else:
         facts, where = under_contract(root, method, contract), f"contract-{contract}"
     write_text(out := out or root / "reports/methods" / f"{method}.{where}.html", method_page(facts))

@@ -23,7 +23,7 @@ LOOPBACK = "127.0.0.1"
 
 def page_of(register: Any, identifier: str) -> str:
     """Return the part after "#" of the MLflow UI's address for a study, a run or the runs of a claim."""
-    from taebench.provenance.register.lineage import runs_called
+    from taebench.provenance.register.database import runs_called
 
     record = next((run["record_sha256"] for run in runs_called(register, identifier)), "")
     sql = Path(__file__).with_suffix(".sql").read_text()

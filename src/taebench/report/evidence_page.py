@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from taebench.base.templates import template_beside
 from taebench.provenance.claims.wording import circumstances, other_verdicts, pilot_beside
-from taebench.provenance.register.lineage import with_upstream
+from taebench.provenance.register.database import with_upstream
 from taebench.provenance.register.verdicts import cell_name
 from taebench.report import headlines
 from taebench.report.findings import claims_in_words

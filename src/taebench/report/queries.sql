@@ -121,7 +121,7 @@ SELECT *,
         AS why_unmeasured,
     -- A frozen contract cannot be amended, so the pages say which of its comparisons miss their question.
     contract = 2 AND comparison IN ('1-read-or-edit-familiar', '2-read-or-edit-unseen') AS is_withdrawn
-FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM entered.runs);
+FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM runs WHERE is_ranked);
 
 -- name: ridge_exchanges
 -- Number stays with the slot, so an exchange changes which words the sentence has just if the numbers differ.

@@ -15,7 +15,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.private_files import why_private
 from taebench.provenance.records.published import RUNS
 from taebench.provenance.register.database import fetch
-from taebench.provenance.register.lineage import with_upstream
+from taebench.provenance.register.database import with_upstream
 from taebench.provenance.tracking.fields import flattened
 
 Row = dict[str, Any]

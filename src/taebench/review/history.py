@@ -13,6 +13,10 @@ from taebench.base.git import files_at, write_files
 from taebench.provenance.claims.claim import CLAIMS, load_claims
 from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
 from taebench.provenance.register.database import NO_DOWNLOADS, fetch
+from taebench.provenance.records.contracts import CONTRACTS
+from taebench.provenance.records.grounds import GROUNDS
+from taebench.provenance.records.packs import PACKS
+from taebench.provenance.register.entries import with_runs_from_elsewhere
 from taebench.provenance.register.register import fill
 from taebench.provenance.tracking.fields import flattened
 
@@ -36,12 +40,12 @@ class Snapshot(NamedTuple):
 def snapshot(root: Path, revision: str | None) -> Snapshot:
     """Read the evidence at a git revision, or in the working tree if `revision` is None."""
     if revision is not None:
-        if (files := files_at(root, revision, [str(RUNS), str(CLAIMS)])) is None:
+        if (files := files_at(root, revision, map(str, (RUNS, CLAIMS, CONTRACTS, GROUNDS, PACKS)))) is None:
             raise TaeBenchError(f"{revision!r} is no commit of this project.")
         with TemporaryDirectory() as folder:
             write_files(Path(folder), files)
             return snapshot(Path(folder), None)
-    runs = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.current]
+    runs = [run for run in with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS))) if run.entry.current]
     names = {run.entry.record_sha256: (run.record.profile, run.name) for run in runs}
     found = Snapshot(dict(zip(names.values(), runs, strict=True)), defaultdict(dict), {}, defaultdict(set))
     with duckdb.connect(config=NO_DOWNLOADS) as register:

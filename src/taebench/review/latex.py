@@ -15,7 +15,7 @@ from taebench.report.markdown import cell, number
 from taebench.report.numbers import measured_in_brief, reported
 
 _EDITS = """FROM all_results WHERE rung <> 'L1' AND metric = 'fraction_of_ceiling'
-    AND (is_current OR record_sha256 IN (SELECT record_sha256 FROM entered.runs))
+    AND (is_current OR record_sha256 IN (SELECT record_sha256 FROM runs WHERE is_ranked))
     QUALIFY profile = min(profile) OVER (PARTITION BY substrate, contract)"""
 
 

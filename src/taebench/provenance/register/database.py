@@ -86,3 +86,13 @@ def fetch(register: Connection, sql: str, *parameters: Any, **named: Any) -> lis
     cursor = register.execute(sql, named or parameters)
     columns = [column[0] for column in cursor.description]
     return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
+
+
+def runs_called(register: Connection, identifier: str) -> list[Row]:
+    """Return the current `runs` of this name, or those whose ID, record hash or run key starts so."""
+    return fetch(register, QUERIES["runs_called"], identifier.strip().lower())
+
+
+def with_upstream(register: Connection, records: list[str]) -> list[Row]:
+    """Return the rows of `runs` with these record hashes, then every run behind them, nearest first."""
+    return fetch(register, QUERIES["with_upstream"], records) if records else []

@@ -85,9 +85,6 @@ CREATE TABLE files.certifier_audit (
 );
 CREATE TABLE files.training_curves (record_sha256 TEXT, step BIGINT, loss DOUBLE);
 
-CREATE SCHEMA entered;
-CREATE VIEW entered.runs AS FROM stored.runs WHERE is_ranked;
-
 -- No view excludes more than one column: DuckDB stores such a list in no fixed order, and `verify` compares it.
 CREATE VIEW runs AS
 SELECT run_key, record_sha256, mlflow_run_id, name, profile, phase, is_current, stage, substrate, rung, method,

@@ -21,6 +21,7 @@ from taebench.provenance.records.published import RUNS, Run, visible_folders, wh
 from taebench.provenance.records.record import RECORD_FILE, metric_name
 from taebench.provenance.records.stamps import STAMP_FILE
 from taebench.provenance.register.database import fetch
+from taebench.provenance.register.entries import with_runs_from_elsewhere
 from taebench.provenance.register.mlflow_ids import Group, groups_of
 
 # What a run or an experiment holds, under names such as "metric rate". A name starts with its kind: field,
@@ -53,8 +54,10 @@ class Context(NamedTuple):
 
 def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run] | None = None) -> list[Context]:
     """Return `runs`, or else all published runs, with what the register knows. It must stay open."""
-    runs = whole_runs(visible_folders(root / RUNS)) if runs is None else runs
+    runs = with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS)) if runs is None else runs)
     facts, groups = {row["record_sha256"]: row for row in fetch(register, _FACTS)}, groups_of(root, runs)
+    # A ground has hundreds of runs, so only those that a claim rests on are mirrored.
+    runs = [run for run in runs if run.pack or not run.made_elsewhere or facts[run.entry.record_sha256]["claims"]]
     claim_ids = {row["claim_id"] for row in fetch(register, "SELECT claim_id FROM claims")}
     by_hash = {run.entry.record_sha256: run for run in runs}
     return [Context(run, groups[own], facts[own], claim_ids, register) for own, run in by_hash.items()]

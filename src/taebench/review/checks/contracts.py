@@ -6,7 +6,7 @@ from pathlib import Path
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at
 from taebench.base.yaml_files import lookup
-from taebench.provenance.checks.findings import Findings
+from taebench.review.checks.findings import Findings
 from taebench.provenance.records.contracts import (
     CONTRACTS,
     Checkpoints,

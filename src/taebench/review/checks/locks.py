@@ -10,7 +10,7 @@ from typing import Any
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file
 from taebench.base.yaml_files import read_yaml
-from taebench.provenance.checks.findings import Findings
+from taebench.review.checks.findings import Findings
 from taebench.provenance.records.published import Run
 from taebench.provenance.records.record import RECORD_FILE
 
@@ -54,8 +54,7 @@ def _disagreements(lock: Path, runs: Sequence[Run], findings: Findings) -> Itera
         unmade, compared = unmade - outs.keys(), compared + len(agrees)
         for path in (path for path in agrees if not agrees[path]):
             # A stage that copied published weights made no record, and its checkpoint is the recorded one.
-            has_copied = any(agrees.values()) or "stages/train_once.py" in stage.get("cmd", "")
-            if not (has_copied and path.endswith("/records") and outs[path].get("nfiles") == 0):
+            if not (any(agrees.values()) and path.endswith("/records") and outs[path].get("nfiles") == 0):
                 remedy = "`dvc repro` makes the two agree"
                 yield f"stage {name} made another {path} than the published one; {remedy}"
     yield from (f"no stage makes {path}" for path in sorted(unmade))

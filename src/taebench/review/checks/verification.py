@@ -11,10 +11,10 @@ import duckdb
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.files import digest_of_file, read_text
 from taebench.base.git import git
-from taebench.provenance.checks.contracts import check_contracts
-from taebench.provenance.checks.databases import check_databases
-from taebench.provenance.checks.findings import Findings
-from taebench.provenance.checks.locks import check_locks
+from taebench.review.checks.contracts import check_contracts
+from taebench.review.checks.databases import check_databases
+from taebench.review.checks.findings import Findings
+from taebench.review.checks.locks import check_locks
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records import published
 from taebench.provenance.records.own_commit import Commits

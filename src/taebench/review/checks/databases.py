@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from taebench.base.errors import first_few
-from taebench.provenance.checks.findings import Findings
+from taebench.review.checks.findings import Findings
 from taebench.provenance.records.published import Run
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of, home_of, is_fresh
 from taebench.provenance.tracking.comparing import Difference
