@@ -15,8 +15,7 @@ from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
 from taebench.pipeline.edit_one_sentence import fitted_editor
 from taebench.protocol.lab import MeteredLab
-from taebench.substrates.authored import AuthoredCode
-from taebench.substrates.control_codes import DESIGNS, ControlCode
+from taebench.substrates.authored import DESIGNS, AuthoredCode, ControlCode
 from taebench.substrates.loading import SPACE_FOLDER, load_substrate
 from taebench.substrates.natural_organism import NaturalOrganismSettings, train_natural_organism
 from taebench.substrates.parts.network import Architecture

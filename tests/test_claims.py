@@ -21,13 +21,13 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.faults import is_out_of_room
 from taebench.base.files import write_json, write_text
 from taebench.cli.project import query
-from taebench.review.checks.verification import verify
 from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.claims.claim import Study, load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
 from taebench.provenance.register.database import fetch
 from taebench.provenance.register.register import create_schema, fill, insert
 from taebench.provenance.register.verdicts import judge
+from taebench.review.checks.verification import verify
 from taebench.review.latex import export_latex
 
 COMMITTED = load_claims(ROOT)

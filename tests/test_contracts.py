@@ -13,10 +13,10 @@ from taebench.base.files import write_json
 from taebench.base.fingerprints import SUFFIXES
 from taebench.pipeline.contracts import reference_cases
 from taebench.pipeline.contracts.terms import require_contract, require_registered, terms_of
-from taebench.review.checks.contracts import check_contracts
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.contracts import read_checkpoints, read_contract, released_behaviour
 from taebench.provenance.records.published import open_run, read_index
+from taebench.review.checks.contracts import check_contracts
+from taebench.review.checks.findings import Findings
 
 ASK = """
 from pathlib import Path

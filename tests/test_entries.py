@@ -18,7 +18,6 @@ from taebench.base.files import write_json, write_text
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table, write_table
 from taebench.cli.main import app
-from taebench.review.checks.verification import verify
 from taebench.provenance.records.contracts import read_contract
 from taebench.provenance.records.grounds import final_runs, ground_folder
 from taebench.provenance.records.packs import pack_file, write_pack
@@ -28,6 +27,7 @@ from taebench.provenance.records.record import WITHHELD, FileHash
 from taebench.provenance.register.entries import UNPACKED
 from taebench.provenance.stores import connect
 from taebench.provenance.tracking.fields import contexts
+from taebench.review.checks.verification import verify
 from taebench.review.comparing import compare
 
 PACK, SHELF = pack_file("mine", 2), RUNS / "contract-2"

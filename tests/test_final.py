@@ -16,10 +16,10 @@ from taebench.pipeline.contracts import terms as contracts
 from taebench.pipeline.contracts.freezing import freeze
 from taebench.pipeline.smoke import override
 from taebench.protocol.tasks import TASKS
-from taebench.review.checks.contracts import check_contracts
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.contracts import read_contract
 from taebench.provenance.records.published import whole_runs
+from taebench.review.checks.contracts import check_contracts
+from taebench.review.checks.findings import Findings
 
 pytestmark = [pytest.mark.xdist_group("smoke"), pytest.mark.slow]
 PARAMS = "stages/final/params.yaml"

@@ -10,9 +10,9 @@ from toy import SHELF, commit, publish_all, run_stages, score_run
 
 from taebench.cli.project import query
 from taebench.pipeline.stage import Stage
-from taebench.review.checks.verification import verify
 from taebench.provenance.records.published import run_folders
 from taebench.provenance.records.publishing import publish
+from taebench.review.checks.verification import verify
 
 
 def score(method):

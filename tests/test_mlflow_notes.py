@@ -16,13 +16,13 @@ from support import ROOT, checked_out, command, sql
 from toy import HOSTILE, commit, create_toy, edit_claims, publish_all, run_stages, score_run
 
 from taebench.base.files import digest_of_file
-from taebench.review.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE
 from taebench.provenance.register.mlflow_ids import experiment_id
 from taebench.provenance.stores import refresh
 from taebench.provenance.tracking import fields
 from taebench.provenance.tracking.comparing import rewritten
 from taebench.provenance.tracking.store import ARTIFACTS, store_uri
+from taebench.review.checks.verification import verify
 
 NOTE = "mlflow.note.content"
 # Its lines look like ours, and its code has empty lines that matter.

@@ -21,13 +21,13 @@ from taebench.base.files import replacing, sha256_of_json, write_text
 from taebench.cli.project import query
 from taebench.pipeline.mending import repair_locks
 from taebench.pipeline.stage import Stage
-from taebench.review.checks.verification import verify
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records.published import read_stored
 from taebench.provenance.records.record import Record, metric_name
 from taebench.provenance.register.verdicts import judge_interval
 from taebench.provenance.stores import refresh
 from taebench.provenance.tracking.store import store_uri
+from taebench.review.checks.verification import verify
 
 
 @given(st.dictionaries(st.text("abcé"), st.integers(), min_size=1))

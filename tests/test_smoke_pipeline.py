@@ -12,9 +12,9 @@ from support import command, commented, edited, forge, git, sql, stages_run
 from taebench.base.fingerprints import SUFFIXES
 from taebench.base.source import source_files
 from taebench.base.yaml_files import read_yaml
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.published import whole_runs
 from taebench.provenance.records.record import Recipe
+from taebench.review.checks.findings import Findings
 from taebench.review.checks.recomputing import check_scores
 from taebench.substrates.loading import KINDS
 

@@ -33,11 +33,11 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.cli.project import query
 from taebench.cli.stores import heeding_ctrl_c, page_of
-from taebench.review.checks.verification import verify
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
 from taebench.provenance.register.mlflow_ids import experiment_id
 from taebench.provenance.stores import connect, publish_to_server, refresh
 from taebench.provenance.tracking.store import store_uri
+from taebench.review.checks.verification import verify
 
 pytestmark = pytest.mark.integration
 NOTE = "mlflow.note.content"

@@ -17,7 +17,7 @@ from taebench.methods.probes import fit_linear_probe
 from taebench.protocol.bench import bench_of
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
 from taebench.protocol.lab import MeteredLab
-from taebench.substrates.control_codes import DESIGNS, ControlCode
+from taebench.substrates.authored import DESIGNS, ControlCode
 
 BASELINES = {
     own.name: own for own in baselines.methods(baselines.Settings(null_draws=1, reference_queries=10**6))

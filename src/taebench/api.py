@@ -28,8 +28,7 @@ from taebench.project import Project, certify
 from taebench.protocol.conformance import check_method
 from taebench.protocol.own_factors.checking import check_factor
 from taebench.protocol.own_factors.factor import Factor
-from taebench.substrates.conformance import check_substrate
-from taebench.substrates.plugins import identity_of
+from taebench.substrates.plugins import check_substrate, identity_of
 from taebench.substrates.protocol import Substrate, Vectors
 
 __all__ = [

@@ -10,8 +10,7 @@ from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.templates import template_beside
 from taebench.cli.output import printable
 from taebench.provenance.claims import wording
-from taebench.provenance.register.database import QUERIES, Connection, Row, fetch
-from taebench.provenance.register.database import runs_called, with_upstream
+from taebench.provenance.register.database import QUERIES, Connection, Row, fetch, runs_called, with_upstream
 from taebench.provenance.tracking.store import record_of_run
 
 _SHORTEST_ID = 6

@@ -14,8 +14,7 @@ from rocrate.rocrate import ROCrate
 from taebench.base.errors import TaeBenchError
 from taebench.base.private_files import why_private
 from taebench.provenance.records.published import RUNS
-from taebench.provenance.register.database import fetch
-from taebench.provenance.register.database import with_upstream
+from taebench.provenance.register.database import fetch, with_upstream
 from taebench.provenance.tracking.fields import flattened
 
 Row = dict[str, Any]

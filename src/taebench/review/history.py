@@ -11,11 +11,11 @@ import duckdb
 from taebench.base.errors import TaeBenchError
 from taebench.base.git import files_at, write_files
 from taebench.provenance.claims.claim import CLAIMS, load_claims
-from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.register.database import NO_DOWNLOADS, fetch
 from taebench.provenance.records.contracts import CONTRACTS
 from taebench.provenance.records.grounds import GROUNDS
 from taebench.provenance.records.packs import PACKS
+from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
+from taebench.provenance.register.database import NO_DOWNLOADS, fetch
 from taebench.provenance.register.entries import with_runs_from_elsewhere
 from taebench.provenance.register.register import fill
 from taebench.provenance.tracking.fields import flattened

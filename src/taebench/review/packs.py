@@ -26,8 +26,6 @@ from taebench.protocol.outcomes import EditOutcome
 from taebench.protocol.scoring import count_by_family
 from taebench.protocol.tallies import CELL
 from taebench.protocol.tasks import TASKS
-from taebench.review.checks.contracts import departures
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.contracts import admitted_cases, read_checkpoints
 from taebench.provenance.records.packs import (
     MANIFEST,
@@ -44,6 +42,8 @@ from taebench.provenance.records.packs import (
 )
 from taebench.provenance.records.published import Run, checked_record
 from taebench.provenance.records.record import RECORD_FILE
+from taebench.review.checks.contracts import departures
+from taebench.review.checks.findings import Findings
 from taebench.review.checks.recomputing import score_differences, table_differences
 from taebench.review.checks.rescoring import scores_again
 

@@ -17,14 +17,13 @@ from taebench.base.git import files_at, write_files
 from taebench.base.roots import with_own_programs
 from taebench.base.source import PREFIX
 from taebench.base.tables import read_table
-from taebench.review.checks.findings import Findings
-from taebench.review.checks.locks import records_of
 from taebench.provenance.records.published import RUNS, Run, read_stored, visible_folders, whole_runs
 from taebench.provenance.records.record import RECORD_FILE, Record, metric_name
-from taebench.provenance.register.database import fetch
-from taebench.provenance.register.database import runs_called
+from taebench.provenance.register.database import fetch, runs_called
 from taebench.provenance.register.verdicts import cell_name
 from taebench.provenance.stores import connect
+from taebench.review.checks.findings import Findings
+from taebench.review.checks.locks import records_of
 from taebench.review.rerun_plans import Plan, plans_for
 
 Row = dict[str, Any]

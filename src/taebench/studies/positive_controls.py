@@ -20,7 +20,7 @@ from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CalibrationSettings, CodeSettings
-from taebench.substrates.control_codes import DESIGNS, ControlCode
+from taebench.substrates.authored import DESIGNS, ControlCode
 from taebench.substrates.protocol import Substrate
 
 _KEYS = ["method", "variant", "task", "factor", "code", "split", "metric"]

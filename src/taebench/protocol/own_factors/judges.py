@@ -105,8 +105,7 @@ class ClassifierJudge(Judge):
     def __init__(self, name: str, revision: str = "main") -> None:
         from transformers import AutoModelForSequenceClassification
 
-        from taebench.substrates.parts.hub import FrozenModel
-        from taebench.substrates.parts.model_checks import PROBES, refusing, require_weights
+        from taebench.substrates.parts.hub import PROBES, FrozenModel, refusing, require_weights
 
         self._frozen = FrozenModel(name, revision, AutoModelForSequenceClassification)
         config = self._frozen.model.config

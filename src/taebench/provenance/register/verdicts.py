@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from taebench.provenance.claims.claim import BEST_PRETRAINED, Check, Claim, Study
 from taebench.provenance.claims.wording import pilot_beside
-from taebench.provenance.register.database import QUERIES, Connection, Row, fetch
-from taebench.provenance.register.database import with_upstream
+from taebench.provenance.register.database import QUERIES, Connection, Row, fetch, with_upstream
 
 _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
 _BOUNDS = {"at_least": "at least", "at_most": "at most", "includes": "an interval that includes"}

@@ -6,7 +6,6 @@ from pathlib import Path
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at
 from taebench.base.yaml_files import lookup
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.contracts import (
     CONTRACTS,
     Checkpoints,
@@ -19,6 +18,7 @@ from taebench.provenance.records.contracts import (
 )
 from taebench.provenance.records.own_commit import has_hash
 from taebench.provenance.records.published import Run
+from taebench.review.checks.findings import Findings
 
 
 def departures(run: Run, contract: Contract, registered: Checkpoints, admitted: set[str]) -> Iterator[str]:

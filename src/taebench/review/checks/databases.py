@@ -7,13 +7,13 @@ from pathlib import Path
 import duckdb
 
 from taebench.base.errors import first_few
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.published import Run
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of, home_of, is_fresh
 from taebench.provenance.tracking.comparing import Difference
 from taebench.provenance.tracking.fields import END, NAME, NOTE, OURS, STAGE, Context, contexts
 from taebench.provenance.tracking.local import comparisons
 from taebench.provenance.tracking.store import built_from, open_store, read_values
+from taebench.review.checks.findings import Findings
 
 _REMEDY = "`taebench rebuild` mends it"
 _SIDES = (("built", "memory", "that the records do not give"), ("memory", "built", "missing"))

@@ -10,9 +10,9 @@ from typing import Any
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file
 from taebench.base.yaml_files import read_yaml
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.published import Run
 from taebench.provenance.records.record import RECORD_FILE
+from taebench.review.checks.findings import Findings
 
 
 def lock_of(run: Run) -> Path:

@@ -20,12 +20,12 @@ from taebench.base.tables import read_table
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.pipeline.evaluation.scoring import headlines
 from taebench.protocol.tallies import CELL
-from taebench.review.checks.findings import Findings
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run, inspect, visible_folders
 from taebench.provenance.records.record import FileHash, metric_name
 from taebench.provenance.records.staleness import changes_since
 from taebench.review.checks import rescoring
+from taebench.review.checks.findings import Findings
 from taebench.review.checks.rescoring import scores_again
 
 # Scores may differ by this much, because another processor adds in another order.

@@ -11,10 +11,6 @@ import duckdb
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.files import digest_of_file, read_text
 from taebench.base.git import git
-from taebench.review.checks.contracts import check_contracts
-from taebench.review.checks.databases import check_databases
-from taebench.review.checks.findings import Findings
-from taebench.review.checks.locks import check_locks
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records import published
 from taebench.provenance.records.own_commit import Commits
@@ -25,6 +21,10 @@ from taebench.provenance.register.database import NO_DOWNLOADS, Row
 from taebench.provenance.register.entries import with_runs_from_elsewhere
 from taebench.provenance.register.register import fill
 from taebench.provenance.register.verdicts import cell_name
+from taebench.review.checks.contracts import check_contracts
+from taebench.review.checks.databases import check_databases
+from taebench.review.checks.findings import Findings
+from taebench.review.checks.locks import check_locks
 
 _PARAMETERS = ("params.yaml", "stages/*.yaml", "stages/*/params.yaml")
 

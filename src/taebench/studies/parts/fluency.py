@@ -8,8 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from taebench.base.arguments import checked_texts
 from taebench.methods.api import Numbers
-from taebench.substrates.parts.hub import FrozenModel
-from taebench.substrates.parts.model_checks import require_weights
+from taebench.substrates.parts.hub import FrozenModel, require_weights
 
 MODEL = "distilbert/distilgpt2"
 _TEXTS_AT_ONCE = 32

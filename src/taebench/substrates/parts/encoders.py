@@ -12,9 +12,18 @@ from torch import Tensor
 from taebench.base.arguments import checked_texts
 from taebench.base.errors import TaeBenchError
 from taebench.substrates.parts.batching import best_device, by_length, encode_in_blocks, warn_of_cuts
-from taebench.substrates.parts.hub import ModelLayer, positions_of, source_of
+from taebench.substrates.parts.hub import (
+    PROBES,
+    ModelLayer,
+    alike,
+    loading,
+    poolers,
+    positions_of,
+    refusing,
+    require_weights,
+    source_of,
+)
 from taebench.substrates.parts.linear import quickened
-from taebench.substrates.parts.model_checks import PROBES, alike, loading, poolers, refusing, require_weights
 from taebench.substrates.protocol import Vectors
 
 PoolingName = Literal["mean", "max", "first", "last"]

@@ -12,9 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag, normalize, pad
 
-from taebench.substrates.parts.hub import FrozenModel
+from taebench.substrates.parts.hub import FrozenModel, refusing, require_weights
 from taebench.substrates.parts.linear import linear
-from taebench.substrates.parts.model_checks import refusing, require_weights
 from taebench.substrates.parts.morphemes import END, PAD, START, UNKNOWN
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder, with_noise
 
