@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from taebench.language.certifier import Certifier
 from taebench.language.propositions import Proposition
 from taebench.protocol.energy import DOSES, apply_edits
-from taebench.protocol.outcomes import judge_edit, token_f1
+from taebench.protocol.judging import judge_edit, token_f1
 
 SOURCE = "The dog chased the cat."
 

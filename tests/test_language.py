@@ -61,7 +61,7 @@ from taebench.pipeline.smoke import override
 from taebench.protocol.cells import cells_for
 from taebench.protocol.certification import certify_items
 from taebench.protocol.evaluator import answer_and_judge
-from taebench.protocol.outcomes import judge_edit
+from taebench.protocol.judging import judge_edit
 from taebench.studies.calibration import additivity_check
 from taebench.studies.parts.additivity import structured_residual, tense_items
 from taebench.studies.parts.handles import open_lab

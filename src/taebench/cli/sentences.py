@@ -1,4 +1,4 @@
-"""The commands for a user's own sentences: sentences and edit. `taebench factor` shares their parts."""
+"""The commands for a user's own sentences: sentences, factor and edit."""
 
 import json
 import re
@@ -34,12 +34,12 @@ TargetColumn = Annotated[str | None, typer.Option(help="The column of the target
 _PairsFile = Annotated[Path, typer.Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet, with the pairs.")]
 
 
-def given(**options: str | None) -> dict[str, Any]:
+def _given(**options: str | None) -> dict[str, Any]:
     """Return the options that were given, as an entry of params.yaml has them."""
     return {name: value for name, value in options.items() if value}
 
 
-def given_back(items: Any, judge: Any, profile: str) -> str:
+def _given_back(items: Any, judge: Any, profile: str) -> str:
     """Return a line that says how many of `items` the project's first substrate certifies, or why not."""
     try:
         root = find_root()
@@ -57,7 +57,7 @@ def given_back(items: Any, judge: Any, profile: str) -> str:
     return f"{name} gives back {certified.sum()} of {tried} pairs. Only such pairs are scored."
 
 
-def summarise(cohort: Any, judge: str, columns: Sequence[str], sizes: list[list[Any]]) -> None:
+def _summarise(cohort: Any, judge: str, columns: Sequence[str], sizes: list[list[Any]]) -> None:
     """Print how many pairs `judge` can judge, the table `sizes`, and why the other pairs were left out."""
     print(f"{judge} can judge {len(cohort.items)} of {cohort.pairs} pairs ({cohort.coverage:.0%}).")
     print(f"Cohort hash: {cohort.sha256}\n")
@@ -70,7 +70,7 @@ def summarise(cohort: Any, judge: str, columns: Sequence[str], sizes: list[list[
         print(f"Left out because {reason}: {first_few(own, 5)}")
 
 
-def list_pairs(name: str, profile: str, files: list[Path], options: dict[str, Any]) -> None:
+def _list_pairs(name: str, profile: str, files: list[Path], options: dict[str, Any]) -> None:
     """Bring `files` into the project, and list the first as `sentences.NAME` with `options`."""
     from taebench.pipeline.add_to_params import brought_in, list_file
 
@@ -96,7 +96,7 @@ def sentences(
     from taebench.protocol.judging import CertifierJudge
     from taebench.protocol.scoring import too_few
 
-    options = given(source_column=source_column, target_column=target_column)
+    options = _given(source_column=source_column, target_column=target_column)
     if (read := SentencesSettings(file=str(file), **options).read()).warning:
         print(printable(read.warning), file=sys.stderr)
     cohort = own_cohort(read.pairs, certifier := Certifier())
@@ -110,13 +110,13 @@ def sentences(
         print(json.dumps(found | {"unused_columns": read.unused}, indent=1))
     else:
         rows = [[*own, f"no: {cause}" if (cause := too_few(*own[1:])) else "yes"] for own in sizes]
-        summarise(cohort, "The certifier", [*columns, "enough"], rows)
+        _summarise(cohort, "The certifier", [*columns, "enough"], rows)
     if not sizes:
         raise TaeBenchError(f"{file}: none of its pairs can be judged.")
     with redirect_stdout(sys.stderr if output_format == Plain.JSON else sys.stdout):
-        print(given_back(cohort.items, CertifierJudge(certifier), profile), flush=True)
+        print(_given_back(cohort.items, CertifierJudge(certifier), profile), flush=True)
         if add:
-            list_pairs(add, profile, [file], options)
+            _list_pairs(add, profile, [file], options)
 
 
 def _print_edits(rows: Any) -> None:
@@ -161,3 +161,36 @@ def edit(
         _print_edits(rows)
     else:
         print_frame(rows, output_format == Format.CSV)
+
+
+def factor(
+    file: Annotated[Path, typer.Argument(help="A file of pairs, or a Python file that defines `factor`.")],
+    judge: Annotated[str | None, typer.Option(help="For pairs: exact, or a Hugging Face classifier.")] = None,
+    add: Add = None,
+    profile: Profile = "default",
+    source_column: SourceColumn = None,
+    target_column: TargetColumn = None,
+) -> None:
+    """Check a factor of your own, such as sentiment, and its judge, before anything costly runs."""
+    if file.suffix == ".py" and judge:
+        raise TaeBenchError(f"{file}: names its own judge, so leave out --judge.")
+    if file.suffix != ".py" and not judge:
+        raise TaeBenchError(f"{file}: needs a judge. Give `--judge exact`, or a classifier's name.")
+    from taebench.language.own_cohorts import SentencesSettings
+    from taebench.protocol.own_factors.checking import ONE_WAY, check_factor
+    from taebench.protocol.own_factors.factor import files_behind, listed_factor
+
+    options = _given(judge=judge, source_column=source_column, target_column=target_column)
+    own = listed_factor(add or "factor", SentencesSettings(file=str(file), **options))
+    checked, cohort, shares, warning = check_factor(own)
+    if warning:
+        print(printable(warning))
+    print_table(["The judge", "in this share of the pairs"], [[k, f"{v:.0%}"] for k, v in shares.items()])
+    roles = cohort.items.groupby(cohort.items.role.replace("pilot", "test"))
+    sizes = [[role, len(rows), rows.family.nunique()] for role, rows in roles]
+    _summarise(cohort, "\nIt", ["role", "pairs", "families"], sizes)
+    if set(cohort.items.target_value) == {ONE_WAY}:
+        print("The pairs have no `value`, so they all count as one direction.")
+    print(_given_back(cohort.items, checked, profile))
+    if add:
+        _list_pairs(add, profile, files_behind(own, file), options)

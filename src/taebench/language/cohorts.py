@@ -18,10 +18,17 @@ from taebench.language.factor import Factor
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
 from taebench.language.lexicon import FEWER_NOUNS
-from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, Construction, Proposition
-from taebench.language.roles import Role, familiar_families, familiar_nouns, families, nouns_of, role_of
-from taebench.language.sampling import draw_proposition, draw_wording
+from taebench.language.propositions import SLOTS, Construction, Parse, Proposition
+from taebench.language.roles import (
+    Role,
+    draw_proposition,
+    draw_wording,
+    familiar_families,
+    familiar_nouns,
+    families,
+    nouns_of,
+    role_of,
+)
 
 Split = Literal["combination", "construction", "vocabulary"]
 SPLITS: tuple[Split, ...] = get_args(Split)

@@ -12,7 +12,7 @@ from taebench.base.settings import Settings
 from taebench.language.grammar import Clause, render_clauses
 from taebench.language.lexicon import NOUNS, RESERVED_NOUNS
 from taebench.language.propositions import CONSTRUCTIONS, Construction, Wording
-from taebench.language.sampling import draw_patient_number, draw_proposition, draw_wording
+from taebench.language.roles import draw_patient_number, draw_proposition, draw_wording
 
 # Three sentences in four are active, which is the wording of the primary split, because order is what a
 # pretrained encoder shows least.

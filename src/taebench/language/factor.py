@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from taebench.base.discovery import LAST
 from taebench.language.grammar import Clause
-from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, WORDING_VALUES, Construction, Proposition, Wording
+from taebench.language.propositions import SLOTS, WORDING_VALUES, Construction, Parse, Proposition, Wording
 
 # Draws a proposition, given the nouns that may be its agent and those that may be its patient.
 Draw = Callable[[Sequence[str], Sequence[str]], Proposition]

@@ -7,8 +7,14 @@ from itertools import product
 from typing import NamedTuple
 
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS, with_ed, with_s
-from taebench.language.parses import Parse
-from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Number, Proposition, Wording
+from taebench.language.propositions import (
+    CONSTRUCTIONS,
+    GRAMMATICAL_VALUES,
+    Number,
+    Parse,
+    Proposition,
+    Wording,
+)
 
 PLAIN = Wording()
 

@@ -14,8 +14,7 @@ from taebench.base.settings import Settings
 from taebench.language.certifier import Certifier
 from taebench.language.factors import FACTORS
 from taebench.language.pair_files import COLUMNS, MAX_CHARACTERS, Pair, PairFile, read_pair_file
-from taebench.language.parses import Parse
-from taebench.language.propositions import ALL_SLOTS
+from taebench.language.propositions import ALL_SLOTS, Parse
 from taebench.language.word_changes import reading_for, unexplained_words
 
 REPEATED = "it repeats an earlier pair"

@@ -1,12 +1,21 @@
-"""Which data may be used for what. Roles follow from a hash, so they are fixed before any training."""
+"""Which data may be used for what, and draws that respect it. A hash fixes the roles before any training."""
 
+import random
+from collections.abc import Sequence
 from functools import cache
 from itertools import islice
 from typing import Literal
 
 from taebench.base.seeds import stable_int
-from taebench.language.lexicon import ADDED_NOUNS, CONTENT_NOUNS, FAMILY_NOUNS, RESERVED_NOUNS
-from taebench.language.propositions import Proposition
+from taebench.language.lexicon import (
+    ADDED_NOUNS,
+    CONTENT_NOUNS,
+    FAMILY_NOUNS,
+    LEAD_INS,
+    RESERVED_NOUNS,
+    VERBS,
+)
+from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Number, Proposition, Wording
 
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
 Families = dict[str, tuple[str, ...]]
@@ -19,6 +28,8 @@ _ROLE_OF_SHARE: tuple[Role, ...] = (
 _FAMILY_COUNTS: dict[Role, int] = {"fitting": 30, "validation": 10, "pilot": 30, "final": 30}
 _ADDED_COUNTS: dict[Role, int] = {"fitting": 470, "validation": 10}
 FAMILY_SIZE = 3
+LEAD_IN_SHARE = 0.1
+PLURAL_PATIENT_SHARE = 0.5
 
 
 def role_of(proposition: Proposition) -> Role:
@@ -63,3 +74,26 @@ def familiar_families() -> Families:
 def familiar_nouns() -> tuple[str, ...]:
     """Return the nouns of `familiar_families`."""
     return nouns_of("fitting")[: _FAMILY_COUNTS["fitting"] * FAMILY_SIZE]
+
+
+def draw_proposition(
+    rng: random.Random, role: Role, agents: Sequence[str], patients: Sequence[str]
+) -> Proposition:
+    """Draw a proposition of the data role `role`, with two different nouns from `agents` and `patients`."""
+    while True:
+        values = (rng.choice(values) for values in GRAMMATICAL_VALUES.values())
+        proposition = Proposition(rng.choice(agents), rng.choice(VERBS), rng.choice(patients), *values)
+        if proposition.agent != proposition.patient and role_of(proposition) == role:
+            return proposition
+
+
+def draw_patient_number(rng: random.Random) -> Number:
+    """Draw the patient's number, which is plural at the rate `PLURAL_PATIENT_SHARE`."""
+    return "plural" if rng.random() < PLURAL_PATIENT_SHARE else "singular"
+
+
+def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
+    """Draw a grammatical wording in one of `constructions`, with a lead-in at the rate `LEAD_IN_SHARE`."""
+    construction = rng.choice(constructions)
+    lead_in = rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else ""
+    return Wording(construction, lead_in, draw_patient_number(rng))

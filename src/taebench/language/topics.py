@@ -1,7 +1,6 @@
 """The questions that can be asked about a sentence, and their answers given a parse."""
 
-from taebench.language.parses import Parse
-from taebench.language.propositions import WORDING_VALUES
+from taebench.language.propositions import WORDING_VALUES, Parse
 
 YES_NO = ("no", "yes")
 CONTENT_TOPICS = ("noun_present", "verb_present", "agent", "patient", "verb")

@@ -9,7 +9,7 @@ from pathlib import Path
 from lemminflect import getAllInflections, getAllInflectionsOOV
 
 from taebench.language.factor import Factor
-from taebench.language.parses import Parse
+from taebench.language.propositions import Parse
 
 _WORD = re.compile(r"\w+?(?=n't)|n't|'?\w+|[^\w\s.,;:!?'\"“”‘’()\[\]…–—]")
 # The function words that may come or go with each factor, and with "any".

@@ -16,11 +16,12 @@ from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS
 from taebench.language.roles import Role, familiar_nouns, nouns_of
 from taebench.language.topics import YES_NO
-from taebench.methods.api import Effects, Interventions, Predictor, events
+from taebench.methods.api import Effects, Interventions, Numbers, Predictor, events
 from taebench.methods.parts.forests import size_predictor
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.judging import CertifierJudge, EditJudge
+from taebench.protocol.energy import Edited, apply_edits
+from taebench.protocol.judging import CertifierJudge, EditJudge, EditOutcome
 from taebench.protocol.questions import CHOICES, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
@@ -181,3 +182,27 @@ def bench_of(
 
 def _part(table: pd.DataFrame, role: str, split: str) -> pd.DataFrame:
     return table[(table.role == role) & table.split.isin([split, "all"])].reset_index(drop=True)
+
+
+def edited_vectors(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None) -> Edited:
+    """Add `edits`, (items, d_z), to the items' vectors at `dose`, or at their own length if it is None."""
+    ideal = bench.encodings.moved(items.source_text, items.target_text)
+    return apply_edits(bench.encodings.under_test(items.source_text), edits, ideal, dose)
+
+
+def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float | None = 1.0) -> pd.DataFrame:
+    """Apply and decode `edits`, (items, d_z), and return one row for each item with its outcome.
+
+    A dose of None leaves the edits at their own length.
+    """
+    edited = edited_vectors(bench, items, edits, dose)
+    decodes = bench.decode(edited.vectors)
+    judged, failure = bench.judge.outcomes(items, decodes), EditOutcome(False, False, False)
+    outcomes = np.array([own or failure for own in judged], dtype=bool).reshape(-1, len(failure))
+    return pd.DataFrame(outcomes & edited.valid[:, None], items.index, EditOutcome._fields).assign(
+        invalid=~edited.valid,
+        abstained=[own is None for own in judged],
+        energy_ratio=edited.energy_ratio,
+        proposed_ratio=edited.proposed_ratio,
+        decoded_text=decodes,
+    )

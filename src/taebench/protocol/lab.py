@@ -14,7 +14,7 @@ from taebench.base.arguments import checked_targets, checked_texts, checked_vect
 from taebench.base.seeds import stream
 from taebench.base.user_code import guarded
 from taebench.language.cohorts import FEWER_NOUNS_SPLIT
-from taebench.language.parses import Parse
+from taebench.language.propositions import Parse
 from taebench.methods.access import AccessViolation, DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
 from taebench.protocol.bench import Bench

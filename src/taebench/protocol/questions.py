@@ -10,8 +10,7 @@ from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED, READING_ONLY, source_parses, target_parses
 from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import VERBS
-from taebench.language.parses import Parse
-from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES
+from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, Parse
 from taebench.language.roles import familiar_nouns, families
 from taebench.language.topics import YES_NO, answer
 

@@ -1,15 +1,15 @@
-"""Turn counts by noun family into the rows of the table `results`."""
+"""Sum judged rows into counts by noun family, which are kept in git, and turn those into `results`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from taebench.protocol.tallies import CELL, tally, with_nulls
 from taebench.protocol.task import Row, Task
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
+CELL = ["task", "factor", "variant", "kind", "split", "dose"]
 MIN_CERTIFIED = 30
 MIN_FAMILIES = 10
 _SIZES = ("n_items", "n_certified", "n_families")
@@ -86,3 +86,38 @@ def score(
         results.append(blank | cell | dict.fromkeys(_SIZES, 0))
     table = pd.DataFrame(results).reindex(columns=list(RESULT_TYPES)).astype(RESULT_TYPES)
     return table.sort_values([*CELL, "metric"], ignore_index=True)
+
+
+def tally(task: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """Sum a task's judged rows into one row for each cell, factor and noun family.
+
+    An item that is asked two questions counts once.
+    """
+    rows = (own := TASKS[task]).rows_to_count(rows)
+    counters = pd.DataFrame({"items": 1.0, "certified": rows.certified, **own.count(rows)}).astype(float)
+    counters /= own.questions_per_item
+    keys = rows.reindex(columns=[*CELL, "family"])
+    sums = pd.concat([keys, counters], axis=1).groupby([*CELL, "family"], dropna=False).sum()
+    # float32 is exact for counts, and takes half the space in git for the other sums.
+    return sums.astype("float32").reset_index()
+
+
+def with_nulls(edits: pd.DataFrame, generic: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Return a method's I2 rows with a column for each null: its success on that item, averaged over draws.
+
+    `generic` holds the generic nulls' rows, by name. The method's own refits are among `edits`. The column
+    `null_best_for_item` holds the best of them all. Rows that are themselves nulls get zeros.
+    """
+    item = ["item_id", "dose"]
+    for name, rows in generic.items():
+        edits = edits.join(rows.groupby(item).success.mean().rename(f"null_{name}"), on=item)
+    refits = edits[edits.kind == "null"]
+    of_variant = refits.variant.str.replace(r"/?shuffled-\d+$", "", regex=True)
+    shuffled = refits.assign(variant=of_variant).groupby([*item, "variant"]).success.mean()
+    if len(shuffled):
+        edits = edits.join(shuffled.rename("null_shuffled"), on=[*item, "variant"])
+    nulls = [column for column in edits if column.startswith("null_")]
+    edits = edits.assign(null_best_for_item=edits[nulls].max(axis=1))
+    nulls.append("null_best_for_item")
+    edits[nulls] = edits[nulls].where(edits.kind != "null").fillna(0.0)
+    return edits

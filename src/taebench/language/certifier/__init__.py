@@ -16,7 +16,7 @@ from taebench.language.certifier.predicates import AUXILIARIES, NEGATORS, UNACCU
 from taebench.language.certifier.trees import parse_tree
 from taebench.language.grammar import NOUN_FORMS, VERB_FORMS, parse_clauses
 from taebench.language.lexicon import LEAD_INS
-from taebench.language.parses import Parse
+from taebench.language.propositions import Parse
 
 MAX_CHARACTERS = 1000
 _MAX_ANDS = 4

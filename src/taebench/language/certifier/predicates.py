@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from taebench.language.certifier.inflection import ENDINGS, Form, dictionary, noun_form, verb_forms
 from taebench.language.lexicon import CORE_NOUNS
-from taebench.language.parses import Parse
-from taebench.language.propositions import Number
+from taebench.language.propositions import Number, Parse
 
 _WORDS = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 # Without an object, the subject of these verbs undergoes the event: "the glacier melted".

@@ -13,8 +13,7 @@ from taebench.language.certifier.inflection import irregular_singular, noun_form
 from taebench.language.certifier.predicates import BE, NEGATORS, Argument, ClauseParts, assemble
 from taebench.language.grammar import VERB_FORMS
 from taebench.language.lexicon import CORE_NOUNS, VERBS
-from taebench.language.parses import Parse
-from taebench.language.propositions import Number
+from taebench.language.propositions import Number, Parse
 from taebench.language.spacy_model import load_pipeline
 
 if TYPE_CHECKING:

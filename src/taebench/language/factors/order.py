@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from taebench.language.factor import Draw, Factor
-from taebench.language.parses import Parse
-from taebench.language.propositions import Proposition
+from taebench.language.propositions import Parse, Proposition
 
 
 class _Order(Factor):

@@ -1,8 +1,10 @@
-"""Split documents into short sentences, in data roles that share no document and no sentence."""
+"""Split documents into short sentences, in data roles that share none, and splice more for training."""
 
 import hashlib
+import random
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +21,7 @@ _ROLE_OF_SHARE = ("training",) * 13 + ("fitting",) * 3 + ("validation",) + ("pil
 SHORTEST, LONGEST = 3, 10
 # An edit adds up to two words, so the organism also trains on slightly longer sentences.
 _LONGEST_IN_TRAINING = 12
+_TRIES_FOR_EACH = 20
 _BOUNDARY = re.compile(r'(?<!\bMr\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\b[A-Z]\.)(?<=[.?!])"?\s+|"')
 _PLAIN = re.compile(r"[A-Z][A-Za-z',\- ]*[a-z][.?!]")
 
@@ -80,3 +83,28 @@ def split_sentences(documents: Iterable[Document], per_document: int) -> pd.Data
             "Roles go by document, so give more documents: a hundred or more."
         )
     return rows.reset_index(drop=True)
+
+
+def spliced(texts: Sequence[str], count: int, seed: int) -> list[str]:
+    """Return up to `count` new sentences, each with the start of one text and the end of another.
+
+    Any two neighbouring words are neighbours in some text, so the result reads as English at short range.
+    """
+    rng = random.Random(stable_int("spliced", seed))
+    sentences, places = [text.split() for text in texts], defaultdict(list)
+    for words in sentences:
+        for index, word in enumerate(words[1:-1], 1):
+            places[word].append((words, index))
+    known, made = set(texts), list[str]()
+    starts = [words for words in sentences if len(words) > 2]
+    for _ in range(count * _TRIES_FOR_EACH * bool(starts)):
+        start = rng.choice(starts)
+        cut = rng.randrange(1, len(start) - 1)
+        end, index = rng.choice(places[start[cut]])
+        words = start[:cut] + end[index:]
+        if SHORTEST <= len(words) <= LONGEST and (text := " ".join(words)) not in known:
+            known.add(text)
+            made.append(text)
+            if len(made) == count:
+                break
+    return made

@@ -12,7 +12,7 @@ from taebench.base.arguments import checked_texts
 from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import guarded
 from taebench.language.word_changes import reading_for, words_of
-from taebench.protocol.outcomes import EditOutcome
+from taebench.protocol.judging import EditOutcome
 
 # It takes a text, the source and the target. It returns one truth value, or two: reached, and preserved.
 JudgeFunction = Callable[[str, str, str], bool | tuple[bool, bool]]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from taebench.methods.api import Constituents
 from taebench.protocol.attempt import Attempt, Judge
-from taebench.protocol.outcomes import token_f1
+from taebench.protocol.judging import token_f1
 from taebench.protocol.task import Band, Column, Task, on_both_sets, on_certified, shares, successes
 
 _RATES, _F1 = ("constituents", "arrangement"), ("token_f1_native", "token_f1_text")

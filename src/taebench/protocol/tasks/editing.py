@@ -11,7 +11,7 @@ from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.language.factors import FACTORS
 from taebench.methods.api import Editor, EditRequest, Numbers
 from taebench.protocol.attempt import Attempt, Judge
-from taebench.protocol.edits import judge_edits
+from taebench.protocol.bench import judge_edits
 from taebench.protocol.task import Band, Counts, Metrics, Task, on_both_sets, on_certified, panels, shares
 
 _OUTCOMES = ("success", "target_success", "preserved")

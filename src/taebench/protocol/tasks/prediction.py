@@ -11,8 +11,7 @@ import pandas as pd
 from taebench.language.cohorts import sources
 from taebench.methods.api import EVENTS, Interventions, Numbers, events, targeted_events
 from taebench.protocol.attempt import Attempt, Judge
-from taebench.protocol.bench import Bench
-from taebench.protocol.edits import edited_vectors
+from taebench.protocol.bench import Bench, edited_vectors
 from taebench.protocol.task import OVERALL, Band, Column, Counts, Metrics, Task
 
 _TABLES = ("predicted", "happened", "base")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from taebench.language.cohorts import source_parses
 from taebench.protocol.attempt import Attempt, Judge
-from taebench.protocol.outcomes import says
+from taebench.protocol.judging import says
 from taebench.protocol.task import Band, Column, Counts, Metrics, Task, on_both_sets, on_certified, successes
 
 _SUMS = ("cosine", "squared_error", "squared_spread")

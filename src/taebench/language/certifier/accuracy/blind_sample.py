@@ -12,8 +12,7 @@ from taebench.base.spreadsheets import as_text
 from taebench.base.user_tables import UserTable, column_key
 from taebench.language.certifier import Certifier
 from taebench.language.certifier.accuracy.corpora import Labelled
-from taebench.language.parses import Parse
-from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
+from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, Parse
 
 STRATA = ("grammar", "spacy", "abstained")
 LABELS = ("status", *SLOTS, "voice")
