@@ -24,7 +24,7 @@ from taebench.base.git import commit_of, files_at, write_files
 from taebench.base.tables import read_table, write_table
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS
-from taebench.language.sampling import draw_proposition
+from taebench.language.roles import draw_proposition
 from taebench.methods.access import MethodError
 from taebench.methods.parts.nulls import nulls
 from taebench.protocol.bench import bench_of

@@ -56,9 +56,9 @@ def ask(copy, ok):
 
 @pytest.mark.integration
 def test_a_renamed_scorer_and_a_comment_in_every_file_are_admitted(copy, frozen_today):
-    (copy / "src/taebench/protocol/outcomes.py").rename(copy / "src/taebench/protocol/judging.py")
+    (copy / "src/taebench/protocol/judging.py").rename(copy / "src/taebench/protocol/judging.py")
     for path in (path for path in copy.glob("src/**/*") if path.suffix in SUFFIXES):
-        text = commented(path).replace(b"protocol.outcomes", b"protocol.judging")
+        text = commented(path).replace(b"protocol.judging", b"protocol.judging")
         path.write_bytes(
             text.replace(b"judge_edit(", b"verdict_on(")
             .replace(b"judge_edit,", b"verdict_on,")
@@ -75,7 +75,7 @@ def change(*values, slow=True):
     ("file", "old", "new", "case"),
     [
         change(
-            "protocol/outcomes.py",
+            "protocol/judging.py",
             "in WORDING_VALUES if slot not in own",
             "in ()",
             "outcome of editing order from 'The dog chased the cat.' to 'The cat was chased by the dog.': "
@@ -92,9 +92,7 @@ def change(*values, slow=True):
         change("substrates/parts/network.py", "MAX_TOKENS = 32", "MAX_TOKENS = 40", "decoding settings"),
         change("substrates/parts/decoding.py", ".argmax(-1)", ".argmin(-1)", "greedy search"),
         change("language/prompts.py", "Swap the roles", "Swap them", "prompt for"),
-        change(
-            "language/sampling.py", "LEAD_IN_SHARE = 0.1", "LEAD_IN_SHARE = 0.2", "hash of the pilot cohort"
-        ),
+        change("language/roles.py", "LEAD_IN_SHARE = 0.1", "LEAD_IN_SHARE = 0.2", "hash of the pilot cohort"),
         change("methods/parts/nulls.py", "if other != factor", "", "draws of the other_factor null"),
         change(
             "protocol/scoring.py", "certified < MIN_CERTIFIED", "certified <= MIN_CERTIFIED", "gate for 30"
@@ -164,7 +162,7 @@ def test_verify_names_a_final_run_that_departs_from_its_contract():
 
     renamed = {name.replace("outcomes", "judging"): sha256 for name, sha256 in run.record.recipe.code.items()}
     assert faults() == ""
-    assert "protocol/outcomes.py" in faults(recipe=run.record.recipe.model_copy(update={"code": renamed}))
+    assert "protocol/judging.py" in faults(recipe=run.record.recipe.model_copy(update={"code": renamed}))
     assert "bootstrap" in faults(
         recipe=run.record.recipe.model_copy(update={"parameters": {"contract.version": 1, "bootstrap": {}}})
     )

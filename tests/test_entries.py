@@ -141,7 +141,10 @@ def test_an_entry_is_ranked_traced_compared_reported_and_cited(project, ground, 
         assert words in Path("page.html").read_text()
     assert "outside, not rerun" in said("leaderboard", "--factor", "tense")
     with connect(project) as register:
-        assert {own.run.name for own in contexts(register, project)} == {"score.t5.mine", "positive-controls.mine"}
+        assert {own.run.name for own in contexts(register, project)} == {
+            "score.t5.mine",
+            "positive-controls.mine",
+        }
     assert "best null" in said("compare", "mine", "--profile", "contract-2")
     assert not verify(project).faults
 

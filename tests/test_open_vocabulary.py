@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from support import write_documents
 
 from taebench.language.corpus import CorpusSettings, build_corpus
-from taebench.language.natural.sentences import NaturalSettings
-from taebench.language.natural.splicing import spliced
+from taebench.language.natural.sentences import NaturalSettings, spliced
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.parts.morphemes import END, START
 from taebench.substrates.parts.network import Architecture

@@ -25,7 +25,7 @@ from taebench.base.upstream import Upstream
 from taebench.base.yaml_files import load_yaml
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import CohortSettings
-from taebench.language.parses import Parse
+from taebench.language.propositions import Parse
 from taebench.methods.api import Method
 from taebench.methods.submissions import apart
 from taebench.pipeline.edit_one_sentence import (

@@ -10,7 +10,6 @@ from taebench.cli import (
     certifier,
     doctor,
     evidence,
-    factor,
     freeze,
     listing,
     methods,
@@ -32,7 +31,7 @@ _CHECK, _BRING, _WRITE, _RUN = "Check a number", "Bring your own", "Write a pape
 for panel, commands in (
     (_CHECK, (evidence.sql, evidence.trace, evidence.verify, stores.ui, certifier.parse)),
     (_BRING, (methods.init, methods.evaluate, methods.compare, sentences.sentences, sentences.edit)),
-    (_BRING, (methods.report, packs.leaderboard, factor.factor, planner.planner_requests)),
+    (_BRING, (methods.report, packs.leaderboard, sentences.factor, planner.planner_requests)),
     (_WRITE, (writing.audit, writing.diff, writing.export)),
     (_RUN, (repro.repro, doctor.doctor, freeze.freeze, stores.publish, stores.rebuild)),
 ):

@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 
 from taebench.base.errors import TaeBenchError
 from taebench.language.factors import FACTORS
-from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, Proposition
+from taebench.language.propositions import SLOTS, Parse, Proposition
 from taebench.methods.access import KNOWN_TASKS, Access, DataRole
 from taebench.substrates.protocol import Vectors
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.tables import read_table
-from taebench.protocol.tallies import CELL
+from taebench.protocol.scoring import CELL
 from taebench.protocol.task import OVERALL
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled

@@ -45,7 +45,11 @@ def snapshot(root: Path, revision: str | None) -> Snapshot:
         with TemporaryDirectory() as folder:
             write_files(Path(folder), files)
             return snapshot(Path(folder), None)
-    runs = [run for run in with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS))) if run.entry.current]
+    runs = [
+        run
+        for run in with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS)))
+        if run.entry.current
+    ]
     names = {run.entry.record_sha256: (run.record.profile, run.name) for run in runs}
     found = Snapshot(dict(zip(names.values(), runs, strict=True)), defaultdict(dict), {}, defaultdict(set))
     with duckdb.connect(config=NO_DOWNLOADS) as register:

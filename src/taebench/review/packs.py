@@ -21,10 +21,8 @@ from taebench.pipeline.evaluation.scoring import item_rows
 from taebench.pipeline.launch import run_stage
 from taebench.pipeline.plan import SUBMITTED
 from taebench.pipeline.running import reproduce
-from taebench.protocol.judging import CertifierJudge
-from taebench.protocol.outcomes import EditOutcome
-from taebench.protocol.scoring import count_by_family
-from taebench.protocol.tallies import CELL
+from taebench.protocol.judging import CertifierJudge, EditOutcome
+from taebench.protocol.scoring import CELL, count_by_family
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.contracts import admitted_cases, read_checkpoints
 from taebench.provenance.records.packs import (

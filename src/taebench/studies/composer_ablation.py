@@ -13,7 +13,7 @@ from taebench.methods.api import Compositions
 from taebench.methods.composition import Settings, fit_map, with_random_planes
 from taebench.methods.parts.algebra import AffineMap, ridge_path
 from taebench.protocol.bench import Bench
-from taebench.protocol.outcomes import token_f1
+from taebench.protocol.judging import token_f1
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
 from taebench.studies.parts.measuring import Measurements, Sample

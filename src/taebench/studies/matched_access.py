@@ -10,8 +10,7 @@ from taebench.methods.api import Numbers
 from taebench.methods.parts.algebra import unit
 from taebench.methods.parts.nulls import fit_covariance, fit_isotropic, fit_other_factor
 from taebench.methods.ridge import Settings, order_operator
-from taebench.protocol.bench import Bench
-from taebench.protocol.edits import judge_edits
+from taebench.protocol.bench import Bench, judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits

@@ -9,7 +9,7 @@ import pandas as pd
 from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
 from taebench.language.natural.items import DIRECTIONS, differ_only_in
-from taebench.language.parses import Parse
+from taebench.language.propositions import Parse
 from taebench.methods.api import Numbers
 from taebench.protocol.energy import apply_edits
 from taebench.protocol.uncertainty import BootstrapSettings

@@ -7,8 +7,7 @@ from taebench.methods.parts.neural_readers import fit_mlp
 from taebench.methods.probes import Settings as Probes
 from taebench.methods.probes import fit_linear_probe, fit_mean_difference_reader
 from taebench.methods.ridge import Settings, order_operator
-from taebench.protocol.bench import Bench
-from taebench.protocol.edits import judge_edits
+from taebench.protocol.bench import Bench, judge_edits
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, true_edits
 from taebench.studies.parts.measuring import Measurements, Sample

@@ -12,14 +12,13 @@ import pandas as pd
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import Cohorts, source_parses
 from taebench.language.grammar import parse_clauses
-from taebench.language.parses import Parse
 from taebench.language.prompts import OPERATIONS, prompt_for
+from taebench.language.propositions import Parse
 from taebench.methods.parts.editors import fit_difference_of_means
 from taebench.methods.probes import fit_linear_probe
 from taebench.methods.ridge import Settings, fit_operator
-from taebench.protocol.bench import Bench
-from taebench.protocol.edits import judge_edits
-from taebench.protocol.outcomes import says
+from taebench.protocol.bench import Bench, judge_edits
+from taebench.protocol.judging import says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, primary_part, proposed_edits
 from taebench.studies.parts.measuring import Measurements, Sample

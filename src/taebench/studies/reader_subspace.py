@@ -7,8 +7,7 @@ from taebench.methods.api import Numbers
 from taebench.methods.parts.algebra import squared, unit
 from taebench.methods.parts.neural_readers import fit_query_subspace
 from taebench.methods.probes import Settings
-from taebench.protocol.bench import Bench
-from taebench.protocol.edits import judge_edits
+from taebench.protocol.bench import Bench, judge_edits
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, true_edits

@@ -6,7 +6,7 @@ import pandas as pd
 from taebench.language.cohorts import Cohorts, target_parses
 from taebench.language.factors import FACTORS
 from taebench.protocol.bench import bench_of
-from taebench.protocol.outcomes import says
+from taebench.protocol.judging import says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import exact_trips, primary_part, proposition_trips
 from taebench.studies.parts.measuring import Measurements, Sample

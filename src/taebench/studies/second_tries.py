@@ -13,8 +13,7 @@ from taebench.methods.parts.tuning import setting
 from taebench.protocol.bench import Bench
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import Evaluation, EvaluationSettings
-from taebench.protocol.scoring import too_few
-from taebench.protocol.tallies import tally
+from taebench.protocol.scoring import tally, too_few
 from taebench.protocol.task import FRACTION
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate

@@ -13,9 +13,8 @@ from taebench.methods.api import Numbers, Pairs
 from taebench.methods.parts.algebra import ridge_path
 from taebench.methods.parts.editors import towards
 from taebench.methods.ridge import Settings, order_operator
-from taebench.protocol.bench import Bench
-from taebench.protocol.edits import edited_vectors, judge_edits
-from taebench.protocol.outcomes import judge_edit, says
+from taebench.protocol.bench import Bench, edited_vectors, judge_edits
+from taebench.protocol.judging import judge_edit, says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
 from taebench.studies.parts.measuring import Measurements, Sample

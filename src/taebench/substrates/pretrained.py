@@ -11,8 +11,7 @@ from pydantic import Field
 
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
-from taebench.language.natural.sentences import NaturalSettings, documents_of, split_sentences
-from taebench.language.natural.splicing import spliced
+from taebench.language.natural.sentences import NaturalSettings, documents_of, spliced, split_sentences
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
 from taebench.substrates.kind import Kind, trained_by
 from taebench.substrates.parts.batching import products_in

@@ -7,8 +7,7 @@ import numpy as np
 
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
-from taebench.language.parses import Parse
-from taebench.language.propositions import Wording
+from taebench.language.propositions import Parse, Wording
 from taebench.language.topics import PARSED_TOPICS, answer
 from taebench.methods.access import Access
 from taebench.methods.api import (

@@ -35,10 +35,9 @@ from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench, bench_of
 from taebench.protocol.cells import cells_for
 from taebench.protocol.energy import apply_edits
+from taebench.protocol.judging import judge_edit, token_f1
 from taebench.protocol.lab import MeteredLab
-from taebench.protocol.outcomes import judge_edit, token_f1
-from taebench.protocol.scoring import count_by_family, score
-from taebench.protocol.tallies import CELL
+from taebench.protocol.scoring import CELL, count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.substrates.checkpoints import DECODING
 from taebench.substrates.parts.decoding import decode_greedily

@@ -57,7 +57,9 @@ def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run] | Non
     runs = with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS)) if runs is None else runs)
     facts, groups = {row["record_sha256"]: row for row in fetch(register, _FACTS)}, groups_of(root, runs)
     # A ground has hundreds of runs, so only those that a claim rests on are mirrored.
-    runs = [run for run in runs if run.pack or not run.made_elsewhere or facts[run.entry.record_sha256]["claims"]]
+    runs = [
+        run for run in runs if run.pack or not run.made_elsewhere or facts[run.entry.record_sha256]["claims"]
+    ]
     claim_ids = {row["claim_id"] for row in fetch(register, "SELECT claim_id FROM claims")}
     by_hash = {run.entry.record_sha256: run for run in runs}
     return [Context(run, groups[own], facts[own], claim_ids, register) for own, run in by_hash.items()]

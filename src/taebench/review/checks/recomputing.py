@@ -19,7 +19,7 @@ from taebench.base.source import PREFIX, path_of, source_files
 from taebench.base.tables import read_table
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.pipeline.evaluation.scoring import headlines
-from taebench.protocol.tallies import CELL
+from taebench.protocol.scoring import CELL
 from taebench.provenance.records.own_commit import Commits
 from taebench.provenance.records.published import RUNS, Run, inspect, visible_folders
 from taebench.provenance.records.record import FileHash, metric_name

@@ -12,10 +12,8 @@ from taebench.base.seeds import stable_int
 from taebench.language.cohorts import Cohorts, sources
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS, VERBS
-from taebench.language.parses import Parse
-from taebench.language.propositions import SLOTS, Proposition
-from taebench.language.roles import nouns_of
-from taebench.language.sampling import draw_proposition
+from taebench.language.propositions import SLOTS, Parse, Proposition
+from taebench.language.roles import draw_proposition, nouns_of
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_fillers
 from taebench.substrates.protocol import Substrate

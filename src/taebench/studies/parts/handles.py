@@ -10,8 +10,8 @@ from taebench.language.lexicon import NOUNS
 from taebench.methods.access import Access
 from taebench.methods.api import EditRequest, FitEditor, Method, Numbers
 from taebench.protocol.bench import Bench
+from taebench.protocol.judging import says
 from taebench.protocol.lab import MeteredLab
-from taebench.protocol.outcomes import says
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.substrates.protocol import Substrate

@@ -9,8 +9,14 @@ from numpy.typing import NDArray
 
 from taebench.language.grammar import Clause, render
 from taebench.language.lexicon import NOUNS, VERBS
-from taebench.language.parses import Parse
-from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS, WORDING_VALUES, Proposition, Wording
+from taebench.language.propositions import (
+    GRAMMATICAL_VALUES,
+    SLOTS,
+    WORDING_VALUES,
+    Parse,
+    Proposition,
+    Wording,
+)
 
 Floats = NDArray[np.floating]
 # An array (items, slots) holds the index of the value that fills each slot.
