@@ -12,7 +12,7 @@ import typer.main
 
 import taebench
 from taebench import api
-from taebench.cli.main import app
+from taebench.cli.commands import app
 
 PACKAGE = Path(taebench.__file__).parent
 

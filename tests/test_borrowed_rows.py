@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from support import one
 
-from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.base.tables import write_table
 from taebench.pipeline.evaluation.scoring import score_methods
@@ -61,7 +60,7 @@ def test_a_premium_is_over_the_best_null_and_not_over_a_baseline(stage):
             ("simple", "baseline", 0.5),
         )
     ]
-    found = score_methods(stage, [answered(stage, "mine", I2=edits(0.75))], beside=others)["mine"]
+    found = score_methods(stage, [answered(stage, "mine", I2=edits(0.75)), *others])["mine"]
     assert one(found, metric="best_null").value == 0.25
     assert one(found, metric="premium").value == 0.5
 
@@ -70,12 +69,12 @@ def test_a_premium_is_over_the_best_null_and_not_over_a_baseline(stage):
 def test_a_paired_reader_stands_in_only_for_a_method_without_stakes(stage, own, penalty):
     others = [answered(stage, "noise", "null", I2=edits(0)), answered(stage, "probe", A1=stakes(0.25))]
     mine = answered(stage, "mine", paired_reader="probe", I2=edits(1), **own)
-    found = score_methods(stage, [mine], beside=others)["mine"]
+    found = score_methods(stage, [mine, *others])["mine"]
     assert one(found, factor="all", metric="absence_penalty").value == penalty
 
 
 @pytest.mark.parametrize("reader", ["noise", "unknown"])
-def test_a_paired_reader_without_stakes_is_refused(stage, reader):
+def test_a_method_whose_paired_reader_has_no_stakes_has_none(stage, reader):
     mine = answered(stage, "mine", paired_reader=reader, I2=edits(1))
-    with pytest.raises(TaeBenchError, match=f"its paired reader {reader} has no A1 run"):
-        score_methods(stage, [mine], beside=[answered(stage, "noise", "null", I2=edits(0))])
+    found = score_methods(stage, [mine, answered(stage, "noise", "null", I2=edits(0))])["mine"]
+    assert set(found.status[found.task == "A1"]) == {"not_applicable"}

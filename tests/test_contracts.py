@@ -56,9 +56,9 @@ def ask(copy, ok):
 
 @pytest.mark.integration
 def test_a_renamed_scorer_and_a_comment_in_every_file_are_admitted(copy, frozen_today):
-    (copy / "src/taebench/protocol/judging.py").rename(copy / "src/taebench/protocol/judging.py")
+    (copy / "src/taebench/protocol/judging.py").rename(copy / "src/taebench/protocol/verdicts.py")
     for path in (path for path in copy.glob("src/**/*") if path.suffix in SUFFIXES):
-        text = commented(path).replace(b"protocol.judging", b"protocol.judging")
+        text = commented(path).replace(b"protocol.judging", b"protocol.verdicts")
         path.write_bytes(
             text.replace(b"judge_edit(", b"verdict_on(")
             .replace(b"judge_edit,", b"verdict_on,")
@@ -95,7 +95,10 @@ def change(*values, slow=True):
         change("language/roles.py", "LEAD_IN_SHARE = 0.1", "LEAD_IN_SHARE = 0.2", "hash of the pilot cohort"),
         change("methods/parts/nulls.py", "if other != factor", "", "draws of the other_factor null"),
         change(
-            "protocol/scoring.py", "certified < MIN_CERTIFIED", "certified <= MIN_CERTIFIED", "gate for 30"
+            "protocol/certification.py",
+            "certified < MIN_CERTIFIED",
+            "certified <= MIN_CERTIFIED",
+            "gate for 30",
         ),
         change(
             "pipeline/evaluation/scoring.py", 'found.kind == "null"', 'found.kind != "method"', "counts of"
@@ -162,7 +165,7 @@ def test_verify_names_a_final_run_that_departs_from_its_contract():
 
     renamed = {name.replace("outcomes", "judging"): sha256 for name, sha256 in run.record.recipe.code.items()}
     assert faults() == ""
-    assert "protocol/judging.py" in faults(recipe=run.record.recipe.model_copy(update={"code": renamed}))
+    assert "protocol/outcomes.py" in faults(recipe=run.record.recipe.model_copy(update={"code": renamed}))
     assert "bootstrap" in faults(
         recipe=run.record.recipe.model_copy(update={"parameters": {"contract.version": 1, "bootstrap": {}}})
     )

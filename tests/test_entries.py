@@ -17,7 +17,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_json, write_text
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table, write_table
-from taebench.cli.main import app
+from taebench.cli.commands import app
 from taebench.provenance.records.contracts import read_contract
 from taebench.provenance.records.grounds import final_runs, ground_folder
 from taebench.provenance.records.packs import pack_file, write_pack

@@ -18,7 +18,7 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.base.tables import read_table, write_table
 from taebench.base.upstream import Upstream
-from taebench.cli.main import app
+from taebench.cli.commands import app
 from taebench.pipeline.contracts.ground import open_ground
 from taebench.pipeline.new_project import create_study
 from taebench.provenance.records.packs import MANIFEST, open_pack, pack_file, write_pack
@@ -134,7 +134,7 @@ def test_an_entrys_record_pins_our_code_and_libraries(sender):
 
 
 def test_an_entry_is_an_ordinary_run_that_is_traced_compared_and_cited(sender, author):
-    shown = command("taebench", "trace", f"score.{SUBSTRATE}.my_ridge", cwd=sender).stdout
+    shown = command("taebench", "trace", f"score.{SUBSTRATE}.my_ridge", "--all", cwd=sender).stdout
     assert f"evidence/runs/contract-{NUMBER}/" in shown and f"certify.{SUBSTRATE}" in shown
     compared = run("compare", "my_ridge", "--all", "--format", "json", cwd=sender)
     assert {row["difference"] for row in json.loads(compared) if row["rival"] == "ridge"} == {0}

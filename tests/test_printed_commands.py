@@ -31,7 +31,6 @@ RUN_BY = {
     "git init": "journey",
     "git restore": HERE,
     "make install": HERE,
-    "make pipeline": HERE,
     "make repro": HERE,
     "pip install": HERE,
     "taebench certifier score": HERE,
@@ -47,6 +46,7 @@ RUN_BY = {
     "taebench leaderboard": HERE,
     "taebench list": HERE,
     "taebench pack import": "packs",
+    "taebench pack rerun": "packs",
     "taebench publish": "stores",
     "taebench rebuild": "committed_evidence",
     "taebench report --contract": "packs",
@@ -60,6 +60,7 @@ RUN_BY = {
     "taebench trace --all": HERE,
     "taebench ui": "pages",
     "taebench verify": HERE,
+    "taebench verify --deep": "smoke_pipeline",
     "taebench verify --rerun": HERE,
 }
 

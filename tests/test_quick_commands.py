@@ -5,14 +5,14 @@ from contextlib import chdir
 
 import numpy as np
 import pytest
-from taebench.pipeline.kept import KeptEncodings
 from typer.testing import CliRunner
 
 from taebench.api import Project, TaeBenchError
-from taebench.cli.main import app
+from taebench.cli.commands import app
 from taebench.language.factors import FACTORS
 from taebench.pipeline.new_project import create_study
 from taebench.pipeline.smoke import override
+from taebench.protocol.encodings import Encodings
 from taebench.protocol.tasks import TASKS
 
 pytestmark = pytest.mark.integration
@@ -49,19 +49,18 @@ def test_a_sentence_is_edited_on_published_weights_with_no_stage_built(project, 
         True,
         False,
     )
-    assert [path.name for path in (project.root / "work").iterdir()] == ["kept"]
+    assert not (project.root / "work").exists()
 
 
-def test_a_factor_that_only_the_grammar_can_edit_says_so(project):
-    with pytest.raises(TaeBenchError, match="To edit voice, give no target"):
+def test_a_sentence_outside_the_grammar_needs_its_target(project):
+    with pytest.raises(TaeBenchError, match="cannot edit voice in 'It rained.'"):
         project.edit("It rained.", "voice", substrate="organism-64")
 
 
-def test_kept_vectors_are_the_encoders_and_are_not_made_twice(project, tmp_path, monkeypatch):
+def test_a_table_on_demand_gives_the_encoders_vectors_and_makes_none_twice(project, monkeypatch):
     substrate, texts = project.substrate("organism-64"), ["The hen saw the old fox.", "The fox saw the hen."]
-    expected = substrate.encode(texts)
-    KeptEncodings(tmp_path, substrate).of(texts[:1])
-    assert np.array_equal(KeptEncodings(tmp_path, substrate).of(texts), expected)
-    later = KeptEncodings(tmp_path, substrate)
+    expected, table = substrate.encode(texts), Encodings.on_demand(substrate)
+    table.of(texts[1:])
+    assert np.array_equal(table.of(texts), expected)
     monkeypatch.setattr(substrate, "encode", None)
-    assert np.array_equal(later.of(texts[::-1]), expected[::-1])
+    assert np.array_equal(table.of(texts[::-1]), expected[::-1])

@@ -14,7 +14,7 @@ from taebench.base.settings import Settings
 from taebench.pipeline.plan import members_of
 from taebench.pipeline.publish_weights import publish_weights
 from taebench.pipeline.stage import Stage
-from taebench.pipeline.stages import train_once
+from taebench.pipeline.stages import train
 from taebench.pipeline.stages.train import record_checkpoint
 from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import publish
@@ -32,7 +32,10 @@ def clone(tmp_path, monkeypatch):
     (root := tmp_path / "a clône").mkdir()
     monkeypatch.chdir(root)
     git("init", cwd=root)
-    write_json(root / "stages/reference/params.yaml", {"organisms": {"tiny": {}}, "planners": {"plans": {}}})
+    write_json(
+        root / "stages/reference/params.yaml",
+        {"organisms": {"tiny": {}}, "planners": {"plans": {}}} | {"studies": ["RT"], "keep_published": True},
+    )
     tiny, plans = (Stage("reference", "train", name, modules=["taebench.base.seeds"]) for name in NAMES)
     for folder in (tiny.data, plans.data / "space"):
         shutil.copytree(SAMPLE, folder, dirs_exist_ok=True)
@@ -139,7 +142,7 @@ def test_published_weights_are_taken_until_their_entry_changes_or_they_are_delet
     def is_trained(name):
         # There is no corpus here, and the entries are incomplete, so training stops at once.
         try:
-            train_once.run("reference", name)
+            train.run("reference", name)
         except TaeBenchError as error:
             assert "params.yaml" in str(error)
             return True

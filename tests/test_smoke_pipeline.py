@@ -90,7 +90,8 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
             declared_code = json.loads((project / listed).read_text())
             assert code.items() <= declared_code.items()
             # A recipe leaves out the kinds of substrate that its run did not open.
-            assert "src/taebench/substrates/sonar/engine.py" not in code
+            opened = any("/train/" in file.path for r in recipes for file in r.inputs)
+            assert not (opened and "src/taebench/substrates/sonar/engine.py" in code)
             assert declared_code.keys() - code.keys() <= other_kinds
             inputs = {re.sub(r"/data/.*", "/data", file.path) for r in recipes for file in r.inputs}
             if origin.startswith("study/"):

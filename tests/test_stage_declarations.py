@@ -86,7 +86,7 @@ def test_a_stage_declares_exactly_what_it_imports(imports):
 
 
 def test_the_comparison_notices_a_new_import(imports):
-    (graph := imports.copy()).add_edge("taebench.methods.parts.regression", "taebench.methods.controls")
+    (graph := imports.copy()).add_edge("taebench.methods.parts.algebra", "taebench.methods.controls")
     assert "taebench.methods.controls" in imported_by("evaluate-ridge", graph) - declared_by("evaluate-ridge")
 
 

@@ -92,7 +92,7 @@ def test_an_id_follows_from_the_record_and_reading_never_builds_mlflow(root, tmp
         shutil.copytree(root, tmp_path / "other"),
         "SELECT mlflow_run_id, mlflow_experiment_id FROM runs",
     )
-    script = "import sys; from taebench.cli.main import app; app(sys.argv[1:], standalone_mode=False); "
+    script = "import sys; from taebench.cli.commands import app; app(sys.argv[1:], standalone_mode=False); "
     script += "print({'mlflow', 'torch', 'dvc'} & set(sys.modules))"
     (root / "old.json").write_text("{}")
     for arguments in (["trace", "T1.high"], ["verify"], ["import", "T1", "old.json"]):

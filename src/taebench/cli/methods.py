@@ -40,7 +40,7 @@ def init(
 
 
 def _print_comparison(method: str, rows: Any) -> None:
-    from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
+    from taebench.protocol.certification import MIN_CERTIFIED, MIN_FAMILIES
     from taebench.report.markdown import interval, number
 
     for (substrate, run_key), own in rows.groupby(["substrate", "run_key"], sort=False):
@@ -104,7 +104,8 @@ def report(
 
     root = find_root()
     if contract is None:
-        facts, where = in_profile(root, method, own := _scored_in(root, profile)), own
+        facts = in_profile(root, method, _scored_in(root, profile))
+        where = facts.runs[0]["profile"]
     else:
         facts, where = under_contract(root, method, contract), f"contract-{contract}"
     write_text(out := out or root / "reports/methods" / f"{method}.{where}.html", method_page(facts))

@@ -93,8 +93,8 @@ def sentences(
     """Show how many of your pairs the certifier can judge, and how many the substrate gives back."""
     from taebench.language.certifier import Certifier
     from taebench.language.own_cohorts import SentencesSettings, own_cohort
+    from taebench.protocol.certification import too_few
     from taebench.protocol.judging import CertifierJudge
-    from taebench.protocol.scoring import too_few
 
     options = _given(source_column=source_column, target_column=target_column)
     if (read := SentencesSettings(file=str(file), **options).read()).warning:

@@ -22,6 +22,8 @@ _IN_CHECKOUT = f'{_ENVIRONMENT} PYTHONPATH=src PATH=".venv/bin:$PATH"{OUR_PROGRA
 _IN_PROJECT = f'{_ENVIRONMENT} PATH="$PATH"":{LINKS}"{OUR_PROGRAM}'
 WORK, SHELF, EACH = "work/${profile}", "evidence/runs/${profile}", "${item.substrate}"
 _CONTRACT = f"{CONTRACTS}/v${{contract.version}}"
+# `publish` depends on these folders, and DVC wants them to exist even if no stage writes there.
+KEPT_FOLDERS = ("positive-controls", "second-tries", "sentences", "study")
 _CONTROLS = ["authored", "bootstrap", "calibration", "evaluation"]
 
 Stages = dict[str, dict[str, Any]]
@@ -68,14 +70,14 @@ def _stage(
 
 def _inputs(plan: Plan) -> Stages:
     """Return the stages that make items, sentences and checkpoints."""
-    checked, notes = _data("check"), ("positive-controls", "second-tries", "sentences", "study")
+    checked = _data("check")
     stages: Stages = {
         "watch": {"cmd": "watch ${profile}", "outs": _data("watch"), "always_changed": True},
         # Every later stage waits for this one, and so for the watched files.
         "check": _stage(
             "check",
             [plan.params.as_posix(), *_data("watch")],
-            _data("check", "needed", *(f"{n}/_none" for n in notes)),
+            _data("check", "needed", *(f"{own}/_none" for own in KEPT_FOLDERS)),
         ),
     }
     contract = ["contract"] * plan.has("contract")
@@ -152,7 +154,8 @@ def _evaluations(plan: Plan) -> Stages:
             stages[f"certify{suffix}"] = _stage(
                 f"certify {EACH}", bench[:-1], _both(f"certify/{EACH}"), **each
             )
-            stages[f"score{suffix}"] = score(EACH, **each)
+            if plan.families or plan.names("submissions"):
+                stages[f"score{suffix}"] = score(EACH, **each)
     each = {"substrate": "${substrates}"}
     submitted, its = (
         SUBMITTED + "${item.method}",

@@ -68,6 +68,8 @@ def _by_rule(text: str, factor: str) -> dict[str, str]:
         )
     source, own = clauses[0], FACTORS[factor]
     target = own.edit(source, value := own.other_value(source.parse))
+    if render(*target) == render(*source):
+        raise TaeBenchError(f"{text!r} cannot show {factor}: its edit is the same sentence.")
     return {
         **{"item_id": "own", "factor": factor, "family": "own", "target_value": value},
         **(source.proposition._asdict() | source.wording._asdict()),

@@ -47,7 +47,7 @@ def renewed(root: Path, profile: str) -> Path:
     # Importing the table of stages takes seconds, so a state that was found in step is remembered.
     shape = [
         list(document),
-        *(str(document.get(key)) for key in ("version", "studies", "methods", "reference")),
+        *(str(document.get(key)) for key in ("version", "studies", "methods", "reference", "entries")),
     ]
     state = [shape, package_hash(), (root / pipeline).exists() and digest_of_file(root / pipeline)]
     if not (checked := root / "work/in-step" / sha256_of_json(state)[:16]).exists():

@@ -11,6 +11,16 @@ from taebench.protocol.energy import apply_edits
 from taebench.protocol.judging import CertifierJudge, EditJudge
 from taebench.substrates.protocol import Substrate
 
+MIN_CERTIFIED = 30
+MIN_FAMILIES = 10
+
+
+def too_few(certified: float, families: int) -> str:
+    """Return why a cell has too few certified items or noun families for a score, or "" if it has enough."""
+    if certified < MIN_CERTIFIED:
+        return f"fewer than {MIN_CERTIFIED} certified items"
+    return f"fewer than {MIN_FAMILIES} families with a certified item" if families < MIN_FAMILIES else ""
+
 
 def certify_items(
     items: pd.DataFrame, substrate: Substrate, encodings: Encodings, judge: EditJudge

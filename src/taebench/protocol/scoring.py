@@ -5,24 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from taebench.protocol.certification import too_few
 from taebench.protocol.task import Row, Task
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
 CELL = ["task", "factor", "variant", "kind", "split", "dose"]
-MIN_CERTIFIED = 30
-MIN_FAMILIES = 10
 _SIZES = ("n_items", "n_certified", "n_families")
 _COLUMNS = (*CELL, "metric", "value", "ci_low", "ci_high", *_SIZES, "status", "reason")
 RESULT_TYPES = dict.fromkeys(_COLUMNS, "str") | dict.fromkeys(_SIZES, "int64")
 RESULT_TYPES |= dict.fromkeys(("dose", "value", "ci_low", "ci_high"), "float64")
-
-
-def too_few(certified: float, families: int) -> str:
-    """Return why a cell has too few certified items or noun families for a score, or "" if it has enough."""
-    if certified < MIN_CERTIFIED:
-        return f"fewer than {MIN_CERTIFIED} certified items"
-    return f"fewer than {MIN_FAMILIES} families with a certified item" if families < MIN_FAMILIES else ""
 
 
 def _row(keys: Row, metric: str, estimate: Estimate | None, reason: str = "") -> Row:

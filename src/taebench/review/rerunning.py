@@ -127,6 +127,10 @@ def runs_behind(root: Path, identifier: str) -> tuple[list[Run], list[Row]]:
                 '`taebench sql "SELECT claim_id FROM claims"` lists the claims.'
             )
     runs = [run for run in whole_runs(visible_folders(root / RUNS)) if run.entry.record_sha256 in hashes]
+    if not runs:
+        raise TaeBenchError(
+            f"{identifier} was made elsewhere. `taebench trace {identifier}` says how to rerun it."
+        )
     if all(run.is_archive for run in runs):
         raise TaeBenchError(f"{identifier} holds imported files, which no stage makes.")
     return [run for run in runs if not run.is_archive], cells

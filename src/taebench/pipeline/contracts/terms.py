@@ -15,9 +15,9 @@ from taebench.pipeline.contracts.reference_cases import differing_cases
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import REPRODUCED_CASES
 from taebench.protocol.cells import splits_and_doses
+from taebench.protocol.certification import MIN_CERTIFIED, MIN_FAMILIES
 from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.evaluator import EvaluationSettings
-from taebench.protocol.scoring import MIN_CERTIFIED, MIN_FAMILIES
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.contracts import (
     Contract,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from taebench.base.jobs.running import run_jobs
 from taebench.base.tables import read_table
+from taebench.base.yaml_files import lookup
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.pipeline.evaluation.summary import Summary, rows_file
 from taebench.pipeline.plan import NATURAL_SETS
@@ -79,9 +80,10 @@ def score_methods(
         files = {path.stem: path for path in sorted(folder_of[name].glob("*.parquet"))}
         borrowed = list(null_files.values()) if "I2" in files and summary.kind != "null" else []
         # The reader may have failed, or may not run in this profile.
-        if files and "A1" not in files and (reader := folder_of.get(summary.paired_reader or "")):
-            lent = [path for path in [rows_file(reader, "A1")] if path.exists()]
-            files, borrowed = files | dict(zip(["A1"], lent, strict=False)), borrowed + lent
+        reader = folder_of.get(summary.paired_reader or "")
+        if files and "A1" not in files and reader and rows_file(reader, "A1").exists():
+            files["A1"] = rows_file(reader, "A1")
+            borrowed.append(files["A1"])
         return files, borrowed
 
     def score_method(name: str, summary: Summary) -> pd.DataFrame | None:
@@ -96,7 +98,8 @@ def score_methods(
             elif "I2" in rows:
                 tables["edits"] = item_rows(rows["I2"])
             counts = count_by_family(rows, nulls)
-            results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else TASKS)
+            chosen = lookup(summary.recipe.parameters, "evaluation.tasks") or TASKS
+            results = score(counts, summary.kind, summary.unsupported, bootstrap, ["I2"] if split else chosen)
             if skipped := summary.details.get("skipped"):
                 entered = results.task.isin(summary.declared_access["tasks"])
                 results.loc[entered, ["status", "reason", "split"]] = "gate_failed", skipped, split

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
+from taebench.pipeline.definition import KEPT_FOLDERS
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.renewing import renew_pipeline
 from taebench.pipeline.stage import data_folder
@@ -21,6 +22,5 @@ def run(profile: str) -> None:
     data_folder(profile, "needed").mkdir(parents=True, exist_ok=True)
     for name in plan.names(*KINDS):
         write_text(data_folder(profile, "needed") / name, f"{name in needed}\n")
-    # `publish` depends on these folders, and DVC wants them to exist even if no stage writes there.
-    for folder in ("positive-controls", "second-tries", "sentences", "study"):
+    for folder in KEPT_FOLDERS:
         write_text(data_folder(profile, folder, "_none"), "This keeps the folder in being.\n")

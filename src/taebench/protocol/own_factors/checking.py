@@ -19,9 +19,9 @@ from taebench.language.own_cohorts import OwnCohort, sifted, tidied
 from taebench.language.pair_files import Pair
 from taebench.language.spacy_model import load_pipeline
 from taebench.language.word_changes import reading_for, words_of
+from taebench.protocol.certification import too_few
 from taebench.protocol.own_factors.factor import Factor
 from taebench.protocol.own_factors.judges import ClassifierJudge, Judge, judge_from
-from taebench.protocol.scoring import too_few
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token

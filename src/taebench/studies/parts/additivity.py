@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,8 @@ def tense_items(cohorts: Cohorts) -> pd.DataFrame:
     return cohorts.items.query("role == 'pilot' and split == 'combination' and factor == 'tense'")
 
 
-def fitting_propositions(count: int, nouns: Sequence[str] = ()) -> list[Proposition]:
+@cache
+def fitting_propositions(count: int, nouns: tuple[str, ...] = ()) -> list[Proposition]:
     """Draw `count` distinct fitting propositions about `nouns`, by default all. They never vary."""
     rng, nouns = random.Random(stable_int("additivity")), nouns or nouns_of("fitting")
     drawn: dict[Proposition, None] = {}
@@ -81,7 +83,7 @@ def structured_residual(
     items: pd.DataFrame,
     sentences: int,
     bootstrap: BootstrapSettings,
-    nouns: Sequence[str] = (),
+    nouns: tuple[str, ...] = (),
 ) -> Estimate:
     """Estimate the share of z's variance that the additive fit misses and that is not noise.
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from taebench.methods.api import Numbers
 from taebench.methods.parts.algebra import squared
-from taebench.protocol.scoring import too_few
+from taebench.protocol.certification import too_few
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
 _EXAMPLES_OF_A_KIND = 3
