@@ -132,7 +132,8 @@ FAULTS = [
     ("protocol/uncertainty.py", "best_upper = np.max(", "best_upper = np.min(",
      "tests/test_scoring.py::test_the_two_premiums"),
     ("methods/ridge.py", "edit_score(lab, factor, _editor(own, rank))",
-     "(-sum(((fitted(z) - edits) ** 2).sum() for target, (fitted, _) in own.items() for z, edits in [towards(lab.pairs(factor, 'validation'), target)]), 0)",
+     "(-sum(((fitted(z) - edits) ** 2).sum() for target, (fitted, _) in own.items()"
+     " for z, edits in [towards(lab.pairs(factor, 'validation'), target)]), 0)",
      "tests/test_fair_methods.py::test_ridge_chooses_its_penalty_by_what_is_scored"),
     ("methods/das.py", "Rule(settings.steps, _CHECK_EVERY", "Rule(60, _CHECK_EVERY",
      "tests/test_fair_methods.py::test_das_trains_until_its_rule"),

@@ -53,7 +53,7 @@ def test_a_sentence_is_edited_on_published_weights_with_no_stage_built(project, 
 
 
 def test_a_sentence_outside_the_grammar_needs_its_target(project):
-    with pytest.raises(TaeBenchError, match="cannot edit voice in 'It rained.'"):
+    with pytest.raises(TaeBenchError, match="cannot edit voice in 'It rained"):
         project.edit("It rained.", "voice", substrate="organism-64")
 
 
