@@ -12,6 +12,7 @@ from taebench.base.files import write_text
 from taebench.pipeline.smoke import override
 
 _FENCE = re.compile(r'^( *)```(\w*)(?: title="(.+?)")?\n(.*?)^\1```$', re.S | re.M)
+_HEADING = re.compile(r"^(#+) (.+)", re.M)
 PAGES = ["README.md", "CHANGELOG.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
 AUTHOR = {
     f"GIT_{role}_{key}": value
@@ -27,10 +28,24 @@ class Block(NamedTuple):
     text: str
 
 
-def blocks(page, language=None):
-    found = [
-        Block(kind, title, dedent(text)) for _, kind, title, text in _FENCE.findall((ROOT / page).read_text())
-    ]
+def sections(page):
+    """The text under each heading, with its subsections, by the heading's anchor."""
+    text = (ROOT / page).read_text()
+    fenced = [range(*found.span()) for found in _FENCE.finditer(text)]
+    headings = [own for own in _HEADING.finditer(text) if not any(own.start() in span for span in fenced)]
+    found = {}
+    for place, heading in enumerate(headings):
+        ends = (later.start() for later in headings[place + 1 :] if len(later[1]) <= len(heading[1]))
+        anchor = re.sub(r"[^\w -]", "", heading[2].lower()).replace(" ", "-")
+        found[anchor] = text[heading.start() : next(ends, None)]
+    return found
+
+
+def blocks(place, language=None):
+    """The blocks of a page, or of one section, such as "docs/final.md#enter-a-method"."""
+    page, _, anchor = place.partition("#")
+    within = sections(page)[anchor] if anchor else (ROOT / page).read_text()
+    found = [Block(kind, title, dedent(text)) for _, kind, title, text in _FENCE.findall(within)]
     return [block for block in found if language in (None, block.language)]
 
 
