@@ -174,7 +174,7 @@ FAULTS = [
      "tests/test_task_judges.py::test_an_answer_that_is_no_probability_is_refused"),
     ("protocol/attempt.py", '"null" if self.refit else ', "",
      "tests/test_access.py::test_a_refit_is_scored_as_a_null"),
-    ("protocol/cells.py", "(has_doses and dose > 0)", "dose > 0",
+    ("protocol/evaluator.py", "(has_doses and dose > 0)", "dose > 0",
      "tests/test_task_judges.py::test_a_cell_that_a_task_does_not_have_is_refused"),
     ("protocol/conformance.py", "first[name] != second.get(name)", "name not in second",
      "tests/test_own_code.py::test_check_method_says_what_does_not_conform"),

@@ -28,9 +28,8 @@ from taebench.language.roles import draw_proposition
 from taebench.methods.access import MethodError
 from taebench.methods.parts.nulls import nulls
 from taebench.protocol.bench import bench_of
-from taebench.protocol.cells import cells_for
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
+from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge, cells_for
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.provenance.records.published import read_index, visible_folders, whole_runs, write_index

@@ -16,7 +16,7 @@ from tiny_models import ARCHITECTURES, WORDS, output_of, saved, tokenizer
 from tokenizers import processors
 
 from taebench.base.errors import TaeBenchError
-from taebench.protocol.own_factors.judges import judge_from
+from taebench.protocol.own_factors.factor import judge_from
 from taebench.studies.parts import fluency
 from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
 from taebench.substrates.parts.pointer import ModelTokens

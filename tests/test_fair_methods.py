@@ -9,8 +9,7 @@ from taebench.language.cohorts import Cohorts, CohortSettings, build_cohorts
 from taebench.methods import das, ridge
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.bench import bench_of
-from taebench.protocol.cells import cells_for
-from taebench.protocol.evaluator import answer_and_judge
+from taebench.protocol.evaluator import answer_and_judge, cells_for
 from taebench.substrates.loading import load_substrate
 
 pytestmark = pytest.mark.integration

@@ -58,9 +58,8 @@ from taebench.methods.controls import control, corrupted_explanation, true_mecha
 from taebench.methods.parts.references import references
 from taebench.pipeline.parameters import load_params
 from taebench.pipeline.smoke import override
-from taebench.protocol.cells import cells_for
 from taebench.protocol.certification import certify_items
-from taebench.protocol.evaluator import answer_and_judge
+from taebench.protocol.evaluator import answer_and_judge, cells_for
 from taebench.protocol.judging import judge_edit
 from taebench.studies.calibration import additivity_check
 from taebench.studies.parts.additivity import structured_residual, tense_items

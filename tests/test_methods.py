@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 from support import BOOTSTRAP, ROOT, evaluated, one, scored, with_nouns
 
 from taebench.methods import composition
-from taebench.methods.built_in import built_in
 from taebench.methods.parts.algebra import ridge_path
 from taebench.methods.submissions import READERS, clashes
+from taebench.methods.table import built_in
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.scoring import count_by_family, score
 

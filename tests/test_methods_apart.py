@@ -19,8 +19,7 @@ from taebench.methods.submissions import declared_in
 from taebench.pipeline.edit_one_sentence import fitted_editor
 from taebench.pipeline.example_method import method as example
 from taebench.pipeline.stage import Stage
-from taebench.protocol.cells import Cell
-from taebench.protocol.evaluator import answer_and_judge
+from taebench.protocol.evaluator import Cell, answer_and_judge
 from taebench.provenance.records.record import Recipe
 
 pytestmark = pytest.mark.integration

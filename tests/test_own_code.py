@@ -29,8 +29,7 @@ from taebench.base.jobs.running import run_jobs
 from taebench.methods.existing_sae import load_dictionary
 from taebench.methods.submissions import load_method
 from taebench.pipeline.example_method import method as example
-from taebench.protocol.cells import Cell
-from taebench.protocol.evaluator import answer_and_judge
+from taebench.protocol.evaluator import Cell, answer_and_judge
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.plugins import PluginSettings, bring_plugin
 

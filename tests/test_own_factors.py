@@ -14,10 +14,9 @@ from taebench.language.grammar import parse_clauses, render
 from taebench.language.lexicon import NOUNS
 from taebench.methods.parts.nulls import nulls
 from taebench.pipeline.new_project import create_study
-from taebench.protocol.cells import main_cells
-from taebench.protocol.evaluator import answer_and_judge
-from taebench.protocol.own_factors.judges import Judge, keeps_frame
-from taebench.protocol.own_items import judged_bench
+from taebench.protocol.bench import judged_bench
+from taebench.protocol.evaluator import answer_and_judge, main_cells
+from taebench.protocol.own_factors.factor import Judge, keeps_frame
 from taebench.protocol.scoring import count_by_family, score
 
 # Which verb it is, which is no factor of the benchmark's.

@@ -19,10 +19,9 @@ from taebench.methods.access import Access
 from taebench.methods.api import Method
 from taebench.methods.parts.references import ORACLE
 from taebench.pipeline.parameters import TrainingParams
-from taebench.protocol.cells import main_cells
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import _attempt
+from taebench.protocol.evaluator import _attempt, main_cells
 from taebench.substrates import brought_plans, planner
 from taebench.substrates.brought_plans import BroughtPlannerSettings, Original, bring_plans
 from taebench.substrates.kind import Materials

@@ -9,10 +9,9 @@ from taebench.base.errors import TaeBenchError
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.methods import ridge
 from taebench.methods.api import PositiveControl
-from taebench.methods.built_in import built_in_of
+from taebench.methods.table import built_in_of
 from taebench.pipeline.parameters import load_params
-from taebench.studies.positive_controls import control_outcomes
-from taebench.studies.second_tries import first_try, second_tries, with_more_data
+from taebench.studies.fair_trials import control_outcomes, first_try, second_tries, with_more_data
 
 PARAMS = load_params(ROOT / "params.yaml")
 METHODS = {name: own for name, own in built_in_of(ROOT / "params.yaml").items() if own.kind == "method"}

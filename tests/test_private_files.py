@@ -23,7 +23,7 @@ from taebench.pipeline.add_to_params import brought_in
 from taebench.pipeline.evaluation.answering import answer
 from taebench.pipeline.evaluation.summary import Summary
 from taebench.pipeline.stage import Stage
-from taebench.protocol.cells import Cell
+from taebench.protocol.evaluator import Cell
 
 IGNORED = "ignored by git"
 REASONS = {

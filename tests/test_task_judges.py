@@ -16,9 +16,9 @@ from taebench.language.lexicon import VERBS
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import EVENTS, Method
 from taebench.protocol.attempt import Attempt, Vault
-from taebench.protocol.cells import Cell, splits_and_doses
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
+from taebench.protocol.evaluator import Cell, splits_and_doses
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import TASKS

@@ -82,7 +82,7 @@ def _tasks() -> Rows:
 
 
 def _methods(parameters: dict[str, Any]) -> Rows:
-    from taebench.methods.built_in import built_in, families_in
+    from taebench.methods.table import built_in, families_in
 
     known = built_in(
         lambda key, model: model(**parameters["methods"][key.partition(".")[2]]), families_in(parameters)

@@ -11,7 +11,7 @@ vectors. IDs are opaque: only the lab's privileged calls can turn them into anyt
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -153,6 +153,14 @@ class Effects(NamedTuple):
     interventions: Interventions
     # Whether each event followed each edit, (items, EVENTS).
     happened: NDArray[np.bool_]
+
+    @classmethod
+    def seen_in(cls, asked: Interventions, before: list[Parse | None], after: list[Parse | None]) -> Self:
+        """Compare the parses of the decodes before and after the edits. Leave out an unreadable source."""
+        natives = [parse and parse.proposition for parse in before]
+        happened = [events(old, new) for old, new in zip(natives, after, strict=True) if old]
+        readable = np.array([old is not None for old in natives])
+        return cls(Interventions(*(column[readable] for column in asked)), np.array(happened, dtype=bool))
 
     def base_rates(self, factors: Strings) -> Numbers:
         """Return how often each event followed an edit aimed at each of `factors`.
@@ -384,10 +392,8 @@ class Method:
             if self.part(needed := KNOWN_TASKS[task].part) is None:
                 raise TaeBenchError(f"Method {self.name} declares {task} but has no {needed}.")
         if self.access.privileges and self.kind not in ("baseline", "control"):
-            raise TaeBenchError(
-                f"Method {self.name} asks for {', '.join(self.access.privileges)}, "
-                "which only a baseline or a control may have."
-            )
+            asked = f"Method {self.name} asks for {', '.join(self.access.privileges)}"
+            raise TaeBenchError(f"{asked}, which only a baseline or a control may have.")
 
     def part(self, name: str) -> Any:
         """Return the fitting function of that name, such as "editor", or None if the method has none."""

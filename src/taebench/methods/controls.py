@@ -30,11 +30,8 @@ def equivalent_basis(lab: Lab) -> Codebook:
     basis = ortho_group.rvs(lab.d_z, random_state=lab.rng) * lab.rng.uniform(0.5, 2, lab.d_z)
     offsets = lab.rng.standard_normal((len(code.words), lab.d_z))
     parts = zip(code.words, offsets - offsets.mean(0), code.transforms, strict=True)
-    return replace(
-        code,
-        words=tuple((words + offset @ transform.T) @ basis for words, offset, transform in parts),
-        transforms=tuple(np.linalg.solve(basis, transform) for transform in code.transforms),
-    )
+    words = tuple((own + offset @ transform.T) @ basis for own, offset, transform in parts)
+    return replace(code, words=words, transforms=tuple(np.linalg.solve(basis, t) for t in code.transforms))
 
 
 def shuffled_labels(lab: Lab) -> Codebook:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,8 +51,8 @@ class _Existing(Dictionary):
         return csr_array((rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int32)), rows.shape)
 
 
-def _top(before: Tensor, k: int) -> Tensor:
-    values, indices = before.topk(k)
+def _topk(k: int, detectors: Tensor, bias: Tensor, centred: Tensor) -> Tensor:
+    values, indices = (before := centred @ detectors + bias).topk(k)
     return torch.zeros_like(before).scatter(1, indices, values.relu())
 
 
@@ -59,8 +60,7 @@ def _sparsify(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[T
     variations = ("transcode", "skip_connection", "signed")
     if any(map(config.get, variations)) or config.get("activation", "topk") != "topk":
         raise ValueError("only a plain TopK autoencoder is read in this layout")
-    k, detectors, bias = config["k"], weights["encoder.weight"].T, weights["encoder.bias"]
-    return lambda centred: _top(centred @ detectors + bias, k)
+    return partial(_topk, config["k"], weights["encoder.weight"].T, weights["encoder.bias"])
 
 
 def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Tensor], Tensor]:
@@ -68,10 +68,8 @@ def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Te
     older = config.get("activation_fn_str", config.get("activation_fn")) == "topk"
     architecture = "topk" if older else config.get("architecture", "standard")
     if architecture.endswith("batchtopk"):
-        raise ValueError(
-            "a BatchTopK dictionary's features depend on the batch. "
-            "Save it with `save_inference_model`, which writes it as a JumpReLU one"
-        )
+        remedy = "Save it with `save_inference_model`, which writes it as a JumpReLU one"
+        raise ValueError(f"a BatchTopK dictionary's features depend on the batch. {remedy}")
     for name in ("scaling_factor", "finetuning_scaling_factor"):
         if name in weights and not torch.allclose(weights[name], torch.ones(())):
             raise ValueError(f"fold `{name}` into W_dec first")
@@ -87,8 +85,7 @@ def _saelens(config: dict[str, Any], weights: dict[str, Tensor]) -> Callable[[Te
         detectors, bias = detectors * lengths, bias * lengths
         weights["W_dec"] = weights["W_dec"] / lengths[:, None]
     if architecture == "topk":
-        k = config["activation_fn_kwargs"]["k"] if older else config["k"]
-        return lambda centred: _top(centred @ detectors + bias, k)
+        return partial(_topk, (config["activation_fn_kwargs"] if older else config)["k"], detectors, bias)
     threshold = weights["threshold"] if architecture == "jumprelu" else torch.zeros(())
     return lambda centred: (before := centred @ detectors + bias).relu() * (before > threshold)
 
@@ -139,13 +136,9 @@ def load_sae(
     """
     dictionary, about = load_dictionary(Path(folder), code_features)
     uses = {"supervision": ("labels", "pairs"), "representation_size": 2 * code_features}
+    access = learning(*DICTIONARY_TASKS, training_data=("fitting", "validation"), **uses)
+    originals = declared("dictionary", original, about["sha256"], folder)
+    details = {"dictionary": about | {"trained_on": trained_on.model_dump()}, "originals": originals}
     return Adapters(lambda _: dictionary, edited_features).method(
-        name=name,
-        access=learning(*DICTIONARY_TASKS, training_data=("fitting", "validation"), **uses),
-        substrate=trained_on.substrate,
-        d_z=len(dictionary.mean),
-        details={
-            "dictionary": about | {"trained_on": trained_on.model_dump()},
-            "originals": declared("dictionary", original, about["sha256"], folder),
-        },
+        name=name, access=access, substrate=trained_on.substrate, d_z=len(dictionary.mean), details=details
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PositiveFloat
 
@@ -22,6 +22,9 @@ def _known(names: list[str]) -> list[str]:
 FactorNames = Annotated[list[str], Field(min_length=1), AfterValidator(_known)]
 # The values of a setting, of which a method chooses one on validation data.
 Grid = Annotated[list[PositiveFloat], Field(min_length=1)]
+# The other settings with which study B3 tries a method again where it scores low, by name. Each has the
+# changes, and applies to the methods that report a diagnostic whose name begins with its second part.
+SecondTries = dict[str, tuple[dict[str, Any], str]]
 
 
 class FamilySettings(Settings):
@@ -43,25 +46,17 @@ class TrainedFamilySettings(FamilySettings):
     patience: int = Field(2, ge=1, le=100)
 
 
-class SecondTry(NamedTuple):
-    """Other settings with which study B3 tries a method again where it scores low."""
-
-    changes: dict[str, Any]
-    # It applies to the methods that report a diagnostic whose name begins with this.
-    reported_as: str
-
-
-def grid_ends(settings: Settings, key: str = "penalties", name: str = "penalty") -> dict[str, SecondTry]:
+def grid_ends(settings: Settings, key: str = "penalties", name: str = "penalty") -> SecondTries:
     """Return the second tries that fix the grid under `key` at each of its ends, or around its one value."""
     grid = getattr(settings, key)
     low, high = (min(grid), max(grid)) if len(set(grid)) > 1 else (grid[0] / 5, grid[0] * 5)
-    return {f"low_{name}": SecondTry({key: [low]}, name), f"high_{name}": SecondTry({key: [high]}, name)}
+    return {f"low_{name}": ({key: [low]}, name), f"high_{name}": ({key: [high]}, name)}
 
 
-def longer(settings: TrainedFamilySettings, key: str = "steps") -> dict[str, SecondTry]:
+def longer(settings: TrainedFamilySettings, key: str = "steps") -> SecondTries:
     """Return the second try with three times the patience, and three times the limit under `key`."""
     changes = {"patience": 3 * settings.patience, key: 3 * getattr(settings, key)}
-    return {"longer_training": SecondTry(changes, "steps")}
+    return {"longer_training": (changes, "steps")}
 
 
 class MethodNames(Settings):
@@ -82,4 +77,4 @@ class Family:
     methods: Callable[[Any], list[Method]]
     position: int = LAST
     # Takes the section, and gives the second tries by name. B3 adds one with more data.
-    second_tries: Callable[[Any], dict[str, SecondTry]] = lambda settings: {}
+    second_tries: Callable[[Any], SecondTries] = lambda settings: {}

@@ -4,23 +4,47 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+import torch
 from pydantic import Field
 from scipy.special import softmax
 from sklearn.preprocessing import StandardScaler
+from torch import Tensor
+from torch.nn import functional
 
 from taebench.language.propositions import SLOTS
-from taebench.methods.access import Access
-from taebench.methods.api import Editor, Interventions, Lab, Method, Numbers, Pairs, PositiveControl, Reader
+from taebench.methods.access import Access, DataRole
+from taebench.methods.api import (
+    Editor,
+    Interventions,
+    Lab,
+    Method,
+    Numbers,
+    Pairs,
+    PositiveControl,
+    Questions,
+    Reader,
+    Strings,
+)
 from taebench.methods.family import Family, Grid, TrainedFamilySettings, grid_ends, longer
-from taebench.methods.parts.descent import Rule
+from taebench.methods.parts.algebra import whitening_matrix
+from taebench.methods.parts.descent import Rule, random_weights, train
 from taebench.methods.parts.editors import FIXED_VECTOR_CONTROL, constant_editor, fit_difference_of_means
 from taebench.methods.parts.forests import View, fit_effect_model
-from taebench.methods.parts.neural_readers import fit_mlp, fit_query_subspace
-from taebench.methods.parts.readers import PENALTIES, cautious, logistic, per_subject, tuned_reader
+from taebench.methods.parts.readers import (
+    PENALTIES,
+    cautious,
+    logistic,
+    over_choices,
+    per_subject,
+    tuned_reader,
+    uniform,
+)
 from taebench.methods.parts.tuning import choose, edit_score, most_tries, trial_queries
+from taebench.substrates.protocol import Vectors
 
 # A probe knows nothing of decodes that break, so it never claims more certainty than this leaves.
 _DOUBT = 0.02
+_FLOOR, _RATE = 0.1, 5e-3
 
 
 class Settings(TrainedFamilySettings):
@@ -72,6 +96,87 @@ def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:
     return per_subject(lab.labels(topic), lambda questions: questions.vectors, NearestMean)
 
 
+def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
+    mean, matrix = vectors.mean(0), whitening_matrix(vectors, _FLOOR).astype(np.float32)
+    return lambda z: torch.tensor((z - mean) @ matrix)
+
+
+def fit_mlp(lab: Lab, topic: str, settings: Settings) -> Reader:
+    """Return an MLP reader with one hidden layer for the topic, and a head for each word asked about."""
+    questions, answers = lab.labels(topic)
+    subjects, classes = np.unique(questions.subjects), np.unique(answers)
+    whiten, hidden = _whitener(questions.vectors), settings.mlp_width
+    inner, bias = random_weights(lab, lab.d_z, hidden), torch.zeros(hidden, requires_grad=True)
+    heads = torch.zeros(len(subjects), (hidden + 1) * len(classes), requires_grad=True)
+
+    def logits(features: Tensor, head: Tensor) -> Tensor:
+        states = functional.pad(torch.relu(features @ inner + bias), (0, 1), value=1.0)
+        if len(subjects) == 1:
+            return states @ heads.view(hidden + 1, -1)
+        return (states[:, None] @ functional.embedding(head, heads).unflatten(1, (hidden + 1, -1)))[:, 0]
+
+    def inputs(asked: Questions, rows: Numbers) -> list[Tensor]:
+        return [whiten(asked.vectors[rows]), torch.tensor(np.searchsorted(subjects, asked.subjects[rows]))]
+
+    def columns(role: DataRole) -> list[Tensor]:
+        asked, truths = lab.labels(topic, role)
+        known = np.isin(asked.subjects, subjects) & np.isin(truths, classes)
+        return [*inputs(asked, known), torch.tensor(np.searchsorted(classes, truths[known]))]
+
+    def loss(features: Tensor, head: Tensor, wanted: Tensor) -> Tensor:
+        return functional.cross_entropy(logits(features, head), wanted)
+
+    train(lab, topic, [inner, bias, heads], columns, loss, settings.rule, _RATE)
+
+    @torch.no_grad()
+    def read(asked: Questions) -> Numbers:
+        output, known = uniform(asked), np.isin(asked.subjects, subjects)
+        probabilities = logits(*inputs(asked, known)).double().softmax(1).numpy()
+        output[known] = over_choices(probabilities, classes, asked.choices)
+        return output
+
+    return read
+
+
+def fit_query_subspace(lab: Lab, topic: str, settings: Settings) -> tuple[Reader, Numbers]:
+    """Return a bilinear reader for "role" or "order", with the directions of z that it reads, (d_z, rank).
+
+    It matches those coordinates of z against the encoding of the noun, so it can answer for new nouns.
+    """
+    questions, rank = lab.labels(topic).questions, settings.query_rank
+    encoded: dict[str, Vectors] = lab.once("nouns", dict)
+
+    def queries(subjects: Strings) -> Vectors:
+        if new := sorted(set(subjects) - encoded.keys()):
+            encoded.update(zip(new, lab.encode([f"The {noun}." for noun in new]), strict=True))
+        return np.stack([encoded[noun] for noun in subjects])
+
+    whiten_z, whiten_query = _whitener(questions.vectors), _whitener(queries(questions.subjects))
+    of_z, of_query = random_weights(lab, lab.d_z, rank), random_weights(lab, lab.d_z, rank)
+
+    def inputs(asked: Questions) -> list[Tensor]:
+        return [whiten_z(asked.vectors), whiten_query(queries(asked.subjects))]
+
+    def columns(role: DataRole) -> list[Tensor]:
+        asked, truths = lab.labels(topic, role)
+        return [*inputs(asked), torch.tensor(truths == "yes").float()]
+
+    def logit(z: Tensor, query: Tensor) -> Tensor:
+        return ((z @ of_z) * (query @ of_query)).sum(1)
+
+    def loss(z: Tensor, query: Tensor, yes: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(logit(z, query), yes)
+
+    train(lab, topic, [of_z, of_query], columns, loss, settings.rule, _RATE)
+
+    @torch.no_grad()
+    def read(asked: Questions) -> Numbers:
+        yes = logit(*inputs(asked)).double().sigmoid().numpy()
+        return np.stack([1 - yes, yes], axis=1)
+
+    return read, whitening_matrix(questions.vectors, _FLOOR) @ of_z.detach().numpy()
+
+
 def _probe_weights(pairs: Pairs, penalty: float) -> Numbers:
     both, sides = np.concatenate(pairs[:2]), np.repeat(["source", "target"], len(pairs.sources))
     both = both - both.mean(0)
@@ -113,8 +218,7 @@ def methods(settings: Settings) -> list[Method]:
         return Method(name=name, access=access, reader=cautious(fit), positive_controls=controls)
 
     def fit_query_reader(lab: Lab, topic: str) -> Reader | None:
-        fit = partial(fit_query_subspace, rank=settings.query_rank, rule=settings.rule)
-        return fit(lab, topic)[0] if topic in ("role", "order") else None
+        return fit_query_subspace(lab, topic, settings)[0] if topic in ("role", "order") else None
 
     def direction(name: str, fit: Callable, probe: Callable, tries: int, paired: str) -> Method:
         taught, queries = ("labels", "pairs", "effects"), trial_queries(tries + 1)
@@ -130,7 +234,7 @@ def methods(settings: Settings) -> list[Method]:
     along_probe = partial(fit_probe_direction, penalties=settings.penalties)
     return [
         reader("linear_probe", partial(fit_linear_probe, penalties=settings.penalties)),
-        reader("mlp_probe", partial(fit_mlp, hidden=settings.mlp_width, rule=settings.rule)),
+        reader("mlp_probe", partial(fit_mlp, settings=settings)),
         reader("mean_difference_reader", fit_mean_difference_reader),
         reader("query_reader", fit_query_reader, asking, "tiny-blocks"),
         direction("difference_of_means", fit_difference_of_means, NearestMean, 0, "mean_difference_reader"),

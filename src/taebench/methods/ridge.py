@@ -36,8 +36,8 @@ def _fit_operators(lab: Lab, factor: str, penalties: Grid, rank: int | None = No
     examples = {target: towards(pairs, target) for target in np.unique(pairs.targets)}
     paths = {target: (ridge_path(*own), np.cov(own[0].T)) for target, own in examples.items()}
 
-    def with_axes(operator: AffineMap, spread: Numbers) -> tuple[AffineMap, Numbers]:
-        return operator, np.linalg.eigh(operator.weights.T @ spread @ operator.weights)[1][:, ::-1]
+    def with_axes(own: AffineMap, spread: Numbers) -> tuple[AffineMap, Numbers]:
+        return own, np.linalg.eigh(own.weights.T @ spread @ own.weights)[1][:, ::-1]
 
     def fit(penalty: float) -> Operators:
         return {target: with_axes(path(penalty), spread) for target, (path, spread) in paths.items()}

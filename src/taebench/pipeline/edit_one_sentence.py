@@ -25,14 +25,12 @@ from taebench.language.own_cohorts import own_cohort
 from taebench.language.pair_files import Pair, checked_text
 from taebench.methods.access import MethodError
 from taebench.methods.api import Editor, EditRequest, Method
-from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import declared_in
-from taebench.protocol.bench import Bench, bench_of
-from taebench.protocol.cells import cells_for
+from taebench.methods.table import built_in_of
+from taebench.protocol.bench import Bench, bench_of, editors_among, with_items
 from taebench.protocol.encodings import Encodings
-from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge
+from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge, cells_for
 from taebench.protocol.lab import MeteredLab
-from taebench.protocol.own_items import editors_among, with_items
 from taebench.substrates.protocol import Substrate, Vectors
 
 _QUICK = ("difference_of_means", "ridge", "isotropic", "oracle")

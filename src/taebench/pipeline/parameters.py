@@ -20,8 +20,7 @@ from taebench.pipeline.plan import members_of, sections_in
 from taebench.protocol.contract_settings import ContractSettings
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.calibration import CalibrationSettings, CodeSettings
-from taebench.studies.sensitivity import SensitivitySettings
+from taebench.studies.calibration import CalibrationSettings, CodeSettings, SensitivitySettings
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 from taebench.substrates.reference import not_published, published

@@ -5,7 +5,7 @@ from typing import Any
 
 from taebench.base.roots import params_file
 from taebench.base.yaml_files import lookup, read_yaml
-from taebench.methods.built_in import families_in
+from taebench.methods.table import families_in
 from taebench.studies import table
 from taebench.substrates.loading import KINDS
 

@@ -14,8 +14,8 @@ from taebench.base.user_code import LOADING_SECONDS, own_files
 from taebench.base.yaml_files import load_yaml
 from taebench.methods.access import MethodError
 from taebench.methods.api import Method
-from taebench.methods.built_in import built_in_of
 from taebench.methods.submissions import clashes, declared_in
+from taebench.methods.table import built_in_of
 from taebench.pipeline.add_to_params import brought_in, list_file
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.conformance import check_method

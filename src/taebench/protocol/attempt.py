@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,11 @@ from taebench.base.files import replacing, write_json
 from taebench.base.seeds import stream
 from taebench.language.cohorts import SPLITS
 from taebench.methods.access import AccessViolation, MethodError
-from taebench.methods.api import Method, Numbers
+from taebench.methods.api import Method, Numbers, T
 from taebench.protocol.bench import Bench
 from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab
 
-T = TypeVar("T")
 # A judge reveals committed answers and returns one row for each item.
 Judge = Callable[[], pd.DataFrame]
 
@@ -65,10 +64,8 @@ class Vault:
             with safe_open(self.path, "numpy") as file:
                 stored = file.get_tensor(name)
         if {_digest(stored), _digest(self._given[name])} != {self.digests[name]}:
-            raise AccessViolation(
-                f"Method {self.method} changed its answer to {name} after its commitment. "
-                "Its run leaves no score. Return a new array for each request."
-            )
+            cause = f"Method {self.method} changed its answer to {name} after its commitment"
+            raise AccessViolation(f"{cause}. Its run leaves no score. Return a new array for each request.")
         return stored
 
 

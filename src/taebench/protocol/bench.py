@@ -1,31 +1,30 @@
 """Everything that the evaluator knows about one substrate. Methods never see this object."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
-from taebench.language.cohorts import BALANCED, Cohorts
+from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, Cohorts
 from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS
 from taebench.language.roles import Role, familiar_nouns, nouns_of
 from taebench.language.topics import YES_NO
-from taebench.methods.api import Effects, Interventions, Numbers, Predictor, events
+from taebench.methods.api import Effects, Interventions, Method, Numbers, Predictor, T
 from taebench.methods.parts.forests import size_predictor
-from taebench.protocol.certification import certify
+from taebench.protocol.certification import certify, certify_items
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.energy import Edited, apply_edits
 from taebench.protocol.judging import CertifierJudge, EditJudge, EditOutcome
 from taebench.protocol.questions import CHOICES, questions_about
 from taebench.substrates.protocol import Substrate, Vectors
 
-T = TypeVar("T")
 EFFECT_EXAMPLES = 4000
 EDIT_KINDS = ("clean", "polluted", "random", "overdosed")
 OVERDOSE, RANDOM_DOSE = 3.0, 2.0
@@ -157,12 +156,8 @@ class Bench:
         """Return edits of the fitting or validation items, with what each did to the decode."""
         by_factor = self.factor_items(role, "vocabulary").groupby("factor", sort=False)
         _, drawn = self.interventions(by_factor.head(EFFECT_EXAMPLES // len(self.factors)), role)
-        before = self.certifier.parse(self.decode(drawn.vectors))
-        after = self.certifier.parse(self.decode(drawn.vectors + drawn.edits))
-        natives = [parse.proposition if parse else None for parse in before]
-        happened = [events(native, parse) for native, parse in zip(natives, after, strict=True) if native]
-        readable = np.array([native is not None for native in natives])
-        return Effects(Interventions(*(column[readable] for column in drawn)), np.array(happened, dtype=bool))
+        before, after = map(self.decode, (drawn.vectors, drawn.vectors + drawn.edits))
+        return Effects.seen_in(drawn, self.certifier.parse(before), self.certifier.parse(after))
 
     @_remembered
     def size_baseline(self) -> Predictor:
@@ -206,3 +201,34 @@ def judge_edits(bench: Bench, items: pd.DataFrame, edits: Numbers, dose: float |
         proposed_ratio=edited.proposed_ratio,
         decoded_text=decodes,
     )
+
+
+def with_items(bench: Bench, items: pd.DataFrame) -> Bench:
+    """Return the inputs of an evaluation in which a user's `items` are the only test items.
+
+    They are encoded and certified, and take the place of the primary split. Methods are fitted as always.
+    """
+    encodings = bench.encodings.without_planner(bench.substrate)
+    own = items.assign(role=bench.test_role, split=PRIMARY_SPLIT)
+    test = Cohorts(certify_items(own, bench.substrate, encodings, bench.judge), bench.test.joined[:0])
+    return replace(bench, encodings=encodings, test=test, _memo={})
+
+
+def judged_bench(substrate: Substrate, items: pd.DataFrame, judge: EditJudge, others: pd.DataFrame) -> Bench:
+    """Return the inputs of an evaluation on one factor's `items`, which have data roles, under its `judge`.
+
+    Methods are fitted on those items alone. `others` holds fitting pairs of other factors, for a null.
+    """
+    items = items.assign(split=np.where(items.role == "fitting", "all", PRIMARY_SPLIT))
+    joined = pd.DataFrame(columns=["item_id", "role", "split"], dtype="str")
+    cohorts = Cohorts(pd.concat([items, others.assign(split=FOR_NULLS)], ignore_index=True), joined)
+    texts = sorted({*cohorts.items.source_text, *cohorts.items.target_text})
+    encodings = Encodings(texts, substrate.encode(texts))
+    test = certify_items(items[items.role == "pilot"].reset_index(drop=True), substrate, encodings, judge)
+    return Bench(substrate, cohorts, encodings, Cohorts(test, joined), Certifier(), own_judge=judge)
+
+
+def editors_among(methods: Iterable[Method]) -> list[Method]:
+    """Return the methods that declare I2, each changed to enter that task alone."""
+    editors, only = (method for method in methods if "I2" in method.access.tasks), {"tasks": ("I2",)}
+    return [replace(own, access=own.access.model_copy(update=only), paired_reader=None) for own in editors]

@@ -104,10 +104,8 @@ def _rehearsal_faults(method: Method, seconds: float) -> Iterator[str]:
         if isinstance(again := rehearse(method, "second", refits=True), MethodError):
             yield str(again)
             return
-        first, second = (
-            json.loads(Path(scratch, name, method.name, "commitments.json").read_bytes())["sha256"]
-            for name in ("first", "second")
-        )
+        ledgers = (Path(scratch, name, method.name, "commitments.json") for name in ("first", "second"))
+        first, second = (json.loads(ledger.read_bytes())["sha256"] for ledger in ledgers)
     if changed := [name for name in first if first[name] != second.get(name)]:
         yield f"two runs gave different answers to {changed[0]}: draw every random number from `lab.rng`"
 

@@ -1,6 +1,7 @@
 """The vector of every sentence in the cohorts."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import InitVar, dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Self
@@ -19,22 +20,18 @@ from taebench.substrates.protocol import Planning, Substrate, Vectors
 _VERSION = 1
 
 
+@dataclass(eq=False, repr=False)
 class Encodings:
-    """A table of sentences and their vectors, with a planner's vectors beside the encoder's on L4."""
+    """A table of `texts` and their `vectors`, (texts, d_z)."""
 
-    def __init__(
-        self,
-        texts: Sequence[str],
-        vectors: Vectors,
-        planned: Self | None = None,
-        encoder: Substrate | None = None,
-    ) -> None:
-        """Pair `texts` with `vectors`, (texts, d_z).
+    texts: InitVar[Sequence[str]]
+    vectors: Vectors
+    # On L4, the planner's vectors for the test sentences.
+    planned: "Encodings | None" = None
+    # With this, any other text is encoded when it is first asked for.
+    encoder: Substrate | None = None
 
-        On L4, `planned` holds the planner's vectors for the test sentences. With an `encoder`, any other text
-        is encoded when it is first asked for.
-        """
-        self.vectors, self.planned, self._encoder = vectors, planned, encoder
+    def __post_init__(self, texts: Sequence[str]) -> None:
         self._row_of_text = {text: row for row, text in enumerate(texts)}
 
     @classmethod
@@ -55,9 +52,9 @@ class Encodings:
         They are a copy, so that a method which writes to its input harms only itself.
         """
         texts = list(texts)
-        if self._encoder and (new := sorted({text for text in texts if text not in self._row_of_text})):
+        if self.encoder and (new := sorted({text for text in texts if text not in self._row_of_text})):
             self._row_of_text |= {text: row for row, text in enumerate(new, len(self.vectors))}
-            self.vectors = np.concatenate([self.vectors, self._encoder.encode(new)])
+            self.vectors = np.concatenate([self.vectors, self.encoder.encode(new)])
         return self.vectors[[self._row_of_text[text] for text in texts]]
 
     def under_test(self, texts: Iterable[str]) -> Vectors:

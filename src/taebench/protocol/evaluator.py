@@ -1,15 +1,16 @@
 """Run methods on a substrate. All of a method's answers are committed before any of them is decoded."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
+from taebench.base.errors import TaeBenchError
 from taebench.base.jobs.local import in_own_process
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
@@ -19,7 +20,6 @@ from taebench.methods.access import MethodError
 from taebench.methods.api import Method
 from taebench.protocol.attempt import Attempt, Judge, Vault
 from taebench.protocol.bench import Bench
-from taebench.protocol.cells import Cell, cells_for, splits_and_doses
 from taebench.protocol.energy import DOSES
 from taebench.protocol.lab import MeteredLab, ShuffledLab
 from taebench.protocol.tasks import TASKS
@@ -27,8 +27,49 @@ from taebench.substrates.protocol import Differentiable
 
 # The number of a refit on shuffled supervision, or None for the method itself.
 _Draw = int | None
-_Cells = Sequence[Cell]
+_Cells = Sequence["Cell"]
 _KILLED = MethodError("ended its process: it crashed, ran out of memory, or hung in native code.")
+
+
+class Cell(NamedTuple):
+    """A task on one split at one dose."""
+
+    task: str
+    split: str
+    dose: float = 1.0
+    # The benchmark's factors that are neither edited nor read.
+    skipped: frozenset[str] = frozenset()
+
+
+def cells_for(
+    tasks: Iterable[str] = TASKS, splits: Sequence[str] = SPLITS, doses: Sequence[float] = DOSES
+) -> list[Cell]:
+    """Return the cells of `tasks` on `splits`, with `doses` on the primary split. By default, every cell.
+
+    A task that decodes nothing, such as reading, is on all of its splits whichever are asked for.
+    """
+    return [
+        Cell(name, split, dose)
+        for name in tasks
+        for split in TASKS[name].fixed_splits or splits
+        for dose in (doses if TASKS[name].has_doses and split == PRIMARY_SPLIT else (1.0,))
+    ]
+
+
+def main_cells(primary_only: bool) -> list[Cell]:
+    """Return every cell, or with `primary_only` those that decode only the primary split at dose 1."""
+    return cells_for(TASKS, (PRIMARY_SPLIT,), (1.0,)) if primary_only else cells_for()
+
+
+def splits_and_doses(cells: Iterable[Cell], task: str) -> tuple[tuple[str, ...], tuple[float, ...]]:
+    """Return the splits that `cells` ask of one task, and its doses on the primary split."""
+    own = [cell for cell in cells if cell.task == task]
+    for _, split, dose, _ in own:
+        has_doses = TASKS[task].has_doses and split == PRIMARY_SPLIT
+        if split not in TASKS[task].possible_splits or not (dose == 1 or (has_doses and dose > 0)):
+            raise TaeBenchError(f"{task} has no cell on the split {split} at dose {dose:g}.")
+    doses = (cell.dose for cell in own if cell.split == PRIMARY_SPLIT)
+    return tuple(dict.fromkeys(cell.split for cell in own)), tuple(dict.fromkeys(doses))
 
 
 class EvaluationSettings(Settings):

@@ -98,10 +98,8 @@ class CertifierJudge:
         """Return whether both decodes of each item parse as its two sentences do."""
         slots = [factor_of(cohort).slots for cohort in items.factor]
         sides = self._parses(natives, items.source_text), self._parses(of_targets, items.target_text)
-        return [
-            all(says(found, wanted, own) for found, wanted in both)
-            for own, *both in zip(slots, *sides, strict=True)
-        ]
+        rows = zip(slots, *sides, strict=True)
+        return [all(says(found, wanted, own) for found, wanted in both) for own, *both in rows]
 
     def outcomes(self, items: pd.DataFrame, decodes: list[str]) -> list[EditOutcome | None]:
         """Return the outcome of each edited decode, or None where the certifier abstains."""

@@ -1,11 +1,12 @@
 """The labs that implement `methods.api.Lab`, and their meter. They guard against mistakes, not attacks."""
+# ruff: noqa: D102
 
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,13 @@ from taebench.base.user_code import guarded
 from taebench.language.cohorts import FEWER_NOUNS_SPLIT
 from taebench.language.propositions import Parse
 from taebench.methods.access import AccessViolation, DataRole, MethodError
-from taebench.methods.api import Compositions, Effects, Labels, Method, Pairs, Questions, Strings
+from taebench.methods.api import Compositions, Effects, Lab, Labels, Method, Pairs, Questions, Strings, T
 from taebench.protocol.bench import Bench
 from taebench.substrates.protocol import Differentiable, Vectors
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-T = TypeVar("T")
 _LISTS = ("tasks", "training_data", "supervision", "privileges")
 _BUDGETS = ("encoder_queries", "decoder_queries", "decoder_gradients", "representation_size")
 
@@ -78,8 +78,8 @@ class Meter:
         return {name: sorted(entries) for name, entries in self._entries.items()} | self._counts
 
 
-class MeteredLab:
-    """The lab that one method is given. It checks each use against the method's access, and counts it.
+class MeteredLab(Lab):
+    """The lab that one method is given. It checks and counts each of the calls that `Lab` documents.
 
     A wrong argument raises a ValueError, which fails that method alone and names its line.
     """
@@ -92,7 +92,7 @@ class MeteredLab:
         self.factors, self.access = bench.factors, method.access
         self.meter = Meter(method, patience)
         self.diagnostics: dict[str, float] = {}
-        self._bench = bench
+        self._bench, self._name = bench, method.name
         # Renaming a method changes no score. Nulls and controls must differ from each other.
         self._names: tuple[str | int, ...] = (seed, method.name * (method.kind in ("null", "control")))
         self._names += () if draw is None else ("shuffled", draw)
@@ -125,7 +125,6 @@ class MeteredLab:
         return Questions(self.opaque_ids(texts), vectors, rows.subject.to_numpy(str), choices)
 
     def with_nouns(self, count: int) -> "MeteredLab | None":
-        """Return a lab whose fitting pairs for order have only `count` nouns, if any are drawn."""
         limited = copy(self)
         limited._fewer_nouns = FEWER_NOUNS_SPLIT.format(count)
         limited._fits = self._fits.setdefault(f"fits with {limited._fewer_nouns}", {})
@@ -138,7 +137,6 @@ class MeteredLab:
         self.meter.use("training_data", role)
 
     def vectors(self, role: DataRole = "fitting") -> Vectors:
-        """Return the unlabelled vectors of the role's distinct sentences, (sentences, d_z)."""
         self.meter.use("training_data", role)
         if role == "corpus":
             return self._bench.corpus_vectors().copy()
@@ -147,7 +145,6 @@ class MeteredLab:
         return self._bench.encodings.of(sorted({*items.source_text, *items.target_text}))
 
     def labels(self, topic: str, role: DataRole = "fitting") -> Labels:
-        """Return the role's questions on `topic`, with their answers."""
         self._supervise("labels", role)
         rows = self._bench.questions(topic, role, "combination")
         if len(rows) and rows.truth.isna().all():
@@ -155,7 +152,6 @@ class MeteredLab:
         return Labels(self.pose(rows, self._bench.choices(topic, "combination")), rows.truth.to_numpy(str))
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
-        """Return the vectors of the role's sources and counterfactuals for `factor`."""
         self._supervise("pairs", role)
         if self._fewer_nouns and (role, factor) == ("fitting", "order"):
             items = self._bench.items(role, self._fewer_nouns).query("split != 'all'")
@@ -167,71 +163,59 @@ class MeteredLab:
         return Pairs(encoded(items.source_text), encoded(items.target_text), items.target_value.to_numpy(str))
 
     def compositions(self, role: DataRole = "fitting") -> Compositions:
-        """Return the vectors of the role's joined sentences and of their two clauses."""
         self._supervise("compositions", role)
         rows = self._bench.joined(role, "vocabulary")
         texts = rows.first_text, rows.second_text, rows.joined_text
         return Compositions(*map(self._bench.encodings.of, texts))
 
     def effects(self, role: DataRole = "fitting") -> Effects:
-        """Return a copy of the edits of the role's items, with what each did to the decode."""
         self._supervise("effects", role)
         return deepcopy(self._bench.effects(role))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """Return the vectors of `texts`, (texts, d_z), and count an encoder query for each."""
         texts = checked_texts(texts, ValueError)
         self.meter.spend("encoder_queries", len(texts))
         return self._bench.encodings.reusing(texts, self._bench.substrate)
 
     def decode(self, vectors: Vectors) -> list[str]:
-        """Return the decode of each of `vectors`, (items, d_z), and count a decoder query for each."""
         vectors = checked_vectors(vectors, self.d_z, ValueError)
         self.meter.spend("decoder_queries", len(vectors))
         return self._bench.decode(vectors)
 
     def log_probability(self, vectors: "Tensor", texts: Sequence[str]) -> "Tensor":
-        """Return each text's log-probability given its vector, and count a decoder gradient for each."""
         texts = checked_texts(texts, ValueError)
         self.meter.spend("decoder_gradients", len(texts))
         if not isinstance(substrate := self._bench.substrate, Differentiable):
-            raise MethodError(f"Method {self.meter.method.name} needs gradients, which this decoder lacks.")
+            raise MethodError(f"Method {self._name} needs gradients, which this decoder lacks.")
         return substrate.log_probability(vectors, checked_targets(vectors, texts, self.d_z, ValueError))
 
     def parse(self, texts: Sequence[str]) -> list[Parse | None]:
-        """Return the certifier's parse of each text, or None unless it finds one clause."""
         return self._bench.certifier.parse(checked_texts(texts, ValueError))
 
     def succeeded(
         self, factor: str, decodes: Sequence[str], sources: Sequence[str], targets: Sequence[str]
     ) -> list[bool | None]:
-        """Return whether each decode edits its source to its target, or None if those are no edit."""
         lists = (list(checked_texts(texts, ValueError)) for texts in (decodes, sources, targets))
         return self._bench.judge.succeeded(*lists)
 
     def source_texts(self, ids: Strings) -> list[str]:
-        """Return the sentence behind each ID, if the method has the privilege "source_text"."""
         self.meter.use("privileges", "source_text")
         return [self._text_of_id[id_] for id_ in ids]
 
     def true_vectors(self, ids: Strings) -> Vectors:
-        """Return the vector to reach for each ID, if the method has the privilege "true_vector"."""
         self.meter.use("privileges", "true_vector")
         truths = [self._truth_of_id[id_] for id_ in ids]
         return self._bench.encodings.moved((self._text_of_id[id_] for id_ in ids), truths)
 
     def mechanism(self) -> Any:
-        """Return the authored code's codebook, if the method has the privilege "mechanism"."""
         self.meter.use("privileges", "mechanism")
         if (mechanism := getattr(self._bench.substrate, "mechanism", None)) is None:
-            raise MethodError(
-                f"Method {self.meter.method.name} needs a mechanism: only authored codes have one."
-            )
+            raise MethodError(f"Method {self._name} needs a mechanism: only authored codes have one.")
         return mechanism
 
     def once(self, name: str, fit: Callable[[], T]) -> T:
-        """Return the result of `fit()`, which runs once for each name, with random numbers of its own."""
         if name not in self._fits:
+            # The fit has random numbers of its own, so it does not matter who asks first.
             outer = self.rng
             self.reseed("once", name)
             self._fits[name] = fit()
@@ -239,12 +223,10 @@ class MeteredLab:
         return self._fits[name]
 
     def report(self, name: str, value: float) -> None:
-        """Keep a finite number as a diagnostic for the run's record, under a name such as "loss/order"."""
         # MLflow accepts no other names, and JSON no other numbers.
         if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or len(name) > 200 or not np.isfinite(value):
-            raise ValueError(
-                f"lab.report needs a name like loss/order and a finite number: {name!r}, {value}"
-            )
+            given = f"{name!r}, {value}"
+            raise ValueError(f"lab.report needs a name like loss/order and a finite number: {given}")
         self.diagnostics["/".join(filter(None, (name, self._fewer_nouns)))] = float(value)
 
 

@@ -1,6 +1,6 @@
 """Sum judged rows into counts by noun family, which are kept in git, and turn those into `results`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from taebench.protocol.task import Row, Task
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 
+_Tables = Mapping[str, pd.DataFrame]
 CELL = ["task", "factor", "variant", "kind", "split", "dose"]
 _SIZES = ("n_items", "n_certified", "n_families")
 _COLUMNS = (*CELL, "metric", "value", "ci_low", "ci_high", *_SIZES, "status", "reason")
@@ -46,9 +47,7 @@ def _score_task(task: Task, counts: pd.DataFrame, settings: BootstrapSettings) -
     yield from (_row(*summary) for summary in task.summarise(passed))
 
 
-def count_by_family(
-    rows: Mapping[str, pd.DataFrame], nulls: Mapping[str, pd.DataFrame]
-) -> dict[str, pd.DataFrame]:
+def count_by_family(rows: _Tables, nulls: _Tables) -> dict[str, pd.DataFrame]:
     """Return one method's counts by noun family, for each task.
 
     `rows` are its judged rows, by task. `nulls` are the generic nulls' I2 rows, by name.
@@ -59,11 +58,7 @@ def count_by_family(
 
 
 def score(
-    counts: Mapping[str, pd.DataFrame],
-    kind: str,
-    unsupported: Iterable[Sequence[str]],
-    settings: BootstrapSettings,
-    tasks: Iterable[str] = TASKS,
+    counts: _Tables, kind: str, unsupported: Iterable, settings: BootstrapSettings, tasks: Iterable = TASKS
 ) -> pd.DataFrame:
     """Return one method's scores and intervals, from its counts by task.
 
@@ -94,7 +89,7 @@ def tally(task: str, rows: pd.DataFrame) -> pd.DataFrame:
     return sums.astype("float32").reset_index()
 
 
-def with_nulls(edits: pd.DataFrame, generic: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def with_nulls(edits: pd.DataFrame, generic: _Tables) -> pd.DataFrame:
     """Return a method's I2 rows with a column for each null: its success on that item, averaged over draws.
 
     `generic` holds the generic nulls' rows, by name. The method's own refits are among `edits`. The column

@@ -36,11 +36,6 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
-    @classmethod
-    def exact(cls, value: float) -> "Estimate":
-        """Return `value` with an interval of no width."""
-        return cls(value, value, value)
-
 
 @cache
 def _weights(families: int, seed: int, resamples: int) -> NDArray[np.float64]:
@@ -110,7 +105,7 @@ class Resampled:
 
     def exact(self, value: float) -> Estimate:
         """Return a value that has no sampling error, such as the level of chance."""
-        return Estimate.exact(value)
+        return Estimate(value, value, value)
 
     def mean(self, numerator: str, denominator: str) -> Estimate:
         """Return the ratio of two counters' sums, with a percentile interval."""
@@ -146,7 +141,3 @@ class Resampled:
         best, best_lower, best_upper = np.max([self._rates(rival, denominator) for rival in rivals], axis=0)
         lower, upper = [own_lower - best, own - best_upper], [own_upper - best, own - best_lower]
         return _between(own[0] - best[0], lower, upper)
-
-    def best(self, counters: Sequence[str]) -> str:
-        """Return the name of the counter with the largest sum among `counters`."""
-        return max(counters, key=lambda counter: self.counts[counter].sum())

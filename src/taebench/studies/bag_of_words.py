@@ -3,10 +3,8 @@
 import pandas as pd
 
 from taebench.base.seeds import stream
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.lexical_models import Parts
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 from taebench.substrates.protocol import Substrate
 
 FITTING_SENTENCES = 20_000

@@ -1,18 +1,29 @@
-"""Do the tasks pass right explanations of a known code, and fail wrong ones?"""
+"""Do the tasks pass right explanations of a known code and fail wrong ones, and under how much noise?"""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
+from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
+from taebench.language.cohorts import sources
+from taebench.language.grammar import render
+from taebench.language.propositions import SLOTS
 from taebench.language.roles import familiar_nouns, nouns_of
 from taebench.protocol.tasks import TASKS
-from taebench.protocol.uncertainty import Estimate
-from taebench.studies.parts.additivity import NEGLIGIBLE
-from taebench.studies.parts.measuring import Found, Measurements
+from taebench.protocol.uncertainty import BootstrapSettings, Estimate
+from taebench.studies.parts.additivity import (
+    NEGLIGIBLE,
+    additive_fit,
+    fitting_propositions,
+    structured_residual,
+)
+from taebench.studies.parts.measuring import Found, Measurements, Sample
 from taebench.substrates.authored import AuthoredCode
+from taebench.substrates.parts.codebook import Codebook, to_fillers
 
 _MOST_SENTENCES = 50_000
 _INTERVAL = ["value", "ci_low", "ci_high"]
@@ -28,10 +39,8 @@ class CodeSettings(Settings):
 
     def codes(self, noise: float) -> dict[str, AuthoredCode]:
         """Return the additive code and the code with an interaction, by name, at this level of noise."""
-        return {
-            name: AuthoredCode(d_z=self.d_z, interaction=strength, noise=noise, seed=self.seed)
-            for name, strength in (("slot-sum", 0.0), ("interaction", self.interaction))
-        }
+        code = partial(AuthoredCode, d_z=self.d_z, noise=noise, seed=self.seed)
+        return {"slot-sum": code(interaction=0.0), "interaction": code(interaction=self.interaction)}
 
 
 class CalibrationSettings(Settings):
@@ -94,11 +103,39 @@ def additivity_check(residual: Estimate, code: str) -> dict[str, Any]:
     The interval of `residual`, the fit's structured residual, is compared with NEGLIGIBLE.
     """
     enough = "sufficient" if residual.high < NEGLIGIBLE else "undecided"
-    return {
-        "control": "additive_fit",
-        "task": "",
-        "expected": "insufficient" if code == "interaction" else "sufficient",
-        "cell": "structured_residual",
-        **dict(zip(_INTERVAL, residual, strict=True)),
-        "outcome": "insufficient" if residual.low > NEGLIGIBLE else enough,
-    }
+    outcome = "insufficient" if residual.low > NEGLIGIBLE else enough
+    expected = "insufficient" if code == "interaction" else "sufficient"
+    keys = {"control": "additive_fit", "task": "", "expected": expected, "cell": "structured_residual"}
+    return keys | dict(zip(_INTERVAL, residual, strict=True)) | {"outcome": outcome}
+
+
+class SensitivitySettings(Settings):
+    """The levels of noise and the numbers of fitting sentences at which the curves are measured."""
+
+    noises: list[NonNegativeFloat] = Field(min_length=1)
+    sentences: list[Annotated[int, Field(ge=20, le=_MOST_SENTENCES)]] = Field(min_length=1)
+
+
+def sensitivity_curves(
+    codes: CodeSettings, settings: SensitivitySettings, items: pd.DataFrame, bootstrap: BootstrapSettings
+) -> pd.DataFrame:
+    """Return each code's recovery rates and structured residual on tense `items`, by noise and size."""
+    # The familiar nouns are few enough for some thousand sentences to show the whole curve.
+    said, nouns, sample = sources(items), familiar_nouns(), Sample(items.family, bootstrap)
+
+    def curves(name: str, code: AuthoredCode) -> list[tuple]:
+        vectors, fillers = code.encode([render(own) for own in said]).astype(float), to_fillers(said)
+
+        def recovered(explanation: Codebook) -> Any:
+            return sample.rate((explanation.read(vectors) == fillers)[:, : len(SLOTS)].all(1)).estimate
+
+        points = [("true_mechanism_recovery", 0, recovered(code.mechanism))]
+        for size in settings.sentences:
+            fitted = recovered(additive_fit(code, fitting_propositions(size, nouns)))
+            residual = structured_residual(code, items, size, bootstrap, nouns)
+            points += [("additive_fit_recovery", size, fitted), ("structured_residual", size, residual)]
+        return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in points]
+
+    jobs = [partial(curves, *named) for noise in settings.noises for named in codes.codes(noise).items()]
+    rows = [row for part in run_jobs(jobs, "sensitivity") for row in part]
+    return pd.DataFrame(rows, columns=["code", "measure", "noise", "sentences", *_INTERVAL])

@@ -7,17 +7,14 @@ import pandas as pd
 from scipy.linalg import polar
 
 from taebench.base.seeds import stream
-from taebench.language.cohorts import PRIMARY_SPLIT
-from taebench.language.grammar import parse_clauses, render_clauses, split_words
+from taebench.language import cohorts, grammar
 from taebench.methods.api import Compositions
 from taebench.methods.composition import Settings, fit_map, with_random_planes
 from taebench.methods.parts.algebra import AffineMap, ridge_path
 from taebench.protocol.bench import Bench
 from taebench.protocol.judging import token_f1
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 
 PAIR_SEEDS = 3
 _FITTING_SHARE = 0.8
@@ -40,14 +37,14 @@ def _composers(fitting: Compositions, penalty: float, seed: int) -> dict[str, Af
 
 def _nearer(text: str, wanted: str, other: str) -> float:
     """Return 1 if the text's word order is nearer to `wanted`, 0 if to `other`, and a half for a tie."""
-    words, rivals = split_words(text), map(split_words, (wanted, other))
+    words, rivals = grammar.split_words(text), map(grammar.split_words, (wanted, other))
     to_wanted, to_other = (SequenceMatcher(None, words, own, autojunk=False).ratio() for own in rivals)
     return (1 + np.sign(to_wanted - to_other)) / 2
 
 
 def _scores(bench: Bench, pairs: pd.DataFrame, composers: dict[str, AffineMap]) -> pd.DataFrame:
     first, second = map(bench.encodings.under_test, (pairs.first_text, pairs.second_text))
-    reversed_texts = [render_clauses(parse_clauses(text)[::-1]) for text in pairs.joined_text]
+    reversed_texts = [grammar.render_clauses(grammar.parse_clauses(text)[::-1]) for text in pairs.joined_text]
     native, swapped = pairs.native_decode.tolist(), bench.decode(bench.substrate.encode(reversed_texts))
     columns = {
         "scorable": np.array(native) != np.array(swapped),
@@ -70,7 +67,7 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, composition: Settings) -
 
     Each pair seed has its own draw of the fitting pairs, and its own third of the test pairs.
     """
-    lab, pairs = open_lab(bench, "S01"), bench.joined("pilot", PRIMARY_SPLIT)
+    lab, pairs = open_lab(bench, "S01"), bench.joined("pilot", cohorts.PRIMARY_SPLIT)
     fit_map(lab, composition.penalties)
     fitting, penalty = lab.compositions(), lab.diagnostics["penalty"]
     scores = pd.concat(

@@ -9,14 +9,11 @@ from taebench.base.seeds import stream
 from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, sources
 from taebench.language.grammar import render
 from taebench.language.propositions import CONSTRUCTIONS, Wording
-from taebench.methods.api import Numbers
 from taebench.methods.dictionaries import Settings, topk_autoencoder
 from taebench.methods.parts.algebra import squared
 from taebench.protocol.bench import Bench
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 
 CONTRASTS = {"polarity": "polarity", "count": "number", "role": BALANCED}
 _BANK_PROPOSITIONS = 500

@@ -2,17 +2,13 @@
 
 import numpy as np
 
-from taebench.language.cohorts import source_parses
-from taebench.language.lexicon import NOUNS
-from taebench.language.roles import families
+from taebench.language import cohorts, lexicon, roles
 from taebench.methods.parts.algebra import AffineMap, squared
 from taebench.methods.ridge import Settings, order_operator
 from taebench.protocol.bench import Bench
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.additivity import additive_codebook, plainly_worded
 from taebench.studies.parts.handles import certified_items, decode_to_sources, open_lab
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 
 
 def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> Measurements:
@@ -32,9 +28,9 @@ def examine(bench: Bench, operator: AffineMap, bootstrap: BootstrapSettings) -> 
         yield "return_share", split, sample.mean(((once - twice) * (once - z)).sum(1), squared(once - z))
         yield "decodes_to_source_again", split, sample.rate(decode_to_sources(bench, items, twice))
 
-    family_of = {noun: name for name, own in families("fitting").items() for noun in own}
-    rows, plain = list(map(NOUNS.index, family_of)), plainly_worded(bench.items("fitting", "all"))
-    words = additive_codebook(bench.encodings.of(plain.source_text), source_parses(plain)).words
+    family_of = {noun: name for name, own in roles.families("fitting").items() for noun in own}
+    rows, plain = list(map(lexicon.NOUNS.index, family_of)), plainly_worded(bench.items("fitting", "all"))
+    words = additive_codebook(bench.encodings.of(plain.source_text), cohorts.source_parses(plain)).words
     planes = np.stack([own - own.mean(0) for own in (words[0][rows], words[2][rows])], axis=2)
     moved, sample = planes[..., 0] @ operator.weights, Sample(family_of.values(), bootstrap)
     for name, own in {"own_noun": planes, "another_noun": np.roll(planes, len(rows) // 2, 0)}.items():

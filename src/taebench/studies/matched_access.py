@@ -6,16 +6,13 @@ random direction. Then every null gets as many tries.
 
 import numpy as np
 
-from taebench.methods.api import Numbers
 from taebench.methods.parts.algebra import unit
 from taebench.methods.parts.nulls import fit_covariance, fit_isotropic, fit_other_factor
 from taebench.methods.ridge import Settings, order_operator
 from taebench.protocol.bench import Bench, judge_edits
 from taebench.protocol.lab import MeteredLab
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, proposed_edits
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 
 TRIES = 6
 _NULLS = {"isotropic": fit_isotropic, "covariance": fit_covariance, "other_factor": fit_other_factor}

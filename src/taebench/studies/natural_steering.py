@@ -10,13 +10,10 @@ from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
 from taebench.language.natural.items import DIRECTIONS, differ_only_in
 from taebench.language.propositions import Parse
-from taebench.methods.api import Numbers
 from taebench.protocol.energy import apply_edits
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.fluency import Surprisal
 from taebench.studies.parts.handles import exact_trips
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 from taebench.substrates.protocol import Substrate
 
 DOSES = (0.5, 1.0, 1.5, 2.0, 4.0)

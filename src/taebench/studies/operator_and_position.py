@@ -3,15 +3,12 @@
 import numpy as np
 
 from taebench.language.topics import YES_NO
-from taebench.methods.parts.neural_readers import fit_mlp
 from taebench.methods.probes import Settings as Probes
-from taebench.methods.probes import fit_linear_probe, fit_mean_difference_reader
+from taebench.methods.probes import fit_linear_probe, fit_mean_difference_reader, fit_mlp
 from taebench.methods.ridge import Settings, order_operator
 from taebench.protocol.bench import Bench, judge_edits
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, true_edits
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 
 RANKS = (1, 4, 16, 64)
 
@@ -43,7 +40,7 @@ def passives(bench: Bench, bootstrap: BootstrapSettings, probes: Probes) -> Meas
     lab = open_lab(bench, "B1")
     readers = {
         "linear_probe": fit_linear_probe(lab, "role"),
-        "mlp_probe": fit_mlp(lab, "role", hidden=probes.mlp_width, rule=probes.rule),
+        "mlp_probe": fit_mlp(lab, "role", probes),
         "mean_difference_reader": fit_mean_difference_reader(lab, "role"),
     }
     for name, read in readers.items():

@@ -19,10 +19,8 @@ from taebench.methods.probes import fit_linear_probe
 from taebench.methods.ridge import Settings, fit_operator
 from taebench.protocol.bench import Bench, judge_edits
 from taebench.protocol.judging import says
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, primary_part, proposed_edits
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 from taebench.substrates.loading import Planned
 from taebench.substrates.protocol import Substrate, Vectors
 

@@ -3,16 +3,12 @@
 import numpy as np
 
 from taebench.language.topics import YES_NO
-from taebench.methods.api import Numbers
 from taebench.methods.parts.algebra import squared, unit
-from taebench.methods.parts.neural_readers import fit_query_subspace
-from taebench.methods.probes import Settings
+from taebench.methods.probes import Settings, fit_query_subspace
 from taebench.protocol.bench import Bench, judge_edits
 from taebench.protocol.lab import MeteredLab
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import certified_items, open_lab, true_edits
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 
 STRUCTURED = ("principal_subspace", "covariance_subspace")
 # Each group of constructions has the split that holds it, and its members.
@@ -60,7 +56,7 @@ def swaps(bench: Bench, lab: MeteredLab, directions: Numbers, bootstrap: Bootstr
 def measure(bench: Bench, bootstrap: BootstrapSettings, probes: Settings) -> Measurements:
     """Fit a low-rank reader of order, and yield its AUC and the effect of edits in its subspace."""
     lab = open_lab(bench, "S02")
-    read, directions = fit_query_subspace(lab, "order", rank=probes.query_rank, rule=probes.rule)
+    read, directions = fit_query_subspace(lab, "order", probes)
     for name, (split, constructions) in _FAMILIES.items():
         rows = bench.questions("order", "pilot", split)
         rows = rows[rows.construction.isin(constructions)]

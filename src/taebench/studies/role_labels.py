@@ -6,12 +6,9 @@ from sklearn.preprocessing import StandardScaler
 
 from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED, Cohorts
-from taebench.methods.api import Numbers
 from taebench.methods.parts.readers import logistic
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import proposition_trips
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 from taebench.substrates.protocol import Substrate
 
 

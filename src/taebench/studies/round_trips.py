@@ -7,10 +7,8 @@ from taebench.language.cohorts import Cohorts, target_parses
 from taebench.language.factors import FACTORS
 from taebench.protocol.bench import bench_of
 from taebench.protocol.judging import says
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import exact_trips, primary_part, proposition_trips
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 from taebench.substrates.protocol import Planning, Substrate, Vectors
 
 # Rounding in float32 leaves singular values of about a ten-millionth of the largest.

@@ -10,15 +10,12 @@ from taebench.language.certifier.trees import parse_tree
 from taebench.language.cohorts import PRIMARY_SPLIT, targets
 from taebench.language.grammar import split_words
 from taebench.methods.api import Numbers, Pairs
-from taebench.methods.parts.algebra import ridge_path
-from taebench.methods.parts.editors import towards
+from taebench.methods.parts import algebra, editors
 from taebench.methods.ridge import Settings, order_operator
 from taebench.protocol.bench import Bench, edited_vectors, judge_edits
 from taebench.protocol.judging import judge_edit, says
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Sample, Study
 from taebench.substrates.protocol import Differentiable
 
 
@@ -48,7 +45,7 @@ def measure(bench: Bench, bootstrap: BootstrapSettings, ridge: Settings) -> Meas
     pairs, penalty, decodes = lab.pairs("order"), lab.diagnostics["penalty/order"], main.decoded_text.tolist()
 
     def refitted(own: Pairs, penalty: float) -> pd.Series:
-        return judge_edits(bench, items, ridge_path(*towards(own, ""))(penalty)(z)).success
+        return judge_edits(bench, items, algebra.ridge_path(*editors.towards(own, ""))(penalty)(z)).success
 
     def succeed(texts: list[str]) -> list[bool]:
         parses, natives = map(bench.certifier.parse, (texts, items.native_decode.tolist()))

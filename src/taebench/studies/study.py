@@ -1,4 +1,4 @@
-"""What a study's file defines. A study is one question that is asked beyond the tasks, such as S01."""
+"""What a study's file defines, and measures with. A study is one question beyond the tasks, such as S01."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,11 @@ from typing import Literal
 
 from taebench.base.discovery import LAST
 from taebench.base.settings import Settings
-from taebench.studies.parts.measuring import Measurement
+from taebench.methods.api import Numbers
+from taebench.protocol.uncertainty import BootstrapSettings
+from taebench.studies.parts.measuring import Found, Measurement, Measurements, Sample
+
+__all__ = ["BootstrapSettings", "Found", "Measurements", "Numbers", "Sample", "Study"]
 
 # A study runs on the benchmarked substrates without the planners ("autoencoders"), on those under
 # `round_trips` ("listed"), or on one of the groups that a substrate kind can belong to.

@@ -1,18 +1,16 @@
 """S07: do token-level models explain what a bag of words leaves, and can word pairs find an interaction?"""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from taebench.base.seeds import stream
 from taebench.language.grammar import split_words
-from taebench.methods.api import Numbers
 from taebench.methods.parts.algebra import squared
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.lexical_models import Parts
-from taebench.studies.parts.measuring import Found, Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Found, Measurements, Numbers, Sample, Study
 from taebench.substrates.protocol import Pooling
 
 FITTING_SENTENCES = 12_000
@@ -60,10 +58,7 @@ def measure(substrate: Pooling, sentences: pd.DataFrame, bootstrap: BootstrapSet
     tokens, states = zip(*substrate.token_states(texts), strict=True)
     lengths = np.array(list(map(len, tokens)))
     starts, sentence_of = np.cumsum(lengths) - lengths, np.repeat(np.arange(len(texts)), lengths)
-    fitted_on = np.isin(sentence_of, parts.fitting)
-
-    def summed(rows: Numbers) -> Numbers:
-        return np.add.reduceat(rows, starts)
+    fitted_on, summed = np.isin(sentence_of, parts.fitting), partial(np.add.reduceat, indices=starts)
 
     def pooled(rows: Numbers) -> Numbers:
         return summed(rows) / lengths[:, None]

@@ -5,14 +5,11 @@ import pandas as pd
 
 from taebench.base.seeds import stream
 from taebench.language.grammar import PLAIN, parse_clauses, render_clauses
-from taebench.methods.api import Numbers
 from taebench.methods.composition import Settings
 from taebench.methods.parts.algebra import cosines, ridge_path, unit
 from taebench.protocol.bench import Bench
-from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.parts.handles import open_lab
-from taebench.studies.parts.measuring import Measurements, Sample
-from taebench.studies.study import Study
+from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 
 DEPTHS = (2, 3, 4)
 # Every depth has the same number of fitting chains.

@@ -14,6 +14,8 @@ _GAIN = 0.002
 # The rate is divided by this at the first plateau. Training ends at the second.
 _SLOWDOWN = 4
 BATCH = 256
+Loss = Callable[..., Tensor]
+Columns = Callable[[DataRole], Sequence[Tensor]]
 
 
 class Rule(NamedTuple):
@@ -37,12 +39,7 @@ class Stopped(NamedTuple):
 
 
 def descend(
-    weights: Sequence[Tensor],
-    loss: Callable[[], Tensor],
-    held_out: Callable[[], Tensor],
-    rule: Rule,
-    rate: float,
-    weight_decay: float = 0.0,
+    weights: Sequence[Tensor], loss: Loss, held_out: Loss, rule: Rule, rate: float, weight_decay: float = 0.0
 ) -> Stopped:
     """Minimise `loss`, which draws its own batch, and leave `weights` where `held_out` was least."""
     optimizer = torch.optim.AdamW(weights, lr=rate, weight_decay=weight_decay, fused=True)
@@ -70,13 +67,7 @@ def descend(
 
 
 def train(
-    lab: Lab,
-    name: str,
-    weights: Sequence[Tensor],
-    columns: Callable[[DataRole], Sequence[Tensor]],
-    loss: Callable[..., Tensor],
-    rule: Rule,
-    rate: float,
+    lab: Lab, name: str, weights: Sequence[Tensor], columns: Columns, loss: Loss, rule: Rule, rate: float
 ) -> None:
     """Minimise `loss`, which takes rows of a data role's `columns`, and report how the fit `name` ended."""
     fitting, held_out = columns("fitting"), columns("validation")

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
 from taebench.methods.api import EditRequest, Effects, FitEditor, Interventions, Lab, Numbers, Predictor
-from taebench.methods.parts.algebra import unit
-from taebench.methods.parts.tuning import edit_effects
+from taebench.methods.parts import algebra, tuning
 
 # Turns edits into features, (items, features).
 View = Callable[[Interventions], Numbers]
@@ -41,7 +40,11 @@ def fit_effect_model(fit: FitEditor, lab: Lab, *views: View) -> Predictor:
     So a method predicts in its own terms. It learns from the lab's effects, and from a trial of each editor.
     """
     editors = {factor: editor for factor in lab.factors if (editor := fit(lab, factor)) is not None}
-    parts = [lab.effects(), *(edit_effects(lab, factor, editor) for factor, editor in editors.items())]
+    parts = [lab.effects()]
+    for factor, editor in editors.items():
+        pairs, edits, (after, before, _) = tuning.trial(lab, factor, editor)
+        asked = Interventions(pairs.sources, edits, np.full(len(edits), factor))
+        parts.append(Effects.seen_in(asked, lab.parse(before), lab.parse(after)))
     tried, happened = zip(*(part for part in parts if len(part.happened)), strict=True)
     mean = lab.vectors().mean(0)
     aims = [(factor, target) for factor in editors for target in np.unique(lab.pairs(factor).targets)]
@@ -49,9 +52,9 @@ def fit_effect_model(fit: FitEditor, lab: Lab, *views: View) -> Predictor:
     def against_own_edits(asked: Interventions) -> Numbers:
         ids, rest, columns = np.full(len(asked.factors), ""), asked.edits.astype(float), []
         for factor, target in aims:
-            own = unit(editors[factor](EditRequest(ids, asked.vectors, np.full(len(ids), target))))
+            own = algebra.unit(editors[factor](EditRequest(ids, asked.vectors, np.full(len(ids), target))))
             along, start = (asked.edits * own).sum(1), ((asked.vectors - mean) * own).sum(1)
-            cosine = (unit(asked.edits) * own).sum(1)
+            cosine = (algebra.unit(asked.edits) * own).sum(1)
             columns.append([along, cosine, start * np.sign(along), np.abs(start + along) - np.abs(start)])
             rest = rest - (rest * own).sum(1, keepdims=True) * own
         # This is (aims, measures, items). The largest of each measure lets one split serve every factor.

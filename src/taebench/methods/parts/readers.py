@@ -69,7 +69,7 @@ def per_subject(labels: Labels, features: Callable[[Questions], Any], fit: Calla
     return read
 
 
-def _reading_score(probabilities: Numbers, labels: Labels) -> Score:
+def _score(probabilities: Numbers, labels: Labels) -> Score:
     """Return the accuracy of a reader's output, and the mean logarithm of what it gives the right answers."""
     right = labels.answers[:, None] == np.array(labels.questions.choices)
     given = (probabilities * right).sum(1)
@@ -83,7 +83,7 @@ def calibrated(reader: Reader, held_out: Labels) -> Reader:
     def tempered(probabilities: Numbers, log_sharpness: float) -> Numbers:
         return softmax(np.log(probabilities.clip(1e-300)) * np.exp(log_sharpness), axis=1)
 
-    best = fminbound(lambda own: -_reading_score(tempered(given, own), held_out)[1], -4, 4)
+    best = fminbound(lambda own: -_score(tempered(given, own), held_out)[1], -4, 4)
     return lambda questions: tempered(reader(questions), best)
 
 
@@ -98,10 +98,8 @@ def tuned_reader(lab: Lab, topic: str, features: Callable[[Vectors], Any], grid:
     def fit(penalty: float) -> Reader:
         return per_subject(labels, of, partial(logistic, penalty=penalty))
 
-    def score(reader: Reader) -> Score:
-        return _reading_score(reader(held_out.questions), held_out)
-
-    return calibrated(choose(lab, f"penalty/{topic}", grid, fit, score), held_out)
+    best = choose(lab, f"penalty/{topic}", grid, fit, lambda read: _score(read(held_out.questions), held_out))
+    return calibrated(best, held_out)
 
 
 def cautious(fit: FitReader) -> FitReader:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from taebench.language.factors import FACTORS
-from taebench.methods.api import Editor, EditRequest, Effects, Interventions, Lab, Numbers, Pairs, T, events
+from taebench.methods.api import Editor, EditRequest, Lab, Numbers, Pairs, T
 from taebench.methods.parts.algebra import cosines, unit
 
 # What is scored, and then a smoother measure that breaks ties. Higher is better in both.
@@ -58,7 +58,7 @@ def trial_queries(tries: int, factors: int | None = None) -> int:
     return (factors or len(FACTORS)) * TRIAL_ITEMS * (2 + tries)
 
 
-def _trial(lab: Lab, factor: str, editor: Editor) -> tuple[Pairs, Numbers, list[list[str]]]:
+def trial(lab: Lab, factor: str, editor: Editor) -> tuple[Pairs, Numbers, list[list[str]]]:
     """Edit validation pairs at dose 1, as the evaluator will edit test items.
 
     Return the pairs, the edits, and the decodes of the edited vectors, the sources and the counterfactuals.
@@ -73,16 +73,6 @@ def _trial(lab: Lab, factor: str, editor: Editor) -> tuple[Pairs, Numbers, list[
 
 def edit_score(lab: Lab, factor: str, editor: Editor) -> Score:
     """Return the share of edits that decode as their counterfactual does, and then their mean cosine."""
-    pairs, edits, decodes = _trial(lab, factor, editor)
+    pairs, edits, decodes = trial(lab, factor, editor)
     reached = [own for own in lab.succeeded(factor, *decodes) if own is not None]
     return sum(reached) / max(len(reached), 1), float(cosines(edits, pairs.differences).mean())
-
-
-def edit_effects(lab: Lab, factor: str, editor: Editor) -> Effects:
-    """Return the editor's edits of validation items, with what each did to the decode."""
-    pairs, edits, (after, before, _) = _trial(lab, factor, editor)
-    natives = [own and own.proposition for own in lab.parse(before)]
-    happened = [events(old, new) for old, new in zip(natives, lab.parse(after), strict=True) if old]
-    readable = np.array([old is not None for old in natives])
-    asked = Interventions(pairs.sources[readable], edits[readable], np.full(len(happened), factor))
-    return Effects(asked, np.array(happened, dtype=bool))

@@ -33,8 +33,8 @@ from taebench.pipeline.evaluation.answering import answer
 from taebench.pipeline.evaluation.scoring import score_methods
 from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench, bench_of
-from taebench.protocol.cells import cells_for
 from taebench.protocol.energy import apply_edits
+from taebench.protocol.evaluator import cells_for
 from taebench.protocol.judging import judge_edit, token_f1
 from taebench.protocol.lab import MeteredLab
 from taebench.protocol.scoring import CELL, count_by_family, score

@@ -10,14 +10,13 @@ from taebench.base.files import sha256_of_json, write_text
 from taebench.base.roots import params_file
 from taebench.base.source import LIBRARIES, installed, package_hash
 from taebench.base.yaml_files import load_yaml, lookup, read_yaml
-from taebench.methods.built_in import built_in_of
+from taebench.methods.table import built_in_of
 from taebench.pipeline.contracts.reference_cases import differing_cases
 from taebench.pipeline.plan import Plan
 from taebench.pipeline.stage import REPRODUCED_CASES
-from taebench.protocol.cells import splits_and_doses
 from taebench.protocol.certification import MIN_CERTIFIED, MIN_FAMILIES
 from taebench.protocol.contract_settings import ContractSettings
-from taebench.protocol.evaluator import EvaluationSettings
+from taebench.protocol.evaluator import EvaluationSettings, splits_and_doses
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.contracts import (
     Contract,

@@ -16,9 +16,8 @@ from taebench.methods.api import Method
 from taebench.pipeline.evaluation.summary import Summary, rows_file
 from taebench.pipeline.stage import Stage
 from taebench.protocol.bench import Bench
-from taebench.protocol.cells import Cell
 from taebench.protocol.certification import too_few
-from taebench.protocol.evaluator import Evaluation, EvaluationSettings, answer_and_judge
+from taebench.protocol.evaluator import Cell, Evaluation, EvaluationSettings, answer_and_judge
 
 
 def _why_unscorable(bench: Bench) -> str:

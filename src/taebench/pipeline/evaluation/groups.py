@@ -7,10 +7,9 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import LOADING_SECONDS, own_files, packages_of
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
-from taebench.methods.built_in import built_in, built_in_of
 from taebench.methods.family import MethodNames
 from taebench.methods.submissions import SubmissionSettings, clashes, declared_in
-from taebench.methods.table import FAMILIES
+from taebench.methods.table import FAMILIES, built_in, built_in_of
 from taebench.pipeline.plan import ALL, SOME, SUBMITTED, Plan
 from taebench.pipeline.stage import Stage
 from taebench.protocol.evaluator import EvaluationSettings

@@ -11,10 +11,8 @@ from taebench.language.own_cohorts import SentencesSettings
 from taebench.pipeline.evaluation.subject import Subject
 from taebench.pipeline.plan import NATURAL_SETS, OWN
 from taebench.pipeline.stage import Stage
-from taebench.protocol.bench import Bench
-from taebench.protocol.own_factors.factor import files_behind, listed_factor
-from taebench.protocol.own_factors.judges import Judge, judge_from
-from taebench.protocol.own_items import judged_bench, with_items
+from taebench.protocol.bench import Bench, judged_bench, with_items
+from taebench.protocol.own_factors.factor import Judge, files_behind, judge_from, listed_factor
 
 # Of the natural documents for fitting, one in so many is for validation.
 _VALIDATION_EVERY = 8

@@ -16,7 +16,7 @@ from taebench.pipeline.evaluation.subject import Subject
 from taebench.pipeline.measurements import authored_subjects, record_measurements
 from taebench.pipeline.stage import Stage
 from taebench.pipeline.stages.certify import record_certification
-from taebench.protocol.cells import main_cells
+from taebench.protocol.evaluator import main_cells
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import (
     CalibrationSettings,

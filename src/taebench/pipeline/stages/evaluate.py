@@ -13,8 +13,8 @@ from taebench.pipeline.evaluation.item_sets import open_items
 from taebench.pipeline.evaluation.subject import Subject
 from taebench.pipeline.plan import SOME, SUBMITTED, Plan
 from taebench.pipeline.stage import Stage
+from taebench.protocol.bench import editors_among
 from taebench.protocol.evaluator import EvaluationSettings
-from taebench.protocol.own_items import editors_among
 
 
 def code_lists() -> dict[str, list[str]]:

@@ -13,7 +13,7 @@ from taebench.pipeline.stage import Stage
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.uncertainty import BootstrapSettings
 from taebench.studies.calibration import CalibrationSettings, CodeSettings
-from taebench.studies.positive_controls import control_outcomes
+from taebench.studies.fair_trials import control_outcomes
 
 
 def code_lists() -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from taebench.pipeline.stage import Stage
 from taebench.protocol.evaluator import EvaluationSettings
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.second_tries import first_try, second_tries
+from taebench.studies.fair_trials import first_try, second_tries
 
 
 def run(profile: str, name: str) -> None:

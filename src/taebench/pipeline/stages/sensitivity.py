@@ -3,9 +3,8 @@
 from taebench.language.cohorts import Cohorts
 from taebench.pipeline.stage import Stage
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.studies.calibration import CodeSettings
+from taebench.studies.calibration import CodeSettings, SensitivitySettings, sensitivity_curves
 from taebench.studies.parts.additivity import tense_items
-from taebench.studies.sensitivity import SensitivitySettings, sensitivity_curves
 
 
 def run(profile: str) -> None:

@@ -20,8 +20,7 @@ from taebench.language.pair_files import Pair
 from taebench.language.spacy_model import load_pipeline
 from taebench.language.word_changes import reading_for, words_of
 from taebench.protocol.certification import too_few
-from taebench.protocol.own_factors.factor import Factor
-from taebench.protocol.own_factors.judges import ClassifierJudge, Judge, judge_from
+from taebench.protocol.own_factors.factor import ClassifierJudge, Factor, Judge, judge_from
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token

@@ -43,9 +43,8 @@ def _ask(attempt: Attempt, task: str) -> Iterator[Judge]:
             rows = rows[rows.construction == "passive"] if cell == "shift" else rows
             # A method with no reader for the topic abstains.
             reader = fit_reader(attempt, topic) or (lambda asked: np.full((len(asked.ids), 2), 0.5))
-            rows = put_questions(
-                attempt, reader, rows, name := f"{task}/{cell}/{topic}", choices, staked=True
-            )
+            name = f"{task}/{cell}/{topic}"
+            rows = put_questions(attempt, reader, rows, name, choices, staked=True)
             yield partial(_judge, attempt, f"{cell}/{topic}", choices, rows, name)
 
 

@@ -78,7 +78,8 @@ def _metrics(cell: Counts, factor: str, kind: str) -> Metrics:
     if kind == "null":
         return metrics
     nulls = [name for name in cell.counts if name.startswith("null_") and name != "null_best_for_item"]
-    metrics["best_null"] = lambda: cell.rate(cell.best(nulls), "oracle_success")
+    totals = {name: cell.counts[name].sum() for name in nulls}
+    metrics["best_null"] = lambda: cell.rate(max(nulls, key=totals.__getitem__), "oracle_success")
     metrics["premium"] = lambda: cell.lead("success", nulls, "oracle_success")
     metrics["premium_strict"] = lambda: cell.lead("success", ["null_best_for_item"], "oracle_success")
     if cell.counts["valid"].any():

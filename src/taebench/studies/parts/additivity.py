@@ -79,11 +79,7 @@ def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition | 
 
 
 def structured_residual(
-    substrate: Substrate,
-    items: pd.DataFrame,
-    sentences: int,
-    bootstrap: BootstrapSettings,
-    nouns: tuple[str, ...] = (),
+    substrate: Substrate, items: pd.DataFrame, sentences: int, bootstrap: BootstrapSettings, nouns: tuple = ()
 ) -> Estimate:
     """Estimate the share of z's variance that the additive fit misses and that is not noise.
 
@@ -94,11 +90,8 @@ def structured_residual(
     fitting, first = fitting_propositions(sentences, nouns), sources(items)
     second = [source._replace(tense=tense) for source, tense in zip(first, items.target_value, strict=True)]
     vectors = [substrate.encode([render(p) for p in side]) for side in (first, second)]
-    residuals = [
-        z - additive_fit(substrate, half).write(to_fillers(side))
-        for z, side, half in zip(vectors, (first, second), (fitting[::2], fitting[1::2]), strict=True)
-    ]
-    spread = ((vectors[0] - vectors[0].mean(0)) ** 2).sum(1)
-    shared = (residuals[0] * residuals[1]).sum(1)
+    of_first = vectors[0] - additive_fit(substrate, fitting[::2]).write(to_fillers(first))
+    of_second = vectors[1] - additive_fit(substrate, fitting[1::2]).write(to_fillers(second))
+    shared, spread = (of_first * of_second).sum(1), ((vectors[0] - vectors[0].mean(0)) ** 2).sum(1)
     sums = pd.DataFrame({"shared": shared, "spread": spread}).groupby(items.family.to_numpy()).sum()
     return Resampled({name: sums[name].to_numpy(float) for name in sums}, bootstrap).mean("shared", "spread")

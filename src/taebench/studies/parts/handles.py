@@ -7,7 +7,7 @@ from taebench.language.cohorts import PRIMARY_SPLIT, SPLITS, Cohorts, sources
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import NOUNS
-from taebench.methods.access import Access
+from taebench.methods.access import learning
 from taebench.methods.api import EditRequest, FitEditor, Method, Numbers
 from taebench.protocol.bench import Bench
 from taebench.protocol.judging import says
@@ -17,13 +17,8 @@ from taebench.studies.parts.measuring import Measurements, Sample
 from taebench.substrates.protocol import Substrate
 
 # A study is no competitor, but it fits on the same data as one, and never on test items.
-_ACCESS = Access(
-    tasks=(),
-    training_data=("fitting", "validation"),
-    supervision=("labels", "pairs", "compositions"),
-    encoder_queries=len(NOUNS),
-    decoder_queries=1_000_000,
-)
+_TAUGHT = {"training_data": ("fitting", "validation"), "supervision": ("labels", "pairs", "compositions")}
+_ACCESS = learning(**_TAUGHT, encoder_queries=len(NOUNS), decoder_queries=1_000_000)
 
 
 def open_lab(bench: Bench, study: str) -> MeteredLab:

@@ -69,10 +69,8 @@ class Sample:
         sizes = len(self._family), len(self._names)
         if failure := too_few(*sizes):
             return Found(None, *sizes, failure)
-        sums = {
-            name: np.bincount(self._family, np.broadcast_to(np.asarray(values, dtype=float), sizes[0]))
-            for name, values in counters.items()
-        }
+        by_item = {name: np.broadcast_to(np.asarray(own, float), sizes[0]) for name, own in counters.items()}
+        sums = {name: np.bincount(self._family, values) for name, values in by_item.items()}
         if not sums["below"].any():
             return Found(None, *sizes, "its denominator is zero")
         return from_sums(estimator, self._bootstrap, sizes[0], **sums)
@@ -92,7 +90,7 @@ class Sample:
 
     def exact(self, value: float) -> Found:
         """Return `value` as a fact about these very items, with no sampling error."""
-        return Found(Estimate.exact(float(value)), len(self._family), len(self._names))
+        return Found(Estimate(*[float(value)] * 3), len(self._family), len(self._names))
 
     def auc(self, scores: Numbers, positive: Numbers) -> Found:
         """Estimate the AUC of `scores` over the pairs of a positive and a negative item in a noun family."""
