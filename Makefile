@@ -4,7 +4,7 @@ JOBS ?= 2
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: review repro check test test-all test-faults lint install pipeline weights lock
+.PHONY: review repro check test test-all test-faults lint install pipeline weights lock docs
 
 repro: install
 	$(BIN)/taebench repro --profile $(PROFILE) --jobs $(JOBS)
@@ -55,6 +55,10 @@ pipeline: install
 # After `make repro PROFILE=reference`. Every published score rests on these, so it is seldom run.
 weights: install
 	$(BIN)/python -m taebench.pipeline.publish_weights
+
+# Writes docs/reference.md from the code.
+docs: install
+	$(BIN)/python docs/generate.py
 
 lock: install
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11.4 --extra dev --extra sonar --extra ray --extra leace --no-header --no-annotate pyproject.toml --output-file requirements.lock

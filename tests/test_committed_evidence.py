@@ -214,7 +214,7 @@ def test_the_queries_in_the_docs_run(query):
 
 def test_the_latex_in_the_docs_uses_exported_macros(published, tmp_path):
     command("taebench", "export", "latex", tmp_path, "--claim", "B1.order.ridge", cwd=published)
-    (example,), macros = blocks("docs/writing.md"), (tmp_path / "macros.tex").read_text()
+    (example,), macros = blocks("docs/claims.md#export"), (tmp_path / "macros.tex").read_text()
     used = re.findall(r"\\tae(\w+)\{(.+?)\}", example.text)
     assert used and all(f"tae:{kind}:\\detokenize{{{claim}}}" in macros for kind, claim in used)
     if shutil.which("pdflatex"):

@@ -45,7 +45,7 @@ def built(smoke, tmp_path_factory):
     refusal = command("taebench", "repro", "--profile", "final", cwd=folder, ok=False).stderr
     command("taebench", "repro", "--profile", "final", "--dry", cwd=folder)
     command("dvc", "repro", "stages/final/dvc.yaml:fetch-weights", cwd=folder)
-    return folder, follow(blocks("docs/final.md", "sh")[0], folder), refusal
+    return folder, follow(blocks("docs/final.md#freeze-a-contract")[0], folder), refusal
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def test_the_runs_of_contract_1_stay_on_record_after_contract_2_has_run(project,
     git("add", ".", cwd=copy)
     git("commit", "--message", "Contract 1", cwd=copy)
     with edited(copy / PARAMS, "  version: 1", "  version: 2"):
-        assert "The evidence holds" in follow(blocks("docs/final.md", "sh")[0], copy)
+        assert "The evidence holds" in follow(blocks("docs/final.md#freeze-a-contract")[0], copy)
         states = sql(
             copy, "SELECT DISTINCT contract, is_current FROM all_results WHERE phase = 'final' ORDER BY 1"
         )

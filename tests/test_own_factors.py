@@ -14,6 +14,7 @@ from taebench.language.grammar import parse_clauses, render
 from taebench.language.lexicon import NOUNS
 from taebench.methods.parts.nulls import nulls
 from taebench.pipeline.new_project import create_study
+from taebench.pipeline.smoke import override
 from taebench.protocol.bench import judged_bench
 from taebench.protocol.evaluator import answer_and_judge, main_cells
 from taebench.protocol.own_factors.factor import Judge, keeps_frame
@@ -167,7 +168,9 @@ def test_an_editor_that_learns_the_factor_reaches_the_ceiling_and_the_nulls_do_n
 @pytest.mark.slow
 def test_the_manuals_two_factors_become_results_that_verify(tmp_path):
     create_study(study := tmp_path / "study")
-    printed = "".join(follow(block, study) for block in blocks("docs/own-factors.md"))
+    unused = dict.fromkeys(("probes", "das", "dictionaries", "composition", "effects", "operators"))
+    override(study / "params.yaml", {"methods": unused})
+    printed = "".join(follow(block, study) for block in blocks("docs/own-data.md#a-factor"))
     assert "ridge on t5, on your sentences sentiment" in printed
     scores = pd.DataFrame(
         sql(study, "FROM results WHERE split LIKE 'own-%' AND variant = '' AND status = 'measured'")

@@ -75,7 +75,9 @@ def test_every_kind_of_printed_command_has_a_test_that_runs_it():
     for kind, name in RUN_BY.items():
         text = (ROOT / f"tests/test_{name}.py").read_text().replace(f'"{kind}": ', "")
         # A test of the manual runs the blocks of its page.
-        text += "".join((ROOT / page).read_text() for page in set(re.findall(r'blocks\("(docs/.+?)"', text)))
+        text += "".join(
+            (ROOT / page).read_text() for page in set(re.findall(r'blocks\("(docs/.+?)["#]', text))
+        )
         words = map(re.escape, kind.removeprefix("taebench ").split())
         assert re.search(r"\b" + r"\b.*".join(words) + r"\b", text), f"test_{name}.py does not run {kind}"
 

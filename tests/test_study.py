@@ -48,7 +48,7 @@ method = Method(name="fickle", access=Access(tasks=("I2",)), editor=fit)
 def followed(tmp_path_factory):
     """The study after docs/own-methods.md, and what each block printed."""
     parent = tmp_path_factory.mktemp("my studies")
-    first, *rest = blocks("docs/own-methods.md")
+    first, *rest = blocks("docs/own-methods.md") + blocks("docs/pipeline.md")
     printed = [follow(first, parent)]
     write_sae(parent / "study/saes/first", "sparsify", 256)
     return parent / "study", printed + [follow(block, parent / "study") for block in rest]
@@ -156,7 +156,8 @@ def test_own_sentences_and_substrates_as_the_docs_have_them(copy):
     rows = [(f"The {a} {verb}s the {b}.", f"The {a} {verb}ed the {b}.") for a, b in rows for verb in VERBS]
     pd.DataFrame(rows, columns=["source", "target"]).to_parquet(copy.parent / "more.parquet")
     command("taebench", "sentences", "../more.parquet", "--add", "more", cwd=copy)
-    printed = "".join(follow(block, copy) for block in blocks("docs/own-data.md"))
+    examples = blocks("docs/own-data.md#sentences") + blocks("docs/own-data.md#a-model")
+    printed = "".join(follow(block, copy) for block in examples)
     assert "can judge 3 of 4 pairs" in printed and "median on bytes, on your sentences more" in printed
     cells = sql(
         copy,
@@ -244,7 +245,7 @@ def test_a_substrate_is_trained_only_while_it_is_listed(copy):
 
 
 def test_a_model_that_cannot_be_had_is_named(copy):
-    (_, block) = blocks("docs/own-data.md", "yaml")
+    (_, block) = blocks("docs/own-data.md#a-model", "yaml")
     follow(block, copy)
     with edited(copy / "params.yaml", "distilgpt2", "not-in-the-cache"):
         done = command(
