@@ -235,7 +235,7 @@ FAULTS = [
      "tests/test_provenance.py::test_a_final_run_is_never_pruned_and_keeps_its_contract"),
     ("provenance/records/record.py", " if value is not None", "",
      "tests/test_formats.py::test_the_sample_records_give_their_verdict"),
-    ("provenance/records/staleness.py", "if name not in names", "if False",
+    ("provenance/records/own_commit.py", "if name not in names", "if False",
      "tests/test_own_commit.py::test_a_file_that_has_joined_a_table_makes_a_run_stale"),
     ("provenance/records/own_commit.py", "not has_hash(name, files.get(name), code[name])", "False",
      "tests/test_own_commit.py::test_a_recipe_that_its_clean_commit_does_not_have_is_a_fault"),

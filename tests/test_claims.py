@@ -20,7 +20,7 @@ from toy import CLAIMS, commit, edit_claims, publish_all, run_stages
 from taebench.base.errors import TaeBenchError
 from taebench.base.faults import is_out_of_room
 from taebench.base.files import write_json, write_text
-from taebench.cli.project import query
+from taebench.cli.evidence import query
 from taebench.provenance.claims.archives import import_archive
 from taebench.provenance.claims.claim import Study, load_claims
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
@@ -28,9 +28,10 @@ from taebench.provenance.register.database import fetch
 from taebench.provenance.register.register import create_schema, fill, insert
 from taebench.provenance.register.verdicts import judge
 from taebench.review.checks.verification import verify
-from taebench.review.latex import export_latex
+from taebench.review.exports import export_latex
 
 COMMITTED = load_claims(ROOT)
+BY_ID = {claim.id: (study, claim) for study, claim in COMMITTED}
 SIGNED = ("premium", "swing", "advantage", "absence_penalty", " - ")
 
 
@@ -90,7 +91,7 @@ def test_every_rule_can_be_met_and_can_fail_on_possible_values(register):
 
 
 def test_fed_its_value_of_no_effect_no_rule_agrees(register):
-    for study, claim in (own for own in COMMITTED if own.claim.rule):
+    for study, claim in ((study, claim) for study, claim in COMMITTED if claim.rule):
         assert all("no_effect" in check.model_fields_set for check in claim.rule), claim.id
         found = judged(register, study, claim, lambda index, check, cell: check.no_effect)
         assert found.verdict in ("differs", "uninformative"), claim.id
@@ -105,7 +106,7 @@ def test_fed_its_value_of_no_effect_no_rule_agrees(register):
     ],
 )
 def test_a_rule_that_no_effect_meets_is_uninformative(register, claim_id, value, verdict):
-    (own,) = (own for own in COMMITTED if own.claim.id == claim_id)
+    own = BY_ID[claim_id]
     assert judged(register, *own, lambda *_: value).verdict == verdict
 
 
@@ -130,7 +131,7 @@ def test_a_claim_that_a_method_fails_needs_its_control(register, outcome, verdic
         """CREATE OR REPLACE VIEW method_controls AS FROM controls;
         CREATE OR REPLACE VIEW stored.controlled AS SELECT 'r' AS record_sha256, 'c' AS control_sha256"""
     )
-    (own,) = (own for own in COMMITTED if own.claim.id == "B1.order.das-1")
+    own = BY_ID["B1.order.das-1"]
     found = judged(register, *own, lambda *_: 0.02)
     assert found.verdict == verdict and reason in found.reason
 
@@ -145,7 +146,7 @@ def test_a_claim_that_a_method_fails_needs_its_control(register, outcome, verdic
     ],
 )
 def test_a_claim_reaches_contract_2_with_the_pilots_value_beside(register, contract, phase, value, pilot):
-    ((study, claim),) = (own for own in COMMITTED if own.claim.id == "B1.order.ridge")
+    study, claim = BY_ID["B1.order.ridge"]
     claim = claim.model_copy(update={"rule": [claim.rule[0].model_copy(update=phase)]})
     (cell,) = claim.rule[0].cells()
     rows = [
@@ -160,7 +161,7 @@ def test_a_claim_reaches_contract_2_with_the_pilots_value_beside(register, contr
 
 
 def test_a_superseded_run_is_no_evidence(register):
-    ((study, claim),) = (own for own in COMMITTED if own.claim.id == "B1.order.ridge")
+    study, claim = BY_ID["B1.order.ridge"]
     (cell,) = claim.rule[0].cells()
     row = cell | {"status": "measured"} | dict.fromkeys(("value", "ci_low", "ci_high"), 0.9)
     plant(register, pd.DataFrame([row, row]).assign(record_sha256=["old", "new"], is_current=[False, True]))
@@ -178,7 +179,7 @@ def test_a_claim_about_sonar_is_judged_on_the_pretrained_substrate_with_the_best
             "stored.metrics",
             [{"record_sha256": name, "name": "coverage/vocabulary/order", "value": coverage}],
         )
-    (own,) = (own for own in COMMITTED if own.claim.id == "B1.order.ridge")
+    own = BY_ID["B1.order.ridge"]
     assert [cell["substrate"] for cell in judge(*own, register).missing] == ["fine"]
 
 

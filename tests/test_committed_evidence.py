@@ -11,9 +11,9 @@ from support import ROOT, command, flip_a_byte, git
 from taebench.base.files import digest_of_file
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.records.published import whole_runs
+from taebench.provenance.records.record import metric_name
 from taebench.provenance.register.database import fetch
-from taebench.provenance.tracking.fields import claim_metric
-from taebench.provenance.tracking.store import read_store
+from taebench.provenance.tracking.store import open_store, read_values
 from taebench.review.rerun_plans import plans_for
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
@@ -37,7 +37,8 @@ VIEWS = {
 @pytest.fixture(scope="module")
 def mlflow_runs(published):
     command("taebench", "rebuild", cwd=published)
-    return read_store(published)
+    with open_store(published) as store:
+        return read_values(store)[0]
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -99,7 +100,10 @@ def test_every_claim_leads_to_an_mlflow_run_that_holds_its_value(mlflow_runs, pu
     cells = fetch(published_register, "FROM claim_evidence WHERE value IS NOT NULL")
     assert len({cell["claim_id"] for cell in cells}) > 100
     for cell in cells:
-        assert mlflow_runs[cell["mlflow_run_id"]].metrics[claim_metric(cell)] == cell["value"]
+        dose = f"dose-{cell['dose']:g}" if cell["dose"] not in (None, 1) else ""
+        where = (cell["task"], cell["split"], cell["factor"], cell["variant"], dose, cell["condition"])
+        name = metric_name("claim", cell["claim_id"], *filter(None, (*where, cell["metric"])))
+        assert mlflow_runs[cell["mlflow_run_id"]][f"metric {name}"] == cell["value"]
         assert cell["mlflow_run_id"] == cell["record_sha256"][:32]
 
 
@@ -236,7 +240,7 @@ def test_all_thirteen_studies_have_a_run_of_their_own_and_a_file_whose_hash_matc
         "RT",
     }
     for study, run_id, path, sha256 in rows:
-        assert study in mlflow_runs[run_id].tags["studies"] and digest_of_file(published / path) == sha256
+        assert study in mlflow_runs[run_id]["tag studies"] and digest_of_file(published / path) == sha256
 
 
 def test_every_rung_is_measured_and_covered(query):

@@ -3,6 +3,7 @@
 The entry here is the committed run of ridge under contract 2, recorded again under another name.
 """
 
+import re
 import shutil
 from contextlib import chdir
 from pathlib import Path
@@ -18,15 +19,15 @@ from taebench.base.files import write_json, write_text
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table, write_table
 from taebench.cli.commands import app
-from taebench.provenance.records.contracts import read_contract
-from taebench.provenance.records.grounds import final_runs, ground_folder
+from taebench.provenance.records.contracts import final_runs, ground_folder, read_contract
 from taebench.provenance.records.packs import pack_file, write_pack
 from taebench.provenance.records.published import RUNS, open_run, read_index, whole_runs, write_index
 from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import WITHHELD, FileHash
-from taebench.provenance.register.entries import UNPACKED
+from taebench.provenance.register.register import UNPACKED
 from taebench.provenance.stores import connect
 from taebench.provenance.tracking.fields import contexts
+from taebench.report.evidence_page import evidence_page
 from taebench.review.checks.verification import verify
 from taebench.review.comparing import compare
 
@@ -145,6 +146,11 @@ def test_an_entry_is_ranked_traced_compared_reported_and_cited(project, ground, 
             "score.t5.mine",
             "positive-controls.mine",
         }
+        page = evidence_page(register)
+    again = set(re.findall(r"taebench ((?:verify --rerun|pack rerun) [^<]+)", page))
+    own_runs = rows(project, "SELECT mlflow_run_id FROM runs WHERE name = 'score.t5.mine'")
+    here = {"verify --rerun T1.high", f"verify --rerun {own_runs[0][0]}"}
+    assert again == (here if is_own else {f"pack rerun {PACK}"})
     assert "best null" in said("compare", "mine", "--profile", "contract-2")
     assert not verify(project).faults
 

@@ -24,8 +24,7 @@ from taebench.provenance.records.contracts import cases_of, read_checkpoints, re
 from taebench.provenance.records.packs import MANIFEST, open_pack
 from taebench.provenance.records.published import index_files, read_index, read_stored
 from taebench.provenance.records.publishing import publish
-from taebench.provenance.records.record import Record
-from taebench.provenance.records.stamps import Stamp
+from taebench.provenance.records.record import Record, Stamp
 from taebench.provenance.stores import connect
 from taebench.substrates.loading import load_substrate
 

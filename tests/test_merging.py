@@ -8,7 +8,7 @@ import pytest
 from support import git
 from toy import SHELF, commit, publish_all, run_stages, score_run
 
-from taebench.cli.project import query
+from taebench.cli.evidence import query
 from taebench.pipeline.stage import Stage
 from taebench.provenance.records.published import run_folders
 from taebench.provenance.records.publishing import publish

@@ -18,7 +18,7 @@ from toy import CLAIMS, SHELF, commit, edit_claims, publish_all, run_stages, sco
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import replacing, sha256_of_json, write_text
-from taebench.cli.project import query
+from taebench.cli.evidence import query
 from taebench.pipeline.mending import repair_locks
 from taebench.pipeline.stage import Stage
 from taebench.provenance.claims.claim import load_claims

@@ -8,8 +8,8 @@ import pytest
 from support import BOOTSTRAP
 
 from taebench.protocol.uncertainty import Resampled
+from taebench.provenance.register.database import rows_of
 from taebench.provenance.register.register import create_schema, insert
-from taebench.report.headlines import primary_comparisons
 
 TRIALS, METHODS, FAMILIES = 600, 8, 30
 
@@ -109,5 +109,5 @@ def test_a_comparison_without_a_value_says_whether_a_gate_failed_or_nothing_ran(
         create_schema(register)
         for table, rows in (("stored.runs", scored), ("files.results", scored), ("stored.sides", sides)):
             insert(register, table, pa.Table.from_pandas(rows.assign(is_ranked=True)).to_pylist())
-        reasons = [row["why_unmeasured"] for row in primary_comparisons(register)]
+        reasons = [row["why_unmeasured"] for row in rows_of(register, "primary_comparisons")]
     assert reasons == ["not run", "a gate failed", None]

@@ -6,7 +6,7 @@ from support import git
 from toy import SHELF, publish_all, run_stages, score_run
 
 from taebench.provenance.records.publishing import prune, publish
-from taebench.review.reproduction import against_committed
+from taebench.review.history import against_committed
 
 
 def commit_all():

@@ -16,7 +16,7 @@ from toy import HOSTILE, edit_claims, publish_all, run_stages, score_run
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, write_json, write_text
-from taebench.cli.project import Plain
+from taebench.cli.output import Plain
 from taebench.cli.trace import trace
 from taebench.cli.writing import Kind, diff, export, show
 from taebench.provenance.claims.archives import import_archive

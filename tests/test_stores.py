@@ -31,7 +31,7 @@ from toy import edit_claims, score_run
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
-from taebench.cli.project import query
+from taebench.cli.evidence import query
 from taebench.cli.stores import heeding_ctrl_c, page_of
 from taebench.provenance.register.database import MLFLOW_STORE, REGISTER, fingerprint_of
 from taebench.provenance.register.mlflow_ids import experiment_id

@@ -12,8 +12,7 @@ import typer
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root, profile_of
-from taebench.cli.output import print_table
-from taebench.cli.project import Plain
+from taebench.cli.output import Plain, print_table
 
 app = typer.Typer(help="Time decoding, the register or the pipeline, or check a GPU.", no_args_is_help=True)
 AsFormat = Annotated[Plain, typer.Option("--format")]

@@ -10,8 +10,8 @@ import typer
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import read_text
+from taebench.cli.evidence import query
 from taebench.cli.output import print_table
-from taebench.cli.project import query
 
 app = typer.Typer(help="Measure how often the certifier is right.", no_args_is_help=True)
 

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from taebench.base.roots import find_root
-from taebench.cli.output import print_table
-from taebench.cli.project import Plain
+from taebench.cli.output import Plain, print_table
 
 # The profiles whose needs are known.
 Profile = StrEnum("Profile", ["smoke", "default", "standard", "full", "final", "sonar", "reference"])

@@ -1,26 +1,50 @@
 """The commands that read the evidence: sql, trace and verify."""
 
 import os
-from enum import StrEnum
-from typing import Annotated
+from difflib import get_close_matches
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from taebench.base.errors import first_few
+from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.roots import find_root
-from taebench.cli.output import print_csv, print_json, print_table, printable
-from taebench.cli.project import query
+from taebench.cli.output import Format, print_csv, print_json, print_table, printable
 
 _ID = "A study, a claim, a run's name, or the start of a run's hash or MLflow ID."
 _RERUN = "Also build this claim or run again, with its own commit's code."
 
 
-class Format(StrEnum):
-    """The output formats of a command that prints rows."""
+class Result(NamedTuple):
+    """The column names and rows that a query returned."""
 
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+def find_claim(register: Any, identifier: str) -> dict[str, Any]:
+    """Return a claim's row by its ID in any letter case, or raise an error that suggests similar IDs."""
+    from taebench.provenance.register.database import fetch
+
+    claims = {claim["claim_id"].lower(): claim for claim in fetch(register, "FROM claims")}
+    if (wanted := identifier.strip().lower()) in claims:
+        return claims[wanted]
+    close = ", ".join(claims[other]["claim_id"] for other in get_close_matches(wanted, claims))
+    raise TaeBenchError(f"There is no claim {identifier!r}." + (f" Close: {close}." if close else ""))
+
+
+def query(sql: str) -> Result:
+    """Run read-only SQL on the register of the project around the working folder."""
+    import duckdb
+
+    from taebench.provenance.stores import connect
+
+    with connect(find_root()) as register:
+        try:
+            if (cursor := register.execute(sql)) is None:
+                raise TaeBenchError("The query is empty.")
+            return Result([column[0] for column in cursor.description], cursor.fetchall())
+        except duckdb.Error as error:
+            raise TaeBenchError(str(error)) from None
 
 
 def sql(

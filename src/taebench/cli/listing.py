@@ -1,6 +1,7 @@
 """`taebench list`: the substrates, factors, tasks and methods that there are."""
 
 import json
+from collections.abc import Iterator
 from enum import StrEnum
 from importlib import import_module
 from typing import Annotated, Any
@@ -8,28 +9,18 @@ from typing import Annotated, Any
 import typer
 
 from taebench.base.errors import TaeBenchError
-from taebench.base.roots import find_root, profile_of
+from taebench.base.roots import find_root, params_file, profile_of
 from taebench.cli.methods import Profile
-from taebench.cli.output import print_table
-from taebench.cli.project import Plain
+from taebench.cli.output import Plain, print_table
 
-Rows = list[dict[str, str]]
-
-
-class Section(StrEnum):
-    """What can be listed."""
-
-    SUBSTRATES = "substrates"
-    FACTORS = "factors"
-    TASKS = "tasks"
-    METHODS = "methods"
+Rows = Iterator[dict[str, str]]
+Section = StrEnum("Section", ["SUBSTRATES", "FACTORS", "TASKS", "METHODS"])
 
 
 def _parameters(profile: str) -> tuple[dict[str, Any], bool]:
     """Return this project's parameters and True, or outside a project a new one's and False."""
     from ruamel.yaml import YAML
 
-    from taebench.base.roots import params_file
     from taebench.base.yaml_files import read_yaml
     from taebench.pipeline.new_project import starting_files
     from taebench.pipeline.parameters import load_params
@@ -52,47 +43,37 @@ def _substrates(parameters: dict[str, Any], in_project: bool) -> Rows:
     from taebench.substrates.reference import published
 
     own = {name: section for section in KINDS for name in parameters.get(section) or () if in_project}
-    return [
-        {
-            "substrate": name,
-            "weights": "published" if section == "reference" else f"made here, under `{section}`",
-            "scored here": "yes" if name in own and name in parameters.get("substrates", ()) else "no",
-        }
-        for name, section in (dict.fromkeys(published(), "reference") | own).items()
-    ]
+    for name, section in (dict.fromkeys(published(), "reference") | own).items():
+        weights = "published" if section == "reference" else f"made here, under `{section}`"
+        is_scored = name in own and name in parameters.get("substrates", ())
+        yield {"substrate": name, "weights": weights, "scored here": "yes" if is_scored else "no"}
 
 
 def _factors(parameters: dict[str, Any]) -> Rows:
     from taebench.language.factors import FACTORS
 
-    return [
-        {"factor": name, "values": ", ".join(filter(None, own.values)), "about": _about(FACTORS, name)}
-        for name, own in FACTORS.items()
-    ] + [
-        {"factor": name, "values": "", "about": f"your own, from {own['file']}."}
-        for name, own in (parameters.get("sentences") or {}).items()
-        if own.get("judge") or own["file"].endswith(".py")
-    ]
+    for name, own in FACTORS.items():
+        yield {"factor": name, "values": ", ".join(filter(None, own.values)), "about": _about(FACTORS, name)}
+    for name, entry in (parameters.get("sentences") or {}).items():
+        if entry.get("judge") or entry["file"].endswith(".py"):
+            yield {"factor": name, "values": "", "about": f"your own, from {entry['file']}."}
 
 
 def _tasks() -> Rows:
     from taebench.protocol.tasks import TASKS
 
-    return [{"task": name, "needs": own.part, "asks": _about(TASKS, name)} for name, own in TASKS.items()]
+    return ({"task": name, "needs": own.part, "asks": _about(TASKS, name)} for name, own in TASKS.items())
 
 
 def _methods(parameters: dict[str, Any]) -> Rows:
+    from taebench.base.yaml_files import lookup
     from taebench.methods.table import built_in, families_in
 
-    known = built_in(
-        lambda key, model: model(**parameters["methods"][key.partition(".")[2]]), families_in(parameters)
-    )
-    return [
-        {"method": name, "kind": own.kind, "tasks": " ".join(own.access.tasks)} for name, own in known.items()
-    ] + [
-        {"method": name, "kind": "submission", "tasks": f"see {own['file']}"}
-        for name, own in (parameters.get("submissions") or {}).items()
-    ]
+    known = built_in(lambda key, model: model(**lookup(parameters, key)), families_in(parameters))
+    for name, own in known.items():
+        yield {"method": name, "kind": own.kind, "tasks": " ".join(own.access.tasks)}
+    for name, entry in (parameters.get("submissions") or {}).items():
+        yield {"method": name, "kind": "submission", "tasks": f"see {entry['file']}"}
 
 
 def list_(
@@ -102,13 +83,8 @@ def list_(
 ) -> None:
     """List the substrates, factors, tasks and methods. It works outside a project too."""
     parameters, in_project = _parameters(profile)
-    every = {
-        Section.SUBSTRATES: _substrates(parameters, in_project),
-        Section.FACTORS: _factors(parameters),
-        Section.TASKS: _tasks(),
-        Section.METHODS: _methods(parameters),
-    }
-    shown = {name: rows for name, rows in every.items() if section in (None, name)}
+    every = (_substrates(parameters, in_project), _factors(parameters), _tasks(), _methods(parameters))
+    shown = {name: list(rows) for name, rows in zip(Section, every, strict=True) if section in (None, name)}
     if output_format == Plain.JSON:
         return print(json.dumps(shown, indent=1))
     for rows in filter(None, shown.values()):

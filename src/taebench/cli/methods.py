@@ -12,8 +12,7 @@ import typer
 from taebench.base.errors import TaeBenchError
 from taebench.base.private_files import included_files
 from taebench.base.roots import find_root, profile_of
-from taebench.cli.evidence import Format
-from taebench.cli.output import print_frame, print_table, printable
+from taebench.cli.output import Format, print_frame, print_table, printable
 from taebench.cli.packs import Source, print_contents, print_standing, upstream_at
 
 Profile = Annotated[str, typer.Option(help="Another profile than the default one.")]
@@ -41,7 +40,7 @@ def init(
 
 def _print_comparison(method: str, rows: Any) -> None:
     from taebench.protocol.certification import MIN_CERTIFIED, MIN_FAMILIES
-    from taebench.report.markdown import interval, number
+    from taebench.report.labels import interval, number
 
     for (substrate, run_key), own in rows.groupby(["substrate", "run_key"], sort=False):
         whose = "".join(f", on your sentences {s[4:]}" for s in set(own.split) if s.startswith("own-"))
@@ -78,7 +77,7 @@ def compare(
 ) -> None:
     """Show a method beside the baselines and the other methods, with paired intervals."""
     from taebench.review import comparing
-    from taebench.review.method_facts import staleness_of
+    from taebench.review.comparing import staleness_of
 
     root = find_root()
     rows = comparing.compare(root, method, own := _scored_in(root, profile))
@@ -99,8 +98,7 @@ def report(
 ) -> None:
     """Write one page on a method: its scores, its rivals, the nulls, its control and some decodes."""
     from taebench.base.files import write_text
-    from taebench.report.method_page import method_page
-    from taebench.review.method_facts import in_profile, under_contract
+    from taebench.review.comparing import in_profile, method_page, under_contract
 
     root = find_root()
     if contract is None:

@@ -7,11 +7,16 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from enum import StrEnum
 from typing import Any
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from taebench.base.spreadsheets import as_text
+
+# What `--format` takes in a command that prints rows, and in one that prints a report.
+Format = StrEnum("Format", ["TABLE", "CSV", "JSON"])
+Plain = StrEnum("Plain", ["TEXT", "JSON"])
 
 
 def printable(text: str) -> str:
@@ -32,30 +37,20 @@ def print_table(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """
     cells = [[_shown(value) for value in row] for row in (columns, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    if (
-        sys.stdout.isatty()
-        and sum(widths) + 2 * len(widths) > shutil.get_terminal_size().columns
-        and cells[1:]
-    ):
-        margin = max(map(len, cells[0]))
+    is_too_wide = sys.stdout.isatty() and sum(widths) + 2 * len(widths) > shutil.get_terminal_size().columns
+    if is_too_wide and cells[1:]:
+        names = [name.rjust(max(map(len, cells[0]))) for name in cells[0]]
         for row in cells[1:]:
-            print(
-                *(f"{name:>{margin}}  {cell}" for name, cell in zip(cells[0], row, strict=True)), "", sep="\n"
-            )
+            print(*map("{}  {}".format, names, row), "", sep="\n")
         return
     for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
-        print(
-            "  ".join(
-                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-            ).rstrip()
-        )
+        print("  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Print a heading and rows as CSV, and escape text that a spreadsheet would take for a formula."""
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [as_text(value) if isinstance(value, str) else value for value in row] for row in (columns, *rows)
-    )
+    cells = ([as_text(own) if isinstance(own, str) else own for own in row] for row in (columns, *rows))
+    csv.writer(sys.stdout, lineterminator="\n").writerows(cells)
 
 
 def print_frame(rows: Any, as_csv: bool) -> None:
@@ -74,7 +69,5 @@ def _plain(value: Any) -> Any:
 
 def print_json(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Print rows as one JSON array of objects. JSON has no NaN or infinity, so those become null."""
-    keys = [
-        f"{name}_{n}" if (n := columns[:index].count(name)) else name for index, name in enumerate(columns)
-    ]
+    keys = [f"{name}_{n}" if (n := columns[:at].count(name)) else name for at, name in enumerate(columns)]
     print(json.dumps([_plain(dict(zip(keys, row, strict=True))) for row in rows], indent=1, default=str))

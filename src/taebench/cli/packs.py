@@ -8,14 +8,14 @@ import typer
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root
-from taebench.cli.evidence import Format
-from taebench.cli.output import print_frame, print_table, printable
+from taebench.cli.output import Format, print_frame, print_table, printable
 
 app = typer.Typer(help="Check, import or rerun the pack of an entry under a contract.", no_args_is_help=True)
 PackFile = Annotated[Path, typer.Argument(metavar="PACK", help="A zip file from `evaluate --contract`.")]
 _SOURCE = "A clone of TAE-Bench or its git URL. By default, where this one was installed from."
 Source = Annotated[str | None, typer.Option(help=_SOURCE)]
-_SUPPLY = "Your own stand-ins for the files that the pack's author withheld."
+_STAND_INS = "Your own stand-ins for the files that the pack's author withheld."
+_SUPPLY = typer.Option(metavar="FOLDER", exists=True, file_okay=False, resolve_path=True, help=_STAND_INS)
 
 
 def upstream_at(source: str | None) -> Any:
@@ -28,8 +28,7 @@ def upstream_at(source: str | None) -> Any:
 
 def _texts() -> Any:
     from taebench.base.templates import template_beside
-    from taebench.report.labels import Entrant, rank_in_words
-    from taebench.report.markdown import interval
+    from taebench.report.labels import Entrant, interval, rank_in_words
 
     names = {own.__name__: own for own in (Entrant, rank_in_words, interval)}
     return template_beside(__file__, names=names, text=printable, lstrip_blocks=True).module
@@ -50,7 +49,7 @@ def print_contents(path: Path) -> None:
 
 def print_standing(root: Path, method: str, contract: int) -> None:
     """Print a method's headline scores under a contract, with their ranks and the best built-in method's."""
-    from taebench.review.method_facts import under_contract
+    from taebench.review.comparing import under_contract
 
     for run in under_contract(root, method, contract).runs:
         print(f"\n{method} on {run['substrate']}, under contract {contract}\n")
@@ -85,14 +84,7 @@ def import_(
 
 
 @app.command()
-def rerun(
-    file: PackFile,
-    source: Source = None,
-    supply: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", exists=True, file_okay=False, resolve_path=True, help=_SUPPLY),
-    ] = None,
-) -> None:
+def rerun(file: PackFile, source: Source = None, supply: Annotated[Path | None, _SUPPLY] = None) -> None:
     """Run the code in a pack that you have imported, and mark whether its scores come again.
 
     The code runs with your rights, so read it first.

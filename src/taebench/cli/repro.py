@@ -80,7 +80,7 @@ def repro(
 ) -> None:
     """Run the stages that are out of date, build the register, and compare with the committed results."""
     from taebench.pipeline.running import reproduce
-    from taebench.review.reproduction import against_committed
+    from taebench.review.history import against_committed
 
     root = find_root()
     if ray:

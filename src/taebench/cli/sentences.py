@@ -13,10 +13,8 @@ import typer
 
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.roots import find_root, params_file, profile_of
-from taebench.cli.evidence import Format
 from taebench.cli.methods import Profile
-from taebench.cli.output import print_frame, print_table, printable
-from taebench.cli.project import Plain
+from taebench.cli.output import Format, Plain, print_frame, print_table, printable
 
 # The substrate is tried on at most this many pairs, so that even a large decoder takes seconds.
 _TRIED = 50

@@ -16,21 +16,20 @@ import typer
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root
-from taebench.cli.project import find_claim
+from taebench.cli.evidence import find_claim
 
 LOOPBACK = "127.0.0.1"
 
 
 def page_of(register: Any, identifier: str) -> str:
     """Return the part after "#" of the MLflow UI's address for a study, a run or the runs of a claim."""
-    from taebench.provenance.register.database import runs_called
+    from taebench.provenance.register.database import rows_of, runs_called
 
     record = next((run["record_sha256"] for run in runs_called(register, identifier)), "")
-    sql = Path(__file__).with_suffix(".sql").read_text()
-    if not (found := register.execute(sql, [identifier.strip(), record]).fetchone()):
+    if not (found := rows_of(register, "mlflow_page", identifier.strip(), record)):
         claim = find_claim(register, identifier)
         raise TaeBenchError(f"{claim['claim_id']} rests on no run: {claim['reason']}")
-    return str(found[1])
+    return str(found[0]["page"])
 
 
 @contextmanager

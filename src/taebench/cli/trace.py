@@ -10,7 +10,7 @@ from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.templates import template_beside
 from taebench.cli.output import printable
 from taebench.provenance.claims import wording
-from taebench.provenance.register.database import QUERIES, Connection, Row, fetch, runs_called, with_upstream
+from taebench.provenance.register.database import Connection, Row, fetch, rows_of, runs_called, with_upstream
 from taebench.provenance.tracking.store import record_of_run
 
 _SHORTEST_ID = 6
@@ -22,8 +22,7 @@ def _runs(register: Connection, identifier: str, root: Path | None) -> list[Row]
     of_study = "FROM runs WHERE is_current AND lower(study_id) = ?"
     if runs := runs_called(register, former or wanted) or fetch(register, of_study, wanted):
         return runs
-    sql = "SELECT name FROM runs UNION SELECT claim_id FROM claims UNION SELECT study_id FROM claims"
-    close = ", ".join(get_close_matches(identifier, [row["name"] for row in fetch(register, sql)]))
+    close = ", ".join(get_close_matches(identifier, [row["name"] for row in rows_of(register, "traceable")]))
     advice = f"Close: {close}." if close else 'List them with: taebench sql "SELECT claim_id FROM claims"'
     raise TaeBenchError(f"No claim, study or run is called {identifier!r}. {advice}")
 
@@ -36,8 +35,7 @@ def trace(register: Connection, identifier: str, everything: bool = True, root: 
     `everything`, the lines fit on one screen.
     """
     names = {"everything": everything, "wording": wording, "first_few": first_few, "parsed": json.loads}
-    names |= {"ask": lambda query, key: fetch(register, QUERIES[query], key)}
-    names |= {"with_upstream": partial(with_upstream, register)}
+    names |= {"ask": partial(rows_of, register), "with_upstream": partial(with_upstream, register)}
     macros = template_beside(__file__, names=names, text=printable, lstrip_blocks=True).module
     if claims := fetch(register, "FROM claims WHERE lower(claim_id) = lower(?)", identifier.strip()):
         text = macros.of_claim(claims[0])

@@ -10,27 +10,15 @@ import typer
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.roots import find_root
-from taebench.cli.output import printable
-from taebench.cli.project import Plain, find_claim
+from taebench.cli.evidence import find_claim
+from taebench.cli.output import Plain, printable
 
+# A manuscript's numbers are compared with the values that the claims report, or with our results.
+Against = StrEnum("Against", ["REPORTED", "MEASURED"])
+Kind = StrEnum("Kind", ["LATEX", "CSV", "PARQUET", "CRATE"])
 Format = Annotated[Plain, typer.Option("--format")]
+_MADE = "When they were made, if not last changed."
 Everything = Annotated[bool, typer.Option("--all", help="Also list what is only counted.")]
-
-
-class Against(StrEnum):
-    """What a manuscript's numbers are compared with: the values that the claims report, or our results."""
-
-    REPORTED = "reported"
-    MEASURED = "measured"
-
-
-class Kind(StrEnum):
-    """The formats that `taebench export` can write."""
-
-    LATEX = "latex"
-    CSV = "csv"
-    PARQUET = "parquet"
-    CRATE = "crate"
 
 
 def show(page: str, report: dict[str, Any], output_format: Plain = Plain.TEXT, **options: Any) -> None:
@@ -80,21 +68,18 @@ def export(
     """Write the claims and results for a paper, a spreadsheet or an archive."""
     from taebench.provenance.register.database import fetch
     from taebench.provenance.stores import connect
+    from taebench.review.exports import export_latex, export_tables
 
     with connect(root := find_root()) as register:
         claims = [find_claim(register, claim)] if claim else fetch(register, "FROM claims")
         try:
             if kind == Kind.LATEX:
-                from taebench.review.latex import export_latex
-
                 paths = export_latex(register, claims, folder, tables=not claim)
             elif kind == Kind.CRATE:
                 from taebench.review.crates import export_crate
 
                 paths = [export_crate(register, root, claims, folder)]
             else:
-                from taebench.review.spreadsheets import export_tables
-
                 paths = export_tables(register, claims[0]["claim_id"] if claim else None, folder, kind.value)
         except OSError as error:
             raise TaeBenchError(f"{error.filename or folder}: {error.strerror}") from None
@@ -118,16 +103,14 @@ def import_files(
     study: Annotated[str, typer.Argument(metavar="STUDY", help="Such as S01.")],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
     note: Annotated[str, typer.Option(help="Their scope: what they cover, and what they do not.")] = "",
-    date: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="When they were made, if not last changed.")
-    ] = None,
+    date: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help=_MADE)] = None,
 ) -> None:
     """Copy result files into the evidence as an archived run. Their values never enter `results`."""
     from taebench.provenance.claims.archives import import_archive
-    from taebench.provenance.register.database import fetch
+    from taebench.provenance.register.database import rows_of
     from taebench.provenance.stores import connect
 
     record = import_archive(root := find_root(), study, paths, note, date and date.date())
     with connect(root) as register:
-        checked = fetch(register, Path(__file__).with_suffix(".sql").read_text(), record.origin)
+        checked = rows_of(register, "archive_results", record.origin)
     show("imported", {"record": record, "checked": checked})

@@ -36,6 +36,5 @@ def bring_over(store: sqlite3.Connection, artifacts: Path) -> None:
             sql = f'UPDATE "{table}" SET experiment_id = new_id FROM renumbered WHERE experiment_id = old_id'
             store.execute(sql)
         for old_id, new_id in store.execute("SELECT old_id, new_id FROM moves ORDER BY rowid"):
-            shutil.copytree(
-                artifacts / old_id, artifacts / new_id, copy_function=_copy_new, dirs_exist_ok=True
-            )
+            old, new = artifacts / old_id, artifacts / new_id
+            shutil.copytree(old, new, copy_function=_copy_new, dirs_exist_ok=True)

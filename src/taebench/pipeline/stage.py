@@ -20,8 +20,15 @@ from taebench.base.user_code import packages_of
 from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
 from taebench.pipeline.watching import write_seen_hashes
 from taebench.provenance.records.packs import WITHHELD
-from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
-from taebench.provenance.records.stamps import circumstances, stamp_now, stamp_path
+from taebench.provenance.records.record import (
+    RECORD_FILE,
+    FileHash,
+    Recipe,
+    Record,
+    circumstances,
+    stamp_now,
+    stamp_path,
+)
 
 # In a profile with a contract, every other stage sees the final cohort.
 _BEFORE_THE_FREEZE = ("corpus", "train")

@@ -12,11 +12,10 @@ import duckdb
 from taebench.base.files import replacing, write_json
 from taebench.base.source import PREFIX
 from taebench.provenance.claims.claim import load_claims
+from taebench.provenance.records.own_commit import changes_since
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
-from taebench.provenance.records.staleness import changes_since
 from taebench.provenance.register.database import NO_DOWNLOADS, OWN_CODE, fingerprint_of, home_of
-from taebench.provenance.register.entries import with_runs_from_elsewhere
-from taebench.provenance.register.register import fill, insert
+from taebench.provenance.register.register import fill, insert, with_runs_from_elsewhere
 
 
 def build(root: Path, path: Path) -> None:

@@ -14,12 +14,12 @@ from taebench.provenance.tracking.store import built_from
 
 def connect(root: Path, *, force: bool = False) -> duckdb.DuckDBPyConnection:
     """Return a read-only connection to the register, built first if out of date or with `force`."""
-    if force or not is_fresh(root, fingerprint_of(root)):
+    if force or not is_fresh(root):
         from taebench.provenance.building import build
 
         with FileLock(home_of(root) / "evidence/.register.lock"):
             # Another process may have built it while this one waited.
-            if force or not is_fresh(root, fingerprint_of(root)):
+            if force or not is_fresh(root):
                 print("Building the register from the run records…", file=sys.stderr)
                 build(root, home_of(root) / REGISTER)
     return open_register(root)

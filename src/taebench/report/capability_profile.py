@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 
 from taebench.protocol.task import Column
 from taebench.protocol.tasks import TASKS
-from taebench.report.labels import Entrant, entrants, primary
-from taebench.report.style import COLUMN_INCHES
+from taebench.report.labels import KINDS, Entrant, entrants, primary
+from taebench.report.layouts import COLUMN_INCHES
 
 # These lengths are in inches.
 ROW, HEADER, FOOTER, LABELS, GAP, TOP = 0.091, 0.225, 0.115, 1.0, 0.075, 0.43
@@ -20,13 +20,7 @@ _SPLITS = "R1 and R2 use nouns seen in fitting; C and I, unseen ones. Bars: 95% 
 _METHOD: dict[str, Any] = {"marker": "o", "color": "black"}
 _BASELINE: dict[str, Any] = {"marker": "s", "color": "0.45"}
 _REFERENCE: dict[str, Any] = {"marker": "D", "color": "black", "markerfacecolor": "white"}
-_MARKS = {
-    "method": _METHOD,
-    "baseline": _BASELINE,
-    "null": _BASELINE,
-    "reference": _REFERENCE,
-    "control": _REFERENCE,
-}
+_MARKS = dict(zip(KINDS, (_METHOD, _BASELINE, _BASELINE, _REFERENCE, _REFERENCE), strict=True))
 _KEYS = {
     "method": _METHOD,
     "baseline or null": _BASELINE,

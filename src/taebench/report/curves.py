@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from taebench.language.roles import nouns_of
 from taebench.report.headlines import STRATA
 from taebench.report.labels import label, primary
-from taebench.report.style import COLUMN_INCHES, titled
+from taebench.report.layouts import COLUMN_INCHES, titled
 from taebench.studies.parts.additivity import NEGLIGIBLE
 
 # A marker, a line and a grey.
@@ -58,9 +58,8 @@ def by_fitting_nouns(results: pd.DataFrame) -> pd.DataFrame:
 def fitting_nouns_figure(rows: pd.DataFrame) -> Figure:
     """Draw what `by_fitting_nouns` gives, with a panel for each substrate and a line for each editor."""
     substrates, methods = rows.groupby("substrate", sort=False), sorted(rows.method.unique())
-    figure = titled(
-        "Exchanging unseen nouns, with 95% intervals", max(COLUMN_INCHES, 1.7 * len(substrates)), 2.2
-    )
+    width = max(COLUMN_INCHES, 1.7 * len(substrates))
+    figure = titled("Exchanging unseen nouns, with 95% intervals", width, 2.2)
     panels = figure.subplots(1, len(substrates), squeeze=False, sharey=True)[0]
     for axes, (substrate, own) in zip(panels, substrates, strict=True):
         _curves(axes, {label(method): own[own.method == method] for method in methods}, "nouns", **_THIN)

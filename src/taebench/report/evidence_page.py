@@ -4,17 +4,12 @@ from collections import Counter
 from functools import cache
 from itertools import groupby
 
-from duckdb import DuckDBPyConnection
-
 from taebench.base.templates import template_beside
 from taebench.provenance.claims.wording import circumstances, other_verdicts, pilot_beside
-from taebench.provenance.register.database import with_upstream
+from taebench.provenance.register.database import Connection, Row, rows_of, with_upstream
 from taebench.provenance.register.verdicts import cell_name
 from taebench.report import headlines
-from taebench.report.findings import claims_in_words
-from taebench.report.labels import label, rank_in_words
-from taebench.report.numbers import estimate
-from taebench.report.queries import Row, rows_of
+from taebench.report.labels import estimate, label, rank_in_words
 
 
 def _in_brief(cells: list[Row]) -> str:
@@ -26,9 +21,9 @@ def _in_brief(cells: list[Row]) -> str:
     return ", ".join(filter(None, (*said, counted)))
 
 
-def evidence_page(register: DuckDBPyConnection) -> str:
+def evidence_page(register: Connection) -> str:
     """Return the HTML of evidence.html. Its links to files hold if it lies in the project's reports/."""
-    claims, runs = claims_in_words(register), dict[str, Row]()
+    claims, runs = headlines.claims_in_words(register), dict[str, Row]()
     lineage_of = cache(lambda *records: with_upstream(register, list(records)))
     for claim in claims:
         records = sorted({cell["record_sha256"] for cell in claim["cells"]})
@@ -46,7 +41,7 @@ def evidence_page(register: DuckDBPyConnection) -> str:
         tally=Counter(claim["verdict"] for claim in claims if claim["rule"] != "[]").most_common(),
         texts=headlines.TEXTS,
         strata=headlines.STRATA,
-        comparisons=headlines.primary_comparisons(register),
+        comparisons=rows_of(register, "primary_comparisons"),
         by_number=headlines.order_by_number(register),
         leaderboard=headlines.leaderboard_cells(register),
         runs=sorted(runs.values(), key=lambda run: (run["profile"], run["name"])),

@@ -1,27 +1,23 @@
-"""What a reader sees first: the latest contract's comparisons, its leaderboard, and ridge's exchange."""
+"""What a reader sees first: the latest contract's leaderboard, and the claims beside what was measured."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
-from duckdb import DuckDBPyConnection
+import pandas as pd
 
 from taebench.protocol.uncertainty import BootstrapSettings, Resampled
-from taebench.report.labels import label, rank_in_words
-from taebench.report.markdown import pages_beside
-from taebench.report.queries import Row, frame_of, rows_of
+from taebench.provenance.claims.wording import rule_age, verdict_in_words
+from taebench.provenance.register.database import Connection, Row, frame_of, rows_of
+from taebench.report.labels import cell, label, measured_in_brief, rank_in_words, reported
+from taebench.report.tables import pages_beside, table
 
 STRATA = {"same": "Nouns of the same number", "different": "Nouns of different number"}
-# leaderboard.md, and the texts that evidence.html shares with it.
-TEXTS = pages_beside(__file__, label=label, rank=rank_in_words, strata=STRATA)
+# The three Markdown pages, and the texts that evidence.html shares with them.
+TEXTS = pages_beside(__file__, label=label, rank=rank_in_words, strata=STRATA, Counter=Counter)
 
 
-def primary_comparisons(register: DuckDBPyConnection) -> list[Row]:
-    """Return the latest contract's `primary_comparisons`, with `why_unmeasured` and `is_withdrawn`."""
-    return rows_of(register, "primary_comparisons")
-
-
-def leaderboard_cells(register: DuckDBPyConnection) -> dict[str, dict[tuple[str, str], list[Row]]]:
+def leaderboard_cells(register: Connection) -> dict[str, dict[tuple[str, str], list[Row]]]:
     """Return the latest contract's methods from the best down, by substrate and then by task and factor."""
     cells: dict[str, dict[tuple[str, str], list[Row]]] = defaultdict(dict)
     for row in rows_of(register, "leaderboard"):
@@ -29,7 +25,7 @@ def leaderboard_cells(register: DuckDBPyConnection) -> dict[str, dict[tuple[str,
     return cells
 
 
-def order_by_number(register: DuckDBPyConnection) -> dict[str, dict[str, Row]]:
+def order_by_number(register: Connection) -> dict[str, dict[str, Row]]:
     """Return ridge's fraction of the ceiling in exchanging unseen nouns, by substrate and each of `STRATA`.
 
     The intervals are computed as for the whole cell. The best substrate comes first, and one that lacks a
@@ -42,14 +38,46 @@ def order_by_number(register: DuckDBPyConnection) -> dict[str, dict[str, Row]]:
             counts = {name: families[name].to_numpy() for name in ("success", "oracle_success")}
             rate = Resampled(counts, BootstrapSettings(**json.loads(str(bootstrap)))).rate(*counts)
             estimate = dict(zip(("value", "ci_low", "ci_high"), rate, strict=True))
-            found[substrate][stratum] = estimate | {"n": int(families.n.sum()), "run_key": run_key}
+            row = {"substrate": substrate, "stratum": stratum} | estimate
+            found[substrate][stratum] = row | {"n": int(families.n.sum()), "run_key": run_key}
     whole = [name for name, own in found.items() if len(own) == len(STRATA)]
     return {name: found[name] for name in sorted(whole, key=lambda name: -found[name]["same"]["value"])}
 
 
-def leaderboard_page(register: DuckDBPyConnection) -> str:
+def leaderboard_page(register: Connection) -> str:
     """Return leaderboard.md, or "" if no method has a score under a contract."""
     if not (cells := leaderboard_cells(register)):
         return ""
+    by_number = order_by_number(register)
     gated = {tuple(row.values()) for row in rows_of(register, "gated_cells")}
-    return TEXTS.leaderboard(cells, gated, primary_comparisons(register), order_by_number(register))
+    return TEXTS.leaderboard(cells, gated, rows_of(register, "primary_comparisons"), by_number)
+
+
+def claims_in_words(register: Connection) -> list[Row]:
+    """Return every claim, study by study, with its `cells` and the texts that the pages show of it."""
+    cells = defaultdict(list)
+    for row in rows_of(register, "claim_cells"):
+        cells[row["claim_id"]].append(row)
+    claims = rows_of(register, "claims")
+    for claim in claims:
+        claim["cells"] = cells[claim["claim_id"]]
+        claim |= {"reported": reported(claim), "measured": measured_in_brief(claim["cells"])}
+        claim |= {"in_words": verdict_in_words(claim), "rule_age": rule_age(claim)}
+    return claims
+
+
+def _by_substrate(measurements: pd.DataFrame) -> str:
+    substrates, lines = list(measurements.substrate.unique()), []
+    for (metric, condition), own in measurements.groupby(["metric", "condition"], sort=False):
+        cells = (cell(own, 3, substrate=name) for name in substrates)
+        lines.append([str(metric).replace("_", " "), str(condition), *cells])
+    return table(["what", "condition", *substrates], lines)
+
+
+def findings_pages(register: Connection) -> dict[str, str]:
+    """Return claims.md and findings.md by name."""
+    claims = sorted(claims_in_words(register), key=lambda claim: claim["place"])
+    measurements = frame_of(register, "study_measurements").groupby("study_id")
+    measured = {study: _by_substrate(own) for study, own in measurements}
+    findings = TEXTS.findings(rows_of(register, "studies"), claims, measured)
+    return {"claims.md": TEXTS.claims(claims), "findings.md": findings}

@@ -1,13 +1,17 @@
-"""What methods and cells are called on a page, and the order in which they are shown."""
+"""How every page words methods, ranks and numbers, and the order in which it shows methods."""
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from taebench.protocol.tasks import TASKS
+from taebench.provenance.claims.wording import pilot_beside
+from taebench.provenance.register.database import Row
 
 _NAMES = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 # Methods are shown in this order.
@@ -63,3 +67,66 @@ def primary(results: pd.DataFrame, task: str) -> pd.DataFrame:
 def rank_in_words(low: int, high: int, entrants: int) -> str:
     """Return an interval of ranks, such as "2–4 of 14"."""
     return f"{low}{f'–{high}' * (high > low)} of {entrants}"
+
+
+def number(value: float, digits: int = 2) -> str:
+    """Return `value` with `digits` decimals and a true minus sign, and never as a negative zero."""
+    return f"{value:z.{digits}f}".replace("-", "−")
+
+
+def interval(value: float, low: float, high: float, digits: int = 2) -> str:
+    """Return a value with its interval, such as "0.50 [0.40, 0.60]"."""
+    return f"{number(value, digits)} [{number(low, digits)}, {number(high, digits)}]"
+
+
+def cell(rows: pd.DataFrame, digits: int = 2, /, **keys: object) -> str:
+    """Return the text for the one row of `results` that `keys` select, by column and value.
+
+    That is its estimate with `digits` decimals, "n/a", or a note that its gate failed.
+    """
+    for column, wanted in keys.items():
+        rows = rows[rows[column] == wanted]
+    if rows.empty or (row := rows.iloc[0]).status == "not_applicable":
+        return "n/a"
+    if row.status == "gate_failed":
+        among = f"/{row.n_items}" if "n_items" in row else ""
+        return f"gate failed ({row.n_certified}{among} certified)"
+    return interval(row.value, row.ci_low, row.ci_high, digits)
+
+
+def _as_printed(value: float, digits: int | None) -> str:
+    """Return a reported number with the `digits` decimals that the manuscript gives it, or at least two."""
+    shown = np.format_float_positional(value, min_digits=2 if digits is None else digits)
+    return shown.removesuffix(".").replace("-", "−")
+
+
+def reported(claim: Row) -> str:
+    """Return the value, interval or range that a claim reports as text, which is empty if it has none."""
+    parts, digits = (claim[f"reported_{part}"] for part in ("value", "low", "high")), claim["reported_digits"]
+    value, low, high = (None if part is None else _as_printed(part, digits) for part in parts)
+    if low is None or high is None:
+        return value or ""
+    return f"{value} [{low}, {high}]" if value else f"{low} to {high}"
+
+
+def estimate(row: Row) -> str:
+    """Return a row's measured value with any interval as text, or its status if it has no value."""
+    if row["value"] is None:
+        return str(row["status"]).replace("_", " ")
+    if 0 < abs(row["value"]) < 1e-5:
+        return f"{row['value']:.1e}"
+    value, low, high = row["value"], row["ci_low"], row["ci_high"]
+    return number(value, 3) if low is None else interval(value, low, high, 3)
+
+
+def measured_in_brief(evidence: Sequence[Row]) -> str:
+    """Summarise a claim's evidence: one cell in full, or the lowest and the highest of several."""
+    rows = [row for row in evidence if row["relation"] != "archived"]
+    values = sorted((row for row in rows if row["value"] is not None), key=lambda row: row["value"])
+    if not rows:
+        return ""
+    substrates = list(dict.fromkeys(row["substrate"] for row in rows))
+    where = f"on {' and '.join(substrates)}" if len(substrates) < 3 else f"on {len(substrates)} substrates"
+    if len(values) < 2:
+        return f"{estimate(only := (values or rows)[0])}{pilot_beside(only)} {where}"
+    return f"{estimate(values[0])} to {estimate(values[-1])}, in {len(rows)} cells {where}"

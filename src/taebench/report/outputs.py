@@ -1,5 +1,6 @@
 """The files that the report stage writes. This module is quick to import."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,22 +8,9 @@ from typing import Any
 from taebench.base.roots import PARAMS, params_file
 
 REPORTS = Path("reports")
+_FILES = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 # These two have paths under reports/, and are what a root's dvc.yaml lists as its `metrics` and `plots`.
-METRICS = "metrics.json"
-_POINTS, _LINES = (f"reports/plots/{name}.vega.json" for name in ("points", "lines"))
-PLOTS = {
-    "plots/scores.csv": {"template": _POINTS, "x": "score", "y": "method", "title": "Headline scores"},
-    "plots/training.csv": {"template": _LINES, "x": "step", "y": "loss", "title": "Training loss"},
-    "plots/dose-response.csv": {
-        "template": _LINES,
-        "x": "dose",
-        "y": "fraction_of_ceiling",
-        "title": "The editors over the doses",
-    },
-}
-_OF_SCORES = ("table2.md", "table2-prime.md", "tasks.md", "fairness.md", "sentences.md", "natural-text.md")
-_OF_SUBSTRATES = ("organisms.md", "round-trips.md", "instruments.md")
-_OF_CONTRACT = ("leaderboard.md", "editing.md", "appendix.md", "families")
+METRICS, PLOTS = "metrics.json", _FILES["plots"]
 
 
 def folder_of(profile: str, root: Path = Path()) -> Path:
@@ -39,5 +27,6 @@ def outputs_of(profile: str, parameters: Mapping[str, Any] = {}, root: Path = Pa
     """
     if (folder := folder_of(profile, root)) != REPORTS:
         return [folder.as_posix()]
-    pages = [*_OF_SCORES, *_OF_SUBSTRATES, *(_OF_CONTRACT if "contract" in parameters else ())]
-    return [*(f"reports/{name}" for name in (*pages, "figures", METRICS, *PLOTS)), _POINTS, _LINES]
+    pages = _FILES["pages"] + (_FILES["pages_of_a_contract"] if "contract" in parameters else [])
+    templates = dict.fromkeys(plot["template"] for plot in PLOTS.values())
+    return [*(f"reports/{name}" for name in (*pages, "figures", METRICS, *PLOTS)), *templates]

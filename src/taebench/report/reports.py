@@ -1,4 +1,4 @@
-"""Write everything in reports/ from the register. The pages of one profile are laid out in reports.j2."""
+"""Write everything in reports/ from the register. reports.j2 lays out a profile's pages."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,34 +7,58 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from duckdb import DuckDBPyConnection
 
-from taebench.base.files import write_text
+from taebench.base.files import write_json, write_text
 from taebench.base.roots import params_file
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
 from taebench.language.roles import familiar_families, families
 from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, WORDING_TOPICS
 from taebench.protocol.tasks import TASKS
+from taebench.provenance.register.database import Connection, frame_of, rows_of
 from taebench.report import tables
-from taebench.report.dvc_files import write_dvc_files
 from taebench.report.evidence_page import evidence_page
 from taebench.report.figures import draw_figures
-from taebench.report.findings import findings_pages
-from taebench.report.headlines import leaderboard_page
+from taebench.report.headlines import findings_pages, leaderboard_page
 from taebench.report.labels import label, primary
-from taebench.report.markdown import pages_beside
-from taebench.report.outputs import REPORTS, folder_of, outputs_of
-from taebench.report.queries import frame_of, rows_of
+from taebench.report.outputs import METRICS, PLOTS, REPORTS, folder_of, outputs_of
+
+
+def _headline_scores(results: pd.DataFrame) -> pd.DataFrame:
+    """Return each method's and baseline's headline in each cell, with other item sets' as SPLIT/FACTOR."""
+    rows = results.query("status == 'measured' and is_declared and kind in ('method', 'baseline')")
+    brought = rows[rows.is_natural | rows.split.str.startswith("own-")]
+    brought = brought.assign(factor=brought.split + "/" + brought.factor, split=TASKS["I2"].primary_split)
+    rows = pd.concat([task.headline_rows(own) for task in TASKS.values() for own in (rows, brought)])
+    method = (rows.method + "/" + rows.variant).str.removesuffix("/")
+    panel = rows.substrate + ": " + rows.task + " " + rows.factor
+    return rows.assign(panel=panel, method=method, score=rows.value)
+
+
+def _write_dvc_files(register: Connection, results: pd.DataFrame) -> None:
+    """Write what `dvc metrics` and `dvc plots` show, from the root's profile's `results`."""
+    scores = _headline_scores(results)
+    coverage = primary(results, "I2").query("status == 'measured' and metric == 'coverage'")
+    worst = coverage.groupby("substrate").value.min().round(4)
+    metrics: dict[Any, Any] = {name: {"worst_coverage": value} for name, value in worst.items()}
+    for (substrate, task, factor), own in scores.groupby(["substrate", "task", "factor"]):
+        by_method = own.set_index("method").score.round(4).to_dict()
+        metrics.setdefault(substrate, {}).setdefault(task, {})[factor] = by_method
+    write_json(REPORTS / METRICS, metrics)
+
+    templates = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+    points = scores[["panel", "method", "kind", "score", "ci_low", "ci_high"]]
+    series = (points, frame_of(register, "training_curves"), frame_of(register, "dose_response"))
+    for (name, plot), rows in zip(PLOTS.items(), series, strict=True):
+        write_text(REPORTS / name, rows.to_csv(index=False, float_format="%.4g"))
+        write_json(template := Path(plot["template"]), templates[template.name])
 
 
 def _by_substrate(results: pd.DataFrame) -> dict[Any, pd.DataFrame]:
     return dict(list(results.groupby("substrate", sort=False)))
 
 
-def _contract_pages(
-    register: DuckDBPyConnection, pages: Any, results: pd.DataFrame
-) -> Iterator[tuple[str, str]]:
+def _contract_pages(register: Connection, pages: Any, results: pd.DataFrame) -> Iterator[tuple[str, str]]:
     used = {row["family"] for row in rows_of(register, "noun_families", results.profile.iloc[0])}
     # Contract 1 ran on other final families than the language has today, so its page lists none.
     final = {} if used and used.isdisjoint(families("final")) else families("final")
@@ -48,13 +72,13 @@ def _contract_pages(
 
 
 def _pages(
-    register: DuckDBPyConnection, profile: str, results: pd.DataFrame, parameters: Mapping[str, Any]
+    register: Connection, profile: str, results: pd.DataFrame, parameters: Mapping[str, Any]
 ) -> Iterator[tuple[str, str]]:
     """Yield the name and text of each page that the profile has something for.
 
     Before those comes a placeholder for each page that DVC expects, which a page of the same name replaces.
     """
-    pages = pages_beside(
+    pages = tables.pages_beside(
         __file__,
         rows=lambda name, *others: rows_of(register, name, profile, *others),
         topics={"R1": CONTENT_TOPICS, "R2": RELATION_TOPICS + WORDING_TOPICS},
@@ -68,9 +92,8 @@ def _pages(
     yield from dict.fromkeys(declared, pages.nothing_to_show()).items()
 
     measured = frame_of(register, "measurements", profile)
-    configs = {
-        run["substrate"]: json.loads(run["details"]) for run in rows_of(register, "substrates", profile)
-    }
+    trainings = rows_of(register, "substrates", profile)
+    configs = {run["substrate"]: json.loads(run["details"]) for run in trainings}
     yield "organisms.md", pages.organisms(configs, measured)
     if len(round_trips := measured[measured.study_id == "RT"]):
         yield "round-trips.md", pages.round_trips(configs, round_trips)
@@ -93,7 +116,7 @@ def _pages(
         yield from _contract_pages(register, pages, results)
 
 
-def write_reports(register: DuckDBPyConnection, profile: str) -> None:
+def write_reports(register: Connection, profile: str) -> None:
     """Write a profile's `outputs_of`, and the pages that span every profile, from the project's root."""
     folder, parameters = folder_of(profile), read_yaml(params_file(profile))
     results = frame_of(register, "results", profile)
@@ -102,7 +125,7 @@ def write_reports(register: DuckDBPyConnection, profile: str) -> None:
     benchmarked = results[~results.is_natural & results.substrate.isin(parameters.get("substrates", ()))]
     draw_figures(register, profile, benchmarked)
     if folder == REPORTS:
-        write_dvc_files(register, results)
+        _write_dvc_files(register, results)
         if "contract" in parameters:
             (folder / "families").mkdir(exist_ok=True)
     for name, text in (findings_pages(register) | {"evidence.html": evidence_page(register)}).items():

@@ -1,17 +1,53 @@
-"""The tables that are made of scores. Each takes rows of the query `results`, and returns Markdown."""
+"""Markdown tables, and the templates that lay them out. Tables of scores take rows of the query `results`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from taebench.base.tables import read_table
+from taebench.base.templates import template_beside
 from taebench.language.factors import FACTORS
 from taebench.protocol.tasks import TASKS
-from taebench.report.labels import FAMILY_OF, Entrant, entrants, primary
-from taebench.report.markdown import cell, number, table
+from taebench.report.labels import FAMILY_OF, Entrant, cell, entrants, interval, number, primary
 
+_NOTICE = "<!-- Written by the report stage from the register. Do not edit. -->\n"
 _NO_SCORE = "No method has such a score."
+
+
+def escaped(text: str) -> str:
+    """Return `text` on one line, with the characters escaped that Markdown would interpret."""
+    return re.sub(r"([\\|*`<>&]|\](?=\())", r"\\\1", " ".join(text.split()))
+
+
+def line(*cells: object) -> str:
+    """Return one line of a Markdown table, with the text of every cell escaped."""
+    return f"| {' | '.join(escaped(str(text)) for text in cells)} |"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return a Markdown table, with the text of every cell escaped."""
+    return "\n".join(line(*row) for row in (header, ["---"] * len(header), *rows))
+
+
+def listing(rows: Sequence[Any], *header: str, caller: Callable[[Any], str], otherwise: str = "None.") -> str:
+    """Return a table with a line for each of `rows`, or `otherwise` if there are none.
+
+    A template uses it as `{% call(row) listing(rows, "name") %}{{ line(row.name) }}{% endcall %}`.
+    """
+    lines = (caller(row).strip() for row in rows)
+    return "\n".join([table(header, []), *lines] if rows else [otherwise]) + "\n"
+
+
+def pages_beside(module_file: str, **names: Any) -> Any:
+    """Return the macros of a module's template. They see `names`, and the functions for tables and numbers.
+
+    The filter `text` escapes, and `notice` is the line that every page begins with.
+    """
+    functions = {each.__name__: each for each in (line, table, listing, number, interval, cell)}
+    return template_beside(module_file, names=functions | {"notice": _NOTICE} | names, text=escaped).module
 
 
 def asked(results: pd.DataFrame, column: str, names: Iterable[str]) -> list[str]:
@@ -49,10 +85,8 @@ def table_2(results: pd.DataFrame) -> str:
     lines = {}
     for entrant in entrants(results.query("kind == 'method' and (task != 'A1' or is_declared)")):
         # A1 is asked of a method once, and not of each variant.
-        cells = [
-            _span((entrant._replace(variant="") if task == "A1" else entrant).rows(rows))
-            for task, rows in headlines.items()
-        ]
+        plain = entrant._replace(variant="")
+        cells = [_span((plain if task == "A1" else entrant).rows(rows)) for task, rows in headlines.items()]
         lines[entrant] = [FAMILY_OF.get(entrant.method, "Other"), entrant.label, *cells]
     header = ["Family", "Method", *(f"{TASKS[task].group}: {task}" for task in headlines)]
     return _with_controls(header, lines, results)
@@ -61,9 +95,7 @@ def table_2(results: pd.DataFrame) -> str:
 def _lines(rows: pd.DataFrame, column: str, names: Sequence[str]) -> dict[Entrant, list[str]]:
     """Return each entrant's cells. Of a null's draws only the first is shown, though the premium uses all."""
     shown = {e: e.rows(rows) for e in entrants(rows) if e.kind != "null" or e.variant == "draw-0"}
-    return {
-        e: [e.label, e.kind, *(cell(own, **{column: name}) for name in names)] for e, own in shown.items()
-    }
+    return {e: [e.label, e.kind, *(cell(shown[e], **{column: name}) for name in names)] for e in shown}
 
 
 def by_factor(rows: pd.DataFrame, metric: str, factors: Iterable[str], *, coverage: bool = False) -> str:
@@ -93,10 +125,8 @@ def across_substrates(results: pd.DataFrame, metric: str, factor: str) -> str:
     """Return one metric and factor of I2 on the primary split, by substrate and method's main variant."""
     rows = primary(results[results.factor == factor], "I2")
     shown = [e for e in entrants(rows) if e.kind == "method" and not e.variant.startswith(("rank", "nouns"))]
-    lines = [
-        [str(name), *(cell(e.rows(own), metric=metric) for e in shown)]
-        for name, own in rows.groupby("substrate", sort=False)
-    ]
+    substrates = rows.groupby("substrate", sort=False)
+    lines = [[str(name), *(cell(e.rows(own), metric=metric) for e in shown)] for name, own in substrates]
     return table(["", *(e.label for e in shown)], lines) if shown else _NO_SCORE
 
 
@@ -116,14 +146,11 @@ def by_family(results: pd.DataFrame, task: str) -> str:
         for folder, method in results[["path", "method"]].drop_duplicates().to_numpy()
         if (path := Path(folder, f"counts-{task}.parquet")).exists()
     ]
-    if (
-        not saved
-        or (rows := primary(pd.concat(saved, ignore_index=True), task).query("kind == 'method'")).empty
-    ):
+    rows = primary(pd.concat(saved, ignore_index=True), task).query("kind == 'method'") if saved else None
+    if rows is None or rows.empty:
         return ""
-    outcomes = (
-        TASKS[task].by_family(rows).map(lambda own: own if isinstance(own, str) else number(own), "ignore")
-    )
+    outcomes = TASKS[task].by_family(rows)
+    outcomes = outcomes.map(lambda own: own if isinstance(own, str) else number(own), "ignore")
     rows = rows.loc[outcomes.index]
     rows = rows.assign(outcome=outcomes, family=rows.family.str.replace(r"[a-z]+-", "", regex=True))
     names = sorted(set(rows.family))

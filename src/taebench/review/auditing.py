@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain, groupby, islice, repeat
 
-from duckdb import DuckDBPyConnection
-
 from taebench.provenance.claims.claim import SLOTS, Cell, Claim
+from taebench.provenance.register.database import Connection
 from taebench.review.manuscripts import Entry, Manuscript, Row, Token, tokens_of
 
 # The lines that each sign in a mention stands for: a slot, a deviation's slot, any number, and a gap.
@@ -106,7 +105,7 @@ def reported_values(claim: Claim) -> Expected:
     return {key: [value] for key, value in claim.reported if key in SLOTS.values() and value is not None}
 
 
-def measured_values(claim: Claim, register: DuckDBPyConnection) -> Expected:
+def measured_values(claim: Claim, register: Connection) -> Expected:
     """Return the values of our cells that a claim's mentions should match.
 
     A claim that reports a range is compared with our lowest and highest cell, and any other with each cell.

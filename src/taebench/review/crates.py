@@ -7,17 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from duckdb import DuckDBPyConnection
 from rocrate.model import ComputerLanguage, ContextEntity
 from rocrate.rocrate import ROCrate
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.private_files import why_private
 from taebench.provenance.records.published import RUNS
-from taebench.provenance.register.database import fetch, with_upstream
+from taebench.provenance.register.database import Connection, Row, fetch, with_upstream
 from taebench.provenance.tracking.fields import flattened
 
-Row = dict[str, Any]
 # What every crate says alike.
 FIXED = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
@@ -53,7 +51,7 @@ def _workflow(crate: ROCrate, root: Path, profile: str) -> Any:
     return crate.get(path)
 
 
-def _action(crate: ROCrate, root: Path, run: Row, register: DuckDBPyConnection) -> Any:
+def _action(crate: ROCrate, root: Path, run: Row, register: Connection) -> Any:
     key, ended = run["record_sha256"], run["finished"] and datetime.fromisoformat(run["finished"])
     files = fetch(register, "FROM artifacts WHERE record_sha256 = ? ORDER BY role, path", key)
     parameters = [
@@ -76,7 +74,7 @@ def _action(crate: ROCrate, root: Path, run: Row, register: DuckDBPyConnection) 
     )
 
 
-def export_crate(register: DuckDBPyConnection, root: Path, claims: list[Row], folder: Path) -> Path:
+def export_crate(register: Connection, root: Path, claims: list[Row], folder: Path) -> Path:
     """Write a crate of these rows of `claims` into a new or empty folder, and return its metadata file."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise TaeBenchError(f"{folder}: is not empty. A crate needs a folder of its own.")

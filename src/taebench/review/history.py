@@ -1,29 +1,27 @@
-"""`taebench diff`: which values and verdicts differ between two commits, and what made them differ."""
+"""Compare the evidence of two commits, for `taebench diff` and for the lines that end `taebench repro`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import duckdb
 
-from taebench.base.errors import TaeBenchError
-from taebench.base.git import files_at, write_files
+from taebench.base.errors import TaeBenchError, first_few
+from taebench.base.git import files_at, git, write_files
+from taebench.base.templates import template_beside
 from taebench.provenance.claims.claim import CLAIMS, load_claims
-from taebench.provenance.records.contracts import CONTRACTS
-from taebench.provenance.records.grounds import GROUNDS
+from taebench.provenance.records.contracts import CONTRACTS, GROUNDS
 from taebench.provenance.records.packs import PACKS
 from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.register.database import NO_DOWNLOADS, fetch
-from taebench.provenance.register.entries import with_runs_from_elsewhere
-from taebench.provenance.register.register import fill
+from taebench.provenance.register.database import NO_DOWNLOADS, QUERIES, Row, fetch
+from taebench.provenance.register.register import fill, with_runs_from_elsewhere
 from taebench.provenance.tracking.fields import flattened
 
-Row = dict[str, Any]
 # (profile, run name)
 RunName = tuple[str, str]
-_VALUES = Path(__file__).with_suffix(".sql").read_text()
 _CLAIM_FIELDS = ("reported_value", "reported_low", "reported_high", "rule", "rests_on")
 
 
@@ -45,16 +43,13 @@ def snapshot(root: Path, revision: str | None) -> Snapshot:
         with TemporaryDirectory() as folder:
             write_files(Path(folder), files)
             return snapshot(Path(folder), None)
-    runs = [
-        run
-        for run in with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS)))
-        if run.entry.current
-    ]
+    every = with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS)))
+    runs = [run for run in every if run.entry.current]
     names = {run.entry.record_sha256: (run.record.profile, run.name) for run in runs}
     found = Snapshot(dict(zip(names.values(), runs, strict=True)), defaultdict(dict), {}, defaultdict(set))
     with duckdb.connect(config=NO_DOWNLOADS) as register:
         fill(register, root, runs, load_claims(root), defaultdict(list))
-        for sha256, cell, *estimate in register.execute(_VALUES).fetchall():
+        for sha256, cell, *estimate in register.execute(QUERIES["every_value"]).fetchall():
             found.values[names[sha256]][cell] = tuple(estimate)
         found.claims.update((claim["claim_id"], claim) for claim in fetch(register, "FROM claims"))
         for row in fetch(register, "SELECT claim_id, record_sha256 FROM stored.evidence"):
@@ -126,3 +121,21 @@ def changes(before: Snapshot, after: Snapshot) -> dict[str, list[Row]]:
             why += causes(before.runs_of_claim[key] | after.runs_of_claim[key] if old and new else ())
             claims.append({"claim_id": key, **verdicts, "causes": why})
     return {"claims": claims, "runs": sorted(runs, key=lambda run: -_move(run["values"][0]))}
+
+
+def _measured(found: Snapshot, profile: str) -> dict[str, tuple]:
+    runs = ((run, cells) for (shelf, run), cells in found.values.items() if shelf == profile)
+    return {f"{run} {cell}": own for run, cells in runs for cell, own in cells.items() if own[0] is not None}
+
+
+def against_committed(root: Path, profile: str) -> list[str]:
+    """Return the lines that compare a profile's results with the last commit's, if that has its runs."""
+    if not git("ls-tree", "HEAD", "--", shelf := (RUNS / profile).as_posix(), cwd=root):
+        return []
+    if not git("status", "--porcelain", "--", shelf, cwd=root):
+        return ["Against the committed results: every record has the same bytes."]
+    before, after = snapshot(root, "HEAD"), snapshot(root, None)
+    old, new = _measured(before, profile), _measured(after, profile)
+    moves = {name: abs(new[name][0] - old[name][0]) for name in sorted(old.keys() & new.keys())}
+    template = template_beside(__file__, names={"first_few": first_few, "median": median})
+    return template.render(old=old, new=new, moves=moves, was=before.claims, now=after.claims).splitlines()

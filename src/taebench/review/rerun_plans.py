@@ -13,10 +13,9 @@ from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at, git, write_files
 from taebench.base.source import PREFIX
 from taebench.migrations import released_stages
-from taebench.provenance.records.own_commit import Commits
+from taebench.provenance.records.own_commit import Commits, changes_since
 from taebench.provenance.records.published import RUNS, Run
 from taebench.provenance.records.record import RECORD_FILE
-from taebench.provenance.records.staleness import changes_since
 from taebench.review.checks.locks import lock_of, locked_stages, records_of
 
 Stages = dict[str, dict[str, Any]]

@@ -21,10 +21,12 @@ from taebench.provenance.records.contracts import (
     Contract,
     checkpoints_file,
     contract_file,
+    final_runs,
+    ground_folder,
+    grounds_of,
     read_checkpoints,
     read_contract,
 )
-from taebench.provenance.records.grounds import final_runs, ground_folder, grounds_of
 from taebench.provenance.records.published import RUNS, Run, whole_runs, write_index
 
 _FINAL = RUNS / "final"

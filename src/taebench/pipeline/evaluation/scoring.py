@@ -16,8 +16,7 @@ from taebench.pipeline.stage import Stage
 from taebench.protocol.scoring import count_by_family, score
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings
-from taebench.provenance.records.record import metric_name
-from taebench.provenance.records.stamps import saved_stamp
+from taebench.provenance.records.record import metric_name, saved_stamp
 
 _EDIT_COLUMNS = [
     *("item_id", "variant", "kind", "dose", "target_success", "preserved", "success"),

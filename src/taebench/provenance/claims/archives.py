@@ -19,8 +19,7 @@ from taebench.base.files import write_json
 from taebench.provenance.claims.claim import load_claims, load_studies
 from taebench.provenance.records.published import IMPORT_STAGE, INDEX_FILE, RUNS, whole_runs
 from taebench.provenance.records.publishing import publish
-from taebench.provenance.records.record import RECORD_FILE, FileHash, Recipe, Record
-from taebench.provenance.records.stamps import STAMP_FILE, stamp_now
+from taebench.provenance.records.record import RECORD_FILE, STAMP_FILE, FileHash, Recipe, Record, stamp_now
 
 PROFILE = "archive"
 # One import is limited in size, because the copies go into git.
@@ -58,9 +57,7 @@ def _write_record(folder: Path, study: str, entries: list[dict[str, Any]]) -> Re
     return record
 
 
-def import_archive(
-    root: Path, study: str, paths: Sequence[Path], note: str, made: date | None = None
-) -> Record:
+def import_archive(root: Path, study: str, paths: list[Path], note: str, made: date | None = None) -> Record:
     """Copy result files into a study's archived run, publish it, and return its record.
 
     The files are added to those that the study already has, and a path that is imported again replaces its

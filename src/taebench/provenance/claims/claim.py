@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -18,12 +18,9 @@ CLAIMS = Path("evidence/claims")
 SLOTS = {"": "value", "low": "low", "high": "high", "count": "count", "of": "of"}
 # In place of a substrate's name, this stands for the pretrained substrate with the best coverage.
 BEST_PRETRAINED = "best_pretrained"
+_AS_LIST = BeforeValidator(lambda names: names if isinstance(names, list) else [names])
 # A field of this type takes one name or a list of them.
-Names = Annotated[
-    list[str],
-    BeforeValidator(lambda names: names if isinstance(names, list) else [names]),
-    Field(min_length=1),
-]
+Names = Annotated[list[str], _AS_LIST, Field(min_length=1)]
 
 
 class Reported(Stored):
@@ -186,19 +183,12 @@ class Study(Stored):
     claims: list[Claim]
 
 
-class StudyClaim(NamedTuple):
-    """A claim together with the study that lists it."""
-
-    study: Study
-    claim: Claim
-
-
 def load_studies(root: Path) -> dict[Path, Study]:
     """Read and validate each file of evidence/claims/, and return the studies by path."""
     return {path: load_yaml(path, Study) for path in sorted((root / CLAIMS).glob("*.yaml"))}
 
 
-def load_claims(root: Path) -> list[StudyClaim]:
+def load_claims(root: Path) -> list[tuple[Study, Claim]]:
     """Return every claim of the project with its study, and raise an error if an ID is used twice."""
     claims, file_of_id = [], dict[str, Path]()
     for path, study in load_studies(root).items():
@@ -206,5 +196,5 @@ def load_claims(root: Path) -> list[StudyClaim]:
             if (first := file_of_id.get(claim.id.lower())) is not None:
                 raise TaeBenchError(f"{path}: the claim ID {claim.id} is already used in {first}")
             file_of_id[claim.id.lower()] = path
-            claims.append(StudyClaim(study, claim))
+            claims.append((study, claim))
     return claims

@@ -1,17 +1,23 @@
-"""Frozen contracts, and the checkpoints registered under each. Neither is ever rewritten, only added to."""
+"""Frozen contracts, their registered checkpoints and their grounds. None is rewritten, only added to.
+
+A contract's ground is the published final runs beside which an outside method is scored and ranked.
+"""
 
 import json
 import shlex
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
-from taebench.provenance.records.published import read_stored
+from taebench.provenance.records.published import Run, read_stored, visible_folders, whole_runs
 from taebench.provenance.records.record import Stored
 
 CONTRACTS = Path("evidence/contracts")
+# A project that has not made a contract's final runs itself keeps a copy of them in a folder under this one.
+GROUNDS = Path("evidence/grounds")
 
 
 class Contract(Stored):
@@ -68,9 +74,8 @@ def read_contract(root: Path, number: int) -> Contract:
         raise TaeBenchError(f"{path}: version {number} of the contract is not frozen. Run `taebench freeze`.")
     contract = read_stored(path, Contract)
     if (contract.sha256, contract.number) != (contract.true_hash, number):
-        raise TaeBenchError(
-            f"{path}: changed since it was frozen; `git restore {shlex.quote(str(path))}` brings it back."
-        )
+        remedy = f"`git restore {shlex.quote(str(path))}` brings it back"
+        raise TaeBenchError(f"{path}: changed since it was frozen; {remedy}.")
     return contract
 
 
@@ -105,3 +110,27 @@ def admitted_cases(contract: Contract) -> set[str]:
     if "cases" not in contract.terms:
         return {released_behaviour()["first_cases_sha256"]}
     return {sha256_of_json(contract.terms["cases"]), sha256_of_json(cases_of(contract))}
+
+
+def ground_folder(number: int) -> Path:
+    """Return where a project keeps its copy of a contract's final runs, from its root."""
+    return GROUNDS / f"contract-{number}"
+
+
+def contract_of(run: Run) -> int | None:
+    """Return the number of the contract under which a run was made, or None for a pilot run."""
+    return run.record.recipe.parameters.get("contract.version")
+
+
+def final_runs(runs: Iterable[Run]) -> dict[int, list[Run]]:
+    """Return each contract's runs of the profile `final`: of each name the current one, or the latest."""
+    chosen: dict[int, dict[str, Run]] = {}
+    for run in sorted(runs, key=lambda own: (own.entry.current, own.stamp.finished or "")):
+        if run.record.profile == "final" and (number := contract_of(run)) is not None:
+            chosen.setdefault(number, {})[run.name] = run
+    return {number: [own[name] for name in sorted(own)] for number, own in sorted(chosen.items())}
+
+
+def grounds_of(root: Path, runs: Iterable[Run]) -> dict[int, list[Run]]:
+    """Return each contract's ground: the project's own final runs among `runs`, or else its copy."""
+    return final_runs(whole_runs(visible_folders(root / GROUNDS))) | final_runs(runs)

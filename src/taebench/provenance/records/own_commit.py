@@ -1,7 +1,7 @@
-"""The source and parameters that a run was made from, as git holds them at the run's own commit."""
+"""Compare a run's source and parameters with those of its own commit, and with today's."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
+from taebench.base.files import digest_of_file
 from taebench.base.fingerprints import fingerprint
 from taebench.base.git import files_at
-from taebench.base.source import PREFIX
-from taebench.base.yaml_files import lookup
+from taebench.base.source import BOOKKEEPING, PREFIX, module_name, path_of, source_files, source_hash
+from taebench.base.yaml_files import lookup, read_yaml
 from taebench.provenance.records.published import Run
 from taebench.provenance.records.record import WITHHELD, Recipe
 
@@ -61,3 +62,29 @@ class Commits:
         checked = code if self.holds_package(run) else theirs
         other_code = [name for name in checked if not has_hash(name, files.get(name), code[name])]
         return other_parameters(recipe, _parsed(files[recipe.parameters_file])) + other_code
+
+
+def changes_since(root: Path, runs: Sequence[Run]) -> dict[str, list[str]]:
+    """Return, by record hash, the changed parameters and code that make a run stale. Comments never do."""
+    parameters = cache(lambda name: read_yaml(root / name) if (root / name).exists() else None)
+
+    @cache
+    def is_same(name: str, recorded: str) -> bool:
+        if recorded in (WITHHELD, source_hash(name, root)):
+            return True
+        # Format 1 hashed a file's bytes.
+        return (path := path_of(name, root)).is_file() and digest_of_file(path) == recorded
+
+    @cache
+    def added(names: tuple[str, ...]) -> list[str]:
+        """Return the files that a recipe's modules reach today and did not then, such as a new factor's."""
+        modules = (module_name(name) for name in names if name.startswith(PREFIX))
+        return [name for name in source_files(*modules, left_out=BOOKKEEPING) if name not in names]
+
+    def changes(run: Run) -> list[str]:
+        recipe = run.record.recipe
+        keys = other_parameters(recipe, parameters(recipe.parameters_file))
+        code = [name for name, recorded in recipe.code.items() if not is_same(name, recorded)]
+        return keys + (code or added(tuple(recipe.code)))
+
+    return {run.entry.record_sha256: [] if run.made_elsewhere else changes(run) for run in runs}

@@ -10,8 +10,7 @@ from pydantic import Field
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import canonical_json, digest_of_file, require_version, sha256_of_json, write_text
-from taebench.provenance.records.record import RECORD_FILE, Record, Stored
-from taebench.provenance.records.stamps import STAMP_FILE, STAMPED_LIBRARIES, Stamp
+from taebench.provenance.records.record import NOTED_LIBRARIES, RECORD_FILE, STAMP_FILE, Record, Stamp, Stored
 
 RUNS = Path("evidence/runs")
 IMPORT_STAGE = "import"
@@ -86,7 +85,7 @@ class Run:
     @property
     def libraries(self) -> dict[str, str]:
         """The versions of the libraries that shaped it. In format 1, only its stamp has some."""
-        noted = {name: own for name, own in (self.stamp.machine or {}).items() if name in STAMPED_LIBRARIES}
+        noted = {name: own for name, own in (self.stamp.machine or {}).items() if name in NOTED_LIBRARIES}
         return noted if self.record.recipe.libraries is None else self.record.recipe.libraries
 
     @property

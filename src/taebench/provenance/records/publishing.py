@@ -12,8 +12,7 @@ from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.base.git import git
 from taebench.provenance.records import published
 from taebench.provenance.records.published import Entry, Run, run_folders, visible_folders, whole_runs
-from taebench.provenance.records.record import RECORD_FILE, Record
-from taebench.provenance.records.stamps import STAMP_FILE, saved_stamp
+from taebench.provenance.records.record import RECORD_FILE, STAMP_FILE, Record, saved_stamp
 
 
 class Published(NamedTuple):

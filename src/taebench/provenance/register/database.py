@@ -72,11 +72,11 @@ def open_register(root: Path) -> Connection:
             return duckdb.connect(copy, read_only=True, config=READ_ONLY)
 
 
-def is_fresh(root: Path, fingerprint: str) -> bool:
-    """Return whether the register was built from files with this `fingerprint`."""
+def is_fresh(root: Path) -> bool:
+    """Return whether the register was built from the project's files as they are now."""
     try:
         with open_register(root) as register:
-            return register.execute("SELECT fingerprint FROM stored.build").fetchall() == [(fingerprint,)]
+            return register.execute("FROM stored.build").fetchall() == [(fingerprint_of(root),)]
     except duckdb.Error:
         return False
 
@@ -88,11 +88,21 @@ def fetch(register: Connection, sql: str, *parameters: Any, **named: Any) -> lis
     return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
 
 
+def rows_of(register: Connection, query: str, *parameters: Any, **named: Any) -> list[Row]:
+    """Return the rows of the query that follows the line `-- name: QUERY` in database.sql."""
+    return fetch(register, QUERIES[query], *parameters, **named)
+
+
+def frame_of(register: Connection, query: str, *parameters: Any) -> Any:
+    """Return the rows of a named query as a data frame."""
+    return register.execute(QUERIES[query], parameters).df()
+
+
 def runs_called(register: Connection, identifier: str) -> list[Row]:
     """Return the current `runs` of this name, or those whose ID, record hash or run key starts so."""
-    return fetch(register, QUERIES["runs_called"], identifier.strip().lower())
+    return rows_of(register, "runs_called", identifier.strip().lower())
 
 
 def with_upstream(register: Connection, records: list[str]) -> list[Row]:
     """Return the rows of `runs` with these record hashes, then every run behind them, nearest first."""
-    return fetch(register, QUERIES["with_upstream"], records) if records else []
+    return rows_of(register, "with_upstream", records) if records else []

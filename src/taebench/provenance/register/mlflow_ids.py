@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taebench.provenance.claims.claim import load_studies
-from taebench.provenance.records.grounds import contract_of
+from taebench.provenance.records.contracts import contract_of
 from taebench.provenance.records.published import Run
 
 # Each of our experiments' names starts with this.

@@ -1,8 +1,10 @@
-"""Fill the register's tables from the runs, the contracts and the claims."""
+"""Gather a project's runs, with its packs' and grounds', and fill the register from them and the claims."""
 
 import json
+import shutil
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from statistics import NormalDist
@@ -15,18 +17,53 @@ import pyarrow.parquet as pq
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.git import files_at, write_files
-from taebench.provenance.claims.claim import CLAIMS, Check, Claim, StudyClaim, load_claims, load_studies
-from taebench.provenance.records.contracts import contract_file, read_contract
-from taebench.provenance.records.grounds import final_runs
-from taebench.provenance.records.published import ENTRIES, Run
+from taebench.provenance.claims.claim import CLAIMS, Check, Claim, Study, load_claims, load_studies
+from taebench.provenance.records.contracts import contract_file, final_runs, grounds_of, read_contract
+from taebench.provenance.records.packs import open_pack, pack_file, packs_in
+from taebench.provenance.records.published import ENTRIES, Run, open_run
 from taebench.provenance.register.archived_values import with_archive
-from taebench.provenance.register.database import QUERIES, Connection, Row, fetch
+from taebench.provenance.register.database import QUERIES, Connection, Row, fetch, home_of
 from taebench.provenance.register.mlflow_ids import experiment_id, groups_of, run_id
 from taebench.provenance.register.verdicts import Verdict, judge
 
+# A pack's runs are copied here, which git ignores, so that their tables can be read as any run's can.
+UNPACKED = Path("evidence/.register.packs")
+Claims = Sequence[tuple[Study, Claim]]
 _MOST_COMPARISONS = 10_000
 # A run that is ranked under a contract has these tables loaded, even if it is superseded or made elsewhere.
 _RANKED_TABLES = ("results", "method_controls", "items", "edits")
+
+
+def _unpacked(root: Path, run: Run) -> Run:
+    folder = home_of(root) / UNPACKED / f"{run.name}.{run.entry.record_sha256[:16]}"
+    with suppress(TaeBenchError):
+        return open_run(folder, run.entry)
+    return open_run(shutil.copytree(run.folder, folder, dirs_exist_ok=True), run.entry)
+
+
+def with_runs_from_elsewhere(root: Path, own: Sequence[Run]) -> list[Run]:
+    """Return a project's `own` runs, then those that only a ground or a pack holds, once each.
+
+    The latest contract's ground is current, and so is a pack's run, unless the project's own take its place.
+    """
+    runs, grounds = {run.entry.record_sha256: run for run in own}, grounds_of(root, own)
+    latest = None if final_runs(own) else max(grounds, default=None)
+    for number, ground in grounds.items():
+        for run in ground:
+            runs.setdefault(run.entry.record_sha256, run.marked(number == latest, made_elsewhere=True))
+    current = {(run.record.profile, run.name): sha256 for sha256, run in runs.items() if run.entry.current}
+    for path in packs_in(root):
+        with open_pack(path) as pack:
+            number, place = pack.manifest.contract, pack_file(pack.manifest.method, pack.manifest.contract)
+            is_placed = path == root / place and number in grounds and (root / contract_file(number)).exists()
+            if not is_placed or read_contract(root, number).sha256 != pack.manifest.contract_sha256:
+                raise TaeBenchError(f"{path}: was not imported. Move it out, and run `taebench pack import`.")
+            for run in pack.runs:
+                sha256 = run.entry.record_sha256
+                held = runs.get(sha256) or _unpacked(root, run).marked(True, made_elsewhere=True)
+                is_current = current.setdefault((run.record.profile, run.name), sha256) == sha256
+                runs[sha256] = held.marked(is_current, pack=place.as_posix(), rerun=pack.rerun)
+    return list(runs.values())
 
 
 def _with_incoming(register: Connection, rows: pa.Table, sql: str) -> None:
@@ -122,9 +159,7 @@ def _predates(claim: Claim, earlier: list[dict[str, list] | None]) -> bool | Non
     return True if earlier and None not in earlier else None
 
 
-def _load_claims(
-    register: Connection, root: Path, claims: Sequence[StudyClaim], runs: Sequence[Run]
-) -> dict[str, Verdict]:
+def _load_claims(register: Connection, root: Path, claims: Claims, runs: Sequence[Run]) -> dict[str, Verdict]:
     archives = {run.record.details["study"]: run for run in runs if run.is_archive and run.entry.current}
     commit_of = {run.entry.record_sha256: run.stamp.git_commit for run in runs}
     rules_at, verdicts, rows, evidence = cache(partial(_rules_at, root)), {}, [], []
@@ -153,7 +188,7 @@ def create_schema(register: Connection) -> None:
 
 
 def fill(
-    register: Connection, root: Path, runs: Sequence[Run], claims: Sequence[StudyClaim], changes: Mapping
+    register: Connection, root: Path, runs: Sequence[Run], claims: Claims, changes: Mapping
 ) -> dict[str, Verdict]:
     """Fill an empty database, and return the verdicts by claim. `changes` is from `changes_since`."""
     create_schema(register)

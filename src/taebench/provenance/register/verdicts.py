@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from taebench.provenance.claims.claim import BEST_PRETRAINED, Check, Claim, Study
 from taebench.provenance.claims.wording import pilot_beside
-from taebench.provenance.register.database import QUERIES, Connection, Row, fetch, with_upstream
+from taebench.provenance.register.database import QUERIES, Connection, Row, rows_of, with_upstream
 
 _ON_THE_ORIGINAL = {"agrees": "reproduced", "differs": "contradicted"}
 _BOUNDS = {"at_least": "at least", "at_most": "at most", "includes": "an interval that includes"}
@@ -51,8 +51,8 @@ def _reason(row: Row) -> str:
 def _rows(check: Check, cell: Row, register: Connection) -> list[Row]:
     """Return a cell's rows. If the check names no phase, the latest contract's replace the pilot's."""
     if check.study:
-        return fetch(register, QUERIES["measurement"], **cell)
-    rows = fetch(register, QUERIES["score"], **{key: cell[key] for key in cell if key != "phase"})
+        return rows_of(register, "measurement", **cell)
+    rows = rows_of(register, "score", **{key: cell[key] for key in cell if key != "phase"})
     pilots, finals = ([row for row in rows if row["phase"] == phase] for phase in ("pilot", "final"))
     if "phase" in check.model_fields_set:
         return finals if check.phase == "final" else pilots
@@ -79,7 +79,7 @@ def _on_originals(claim: Claim, register: Connection) -> Iterator[list[Check]]:
     """Yield the claim's rule, rewritten for each substrate that is or writes into the claim's original."""
     rests_on = claim.rests_on
     wanted = rests_on.get("substrate"), "planner" in rests_on, rests_on.get("dictionary")
-    for found in fetch(register, QUERIES["originals"], *wanted):
+    for found in rows_of(register, "originals", *wanted):
         rule = [check.model_copy(update={"substrate": [found["substrate"]]}) for check in claim.rule]
         for method in found["dictionaries"] or ():
             yield [c.model_copy(update={"method": [method]}) if c.method == ["sae"] else c for c in rule]
@@ -129,8 +129,7 @@ def _why_uninformative(evidence: list[Row], register: Connection) -> str:
 
 
 def _why_missing(study: Study, cell: Row, register: Connection) -> str:
-    sql = "FROM stored.runs WHERE is_current AND NOT made_elsewhere AND substrate = ? AND stage <> 'train'"
-    if cell["substrate"] == BEST_PRETRAINED or fetch(register, f"{sql} LIMIT 1", cell["substrate"]):
+    if cell["substrate"] == BEST_PRETRAINED or rows_of(register, "runs_on", cell["substrate"]):
         return f"no current run has {cell_name(cell)}; run `{study.command}`"
     remedy = f"Run `{study.command}` with it among the substrates, or name another in the rule"
     return f"no current run has {cell_name(cell)}, since nothing runs on {cell['substrate']}. {remedy}"

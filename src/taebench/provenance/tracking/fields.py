@@ -12,17 +12,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection
 
 from taebench.base.files import digest_of_file
 from taebench.base.spreadsheets import as_text
 from taebench.base.templates import template_beside
 from taebench.provenance.records.published import RUNS, Run, visible_folders, whole_runs
-from taebench.provenance.records.record import RECORD_FILE, metric_name
-from taebench.provenance.records.stamps import STAMP_FILE
-from taebench.provenance.register.database import fetch
-from taebench.provenance.register.entries import with_runs_from_elsewhere
+from taebench.provenance.records.record import RECORD_FILE, STAMP_FILE, metric_name
+from taebench.provenance.register.database import Connection, fetch
 from taebench.provenance.register.mlflow_ids import Group, groups_of
+from taebench.provenance.register.register import with_runs_from_elsewhere
 
 # What a run or an experiment holds, under names such as "metric rate". A name starts with its kind: field,
 # tag, parameter, metric, input or artifact. None stands for a name of ours that must have no value.
@@ -49,20 +47,18 @@ class Context(NamedTuple):
     group: Group
     facts: dict[str, Any]
     claim_ids: Container[str]
-    register: DuckDBPyConnection
+    register: Connection
 
 
-def contexts(register: DuckDBPyConnection, root: Path, runs: Sequence[Run] | None = None) -> list[Context]:
+def contexts(register: Connection, root: Path, runs: Sequence[Run] | None = None) -> list[Context]:
     """Return `runs`, or else all published runs, with what the register knows. It must stay open."""
     runs = with_runs_from_elsewhere(root, whole_runs(visible_folders(root / RUNS)) if runs is None else runs)
     facts, groups = {row["record_sha256"]: row for row in fetch(register, _FACTS)}, groups_of(root, runs)
-    # A ground has hundreds of runs, so only those that a claim rests on are mirrored.
-    runs = [
-        run for run in runs if run.pack or not run.made_elsewhere or facts[run.entry.record_sha256]["claims"]
-    ]
     claim_ids = {row["claim_id"] for row in fetch(register, "SELECT claim_id FROM claims")}
     by_hash = {run.entry.record_sha256: run for run in runs}
-    return [Context(run, groups[own], facts[own], claim_ids, register) for own, run in by_hash.items()]
+    every = (Context(run, groups[own], facts[own], claim_ids, register) for own, run in by_hash.items())
+    # A ground has hundreds of runs, so only those that a claim rests on are mirrored.
+    return [own for own in every if own.run.pack or not own.run.made_elsewhere or own.facts["claims"]]
 
 
 def _as_markdown(value: Any) -> str:

@@ -6,16 +6,8 @@ from pathlib import Path
 from taebench.base.errors import TaeBenchError, first_few
 from taebench.base.git import files_at
 from taebench.base.yaml_files import lookup
-from taebench.provenance.records.contracts import (
-    CONTRACTS,
-    Checkpoints,
-    Contract,
-    admitted_cases,
-    contract_file,
-    read_checkpoints,
-    read_contract,
-    released_behaviour,
-)
+from taebench.provenance.records import contracts
+from taebench.provenance.records.contracts import CONTRACTS, Checkpoints, Contract, contract_file
 from taebench.provenance.records.own_commit import has_hash
 from taebench.provenance.records.published import Run
 from taebench.review.checks.findings import Findings
@@ -38,7 +30,7 @@ def departures(run: Run, contract: Contract, registered: Checkpoints, admitted: 
 
 def _check_against_commit(root: Path, contract: Contract, findings: Findings) -> None:
     """Check a contract that hashes the released scorers' bytes against the commit that froze them."""
-    scorers, commit = released_behaviour()["scorers"], released_behaviour()["frozen_at"]
+    scorers, commit = (contracts.released_behaviour()[key] for key in ("scorers", "frozen_at"))
     if contract.terms.get("scorers") != scorers:
         return
     what = f"the scorers of {contract_file(contract.number)} against commit {commit[:7]}"
@@ -52,24 +44,17 @@ def _check_against_commit(root: Path, contract: Contract, findings: Findings) ->
 
 def check_contracts(root: Path, runs: Sequence[Run], findings: Findings) -> None:
     """Add to `findings` each damaged contract, and each final run that departs from its contract."""
-    final = [
-        (run.record.recipe.parameters.get("contract.version", 0), run)
-        for run in runs
-        if run.record.phase == "final"
-    ]
+    final = [(contracts.contract_of(run) or 0, run) for run in runs if run.record.phase == "final"]
     frozen = {int(path.stem[1:]) for path in (root / CONTRACTS).glob("v*.json") if path.stem[1:].isdigit()}
     for number in sorted(frozen | {number for number, _ in final}):
         try:
-            registered = read_checkpoints(root, contract := read_contract(root, number))
+            registered = contracts.read_checkpoints(root, contract := contracts.read_contract(root, number))
         except TaeBenchError as error:
             findings.faults.append(str(error))
             continue
         _check_against_commit(root, contract, findings)
-        admitted = admitted_cases(contract)
-        own = [run for version, run in final if version == number]
-        findings.faults += [
-            f"{run.folder}: departs from {contract_file(number)} in {first_few(found)}"
-            for run in own
-            if (found := list(departures(run, contract, registered, admitted)))
-        ]
-        findings.checked.append(f"{contract_file(number)}, and {len(own)} final runs against it")
+        admitted, file = contracts.admitted_cases(contract), contract_file(number)
+        for run in (own := [run for version, run in final if version == number]):
+            if found := list(departures(run, contract, registered, admitted)):
+                findings.faults.append(f"{run.folder}: departs from {file} in {first_few(found)}")
+        findings.checked.append(f"{file}, and {len(own)} final runs against it")

@@ -85,7 +85,7 @@ def check_databases(
         findings.faults += [f"{MLFLOW_STORE}: {fault}; {_REMEDY}" for fault in faults]
     else:
         findings.unchecked.append("the MLflow store, which `taebench ui` builds")
-    if not is_fresh(root, fingerprint_of(root)):
+    if not is_fresh(root):
         findings.unchecked.append("the register, which is missing or out of date and is built on first use")
         return
     path = str(home_of(root) / REGISTER).replace("'", "''")

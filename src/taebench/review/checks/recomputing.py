@@ -20,13 +20,11 @@ from taebench.base.tables import read_table
 from taebench.language.cohorts import PRIMARY_SPLIT
 from taebench.pipeline.evaluation.scoring import headlines
 from taebench.protocol.scoring import CELL
-from taebench.provenance.records.own_commit import Commits
+from taebench.provenance.records.own_commit import Commits, changes_since
 from taebench.provenance.records.published import RUNS, Run, inspect, visible_folders
 from taebench.provenance.records.record import FileHash, metric_name
-from taebench.provenance.records.staleness import changes_since
 from taebench.review.checks import rescoring
 from taebench.review.checks.findings import Findings
-from taebench.review.checks.rescoring import scores_again
 
 # Scores may differ by this much, because another processor adds in another order.
 _TOLERANCE = 1e-9
@@ -84,7 +82,7 @@ def _recompute(run: Run, certifications: dict[FileHash, Path]) -> tuple[list[str
     faults, differences, counted = list(_inconsistencies(run, certifications)), [], 0
     if run.record.method or "counts-measurements.parquet" in run.files:
         try:
-            again = scores_again(run.folder)
+            again = rescoring.scores_again(run.folder)
             differences, counted = score_differences(run, again), len(again)
         except (KeyError, ValueError) as error:
             differences = [f"{run.folder}: its counts cannot be scored: {error!r}"]
@@ -100,12 +98,10 @@ def _by_own_commit(files: dict[str, bytes], runs: list[Run]) -> list[list[str]] 
         command, own = [sys.executable, "-P", rescoring.__file__], {"PYTHONPATH": str(Path(scratch, "src"))}
         if subprocess.run(command, input=folders, cwd=scratch, env=os.environ | own).returncode:
             return None
-        return [
-            score_differences(run, read_table(path))
-            if (path := Path(scratch, f"{number}.parquet")).exists()
-            else [f"{run.folder}: its own commit's code cannot score its counts"]
-            for number, run in enumerate(runs)
-        ]
+        found = [[f"{run.folder}: its own commit's code cannot score its counts"] for run in runs]
+        for path in Path(scratch).glob("*.parquet"):
+            found[int(path.stem)] = score_differences(runs[int(path.stem)], read_table(path))
+        return found
 
 
 def _add_faults(run: Run, faults: list[str], findings: Findings) -> None:

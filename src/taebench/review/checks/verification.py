@@ -13,13 +13,11 @@ from taebench.base.files import digest_of_file, read_text
 from taebench.base.git import git
 from taebench.provenance.claims.claim import load_claims
 from taebench.provenance.records import published
-from taebench.provenance.records.own_commit import Commits
+from taebench.provenance.records.own_commit import Commits, changes_since
 from taebench.provenance.records.published import ENTRIES, RUNS, Run
-from taebench.provenance.records.staleness import changes_since
 from taebench.provenance.register.archived_values import SELECTOR_FAILED
 from taebench.provenance.register.database import NO_DOWNLOADS, Row
-from taebench.provenance.register.entries import with_runs_from_elsewhere
-from taebench.provenance.register.register import fill
+from taebench.provenance.register.register import fill, with_runs_from_elsewhere
 from taebench.provenance.register.verdicts import cell_name
 from taebench.review.checks.contracts import check_contracts
 from taebench.review.checks.databases import check_databases
@@ -95,10 +93,8 @@ def _missing_cell(root: Path, cell: Row, runs: Sequence[Run]) -> str | None:
     beside = (run for run, _ in on_it if run.entry.current and not run.made_elsewhere)
     if not is_final and any(not run.record.profile.startswith(ENTRIES) for run in beside):
         return f"{fault}: the run of {cell[kind]} on {substrate} is missing"
-    for key, names in (
-        ("substrate", {r.record.substrate for r in runs}),
-        (kind, {name for _, name in on_it}),
-    ):
+    known = {"substrate": {run.record.substrate for run in runs}, kind: {name for _, name in on_it}}
+    for key, names in known.items():
         # A name with a suffix is a sibling, as organism-64 is of organism, and no slip of the hand.
         others = [name for name in names if name and not name.startswith(f"{cell[key]}-")]
         close = cell[key] not in names and get_close_matches(cell[key], others, 1, 0.75)
@@ -151,11 +147,9 @@ def verify(root: Path, *, deep: bool = False) -> Findings:
         findings.unchecked.append("lineage, DVC outputs and claims, which need whole records")
         return findings
     current = [run for run in runs if run.entry.current and not run.is_archive]
-    for (profile, name), count in Counter((run.record.profile, run.name) for run in current).items():
+    for (shelf, name), count in Counter((RUNS / run.record.profile, run.name) for run in current).items():
         if count > 1:
-            faults.append(
-                f"{RUNS / profile}: {count} runs called {name} are current; run `dvc repro publish`"
-            )
+            faults.append(f"{shelf}: {count} runs called {name} are current; run `dvc repro publish`")
     _check_files(root, runs, findings)
     check_commits(root, runs, findings)
     check_contracts(root, runs, findings)
