@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from taebench.language.certifier import Certifier
-from taebench.language.certifier.accuracy.scoring import read_gold
+from taebench.language.certifier.accuracy import read_gold
 
 _PAIRS = {"is": "are", "was": "were", "has": "have", "does": "do"}
 OTHER_NUMBER = _PAIRS | {plural: singular for singular, plural in _PAIRS.items()}
@@ -17,7 +17,8 @@ OTHER_NUMBER = _PAIRS | {plural: singular for singular, plural in _PAIRS.items()
 def main(treebank: Path) -> None:
     """Print what the certifier says of the treebank's sentences, as they are and with one verb changed."""
     pairs = []
-    for sentence in read_gold(treebank).sentences:
+    _, sentences, _ = read_gold(treebank)
+    for sentence in sentences:
         words = sentence.text.split()
         places = [index for index, word in enumerate(words) if word in OTHER_NUMBER]
         # A sentence with a tense has no modal, so its first such word is the finite verb.

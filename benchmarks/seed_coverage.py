@@ -13,6 +13,7 @@ from taebench.language.corpus import build_corpus
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
+from taebench.substrates.kind import Materials
 from taebench.substrates.organism import Organism, train_organism
 
 params = load_params()
@@ -23,7 +24,9 @@ for name, settings in params.organisms.items():
     for seed in map(int, sys.argv[1:]):
         recipe = settings.training.model_copy(update={"seed": seed})
         with TemporaryDirectory() as folder:
-            train_organism(corpus, settings.model_copy(update={"training": recipe}), Path(folder))
+            train_organism(
+                Materials(name, settings.model_copy(update={"training": recipe}), Path(folder), corpus=corpus)
+            )
             organism = Organism(Path(folder))
         items = certify(test, organism, Encodings(texts, organism.encode(texts)), Certifier()).items
         print(f"{name}, seed {seed}: {items.groupby('factor').certified.mean().min():.3f}", flush=True)

@@ -18,9 +18,9 @@ from tokenizers import processors
 from taebench.base.errors import TaeBenchError
 from taebench.protocol.own_factors.factor import judge_from
 from taebench.studies.parts import fluency
-from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
 from taebench.substrates.parts.pointer import ModelTokens
 from taebench.substrates.planner import LanguageModel
+from taebench.substrates.pretrained import LayerEncoder, SentenceEncoder
 from taebench.substrates.protocol import CutOffWarning
 
 pytestmark = pytest.mark.integration
@@ -233,7 +233,7 @@ class Hub(SimpleHTTPRequestHandler):
 
 LOADS_FROM_THE_HUB = """
 import threading, transformers.modeling_utils as library
-from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
+from taebench.substrates.pretrained import LayerEncoder, SentenceEncoder
 
 asked = []
 library.auto_conversion = lambda *arguments, **options: asked.append(arguments)

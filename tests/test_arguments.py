@@ -16,6 +16,7 @@ from taebench.methods.api import Method
 from taebench.pipeline.edit_one_sentence import fitted_editor
 from taebench.protocol.lab import MeteredLab
 from taebench.substrates.authored import DESIGNS, AuthoredCode, ControlCode
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import SPACE_FOLDER, load_substrate
 from taebench.substrates.natural_organism import NaturalOrganismSettings, train_natural_organism
 from taebench.substrates.parts.network import Architecture
@@ -55,7 +56,12 @@ def natural(folder):
     recipe = PretrainedSettings(model="any").training.model_copy(update={"steps": 0, "joined_per_step": 0})
     settings = NaturalOrganismSettings(d_z=16, pieces=200, architecture=shape, training=recipe)
     train_natural_organism(
-        build_corpus(CorpusSettings(seed=0, sentences=200, joined_sentences=1)), settings, folder
+        Materials(
+            "tiny",
+            settings,
+            folder,
+            corpus=build_corpus(CorpusSettings(seed=0, sentences=200, joined_sentences=1)),
+        )
     )
     return load_substrate(folder)
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from taebench.base.errors import TaeBenchError
 from taebench.language.certifier import Certifier, parse_with_spacy
+from taebench.language.downloads import load_pipeline
 from taebench.language.grammar import render
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
 from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Proposition, Wording
-from taebench.language.spacy_model import load_pipeline
 
 # agent, verb, patient, polarity, tense, number, voice
 PARSED = {
@@ -155,7 +155,7 @@ def test_sentences_of_the_grammar_and_the_commands_import_nothing_heavy():
 
 
 def test_an_unusable_cache_folder_gets_a_message(tmp_path, monkeypatch):
-    monkeypatch.setattr("taebench.language.spacy_model.find_spec", lambda name: None)
+    monkeypatch.setattr("taebench.language.downloads.find_spec", lambda name: None)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     (tmp_path / "file").touch()
     with pytest.raises(TaeBenchError, match="spacy download en_core_web_sm"):

@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 from taebench.base.errors import TaeBenchError
 from taebench.cli import certifier
 from taebench.language.certifier import Certifier
-from taebench.language.certifier.accuracy.blind_sample import COLUMNS, export_blind_sample, stratum
-from taebench.language.certifier.accuracy.scoring import audit_file
+from taebench.language.certifier.accuracy import COLUMNS, audit_file, export_blind_sample, stratum
 from taebench.language.lexicon import NOUNS
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

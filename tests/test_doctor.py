@@ -1,7 +1,6 @@
 import pytest
 
-from taebench.pipeline.doctor.checks import gpu_finding, import_error, native_findings, version_findings
-from taebench.pipeline.doctor.readiness import outlooks
+from taebench.pipeline.doctor import gpu_finding, import_error, native_findings, outlooks, version_findings
 
 SOUND = dict.fromkeys(("torch", "torchaudio", "torch for fairseq2"), "2.9.1") | {
     **dict.fromkeys(("fairseq2", "fairseq2n"), "0.8.1"),

@@ -14,10 +14,10 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.faults import plain_errors
 from taebench.base.files import write_json
 from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
-from taebench.substrates.parts.encoders import LayerEncoder, SentenceEncoder
 from taebench.substrates.parts.hub import FrozenModel
-from taebench.substrates.pretrained import PretrainedSettings, train_decoder
+from taebench.substrates.pretrained import LayerEncoder, PretrainedSettings, SentenceEncoder, train_decoder
 from taebench.substrates.protocol import CutOffWarning
 
 pytestmark = pytest.mark.integration
@@ -74,7 +74,14 @@ def folder(tmp_path):
 def trained(folder, checkpoint, **settings):
     recipe = PretrainedSettings(model="any").training.model_copy(update={"steps": 0})
     corpus = build_corpus(CorpusSettings(seed=0, sentences=20, joined_sentences=4))
-    train_decoder(corpus, PretrainedSettings(model=str(folder), training=recipe, **settings), checkpoint)
+    train_decoder(
+        Materials(
+            "tiny",
+            PretrainedSettings(model=str(folder), training=recipe, **settings),
+            checkpoint,
+            corpus=corpus,
+        )
+    )
     return load_substrate(checkpoint)
 
 

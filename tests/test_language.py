@@ -45,12 +45,12 @@ from taebench.language.propositions import (
     ALL_SLOTS,
     CONSTRUCTIONS,
     GRAMMATICAL_VALUES,
+    RELATION_TOPICS,
     WORDING_VALUES,
     Proposition,
     Wording,
 )
 from taebench.language.roles import families, nouns_of, role_of
-from taebench.language.topics import RELATION_TOPICS
 from taebench.methods import probes
 from taebench.methods.access import Access
 from taebench.methods.api import Method

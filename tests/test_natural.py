@@ -11,16 +11,16 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.files import write_text
 from taebench.base.seeds import stable_int, stream
 from taebench.language.certifier import Certifier
+from taebench.language.downloads import load_pipeline
 from taebench.language.grammar import split_words
-from taebench.language.natural.documents import Document, folder_documents, open_corpora
 from taebench.language.natural.items import build_items, differ_only_in, pairs_from
-from taebench.language.natural.sentences import split_sentences
-from taebench.language.spacy_model import load_pipeline
+from taebench.language.natural.sentences import folder_documents, open_corpora, split_sentences
 from taebench.studies import bag_of_words, natural_steering, token_remainder
 from taebench.studies.parts.fluency import Surprisal
 from taebench.studies.parts.lexical_models import Parts
 from taebench.studies.parts.measuring import Sample
 from taebench.substrates.authored import AuthoredCode
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.natural_organism import NaturalOrganismSettings, train_natural_organism
 from taebench.substrates.parts.network import Architecture
@@ -77,7 +77,7 @@ def test_passages_are_split_into_plain_sentences_and_phrases_are_never_held_out(
     passage = "They sold {0} pears. Mr. Gray sold {0} figs. "
     passage += '"We saw {0} ships," he said. A heap of {0} stones. It cost $5 in all. No.'
     names = [f"{a}{b}" for a in "bcdfghjklm" for b in ("ig", "ad", "old", "ed", "een", "ull", "ow", "im")]
-    rows = split_sentences([Document(name, [passage.format(name)]) for name in names], 5)
+    rows = split_sentences([(name, [passage.format(name)]) for name in names], 5)
     starts = rows.text.str[:6].groupby(rows.role).agg(set)
     assert starts["training"] == {"They s", "A heap"} and starts["pilot"] == {"They s"}
 
@@ -86,7 +86,7 @@ def test_too_few_documents_are_refused(tmp_path):
     with pytest.raises(TaeBenchError, match=r"holds no \.txt file"):
         folder_documents(tmp_path)
     with pytest.raises(TaeBenchError, match="give more documents"):
-        split_sentences([Document("one", ["The dog chased the cat."])], 5)
+        split_sentences([("one", ["The dog chased the cat."])], 5)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,9 @@ def test_the_organism_copies_held_out_sentences(sentences, tmp_path):
     )
     shape = Architecture(width=48, layers=1, heads=2, feedforward=48)
     settings = NaturalOrganismSettings(d_z=256, pieces=300, architecture=shape, training=recipe)
-    train_natural_organism(sentences[sentences.role == "training"], settings, tmp_path)
+    train_natural_organism(
+        Materials("tiny", settings, tmp_path, corpus=sentences[sentences.role == "training"])
+    )
     organism, texts = load_substrate(tmp_path), sentences.text[sentences.role == "pilot"]
     z = organism.encode(texts.tolist())
     assert (texts == organism.decode(z)).mean() > 0.5
@@ -206,6 +208,6 @@ def test_s07_finds_an_interaction_of_neighbours_and_none_in_noise(sentences):
 
 def test_a_cache_of_the_corpora_that_lost_files_is_refused(tmp_path, monkeypatch):
     write_text(tmp_path / "inaugural/1789.txt", "Only this is left.")
-    monkeypatch.setattr("taebench.language.natural.documents.CORPORA_FOLDER", tmp_path)
+    monkeypatch.setattr("taebench.language.natural.sentences.CORPORA_FOLDER", tmp_path)
     with pytest.raises(TaeBenchError, match="files are missing or changed"):
         next(open_corpora())

@@ -11,6 +11,7 @@ from support import write_documents
 
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.natural.sentences import NaturalSettings, spliced
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.parts.morphemes import END, START
 from taebench.substrates.parts.network import Architecture
@@ -75,7 +76,14 @@ def substrate(tmp_path_factory):
             precision="mixed",
         ),
     )
-    train_decoder(build_corpus(CorpusSettings(seed=0, sentences=600, joined_sentences=1)), settings, folder)
+    train_decoder(
+        Materials(
+            "tiny",
+            settings,
+            folder,
+            corpus=build_corpus(CorpusSettings(seed=0, sentences=600, joined_sentences=1)),
+        )
+    )
     return load_substrate(folder)
 
 

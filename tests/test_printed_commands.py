@@ -11,7 +11,7 @@ from support import ROOT, command, flip_a_byte, git, require_commit, sql
 from toy import commit, publish_all, run_stages, score_run
 
 from taebench.base.git import git as git_output
-from taebench.pipeline.doctor.checks import installed_versions, version_findings
+from taebench.pipeline.doctor import installed_versions, version_findings
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
 from taebench.review.rerun_plans import plans_for
 from taebench.review.rerunning import cells_of_run, comparisons

@@ -11,6 +11,7 @@ from taebench.base import upstream
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_folder, write_json, write_text
 from taebench.base.settings import Settings
+from taebench.base.upstream import Upstream
 from taebench.pipeline.plan import members_of
 from taebench.pipeline.publish_weights import publish_weights
 from taebench.pipeline.stage import Stage
@@ -20,7 +21,7 @@ from taebench.provenance.records.published import RUNS
 from taebench.provenance.records.publishing import publish
 from taebench.substrates import reference
 from taebench.substrates.loading import load_substrate
-from taebench.substrates.reference import ReferenceSettings, checkpoint_of, fetch
+from taebench.substrates.reference import checkpoint_of, fetch
 
 SAMPLE, TRAINED = ROOT / "tests/samples/v1/checkpoint", Path("work/reference/train")
 NAMES = ("tiny", "plans")
@@ -71,14 +72,14 @@ def test_every_way_of_getting_the_weights_gives_the_trained_bytes(clone, tmp_pat
     if how == "from git":
         git("rm", "-r", "weights", cwd=clone)
         git("commit", "--message", "A later commit", cwd=clone)
-    fetch("tiny", tmp_path / "got", ReferenceSettings(source=str(clone) if how == "named" else None))
+    fetch("tiny", tmp_path / "got", Upstream(source=str(clone) if how == "named" else None))
     assert digest_of_folder(tmp_path / "got") == digest_of_folder(SAMPLE)
     assert load_substrate(tmp_path / "got").identity == load_substrate(SAMPLE).identity
 
 
 def test_a_planners_space_is_published_once_and_comes_back_with_it(clone, tmp_path):
     assert not (clone / "weights/plans/space").exists()
-    fetch("plans", tmp_path / "got", ReferenceSettings())
+    fetch("plans", tmp_path / "got", Upstream())
     assert digest_of_folder(tmp_path / "got") == digest_of_folder(TRAINED / "plans/data")
 
 
@@ -86,23 +87,23 @@ def test_the_weights_that_a_wheel_carries_need_no_clone_and_are_checked(clone, t
     installed(monkeypatch, tmp_path, None)
     monkeypatch.setattr(reference, "PACKAGE", package := tmp_path / "site/taebench")
     shutil.copytree(clone / "weights/tiny", package / "weights/tiny")
-    fetch("tiny", tmp_path / "got", ReferenceSettings())
+    fetch("tiny", tmp_path / "got", Upstream())
     assert digest_of_folder(tmp_path / "got") == digest_of_folder(SAMPLE)
-    assert checkpoint_of("tiny", ReferenceSettings()) == package / "weights/tiny"
+    assert checkpoint_of("tiny", Upstream()) == package / "weights/tiny"
     flip_a_byte(package / "weights/tiny/weights.safetensors")
     with pytest.raises(TaeBenchError, match=r"has the hash .* Reinstall TAE-Bench"):
-        checkpoint_of("tiny", ReferenceSettings())
+        checkpoint_of("tiny", Upstream())
 
 
 def test_a_checkpoint_is_read_in_place_or_else_from_a_cache_that_mends_itself(clone, tmp_path):
-    assert checkpoint_of("tiny", ReferenceSettings()) == clone / "weights/tiny"
-    cached = checkpoint_of("plans", ReferenceSettings())
+    assert checkpoint_of("tiny", Upstream()) == clone / "weights/tiny"
+    cached = checkpoint_of("plans", Upstream())
     assert cached.is_relative_to(tmp_path / "cache")
     flip_a_byte(cached / "space/weights.safetensors")
-    assert checkpoint_of("plans", ReferenceSettings()) == cached
+    assert checkpoint_of("plans", Upstream()) == cached
     assert digest_of_folder(cached) == digest_of_folder(TRAINED / "plans/data")
     shutil.rmtree(clone / "weights/plans")
-    assert checkpoint_of("plans", ReferenceSettings()) == cached
+    assert checkpoint_of("plans", Upstream()) == cached
 
 
 def test_a_published_organism_is_still_an_organism(clone):
@@ -113,7 +114,7 @@ def test_a_published_organism_is_still_an_organism(clone):
 def test_weights_that_cannot_be_had_are_refused_and_nothing_is_written(clone, tmp_path, monkeypatch):
     def refused(message, name="tiny", **settings):
         with pytest.raises(TaeBenchError, match=message):
-            fetch(name, tmp_path / "got", ReferenceSettings(**settings))
+            fetch(name, tmp_path / "got", Upstream(**settings))
         assert not (tmp_path / "got").exists()
 
     refused("reference.tinny: is not published. The names are plans, tiny", name="tinny")

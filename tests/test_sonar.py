@@ -17,10 +17,18 @@ from taebench.speed.decoding import stock_tokens, with_edits
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.parts.linear import has_onednn
 from taebench.substrates.protocol import CUT_OFF, CutOffWarning, Differentiable, Pooling, Substrate
-from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate
+from taebench.substrates.sonar.assets import (
+    FILE_NAMES,
+    LANGUAGE,
+    PUBLISHED_AT,
+    SonarSettings,
+    cards_of,
+    describe,
+    hubs,
+    locate,
+)
 from taebench.substrates.sonar.engine import Engine, product
-from taebench.substrates.sonar.search import search
-from taebench.substrates.sonar.settings import FILE_NAMES, LANGUAGE, PUBLISHED_AT, Search, SonarSettings
+from taebench.substrates.sonar.search import Search, search
 
 pytestmark = [pytest.mark.xdist_group("sonar"), pytest.mark.integration]
 GREEDY = Search(beam_size=1, max_tokens=20)

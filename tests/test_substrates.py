@@ -13,6 +13,7 @@ from taebench.methods import das
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.organism import OrganismSettings, train_organism
 from taebench.substrates.parts.decoding import CUT_OFF
@@ -46,7 +47,14 @@ def corpus():
 
 
 def trained(corpus, folder, steps, seed=0):
-    train_organism(corpus, OrganismSettings(d_z=32, architecture=SHAPE, training=recipe(steps, seed)), folder)
+    train_organism(
+        Materials(
+            "tiny",
+            OrganismSettings(d_z=32, architecture=SHAPE, training=recipe(steps, seed)),
+            folder,
+            corpus=corpus,
+        )
+    )
     return load_substrate(folder)
 
 
@@ -59,7 +67,14 @@ def organism():
 def minilm_folder(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("minilm")
     small = {"sentences": 100, "joined_sentences": 10, "architecture": SHAPE, "training": recipe(3)}
-    train_decoder(corpus, PretrainedSettings(model="sentence-transformers/all-MiniLM-L6-v2", **small), folder)
+    train_decoder(
+        Materials(
+            "tiny",
+            PretrainedSettings(model="sentence-transformers/all-MiniLM-L6-v2", **small),
+            folder,
+            corpus=corpus,
+        )
+    )
     return folder
 
 
@@ -187,7 +202,11 @@ def test_the_objective_decides_what_comes_out(tmp_path, objective, target):
     rows = [(PASSIVE, "The dog chased the cat.", False), ("The fox bit.", "The fox bit.", False)] * 4
     training = recipe(40).model_copy(update={"sentences_per_step": 8, "joined_per_step": 0})
     settings = OrganismSettings(d_z=8, architecture=SHAPE, training=training, objective=objective)
-    train_organism(pd.DataFrame(rows, columns=["text", "canonical", "joined"]), settings, tmp_path)
+    train_organism(
+        Materials(
+            "tiny", settings, tmp_path, corpus=pd.DataFrame(rows, columns=["text", "canonical", "joined"])
+        )
+    )
     organism = load_substrate(tmp_path)
     assert organism.decode(organism.encode([PASSIVE])) == [target]
 

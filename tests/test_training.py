@@ -13,13 +13,14 @@ from taebench.base.errors import TaeBenchError
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.lexicon import LEAD_INS
 from taebench.studies.round_trips import rank_of
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.organism import OrganismSettings, train_organism
 from taebench.substrates.parts.network import Architecture
 from taebench.substrates.parts.schedule import Recipe, Stopping, batches, cooling, learning_rate
-from taebench.substrates.parts.training import Snapshots
+from taebench.substrates.parts.training import save_snapshot
 from taebench.substrates.sonar.miniature import MiniatureSettings, train_miniature
-from taebench.substrates.sonar.settings import Search
+from taebench.substrates.sonar.search import Search
 
 SHAPE = Architecture(width=16, layers=1, heads=2, feedforward=16)
 
@@ -37,7 +38,7 @@ def corpus():
 
 def trained(corpus, folder, training, snapshot=None, **traits):
     settings = OrganismSettings(d_z=40, architecture=SHAPE, training=training, **traits)
-    train_organism(corpus, settings, folder, snapshot)
+    train_organism(Materials("tiny", settings, folder, snapshot, corpus=corpus))
     return load_substrate(folder)
 
 
@@ -82,16 +83,16 @@ def test_a_checkpoint_says_whether_its_rule_was_reached(corpus, tmp_path, gain, 
 
 
 def test_an_interruption_moves_neither_the_stop_nor_the_weights(corpus, tmp_path, monkeypatch, capsys):
-    save, snapshot, training = Snapshots.save_if_due, tmp_path / "snapshot", recipe(60, gain=1000)
+    snapshot, training = tmp_path / "snapshot", recipe(60, gain=1000)
 
-    def save_then_stop(self, losses):
-        save(self, losses)
+    def save_then_stop(path, tensors, losses):
+        save_snapshot(path, tensors, losses)
         if len(losses) == 14:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("taebench.substrates.parts.training.SECONDS_BETWEEN", 0)
-        patch.setattr(Snapshots, "save_if_due", save_then_stop)
+        patch.setattr("taebench.substrates.parts.training.save_snapshot", save_then_stop)
         trained(corpus, tmp_path / "resumed", training, snapshot, shared_tokens=True)
     resumed = trained(corpus, tmp_path / "resumed", training, snapshot, shared_tokens=True)
     assert "goes on after step 14" in capsys.readouterr().err
@@ -129,9 +130,12 @@ def test_a_miniature_that_is_stored_in_float16_runs_in_float32(corpus, tmp_path)
     pytest.importorskip("sonar")
     search, training = Search(beam_size=1, max_tokens=8), recipe(2, precision="mixed")
     train_miniature(
-        corpus,
-        MiniatureSettings(pieces=200, architecture=SHAPE, training=training, decoding=search),
-        tmp_path,
+        Materials(
+            "tiny",
+            MiniatureSettings(pieces=200, architecture=SHAPE, training=training, decoding=search),
+            tmp_path,
+            corpus=corpus,
+        )
     )
     assert {own.dtype for own in load_file(tmp_path / "decoder.safetensors").values()} == {torch.float16}
     miniature = load_substrate(tmp_path)

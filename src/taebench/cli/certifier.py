@@ -60,7 +60,7 @@ def score(
     language: LanguageOption = "wide",
 ) -> None:
     """Score the certifier on labelled sentences, by phenomenon."""
-    from taebench.language.certifier.accuracy.scoring import audit_file
+    from taebench.language.certifier.accuracy import audit_file
 
     audit = audit_file(file)
     if output_format == "json":
@@ -88,7 +88,7 @@ def sample(
     seed: Annotated[int, typer.Option(help="The same seed draws the same sample.")] = 0,
 ) -> None:
     """Write a sample of the project's decodes to label blind."""
-    from taebench.language.certifier.accuracy.blind_sample import export_blind_sample
+    from taebench.language.certifier.accuracy import export_blind_sample
 
     rows = query(
         "SELECT DISTINCT decoded_text FROM edit_items WHERE decoded_text IS NOT NULL "

@@ -24,7 +24,7 @@ def doctor(
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
     """Say which profiles and substrates can run here, how long each takes, and how to mend the rest."""
-    from taebench.pipeline.doctor.readiness import examine
+    from taebench.pipeline.doctor import examine
 
     findings, outlooks = examine(find_root())
     if output_format == Plain.JSON:

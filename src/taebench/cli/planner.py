@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from taebench.base.roots import find_root, profile_of
+from taebench.base.roots import find_root, params_file, profile_of
 
 
 def planner_requests(
@@ -15,7 +15,6 @@ def planner_requests(
     """Write each test sentence with its proposition and a prompt, for your planner to add a `vector` to."""
     import pandas as pd
 
-    from taebench.base.roots import params_file
     from taebench.base.tables import write_table
     from taebench.base.yaml_files import load_yaml
     from taebench.language.cohorts import CohortSettings, build_cohorts
@@ -26,12 +25,10 @@ def planner_requests(
     # A user's project has no `sonar` profile, and there the option's default stands for its own.
     if profile != "sonar":
         profile_of(root, profile)
-    texts = build_cohorts(
-        load_yaml(root / params_file(profile, root), CohortSettings, "cohorts")
-    ).test_clauses()
+    settings = load_yaml(root / params_file(profile, root), CohortSettings, "cohorts")
     rows = [
         {"prompt": prompt_for(text).text, "expected_text": text, **proposition._asdict(), **wording._asdict()}
-        for text in texts
+        for text in build_cohorts(settings).test_clauses()
         for proposition, wording in parse_clauses(text)
     ]
     write_table(file, pd.DataFrame(rows))

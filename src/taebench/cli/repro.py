@@ -33,8 +33,7 @@ def _require_inputs(root: Path, profile: str) -> None:
 
     document = read_yaml(params := root / params_file(profile, root))
     if lookup(document, "sonar"):
-        from taebench.substrates.sonar.assets import locate_named
-        from taebench.substrates.sonar.settings import sonar_sections
+        from taebench.substrates.sonar.assets import locate_named, sonar_sections
 
         for settings in sonar_sections(params).values():
             locate_named(settings, root)

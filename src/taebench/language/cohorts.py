@@ -14,21 +14,13 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.seeds import stable_int
 from taebench.base.settings import Settings
 from taebench.base.tables import read_table, write_table
+from taebench.language import roles
 from taebench.language.factor import Factor
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
 from taebench.language.lexicon import FEWER_NOUNS
 from taebench.language.propositions import SLOTS, Construction, Parse, Proposition
-from taebench.language.roles import (
-    Role,
-    draw_proposition,
-    draw_wording,
-    familiar_families,
-    familiar_nouns,
-    families,
-    nouns_of,
-    role_of,
-)
+from taebench.language.roles import Role, role_of
 
 Split = Literal["combination", "construction", "vocabulary"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -119,11 +111,11 @@ class _Part(NamedTuple):
 
 
 def _parts(settings: CohortSettings, role: Role) -> list[_Part]:
-    seen, held_out, unseen = familiar_families(), families("validation"), families(role)
+    seen, held_out, unseen = roles.familiar_families(), roles.families("validation"), roles.families(role)
     fitting = settings.fitting_items, settings.operator_items or settings.fitting_items
     validation, test = (settings.validation_items,) * 2, (settings.test_items, settings.test_joined)
     return [
-        _Part("fitting", "all", {"all": nouns_of("fitting")}, *fitting),
+        _Part("fitting", "all", {"all": roles.nouns_of("fitting")}, *fitting),
         _Part("validation", "combination", seen, *validation),
         _Part("validation", "vocabulary", held_out, *validation),
         _Part(role, "combination", seen, *test),
@@ -137,7 +129,7 @@ def _cohorts_in(part: _Part) -> Iterator[tuple[_Part, str]]:
     if part.role == "fitting":
         for_order, nouns = part._replace(items=part.joined), part.families["all"]
         yield from ((for_order if name == "order" else part, name) for name in FACTORS)
-        yield part._replace(families={"all": familiar_nouns()}), BALANCED
+        yield part._replace(families={"all": roles.familiar_nouns()}), BALANCED
         for count in FEWER_NOUNS:
             split = FEWER_NOUNS_SPLIT.format(count)
             yield for_order._replace(split=split, families={"all": nouns[:count]}), "order"
@@ -165,8 +157,8 @@ def _item_rows(part: _Part, cohort: str, seed: int) -> Iterator[dict[str, Any]]:
         side = sum(divmod(index, len(part.families))) % 2
         before, after = factor.values[side], factor.values[1 - side]
         for _ in range(_MAX_DRAWS):
-            source = factor.draw_source(partial(draw_proposition, rng, part.role), nouns, before)
-            wording = factor.reword(draw_wording(rng, constructions), before)
+            source = factor.draw_source(partial(roles.draw_proposition, rng, part.role), nouns, before)
+            wording = factor.reword(roles.draw_wording(rng, constructions), before)
             if cohort == BALANCED:
                 source = source._replace(number="singular")
                 wording = wording._replace(patient_number="singular")
@@ -190,8 +182,8 @@ def _joined_rows(part: _Part, seed: int, use: str = "joined") -> Iterator[dict[s
     pairs = list(zip(names[::2], names[1::2] or names, strict=True))
     for index, pair in enumerate(islice(cycle(pairs), part.joined)):
         pools = [part.families[name] for name in rng.sample(pair, 2)]
-        propositions = [draw_proposition(rng, part.role, nouns, nouns) for nouns in pools]
-        clauses = [Clause(own, draw_wording(rng, part.constructions)) for own in propositions]
+        propositions = [roles.draw_proposition(rng, part.role, nouns, nouns) for nouns in pools]
+        clauses = [Clause(own, roles.draw_wording(rng, part.constructions)) for own in propositions]
         yield part.keys(use, index) | {
             "family": "+".join(pair),
             "first_text": render(*clauses[0]),

@@ -62,8 +62,6 @@ def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
 
     sentences = [[_single(rng)] for _ in range(settings.sentences)]
     sentences += [[half(), half()] for _ in range(settings.joined_sentences)]
-    rows = [
-        (render_clauses(clauses), render_clauses(clause.plain for clause in clauses), len(clauses) > 1)
-        for clauses in sentences
-    ]
-    return pd.DataFrame(rows, columns=["text", "canonical", "joined"])
+    texts, joined = list(map(render_clauses, sentences)), [len(clauses) > 1 for clauses in sentences]
+    canonical = [render_clauses(clause.plain for clause in clauses) for clauses in sentences]
+    return pd.DataFrame({"text": texts, "canonical": canonical, "joined": joined})

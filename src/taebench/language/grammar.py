@@ -7,14 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS, with_ed, with_s
-from taebench.language.propositions import (
-    CONSTRUCTIONS,
-    GRAMMATICAL_VALUES,
-    Number,
-    Parse,
-    Proposition,
-    Wording,
-)
+from taebench.language.propositions import CONSTRUCTIONS, GRAMMATICAL_VALUES, Parse, Proposition, Wording
 
 PLAIN = Wording()
 
@@ -38,7 +31,7 @@ class Clause(NamedTuple):
         return Parse(*proposition, wording.voice, wording.agent_first, "grammar", *endings)
 
 
-def _noun_phrase(noun: str, number: Number) -> str:
+def _noun_phrase(noun: str, number: str) -> str:
     return f"the {with_s(noun) if number == 'plural' else noun}"
 
 
@@ -99,8 +92,6 @@ def split_words(text: str) -> list[str]:
 NOUN_FORMS = {form: (noun, ending) for noun in NOUNS for form, ending in ((noun, ""), (with_s(noun), "-s"))}
 _VERB_ENDINGS: dict[str, Callable] = {"": str, "-s": with_s, "-ed": with_ed}
 VERB_FORMS = {form(verb): (verb, ending) for verb in VERBS for ending, form in _VERB_ENDINGS.items()}
-
-
 _BLANKS = {form: f"<noun>{ending}" for form, (_, ending) in NOUN_FORMS.items()}
 _BLANKS |= {form: f"<verb>{ending}" for form, (_, ending) in VERB_FORMS.items()}
 

@@ -7,14 +7,8 @@ from itertools import islice
 from typing import Literal
 
 from taebench.base.seeds import stable_int
-from taebench.language.lexicon import (
-    ADDED_NOUNS,
-    CONTENT_NOUNS,
-    FAMILY_NOUNS,
-    LEAD_INS,
-    RESERVED_NOUNS,
-    VERBS,
-)
+from taebench.language import lexicon
+from taebench.language.lexicon import CONTENT_NOUNS, RESERVED_NOUNS, VERBS
 from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Number, Proposition, Wording
 
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
@@ -53,8 +47,8 @@ def families(role: Role) -> Families:
     if role == "final":
         reserved = _dealt(RESERVED_NOUNS, {role: len(RESERVED_NOUNS) // FAMILY_SIZE})[role]
         return {f"reserved-{index:02}": nouns for index, nouns in enumerate(reserved)}
-    dealt = _dealt(FAMILY_NOUNS, _FAMILY_COUNTS)
-    dealt[role] += dealt["final"] if role == "pilot" else _dealt(ADDED_NOUNS, _ADDED_COUNTS)[role]
+    dealt = _dealt(lexicon.FAMILY_NOUNS, _FAMILY_COUNTS)
+    dealt[role] += dealt["final"] if role == "pilot" else _dealt(lexicon.ADDED_NOUNS, _ADDED_COUNTS)[role]
     return {f"{role}-{index:02}": nouns for index, nouns in enumerate(dealt[role])}
 
 
@@ -95,5 +89,5 @@ def draw_patient_number(rng: random.Random) -> Number:
 def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
     """Draw a grammatical wording in one of `constructions`, with a lead-in at the rate `LEAD_IN_SHARE`."""
     construction = rng.choice(constructions)
-    lead_in = rng.choice(LEAD_INS) if rng.random() < LEAD_IN_SHARE else ""
+    lead_in = rng.choice(lexicon.LEAD_INS) if rng.random() < LEAD_IN_SHARE else ""
     return Wording(construction, lead_in, draw_patient_number(rng))

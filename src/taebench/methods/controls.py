@@ -8,8 +8,7 @@ import numpy as np
 from scipy.stats import ortho_group
 
 from taebench.language.factors import FACTORS
-from taebench.language.propositions import GRAMMATICAL_VALUES, SLOTS
-from taebench.language.topics import PARSED_TOPICS
+from taebench.language.propositions import GRAMMATICAL_VALUES, PARSED_TOPICS, SLOTS
 from taebench.methods.access import KNOWN_TASKS, Access
 from taebench.methods.api import EditRequest, Interventions, Lab, Method, Numbers, Reader, Wholes
 from taebench.methods.parts.references import PlainCodec, parsing_reader

@@ -24,7 +24,7 @@ from taebench.studies.calibration import CalibrationSettings, CodeSettings, Sens
 from taebench.studies.table import STUDIES
 from taebench.substrates.loading import KINDS
 from taebench.substrates.reference import not_published, published
-from taebench.substrates.sonar.settings import RESERVED_NAME
+from taebench.substrates.sonar.assets import RESERVED_NAME
 
 # Names become folders, DVC stage names and words of a command.
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*$")]

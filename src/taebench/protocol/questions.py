@@ -10,9 +10,8 @@ from taebench.base.seeds import stable_int
 from taebench.language.cohorts import BALANCED, READING_ONLY, source_parses, target_parses
 from taebench.language.grammar import parse_clauses
 from taebench.language.lexicon import VERBS
-from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, Parse
+from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, YES_NO, Parse, answer
 from taebench.language.roles import familiar_nouns, families
-from taebench.language.topics import YES_NO, answer
 
 # A label that is independent of the text, so no code can hold it.
 COIN = "coin"

@@ -12,8 +12,8 @@ from taebench.base.files import write_json, write_text
 from taebench.base.roots import params_file
 from taebench.base.yaml_files import read_yaml
 from taebench.language.factors import FACTORS
+from taebench.language.propositions import CONTENT_TOPICS, RELATION_TOPICS, WORDING_TOPICS
 from taebench.language.roles import familiar_families, families
-from taebench.language.topics import CONTENT_TOPICS, RELATION_TOPICS, WORDING_TOPICS
 from taebench.protocol.tasks import TASKS
 from taebench.provenance.register.database import Connection, frame_of, rows_of
 from taebench.report import tables

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from statistics import median
 from timeit import repeat
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from taebench.base.errors import TaeBenchError
@@ -21,10 +21,9 @@ from taebench.protocol.energy import DOSES, apply_edits
 from taebench.substrates.parts.linear import has_onednn
 from taebench.substrates.protocol import Vectors
 from taebench.substrates.sonar.adapter import Sonar
-from taebench.substrates.sonar.assets import hubs
-from taebench.substrates.sonar.engine import FORMATS, Engine
-from taebench.substrates.sonar.search import search
-from taebench.substrates.sonar.settings import LANGUAGE, Precision, Search
+from taebench.substrates.sonar.assets import LANGUAGE, hubs
+from taebench.substrates.sonar.engine import FORMATS, Engine, Precision
+from taebench.substrates.sonar.search import Search, search
 
 Row = dict[str, Any]
 RATE = "vectors_per_second"
@@ -51,10 +50,8 @@ def stock_tokens(sonar: Sonar, vectors: Vectors, decoder: Any = None, tf32: bool
     )
     options = {"batch_size": 100, "max_seq_len": sonar.search.max_tokens} | own
     options |= {} if "sampler" in own else {"beam_size": own.get("beam_size", sonar.search.beam_size)}
-    pipeline, frontend = (
-        EmbeddingToTextModelPipeline(decoder, tokenizer, sonar.device),
-        decoder.decoder_frontend,
-    )
+    pipeline = EmbeddingToTextModelPipeline(decoder, tokenizer, sonar.device)
+    frontend = decoder.decoder_frontend
     with frontend.register_forward_pre_hook(lambda *_: torch.set_float32_matmul_precision(precision)):
         return pipeline.predict(torch.tensor(vectors, dtype=weight.dtype), LANGUAGE, **options)
 
@@ -152,9 +149,8 @@ def bench_decode(model: Sonar, random: bool, count: int, tokens: int, compared: 
     hub, decoder, device = hubs()["decoder"], model.decoder, model.device
     if random:
         torch.manual_seed(0)
-        decoder = (
-            hub.create_new_model(hub.get_arch_config("basic"), device=device).eval().requires_grad_(False)
-        )
+        decoder = hub.create_new_model(hub.get_arch_config("basic"), device=device)
+        decoder.eval().requires_grad_(False)
     # Where bfloat16 is only emulated, timing it would take an hour and find nothing.
     on_gpu = device.type == "cuda"
     native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
@@ -176,18 +172,15 @@ def bench_decode(model: Sonar, random: bool, count: int, tokens: int, compared: 
         return _rate(precision, partial(search, engine, engine, z[:count], endless, greedy), tokens)
 
     # A shared machine's speed drifts, so the rivals take turns, and each gets its median.
-    turns = [
-        {own: engine_rate(own) for own in precisions} | {"stock": tuned["timer"]()} for _ in range(rounds)
-    ]
-    rates = {name: median(turn[name] for turn in turns) for name in turns[0]}
+    timers = {own: partial(engine_rate, own) for own in precisions} | {"stock": tuned["timer"]}
+    rates = pd.DataFrame([{name: timers[name]() for name in timers} for _ in range(rounds)]).median()
     tuned[RATE] = rates["stock"]
     for mode in modes:
         # A step of a recheck costs at most one of this mode, since few of them pass over the vocabulary.
         again = rates["int8-vocabulary" if mode["precision"] == "int8" else "float32"]
         mode[RATE] = 1 / (1 / rates[mode["precision"]] + mode["rechecked_steps"] / again)
-    best = {
-        own["edits"]: own for own in sorted(modes, key=lambda own: own[RATE]) if own["agreement"] >= NEEDED
-    }
+    by_rate = sorted(modes, key=lambda own: own[RATE])
+    best = {own["edits"]: own for own in by_rate if own["agreement"] >= NEEDED}
     in_float32 = max(row[RATE] for row in stock if row["precision"] == "float32")
     return {
         "decoder_parameters": sum(weights.numel() for weights in decoder.parameters()),

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from timeit import timeit
@@ -18,6 +18,7 @@ from taebench.base.jobs.running import run_jobs
 from taebench.base.upstream import Upstream
 from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.speed.decoding import NEEDED, agreement, bench_decode, stock_tokens, with_edits
+from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.organism import OrganismSettings, train_organism
 from taebench.substrates.parts.morphemes import TOKENS, UNKNOWN
@@ -65,12 +66,12 @@ def organism(corpus: pd.DataFrame, folder: Path) -> Iterator[Check]:
     decodes, _ = run_jobs([decode, partial(os._exit, 1)], "crashing a worker", if_killed=list[str]())
     yield _share("decodes beside a crash", decodes, decode(), least=1)
     settings = OrganismSettings(d_z=64, architecture=_DEFAULTS.architecture, training=_BRIEF)
-    train = partial(train_organism, corpus, settings)
-    seconds = min(timeit(partial(train, folder / name), number=1) for name in ("first", "second"))
+    given = [Materials(name, settings, folder / name, corpus=corpus) for name in ("first", "second", "cpu")]
+    seconds = min(timeit(partial(train_organism, own), number=1) for own in given[:2])
     same = digest_of_folder(folder / "first") == digest_of_folder(folder / "second")
     yield "two trainings", "give the same bytes" if same else "give other bytes", same
     with _on_cpu():
-        cpu_seconds = timeit(partial(train, folder / "on-cpu"), number=1)
+        cpu_seconds = timeit(partial(train_organism, given[2]), number=1)
     yield f"{_BRIEF.steps} training steps", f"{seconds:.1f} s, and {cpu_seconds:.1f} s on the CPU", None
 
 
@@ -84,7 +85,8 @@ def transformers_layer(corpus: pd.DataFrame, folder: Path) -> Iterator[Check]:
     PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(model := folder / "model")
     torch.manual_seed(0)
     BertModel(BertConfig(len(TOKENS), 64, 2, 4, 128)).save_pretrained(model)
-    train_decoder(corpus, PretrainedSettings(model=str(model), layer=1, training=_BRIEF), folder / "layer")
+    settings = PretrainedSettings(model=str(model), layer=1, training=_BRIEF)
+    train_decoder(Materials("layer", settings, folder / "layer", corpus=corpus))
     yield from _against_cpu(folder / "layer", corpus.text.tolist())
 
 
@@ -101,7 +103,7 @@ def miniature(corpus: pd.DataFrame, folder: Path, count: int) -> Iterator[Check]
         yield key, f"{found[key]:.2f}", None
 
 
-def run_checks(parts: dict[str, Callable[..., Iterator[Check]]], folder: Path) -> Iterator[dict[str, Any]]:
+def run_checks(parts: Mapping[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
     """Yield the checks of `parts`, made in the scratch `folder`. An error ends only its own part."""
     corpus = build_corpus(CorpusSettings(seed=0, sentences=270, joined_sentences=30))
     for part, checks in parts.items():
@@ -115,11 +117,7 @@ def run_checks(parts: dict[str, Callable[..., Iterator[Check]]], folder: Path) -
 
 def bench_device(folder: Path, count: int) -> dict[str, Any]:
     """Run every check in the scratch `folder`, and time the SONAR engine on `count` vectors."""
-    parts: dict = {
-        "organism": organism,
-        "layer": transformers_layer,
-        "miniature": partial(miniature, count=count),
-    }
+    parts = {"organism": organism, "layer": transformers_layer, "miniature": partial(miniature, count=count)}
     checks = list(run_checks(parts, folder))
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "cpu"
     return {"device": device, "checks": checks, "passed": all(own["passed"] is not False for own in checks)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from taebench.language.topics import YES_NO
+from taebench.language.propositions import YES_NO
 from taebench.methods.probes import Settings as Probes
 from taebench.methods.probes import fit_linear_probe, fit_mean_difference_reader, fit_mlp
 from taebench.methods.ridge import Settings, order_operator

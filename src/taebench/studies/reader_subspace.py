@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from taebench.language.topics import YES_NO
+from taebench.language.propositions import YES_NO
 from taebench.methods.parts.algebra import squared, unit
 from taebench.methods.probes import Settings, fit_query_subspace
 from taebench.protocol.bench import Bench, judge_edits

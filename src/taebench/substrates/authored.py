@@ -12,17 +12,9 @@ from taebench.base.arguments import checked_targets, checked_texts, checked_vect
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stream
-from taebench.language.grammar import Clause, parse_clauses, render_clauses
+from taebench.language.grammar import Clause, parse_clauses
 from taebench.language.lexicon import CONTENT_NOUNS, NOUNS
-from taebench.substrates.parts.codebook import (
-    SLOT_VALUES,
-    Codebook,
-    Fillers,
-    Floats,
-    to_clauses,
-    to_fillers,
-    unit_rows,
-)
+from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, Fillers, Floats, to_fillers
 from taebench.substrates.protocol import Vectors
 
 # A vector may lie this far from a sentence's and still decode to it. The unit is one word vector's squared
@@ -32,6 +24,11 @@ _UNEXPLAINED_WORDS = 4.0
 _SHORTEST_JOINED = 4 / 3
 # Changing a slot with two values moves z by 1. A vector further than this from every sentence means nothing.
 _TOLERANCE = 0.8
+
+
+def _unit_vectors(rng: np.random.Generator, count: int, dimensions: int) -> Floats:
+    rows = rng.standard_normal((count, dimensions))
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 class AuthoredCode:
@@ -53,12 +50,9 @@ class AuthoredCode:
         self.identity = sha256_of_json(settings | {"language": "wide"})
         rng, slot_values = stream("authored", seed), tuple(SLOT_VALUES.values())
         # A noun has one vector in both of its slots. Only the rotations tell the slots apart.
-        words = {
-            values: unit_rows(rng.standard_normal((len(values), d_z)))
-            for values in dict.fromkeys(slot_values)
-        }
+        words = {values: _unit_vectors(rng, len(values), d_z) for values in dict.fromkeys(slot_values)}
         *transforms, to_first, to_second = ortho_group.rvs(d_z, len(slot_values) + 2, random_state=rng)
-        nouns, verbs = (unit_rows(rng.standard_normal((len(values), d_z))) for values in slot_values[:2])
+        nouns, verbs = (_unit_vectors(rng, len(values), d_z) for values in slot_values[:2])
         self.mechanism = Codebook(
             words=tuple(words[values] for values in slot_values),
             transforms=tuple(transforms),
@@ -80,9 +74,8 @@ class AuthoredCode:
         parsed = [parse_clauses(text) for text in texts]
         for text, clauses in zip(texts, parsed, strict=True):
             if len(clauses) not in (1, 2):
-                raise TaeBenchError(
-                    f"An authored code encodes one or two clauses of the grammar, not {text!r}."
-                )
+                wanted = "one or two clauses of the grammar"
+                raise TaeBenchError(f"An authored code encodes {wanted}, not {text!r}.")
         vectors = self._clause_vectors([clauses[0] for clauses in parsed])
         joined = [row for row, clauses in enumerate(parsed) if len(clauses) == 2]
         second = self._clause_vectors([parsed[row][1] for row in joined])
@@ -94,10 +87,8 @@ class AuthoredCode:
         code, z = self.mechanism, checked_vectors(vectors, self.d_z).astype(np.float64)
         texts, is_long = code.spell(z), (z**2).sum(1) > _SHORTEST_JOINED * len(SLOT_VALUES)
         rows = np.array([row for row in np.flatnonzero(is_long) if not texts[row]], int)
-        first, second = code.read_joined(z[rows])
-        fits = code.explains(z[rows], code.join(code.write(first), code.write(second)))
-        for row, *clauses in zip(rows[fits], to_clauses(first[fits]), to_clauses(second[fits]), strict=True):
-            texts[row] = render_clauses(clauses)
+        for row, text in zip(rows, code.spell_joined(z[rows]), strict=True):
+            texts[row] = text
         return texts
 
 
@@ -142,13 +133,12 @@ class ControlCode:
     def __init__(self, design: Design, seed: int) -> None:
         self.identity = sha256_of_json([design, seed, "wide"])
         rng, (nouns, verbs, _, *others) = stream("control code", seed), SLOT_VALUES.values()
-        noun_vectors = design.noun_length * unit_rows(
-            rng.standard_normal((len(nouns), design.noun_dimensions))
-        )
+        noun_vectors = design.noun_length * _unit_vectors(rng, len(nouns), design.noun_dimensions)
         # The cat and the dog are placed like the two values of any other factor.
         cat, dog = map(nouns.index, CONTENT_NOUNS)
-        noun_vectors[[cat, dog]] = unit_rows(noun_vectors[[cat]]) * [[-0.5], [0.5]]
-        verb_vectors = unit_rows(rng.standard_normal((len(verbs), design.verb_dimensions)))
+        length = np.linalg.norm(noun_vectors[[cat]], axis=1)
+        noun_vectors[[cat, dog]] = noun_vectors[[cat]] / length * [[-0.5], [0.5]]
+        verb_vectors = _unit_vectors(rng, len(verbs), design.verb_dimensions)
         words = (noun_vectors, verb_vectors, noun_vectors, *[np.array([[-0.5], [0.5]])] * len(others))
         widths = [own.shape[1] for own in words]
         widths[2] = 1 if design.signed_order else widths[2]

@@ -14,23 +14,17 @@ from taebench.base.originals import Original, declared
 from taebench.base.settings import Settings
 from taebench.base.tables import read_table, write_table
 from taebench.language.grammar import render
-from taebench.language.lexicon import LEAD_INS, NOUNS, VERBS
-from taebench.language.propositions import (
-    CONSTRUCTIONS,
-    GRAMMATICAL_VALUES,
-    SLOTS,
-    WORDING_VALUES,
-    Proposition,
-    Wording,
-)
+from taebench.language.lexicon import LEAD_INS
+from taebench.language.propositions import CONSTRUCTIONS, SLOTS, Proposition, Wording
 from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
 from taebench.substrates.kind import Kind
+from taebench.substrates.parts.codebook import SLOT_VALUES
 from taebench.substrates.protocol import Vectors
 
 _PLANS_FILE = "plans.parquet"
-_ALLOWED = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES}
+# The construction gives the voice.
+_ALLOWED = {slot: values for slot, values in SLOT_VALUES.items() if slot != "voice"}
 _ALLOWED |= {"construction": CONSTRUCTIONS, "lead_in": ("", *LEAD_INS)}
-_ALLOWED |= {field: WORDING_VALUES[field] for field in ("patient_number", "agreement")}
 
 
 class BroughtPlannerSettings(Settings):
@@ -54,7 +48,9 @@ def _expected_sentence(row: dict[str, Any], place: str) -> str:
     return render(*(kind(*(values[field] for field in kind._fields)) for kind in (Proposition, Wording)))  # type: ignore[arg-type]
 
 
-def _checked_rows(path: Path, d_z: int) -> pd.DataFrame:
+def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> None:
+    """Check the user's file of vectors of length `d_z`, and write it into `folder` as a checkpoint."""
+    path = Path(settings.file)
     try:
         table = pd.read_parquet(path).rename(columns=lambda name: str(name).strip().lower())
     except (OSError, pa.ArrowException) as error:
@@ -71,16 +67,9 @@ def _checked_rows(path: Path, d_z: int) -> pd.DataFrame:
         vectors[text] = vector.astype(np.float32)
     if not vectors:
         raise TaeBenchError(f"{path}: has no rows.")
-    return pd.DataFrame({"text": list(vectors), "vector": list(vectors.values())})
-
-
-def bring_plans(settings: BroughtPlannerSettings, d_z: int, folder: Path) -> None:
-    """Check the user's file of vectors of length `d_z`, and write it into `folder` as a checkpoint."""
-    path = Path(settings.file)
-    rows, sha256 = _checked_rows(path, d_z), digest_of_file(path)
-    originals = declared("planner", settings.original, sha256, path)
-    write_table(folder / _PLANS_FILE, rows)
-    config = {"kind": "planner", "rung": "L4", "space": settings.space, "d_z": d_z, "vectors": len(rows)}
+    originals = declared("planner", settings.original, digest_of_file(path), path)
+    write_table(folder / _PLANS_FILE, pd.DataFrame({"text": list(vectors), "vector": list(vectors.values())}))
+    config = {"kind": "planner", "rung": "L4", "space": settings.space, "d_z": d_z, "vectors": len(vectors)}
     write_json(folder / "config.json", config | {"version": CHECKPOINT_VERSION, "originals": originals})
 
 

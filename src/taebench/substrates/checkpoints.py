@@ -11,18 +11,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from taebench.base import files
 from taebench.base.arguments import checked_targets, checked_vectors
 from taebench.base.errors import TaeBenchError
-from taebench.base.files import (
-    digest_of_file,
-    read_text,
-    replacing,
-    require_version,
-    sha256_of_json,
-    write_json,
-)
+from taebench.substrates.kind import Materials
 from taebench.substrates.parts.batching import Precision, best_device, cut_to
-from taebench.substrates.parts.decoding import decode_greedily
+from taebench.substrates.parts.decoding import Spelling, decode_greedily
 from taebench.substrates.parts.linear import quickened
 from taebench.substrates.parts.morphemes import TOKENS, detokenize, padded, tokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
@@ -37,7 +31,7 @@ def save_weights(path: Path, model: nn.Module, precision: Precision = "float32")
     """Write a model's state as safetensors. With "mixed", its parameters are in float16, but no buffer is."""
     halved = dict(model.named_parameters(remove_duplicate=False)) if precision == "mixed" else {}
     state = {name: own.half() if name in halved else own for name, own in model.state_dict().items()}
-    with replacing(path) as draft:
+    with files.replacing(path) as draft:
         save_file({name: own.cpu().contiguous().clone() for name, own in state.items()}, draft)
 
 
@@ -48,20 +42,18 @@ def training_facts(model: nn.Module, recipe: Recipe, curve: pd.DataFrame) -> dic
     return stopped | {"trained_parameters": sum(weights.numel() for weights in model.parameters())}
 
 
-def save_checkpoint(
-    folder: Path, model: nn.Module, config: dict, recipe: Recipe, curve: pd.DataFrame
-) -> None:
-    """Write the model's weights into `folder`, and `config` with what every trained checkpoint says."""
-    save_weights(folder / "weights.safetensors", model, recipe.precision)
+def save_checkpoint(given: Materials, model: nn.Module, config: dict, curve: pd.DataFrame) -> None:
+    """Write the model's weights, and `config` with what every trained checkpoint says."""
+    save_weights(given.folder / "weights.safetensors", model, (recipe := given.settings.training).precision)
     common = {"version": CHECKPOINT_VERSION, "tokens": TOKENS, **training_facts(model, recipe, curve)}
-    write_json(folder / "config.json", config | common)
+    files.write_json(given.folder / "config.json", config | common)
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     """Return a checkpoint's config.json, after checking its format version and its lexicon."""
     path = folder / "config.json"
-    config = json.loads(read_text(path))
-    require_version(path, config["version"], CHECKPOINT_VERSION)
+    config = json.loads(files.read_text(path))
+    files.require_version(path, config["version"], CHECKPOINT_VERSION)
     if (tokens := tuple(config.get("tokens", ()))) != TOKENS[: len(tokens)]:
         raise TaeBenchError(f"{path}: trained with another lexicon. Run `dvc repro` to train it again.")
     return config
@@ -76,13 +68,13 @@ class TrainedSubstrate:
         self.decoder: Decoder = getattr(model, "decoder", model)
         model.load_state_dict(load_file(weights := folder / "weights.safetensors"))
         quickened(model).to(self.device).eval().requires_grad_(False)
-        self.identity = sha256_of_json([self.config, digest_of_file(weights), DECODING])
+        self.identity = files.sha256_of_json([self.config, files.digest_of_file(weights), DECODING])
         # Every record of a run on this substrate includes these details.
         self.details: dict[str, Any] = {"identity": self.identity, "decoding": DECODING}
         self.details["encoder"] = self.config.get("encoder")
         # From a text to its token IDs, closed by the end token, and back. A subclass may set others.
         self.tokenize: Callable[[str], list[int]] = partial(tokenize, vocabulary=len(self.config["tokens"]))
-        self.spell: Callable[[list[int]], str] = detokenize
+        self.spell: Spelling = detokenize
 
     def decode(self, vectors: Vectors) -> list[str]:
         """Return the greedy decode of each row of `vectors` (items, d_z)."""

@@ -58,10 +58,3 @@ class Kind:
     # stage runs again.
     always_runs: bool = False
     position: int = LAST
-
-
-def trained_by(
-    train: Callable[[pd.DataFrame, Any, Path, Path | None], pd.DataFrame],
-) -> Callable[[Materials], pd.DataFrame]:
-    """Return a `make` that calls `train` with the corpus, the settings, the folder and the snapshot."""
-    return lambda given: train(given.corpus, given.settings, given.folder, given.snapshot)

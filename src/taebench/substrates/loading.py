@@ -20,9 +20,8 @@ SPACE_FOLDER = "space"
 def _kind_of(folder: Path) -> Kind:
     config = read_config(folder)
     if (kind := next((kind for kind in KINDS.values() if kind.opens(config)), None)) is None:
-        raise TaeBenchError(
-            f"{folder / 'config.json'}: a substrate of kind {config['kind']!r} needs a newer TAE-Bench."
-        )
+        path = folder / "config.json"
+        raise TaeBenchError(f"{path}: a substrate of kind {config['kind']!r} needs a newer TAE-Bench.")
     return kind
 
 
@@ -34,12 +33,9 @@ class Planned:
         self.space: Loaded = load_substrate(folder / SPACE_FOLDER)
         files = [digest_of_file(path) for path in sorted(folder.iterdir()) if path.is_file()]
         self.identity: str = sha256_of_json([files, self.space.identity])
-        self.details: dict = self.space.details | {
-            "identity": self.identity,
-            "space": self.config["space"],
-            "language_model": self.config.get("language_model"),
-            "originals": self.space.config.get("originals", {}) | self.config.get("originals", {}),
-        }
+        originals = self.space.config.get("originals", {}) | self.config.get("originals", {})
+        self.details: dict = self.space.details | {"identity": self.identity, "originals": originals}
+        self.details |= {key: self.config.get(key) for key in ("space", "language_model")}
         self.encode, self.decode = self.space.encode, self.space.decode
         if hasattr(self.space, "log_probability"):
             self.log_probability: Any = self.space.log_probability

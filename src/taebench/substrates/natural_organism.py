@@ -5,6 +5,7 @@ pooling and again in the decoder, so that it keeps word order from the start and
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,19 +17,13 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
 from taebench.base.files import digest_of_file
-from taebench.substrates.checkpoints import read_config, save_checkpoint
-from taebench.substrates.kind import Kind, trained_by
-from taebench.substrates.organism import AutoencoderSettings, Organism, train_autoencoder
+from taebench.substrates.checkpoints import read_config
+from taebench.substrates.kind import Kind, Materials
+from taebench.substrates.organism import AutoencoderSettings, Organism, train_to_say
+from taebench.substrates.parts import network
 from taebench.substrates.parts.batching import cut_to
 from taebench.substrates.parts.morphemes import END, PAD, START, UNKNOWN
-from taebench.substrates.parts.network import (
-    MAX_TOKENS,
-    Architecture,
-    Decoder,
-    Encoder,
-    mean_pooled,
-    with_noise,
-)
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture
 from taebench.substrates.parts.training import PIECES_FILE, short_enough, train_pieces
 from taebench.substrates.protocol import TokenStates
 
@@ -39,7 +34,7 @@ class NaturalOrganismSettings(AutoencoderSettings):
     pieces: int = Field(ge=100, le=32_000)
 
 
-class _Encoder(Encoder):
+class _Encoder(network.Encoder):
     def __init__(self, shape: Architecture, d_z: int, vocabulary: int) -> None:
         super().__init__(shape, d_z, vocabulary)
         self.gains = nn.Parameter(torch.randn(MAX_TOKENS, d_z).sign())
@@ -48,17 +43,17 @@ class _Encoder(Encoder):
         return self.to_z(self.states(ids)) * self.gains[: ids.shape[1]]
 
     def forward(self, ids: Tensor) -> Tensor:
-        return mean_pooled(self.pooled_states(ids), ids != PAD)
+        return network.mean_pooled(self.pooled_states(ids), ids != PAD)
 
 
-class _Decoder(Decoder):
+class _Decoder(network.Decoder):
     def __init__(self, shape: Architecture, d_z: int, vocabulary: int) -> None:
         super().__init__(shape, d_z, vocabulary)
         del self.unpack
         self.gains = nn.Parameter(torch.ones(MAX_TOKENS, d_z))
 
     def condition(self, vectors: Tensor, noise: Tensor | None = None) -> Tensor:
-        return with_noise(vectors, noise)
+        return network.with_noise(vectors, noise)
 
     def addends(self, conditions: Tensor, positions: slice) -> Tensor:
         return self.from_z(conditions[:, None] * self.gains[positions]).unflatten(-1, (len(self.layers), -1))
@@ -78,20 +73,17 @@ def _start_as_a_copier(encoder: _Encoder, decoder: _Decoder) -> None:
     decoder.from_z.weight.copy_(2 * encoder.to_z.weight.T.repeat(len(decoder.layers), 1))
 
 
-def train_natural_organism(
-    corpus: pd.DataFrame, settings: NaturalOrganismSettings, folder: Path, snapshot: Path | None = None
-) -> pd.DataFrame:
-    """Train word pieces and an organism on `corpus`, write the checkpoint, and return the loss curve."""
+def train_natural_organism(given: Materials) -> pd.DataFrame:
+    """Train word pieces and an organism on the corpus, write the checkpoint, and return the loss curve."""
+    corpus, settings, folder = given.corpus, given.settings, given.folder
     train_pieces(corpus.text, settings.pieces, folder, pad_id=PAD, bos_id=START, eos_id=END, unk_id=UNKNOWN)
     pieces = SentencePieceProcessor(str(folder / PIECES_FILE))
     corpus, ids = short_enough(corpus.assign(joined=False), pieces.encode(corpus.text.tolist(), add_eos=True))
     torch.manual_seed(settings.training.seed)
     model = _autoencoder(settings.architecture, settings.d_z, len(pieces)).to(ids.device)
     _start_as_a_copier(model.encoder, model.decoder)
-    curve, config = train_autoencoder(model, corpus, ids, ids, settings, snapshot)
-    config |= {"kind": "natural", "objective": "copy", "pieces_sha256": digest_of_file(folder / PIECES_FILE)}
-    save_checkpoint(folder, model, config, settings.training, curve)
-    return curve
+    config = {"kind": "natural", "objective": "copy", "pieces_sha256": digest_of_file(folder / PIECES_FILE)}
+    return train_to_say(replace(given, corpus=corpus), model, ids, ids, config)
 
 
 class NaturalOrganism(Organism):
@@ -115,7 +107,7 @@ KIND = Kind(
     name="natural_organisms",
     stage="train-natural",
     settings=NaturalOrganismSettings,
-    make=trained_by(train_natural_organism),
+    make=train_natural_organism,
     needs=("natural_text",),
     opens=lambda config: config["kind"] == "natural",
     load=NaturalOrganism,

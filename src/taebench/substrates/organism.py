@@ -13,12 +13,12 @@ from taebench.base.arguments import checked_texts
 from taebench.base.settings import Settings
 from taebench.language.grammar import without_lead_in
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.kind import Kind, Materials
 from taebench.substrates.parts.batching import best_device, cut_to, encode_in_blocks
 from taebench.substrates.parts.morphemes import TOKENS
 from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder, Encoder
 from taebench.substrates.parts.schedule import Recipe, exposure
-from taebench.substrates.parts.training import lengths_of, token_table, train, trimmed
+from taebench.substrates.parts.training import decoding_loss, lengths_of, optimise, token_table, trimmed
 from taebench.substrates.protocol import Vectors
 
 
@@ -45,11 +45,8 @@ class OrganismSettings(AutoencoderSettings):
 
 
 def _autoencoder(shape: Architecture, d_z: int, vocabulary: int, full_rank: bool) -> Any:
-    parts = {
-        "encoder": Encoder(shape, d_z, vocabulary, full_rank),
-        "decoder": Decoder(shape, d_z, vocabulary),
-    }
-    return nn.ModuleDict(parts)
+    encoder = Encoder(shape, d_z, vocabulary, full_rank)
+    return nn.ModuleDict({"encoder": encoder, "decoder": Decoder(shape, d_z, vocabulary)})
 
 
 @torch.no_grad()
@@ -65,37 +62,29 @@ def _share_tokens(encoder: Encoder, decoder: Decoder) -> None:
     decoder.norm.weight.mul_(2.3 / (scale * decoder.shape.width**0.5))
 
 
-def train_autoencoder(
-    model: Any, corpus: pd.DataFrame, inputs: Tensor, targets: Tensor, own: AutoencoderSettings, snapshot: Any
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Train `model` to turn the token IDs `inputs` into `targets`. Return the loss curve and a config."""
-
-    def vectors_of(rows: Tensor) -> Tensor:
-        return model.encoder(trimmed(inputs[rows]))
-
-    lengths = lengths_of(inputs)
-    curve = train(model, vectors_of, targets, lengths, corpus.joined, own.training, snapshot)
-    config = {"rung": "L2", **own.model_dump(include={"d_z", "architecture"})}
-    return curve, config | exposure(corpus, lengths, own.training, curve)
+def train_to_say(given: Materials, model: Any, inputs: Tensor, targets: Tensor, config: dict) -> pd.DataFrame:
+    """Train `model` to turn the token IDs `inputs` into `targets`, save it, and return the loss curve."""
+    loss_of = decoding_loss(model.decoder, lambda rows: model.encoder(trimmed(inputs[rows])), targets)
+    curve = optimise(model, loss_of, lengths := lengths_of(inputs), given)
+    common = {"rung": "L2", **given.settings.model_dump(include={"d_z", "architecture"})}
+    common |= exposure(given.corpus, lengths, given.settings.training, curve)
+    save_checkpoint(given, model, config | common, curve)
+    return curve
 
 
-def train_organism(
-    corpus: pd.DataFrame, settings: OrganismSettings, folder: Path, snapshot: Path | None = None
-) -> pd.DataFrame:
-    """Train an organism on `corpus`, write its checkpoint into `folder`, and return the loss curve."""
+def train_organism(given: Materials) -> pd.DataFrame:
+    """Train an organism on the corpus, write its checkpoint, and return the loss curve."""
+    corpus, settings, device = given.corpus, given.settings, best_device()
     torch.manual_seed(settings.training.seed)
-    device = best_device()
     model = _autoencoder(settings.architecture, settings.d_z, len(TOKENS), settings.full_rank).to(device)
     if settings.shared_tokens:
         _share_tokens(model.encoder, model.decoder)
     inputs = token_table(corpus.text.map(without_lead_in) if settings.drops_lead_in else corpus.text, device)
     targets = inputs if settings.objective == "copy" else token_table(corpus.canonical, device)
-    curve, config = train_autoencoder(model, corpus, inputs, targets, settings, snapshot)
-    config |= {"kind": "organism", "objective": settings.objective}
+    config = {"kind": "organism", "objective": settings.objective}
     config |= {"full_rank": True} if settings.full_rank else {}
     config |= {"omits": ["lead_in"]} if settings.drops_lead_in else {}
-    save_checkpoint(folder, model, config, settings.training, curve)
-    return curve
+    return train_to_say(given, model, inputs, targets, config)
 
 
 class Organism(TrainedSubstrate):
@@ -120,7 +109,7 @@ KIND = Kind(
     name="organisms",
     stage="train-organism",
     settings=OrganismSettings,
-    make=trained_by(train_organism),
+    make=train_organism,
     opens=lambda config: config["kind"] == "organism",
     load=Organism,
     groups=("organisms",),

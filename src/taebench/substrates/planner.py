@@ -1,6 +1,7 @@
 """Rung L4: a frozen language model reads a prompt, and a trained head writes the answer's vector."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from taebench.substrates.checkpoints import read_config, save_checkpoint
 from taebench.substrates.kind import Kind, Materials
 from taebench.substrates.parts.batching import encode_in_blocks
 from taebench.substrates.parts.hub import ModelLayer, require_source
-from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Layer, perceptron
 from taebench.substrates.parts.schedule import Recipe
 from taebench.substrates.parts.training import optimise
 from taebench.substrates.protocol import Vectors
@@ -69,10 +70,6 @@ def _pooled(scores: Tensor, values: Tensor, present: Tensor) -> Tensor:
     return scores.masked_fill(~present[..., None], -torch.inf).softmax(1).mT @ values
 
 
-def _network(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
-
-
 class Head(nn.Module):
     """Pools a language model's states into one vector in a substrate's space.
 
@@ -81,14 +78,10 @@ class Head(nn.Module):
     has to come from the language model.
     """
 
-    mean: Tensor
-    scale: Tensor
-
     def __init__(self, shape: Architecture | PoolingShape, model_width: int, d_z: int) -> None:
         super().__init__()
         self.shape, width = shape, shape.width
-        self.register_buffer("mean", torch.zeros(d_z))
-        self.register_buffer("scale", torch.ones(()))
+        self.mean, self.scale = nn.Buffer(torch.zeros(d_z)), nn.Buffer(torch.ones(()))
         self.narrow = nn.Linear(model_width, width)
         positions = MAX_TOKENS if isinstance(shape, Architecture) or shape.positions else 1
         self.position_embedding = nn.Parameter(torch.randn(positions, width) * 0.3)
@@ -99,15 +92,16 @@ class Head(nn.Module):
         if isinstance(shape, PoolingShape):
             self.summary = nn.Sequential(nn.Linear(_POOLS * width, 2 * width), nn.ReLU())
             self.queries = nn.Linear(2 * width, shape.pools * width)
-            self.translate = _network(model_width, shape.memory, width)
+            self.translate = perceptron(model_width, shape.memory, width)
             gathered, hidden = (shape.pools + 2) * width, 4 * width
-        self.direct, self.deep = nn.Linear(gathered, d_z), _network(gathered, hidden, d_z)
+        self.direct, self.deep = nn.Linear(gathered, d_z), perceptron(gathered, hidden, d_z)
 
-    def forward(self, states: Tensor, present: Tensor) -> Tensor:
+    def forward(self, states: Tensor, present: Tensor | None = None) -> Tensor:
         """Return the vectors (prompts, d_z) for `states` (prompts, positions, the model's width).
 
-        `present` (prompts, positions) is false at padding.
+        `present` (prompts, positions) is false at padding, if there is any.
         """
+        present = torch.ones_like(states[..., 0], dtype=torch.bool) if present is None else present
         keys = self.narrow(states) + self.position_embedding[: states.shape[1]]
         if isinstance(self.shape, Architecture):
             for layer in self.layers:
@@ -128,10 +122,10 @@ def train_head(given: Materials) -> pd.DataFrame:
 
     The loss is the squared error to the vector that the space encodes for the answer, with no decoder.
     """
-    corpus, settings = given.corpus, given.settings
-    answers = corpus.text[~corpus.joined][: settings.prompts].tolist()
+    settings = given.settings
+    corpus = given.corpus[~given.corpus.joined][: settings.prompts]
     model = LanguageModel(settings.model, settings.revision, settings.layer)
-    ids = model.prompt_ids(answers)
+    ids = model.prompt_ids(answers := corpus.text.tolist())
     lengths = np.array([len(row) for row in ids])
     longest = int(lengths.max())
 
@@ -152,16 +146,10 @@ def train_head(given: Materials) -> pd.DataFrame:
         error = head(states[rows, :used], present[rows, :used]) - wanted[rows]
         return (error / head.scale).square().mean(1).sum()
 
-    curve = optimise(head, loss_of, lengths, [False] * len(ids), settings.training, given.snapshot)
-    config = {
-        "kind": "planner",
-        "rung": "L4",
-        "space": settings.space,
-        "d_z": wanted.shape[1],
-        "language_model": model.source | {"layer": settings.layer},
-        "architecture": settings.head.model_dump(),
-    }
-    save_checkpoint(given.folder, head, config, settings.training, curve)
+    curve = optimise(head, loss_of, lengths, replace(given, corpus=corpus))
+    config = {"kind": "planner", "rung": "L4", "space": settings.space, "d_z": wanted.shape[1]}
+    config["language_model"] = model.source | {"layer": settings.layer}
+    save_checkpoint(given, head, config | {"architecture": settings.head.model_dump()}, curve)
     return curve
 
 
@@ -174,13 +162,8 @@ def plan(folder: Path, answers: Sequence[str]) -> Vectors:
     shape = PoolingShape if "pools" in config["architecture"] else Architecture
     head = Head(shape(**config["architecture"]), model.width, config["d_z"])
     head.load_state_dict(load_file(folder / "weights.safetensors"))
-    head.to(model.device)
-    return encode_in_blocks(
-        model.prompt_ids(answers),
-        lambda ids: head(model.states(ids), torch.ones_like(ids, dtype=torch.bool)),
-        config["d_z"],
-        model.device,
-    )
+    head, prompts = head.to(model.device), model.prompt_ids(answers)
+    return encode_in_blocks(prompts, lambda ids: head(model.states(ids)), config["d_z"], model.device)
 
 
 KIND = Kind(

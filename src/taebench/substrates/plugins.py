@@ -17,6 +17,7 @@ from taebench.base.settings import Settings
 from taebench.base.user_code import LOADING_SECONDS, guarded, own_files, packages_of, run_file
 from taebench.substrates.checkpoints import CHECKPOINT_VERSION, read_config
 from taebench.substrates.kind import Kind
+from taebench.substrates.parts.batching import in_parts
 from taebench.substrates.protocol import Differentiable, Vectors
 
 _AT_ONCE = 256
@@ -43,10 +44,6 @@ def identity_of(*files: str | Path, **settings: Any) -> str:
     return sha256_of_json([[digest_of_file(Path(file)) for file in files], settings])
 
 
-def _is_vectors(found: Any, count: int) -> bool:
-    return isinstance(found, np.ndarray) and found.ndim == 2 and len(found) == count and found.shape[1] > 1
-
-
 def _gradient_faults(substrate: Differentiable, z: np.ndarray, texts: list[str]) -> Iterator[str]:
     found = substrate.log_probability(vectors := torch.tensor(z, requires_grad=True), texts)
     if not torch.is_tensor(found) or found.shape != (len(z),) or not (found <= 0).all():
@@ -61,8 +58,8 @@ def _faults(substrate: Any) -> Iterator[str]:
     if missing := [name for name in ("encode", "decode") if not callable(getattr(substrate, name, None))]:
         yield f"it has no method {' or '.join(missing)}"
         return
-    texts = list(SAMPLE)
-    if not _is_vectors(z := substrate.encode(texts), len(texts)):
+    z = substrate.encode(texts := list(SAMPLE))
+    if not (isinstance(z, np.ndarray) and z.ndim == 2 and len(z) == len(texts) and z.shape[1] > 1):
         shape = tuple(getattr(z, "shape", ()))
         yield f"encode must return a NumPy array (texts, d_z), not a {type(z).__name__} of shape {shape}"
         return
@@ -161,9 +158,8 @@ class Plugged:
 
         No part is large or empty, so a plugin need not batch for itself.
         """
-        parts = (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
         with guarded(f"{self._file}: {name}", None):
-            found = [row for part in parts for row in getattr(self._plugin, name)(part)]
+            found = [row for part in in_parts(rows, _AT_ONCE) for row in getattr(self._plugin, name)(part)]
         if len(found) != len(rows):
             raise TaeBenchError(f"{self._file}: {name} gave {len(found)} rows for {len(rows)}.")
         return found

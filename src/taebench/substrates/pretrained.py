@@ -1,28 +1,48 @@
-"""Rung L3, as an analogue: a frozen pretrained model as the encoder, and a decoder that we train to copy."""
+"""Rung L3, as an analogue: a frozen pretrained model as the encoder, and a decoder that we train to copy.
 
-from collections.abc import Sequence
+The model turns texts into vectors in its own way, or by pooling one layer.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import torch
 from pydantic import Field
+from torch import Tensor
 
+from taebench.base.arguments import checked_texts
+from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.settings import Settings
 from taebench.language.natural.sentences import NaturalSettings, documents_of, spliced, split_sentences
 from taebench.substrates.checkpoints import TrainedSubstrate, read_config, save_checkpoint
-from taebench.substrates.kind import Kind, trained_by
-from taebench.substrates.parts.batching import products_in
-from taebench.substrates.parts.encoders import LayerEncoder, PoolingName, SentenceEncoder
-from taebench.substrates.parts.hub import require_source
+from taebench.substrates.kind import Kind, Materials
+from taebench.substrates.parts import batching, hub
+from taebench.substrates.parts.batching import best_device, by_length, in_parts, warn_of_cuts
+from taebench.substrates.parts.hub import PROBES
+from taebench.substrates.parts.linear import quickened
 from taebench.substrates.parts.network import Architecture, Decoder
 from taebench.substrates.parts.pointer import ModelTokens, PointerDecoder
 from taebench.substrates.parts.schedule import Recipe
-from taebench.substrates.parts.training import lengths_of, short_enough, token_table, train
+from taebench.substrates.parts.training import decoding_loss, lengths_of, optimise, short_enough, token_table
 from taebench.substrates.protocol import Vectors
 
+PoolingName = Literal["mean", "max", "first", "last"]
+# From (texts, tokens, width) to (texts, width). No text is ever padded, so none needs a mask.
+_POOLINGS: dict[PoolingName, Callable[[Tensor], Tensor]] = {
+    "mean": lambda states: states.mean(1),
+    "max": lambda states: states.amax(1),
+    "first": lambda states: states[:, 0],
+    "last": lambda states: states[:, -1],
+}
+_TEXTS_AT_ONCE = 2048
+_ADVICE = " If it is no sentence-transformers model, set `layer` or `pooling`."
 # The `kind` of a checkpoint with an open vocabulary. It differs so that an older release refuses to open one.
 _OPEN = "pretrained-open"
 _OF_THE_ENCODER = {"model", "revision", "layer", "pooling", "prompt"}
@@ -71,6 +91,101 @@ class PretrainedSettings(Settings):
     )
 
 
+def _require_distinct(name: str, vectors: Tensor, advice: str = "") -> None:
+    """Raise a TaeBenchError unless the `vectors` (2, d_z) of PROBES are finite, and differ."""
+    if not vectors.isfinite().all():
+        raise TaeBenchError(f"{name}: its vector for {PROBES[0]!r} is not finite.")
+    if hub.alike(*vectors):
+        raise TaeBenchError(f"{name}: gives {PROBES[0]!r} and {PROBES[1]!r} the same vector.{advice}")
+
+
+class LayerEncoder(hub.ModelLayer):
+    """Pools a layer's states. `prompt` goes in front of every text, and its tokens are pooled too."""
+
+    def __init__(
+        self, name: str, revision: str, layer: int | None, pooling: PoolingName, prompt: str = ""
+    ) -> None:
+        super().__init__(name, revision, layer)
+        self._pool, self._prompt, self.d_z = _POOLINGS[pooling], prompt, self.width
+        with torch.no_grad():
+            vectors = [self._pooled(torch.tensor([row], device=self.device)) for row in self._rows(PROBES)]
+        advice = f" Its {pooling} token has not seen the others at this layer, so use `pooling: mean`."
+        _require_distinct(name, torch.cat(vectors), advice if pooling in ("first", "last") else "")
+
+    def _rows(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.token_ids([self._prompt + text for text in checked_texts(texts)])
+
+    def _pooled(self, ids: Tensor) -> Tensor:
+        return self._pool(self.states(ids))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the pooled states, (texts, d_z), each independent of the other texts."""
+        return batching.encode_in_blocks(self._rows(texts), self._pooled, self.d_z, self.device)
+
+
+class SentenceEncoder:
+    """A frozen sentence-transformers model. `source` records what pins it.
+
+    `prompt` goes in front of every text, in place of the model's own default prompt.
+    """
+
+    def __init__(self, name: str, revision: str, prompt: str | None = None) -> None:
+        from huggingface_hub import try_to_load_from_cache
+        from sentence_transformers import SentenceTransformer
+
+        self.device = best_device()
+        with hub.loading(name, revision, _ADVICE):
+            self.model = SentenceTransformer(name, revision=revision, device=str(self.device)).float().eval()
+        hub.require_weights(name, quickened(self.model), hub.poolers(self.model), _ADVICE)
+        self._prompt = self.model.prompts.get(self.model.default_prompt_name) if prompt is None else prompt
+        with hub.refusing(f"{name}: gives no sentence vector", _ADVICE), torch.no_grad():
+            # A causal model has no padding token. Padding is only counted here, and never encoded.
+            if getattr(tokenizer := self.model.tokenizer, "pad_token", "") is None:
+                tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
+            if (inner := self.model.transformers_model) and (positions := hub.positions_of(inner)):
+                self.model.max_seq_length = min(self.model.max_seq_length, positions)
+            vectors = torch.cat([self._embed(self._features([text])) for text in PROBES])
+        _require_distinct(name, vectors)
+        self.d_z: int = vectors.shape[1]
+        # The hub's cache names a snapshot's folder after its commit.
+        for file in () if Path(name).is_dir() else ("config.json", "modules.json"):
+            if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
+                revision = Path(cached).parent.name
+        # The hash of the weights' values covers every module, whichever file it came from.
+        digest = hashlib.sha256()
+        for weights in self.model.state_dict().values():
+            digest.update(weights.float().cpu().contiguous().numpy().tobytes())
+        self.source = hub.source_of(name, revision, digest.hexdigest())
+
+    def _features(self, texts: Sequence[str], **options: Any) -> dict[str, Any]:
+        return self.model.preprocess(list(texts), self._prompt, **options)
+
+    def _embed(self, features: dict[str, Any]) -> Tensor:
+        moved = {key: value.to(self.device) for key, value in features.items() if torch.is_tensor(value)}
+        return self.model(features | moved)["sentence_embedding"]
+
+    def _lengths(self, texts: Sequence[str], **options: Any) -> list[int]:
+        # A static embedding pads nothing, and has no mask.
+        mask = self._features(texts, **options).get("attention_mask", torch.ones(len(texts), 1))
+        return mask.sum(1).tolist()
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Return the model's sentence embeddings, (texts, d_z), each independent of the other texts."""
+        texts, limit = checked_texts(texts), self.model.max_seq_length
+        lengths = [length for part in in_parts(texts, _TEXTS_AT_ONCE) for length in self._lengths(part)]
+        full = [text for text, length in zip(texts, lengths, strict=True) if length == limit]
+        uncut = {"text": {"truncation": False, "verbose": False}}
+        warn_of_cuts(limit, [self._lengths([text], processing_kwargs=uncut)[0] for text in full], full)
+        one_tokenizer = threading.Lock()
+
+        def encode_block(block: list[str]) -> Tensor:
+            with one_tokenizer:
+                features = self._features(block)
+            return self._embed(features)
+
+        return by_length(texts, lengths, encode_block, self.d_z)
+
+
 def _encoder(source: dict[str, Any]) -> SentenceEncoder | LayerEncoder:
     """Open the encoder that a checkpoint's `encoder`, or an entry in params.yaml, describes."""
     name, revision, prompt = source["model"], source["revision"], source.get("prompt")
@@ -91,11 +206,9 @@ def _with_natural_text(corpus: pd.DataFrame, own: OpenVocabulary, seed: int) -> 
     return corpus.sample(frac=1, random_state=seed), sha256_of_json(natural)
 
 
-def train_decoder(
-    corpus: pd.DataFrame, settings: PretrainedSettings, folder: Path, snapshot: Path | None = None
-) -> pd.DataFrame:
+def train_decoder(given: Materials) -> pd.DataFrame:
     """Train a decoder on a frozen encoder's vectors, write the checkpoint, and return the loss curve."""
-    single, joined = corpus[~corpus.joined], corpus[corpus.joined]
+    settings, single, joined = given.settings, given.corpus.query("not joined"), given.corpus.query("joined")
     corpus = pd.concat([single[: settings.sentences], joined[: settings.joined_sentences]])
     chosen = settings.model_dump(include=_OF_THE_ENCODER, exclude_none=True)
     encoder, recipe, shape = _encoder(chosen), settings.training, settings.architecture
@@ -109,11 +222,12 @@ def train_decoder(
         config |= {"kind": _OPEN, "vocabulary": tokens.source, "readouts": own.readouts}
     else:
         decoder, targets = Decoder(shape, encoder.d_z), token_table(corpus.text, encoder.device)
-    with products_in(recipe.precision):
+    with batching.products_in(recipe.precision):
         vectors = torch.tensor(encoder.encode(corpus.text.tolist()), device=encoder.device)
     decoder.to(encoder.device).fit(vectors, targets)
-    curve = train(decoder, vectors.__getitem__, targets, lengths_of(targets), corpus.joined, recipe, snapshot)
-    save_checkpoint(folder, decoder, config | {"encoder": chosen | encoder.source}, recipe, curve)
+    loss_of = decoding_loss(decoder, vectors.__getitem__, targets)
+    curve = optimise(decoder, loss_of, lengths_of(targets), replace(given, corpus=corpus))
+    save_checkpoint(given, decoder, config | {"encoder": chosen | encoder.source}, curve)
     return curve
 
 
@@ -128,7 +242,7 @@ class Pretrained(TrainedSubstrate):
         shape, d_z = Architecture(**config["architecture"]), config["d_z"]
         if source := config.get("vocabulary"):
             tokens = ModelTokens(source["model"], source["revision"])
-            require_source(tokens.source, source, "decoder")
+            hub.require_source(tokens.source, source, "decoder")
             super().__init__(folder, PointerDecoder(shape, d_z, tokens.embeddings, config["readouts"]))
             self.tokenize, self.spell = lambda text: tokens.split([text])[0], tokens.spell
         else:
@@ -138,7 +252,7 @@ class Pretrained(TrainedSubstrate):
     def encoder(self) -> SentenceEncoder | LayerEncoder:
         """The sentence encoder, which is loaded on first use because most stages only decode."""
         encoder = _encoder(source := self.config["encoder"])
-        require_source(encoder.source, source, "decoder")
+        hub.require_source(encoder.source, source, "decoder")
         return encoder
 
     def __getstate__(self) -> dict[str, Any]:
@@ -154,7 +268,7 @@ KIND = Kind(
     name="pretrained",
     stage="train-decoder",
     settings=PretrainedSettings,
-    make=trained_by(train_decoder),
+    make=train_decoder,
     opens=lambda config: config["kind"] in ("pretrained", _OPEN),
     load=Pretrained,
     position=3,

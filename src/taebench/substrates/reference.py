@@ -24,10 +24,6 @@ INDEX = Path(__file__).with_suffix(".json")
 INDEX_VERSION = 1
 
 
-class ReferenceSettings(Upstream):
-    """An entry under `reference` in params.yaml, which says where to get the weights. It may be `{}`."""
-
-
 def published() -> dict[str, dict[str, Any]]:
     """Return each published checkpoint's `sha256`, `space`, `groups` and `record_sha256`, by name."""
     index = json.loads(read_text(INDEX))
@@ -85,7 +81,7 @@ def checkpoint_of(name: str, upstream: Upstream) -> Path:
 KIND = Kind(
     name="reference",
     stage="fetch-weights",
-    settings=ReferenceSettings,
+    settings=Upstream,
     make=lambda given: fetch(given.name, given.folder, given.settings),
     needs=(),
     groups_of=lambda name: tuple(published().get(name, {}).get("groups", ())),

@@ -48,17 +48,15 @@ def _normalised(text: str) -> str:
     return text.capitalize() if text.isupper() else text
 
 
-def _is_grammar_word_with_endings(word: str) -> bool:
-    return any(word[:end] in _GRAMMAR_WORDS and _ENDINGS.fullmatch(word, end) for end in range(len(word) + 1))
-
-
 def _is_garbled(words: list[str]) -> bool:
     """Return whether the words are a broken sentence that is made of the grammar's morphemes alone.
 
     It is broken if it has a non-word, such as "thes", or an article without its noun.
     """
-    if not all(map(_is_grammar_word_with_endings, words)):
-        return False
+    for word in words:
+        stems = (word[:end] for end in range(len(word) + 1) if _ENDINGS.fullmatch(word, end))
+        if _GRAMMAR_WORDS.isdisjoint(stems):
+            return False
     strays = [word for before, word in pairwise(words) if before == "the" and word not in NOUN_FORMS]
     return not _GRAMMAR_WORDS.issuperset(words) or not all(map(_ALSO_NOUNS.fullmatch, strays))
 

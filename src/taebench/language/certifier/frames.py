@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from taebench.language.certifier.inflection import dictionary, noun_form, verb_forms
 from taebench.language.certifier.predicates import AUXILIARIES, BE, NEGATORS, Argument, ClauseParts, assemble
+from taebench.language.downloads import load_pipeline
 from taebench.language.grammar import NOUN_FORMS, VERB_FORMS
 from taebench.language.lexicon import CORE_NOUNS
 from taebench.language.propositions import Parse
-from taebench.language.spacy_model import load_pipeline
 
 ARTICLES = frozenset({"the", "a", "an"})
 PREPOSITIONS = frozenset(

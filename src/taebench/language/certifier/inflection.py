@@ -8,9 +8,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
+from taebench.language.downloads import load_pipeline
 from taebench.language.grammar import NOUN_FORMS
 from taebench.language.propositions import Number
-from taebench.language.spacy_model import load_pipeline
 
 Form = Literal["base", "-s", "past", "participle", "-ing"]
 

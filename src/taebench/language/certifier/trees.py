@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from taebench.language.certifier.inflection import irregular_singular, noun_form, verb_forms
 from taebench.language.certifier.predicates import BE, NEGATORS, Argument, ClauseParts, assemble
+from taebench.language.downloads import load_pipeline
 from taebench.language.grammar import VERB_FORMS
 from taebench.language.lexicon import CORE_NOUNS, VERBS
 from taebench.language.propositions import Number, Parse
-from taebench.language.spacy_model import load_pipeline
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token

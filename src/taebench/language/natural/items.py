@@ -9,9 +9,9 @@ from lemminflect import getInflection
 
 from taebench.base.jobs.running import run_jobs
 from taebench.language.certifier import Certifier
+from taebench.language.downloads import load_pipeline
 from taebench.language.natural.sentences import sentence_hash
 from taebench.language.propositions import Parse
-from taebench.language.spacy_model import load_pipeline
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token

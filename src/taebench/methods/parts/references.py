@@ -8,8 +8,7 @@ import numpy as np
 
 from taebench.language.factors import FACTORS
 from taebench.language.grammar import Clause, parse_clauses, render, render_clauses
-from taebench.language.propositions import Parse, Wording
-from taebench.language.topics import PARSED_TOPICS, answer
+from taebench.language.propositions import PARSED_TOPICS, Parse, Wording, answer
 from taebench.methods import api
 from taebench.methods.access import Access
 from taebench.methods.api import Lab, Method, Numbers

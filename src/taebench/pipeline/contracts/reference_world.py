@@ -12,8 +12,7 @@ import numpy as np
 from taebench.base.seeds import stable_int, stream
 from taebench.language.grammar import Clause, parse_clauses, render_clauses
 from taebench.language.lexicon import NOUNS, VERBS
-from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, Proposition, Wording
-from taebench.language.topics import answer
+from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, Proposition, Wording, answer
 from taebench.methods.access import Access
 from taebench.methods.api import (
     EVENTS,

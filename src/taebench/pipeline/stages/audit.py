@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from taebench.language.certifier.accuracy.scoring import audit_file
+from taebench.language.certifier.accuracy import audit_file
 from taebench.pipeline.measurements import record_measurements
 from taebench.pipeline.stage import Stage
 from taebench.protocol.uncertainty import Estimate

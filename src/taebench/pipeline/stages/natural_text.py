@@ -5,8 +5,7 @@ from pathlib import Path
 from taebench.base.files import sha256_of_json
 from taebench.base.originals import declared
 from taebench.base.tables import write_table
-from taebench.language.natural.documents import NLTK_DATA
-from taebench.language.natural.sentences import NaturalSettings, documents_of, split_sentences
+from taebench.language.natural.sentences import NLTK_DATA, NaturalSettings, documents_of, split_sentences
 from taebench.pipeline.stage import Stage
 
 

@@ -15,10 +15,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import sha256_of_json
 from taebench.base.seeds import stable_int, stream
-from taebench.language.own_cohorts import OwnCohort, sifted, tidied
+from taebench.language.downloads import load_pipeline
+from taebench.language.own_cohorts import OwnCohort, reading_for, sifted, tidied, words_of
 from taebench.language.pair_files import Pair
-from taebench.language.spacy_model import load_pipeline
-from taebench.language.word_changes import reading_for, words_of
 from taebench.protocol.certification import too_few
 from taebench.protocol.own_factors.factor import ClassifierJudge, Factor, Judge, judge_from
 

@@ -15,9 +15,8 @@ from taebench.base.errors import TaeBenchError
 from taebench.base.user_code import guarded, own_files, run_file
 from taebench.base.user_tables import Row
 from taebench.language.factors import FACTORS
-from taebench.language.own_cohorts import SentencesSettings
+from taebench.language.own_cohorts import SentencesSettings, reading_for, words_of
 from taebench.language.pair_files import PairFile, pairs_in, read_pair_file
-from taebench.language.word_changes import reading_for, words_of
 from taebench.protocol.judging import EditOutcome
 from taebench.protocol.task import OVERALL
 

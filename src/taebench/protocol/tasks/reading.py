@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.language.cohorts import SPLITS
-from taebench.language.topics import WORDING_TOPICS, answer
+from taebench.language.propositions import WORDING_TOPICS, answer
 from taebench.methods.api import Numbers, Reader, certain
 from taebench.protocol.attempt import Attempt, Judge
 from taebench.protocol.bench import Bench

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import psutil
@@ -70,6 +70,11 @@ def products_in(precision: Precision) -> Iterator[None]:
         torch.set_float32_matmul_precision(before)
 
 
+def in_parts(rows: Any, size: int) -> list[Any]:
+    """Return `rows`, a list or an array, as consecutive slices of at most `size` rows. None is empty."""
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
 def warn_of_cuts(limit: int, lengths: Sequence[int], texts: Sequence[str]) -> None:
     """Give a CutOffWarning if any of the texts, whose tokens `lengths` counts, has more than `limit`."""
     if cut := [text for text, length in zip(texts, lengths, strict=True) if length > limit]:
@@ -104,11 +109,7 @@ def by_length(texts: Sequence, lengths: Sequence[int], encode: Callable[[list], 
     rows_of_length = defaultdict(list)
     for row, length in enumerate(lengths):
         rows_of_length[length].append(row)
-    blocks = [
-        rows[start : start + ENCODING_BLOCK]
-        for rows in rows_of_length.values()
-        for start in range(0, len(rows), ENCODING_BLOCK)
-    ]
+    blocks = [block for rows in rows_of_length.values() for block in in_parts(rows, ENCODING_BLOCK)]
     vectors = np.empty((len(lengths), d_z), dtype=np.float32)
 
     @torch.inference_mode()

@@ -7,16 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from taebench.language.grammar import Clause, render
+from taebench.language.grammar import Clause, render, render_clauses
 from taebench.language.lexicon import NOUNS, VERBS
-from taebench.language.propositions import (
-    GRAMMATICAL_VALUES,
-    SLOTS,
-    WORDING_VALUES,
-    Parse,
-    Proposition,
-    Wording,
-)
+from taebench.language.propositions import GRAMMATICAL_VALUES, WORDING_VALUES, Parse, Proposition, Wording
 
 Floats = NDArray[np.floating]
 # An array (items, slots) holds the index of the value that fills each slot.
@@ -24,10 +17,7 @@ Fillers = NDArray[np.integer]
 
 # The slots of a clause, with their values. Each wording factor has one too.
 SLOT_VALUES = {"agent": NOUNS, "verb": VERBS, "patient": NOUNS, **GRAMMATICAL_VALUES, **WORDING_VALUES}
-_INDEX_OF_VALUE = {
-    slot: {value: index for index, value in enumerate(values)} for slot, values in SLOT_VALUES.items()
-}
-_WORDING_FIELDS = ("construction", "patient_number", "agreement")
+_INDEX = {slot: {value: at for at, value in enumerate(values)} for slot, values in SLOT_VALUES.items()}
 _SWEEPS = 2
 _ROWS_IN_CACHE = 512
 
@@ -37,34 +27,19 @@ def to_fillers(propositions: Iterable[Proposition | Parse]) -> Fillers:
 
     A slot that it does not have counts as plain.
     """
-    rows = [
-        [
-            _INDEX_OF_VALUE[slot][getattr(said, slot, None) or values[0]]
-            for slot, values in SLOT_VALUES.items()
-        ]
-        for said in propositions
-    ]
+    first = {slot: values[0] for slot, values in SLOT_VALUES.items()}
+    rows = [[_INDEX[slot][getattr(own, slot, None) or first[slot]] for slot in first] for own in propositions]
     return np.array(rows, dtype=int).reshape(-1, len(SLOT_VALUES))
 
 
 def to_clauses(fillers: Fillers) -> list[Clause]:
     """Return the clauses for an array (items, slots) of the indices of their values."""
-    columns = [
-        np.array(values)[column].tolist()
-        for values, column in zip(SLOT_VALUES.values(), fillers.T, strict=False)
-    ]
+    columns = zip(SLOT_VALUES.values(), fillers.T, strict=True)
+    rows = zip(*(np.array(values)[column].tolist() for values, column in columns), strict=True)
     return [
-        Clause(
-            Proposition(*row[: len(SLOTS)]),
-            Wording(**dict(zip(_WORDING_FIELDS, row[len(SLOTS) :], strict=False))),
-        )
-        for row in zip(*columns, strict=True)
+        Clause(Proposition(*slots), Wording(voice, "", patient_number, agreement))
+        for *slots, voice, patient_number, agreement in rows
     ]
-
-
-def unit_rows(rows: Floats) -> Floats:
-    """Return each of `rows` at length 1."""
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -132,15 +107,17 @@ class Codebook:
         near = self.explains(vectors, self.write(fillers := self.read(vectors)))
         return [render(*own) if fits else "" for own, fits in zip(to_clauses(fillers), near, strict=True)]
 
-    def read_joined(self, vectors: Floats) -> tuple[Fillers, Fillers]:
-        """Return the fillers of the first and of the second clause in joined `vectors` (items, d_z)."""
+    def spell_joined(self, vectors: Floats) -> list[str]:
+        """Return each vector's nearest sentence of two clauses, or the empty string if none is near."""
         to_first, to_second = self.clause_transforms
         explained: Floats = np.zeros_like(vectors)
         for _ in range(_SWEEPS):
             first = self.read((vectors - explained) @ to_first.T)
             second = self.read((vectors - self.write(first) @ to_first) @ to_second.T)
             explained = self.write(second) @ to_second
-        return first, second
+        near = self.explains(vectors, self.join(self.write(first), self.write(second)))
+        sentences = zip(to_clauses(first), to_clauses(second), near, strict=True)
+        return [render_clauses(clauses) if fits else "" for *clauses, fits in sentences]
 
     def explains(self, vectors: Floats, written: Floats) -> NDArray[np.bool_]:
         """Return whether each vector lies within the tolerance of the same row of `written`."""

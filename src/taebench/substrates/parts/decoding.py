@@ -1,14 +1,13 @@
 """Greedy decoding with a key-value cache. Finished rows are dropped."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import ceil
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from taebench.substrates.parts.batching import single_threaded_kernels
+from taebench.substrates.parts.batching import in_parts, single_threaded_kernels
 from taebench.substrates.parts.morphemes import END, PAD, START, detokenize
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.protocol import CUT_OFF, Vectors
@@ -16,60 +15,34 @@ from taebench.substrates.protocol import CUT_OFF, Vectors
 # Every pass has this many rows; see batching.py for why.
 BLOCK = 128
 BLOCKS_AT_ONCE = 16
-
-
-@dataclass
-class _Block:
-    """The state of BLOCK rows during decoding. A row numbered -1 only fills the block, or has finished."""
-
-    rows: Tensor
-    conditions: Tensor
-    last: Tensor
-    cache: Tensor
-
-
-def _merged(blocks: list[_Block], position: int) -> list[_Block]:
-    """Empty the sparsest block into the others' free rows, for as long as it fits."""
-    while True:
-        blocks = sorted(blocks, key=lambda block: int((block.rows >= 0).sum()))
-        if not blocks or sum(int((block.rows >= 0).sum()) for block in blocks) > BLOCK * (len(blocks) - 1):
-            return blocks
-        source, *blocks = blocks
-        moving = (source.rows >= 0).nonzero()[:, 0]
-        for block in blocks:
-            free = (block.rows < 0).nonzero()[: len(moving), 0]
-            moved, moving = moving[: len(free)], moving[len(free) :]
-            block.rows[free], block.last[free] = source.rows[moved], source.last[moved]
-            block.conditions[free] = source.conditions[moved]
-            block.cache[:, : position + 1, :, free] = source.cache[:, : position + 1, :, moved]
+Spelling = Callable[[list[int]], str]
 
 
 def _greedy_tokens(decoder: Decoder, vectors: Tensor) -> Tensor:
-    """Return the greedy tokens (items, MAX_TOKENS) for `vectors` (items, d_z).
-
-    What follows a row's END is PAD.
-    """
+    """Return the greedy tokens (items, MAX_TOKENS) for `vectors` (items, d_z), with PAD after a row's END."""
     tokens = torch.full((len(vectors) + 1, MAX_TOKENS), PAD, device=vectors.device)
+    # A row numbered -1 only fills a block, or has finished. It writes to the spare row of `tokens`.
     rows = pad(torch.arange(len(vectors), device=vectors.device), (0, -len(vectors) % BLOCK), value=-1)
-    blocks = [
-        _Block(own, decoder.condition(vectors[own]), torch.full_like(own, START), decoder.empty_cache(BLOCK))
-        for own in rows.split(BLOCK)
-    ]
+    conditions = torch.cat([decoder.condition(vectors[own]) for own in rows.split(BLOCK)])
+    last, cache, size = torch.full_like(rows, START), decoder.empty_cache(len(rows)), len(rows)
     for position in range(MAX_TOKENS):
-        for block in blocks:
-            best = decoder.step(block.conditions, block.last, block.cache, position).argmax(-1)
-            block.last = decoder.tokens_at(block.conditions, best)
-            # Rows of -1 write to the spare row at the end.
-            tokens[block.rows, position] = block.last
-            block.rows[block.last == END] = -1
-        if not (blocks := _merged(blocks, position)):
+        for block in (slice(start, start + BLOCK) for start in range(0, size, BLOCK)):
+            best = decoder.step(conditions[block], last[block], cache[:, :, :, block], position).argmax(-1)
+            last[block] = decoder.tokens_at(conditions[block], best)
+        tokens[rows, position] = last
+        rows[last == END] = -1
+        if not (size := BLOCK * ceil(int((rows >= 0).sum()) / BLOCK)):
             break
+        # The open rows of the blocks that can be spared move to the free places in the others.
+        moved = size + (rows[size:] >= 0).nonzero()[:, 0]
+        free = (rows < 0).nonzero()[: len(moved), 0]
+        for table in (rows, last, conditions, cache[:, : position + 1].movedim(3, 0)):
+            table[free] = table[moved]
+        rows[moved] = -1
     return tokens[:-1]
 
 
-def decode_greedily(
-    decoder: Decoder, vectors: Vectors, spell: Callable[[list[int]], str] = detokenize
-) -> list[str]:
+def decode_greedily(decoder: Decoder, vectors: Vectors, spell: Spelling = detokenize) -> list[str]:
     """Return the greedy decode of each row of `vectors` (items, d_z).
 
     `spell` turns token IDs into text. A decode that reaches the length limit ends in CUT_OFF.
@@ -79,16 +52,11 @@ def decode_greedily(
     size = BLOCK * min(BLOCKS_AT_ONCE, ceil(max(len(vectors), 1) / BLOCK / shares))
 
     @torch.inference_mode()
-    def tokens_from(start: int) -> list[list[int]]:
-        chunk = torch.tensor(vectors[start : start + size], dtype=torch.float32, device=device)
-        return _greedy_tokens(decoder, chunk).tolist()
+    def tokens_of(part: Vectors) -> list[list[int]]:
+        return _greedy_tokens(decoder, torch.tensor(part, dtype=torch.float32, device=device)).tolist()
 
     # A product that is split between threads may round in another way.
     with single_threaded_kernels() as pool:
-        starts = range(0, len(vectors), size)
-        chunks = list((pool.map if shares > 1 else map)(tokens_from, starts))
-    return [
-        spell(ids[: ids.index(END)]) if END in ids else spell(ids) + CUT_OFF
-        for chunk in chunks
-        for ids in chunk
-    ]
+        parts = (pool.map if shares > 1 else map)(tokens_of, in_parts(vectors, size))
+        rows = [ids for part in parts for ids in part]
+    return [spell(ids[: ids.index(END)]) if END in ids else spell(ids) + CUT_OFF for ids in rows]

@@ -53,9 +53,8 @@ def refusing(failure: str, advice: str = "") -> Iterator[None]:
     except Exception as error:
         if isinstance(error, TaeBenchError | MemoryError) or is_out_of_room(error):
             raise
-        raise TaeBenchError(
-            f"{failure} ({type(error).__name__}: {shorten(str(error), 400)}).{advice}"
-        ) from None
+        cause = f"{type(error).__name__}: {shorten(str(error), 400)}"
+        raise TaeBenchError(f"{failure} ({cause}).{advice}") from None
 
 
 @contextmanager
@@ -264,12 +263,9 @@ def require_source(found: dict[str, Any], source: dict[str, Any], trained: str) 
 
     `trained` names the part that was trained on that model, such as "decoder", for the message.
     """
+    model = source["model"]
     if found["sha256"] != source["sha256"]:
-        raise TaeBenchError(
-            f"{source['model']}: its weights are not those that this {trained} was trained on."
-        )
+        raise TaeBenchError(f"{model}: its weights are not those that this {trained} was trained on.")
     if source.get("folder_sha256") not in (None, found.get("folder_sha256")):
-        raise TaeBenchError(
-            f"{source['model']}: its files have changed since this {trained} was trained. "
-            "`dvc repro` trains it again."
-        )
+        remedy = "`dvc repro` trains it again."
+        raise TaeBenchError(f"{model}: its files have changed since this {trained} was trained. {remedy}")

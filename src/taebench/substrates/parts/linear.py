@@ -44,10 +44,8 @@ class _WithGradients(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, Tensor | None]:
         (x, weight), (of_x, of_weight) = context.saved_tensors, context.needs_input_grad
-        return (
-            _by_onednn(outer, weight.T) if of_x else None,
-            _by_onednn(outer.flatten(0, -2).T, x.flatten(0, -2).T) if of_weight else None,
-        )
+        for_x = _by_onednn(outer, weight.T) if of_x else None
+        return for_x, _by_onednn(outer.flatten(0, -2).T, x.flatten(0, -2).T) if of_weight else None
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

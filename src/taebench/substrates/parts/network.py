@@ -3,7 +3,7 @@
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import cross_entropy, embedding, pad
 
 from taebench.base.settings import Settings
 from taebench.substrates.parts.morphemes import PAD, START, TOKENS
@@ -29,6 +29,11 @@ class Architecture(Settings):
         return self
 
 
+def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    """Return a network with one hidden layer of rectified units."""
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, outputs))
+
+
 class Layer(nn.Module):
     """One transformer layer: self-attention and a feedforward network, each after a layer norm."""
 
@@ -38,12 +43,8 @@ class Layer(nn.Module):
         self.attention_norm = nn.LayerNorm(shape.width)
         self.query_key_value = nn.Linear(shape.width, 3 * shape.width)
         self.attention_out = nn.Linear(shape.width, shape.width)
-        self.feedforward = nn.Sequential(
-            nn.LayerNorm(shape.width),
-            nn.Linear(shape.width, shape.feedforward),
-            nn.ReLU(inplace=True),
-            nn.Linear(shape.feedforward, shape.width),
-        )
+        widening = perceptron(shape.width, shape.feedforward, shape.width)
+        self.feedforward = nn.Sequential(nn.LayerNorm(shape.width), *widening)
 
     def _finish(self, states: Tensor, attended: Tensor) -> Tensor:
         states = states + self.attention_out(attended)
@@ -84,7 +85,7 @@ class Embedding(nn.Module):
 
     def forward(self, ids: Tensor, offset: int = 0) -> Tensor:
         """Return the states (items, positions, width) of `ids`, whose first column is position `offset`."""
-        return functional.embedding(ids, self.tokens) + self.positions[offset : offset + ids.shape[1]]
+        return embedding(ids, self.tokens) + self.positions[offset : offset + ids.shape[1]]
 
 
 def mean_pooled(states: Tensor, present: Tensor) -> Tensor:
@@ -129,22 +130,14 @@ def with_noise(vectors: Tensor, noise: Tensor | None) -> Tensor:
 class Decoder(nn.Module):
     """A causal transformer that reads z through a projection which is added before each layer."""
 
-    mean: Tensor
-    whitening: Tensor
-
     def __init__(self, shape: Architecture, d_z: int, vocabulary: int = len(TOKENS)) -> None:
         super().__init__()
         self.shape = shape
         # Whitening is part of the decoder, so that edits are made in the encoder's own space.
-        self.register_buffer("mean", torch.zeros(d_z))
-        self.register_buffer("whitening", torch.eye(d_z))
+        self.mean, self.whitening = nn.Buffer(torch.zeros(d_z)), nn.Buffer(torch.eye(d_z))
         self.from_z = nn.Linear(d_z, shape.layers * shape.width)
         # This network runs once a sentence, not once a token, so it is the cheap place to untangle z.
-        self.unpack = nn.Sequential(
-            nn.Linear(d_z, 2 * shape.feedforward),
-            nn.ReLU(inplace=True),
-            nn.Linear(2 * shape.feedforward, shape.layers * shape.width),
-        )
+        self.unpack = perceptron(d_z, 2 * shape.feedforward, shape.layers * shape.width)
         self.embedding = Embedding(shape.width, vocabulary)
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.width)
@@ -195,10 +188,8 @@ class Decoder(nn.Module):
 
     def log_probability(self, vectors: Tensor, targets: Tensor, noise: Tensor | None = None) -> Tensor:
         """Return the log-probability of each padded row of `targets` (items, positions), as (items,)."""
-        logits = self(self.condition(vectors, noise), functional.pad(targets[:, :-1], (1, 0), value=START))
-        losses = functional.cross_entropy(
-            logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none"
-        )
+        logits = self(self.condition(vectors, noise), pad(targets[:, :-1], (1, 0), value=START))
+        losses = cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="none")
         return -losses.view_as(targets).sum(1)
 
     def tokens_at(self, conditions: Tensor, columns: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ in closed form, so a word that no training sentence has is found as well as any 
 """
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +15,7 @@ from torch.nn.functional import embedding, embedding_bag, normalize, pad
 from taebench.substrates.parts.hub import FrozenModel, refusing, require_weights
 from taebench.substrates.parts.linear import linear
 from taebench.substrates.parts.morphemes import END, PAD, START, UNKNOWN
-from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder, with_noise
+from taebench.substrates.parts.network import MAX_TOKENS, Architecture, Decoder, perceptron, with_noise
 
 # Our special tokens come first, so a token's ID is the model's plus this.
 SPECIAL = UNKNOWN + 1
@@ -86,25 +86,23 @@ def _products(left: Tensor, right: Tensor) -> Tensor:
 class Shortlist(nn.Module):
     """Gives CANDIDATES tokens for each whitened vector. Call `fit` first, or load its state."""
 
-    gains: Tensor
-    to_atoms: Tensor
-    counts: Tensor
-    embeddings: Tensor
-    atoms: Tensor
-    prior: Tensor
-    ranks: Tensor
-    always: Tensor
-
     def __init__(self, embeddings: Tensor, d_z: int) -> None:
         super().__init__()
         # A whitened vector times `gains` has noise of unit variance in every direction.
-        self.register_buffer("gains", torch.ones(d_z))
-        self.register_buffer("to_atoms", torch.zeros(embeddings.shape[1], d_z, dtype=torch.float16))
-        self.register_buffer("counts", torch.zeros(len(embeddings), dtype=torch.int32))
-        self.register_buffer("embeddings", embeddings, persistent=False)
-        for derived in ("atoms", "prior", "ranks", "always"):
-            self.register_buffer(derived, None, persistent=False)
-        self.register_load_state_dict_post_hook(_derive)
+        self.gains = nn.Buffer(torch.ones(d_z))
+        self.to_atoms = nn.Buffer(torch.zeros(embeddings.shape[1], d_z, dtype=torch.float16))
+        self.counts = nn.Buffer(torch.zeros(len(embeddings), dtype=torch.int32))
+        self.embeddings = nn.Buffer(embeddings, persistent=False)
+        self.register_load_state_dict_post_hook(Shortlist._derive)
+
+    def _derive(self, _: object = None) -> None:
+        """Work out what follows from the state: each token's atom, its prior and its rank by count."""
+        derived = partial(nn.Buffer, persistent=False)
+        self.atoms = derived(normalize(self.embeddings @ self.to_atoms.float()))
+        self.prior = derived(_PRIOR_WEIGHT * (self.counts + _UNSEEN_COUNT).log())
+        by_count = self.counts[SPECIAL:].argsort(descending=True, stable=True) + SPECIAL
+        order = torch.cat([torch.arange(SPECIAL, device=by_count.device), by_count])
+        self.ranks, self.always = derived(order.argsort()), derived(order[:_ALWAYS])
 
     @torch.no_grad()
     def fit(self, centred: Tensor, ids: Tensor) -> Tensor:
@@ -126,7 +124,7 @@ class Shortlist(nn.Module):
         to_atoms = image @ whitening * self.gains
         self.to_atoms.copy_(to_atoms / to_atoms.abs().max())
         self.counts.copy_(ids.flatten().bincount(minlength=len(self.counts)))
-        _derive(self)
+        self._derive()
         return whitening
 
     @torch.no_grad()
@@ -146,16 +144,6 @@ class Shortlist(nn.Module):
         return chosen
 
 
-def _derive(shortlist: Shortlist, _: object = None) -> None:
-    """Work out what follows from a shortlist's state: each token's atom, its prior and its rank by count."""
-    counts = shortlist.counts
-    shortlist.atoms = normalize(shortlist.embeddings @ shortlist.to_atoms.float())
-    shortlist.prior = _PRIOR_WEIGHT * (counts + _UNSEEN_COUNT).log()
-    by_count = counts[SPECIAL:].argsort(descending=True, stable=True) + SPECIAL
-    order = torch.cat([torch.arange(SPECIAL, device=counts.device), by_count])
-    shortlist.ranks, shortlist.always = order.argsort(), order[:_ALWAYS]
-
-
 class _Glimpse(nn.Module):
     """Attention over the candidates, which tells the decoder what is left to say."""
 
@@ -166,13 +154,10 @@ class _Glimpse(nn.Module):
         self.dislike_of_used = nn.Parameter(torch.linspace(0, 4, shape.heads))
 
     def forward(self, states: Tensor, keys: Tensor, uses: Tensor) -> Tensor:
-        query, keys = (
-            own.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for own in (self.query(self.norm(states)), keys)
-        )
-        scores = (
-            query @ keys.mT / query.shape[-1] ** 0.5 - self.dislike_of_used[:, None, None] * uses[:, None]
-        )
+        query = self.query(self.norm(states))
+        query, keys = (own.unflatten(-1, (self.heads, -1)).transpose(1, 2) for own in (query, keys))
+        dislike = self.dislike_of_used[:, None, None] * uses[:, None]
+        scores = query @ keys.mT / query.shape[-1] ** 0.5 - dislike
         return states + self.out((scores.softmax(-1) @ keys).transpose(1, 2).flatten(2))
 
     def step(self, states: Tensor, keys: Tensor, uses: Tensor) -> Tensor:
@@ -197,9 +182,7 @@ class PointerDecoder(Decoder):
         self.shortlist = Shortlist(embeddings, d_z)
         self.readouts = nn.Linear(d_z, readouts * d_z, bias=False)
         self.from_atom = nn.Linear(d_z, shape.width, bias=False)
-        self.from_evidence = nn.Sequential(
-            nn.Linear(2 * readouts + 3, _EVIDENCE_WIDTH), nn.ReLU(), nn.Linear(_EVIDENCE_WIDTH, shape.width)
-        )
+        self.from_evidence = perceptron(2 * readouts + 3, _EVIDENCE_WIDTH, shape.width)
         self.glimpses = nn.ModuleList(_Glimpse(shape) for _ in range(shape.layers))
         # Its last output weighs how often a candidate has been used.
         self.to_query = nn.Linear(shape.width, shape.width + 1)

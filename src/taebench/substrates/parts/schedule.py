@@ -62,16 +62,14 @@ def batches(joined: Iterable[bool], recipe: Recipe) -> tuple[NDArray[np.integer]
     before every row has come once.
     """
     is_joined, trained, held_out = np.fromiter(joined, bool), [], []
-    for kind, size in ((False, recipe.sentences_per_step), (True, recipe.joined_per_step)):
-        pool, held = np.flatnonzero(is_joined == kind), size * _HELD_OUT_STEPS * bool(recipe.stopping)
+    for two, size in ((False, recipe.sentences_per_step), (True, recipe.joined_per_step)):
+        pool, held = np.flatnonzero(is_joined == two), size * _HELD_OUT_STEPS * bool(recipe.stopping)
         if size and len(pool) <= held:
-            problem = f"only {len(pool)}" if len(pool) else "no"
-            raise TaeBenchError(
-                f"The corpus has {problem} {'joined' if kind else 'single'} sentences to train on."
-                + f" The stopping rule holds out {held}." * bool(held)
-            )
+            problem, kind = f"only {len(pool)}" if len(pool) else "no", "joined" if two else "single"
+            rule = f" The stopping rule holds out {held}." if held else ""
+            raise TaeBenchError(f"The corpus has {problem} {kind} sentences to train on.{rule}")
         held_out.append(pool[:held].reshape(_HELD_OUT_STEPS, -1))
-        rng, pool = stream("batches", recipe.seed, kind), pool[held:]
+        rng, pool = stream("batches", recipe.seed, two), pool[held:]
         epochs = [rng.permutation(pool) for _ in range(recipe.steps * size // max(len(pool), 1) + 1)]
         trained.append(np.concatenate(epochs)[: recipe.steps * size].reshape(recipe.steps, size))
     return np.hstack(trained), np.hstack(held_out)
@@ -108,9 +106,5 @@ def exposure(corpus: pd.DataFrame, lengths: NDArray, recipe: Recipe, curve: pd.D
     """
     seen = batches(corpus.joined, recipe)[0][: max(curve.step, default=0)].ravel()
     first = seen[~corpus.text.iloc[seen].duplicated().to_numpy()]
-    return {
-        "seed": recipe.seed,
-        "corpus_sentences": len(corpus),
-        "tokens_seen": int(lengths[seen].sum()),
-        "non_repeated_tokens": int(lengths[first].sum()),
-    }
+    tokens = {"tokens_seen": int(lengths[seen].sum()), "non_repeated_tokens": int(lengths[first].sum())}
+    return {"seed": recipe.seed, "corpus_sentences": len(corpus), **tokens}

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,23 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from sentencepiece import SentencePieceTrainer
 from torch import Tensor, nn
-from tqdm import trange
+from tqdm import tqdm
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import replacing
 from taebench.base.seeds import stable_int
+from taebench.substrates.kind import Materials
 from taebench.substrates.parts.batching import best_device, products_in, single_threaded_kernels
 from taebench.substrates.parts.morphemes import PAD, padded, tokenize
-from taebench.substrates.parts.muon import Muon
 from taebench.substrates.parts.network import MAX_TOKENS, Decoder
 from taebench.substrates.parts.schedule import Recipe, batches, cooling, learning_rate
 
+MOMENTUM = 0.9
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 4
+# A matrix larger than _LARGEST_WHOLE is orthogonalised in bands of _BAND rows. Orthogonalising it whole would
+# cost more than its gradient.
+_BAND, _LARGEST_WHOLE = 64, 256
 LOG_EVERY = 25
 SECONDS_BETWEEN = 30.0
 PIECES_FILE = "pieces.model"
@@ -74,44 +80,21 @@ def lengths_of(ids: Tensor) -> NDArray[np.integer]:
     return (ids != PAD).sum(1).cpu().numpy()
 
 
-class Snapshots:
-    """Saves and restores `tensors`, Adam's state and the losses. It does nothing if `path` is None.
+def save_snapshot(path: Path, tensors: list[Tensor], losses: list[float]) -> None:
+    """Save the state of a training. The name must follow from the whole recipe, so it needs no version."""
+    state = {str(index): tensor.detach().cpu().contiguous() for index, tensor in enumerate(tensors)}
+    with replacing(path) as draft:
+        save_file(state | {"losses": torch.tensor(losses, dtype=torch.float64)}, draft)
 
-    The file's name must follow from the whole recipe, code included, so it needs no format version.
-    """
 
-    def __init__(self, path: Path | None, tensors: list[Tensor], adam: torch.optim.Optimizer) -> None:
-        self.path, self.tensors, self.adam = path, tensors, adam
-        self._saved = time.monotonic()
-
-    def save_if_due(self, losses: list[float]) -> None:
-        """Save the state with each step's loss, if SECONDS_BETWEEN have passed since the last save."""
-        if self.path is None or time.monotonic() - self._saved < SECONDS_BETWEEN:
-            return
-        state = {f"tensor.{index}": tensor for index, tensor in enumerate(self.tensors)} | {
-            f"adam.{index}.{name}": tensor
-            for index, moments in self.adam.state_dict()["state"].items()
-            for name, tensor in moments.items()
-        }
-        state["losses"] = torch.tensor(losses, dtype=torch.float64)
-        with replacing(self.path) as draft:
-            save_file({name: tensor.detach().cpu().contiguous() for name, tensor in state.items()}, draft)
-        self._saved = time.monotonic()
-
-    @torch.no_grad()
-    def restore(self) -> list[float]:
-        """Load any saved state in place, and return the loss of each step that has been made."""
-        if self.path is None or not self.path.exists():
-            return []
-        state, adam = load_file(self.path), self.adam.state_dict()
-        for index, tensor in enumerate(self.tensors):
-            tensor.copy_(state[f"tensor.{index}"])
-        for key in (key for key in state if key.startswith("adam.")):
-            _, number, name = key.split(".")
-            adam["state"].setdefault(int(number), {})[name] = state[key]
-        self.adam.load_state_dict(adam)
-        print(f"Training goes on after step {len(state['losses'])}.", file=sys.stderr)
-        return state["losses"].tolist()
+@torch.no_grad()
+def _restore(path: Path, tensors: list[Tensor]) -> list[float]:
+    """Load a snapshot into `tensors`, and return the loss of each step that has been made."""
+    state = load_file(path)
+    for index, tensor in enumerate(tensors):
+        tensor.copy_(state[str(index)])
+    print(f"Training goes on after step {len(state['losses'])}.", file=sys.stderr)
+    return state["losses"].tolist()
 
 
 def _halves(rows: NDArray[np.integer], lengths: NDArray[np.integer]) -> list[NDArray[np.integer]]:
@@ -122,6 +105,49 @@ def _halves(rows: NDArray[np.integer], lengths: NDArray[np.integer]) -> list[NDA
     return np.split(rows, [cuts[costs.argmin()]])
 
 
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Return the matrices (count, rows, columns) with every singular value pushed towards 1."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    wide = matrices.mT if tall else matrices
+    if wide.shape[1] > _LARGEST_WHOLE and wide.shape[1] % _BAND == 0:
+        bands = _orthogonalised(wide.reshape(-1, _BAND, wide.shape[2])).view(wide.shape)
+        return bands.mT if tall else bands
+    # Every step multiplies from the left, so all of them can be made on the small Gram matrices.
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    gram = wide @ wide.mT
+    norms = gram.diagonal(0, 1, 2).sum(1).sqrt()[:, None, None] + 1e-7
+    gram, product = gram / norms**2, torch.eye(gram.shape[1], device=gram.device) / norms
+    for left in reversed(range(_ITERATIONS)):
+        factor = gram.baddbmm(gram, gram, beta=cubic, alpha=quintic)
+        factor.diagonal(0, 1, 2).add_(linear)
+        product = factor @ product
+        if left:
+            gram = factor @ gram @ factor
+    return matrices @ product.mT if tall else product @ matrices
+
+
+class Muon:
+    """The optimizer of Jordan et al. (2024), for matrices of one shape, which it updates as one batch.
+
+    It trains these small networks in a fraction of AdamW's steps. PyTorch's own version works in bfloat16,
+    which most processors have to emulate, and this one in float32.
+    """
+
+    def __init__(self, matrices: Sequence[Tensor], weight_decay: float) -> None:
+        self.matrices, self.weight_decay = matrices, weight_decay
+        self.momentum = matrices[0].new_zeros(len(matrices), *matrices[0].shape)
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Update the matrices in place from their gradients, at the learning rate `rate`."""
+        gradients = torch.stack([matrix.grad for matrix in self.matrices])  # type: ignore[misc]
+        self.momentum.lerp_(gradients, 1 - MOMENTUM)
+        updates = _orthogonalised(gradients.lerp_(self.momentum, MOMENTUM))
+        aspect = max(1, updates.shape[1] / updates.shape[2]) ** 0.5
+        for matrix, update in zip(self.matrices, updates, strict=True):
+            matrix.mul_(1 - rate * self.weight_decay).sub_(update, alpha=rate * aspect)
+
+
 def _optimizers(model: nn.Module, recipe: Recipe) -> tuple[list[Muon], torch.optim.AdamW]:
     hidden: dict[torch.Size, list[Tensor]] = defaultdict(list)
     others: list[Tensor] = []
@@ -130,29 +156,27 @@ def _optimizers(model: nn.Module, recipe: Recipe) -> tuple[list[Muon], torch.opt
         (hidden[weights.shape] if is_hidden else others).append(weights)
     decay = recipe.weight_decay / recipe.embedding_rate
     adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=decay, fused=True)
+    # Adam would make its state in its first step, which is too late for a snapshot to fill it.
+    for own in others:
+        moments = {name: torch.zeros_like(own) for name in ("exp_avg", "exp_avg_sq")}
+        adam.state[own] = moments | {"step": own.new_zeros(())}
     return [Muon(matrices, recipe.weight_decay) for matrices in hidden.values()], adam
 
 
-def optimise(
-    model: nn.Module,
-    loss_of: Loss,
-    lengths: NDArray[np.integer],
-    joined: Iterable[bool],
-    recipe: Recipe,
-    snapshot: Path | None = None,
-) -> pd.DataFrame:
+def optimise(model: nn.Module, loss_of: Loss, lengths: NDArray, given: Materials) -> pd.DataFrame:
     """Minimise `loss_of` over the weights of `model`, and return the mean loss of every LOG_EVERY steps.
 
-    `lengths` and `joined` give each corpus row's number of tokens, and whether it has two clauses. A run that
-    resumes from `snapshot` ends with the same weights as any other.
+    `given` has the corpus and the recipe, and `lengths` each corpus row's number of tokens. A run that
+    resumes from its snapshot ends with the same weights as any other.
     """
-    weights = list(model.parameters())
+    weights, recipe = list(model.parameters()), given.settings.training
     device = weights[0].device
     muons, adam = _optimizers(model, recipe)
-    (plan, held_out), rule = batches(joined, recipe), recipe.stopping
+    (plan, held_out), rule = batches(given.corpus.joined, recipe), recipe.stopping
     checked = torch.zeros(recipe.steps // rule.check_every if rule else 0, dtype=torch.float64)
-    snapshots = Snapshots(snapshot, [*weights, *(muon.momentum for muon in muons), checked], adam)
-    losses = snapshots.restore()
+    moments = [tensor for state in adam.state.values() for tensor in state.values()]
+    tensors, saved = [*weights, *(muon.momentum for muon in muons), *moments, checked], time.monotonic()
+    losses = _restore(given.snapshot, tensors) if given.snapshot and given.snapshot.exists() else []
 
     @torch.no_grad()
     def held_out_loss(rows: NDArray[np.integer]) -> float:
@@ -169,23 +193,20 @@ def optimise(
         loss = loss_of(torch.tensor(rows, device=device), noise) / plan.shape[1]
         return loss.item(), torch.autograd.grad(loss, weights)
 
-    progress = trange(
-        len(losses), recipe.steps, initial=len(losses), total=recipe.steps, desc="training", mininterval=5
-    )
+    steps = range(len(losses), recipe.steps)
+    progress = tqdm(steps, "training", total=recipe.steps, initial=len(losses), mininterval=5)
     with single_threaded_kernels() as threads, products_in(recipe.precision):
         for step in progress:
             checks = checked[: step // rule.check_every].tolist() if rule else []
             if rule and step >= cooling(recipe, checks)[1]:
                 break
             seeds = [stable_int("noise", recipe.seed, step, half) for half in range(2)]
-            (short_loss, short), (long_loss, long) = threads.map(
-                gradients, _halves(plan[step], lengths), seeds
-            )
+            halves = _halves(plan[step], lengths)
+            (short_loss, short), (long_loss, long) = threads.map(gradients, halves, seeds)
             losses.append(short_loss + long_loss)
             if not np.isfinite(losses[-1]):
-                raise TaeBenchError(
-                    f"Training diverged at step {step}. Lower its learning_rate in params.yaml."
-                )
+                remedy = "Lower its learning_rate in params.yaml."
+                raise TaeBenchError(f"Training diverged at step {step}. {remedy}")
             for tensor, first, second in zip(weights, short, long, strict=True):
                 tensor.grad = (first + second).contiguous()
             nn.utils.clip_grad_norm_(weights, 1.0)
@@ -197,27 +218,20 @@ def optimise(
                 update.result()
             if rule and len(losses) % rule.check_every == 0:
                 checked[len(checks)] = sum(threads.map(held_out_loss, held_out))
-            snapshots.save_if_due(losses)
+            if given.snapshot and time.monotonic() - saved >= SECONDS_BETWEEN:
+                save_snapshot(given.snapshot, tensors, losses)
+                saved = time.monotonic()
             shown = {"loss": np.mean(losses[-LOG_EVERY:])} | ({"held_out": checks[-1]} if checks else {})
             progress.set_postfix(shown, refresh=False)
     curve = pd.DataFrame({"step": np.arange(1, len(losses) + 1), "loss": np.array(losses, dtype=float)})
     return curve.groupby(curve.index // LOG_EVERY).agg({"step": "max", "loss": "mean"})
 
 
-def train(
-    model: Any,
-    vectors_of: Callable[[Tensor], Tensor],
-    targets: Tensor,
-    lengths: NDArray[np.integer],
-    joined: pd.Series,
-    recipe: Recipe,
-    snapshot: Path | None,
-) -> pd.DataFrame:
-    """Train `model`, a decoder or its holder, and return the loss curve. `vectors_of` maps rows to z."""
-    decoder: Decoder = getattr(model, "decoder", model)
+def decoding_loss(decoder: Decoder, vectors_of: Callable[[Tensor], Tensor], targets: Tensor) -> Loss:
+    """Return the loss of `decoder` in writing `targets`. `vectors_of` maps corpus rows to z."""
 
     def loss_of(rows: Tensor, noise: Callable[..., Tensor]) -> Tensor:
         vectors, drawn = vectors_of(rows), noise(len(rows), len(decoder.mean))
         return -decoder.log_probability(vectors, trimmed(targets[rows]), drawn).sum()
 
-    return optimise(model, loss_of, lengths, joined, recipe, snapshot)
+    return loss_of

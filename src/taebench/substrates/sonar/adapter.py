@@ -18,10 +18,10 @@ from taebench.substrates.checkpoints import read_config
 from taebench.substrates.kind import Kind, Materials
 from taebench.substrates.parts.batching import best_device, cut_to, encode_in_blocks, warn_of_cuts
 from taebench.substrates.protocol import CUT_OFF, TokenStates, Vectors
-from taebench.substrates.sonar.assets import describe, hubs, locate, locate_named
+from taebench.substrates.sonar import assets
+from taebench.substrates.sonar.assets import CARDS_FILE, LANGUAGE, Part, SonarSettings, hubs, locate
 from taebench.substrates.sonar.engine import Engine
-from taebench.substrates.sonar.search import Frame, search
-from taebench.substrates.sonar.settings import CARDS_FILE, LANGUAGE, Part, Search, SonarSettings
+from taebench.substrates.sonar.search import Frame, Search, search
 
 # With 256,000 tokens to score at each position, more texts than this take gigabytes.
 _TEXTS_AT_ONCE = 64
@@ -58,10 +58,8 @@ def log_probability(decoder: Any, vectors: Tensor, targets: Tensor) -> Tensor:
     # Padding comes last and attention is causal, so it needs no mask.
     given, sources = targets[:, :-1], vectors[:, None]
     states = decoder.decode(given, BatchLayout.of(given), sources, BatchLayout.of(sources))
-    wanted = targets[:, 2:]
-    losses = functional.cross_entropy(
-        decoder.project(states[:, 1:]).flatten(0, 1), wanted.flatten(), ignore_index=_PAD, reduction="none"
-    )
+    logits, wanted = decoder.project(states[:, 1:]).flatten(0, 1), targets[:, 2:]
+    losses = functional.cross_entropy(logits, wanted.flatten(), ignore_index=_PAD, reduction="none")
     return -torch.sum(losses.view_as(wanted), 1)
 
 
@@ -76,9 +74,8 @@ class Sonar:
         self.assets = locate(folder if (folder / CARDS_FILE).exists() else named)
         for part, found in self.assets.hashes().items():
             if found != config["sha256"][part]:
-                raise TaeBenchError(
-                    f"{folder}: the {part}'s file has changed since it was hashed. Run the profile again."
-                )
+                remedy = "Run the profile again."
+                raise TaeBenchError(f"{folder}: the {part}'s file has changed since it was hashed. {remedy}")
         from fairseq2.models.nllb import get_nllb_tokenizer_hub
 
         self.tokenizer = get_nllb_tokenizer_hub().load_tokenizer(self.assets.cards["decoder"])
@@ -159,7 +156,7 @@ class Sonar:
 
 def _register(given: Materials) -> None:
     """Write a checkpoint that points to the files and pins their hashes. The weights are not copied."""
-    config = describe(given.name, given.settings, locate_named(given.settings))
+    config = assets.describe(given.name, given.settings, assets.locate_named(given.settings))
     write_json(given.folder / "config.json", config)
 
 

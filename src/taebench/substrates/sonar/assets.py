@@ -1,23 +1,44 @@
 """Find the three files of a model of SONAR's architecture, and tell Meta's from a stand-in."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import unquote
 
+from pydantic import Field
 from ruamel.yaml import YAML, YAMLError
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, read_text
+from taebench.base.settings import Settings
+from taebench.base.yaml_files import load_yaml, lookup, read_yaml
 from taebench.substrates.checkpoints import CHECKPOINT_VERSION
-from taebench.substrates.sonar.settings import (
-    CARD_NAMES,
-    CARDS_FILE,
-    FILE_NAMES,
-    PUBLISHED_AT,
-    RESERVED_NAME,
-    Part,
-    SonarSettings,
-)
+from taebench.substrates.sonar.search import Search
+
+Part = Literal["encoder", "decoder", "tokenizer"]
+CARD_NAMES: dict[Part, str] = {"encoder": "text_sonar_basic_encoder", "decoder": "text_sonar_basic_decoder"}
+PUBLISHED_AT = "https://dl.fbaipublicfiles.com/SONAR/"
+FILE_NAMES: dict[Part, str] = {
+    "encoder": "sonar_text_encoder.pt",
+    "decoder": "sonar_text_decoder.pt",
+    "tokenizer": "sentencepiece.source.256000.model",
+}
+# This file in a model's folder holds asset cards for files that have other names or sizes than Meta's.
+CARDS_FILE = "cards.yaml"
+LANGUAGE = "eng_Latn"
+# Only Meta's own weights may have this substrate name.
+RESERVED_NAME = "sonar"
+
+
+class SonarSettings(Settings):
+    """An entry under `sonar` in params.yaml, which says where the weights are and how to decode."""
+
+    # Without a folder, the two asset cards are looked up by name.
+    folder: str | None = None
+    # If set, fairseq2 may fetch what a card names: 6 GB, under CC-BY-NC-4.0.
+    download: bool = False
+    # Giving the SHA-256 of each file declares that the files in a folder are Meta's own.
+    original: dict[Part, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field({})
+    decoding: Search
 
 
 class MissingWeights(TaeBenchError):
@@ -47,6 +68,12 @@ class Assets(NamedTuple):
         return {part: digest_of_file(path) for part, path in self.files.items()}
 
 
+def sonar_sections(params: Path) -> dict[str, SonarSettings]:
+    """Return the settings of each entry under `sonar` in the file `params`, by substrate name."""
+    names = lookup(read_yaml(params), "sonar") or ()
+    return {name: load_yaml(params, SonarSettings, f"sonar.{name}") for name in names}
+
+
 def require_sonar() -> None:
     """Import SONAR's libraries, and raise a TaeBenchError if they do not load."""
     try:
@@ -71,9 +98,8 @@ def _cards_in(folder: Path) -> dict[Part, dict[str, Any]]:
     if not (path := folder / CARDS_FILE).is_file():
         if missing := [name for name in FILE_NAMES.values() if not (folder / name).is_file()]:
             raise MissingWeights(f"{folder} has no {', '.join(missing)}.")
-        return {
-            own: {"checkpoint": FILE_NAMES[own], "tokenizer": FILE_NAMES["tokenizer"]} for own in CARD_NAMES
-        }
+        tokenizer = FILE_NAMES["tokenizer"]
+        return {part: {"checkpoint": FILE_NAMES[part], "tokenizer": tokenizer} for part in CARD_NAMES}
     try:
         found = {card["name"].partition("@")[0]: card for card in YAML(typ="safe").load_all(read_text(path))}
         return {part: found[name] for part, name in CARD_NAMES.items()}

@@ -6,7 +6,7 @@ products come in three number formats, and in none does a row's result depend on
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -14,8 +14,8 @@ from torch.nn.functional import linear, pad
 
 from taebench.base.errors import TaeBenchError
 from taebench.substrates.parts.linear import has_onednn, suits_mkl
-from taebench.substrates.sonar.settings import Precision
 
+Precision = Literal["float32", "int8-vocabulary", "int8", "bfloat16"]
 Format = Literal["float32", "bfloat16", "int8"]
 Product = Callable[[Tensor], Tensor]
 # For a matrix with fewer weights than this, laying them out ahead of time gains nothing.
@@ -48,22 +48,14 @@ def _floating(weight: Tensor, bias: Tensor | None, rows: int) -> Product:
     return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
 
 
-def _scales(weight: Tensor) -> Tensor:
-    """Return the scale by which each row of `weight` is divided before it is rounded to int8.
-
-    Without VNNI, the processor adds two neighbours' products in 16 bits. With x up to 255, it follows that
-    two neighbours of one sign may add up to 128 at most, after rounding.
-    """
-    pairs = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2))
-    largest = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))
-    return largest.clamp_min(1e-30) / 127
-
-
 def _int8(weight: Tensor, bias: Tensor | None, rows: int, positive: bool) -> Product:
     """Return the product in 8-bit integers, where each row of W and each row of x has its own scale."""
     if not has_onednn(weight.device):
         raise TaeBenchError("decoding.precision: int8 needs an x86 processor, and no GPU in use.")
-    scales = _scales(weight)
+    # Without VNNI, the processor adds two neighbours' products in 16 bits. With x up to 255, it follows that
+    # two neighbours of one sign may add up to 128 at most, after rounding.
+    pairs = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2))
+    scales = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1)).clamp_min(1e-30) / 127
     whole = (weight / scales[:, None]).round_().to(torch.int8)
     packed = torch.ops.onednn.qlinear_prepack(whole, [rows, weight.shape[1]])
     no_offsets = torch.zeros(len(scales), dtype=torch.int64)
@@ -97,12 +89,19 @@ def product(weight: Tensor, bias: Tensor | None, form: Format, rows: int, positi
     return _int8(weight, bias, rows, positive) if form == "int8" else _floating(weight, bias, rows)
 
 
-class _Layer(NamedTuple):
-    stock: Any
-    query_key_value: Product
-    attention_out: Product
-    widen: Product
-    narrow: Product
+class _Layer:
+    """One stock layer, with its products for `rows` rows in the number format `form`."""
+
+    def __init__(self, stock: Any, form: Format, rows: int) -> None:
+        def joint(*parts: Any, positive: bool = False) -> Product:
+            weight = torch.cat([part.weight for part in parts]) if parts[1:] else parts[0].weight
+            return product(weight, torch.cat([part.bias for part in parts]), form, rows, positive)
+
+        self.stock, attention, activation = stock, stock.self_attn, stock.ffn.inner_activation
+        self.query_key_value = joint(attention.q_proj, attention.k_proj, attention.v_proj)
+        self.attention_out, self.widen = joint(attention.output_proj), joint(stock.ffn.inner_proj)
+        self.activate = torch.relu_ if (is_relu := isinstance(activation, torch.nn.ReLU)) else activation
+        self.narrow = joint(stock.ffn.output_proj, positive=is_relu)
 
 
 @dataclass
@@ -123,10 +122,6 @@ class Rows:
             self.cache = self.cache.new_empty(*self.cache.shape[:3], *kept.shape[3:])
         self.cache[:, : self.position, :, : len(rows)] = kept
         self.constants = self.constants[:, rows]
-
-
-def _is_relu(layer: Any) -> bool:
-    return isinstance(layer.ffn.inner_activation, torch.nn.ReLU)
 
 
 def _top(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -158,25 +153,9 @@ class Engine:
         # This counts the tokens that have been fed, over all rows.
         self.steps = 0
         in_layers, in_vocabulary = FORMATS[precision]
-
-        def joint(*parts: Any, positive: bool = False) -> Product:
-            weights, biases = zip(*((part.weight, part.bias) for part in parts), strict=True)
-            weight = torch.cat(weights) if len(parts) > 1 else weights[0]
-            return product(weight, torch.cat(biases), in_layers, self.block, positive)
-
-        self.layers = [
-            _Layer(
-                layer,
-                joint(layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj),
-                joint(layer.self_attn.output_proj),
-                joint(layer.ffn.inner_proj),
-                joint(layer.ffn.output_proj, positive=_is_relu(layer)),
-            )
-            for layer in decoder.decoder.layers
-        ]
-        self._slices = [
-            product(own, None, in_vocabulary, self.block) for own in decoder.final_proj.weight.split(_SLICE)
-        ]
+        self.layers = [_Layer(layer, in_layers, block) for layer in decoder.decoder.layers]
+        slices = decoder.final_proj.weight.split(_SLICE)
+        self._slices = [product(own, None, in_vocabulary, block) for own in slices]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Packed weights suit one processor only, so an unpickled engine packs them again.
@@ -198,7 +177,7 @@ class Engine:
         cache = vectors.new_empty(len(self.layers), positions, 2, len(vectors), self.heads, head_width)
         return Rows(torch.cat(constants, 1)[:, : len(vectors)], cache)
 
-    def _block_states(self, rows: Rows, own: slice, tokens: Tensor) -> Tensor:
+    def _block_states(self, rows: Rows, start: int, tokens: Tensor) -> Tensor:
         frontend, count, position = self.stock.decoder_frontend, len(tokens), rows.position
         # Row 0 of the table is for padding.
         place = frontend.pos_encoder.freqs[position + 1]
@@ -206,23 +185,19 @@ class Engine:
         for depth, layer in enumerate(self.layers):
             projected = layer.query_key_value(layer.stock.self_attn_layer_norm(states))[:count]
             projected = projected.unflatten(1, (3, self.heads, -1))
-            cache = rows.cache[depth, : position + 1, :, own]
+            cache = rows.cache[depth, : position + 1, :, start : start + count]
             cache[-1] = projected[:, 1:].transpose(0, 1)
             shares = ((cache[:, 0] * projected[:, 0]).sum(-1) / projected.shape[-1] ** 0.5).softmax(0)
             attended = (shares[..., None] * cache[:, 1]).sum(0).flatten(1)
             states += layer.attention_out(self._filled(attended))
-            states[:count] += rows.constants[depth, own]
-            hidden = layer.widen(layer.stock.ffn_layer_norm(states))
-            hidden = hidden.relu_() if _is_relu(layer.stock) else layer.stock.ffn.inner_activation(hidden)
-            states += layer.narrow(hidden)
+            states[:count] += rows.constants[depth, start : start + count]
+            states += layer.narrow(layer.activate(layer.widen(layer.stock.ffn_layer_norm(states))))
         return self.stock.decoder.layer_norm(states)[:count]
 
     def advance(self, rows: Rows, tokens: Tensor) -> Tensor:
         """Feed one token to each row, and return the last states, (rows, width)."""
-        states = [
-            self._block_states(rows, slice(start, start + len(own)), own)
-            for start, own in zip(range(0, len(tokens), self.block), tokens.split(self.block), strict=True)
-        ]
+        starts = range(0, len(tokens), self.block)
+        states = [self._block_states(rows, start, tokens[start : start + self.block]) for start in starts]
         rows.position += 1
         self.steps += len(tokens)
         return torch.cat(states)

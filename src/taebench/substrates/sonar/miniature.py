@@ -12,14 +12,15 @@ from torch import Tensor, nn
 from taebench.base.files import read_text, write_json, write_text
 from taebench.base.settings import Settings
 from taebench.substrates.checkpoints import save_weights, training_facts
-from taebench.substrates.kind import Kind, trained_by
+from taebench.substrates.kind import Kind, Materials
 from taebench.substrates.parts.batching import best_device
 from taebench.substrates.parts.network import Architecture, with_noise
 from taebench.substrates.parts.schedule import Recipe, exposure
 from taebench.substrates.parts.training import PIECES_FILE, lengths_of, optimise, train_pieces, trimmed
+from taebench.substrates.sonar import assets
 from taebench.substrates.sonar.adapter import encoded, log_probability, token_table
-from taebench.substrates.sonar.assets import cards_of, describe, hubs, locate, require_sonar
-from taebench.substrates.sonar.settings import CARD_NAMES, CARDS_FILE, Search, SonarSettings
+from taebench.substrates.sonar.assets import CARD_NAMES, CARDS_FILE, SonarSettings, hubs, locate
+from taebench.substrates.sonar.search import Search
 
 
 class MiniatureSettings(Settings):
@@ -32,11 +33,10 @@ class MiniatureSettings(Settings):
     decoding: Search
 
 
-def train_miniature(
-    corpus: pd.DataFrame, settings: MiniatureSettings, folder: Path, snapshot: Path | None = None
-) -> pd.DataFrame:
+def train_miniature(given: Materials) -> pd.DataFrame:
     """Train a small model of SONAR's architecture, write its checkpoint, and return the loss curve."""
-    require_sonar()
+    corpus, settings, folder = given.corpus, given.settings, given.folder
+    assets.require_sonar()
     from fairseq2.assets import get_asset_store
     from fairseq2.models.nllb import get_nllb_tokenizer_hub
 
@@ -50,7 +50,7 @@ def train_miniature(
     write_text(folder / CARDS_FILE, template.render(names=CARD_NAMES, pieces=PIECES_FILE, **sizes))
 
     torch.manual_seed(settings.training.seed)
-    device, cards = best_device(), cards_of(folder)
+    device, cards = best_device(), assets.cards_of(folder)
     model = nn.ModuleDict()
     for part, hub in hubs().items():
         model[part] = hub.create_new_model(hub.get_model_config(cards[part]), device=device)
@@ -62,10 +62,10 @@ def train_miniature(
         z = encoded(model.encoder, trimmed(inputs[rows])).sentence_embeddings
         return -log_probability(model.decoder, with_noise(z, noise(*z.shape)), trimmed(targets[rows])).sum()
 
-    curve = optimise(model, loss_of, lengths_of(inputs), corpus.joined, settings.training, snapshot)
+    curve = optimise(model, loss_of, lengths_of(inputs), given)
     for part in CARD_NAMES:
         save_weights(folder / f"{part}.safetensors", model[part], settings.training.precision)
-    config = describe("miniature", SonarSettings(decoding=settings.decoding), locate(folder))
+    config = assets.describe("miniature", SonarSettings(decoding=settings.decoding), locate(folder))
     config |= {"objective": "copy", **exposure(corpus, lengths_of(inputs), settings.training, curve)}
     write_json(folder / "config.json", config | training_facts(model, settings.training, curve))
     return curve
@@ -76,7 +76,7 @@ KIND = Kind(
     name="miniatures",
     stage="train-miniature",
     settings=MiniatureSettings,
-    make=trained_by(train_miniature),
+    make=train_miniature,
     groups=("organisms", "natural"),
     position=4,
 )

@@ -5,18 +5,41 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field, model_validator
 from torch import Tensor
 from tqdm import tqdm
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.settings import Settings
 from taebench.substrates.parts.batching import free_bytes
 from taebench.substrates.protocol import Vectors
-from taebench.substrates.sonar.engine import Engine
-from taebench.substrates.sonar.settings import Search
+from taebench.substrates.sonar.engine import Engine, Precision
 
 _BLOCKS_AT_ONCE = 4
 # `Rows.keep` holds a second copy of the cache, and the logits need room too.
 _SHARE_FOR_CACHE = 0.4
+# Decodes in the making, both (items, max_tokens): the tokens, which open with the prefix and are padded with
+# the end, and each one's lead in logits over the next best: -inf until it is chosen, and inf if it is fixed.
+_Draft = tuple[Tensor, Tensor]
+
+
+class Search(Settings):
+    """The settings of decoding: the beam size, the length limit and the number format."""
+
+    # A beam size of 1 is greedy search.
+    beam_size: int = Field(ge=1, le=32)
+    # This limits a decode's length, counting the two tokens that open it and the one that ends it.
+    max_tokens: int = Field(ge=4, le=512)
+    # Any precision other than float32 can change a token.
+    precision: Precision = "float32"
+    # At such a precision, a token is chosen again in float32 if it led by less than this, in logits.
+    recheck_below: float = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _beams_are_exact(self) -> "Search":
+        if self.beam_size > 1 and self.precision != "float32":
+            raise ValueError(f"precision {self.precision} needs beam_size 1")
+        return self
 
 
 class Frame(NamedTuple):
@@ -25,14 +48,6 @@ class Frame(NamedTuple):
     prefix: Sequence[int]
     end: int
     padding: int
-
-
-class _Draft(NamedTuple):
-    """Decodes in the making, which open with the prefix and are padded with the end: (items, max_tokens)."""
-
-    tokens: Tensor
-    # Each token's lead in logits over the next best: -inf until it is chosen, and inf if it is fixed.
-    leads: Tensor
 
 
 def _greedy(
@@ -103,9 +118,8 @@ def _beam(engine: Engine, vectors: Tensor, best: Tensor, frame: Frame, size: int
         if position == limit - 1 or not len(items := items[going]):
             break
         open_ones = ends[going].int().argsort(dim=1, stable=True)[:, :size]
-        parents, choices, scores = (
-            table[going].gather(1, open_ones).flatten() for table in (parents, choices, totals)
-        )
+        tables = (parents, choices, totals)
+        parents, choices, scores = (table[going].gather(1, open_ones).flatten() for table in tables)
         rows.keep(parents)
         tokens = tokens[parents]
         tokens[:, position] = choices
@@ -141,8 +155,8 @@ def search(exact: Engine, quick: Engine, vectors: Vectors, frame: Frame, setting
     z = torch.tensor(vectors[np.unique(distinct, return_index=True)[1]], device=exact.device).float()
     items, start = torch.arange(len(z), device=z.device), len(frame.prefix)
     tokens = items.new_full((len(z), settings.max_tokens), frame.end)
-    draft = _Draft(tokens, z.new_full(tokens.shape, torch.inf))
-    tokens[:, :start], draft.leads[:, start:-1] = items.new_tensor(frame.prefix), -torch.inf
+    draft = tokens, (leads := z.new_full(tokens.shape, torch.inf))
+    tokens[:, :start], leads[:, start:-1] = items.new_tensor(frame.prefix), -torch.inf
     for own in _chunks(items, quick, settings, "decoding"):
         if settings.beam_size == 1:
             _greedy(quick, quick, z[own], draft, own, frame, 0)
@@ -151,7 +165,7 @@ def search(exact: Engine, quick: Engine, vectors: Vectors, frame: Frame, setting
     if quick is not exact:
         # The quick engine scores its best tokens in float32, so given exact states its choice is as good.
         chooser = exact if quick.precision == "int8-vocabulary" else quick
-        close = items[(draft.leads < settings.recheck_below).any(1)]
+        close = items[(leads < settings.recheck_below).any(1)]
         for own in _chunks(close, exact, settings, "rechecking"):
             _greedy(exact, chooser, z[own], draft, own, frame, settings.recheck_below)
     return [ids[: ids.index(frame.end)] for ids in tokens[distinct, start:].tolist()]

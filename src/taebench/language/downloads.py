@@ -1,4 +1,4 @@
-"""Download and check packages from conda-forge, which carries data that PyPI does not."""
+"""Download and check what conda-forge carries and PyPI does not, such as spaCy's small English pipeline."""
 
 import asyncio
 import bz2
@@ -6,16 +6,25 @@ import sys
 import tarfile
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file
 
+if TYPE_CHECKING:
+    from spacy.language import Language
+
 CHANNEL = "conda-forge"
+MODEL = "en_core_web_sm"
+VERSION = "3.8.0"
+_MODEL_SHA256 = "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121"
 
 
 class Package(NamedTuple):
@@ -84,3 +93,18 @@ def cached(package: Package, inner: str, folder: Path, advice: str, parts: tuple
             f"Could not fetch {package.name} {package.version} from {CHANNEL} into {folder.parent}: {error}\n"
             f"Try again, or {advice}."
         ) from error
+
+
+@cache
+def load_pipeline() -> "Language":
+    """Return spaCy's English pipeline, which is loaded once and fetched if it is not installed."""
+    import spacy
+
+    package = Package(f"spacy-model-{MODEL}", VERSION, "noarch", _MODEL_SHA256, megabytes=13)
+    name, advice = f"{MODEL}-{VERSION}", f"install the model with `python -m spacy download {MODEL}`"
+    inner, folder = f"site-packages/{MODEL}/{name}", user_cache_path("taebench") / name
+    source = MODEL if find_spec(MODEL) else cached(package, inner, folder, advice)
+    try:
+        return spacy.load(source, exclude=["ner", "senter"])
+    except (OSError, ValueError) as error:
+        raise TaeBenchError(f"{source}: spaCy's model is damaged ({error}). Remove it to go on.") from error

@@ -1,20 +1,34 @@
-"""Check each library and download that a profile needs, and say how to mend what is wrong."""
+"""For `taebench doctor`: what can run here, about how long it will take, and how to mend the rest."""
 
+import json
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import requires
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from timeit import repeat
+from typing import Any, Literal, NamedTuple
+
+import psutil
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.files import read_text
 from taebench.base.source import installed
 from taebench.base.yaml_files import lookup, read_yaml
 
 _SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile")
 # This is a count: about 6.5 GB of float32 weights, in a stage and again in its worker, and a small batch.
 SONAR_GPU_GB = 16
+# The speed of the two cores on which the minutes in doctor.json were measured. SONAR has never been timed:
+# its minutes are a count of 20 PFLOP, mostly 800,000 decodes and DAS, at 60% of that speed.
+REFERENCE_GFLOPS = 175.0
+# Imports, parsing and DVC do not get faster with more arithmetic.
+_FIXED_SHARE = 0.35
+_NEEDS = {
+    "libraries": ("fairseq2", "torchaudio", "libsndfile", "sonar-space"),
+    "weights": ("SONAR's weights", "GPU memory"),
+}
 
 
 class Finding(NamedTuple):
@@ -90,8 +104,7 @@ def gpu_finding(free_gb: float) -> Finding:
 
 def weights_finding(root: Path, params: Path) -> Finding:
     """Return whether the SONAR weights that `params` asks for are here, without downloading them."""
-    from taebench.substrates.sonar.assets import locate_named
-    from taebench.substrates.sonar.settings import sonar_sections
+    from taebench.substrates.sonar.assets import locate_named, sonar_sections
 
     sections = sonar_sections(params).values()
     try:
@@ -109,8 +122,8 @@ def download_findings(root: Path, models: list[str]) -> Iterator[Finding]:
     from huggingface_hub import try_to_load_from_cache
     from platformdirs import user_cache_path
 
-    from taebench.language.natural.documents import CORPORA_FOLDER, NLTK_DATA
-    from taebench.language.spacy_model import MODEL, VERSION
+    from taebench.language.downloads import MODEL, VERSION
+    from taebench.language.natural.sentences import CORPORA_FOLDER, NLTK_DATA
 
     here = {
         MODEL: bool(find_spec(MODEL)) or (user_cache_path("taebench") / f"{MODEL}-{VERSION}").is_dir(),
@@ -123,3 +136,50 @@ def download_findings(root: Path, models: list[str]) -> Iterator[Finding]:
         here[name] = Path(name).is_dir() or isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
     for name, present in here.items():
         yield Finding(name, "ok", "here") if present else Finding(name, "download", "fetched on first use")
+
+
+def outlooks(findings: Sequence[Finding], gflops: float, memory_gb: float) -> Iterator[dict[str, Any]]:
+    """Yield what each profile and substrate takes on such a machine, and what keeps it from running."""
+    for kind, works in json.loads(read_text(Path(__file__).with_suffix(".json"))).items():
+        for name, work in works.items():
+            needs = ["torch", *(own for group in work.get("needs", ()) for own in _NEEDS[group])]
+            blocked = [own.name for own in findings if own.state == "fault" and own.name in needs]
+            fixed, needed = work.get("fixed_share", _FIXED_SHARE), work["memory_gb"]
+            blocked += [f"memory: use a machine with {needed} GB"] * (memory_gb < needed)
+            minutes = round(work["minutes"] * (fixed + (1 - fixed) * REFERENCE_GFLOPS / gflops), 1)
+            yield {"kind": kind, "name": name, "minutes": minutes, "memory_gb": needed, "blocked_by": blocked}
+
+
+def _device_findings() -> tuple[list[Finding], float]:
+    """Return what is found of the best device, and its GFLOP/s in the fastest of six matrix products."""
+    import torch
+
+    from taebench.substrates.parts.batching import best_device, free_bytes
+
+    on_gpu = (device := best_device()).type == "cuda"
+    matrix = torch.ones(2 * [8192 if on_gpu else 1536], device=device)
+    # Reading one value waits for a GPU to finish.
+    gflops = 2e-9 * len(matrix) ** 3 / min(repeat(lambda: (matrix @ matrix)[0, 0].item(), number=1, repeat=6))
+    name = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    found = Finding("torch", "ok", f"{torch.__version__} on {name}, {gflops:.0f} GFLOP/s in float32")
+    return [found, *([gpu_finding(free_bytes(device) / 1e9)] if on_gpu else [])], gflops
+
+
+def examine(root: Path) -> tuple[list[Finding], list[dict[str, Any]]]:
+    """Check this machine for the project at `root`, and return the findings and the outlooks."""
+    allowed = limit.read_text().strip() if (limit := Path("/sys/fs/cgroup/memory.max")).exists() else ""
+    memory = min(psutil.virtual_memory().total, int(allowed) if allowed.isdigit() else float("inf")) / 1e9
+    error = import_error("import soundfile, sonar")
+    if error and (broken := import_error("import torch")):
+        findings = [Finding("torch", "fault", broken[:200], "delete .venv, and run `make install`")]
+        gflops, models = REFERENCE_GFLOPS, []
+    else:
+        from taebench.studies.parts.fluency import MODEL
+
+        (findings, gflops), models = _device_findings(), [MODEL]
+    findings += [Finding("memory", "ok", f"{memory:.0f} GB")]
+    findings += [*version_findings(installed_versions()), *native_findings(error)]
+    if not error and (params := root / "stages/sonar/params.yaml").exists():
+        findings.append(weights_finding(root, params))
+    findings += download_findings(root, models)
+    return findings, list(outlooks(findings, gflops, memory))

@@ -1,1 +1,0 @@
-"""How often the certifier is right, measured against labelled sentences."""

@@ -1,1 +1,0 @@
-"""Find out what this machine can run, and about how long it will take, for `taebench doctor`."""
