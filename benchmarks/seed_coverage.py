@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import PRIMARY_SPLIT, Cohorts, build_cohorts
-from taebench.language.corpus import build_corpus
+from taebench.language.roles import build_corpus
 from taebench.pipeline.parameters import load_params
 from taebench.protocol.certification import certify
 from taebench.protocol.encodings import Encodings

@@ -10,7 +10,7 @@ from support import ROOT
 
 from taebench.base.errors import TaeBenchError
 from taebench.language.certifier import Certifier
-from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
 from taebench.pipeline.edit_one_sentence import fitted_editor

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 from taebench.base.errors import TaeBenchError
 from taebench.base.faults import plain_errors
 from taebench.base.files import write_json
-from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.parts.hub import FrozenModel

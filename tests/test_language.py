@@ -27,7 +27,6 @@ from taebench.language.cohorts import (
     target_parses,
     targets,
 )
-from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.factor import Factor
 from taebench.language.factors import FACTORS, proposition_factors
 from taebench.language.grammar import (
@@ -50,7 +49,7 @@ from taebench.language.propositions import (
     Proposition,
     Wording,
 )
-from taebench.language.roles import families, nouns_of, role_of
+from taebench.language.roles import CorpusSettings, build_corpus, families, nouns_of, role_of
 from taebench.methods import probes
 from taebench.methods.access import Access
 from taebench.methods.api import Method

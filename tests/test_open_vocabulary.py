@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import write_documents
 
-from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.natural.sentences import NaturalSettings, spliced
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate
 from taebench.substrates.parts.morphemes import END, START

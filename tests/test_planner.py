@@ -11,10 +11,9 @@ from support import EVALUATION, ROOT, command, one, scored
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file
 from taebench.base.yaml_files import load_yaml
-from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.grammar import parse_clauses
 from taebench.language.prompts import OPERATIONS, prompt_for
-from taebench.language.roles import role_of
+from taebench.language.roles import CorpusSettings, build_corpus, role_of
 from taebench.methods.access import Access
 from taebench.methods.api import Method
 from taebench.methods.parts.references import ORACLE

@@ -8,7 +8,7 @@ import torch
 from support import ROOT, evaluated
 
 from taebench.base.errors import TaeBenchError
-from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.methods import das
 from taebench.protocol.bench import Bench
 from taebench.protocol.certification import certify

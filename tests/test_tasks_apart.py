@@ -6,9 +6,9 @@ from pandas.testing import assert_frame_equal
 from support import evaluated, one, scored
 
 from taebench.language.cohorts import CohortSettings, build_cohorts
-from taebench.language.corpus import CorpusSettings, build_corpus, sample_of_corpus
 from taebench.language.grammar import split_words
 from taebench.language.lexicon import RESERVED_NOUNS
+from taebench.language.roles import CorpusSettings, build_corpus, sample_of_corpus
 from taebench.methods import baselines
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method, certain

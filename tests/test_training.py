@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 from taebench.base.errors import TaeBenchError
-from taebench.language.corpus import CorpusSettings, build_corpus
 from taebench.language.lexicon import LEAD_INS
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.studies.round_trips import rank_of
 from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate

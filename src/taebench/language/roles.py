@@ -6,12 +6,18 @@ from functools import cache
 from itertools import islice
 from typing import Literal
 
+import pandas as pd
+from pydantic import Field
+
 from taebench.base.seeds import stable_int
-from taebench.language import lexicon
-from taebench.language.lexicon import CONTENT_NOUNS, RESERVED_NOUNS, VERBS
-from taebench.language.propositions import GRAMMATICAL_VALUES, Construction, Number, Proposition, Wording
+from taebench.base.settings import Settings
+from taebench.language import lexicon, propositions
+from taebench.language.grammar import PLAIN, Clause, render_clauses
+from taebench.language.lexicon import CONTENT_NOUNS, NOUNS, RESERVED_NOUNS, VERBS
+from taebench.language.propositions import CONSTRUCTIONS, Construction, Proposition, Wording
 
 Role = Literal["training", "fitting", "validation", "pilot", "final"]
+Nouns = Sequence[str]
 Families = dict[str, tuple[str, ...]]
 
 # The propositions fall into twenty equal shares. These and the counts of noun families are not parameters:
@@ -24,6 +30,11 @@ _ADDED_COUNTS: dict[Role, int] = {"fitting": 470, "validation": 10}
 FAMILY_SIZE = 3
 LEAD_IN_SHARE = 0.1
 PLURAL_PATIENT_SHARE = 0.5
+# Three sentences in four are active, which is the wording of the primary split, because order is what a
+# pretrained encoder shows least.
+_CONSTRUCTION_MIX: tuple[Construction, ...] = CONSTRUCTIONS + CONSTRUCTIONS[:1] * 8
+# This share of the single sentences in the present has a verb that does not agree.
+_DISAGREEING_SHARE = 0.25
 
 
 def role_of(proposition: Proposition) -> Role:
@@ -70,24 +81,67 @@ def familiar_nouns() -> tuple[str, ...]:
     return nouns_of("fitting")[: _FAMILY_COUNTS["fitting"] * FAMILY_SIZE]
 
 
-def draw_proposition(
-    rng: random.Random, role: Role, agents: Sequence[str], patients: Sequence[str]
-) -> Proposition:
+def draw_proposition(rng: random.Random, role: Role, agents: Nouns, patients: Nouns) -> Proposition:
     """Draw a proposition of the data role `role`, with two different nouns from `agents` and `patients`."""
     while True:
-        values = (rng.choice(values) for values in GRAMMATICAL_VALUES.values())
+        values = (rng.choice(values) for values in propositions.GRAMMATICAL_VALUES.values())
         proposition = Proposition(rng.choice(agents), rng.choice(VERBS), rng.choice(patients), *values)
         if proposition.agent != proposition.patient and role_of(proposition) == role:
             return proposition
 
 
-def draw_patient_number(rng: random.Random) -> Number:
-    """Draw the patient's number, which is plural at the rate `PLURAL_PATIENT_SHARE`."""
-    return "plural" if rng.random() < PLURAL_PATIENT_SHARE else "singular"
+def _with_patient_number(rng: random.Random, wording: Wording = PLAIN) -> Wording:
+    return wording._replace(patient_number="plural" if rng.random() < PLURAL_PATIENT_SHARE else "singular")
 
 
 def draw_wording(rng: random.Random, constructions: Sequence[Construction]) -> Wording:
     """Draw a grammatical wording in one of `constructions`, with a lead-in at the rate `LEAD_IN_SHARE`."""
     construction = rng.choice(constructions)
     lead_in = rng.choice(lexicon.LEAD_INS) if rng.random() < LEAD_IN_SHARE else ""
-    return Wording(construction, lead_in, draw_patient_number(rng))
+    return _with_patient_number(rng, Wording(construction, lead_in))
+
+
+class CorpusSettings(Settings):
+    """The training corpus's seed, and how many sentences of one clause and of two it has."""
+
+    language: Literal["wide"] = "wide"
+    seed: int = Field(ge=0)
+    sentences: int = Field(ge=1, le=5_000_000)
+    joined_sentences: int = Field(ge=1, le=5_000_000)
+
+
+def _single(rng: random.Random) -> Clause:
+    proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
+    wording = draw_wording(rng, _CONSTRUCTION_MIX)
+    if proposition.tense == "present" and rng.random() < _DISAGREEING_SHARE:
+        wording = wording._replace(agreement="disagrees")
+    return Clause(proposition, wording)
+
+
+def sample_of_corpus(count: int, *, reserved: bool) -> list[str]:
+    """Return the first `count` single sentences of the corpus with seed 0.
+
+    Those with a noun that is kept for the next contract are skipped, unless `reserved` admits them.
+    """
+    rng, barred = random.Random(stable_int("corpus", 0)), set(() if reserved else RESERVED_NOUNS)
+    drawn = iter(lambda: _single(rng), None)
+    kept = (own for own in drawn if barred.isdisjoint((own.proposition.agent, own.proposition.patient)))
+    return [render_clauses([clause]) for clause in islice(kept, count)]
+
+
+def build_corpus(settings: CorpusSettings) -> pd.DataFrame:
+    """Draw the substrates' training corpus, which has every noun, but only propositions of the training role.
+
+    A row has `text`, `canonical` (the plain active wording) and `joined` (whether it has two clauses).
+    """
+    rng = random.Random(stable_int("corpus", settings.seed))
+
+    def half() -> Clause:
+        proposition = draw_proposition(rng, "training", NOUNS, NOUNS)
+        return Clause(proposition, _with_patient_number(rng))
+
+    sentences = [[_single(rng)] for _ in range(settings.sentences)]
+    sentences += [[half(), half()] for _ in range(settings.joined_sentences)]
+    texts, joined = list(map(render_clauses, sentences)), [len(clauses) > 1 for clauses in sentences]
+    canonical = [render_clauses(clause.plain for clause in clauses) for clauses in sentences]
+    return pd.DataFrame({"text": texts, "canonical": canonical, "joined": joined})

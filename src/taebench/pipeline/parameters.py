@@ -8,11 +8,10 @@ from pydantic import Field, create_model, model_validator
 from taebench.base.settings import Settings
 from taebench.base.yaml_files import PARAMS_VERSION, load_yaml, lookup, read_yaml
 from taebench.language.cohorts import CohortSettings
-from taebench.language.corpus import CorpusSettings
 from taebench.language.lexicon import NOUNS
 from taebench.language.natural.sentences import NaturalSettings
 from taebench.language.own_cohorts import SentencesSettings
-from taebench.language.roles import nouns_of
+from taebench.language.roles import CorpusSettings, nouns_of
 from taebench.methods.family import MethodNames
 from taebench.methods.submissions import NAME, SubmissionSettings
 from taebench.methods.table import FAMILIES

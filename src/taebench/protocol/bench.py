@@ -12,10 +12,9 @@ import pandas as pd
 from taebench.base.seeds import stream
 from taebench.language.certifier import Certifier
 from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, Cohorts
-from taebench.language.corpus import sample_of_corpus
 from taebench.language.factors import FACTORS
 from taebench.language.propositions import YES_NO
-from taebench.language.roles import Role, familiar_nouns, nouns_of
+from taebench.language.roles import Role, familiar_nouns, nouns_of, sample_of_corpus
 from taebench.methods.api import Effects, Interventions, Method, Numbers, Predictor, T
 from taebench.methods.parts.forests import size_predictor
 from taebench.protocol.certification import certify, certify_items

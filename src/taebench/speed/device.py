@@ -16,7 +16,7 @@ import torch
 from taebench.base.files import digest_of_folder
 from taebench.base.jobs.running import run_jobs
 from taebench.base.upstream import Upstream
-from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.speed.decoding import NEEDED, agreement, bench_decode, stock_tokens, with_edits
 from taebench.substrates.kind import Materials
 from taebench.substrates.loading import load_substrate

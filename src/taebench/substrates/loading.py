@@ -42,8 +42,7 @@ class Planned:
 
     def plan(self, texts: Sequence[str]) -> Vectors:
         """Return the planner's vector for each expected sentence, (texts, d_z), or NaN where it has none."""
-        plan = _kind_of(self.folder).plan
-        assert plan is not None
+        plan: Any = _kind_of(self.folder).plan
         return plan(self.folder, checked_texts(texts))
 
 

@@ -239,18 +239,9 @@ def read_gold(path: Path) -> tuple[str, list[Labelled], dict[str, int]]:
     return kind, sentences, left_out
 
 
-def _summary(outcomes: dict[str, dict[str, list[bool]]]) -> pd.DataFrame:
-    rows = []
-    for phenomenon in sorted(outcomes, key=lambda own: (own != "all", own not in STRATA, own)):
-        for metric in filter(outcomes[phenomenon].get, METRICS):
-            test = binomtest(sum(scores := outcomes[phenomenon][metric]), len(scores))
-            rows.append((phenomenon, metric, test.statistic, *test.proportion_ci(method="wilson"), test.n))
-    return pd.DataFrame(rows, columns=["phenomenon", "metric", "value", "ci_low", "ci_high", "n"])
-
-
 def audit_file(path: Path) -> Audit:
     """Measure the certifier's accuracy, by phenomenon and slot, on a file that `read_gold` reads."""
-    (kind, sentences, left_out), errors = read_gold(path), []
+    (kind, sentences, left_out), errors, rows = read_gold(path), [], []
     outcomes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     parses = Certifier().parse([sentence.text for sentence in sentences])
     for (line, text, slots, phenomena, _), parse in zip(sentences, parses, strict=True):
@@ -266,6 +257,11 @@ def audit_file(path: Path) -> Audit:
         if not parse and slots.get("status") != "unparsable":
             wrong = [("status", "parsed", "abstained")]
         errors += [(line, text, ", ".join(phenomena), *error) for error in wrong]
+    for phenomenon in sorted(outcomes, key=lambda own: (own != "all", own not in STRATA, own)):
+        for metric in filter(outcomes[phenomenon].get, METRICS):
+            test = binomtest(sum(hits := outcomes[phenomenon][metric]), len(hits))
+            rows.append((phenomenon, metric, test.statistic, *test.proportion_ci(method="wilson"), test.n))
+    summary = pd.DataFrame(rows, columns=["phenomenon", "metric", "value", "ci_low", "ci_high", "n"])
     labelled_by = dict(Counter(sentence.labelled_by for sentence in sentences if sentence.labelled_by))
     table = pd.DataFrame(errors, columns=["line", "text", "phenomenon", "slot", "expected", "found"])
-    return Audit(kind, left_out, labelled_by, _summary(outcomes), table)
+    return Audit(kind, left_out, labelled_by, summary, table)

@@ -36,6 +36,7 @@ SHORTEST, LONGEST = 3, 10
 # An edit adds up to two words, so the organism also trains on slightly longer sentences.
 _LONGEST_IN_TRAINING = 12
 _TRIES_FOR_EACH = 20
+_SUBJECTS = ("nsubj", "nsubjpass", "expl")
 _BOUNDARY = re.compile(r'(?<!\bMr\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\b[A-Z]\.)(?<=[.?!])"?\s+|"')
 _PLAIN = re.compile(r"[A-Z][A-Za-z',\- ]*[a-z][.?!]")
 
@@ -102,17 +103,6 @@ def sentence_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _full_sentences(texts: list[str]) -> list[bool]:
-    """Return whether each text is a full sentence, with a subject.
-
-    Many of WordNet's examples are phrases. They may be used for training, but only sentences are held out.
-    """
-    return [
-        any(token.dep_ in ("nsubj", "nsubjpass", "expl") and token.head.dep_ == "ROOT" for token in doc)
-        for doc in load_pipeline().pipe(texts, disable=["lemmatizer", "attribute_ruler", "tagger"])
-    ]
-
-
 def split_sentences(documents: Iterable[Document], per_document: int) -> pd.DataFrame:
     """Return the documents' short sentences, with the columns `text`, `document` and `role`.
 
@@ -131,7 +121,10 @@ def split_sentences(documents: Iterable[Document], per_document: int) -> pd.Data
     rows = rows.sort_values("text", key=lambda own: own.map(sentence_hash))
     held = rows[(rows.role != "training") & (rows.text.str.count(" ") < LONGEST)]
     held = held.groupby("document").head(per_document)
-    rows = pd.concat([rows[rows.role == "training"], held.loc[_full_sentences(held.text.tolist())]])
+    # Many of WordNet's examples are phrases. They may be used for training, but only sentences are held out.
+    docs = load_pipeline().pipe(held.text.tolist(), disable=["lemmatizer", "attribute_ruler", "tagger"])
+    has_subject = [any(word.dep_ in _SUBJECTS and word.head.dep_ == "ROOT" for word in doc) for doc in docs]
+    rows = pd.concat([rows[rows.role == "training"], held.loc[has_subject]])
     if missing := set(_ROLE_OF_SHARE) - set(rows.role):
         raise TaeBenchError(
             f"natural: no sentence of {SHORTEST}–{LONGEST} words has the role {min(missing)}. "

@@ -1,7 +1,7 @@
 """Stage: draw the sentences that substrates are trained on."""
 
 from taebench.base.tables import write_table
-from taebench.language.corpus import CorpusSettings, build_corpus
+from taebench.language.roles import CorpusSettings, build_corpus
 from taebench.pipeline.stage import Stage
 
 

@@ -89,15 +89,12 @@ def cut_to(limit: int, tokenize: Callable[[str], list[int]], texts: Sequence[str
     return [ids[:limit] for ids in token_ids]
 
 
-def encode_in_blocks(
-    token_ids: Sequence[Sequence[int]], encode: Callable[[Tensor], Tensor], d_z: int, device: torch.device
-) -> Vectors:
-    """Return the vectors (texts, d_z) of tokenized texts, encoded in full blocks of equal length.
+def encode_in_blocks(rows: list[list[int]], encode: Callable, d_z: int, device: torch.device) -> Vectors:
+    """Return the vectors (texts, d_z) of `rows` of token IDs, encoded in full blocks of equal length.
 
     `encode` maps token IDs (ENCODING_BLOCK, positions) to vectors (ENCODING_BLOCK, d_z).
     """
-    lengths = list(map(len, token_ids))
-    return by_length(token_ids, lengths, lambda ids: encode(torch.tensor(ids, device=device)), d_z)
+    return by_length(rows, list(map(len, rows)), lambda ids: encode(torch.tensor(ids, device=device)), d_z)
 
 
 def by_length(texts: Sequence, lengths: Sequence[int], encode: Callable[[list], Tensor], d_z: int) -> Vectors:

@@ -45,18 +45,10 @@ def train_pieces(texts: Iterable[str], size: int, folder: Path, **special_ids: A
     It has `size` pieces, or fewer where the texts need no more. `special_ids` are SentencePiece's options
     such as `pad_id`.
     """
+    options: dict = {"model_type": "bpe", "vocab_size": size, "hard_vocab_limit": False}
+    options |= {"character_coverage": 1.0, "num_threads": 1, "minloglevel": 2, **special_ids}
     with replacing(folder / PIECES_FILE) as draft, draft.open("wb") as file:
-        SentencePieceTrainer.train(
-            sentence_iterator=iter(texts),
-            model_writer=file,
-            model_type="bpe",
-            vocab_size=size,
-            hard_vocab_limit=False,
-            character_coverage=1.0,
-            num_threads=1,
-            minloglevel=2,
-            **special_ids,
-        )
+        SentencePieceTrainer.train(sentence_iterator=iter(texts), model_writer=file, **options)
 
 
 def token_table(texts: Iterable[str], device: torch.device) -> Tensor:
