@@ -7,7 +7,6 @@ from taebench.cli import (
     certifier,
     doctor,
     evidence,
-    freeze,
     listing,
     methods,
     packs,
@@ -30,7 +29,7 @@ for panel, commands in (
     (_BRING, (methods.init, methods.evaluate, methods.compare, sentences.sentences, sentences.edit)),
     (_BRING, (methods.report, packs.leaderboard, sentences.factor, planner.planner_requests)),
     (_WRITE, (writing.audit, writing.diff, writing.export)),
-    (_RUN, (repro.repro, doctor.doctor, freeze.freeze, stores.publish, stores.rebuild)),
+    (_RUN, (repro.repro, doctor.doctor, repro.freeze, stores.publish, stores.rebuild)),
 ):
     for command in commands:
         app.command(rich_help_panel=panel)(command)

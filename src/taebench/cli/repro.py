@@ -1,6 +1,7 @@
-"""`taebench repro`: mend what a killed run left behind, then run `dvc repro` with the fork server."""
+"""The commands that run a profile: `repro`, and `freeze` before a final one."""
 
 import os
+from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
 
@@ -105,3 +106,14 @@ def repro(
     reproduce(root, profile, jobs=jobs, pruning=prune)
     for line in against_committed(root, profile):
         print(printable(line))
+
+
+def freeze(profile: Annotated[str, typer.Option(help="A profile with a `contract`.")] = "final") -> None:
+    """Freeze the contract, whose hash seeds the final cohort, and register each built checkpoint."""
+    from taebench.pipeline.contracts import freezing
+    from taebench.pipeline.running import alone
+
+    with chdir(root := find_root()), alone(root):
+        for line in freezing.freeze(root, profile_of(root, profile)):
+            print(line, flush=True)
+    print(f"Commit evidence/contracts/ before you run `taebench repro --profile {profile}`.")

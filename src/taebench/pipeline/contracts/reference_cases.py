@@ -52,35 +52,9 @@ _BOOTSTRAP = BootstrapSettings(seed=0, resamples=200)
 _SIZES = CohortSettings(
     seed=0, fitting_items=200, validation_items=30, test_items=60, test_joined=60, test_retrieved=60
 )
-_SOURCE = "The dog chased the cat."
-_DECODES = (
-    *(_SOURCE, "The cat chased the dog.", "The dog chases the cat.", "The dogs chased the cat."),
-    *("The dog did not chase the cat.", "The dog chased the dog.", "The cat chased the fox."),
-    *("The dog followed the cat.", "The cat was chased by the dog.", "The dog was chased by the cat."),
-    *("Of course, it is the dog that chases the cat.", "It was the dog that the cat chased."),
-    *(
-        "A dog chased the cats.",
-        "The cat chased.",
-        "The dog chased the the cat.",
-        "The dog chased the […]",
-        "The dog chased the cats.",
-        "The dog chase the cat.",
-        "",
-    ),
-)
-_OTHER_TEXTS = (
-    *("the  DOG chased the cat", "The owls follow the poet and the nun did not help the fox."),
-    *("A wolf didn't startle a heron.", "The lantern was stolen.", "The children saw the mice."),
-    *("The cat is being chased by the dogs.", "The dog never chases the cat.", "The dog will chase the cat."),
-    *("Ingrid handed Tobias a spanner.", "It was a goat that kicked a vicar.", "No dog chased the cat."),
-    *("The dog did not chased the cat.", "The dogs chases the cat.", "The dog teacher the cat."),
-    *("Ingrid said that the dog chased the cat.", "The dog chased a cat and bit a bird."),
-    *(
-        "She bought the apples and the pears.",
-        "The dog chased the <unk>.",
-        "The dog chased the cat. The bird.",
-    ),
-)
+_TEXTS = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+# Each of the decodes is judged as an edit of the first. The other texts are only parsed.
+_DECODES, _OTHER_TEXTS, _SOURCE = _TEXTS["decodes"], _TEXTS["other_texts"], _TEXTS["decodes"][0]
 _TARGETS = {
     "order": Proposition("cat", "chase", "dog"),
     "polarity": Proposition("dog", "chase", "cat", polarity="negative"),
