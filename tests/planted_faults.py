@@ -204,7 +204,7 @@ FAULTS = [
      "tests/test_calibration.py::test_a_control_is_as_good_as_its_worst_headline_cell"),
     ("studies/calibration.py", '(cells.status != "measured").any()', '(cells.status != "measured").all()',
      "tests/test_calibration.py::test_a_control_is_as_good_as_its_worst_headline_cell"),
-    ("studies/calibration.py", "residual.low > NEGLIGIBLE", "residual.value > NEGLIGIBLE",
+    ("studies/calibration.py", "residual.low > ", "residual.value > ",
      "tests/test_calibration.py::test_a_residual_whose_interval_holds_the_threshold_decides_nothing"),
     ("pipeline/evaluation/scoring.py", 'found.kind == "null"', 'found.kind != "method"',
      "tests/test_borrowed_rows.py::test_a_premium_is_over_the_best_null_and_not_over_a_baseline"),

@@ -11,8 +11,7 @@ from scipy.stats import ortho_group
 
 from taebench.methods.api import Composer, Lab, Method, Numbers, PositiveControl, Retriever
 from taebench.methods.family import Family, FamilySettings, Grid, grid_ends
-from taebench.methods.parts.algebra import AffineMap, ridge_path
-from taebench.methods.parts.tuning import TRIAL_ITEMS, Score, choose, most_tries
+from taebench.methods.parts import algebra, tuning
 
 
 class Settings(FamilySettings):
@@ -21,7 +20,7 @@ class Settings(FamilySettings):
     penalties: Grid
 
 
-def fit_map(lab: Lab, penalties: Grid, retrieving: bool = False) -> AffineMap:
+def fit_map(lab: Lab, penalties: Grid, retrieving: bool = False) -> algebra.AffineMap:
     """Fit the ridge map from A and B side by side, (items, 2 * d_z), to AB, or from AB and A to B.
 
     The penalty is chosen by how many validation items decode as their true vector does.
@@ -30,15 +29,15 @@ def fit_map(lab: Lab, penalties: Grid, retrieving: bool = False) -> AffineMap:
         (np.hstack([joined, first]), second) if retrieving else (np.hstack([first, second]), joined)
         for first, second, joined in (lab.compositions(), lab.compositions("validation"))
     )
-    inputs, wanted = (rows[:TRIAL_ITEMS] for rows in validation)
+    inputs, wanted = (rows[: tuning.TRIAL_ITEMS] for rows in validation)
     natives = np.array(lab.decode(wanted))
 
-    def score(fitted: AffineMap) -> Score:
+    def score(fitted: algebra.AffineMap) -> tuning.Score:
         found = fitted(inputs)
         return float(np.mean(np.array(lab.decode(found)) == natives)), -float(((found - wanted) ** 2).sum())
 
     name = "penalty/retrieval" if retrieving else "penalty"
-    return choose(lab, name, penalties, ridge_path(*fitting), score)
+    return tuning.choose(lab, name, penalties, algebra.ridge_path(*fitting), score)
 
 
 def with_random_planes(weights: Numbers, rng: np.random.Generator) -> Numbers:
@@ -66,7 +65,7 @@ def methods(settings: Settings) -> list[Method]:
         fitted = fit_map(lab, settings.penalties, retrieving=True)
         return lambda request: fitted(np.hstack([request.joined, request.first]))
 
-    queries = 2 * TRIAL_ITEMS * (1 + most_tries(settings.penalties))
+    queries = 2 * tuning.TRIAL_ITEMS * (1 + tuning.most_tries(settings.penalties))
     access = partial(settings.access, supervision=("compositions",), decoder_queries=queries)
     scrambled = partial(composer, scrambled=True)
     return [

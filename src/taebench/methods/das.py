@@ -11,9 +11,8 @@ from torch.nn.functional import normalize
 from taebench.language.factors import proposition_factors
 from taebench.methods.api import Editor, Lab, Method, Numbers, Pairs, PositiveControl, Strings
 from taebench.methods.family import FactorNames, Family, Grid, TrainedFamilySettings, grid_ends, longer
+from taebench.methods.parts import editors, forests
 from taebench.methods.parts.descent import Rule, Stopped, descend
-from taebench.methods.parts.editors import is_left_out
-from taebench.methods.parts.forests import fit_effect_model
 from taebench.methods.parts.tuning import choose, edit_score, most_tries, trial_queries
 from taebench.substrates.protocol import Vectors
 
@@ -99,7 +98,7 @@ def methods(settings: Settings) -> list[Method]:
 
     def fit(lab: Lab, factor: str, k: int) -> Editor | None:
         # In a subspace that is all of z, the edit would only copy the donor.
-        if is_left_out(factor, settings.factors) or k >= lab.d_z:
+        if editors.is_left_out(factor, settings.factors) or k >= lab.d_z:
             return None
         return lab.once(f"{factor}/k-{k}", lambda: _search(lab, factor, k, settings))
 
@@ -108,7 +107,7 @@ def methods(settings: Settings) -> list[Method]:
 
         I1 asks about every factor's edits, and a predictor with no subspace for a factor is blind to them.
         """
-        if k >= lab.d_z or not is_left_out(factor, settings.factors):
+        if k >= lab.d_z or not editors.is_left_out(factor, settings.factors):
             return fit(lab, factor, k)
         fitting = lab.pairs(factor).rows(slice(FITTING_PAIRS))
         return _editor(lab, fitting, _main_axes(fitting, k))
@@ -122,7 +121,7 @@ def methods(settings: Settings) -> list[Method]:
         name="das",
         access=settings.access("I1", "I2", supervision=("pairs", "effects"), **budgets),
         editor={f"k-{k}": partial(fit, k=k) for k in settings.dimensions},
-        predictor=partial(fit_effect_model, searched_or_started),
+        predictor=partial(forests.fit_effect_model, searched_or_started),
         paired_reader="linear_probe",
         positive_controls=(PositiveControl("signed-order"),),
     )

@@ -18,11 +18,8 @@ from taebench.base.seeds import stream
 from taebench.methods.access import DataRole
 from taebench.methods.api import Editor, Interventions, Lab, Method, Numbers, Pairs, Predictor, Reader
 from taebench.methods.family import Family, Grid, TrainedFamilySettings, grid_ends, longer
-from taebench.methods.parts.descent import BATCH, Rule, Stopped, descend
-from taebench.methods.parts.editors import FIXED_VECTOR_CONTROL, constant_editor
-from taebench.methods.parts.forests import fit_effect_model
+from taebench.methods.parts import descent, editors, forests, tuning
 from taebench.methods.parts.readers import PENALTIES, cautious, tuned_reader
-from taebench.methods.parts.tuning import trial_queries
 from taebench.substrates.parts.linear import linear
 from taebench.substrates.protocol import Vectors
 
@@ -64,7 +61,7 @@ class Dictionary:
     # Whether every feature is active in every vector, so that a code needs no indices.
     dense: bool = field(default=False, kw_only=True)
     # How its training ended, if it was trained here.
-    stopped: Stopped | None = field(default=None, kw_only=True)
+    stopped: descent.Stopped | None = field(default=None, kw_only=True)
 
     def _spread(self, values: Numbers, indices: Numbers) -> csr_array:
         starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
@@ -132,10 +129,10 @@ def topk_autoencoder(settings: Settings, vectors: Vectors) -> Dictionary:
     def loss() -> Tensor:
         with torch.no_grad():
             atoms.div_(atoms.norm(dim=1, keepdim=True))
-        return error(data[rng.integers(len(data), size=BATCH)])
+        return error(data[rng.integers(len(data), size=descent.BATCH)])
 
-    rule = Rule(settings.sae_steps, _CHECK_EVERY, settings.patience)
-    stopped = descend([atoms, detectors, bias], loss, lambda: error(held_out), rule, rate=3e-3)
+    rule = descent.Rule(settings.sae_steps, _CHECK_EVERY, settings.patience)
+    stopped = descent.descend([atoms, detectors, bias], loss, lambda: error(held_out), rule, rate=3e-3)
 
     @torch.no_grad()
     def select(z: Numbers) -> tuple[Numbers, Numbers]:
@@ -198,7 +195,7 @@ class Adapters:
             top = np.argsort(-np.abs(change), kind="stable")[: self.edited_features]
             return change[top] @ dictionary.atoms[top]
 
-        return lab.once(f"editor/{factor}", lambda: constant_editor(lab.pairs(factor), direction))
+        return lab.once(f"editor/{factor}", lambda: editors.constant_editor(lab.pairs(factor), direction))
 
     def predictor(self, lab: Lab) -> Predictor:
         """Return a predictor that sees the dictionary's own edits, its features' strength and its error."""
@@ -215,7 +212,7 @@ class Adapters:
             before, after = np.array(columns)
             return np.vstack([after, after - before]).T
 
-        return fit_effect_model(self.editor, lab, in_features)
+        return forests.fit_effect_model(self.editor, lab, in_features)
 
 
 def methods(settings: Settings) -> list[Method]:
@@ -227,9 +224,9 @@ def methods(settings: Settings) -> list[Method]:
         Adapters(partial(learn, settings), settings.edited_features, "corpus", settings.penalties)
         for learn in (principal_components, random_atoms, topk_autoencoder)
     )
-    controls = (FIXED_VECTOR_CONTROL._replace(code="narrow-blocks"),)
+    controls = (editors.FIXED_VECTOR_CONTROL._replace(code="narrow-blocks"),)
     simple = {"access": access(supervision=taught), "baseline_in": ("C1",), "positive_controls": controls}
-    predicting = access("I1", supervision=(*taught, "effects"), decoder_queries=trial_queries(1))
+    predicting = access("I1", supervision=(*taught, "effects"), decoder_queries=tuning.trial_queries(1))
     return [
         pca.method(name="pca", **simple),
         random.method(name="random_dictionary", **simple),

@@ -12,9 +12,7 @@ from torch.nn.functional import cosine_similarity
 from taebench.methods.access import DataRole
 from taebench.methods.api import Editor, EditRequest, Lab, Method, Numbers, PositiveControl
 from taebench.methods.family import FactorNames, Family, TrainedFamilySettings, longer
-from taebench.methods.parts.algebra import AffineMap, ridge_path, whitening_matrix
-from taebench.methods.parts.descent import Rule, random_weights, train
-from taebench.methods.parts.editors import by_target, is_left_out, towards, with_fewer_nouns
+from taebench.methods.parts import algebra, descent, editors
 from taebench.methods.parts.tuning import setting
 from taebench.substrates.parts.linear import linear
 
@@ -41,10 +39,10 @@ def fit_slot_model(lab: Lab, factor: str) -> Editor | None:
     nouns = np.unique([agents, patients])
     design = np.hstack([agents[:, None] == nouns, patients[:, None] == nouns])
     # The tiny penalty only settles the offset that the two tables could trade.
-    fitted = ridge_path(design, questions.vectors)(1e-6)
+    fitted = algebra.ridge_path(design, questions.vectors)(1e-6)
     as_agent, as_patient = np.split(fitted.weights, 2)
     # In these coordinates, the other slots weigh least.
-    whitening, origin = whitening_matrix(lab.vectors(), floor=0.01), fitted(np.zeros(design.shape[1]))
+    whitening, origin = algebra.whitening_matrix(lab.vectors(), floor=0.01), fitted(np.zeros(design.shape[1]))
     first, second = as_agent @ whitening, as_patient @ whitening
     costs = (first**2).sum(1)[:, None] / 2 + (second**2).sum(1) / 2 + first @ second.T
     np.fill_diagonal(costs, np.inf)
@@ -62,17 +60,17 @@ def fit_orthogonal_map(lab: Lab, factor: str) -> Editor:
     """Return an editor that turns or reflects z about the mean, and shifts it, as best fits the pairs."""
     pairs, maps = lab.pairs(factor), {}
     for target in np.unique(pairs.targets):
-        z, edits = towards(pairs, target)
+        z, edits = editors.towards(pairs, target)
         centred = z - z.mean(0)
         turn = orthogonal_procrustes(centred, centred + edits - edits.mean(0))[0]
-        maps[target] = AffineMap(z.mean(0), turn - np.eye(lab.d_z), edits.mean(0))
-    return by_target(maps)
+        maps[target] = algebra.AffineMap(z.mean(0), turn - np.eye(lab.d_z), edits.mean(0))
+    return editors.by_target(maps)
 
 
 def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callable[[Numbers], Numbers]:
-    width, fitting = settings.mlp_width, towards(lab.pairs(factor), target)[0]
-    mean, whitening = fitting.mean(0), whitening_matrix(fitting, floor=0.1).astype(np.float32)
-    drawn = random_weights(lab, lab.d_z, width), random_weights(lab, width, lab.d_z)
+    width, fitting = settings.mlp_width, editors.towards(lab.pairs(factor), target)[0]
+    mean, whitening = fitting.mean(0), algebra.whitening_matrix(fitting, floor=0.1).astype(np.float32)
+    drawn = descent.random_weights(lab, lab.d_z, width), descent.random_weights(lab, width, lab.d_z)
     inner, outer = (weights.detach().T.contiguous().requires_grad_() for weights in drawn)
     bias, direct = torch.zeros(width, requires_grad=True), torch.zeros(lab.d_z, lab.d_z, requires_grad=True)
     # The outputs are coloured like z, so that every direction is learned at the same pace.
@@ -82,7 +80,7 @@ def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callab
         return torch.tensor((vectors - mean) @ whitening)
 
     def columns(role: DataRole) -> list[Tensor]:
-        z, true = towards(lab.pairs(factor, role), target)
+        z, true = editors.towards(lab.pairs(factor, role), target)
         return [whitened(z), torch.tensor(true)]
 
     def edits(z: Tensor) -> Tensor:
@@ -92,8 +90,8 @@ def _train_mlp(lab: Lab, factor: str, target: str, settings: Settings) -> Callab
     def loss(z: Tensor, true: Tensor) -> Tensor:
         return 1 - cosine_similarity(edits(z), true).mean()
 
-    rule = Rule(settings.steps, 50, settings.patience)
-    train(lab, setting(factor, target), [inner, bias, outer, direct], columns, loss, rule, rate=3e-3)
+    rule = descent.Rule(settings.steps, 50, settings.patience)
+    descent.train(lab, setting(factor, target), [inner, bias, outer, direct], columns, loss, rule, rate=3e-3)
     return lambda vectors: edits(whitened(vectors)).detach().numpy()
 
 
@@ -102,10 +100,10 @@ def methods(settings: Settings) -> list[Method]:
 
     def fit_mlp(lab: Lab, factor: str) -> Editor | None:
         """Fit an MLP with one hidden layer, beside a linear map, for each target value."""
-        if is_left_out(factor, settings.mlp_factors):
+        if editors.is_left_out(factor, settings.mlp_factors):
             return None
         targets = np.unique(lab.pairs(factor).targets)
-        return by_target({target: _train_mlp(lab, factor, target, settings) for target in targets})
+        return editors.by_target({target: _train_mlp(lab, factor, target, settings) for target in targets})
 
     validated = settings.access("I2", supervision=("pairs",))
     paired = settings.access("I2", training_data=("fitting",), supervision=("pairs",))
@@ -113,8 +111,8 @@ def methods(settings: Settings) -> list[Method]:
     learned = PositiveControl("signed-order"), PositiveControl("slot-sum", variants=("",))
     entrants = (
         ("slot_model", labelled, fit_slot_model, (PositiveControl("slot-sum", familiar_nouns=True),)),
-        ("mlp_editor", validated, with_fewer_nouns(fit_mlp), learned),
-        ("orthogonal_map", paired, with_fewer_nouns(fit_orthogonal_map), learned),
+        ("mlp_editor", validated, editors.with_fewer_nouns(fit_mlp), learned),
+        ("orthogonal_map", paired, editors.with_fewer_nouns(fit_orthogonal_map), learned),
     )
     return [
         Method(name=name, access=access, editor=fit, paired_reader="linear_probe", positive_controls=controls)

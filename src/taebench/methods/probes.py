@@ -12,33 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from taebench.language.propositions import SLOTS
+from taebench.methods import api
 from taebench.methods.access import Access, DataRole
-from taebench.methods.api import (
-    Editor,
-    Interventions,
-    Lab,
-    Method,
-    Numbers,
-    Pairs,
-    PositiveControl,
-    Questions,
-    Reader,
-    Strings,
-)
+from taebench.methods.api import Editor, Lab, Method, Numbers, Reader
 from taebench.methods.family import Family, Grid, TrainedFamilySettings, grid_ends, longer
-from taebench.methods.parts.algebra import whitening_matrix
-from taebench.methods.parts.descent import Rule, random_weights, train
+from taebench.methods.parts import algebra, descent, forests, readers
 from taebench.methods.parts.editors import FIXED_VECTOR_CONTROL, constant_editor, fit_difference_of_means
-from taebench.methods.parts.forests import View, fit_effect_model
-from taebench.methods.parts.readers import (
-    PENALTIES,
-    cautious,
-    logistic,
-    over_choices,
-    per_subject,
-    tuned_reader,
-    uniform,
-)
 from taebench.methods.parts.tuning import choose, edit_score, most_tries, trial_queries
 from taebench.substrates.protocol import Vectors
 
@@ -51,7 +30,7 @@ class Settings(TrainedFamilySettings):
     """The section `methods.probes` of params.yaml."""
 
     # The logistic regressions choose among these.
-    penalties: Grid = Field(list(PENALTIES))
+    penalties: Grid = Field(list(readers.PENALTIES))
     # The most steps that the MLP and the query reader make.
     steps: int = Field(ge=1, le=100_000)
     mlp_width: int = Field(ge=1, le=8192)
@@ -60,9 +39,9 @@ class Settings(TrainedFamilySettings):
     query_nouns: int = Field(1742, ge=1)
 
     @property
-    def rule(self) -> Rule:
+    def rule(self) -> descent.Rule:
         """When the training of the MLP or the query reader ends."""
-        return Rule(self.steps, 100, self.patience)
+        return descent.Rule(self.steps, 100, self.patience)
 
 
 class NearestMean:
@@ -85,19 +64,19 @@ class NearestMean:
         return softmax(closeness.astype(float) / self.variance, axis=1)
 
 
-def fit_linear_probe(lab: Lab, topic: str, penalties: Sequence[float] = PENALTIES) -> Reader:
+def fit_linear_probe(lab: Lab, topic: str, penalties: Sequence[float] = readers.PENALTIES) -> Reader:
     """Return a reader for `topic` that is a logistic regression on the standardised vector."""
     scaler = StandardScaler().fit(lab.labels(topic).questions.vectors)
-    return tuned_reader(lab, topic, scaler.transform, penalties)
+    return readers.tuned_reader(lab, topic, scaler.transform, penalties)
 
 
 def fit_mean_difference_reader(lab: Lab, topic: str) -> Reader:
     """Return a reader for `topic` that chooses the answer whose mean fitting vector is nearest."""
-    return per_subject(lab.labels(topic), lambda questions: questions.vectors, NearestMean)
+    return readers.per_subject(lab.labels(topic), lambda questions: questions.vectors, NearestMean)
 
 
 def _whitener(vectors: Vectors) -> Callable[[Vectors], Tensor]:
-    mean, matrix = vectors.mean(0), whitening_matrix(vectors, _FLOOR).astype(np.float32)
+    mean, matrix = vectors.mean(0), algebra.whitening_matrix(vectors, _FLOOR).astype(np.float32)
     return lambda z: torch.tensor((z - mean) @ matrix)
 
 
@@ -106,7 +85,7 @@ def fit_mlp(lab: Lab, topic: str, settings: Settings) -> Reader:
     questions, answers = lab.labels(topic)
     subjects, classes = np.unique(questions.subjects), np.unique(answers)
     whiten, hidden = _whitener(questions.vectors), settings.mlp_width
-    inner, bias = random_weights(lab, lab.d_z, hidden), torch.zeros(hidden, requires_grad=True)
+    inner, bias = descent.random_weights(lab, lab.d_z, hidden), torch.zeros(hidden, requires_grad=True)
     heads = torch.zeros(len(subjects), (hidden + 1) * len(classes), requires_grad=True)
 
     def logits(features: Tensor, head: Tensor) -> Tensor:
@@ -115,7 +94,7 @@ def fit_mlp(lab: Lab, topic: str, settings: Settings) -> Reader:
             return states @ heads.view(hidden + 1, -1)
         return (states[:, None] @ functional.embedding(head, heads).unflatten(1, (hidden + 1, -1)))[:, 0]
 
-    def inputs(asked: Questions, rows: Numbers) -> list[Tensor]:
+    def inputs(asked: api.Questions, rows: Numbers) -> list[Tensor]:
         return [whiten(asked.vectors[rows]), torch.tensor(np.searchsorted(subjects, asked.subjects[rows]))]
 
     def columns(role: DataRole) -> list[Tensor]:
@@ -126,13 +105,13 @@ def fit_mlp(lab: Lab, topic: str, settings: Settings) -> Reader:
     def loss(features: Tensor, head: Tensor, wanted: Tensor) -> Tensor:
         return functional.cross_entropy(logits(features, head), wanted)
 
-    train(lab, topic, [inner, bias, heads], columns, loss, settings.rule, _RATE)
+    descent.train(lab, topic, [inner, bias, heads], columns, loss, settings.rule, _RATE)
 
     @torch.no_grad()
-    def read(asked: Questions) -> Numbers:
-        output, known = uniform(asked), np.isin(asked.subjects, subjects)
+    def read(asked: api.Questions) -> Numbers:
+        output, known = readers.uniform(asked), np.isin(asked.subjects, subjects)
         probabilities = logits(*inputs(asked, known)).double().softmax(1).numpy()
-        output[known] = over_choices(probabilities, classes, asked.choices)
+        output[known] = readers.over_choices(probabilities, classes, asked.choices)
         return output
 
     return read
@@ -146,15 +125,15 @@ def fit_query_subspace(lab: Lab, topic: str, settings: Settings) -> tuple[Reader
     questions, rank = lab.labels(topic).questions, settings.query_rank
     encoded: dict[str, Vectors] = lab.once("nouns", dict)
 
-    def queries(subjects: Strings) -> Vectors:
+    def queries(subjects: api.Strings) -> Vectors:
         if new := sorted(set(subjects) - encoded.keys()):
             encoded.update(zip(new, lab.encode([f"The {noun}." for noun in new]), strict=True))
         return np.stack([encoded[noun] for noun in subjects])
 
     whiten_z, whiten_query = _whitener(questions.vectors), _whitener(queries(questions.subjects))
-    of_z, of_query = random_weights(lab, lab.d_z, rank), random_weights(lab, lab.d_z, rank)
+    of_z, of_query = descent.random_weights(lab, lab.d_z, rank), descent.random_weights(lab, lab.d_z, rank)
 
-    def inputs(asked: Questions) -> list[Tensor]:
+    def inputs(asked: api.Questions) -> list[Tensor]:
         return [whiten_z(asked.vectors), whiten_query(queries(asked.subjects))]
 
     def columns(role: DataRole) -> list[Tensor]:
@@ -167,21 +146,21 @@ def fit_query_subspace(lab: Lab, topic: str, settings: Settings) -> tuple[Reader
     def loss(z: Tensor, query: Tensor, yes: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(logit(z, query), yes)
 
-    train(lab, topic, [of_z, of_query], columns, loss, settings.rule, _RATE)
+    descent.train(lab, topic, [of_z, of_query], columns, loss, settings.rule, _RATE)
 
     @torch.no_grad()
-    def read(asked: Questions) -> Numbers:
+    def read(asked: api.Questions) -> Numbers:
         yes = logit(*inputs(asked)).double().sigmoid().numpy()
         return np.stack([1 - yes, yes], axis=1)
 
-    return read, whitening_matrix(questions.vectors, _FLOOR) @ of_z.detach().numpy()
+    return read, algebra.whitening_matrix(questions.vectors, _FLOOR) @ of_z.detach().numpy()
 
 
-def _probe_weights(pairs: Pairs, penalty: float) -> Numbers:
+def _probe_weights(pairs: api.Pairs, penalty: float) -> Numbers:
     both, sides = np.concatenate(pairs[:2]), np.repeat(["source", "target"], len(pairs.sources))
     both = both - both.mean(0)
     # All coordinates share one scale, so that the weights are a direction in z's own space.
-    return logistic(both / both.std(), sides, penalty).coef_[0]
+    return readers.logistic(both / both.std(), sides, penalty).coef_[0]
 
 
 def fit_probe_direction(lab: Lab, factor: str, penalties: Grid) -> Editor:
@@ -194,13 +173,13 @@ def fit_probe_direction(lab: Lab, factor: str, penalties: Grid) -> Editor:
     return lab.once(f"probe direction/{factor}", tuned)
 
 
-def _through_probes(lab: Lab, fit: Callable) -> View:
+def _through_probes(lab: Lab, fit: Callable) -> forests.View:
     """See how far an edit moves the output of each slot's probe, which `fit` makes, in total variation."""
     labelled = [lab.labels(slot) for slot in SLOTS]
     mean, scale = labelled[0].questions.vectors.mean(0), labelled[0].questions.vectors.std(0) + 1e-12
     probes = [fit((questions.vectors - mean) / scale, answers) for questions, answers in labelled]
 
-    def view(asked: Interventions) -> Numbers:
+    def view(asked: api.Interventions) -> Numbers:
         before, after = (asked.vectors - mean) / scale, (asked.vectors + asked.edits - mean) / scale
         moved = [np.abs(own.predict_proba(after) - own.predict_proba(before)).sum(1) / 2 for own in probes]
         return np.clip(np.stack([*moved, np.zeros(len(before))], axis=1), _DOUBT, 1 - _DOUBT)
@@ -214,8 +193,8 @@ def methods(settings: Settings) -> list[Method]:
     asking = settings.access("R2", "A1", supervision=("labels",), encoder_queries=settings.query_nouns)
 
     def reader(name: str, fit: Callable, access: Access = reading, code: str = "slot-blocks") -> Method:
-        controls = (PositiveControl(code),)
-        return Method(name=name, access=access, reader=cautious(fit), positive_controls=controls)
+        controls = (api.PositiveControl(code),)
+        return Method(name=name, access=access, reader=readers.cautious(fit), positive_controls=controls)
 
     def fit_query_reader(lab: Lab, topic: str) -> Reader | None:
         return fit_query_subspace(lab, topic, settings)[0] if topic in ("role", "order") else None
@@ -226,19 +205,20 @@ def methods(settings: Settings) -> list[Method]:
             name=name,
             access=settings.access("I1", "I2", supervision=taught, decoder_queries=queries),
             editor=fit,
-            predictor=lambda lab: fit_effect_model(fit, lab, _through_probes(lab, probe)),
+            predictor=lambda lab: forests.fit_effect_model(fit, lab, _through_probes(lab, probe)),
             paired_reader=paired,
             positive_controls=(FIXED_VECTOR_CONTROL,),
         )
 
     along_probe = partial(fit_probe_direction, penalties=settings.penalties)
+    tries = most_tries(settings.penalties)
     return [
         reader("linear_probe", partial(fit_linear_probe, penalties=settings.penalties)),
         reader("mlp_probe", partial(fit_mlp, settings=settings)),
         reader("mean_difference_reader", fit_mean_difference_reader),
         reader("query_reader", fit_query_reader, asking, "tiny-blocks"),
         direction("difference_of_means", fit_difference_of_means, NearestMean, 0, "mean_difference_reader"),
-        direction("probe_direction", along_probe, logistic, most_tries(settings.penalties), "linear_probe"),
+        direction("probe_direction", along_probe, readers.logistic, tries, "linear_probe"),
     ]
 
 

@@ -7,13 +7,12 @@ from pydantic import PositiveInt
 
 from taebench.methods.api import Editor, Lab, Method, Numbers, PositiveControl
 from taebench.methods.family import Family, FamilySettings, Grid, grid_ends
-from taebench.methods.parts.algebra import AffineMap, ridge_path
+from taebench.methods.parts import algebra, forests
 from taebench.methods.parts.editors import by_target, towards, with_fewer_nouns
-from taebench.methods.parts.forests import fit_effect_model
 from taebench.methods.parts.tuning import choose, edit_score, most_tries, setting, trial_queries
 
 # For each target value: the operator, and as columns the axes of its outputs, by falling variance.
-Operators = dict[str, tuple[AffineMap, Numbers]]
+Operators = dict[str, tuple[algebra.AffineMap, Numbers]]
 
 
 class Settings(FamilySettings):
@@ -24,7 +23,7 @@ class Settings(FamilySettings):
 
 
 def _editor(operators: Operators, rank: int | None) -> Editor:
-    def cut(operator: AffineMap, axes: Numbers) -> AffineMap:
+    def cut(operator: algebra.AffineMap, axes: Numbers) -> algebra.AffineMap:
         return operator._replace(weights=operator.weights @ axes[:, :rank] @ axes[:, :rank].T)
 
     return by_target({target: cut(*own) for target, own in operators.items()})
@@ -34,9 +33,9 @@ def _fit_operators(lab: Lab, factor: str, penalties: Grid, rank: int | None = No
     """Fit an operator for each target value, at the penalty that edits most validation pairs at `rank`."""
     pairs = lab.pairs(factor)
     examples = {target: towards(pairs, target) for target in np.unique(pairs.targets)}
-    paths = {target: (ridge_path(*own), np.cov(own[0].T)) for target, own in examples.items()}
+    paths = {target: (algebra.ridge_path(*own), np.cov(own[0].T)) for target, own in examples.items()}
 
-    def with_axes(own: AffineMap, spread: Numbers) -> tuple[AffineMap, Numbers]:
+    def with_axes(own: algebra.AffineMap, spread: Numbers) -> tuple[algebra.AffineMap, Numbers]:
         return own, np.linalg.eigh(own.weights.T @ spread @ own.weights)[1][:, ::-1]
 
     def fit(penalty: float) -> Operators:
@@ -46,7 +45,7 @@ def _fit_operators(lab: Lab, factor: str, penalties: Grid, rank: int | None = No
     return choose(lab, name, penalties, fit, lambda own: edit_score(lab, factor, _editor(own, rank)))
 
 
-def order_operator(lab: Lab, settings: Settings) -> tuple[AffineMap, Numbers]:
+def order_operator(lab: Lab, settings: Settings) -> tuple[algebra.AffineMap, Numbers]:
     """Return the map from z to the edit of order that the method fits, and its output axes, (d_z, d_z)."""
     return _fit_operators(lab, "order", settings.penalties)[""]
 
@@ -66,7 +65,7 @@ def methods(settings: Settings) -> list[Method]:
         name="ridge",
         access=settings.access("I1", "I2", supervision=("pairs", "effects"), decoder_queries=queries),
         editor=editors,
-        predictor=partial(fit_effect_model, fit),
+        predictor=partial(forests.fit_effect_model, fit),
         paired_reader="linear_probe",
         positive_controls=(PositiveControl("signed-order"), PositiveControl("slot-sum", ("I2",), ("",))),
     )

@@ -14,8 +14,7 @@ import pandas as pd
 from taebench.base.arguments import checked_targets, checked_texts, checked_vectors
 from taebench.base.seeds import stream
 from taebench.base.user_code import guarded
-from taebench.language.cohorts import FEWER_NOUNS_SPLIT
-from taebench.language.propositions import Parse
+from taebench.language import cohorts, propositions
 from taebench.methods.access import AccessViolation, DataRole, MethodError
 from taebench.methods.api import Compositions, Effects, Lab, Labels, Method, Pairs, Questions, Strings, T
 from taebench.protocol.bench import Bench
@@ -126,7 +125,7 @@ class MeteredLab(Lab):
 
     def with_nouns(self, count: int) -> "MeteredLab | None":
         limited = copy(self)
-        limited._fewer_nouns = FEWER_NOUNS_SPLIT.format(count)
+        limited._fewer_nouns = cohorts.FEWER_NOUNS_SPLIT.format(count)
         limited._fits = self._fits.setdefault(f"fits with {limited._fewer_nouns}", {})
         return limited if (self._bench.cohorts.items.split == limited._fewer_nouns).any() else None
 
@@ -153,10 +152,9 @@ class MeteredLab(Lab):
 
     def pairs(self, factor: str, role: DataRole = "fitting") -> Pairs:
         self._supervise("pairs", role)
+        items = self._bench.pairs(factor, role)
         if self._fewer_nouns and (role, factor) == ("fitting", "order"):
             items = self._bench.items(role, self._fewer_nouns).query("split != 'all'")
-        else:
-            items = self._bench.pairs(factor, role)
         if items.empty:
             raise ValueError(f"there is no factor {factor!r}")
         encoded = self._bench.encodings.of
@@ -189,7 +187,7 @@ class MeteredLab(Lab):
             raise MethodError(f"Method {self._name} needs gradients, which this decoder lacks.")
         return substrate.log_probability(vectors, checked_targets(vectors, texts, self.d_z, ValueError))
 
-    def parse(self, texts: Sequence[str]) -> list[Parse | None]:
+    def parse(self, texts: Sequence[str]) -> list[propositions.Parse | None]:
         return self._bench.certifier.parse(checked_texts(texts, ValueError))
 
     def succeeded(

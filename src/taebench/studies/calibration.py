@@ -9,18 +9,11 @@ from pydantic import Field, NonNegativeFloat
 
 from taebench.base.jobs.running import run_jobs
 from taebench.base.settings import Settings
-from taebench.language.cohorts import sources
-from taebench.language.grammar import render
+from taebench.language import cohorts, grammar, roles
 from taebench.language.propositions import SLOTS
-from taebench.language.roles import familiar_nouns, nouns_of
 from taebench.protocol.tasks import TASKS
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate
-from taebench.studies.parts.additivity import (
-    NEGLIGIBLE,
-    additive_fit,
-    fitting_propositions,
-    structured_residual,
-)
+from taebench.studies.parts import additivity
 from taebench.studies.parts.measuring import Found, Measurements, Sample
 from taebench.substrates.authored import AuthoredCode
 from taebench.substrates.parts.codebook import Codebook, to_fillers
@@ -60,7 +53,7 @@ class CalibrationSettings(Settings):
 
         A noun that neither half of the data holds gives both fits one error, which looks like structure.
         """
-        scaled = self.additive_fit_sentences * len(nouns_of("fitting")) // len(familiar_nouns())
+        scaled = self.additive_fit_sentences * len(roles.nouns_of("fitting")) // len(roles.familiar_nouns())
         return min(scaled, _MOST_SENTENCES)
 
 
@@ -100,10 +93,10 @@ def control_measurements(checks: list[dict[str, Any]], residual: Estimate) -> Me
 def additivity_check(residual: Estimate, code: str) -> dict[str, Any]:
     """Return the calibration row that says whether an additive fit is enough for the code named `code`.
 
-    The interval of `residual`, the fit's structured residual, is compared with NEGLIGIBLE.
+    The interval of `residual`, the fit's structured residual, is compared with `additivity.NEGLIGIBLE`.
     """
-    enough = "sufficient" if residual.high < NEGLIGIBLE else "undecided"
-    outcome = "insufficient" if residual.low > NEGLIGIBLE else enough
+    enough = "sufficient" if residual.high < additivity.NEGLIGIBLE else "undecided"
+    outcome = "insufficient" if residual.low > additivity.NEGLIGIBLE else enough
     expected = "insufficient" if code == "interaction" else "sufficient"
     keys = {"control": "additive_fit", "task": "", "expected": expected, "cell": "structured_residual"}
     return keys | dict(zip(_INTERVAL, residual, strict=True)) | {"outcome": outcome}
@@ -121,18 +114,18 @@ def sensitivity_curves(
 ) -> pd.DataFrame:
     """Return each code's recovery rates and structured residual on tense `items`, by noise and size."""
     # The familiar nouns are few enough for some thousand sentences to show the whole curve.
-    said, nouns, sample = sources(items), familiar_nouns(), Sample(items.family, bootstrap)
+    said, nouns, sample = cohorts.sources(items), roles.familiar_nouns(), Sample(items.family, bootstrap)
 
     def curves(name: str, code: AuthoredCode) -> list[tuple]:
-        vectors, fillers = code.encode([render(own) for own in said]).astype(float), to_fillers(said)
+        vectors, fillers = code.encode([grammar.render(own) for own in said]).astype(float), to_fillers(said)
 
         def recovered(explanation: Codebook) -> Any:
             return sample.rate((explanation.read(vectors) == fillers)[:, : len(SLOTS)].all(1)).estimate
 
         points = [("true_mechanism_recovery", 0, recovered(code.mechanism))]
         for size in settings.sentences:
-            fitted = recovered(additive_fit(code, fitting_propositions(size, nouns)))
-            residual = structured_residual(code, items, size, bootstrap, nouns)
+            fitted = recovered(additivity.additive_fit(code, additivity.fitting_propositions(size, nouns)))
+            residual = additivity.structured_residual(code, items, size, bootstrap, nouns)
             points += [("additive_fit_recovery", size, fitted), ("structured_residual", size, residual)]
         return [(name, measure, code.noise, size, *estimate) for measure, size, estimate in points]
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from taebench.base.seeds import stream
-from taebench.language.cohorts import BALANCED, PRIMARY_SPLIT, sources
-from taebench.language.grammar import render
+from taebench.language import cohorts, grammar
 from taebench.language.propositions import CONSTRUCTIONS, Wording
 from taebench.methods.dictionaries import Settings, topk_autoencoder
 from taebench.methods.parts.algebra import squared
@@ -15,7 +14,7 @@ from taebench.protocol.bench import Bench
 from taebench.studies.parts.handles import open_lab
 from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 
-CONTRASTS = {"polarity": "polarity", "count": "number", "role": BALANCED}
+CONTRASTS = {"polarity": "polarity", "count": "number", "role": cohorts.BALANCED}
 _BANK_PROPOSITIONS = 500
 # The mask holds this share of the features that fire.
 _MASK_SHARE = 0.25
@@ -39,7 +38,7 @@ def masks(bank: Numbers) -> tuple[Numbers, list[Numbers]]:
 
 
 def _worded(items: pd.DataFrame, constructions: list) -> list[str]:
-    return [render(p, Wording(c)) for p, c in zip(sources(items), constructions, strict=True)]
+    return [grammar.render(p, Wording(c)) for p, c in zip(cohorts.sources(items), constructions, strict=True)]
 
 
 def _discriminates(triplets: list[Numbers], mask: Numbers | slice) -> Numbers:
@@ -58,7 +57,7 @@ def compare_masks(bench: Bench, learn: Callable, bootstrap: BootstrapSettings) -
     bank = [bench.encodings.reusing(texts, bench.substrate) for texts in wordings]
     features = learn(np.concatenate([open_lab(bench, "S06").vectors(), *bank]))
     invariant, matched = masks(np.stack([features(vectors) for vectors in bank]))
-    test = bench.items("pilot", PRIMARY_SPLIT)
+    test = bench.items("pilot", cohorts.PRIMARY_SPLIT)
     for name, factor in CONTRASTS.items():
         items = test[test.factor == factor]
         paraphrases = _worded(items, stream("S06", name).choice(CONSTRUCTIONS[1:], len(items)).tolist())

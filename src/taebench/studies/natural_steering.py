@@ -11,8 +11,7 @@ from taebench.language.certifier import Certifier
 from taebench.language.natural.items import DIRECTIONS, differ_only_in
 from taebench.language.propositions import Parse
 from taebench.protocol.energy import apply_edits
-from taebench.studies.parts.fluency import Surprisal
-from taebench.studies.parts.handles import exact_trips
+from taebench.studies.parts import fluency, handles
 from taebench.studies.study import BootstrapSettings, Measurements, Numbers, Sample, Study
 from taebench.substrates.protocol import Substrate
 
@@ -58,8 +57,8 @@ def measure(
     It also yields the rate of exact round trips, and coverage. `surprisal` scores texts for the fluency
     check, and is distilgpt2's by default.
     """
-    yield from exact_trips(substrate, sentences, bootstrap)
-    certifier, surprisal = Certifier(), surprisal or Surprisal()
+    yield from handles.exact_trips(substrate, sentences, bootstrap)
+    certifier, surprisal = Certifier(), surprisal or fluency.Surprisal()
     real = sentences.text[sentences.role == "validation"][:_GATE_SENTENCES].tolist()
     gate = np.quantile(surprisal(real), _FLUENT_QUANTILE)
     for factor in DIRECTIONS:

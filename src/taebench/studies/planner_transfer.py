@@ -9,11 +9,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from taebench.language.certifier import Certifier
+from taebench.language import certifier, grammar, propositions
 from taebench.language.cohorts import Cohorts, source_parses
-from taebench.language.grammar import parse_clauses
 from taebench.language.prompts import OPERATIONS, prompt_for
-from taebench.language.propositions import Parse
 from taebench.methods.parts.editors import fit_difference_of_means
 from taebench.methods.probes import fit_linear_probe
 from taebench.methods.ridge import Settings, fit_operator
@@ -29,12 +27,12 @@ OUTCOMES = ("expected", "no_vector", "unparsable", *_ERRORS)
 _TOPICS = ("role", "polarity", "tense", "number")
 
 
-def _outcome(parse: Parse | None, expected: Parse, premise: str) -> str:
+def _outcome(parse: propositions.Parse | None, expected: propositions.Parse, premise: str) -> str:
     if parse is None or (found := parse.proposition) is None:
         return "unparsable"
     if says(parse, expected):
         return "expected"
-    if found == parse_clauses(premise)[0].proposition:
+    if found == grammar.parse_clauses(premise)[0].proposition:
         return "premise_repeated"
     if {*found[:3]} != {*expected[:3]}:
         return "wrong_word"
@@ -49,7 +47,7 @@ def breakdown(
     `planned` (items, d_z) holds the planner's vector for each item's source.
     """
     prompts, sample = list(map(prompt_for, items.source_text)), Sample(items.family, bootstrap)
-    parses = Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
+    parses = certifier.Certifier().parse(decodes := substrate.decode(np.nan_to_num(planned)))
     premises = (prompt.premise for prompt in prompts)
     parsed = list(map(_outcome, parses, source_parses(items), premises))
     outcomes = np.where(np.isnan(planned).any(1), "no_vector", parsed)

@@ -43,8 +43,8 @@ def descend(
 ) -> Stopped:
     """Minimise `loss`, which draws its own batch, and leave `weights` where `held_out` was least."""
     optimizer = torch.optim.AdamW(weights, lr=rate, weight_decay=weight_decay, fused=True)
-    with torch.no_grad():
-        least, best = float(held_out()), [own.clone() for own in weights]
+    check, values = torch.no_grad()(held_out), [own.detach() for own in weights]
+    least, best = float(check()), [own.clone() for own in values]
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
         optimizer, "min", 1 / _SLOWDOWN, rule.patience - 1, threshold=_GAIN * least, threshold_mode="abs"
     )
@@ -54,15 +54,13 @@ def descend(
         optimizer.step()
         if step % rule.check_every and step < rule.most_steps:
             continue
-        with torch.no_grad():
-            if (found := float(held_out())) < least:
-                least, best = found, [own.clone() for own in weights]
+        if (found := float(check())) < least:
+            least, best = found, [own.clone() for own in values]
         plateau.step(found)
         if reached := optimizer.param_groups[0]["lr"] < rate / (2 * _SLOWDOWN):
             break
-    with torch.no_grad():
-        for own, kept in zip(weights, best, strict=True):
-            own.copy_(kept)
+    for own, kept in zip(values, best, strict=True):
+        own.copy_(kept)
     return Stopped(step, reached)
 
 

@@ -79,14 +79,11 @@ def _summed(counts: Any, counter: str, groups: Sequence[str] = EVENT_GROUPS) -> 
 
 def _over(cell: Counts, groups: Sequence[str], suffix: str) -> Metrics:
     total = partial(_summed, cell, groups=groups)
-
-    def gaps() -> Any:
-        return sum(np.abs(total(f"gap{index}")) for index in range(CALIBRATION_BINS))
-
+    gaps = sum(np.abs(total(f"gap{index}")) for index in range(CALIBRATION_BINS))
     return {
         f"brier_skill{suffix}": lambda: cell.estimate(1 - total("brier") / total("base_brier")),
         f"log_loss{suffix}": lambda: cell.estimate(total("log_loss") / total("events")),
-        f"calibration_error{suffix}": lambda: cell.estimate(gaps() / total("events")),
+        f"calibration_error{suffix}": lambda: cell.estimate(gaps / total("events")),
     }
 
 

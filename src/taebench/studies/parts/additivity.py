@@ -10,11 +10,9 @@ from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
 from taebench.base.seeds import stable_int
+from taebench.language import grammar, lexicon, roles
 from taebench.language.cohorts import Cohorts, sources
-from taebench.language.grammar import render
-from taebench.language.lexicon import NOUNS, VERBS
 from taebench.language.propositions import SLOTS, Parse, Proposition
-from taebench.language.roles import draw_proposition, nouns_of
 from taebench.protocol.uncertainty import BootstrapSettings, Estimate, Resampled
 from taebench.substrates.parts.codebook import SLOT_VALUES, Codebook, to_fillers
 from taebench.substrates.protocol import Substrate
@@ -33,16 +31,16 @@ def tense_items(cohorts: Cohorts) -> pd.DataFrame:
 @cache
 def fitting_propositions(count: int, nouns: tuple[str, ...] = ()) -> list[Proposition]:
     """Draw `count` distinct fitting propositions about `nouns`, by default all. They never vary."""
-    rng, nouns = random.Random(stable_int("additivity")), nouns or nouns_of("fitting")
+    rng, nouns = random.Random(stable_int("additivity")), nouns or roles.nouns_of("fitting")
     drawn: dict[Proposition, None] = {}
     while len(drawn) < count:
-        drawn[draw_proposition(rng, "fitting", nouns, nouns)] = None
+        drawn[roles.draw_proposition(rng, "fitting", nouns, nouns)] = None
     return list(drawn)
 
 
 def additive_fit(substrate: Substrate, propositions: Sequence[Proposition]) -> Codebook:
     """Encode the propositions in plain wording, and return the additive code that fits their vectors."""
-    return additive_codebook(substrate.encode([render(p) for p in propositions]), propositions)
+    return additive_codebook(substrate.encode([grammar.render(p) for p in propositions]), propositions)
 
 
 def plainly_worded(items: pd.DataFrame) -> pd.DataFrame:
@@ -73,7 +71,7 @@ def additive_codebook(vectors: np.ndarray, propositions: Sequence[Proposition | 
         words=tuple(np.split(weights, np.cumsum(sizes)[:-1])),
         transforms=(np.eye(d_z),) * len(sizes),
         clause_transforms=(np.eye(d_z), np.eye(d_z)),
-        interaction=(np.zeros((len(NOUNS), d_z)), np.zeros((len(VERBS), d_z))),
+        interaction=(np.zeros((len(lexicon.NOUNS), d_z)), np.zeros((len(lexicon.VERBS), d_z))),
         tolerance=np.inf,
     )
 
@@ -89,7 +87,7 @@ def structured_residual(
     """
     fitting, first = fitting_propositions(sentences, nouns), sources(items)
     second = [source._replace(tense=tense) for source, tense in zip(first, items.target_value, strict=True)]
-    vectors = [substrate.encode([render(p) for p in side]) for side in (first, second)]
+    vectors = [substrate.encode([grammar.render(p) for p in side]) for side in (first, second)]
     of_first = vectors[0] - additive_fit(substrate, fitting[::2]).write(to_fillers(first))
     of_second = vectors[1] - additive_fit(substrate, fitting[1::2]).write(to_fillers(second))
     shared, spread = (of_first * of_second).sum(1), ((vectors[0] - vectors[0].mean(0)) ** 2).sum(1)
