@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,6 +18,8 @@ app = typer.Typer(help="Measure how often the certifier is right.", no_args_is_h
 
 _FIELDS: tuple[str, ...] = ("agent", "verb", "patient", "polarity", "tense", "number", "voice")
 _FIELDS += ("parser", "patient_number", "agreement")
+ParseFormat = StrEnum("ParseFormat", ["jsonl", "table"])
+ScoreFormat = StrEnum("ScoreFormat", ["table", "json"])
 LanguageOption = Annotated[Literal["wide"], typer.Option(help="The benchmark's one language.", hidden=True)]
 
 
@@ -35,7 +38,7 @@ def _read_lines(file: Path) -> list[str]:
 
 def parse(
     file: Annotated[Path, typer.Argument(help="UTF-8 text, a sentence a line; - for standard input.")],
-    output_format: Annotated[Literal["jsonl", "table"], typer.Option("--format")] = "jsonl",
+    output_format: Annotated[ParseFormat, typer.Option("--format")] = ParseFormat.jsonl,
     language: LanguageOption = "wide",
 ) -> None:
     """Turn each line into a proposition, or abstain."""
@@ -56,7 +59,7 @@ def parse(
 @app.command()
 def score(
     file: Annotated[Path, typer.Argument(help="A COGS-style TSV, a CoNLL-U file or a labelled sample.")],
-    output_format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+    output_format: Annotated[ScoreFormat, typer.Option("--format")] = ScoreFormat.table,
     language: LanguageOption = "wide",
 ) -> None:
     """Score the certifier on labelled sentences, by phenomenon."""
