@@ -73,7 +73,7 @@ WITH RECURSIVE upstream(record_sha256, depth) AS (
 )
 SELECT runs.*
 FROM runs JOIN (SELECT record_sha256, max(depth) AS depth FROM upstream GROUP BY ALL) USING (record_sha256)
-ORDER BY depth, name;
+ORDER BY depth, name, phase, record_sha256;
 
 -- name: originals
 -- The substrates that are the original $1, or with $2 a planner in its space. Each has its methods that are the dictionary $3.
