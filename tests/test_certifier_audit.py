@@ -171,3 +171,11 @@ def test_meets_its_targets_on_public_data(name, phenomena, slots, answered, righ
     for phenomenon in phenomena:
         assert scores[phenomenon, "answered"] >= answered
         assert scores[phenomenon][slots].min() >= right
+
+
+def test_a_verb_that_disagrees_counts_as_unparsable_in_a_labelled_sample(tmp_path):
+    header = "id,text,status,agent,verb,patient,polarity,tense,number,voice,labelled_by\n"
+    (path := tmp_path / "sample.csv").write_text(
+        header + "a,The nurse thank the pilot.,unparsable,,,,,,,,a model\n"
+    )
+    assert set(audit_file(path).summary.query("metric == 'status'").value) == {1}

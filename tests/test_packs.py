@@ -137,7 +137,9 @@ def test_an_entry_is_an_ordinary_run_that_is_traced_compared_and_cited(sender, a
     shown = command("taebench", "trace", f"score.{SUBSTRATE}.my_ridge", "--all", cwd=sender).stdout
     assert f"evidence/runs/contract-{NUMBER}/" in shown and f"certify.{SUBSTRATE}" in shown
     compared = run("compare", "my_ridge", "--all", "--format", "json", cwd=sender)
-    assert {row["difference"] for row in json.loads(compared) if row["rival"] == "ridge"} == {0}
+    assert {
+        row["difference"] for row in json.loads(compared) if (row["rival"], row["variant"]) == ("ridge", "")
+    } == {0}
     claims = author / "evidence/claims/EX.yaml"
     cited = claims.read_text().replace("organism-256,", f"{SUBSTRATE}, phase: final,")
     write_text(claims, cited.replace("nearest_pair", "my_ridge"))

@@ -245,6 +245,9 @@ def audit_file(path: Path) -> Audit:
     outcomes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     parses = Certifier().parse([sentence.text for sentence in sentences])
     for (line, text, slots, phenomena, _), parse in zip(sentences, parses, strict=True):
+        # A sample's labels have no slot for agreement, and call a verb that disagrees unparsable.
+        if "status" in slots and parse and parse.agreement == "disagrees":
+            parse = None
         # A blind sample cannot record its strata, so they are worked out again here.
         phenomena = phenomena or (stratum(parse),)
         found = parse._asdict() | {"status": "parsed"} if parse else {"status": "unparsable"}

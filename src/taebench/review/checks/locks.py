@@ -47,18 +47,23 @@ def _disagreements(lock: Path, runs: Sequence[Run], findings: Findings) -> Itera
         folder = f"{records_of(run)}/{run.name}"
         files[f"{folder}/{RECORD_FILE}"] = digest_of_file(run.folder / RECORD_FILE, "md5")
         files |= {f"{folder}/{file.path}": file.dvc_md5 for file in run.record.files}
-    unmade, compared = set(map(records_of, runs)), 0
+    wrong, right, made = dict[str, str](), set[str](), set[str]()
     for name, stage in locked_stages(lock).items():
         outs = {out.get("path", ""): out for out in stage.get("outs", ())}
         agrees = {path: md5 == outs[path].get("md5") for path in outs if (md5 := _folder_md5(files, path))}
-        unmade, compared = unmade - outs.keys(), compared + len(agrees)
-        for path in (path for path in agrees if not agrees[path]):
+        made |= outs.keys()
+        for path in agrees:
             # A stage that copied published weights made no record, and its checkpoint is the recorded one.
-            if not (any(agrees.values()) and path.endswith("/records") and outs[path].get("nfiles") == 0):
-                remedy = "`dvc repro` makes the two agree"
-                yield f"stage {name} made another {path} than the published one; {remedy}"
-    yield from (f"no stage makes {path}" for path in sorted(unmade))
-    findings.checked.append(f"{compared} outputs in {lock_of(runs[0])}")
+            copied = any(agrees.values()) and path.endswith("/records") and outs[path].get("nfiles") == 0
+            if agrees[path] or copied:
+                right.add(path)
+            else:
+                wrong[path] = name
+    # DVC keeps the entry of a stage that has been renamed, so one entry that agrees is enough.
+    for path in (path for path in wrong if path not in right):
+        yield f"stage {wrong[path]} made another {path} than the published one; `dvc repro` mends that"
+    yield from (f"no stage makes {path}" for path in sorted(set(map(records_of, runs)) - made))
+    findings.checked.append(f"{len(right | wrong.keys())} outputs in {lock_of(runs[0])}")
 
 
 def check_locks(root: Path, current: Sequence[Run], findings: Findings) -> None:
