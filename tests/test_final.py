@@ -57,7 +57,7 @@ def project(built, monkeypatch):
 def test_nothing_final_runs_before_the_freeze_and_every_task_runs_after_it(built, project):
     _, printed, refusal = built
     assert "is not frozen" in refusal and "is now registered" in printed and "The evidence holds" in printed
-    assert "C2: no pilot cell passed its gate" in printed
+    assert "I2: 90 items promise a median half-width of" in printed
     cells = sql(project, "SELECT DISTINCT task FROM results WHERE phase = 'final'")
     assert {cell["task"] for cell in cells} == set(TASKS)
     assert sql(project, "SELECT DISTINCT contract, stale FROM runs WHERE phase = 'final'") == [

@@ -155,6 +155,17 @@ def test_a_changed_helper_or_file_reruns_its_method_once_and_nothing_else(projec
 
 
 @pytest.mark.slow
+def test_a_method_that_comes_to_declare_a_control_gets_one(project):
+    controlled = "positive_controls=(PositiveControl('slot-sum', tasks=('I2',)),), editor="
+    source = METHOD.replace("editor=", controlled).replace(
+        "Access, Method", "Access, Method, PositiveControl"
+    )
+    write_text(project / "methods/signed.py", source)
+    assert reproduced(project, "submit-controls") == SIGNED[:1]
+    assert list(project.glob("work/study/positive-controls/_signed/records/*/method_controls.parquet"))
+
+
+@pytest.mark.slow
 def test_a_plugins_weights_are_followed_and_a_replaced_substrate_verifies(project):
     write_text(project / "letters.py", PLUGIN)
     np.save(project / "shift.npy", 0.0)

@@ -18,7 +18,7 @@ from taebench.base.source import PREFIX, library_versions, module_name, source_h
 from taebench.base.tables import write_table
 from taebench.base.user_code import packages_of
 from taebench.base.yaml_files import Model, load_yaml, lookup, read_yaml
-from taebench.pipeline.watching import write_seen_hashes
+from taebench.pipeline.watching import IDLE_FILE, write_seen_hashes
 from taebench.provenance.records.packs import WITHHELD
 from taebench.provenance.records.record import (
     RECORD_FILE,
@@ -145,6 +145,11 @@ class Stage:
 
     def note_what_was_read(self) -> None:
         """Write the stage's watched file, as the last thing that a stage which has one does."""
+        if not any(path.is_dir() for folder in (self.data, self.records) for path in folder.iterdir()):
+            # No run names the user's files, and yet a change to them may give the stage something to do.
+            read = {"recipe": {"code": self._user_code, "libraries": self._user_libraries}, "details": {}}
+            for folder in (self.data, self.records) if self._user_code else ():
+                write_json(folder / IDLE_FILE, read)
         write_seen_hashes(self.profile, "/".join(self.origin))
 
     def recipe(

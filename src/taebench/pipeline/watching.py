@@ -17,6 +17,8 @@ from taebench.base.stage_table import expanded_stages
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.pipeline.code_lists import write_code_lists
 
+# What a stage read before it found that it had nothing to do.
+IDLE_FILE = "read.json"
 # The settings that may name a folder, or else a model on the hub.
 _FOLDER_SETTINGS = ("model", "folder", "judge")
 
@@ -25,8 +27,8 @@ def _last_run(watched: Path) -> dict[str, Any]:
     """Return the user's `files` and `packages` that a stage's last run saw, and whether it `failed`."""
     work, profile, _, *origin = watched.with_suffix("").parts
     folder = Path(work, profile, *origin)
-    paths = (*folder.glob("records/*/record.json"), *folder.glob("data/*/evaluation.json"))
-    runs = [json.loads(path.read_bytes()) for path in paths]
+    patterns = ("records/*/record.json", "data/*/evaluation.json", f"*/{IDLE_FILE}")
+    runs = [json.loads(path.read_bytes()) for pattern in patterns for path in folder.glob(pattern)]
     code, libraries = (
         dict(ChainMap(*(run["recipe"].get(key) or {} for run in runs))) for key in ("code", "libraries")
     )

@@ -51,10 +51,11 @@ def write_profile(
         if path.exists()
         else {"substrates": [], "reference": {}, "submissions": {}, "entries": {}}
     )
+    source = ground.upstream.model_dump(exclude_none=True)
     own = {
         "substrates": list(dict.fromkeys([*before["substrates"], *substrates])),
-        "reference": dict.fromkeys(substrates, ground.upstream.model_dump(exclude_none=True))
-        | before["reference"],
+        "reference": before["reference"]
+        | {name: source or before["reference"].get(name, {}) for name in substrates},
         "submissions": before["submissions"] | dict(entries),
         "entries": before["entries"] | {name: list(substrates) for name in entries},
     }

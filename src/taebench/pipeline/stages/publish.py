@@ -21,7 +21,7 @@ def run(profile: str) -> None:
         if out.name == "records" and work in out.parents
     }
     # A stage that ran and recorded nothing had nothing to do, unless it copied weights that are published.
-    idle = [origin for origin, out in sources.items() if out.is_dir() and not any(out.iterdir())]
+    idle = [origin for origin, out in sources.items() if out.is_dir() and not any(out.glob("*/"))]
     if not plan.document.get("keep_published"):
         sources = {origin: out for origin, out in sources.items() if origin not in idle}
     done = publish(RUNS / profile, sources, (), keep_all=True)

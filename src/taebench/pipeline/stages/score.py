@@ -13,7 +13,7 @@ def run(profile: str, subject: str, *only: str) -> None:
     stage, plan = Stage(profile, "score", subject, modules=[__name__]), Plan(profile)
     name, _, item_set = subject.partition(".")
     groups = only or plan.evaluations.get(subject, ())
-    folders = [own for group in groups for own in data_folder(profile, "decode", subject, group).iterdir()]
+    folders = [own for group in groups for own in data_folder(profile, "decode", subject, group).glob("*/")]
     # Under a contract, its reference cases have checked the scorers in place of the controls.
     calibrated: list[Path] = [] if stage.is_final else [data_folder(profile, "calibrate") / "passed"]
     nulls = ground.nulls(name) if (ground := ground_of(plan)) else {}
