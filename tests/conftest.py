@@ -9,7 +9,7 @@ from toy import create_toy
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.pipeline.smoke import create_smoke_project
 
-_LONGEST = ("printed", "smoke", "journey", "packs", "study", "released study", "published")
+_LONGEST = ("smoke", "study", "journey", "packs", "sonar", "released study", "printed", "published")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

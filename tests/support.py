@@ -22,11 +22,13 @@ from selenium import webdriver
 from taebench.base.files import digest_of_file, write_json, write_text
 from taebench.base.git import commit_of, files_at, write_files
 from taebench.base.tables import read_table, write_table
+from taebench.base.yaml_files import read_yaml
 from taebench.language.grammar import render
 from taebench.language.lexicon import NOUNS
 from taebench.language.roles import draw_proposition
 from taebench.methods.access import MethodError
 from taebench.methods.parts.nulls import nulls
+from taebench.pipeline.smoke import override
 from taebench.protocol.bench import bench_of
 from taebench.protocol.encodings import Encodings
 from taebench.protocol.evaluator import EvaluationSettings, answer_and_judge, cells_for
@@ -53,6 +55,11 @@ def command(program, *arguments, cwd, ok=True, env=None):
 
 def sql(project, query):
     return json.loads(command("taebench", "sql", query, "--format", "json", cwd=project).stdout)
+
+
+def only_families(params, *kept):
+    """Leave only the baselines and these method families in a params.yaml."""
+    override(params, {"methods": dict.fromkeys(read_yaml(params)["methods"].keys() - {"baselines", *kept})})
 
 
 def stages_run(output):

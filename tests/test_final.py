@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 from manual import blocks, follow
-from support import ROOT, command, current_records, edited, git, sql
+from support import ROOT, command, current_records, edited, git, only_families, sql
 
 from taebench.base.errors import TaeBenchError
 from taebench.base.yaml_files import read_yaml
@@ -38,10 +38,12 @@ def built(smoke, tmp_path_factory):
         {key: small[key] for key in shared}
         | {
             "substrates": ["organism-64"],
+            "evaluation": {"refit_draws": 1, "doses": [1]},
             "reference": dict.fromkeys(stock["reference"].keys() - {"organism-64"}),
             "contract": {"version": 1, "half_width": 0.5, "comparisons": compared},
         },
     )
+    only_families(folder / PARAMS, "ridge", "composition", "effects")
     refusal = command("taebench", "repro", "--profile", "final", cwd=folder, ok=False).stderr
     command("taebench", "repro", "--profile", "final", "--dry", cwd=folder)
     command("dvc", "repro", "stages/final/dvc.yaml:fetch-weights", cwd=folder)
@@ -84,8 +86,8 @@ def test_a_primary_comparison_is_reported_and_the_controls_run_under_the_contrac
 def test_a_comparison_of_what_the_contract_does_not_run_is_not_frozen(project):
     with (
         edited(project / PARAMS, "  version: 1", "  version: 3"),
-        edited(project / PARAMS, "method: ridge", "method: linear_probe"),
-        pytest.raises(TaeBenchError, match=r"familiar-or-unseen: .* does not run linear_probe in I2"),
+        edited(project / PARAMS, "method: ridge", "method: averaging"),
+        pytest.raises(TaeBenchError, match=r"familiar-or-unseen: .* does not run averaging in I2"),
     ):
         list(freeze(project, "final"))
     assert not (project / "evidence/contracts/v3.json").exists()
@@ -152,6 +154,10 @@ def test_the_runs_of_contract_1_stay_on_record_after_contract_2_has_run(project,
     git("add", ".", cwd=copy)
     git("commit", "--message", "Contract 1", cwd=copy)
     with edited(copy / PARAMS, "  version: 1", "  version: 2"):
+        only_families(copy / PARAMS, "ridge")
+        override(
+            copy / PARAMS, {"positive_controls": [], "evaluation": {"tasks": ["I2"], "factors": ["order"]}}
+        )
         assert "The evidence holds" in follow(blocks("docs/final.md#freeze-a-contract")[0], copy)
         states = sql(
             copy, "SELECT DISTINCT contract, is_current FROM all_results WHERE phase = 'final' ORDER BY 1"

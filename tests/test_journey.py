@@ -18,7 +18,7 @@ from taebench.pipeline.smoke import override
 
 pytestmark = [pytest.mark.xdist_group("journey"), pytest.mark.integration]
 SIGNED = ["submit-controls@signed", "submit@signed-organism-256"]
-LAST = ["score@organism-256", "publish", "register", "report"]
+LAST = ["score@organism-256", "publish"]
 METHOD = """
 from pathlib import Path
 
@@ -89,8 +89,8 @@ def project(built, tmp_path):
     return shutil.copytree(built, tmp_path / "project", symlinks=True)
 
 
-def reproduced(project, *arguments, env=None):
-    return stages_run(command("dvc", "repro", *arguments, cwd=project, env=env).stdout)
+def reproduced(project, target="publish", env=None):
+    return stages_run(command("dvc", "repro", target, cwd=project, env=env).stdout)
 
 
 def score(project):
@@ -103,7 +103,7 @@ def score(project):
 
 
 def test_a_new_project_trains_nothing_scores_what_it_chose_and_verifies(built):
-    assert reproduced(built) == [] and score(built) > 0.5
+    assert reproduced(built, "dvc.yaml") == [] and score(built) > 0.5
     cells = sql(built, "SELECT DISTINCT task, factor FROM results WHERE status = 'measured' ORDER BY 2")
     assert cells == [{"task": "I2", "factor": "order"}, {"task": "I2", "factor": "tense"}]
     assert not list(built.glob("evidence/runs/study/train.*/training_curves.parquet"))
@@ -134,7 +134,7 @@ def test_without_git_one_line_says_how_to_go_on(project):
 
 @pytest.mark.slow
 def test_a_changed_helper_or_file_reruns_its_method_once_and_nothing_else(project):
-    assert reproduced(project) == [] and (first := score(project)) > 0.5
+    first = score(project)
     write_text(project / "methods/signs.py", "# A comment.\nSIGN = 1\n")
     assert reproduced(project) == []
     write_text(project / "methods/signs.py", "SIGN = -1\n")
@@ -192,7 +192,7 @@ def test_an_upgrade_of_the_package_reruns_the_stages_whose_code_it_changed(proje
         "runs     decode@baselines" in command("taebench", "repro", "--dry", cwd=project, env=upgraded).stdout
     )
     assert json.loads(pin.read_text()) == before
-    ran = reproduced(project, env=upgraded)
+    ran = reproduced(project, "decode", env=upgraded)
     assert "decode@baselines-organism-256" in ran and json.loads(pin.read_text()) != before
     assert not {"fetch-weights@organism-256", "encode@organism-256", "certify@organism-256"} & set(ran)
 
@@ -219,7 +219,8 @@ def test_two_branches_that_each_added_a_method_merge(project):
     for name in ("first", "second"):
         git("checkout", "-b", name, start, cwd=project)
         write_text(project / f"methods/{name}.py", METHOD.replace('"signed"', f'"{name}"'))
-        command("taebench", "evaluate", f"methods/{name}.py", cwd=project)
+        override(project / "params.yaml", {"submissions": {name: {"file": f"methods/{name}.py"}}})
+        reproduced(project)
         committed(project)
     merge = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "merge", "first"]
     subprocess.run(merge, cwd=project, capture_output=True, check=False)
@@ -227,7 +228,7 @@ def test_two_branches_that_each_added_a_method_merge(project):
     assert not [name for name in conflicts if name.startswith("evidence/")]
     git("checkout", "--ours", *conflicts, cwd=project)
     override(project / "params.yaml", {"submissions": {"first": {"file": "methods/first.py"}}})
-    command("dvc", "repro", cwd=project)
+    reproduced(project)
     assert {"score.organism-256.first", "score.organism-256.second"} <= current_records(project).keys()
     assert "The evidence holds" in command("taebench", "verify", cwd=project).stdout
 

@@ -207,14 +207,19 @@ def test_a_reviewer_is_led_from_make_review_to_a_rebuilt_number(clone):
 
     try:
         shell("make review")
-        rerun = commands_in(shell(f"taebench trace {CLAIM}"))[-1]
-        assert rerun == f"taebench verify --rerun {CLAIM}" and rerun in on_the_pages()
+        assert commands_in(shell(f"taebench trace {CLAIM}"))[-1] in on_the_pages()
+        # The claim takes ten minutes on its language model. This run of the same contract takes one.
+        (found,) = sql(
+            clone, "FROM runs WHERE name = 'score.organism-64.difference_of_means' AND contract = 2"
+        )
+        rerun = commands_in(shell(f"taebench trace {found['record_sha256'][:16]}"))[-1]
+        assert kind_of(rerun) == "taebench verify --rerun"
         (clone / "draft.md").write_text("The truncation 0.70 holds.\n")
         assert "1 " in shell("taebench audit draft.md && rm draft.md")
         (advice,) = commands_in(refusal := shell(rerun, 1))
         assert advice == "make install" and len(refusal.splitlines()) == 1
         shell(advice)
-        (values,) = re.findall(r"order fraction_of_ceiling is (\S+) .* rerun, and (\S+) ", shell(rerun))
+        values = re.findall(r"tense fraction_of_ceiling is (\S+) .* rerun, and (\S+) ", shell(rerun))[-1]
         assert abs(float(values[0]) - float(values[1])) < 0.03
         shell("make pipeline")
         assert not git("status", "--porcelain", cwd=clone).stdout

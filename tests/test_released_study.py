@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from support import ROOT, checked_out, command, git, sql
+from support import ROOT, checked_out, command, git, only_families, sql
 
 from taebench.api import Project
 from taebench.base.yaml_files import read_yaml
@@ -39,11 +39,6 @@ def test_it_opens_and_verifies(study):
     shown = command("taebench", "verify", "--deep", cwd=study).stdout
     assert "checked   42 run records" in shown and "unchecked the scores of 34 runs" in shown
     assert not git("status", "--porcelain", cwd=study).stdout
-
-
-def with_two_families(study):
-    dropped = dict.fromkeys(("ridge", "das", "dictionaries", "composition", "effects", "operators"))
-    override(study / "params.yaml", {"methods": dropped})
 
 
 @pytest.mark.slow
@@ -81,7 +76,8 @@ def test_one_that_a_release_built_keeps_its_scores_and_runs_again(release, study
     assert "organism-256 takes the place of" in command("taebench", "repro", "--dry", cwd=study).stdout
     assert read_yaml(study / "dvc.yaml")["stages"]["own"] == {"cmd": "echo own"}
     assert text in [kept.read_text() for kept in study.glob("work/replaced/*")]
-    with_two_families(study)
+    only_families(study / "params.yaml")
+    override(study / "params.yaml", {"evaluation": {"tasks": ["I2"], "splits": ["vocabulary"], "doses": [1]}})
     command("taebench", "repro", cwd=study)
     assert rows(study, scores) > before
     assert sql(

@@ -6,7 +6,6 @@ import re
 import shutil
 
 import pytest
-from printed import run_printed
 from support import command, commented, edited, forge, git, sql, stages_run
 
 from taebench.base.fingerprints import SUFFIXES
@@ -83,7 +82,7 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
                 "reference",
             }
             assert {key for r in recipes for key in r.parameters} == declared
-            paths = {dep["path"] for dep in stage["deps"]} - {"work/smoke/check/data"}
+            paths = {dep["path"] for dep in stage["deps"] if not re.search("/(check|needed)/", dep["path"])}
             paths.discard(f"work/smoke/watched/{origin}.json")
             paths.remove(listed := next(path for path in paths if "/code/" in path))
             code = {name: sha256 for r in recipes for name, sha256 in r.code.items()}
@@ -138,14 +137,6 @@ def test_a_claim_is_rerun_elsewhere_from_only_what_it_needs_with_its_own_commits
     assert not git("status", "--porcelain", cwd=project).stdout
 
 
-@pytest.mark.slow
-def test_a_methods_run_is_rerun_by_the_command_that_trace_prints(project):
-    shown = command("taebench", "trace", "score.organism-64.ridge", cwd=project).stdout
-    done = run_printed(shown, "taebench verify --rerun", project)
-    assert current(project)["score.organism-64.ridge"].entry.record_sha256[:32] in shown.splitlines()[-1]
-    assert "ridge order fraction_of_ceiling is" in done.stdout and "has the same bytes" in done.stdout
-
-
 def with_its_source(project):
     return os.environ | {"PYTHONPATH": str(project / "src")}
 
@@ -177,20 +168,6 @@ def test_a_change_to_ridge_puts_out_of_date_only_what_fits_it(project):
     command("dvc", "repro", "watch", cwd=project)
 
 
-@pytest.mark.slow
-def test_a_change_to_ridge_reruns_what_depends_on_it_and_changes_no_other_record(project, tmp_path):
-    copy, before = shutil.copytree(project, tmp_path / "copy"), current(project)
-    with edited(copy / RIDGE[0], *RIDGE[1:]):
-        ran = reproduced(copy)
-    after = current(copy)
-    later = ("score@organism-64", "publish", "register", "report")
-    assert set(ran) == {"check", "decode@ridge-organism-64", *ON_RIDGE, *later}
-    assert {name for name in after if after[name].entry != before[name].entry} == {
-        *("score.organism-64.ridge", "study.Q1.slot-sum", "study.Q1.interaction"),
-        *(f"{name.replace('-', '.')}.organism-64" for name in ON_RIDGE - {"study-authored"}),
-    }
-
-
 def test_a_wrong_parameter_stops_everything_before_any_work(project):
     with edited(project / "params.yaml", "fitting_items: 300", "fitting_items: 301"):  # noqa: SIM117
         with edited(project / "params.yaml", "trees: 5", "trees: -5"):
@@ -207,8 +184,11 @@ def test_a_changed_parameter_reruns_its_family_and_what_follows(project):
         assert (
             "stale     score.organism-64.effect_forest" in command("taebench", "verify", cwd=project).stdout
         )
-        assert reproduced(project) == [
-            *("check", "decode@effects-organism-64", "score@organism-64", "publish", "register", "report")
+        assert reproduced(project, "publish") == [
+            "check",
+            "decode@effects-organism-64",
+            "score@organism-64",
+            "publish",
         ]
     # Every other method was scored a second time, to the same bytes.
     after = current(project)

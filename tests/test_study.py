@@ -13,7 +13,7 @@ import duckdb
 import pandas as pd
 import pytest
 from manual import blocks, follow
-from support import ROOT, command, current_records, edited, git, sql, stages_run, write_sae
+from support import ROOT, command, current_records, edited, git, only_families, sql, stages_run, write_sae
 
 from taebench.api import Project, TaeBenchError
 from taebench.base.files import digest_of_file, write_text
@@ -155,6 +155,11 @@ def test_own_sentences_and_substrates_as_the_docs_have_them(copy):
     rows = [(a, b) for a in ("nurse", "pilot", "baker", "queen", "fox", "king") for b in ("judge", "poet")]
     rows = [(f"The {a} {verb}s the {b}.", f"The {a} {verb}ed the {b}.") for a, b in rows for verb in VERBS]
     pd.DataFrame(rows, columns=["source", "target"]).to_parquet(copy.parent / "more.parquet")
+    only_families(copy / "params.yaml", "das")
+    override(
+        copy / "params.yaml",
+        {"submissions": dict.fromkeys(("nearest_pair", "neighbour", "leace", "their_sae"))},
+    )
     command("taebench", "sentences", "../more.parquet", "--add", "more", cwd=copy)
     examples = blocks("docs/own-data.md#sentences") + blocks("docs/own-data.md#a-model")
     printed = "".join(follow(block, copy) for block in examples)
@@ -184,7 +189,9 @@ def test_a_failing_method_is_named_costs_the_others_nothing_and_is_tried_again(s
     write_text(copy / "mood", "well")
     # An open SQL shell does not hold up the rebuild.
     with duckdb.connect(copy / "evidence/register.duckdb", read_only=True) as shell:
-        assert stages_run(command("dvc", "repro", cwd=copy).stdout)[0] == "submit@fickle-organism-256"
+        assert "submit@fickle-organism-256" in stages_run(
+            command("dvc", "repro", "register", cwd=copy).stdout
+        )
         assert shell.execute("SELECT count(*) FROM failures").fetchall() == [(1,)]
     assert not sql(copy, "FROM failures")
     write_text(copy / "methods/fickle/helper.py", "SCALE = -1\n")
@@ -238,7 +245,8 @@ def test_a_substrate_is_trained_only_while_it_is_listed(copy):
     spare = read_yaml(ROOT / "stages/smoke.yaml")["organisms"]["tiny"]
     override(copy / "params.yaml", {"organisms": {"spare": spare}})
     weights = copy / "work/study/train/spare/data/weights.safetensors"
-    assert "spare is not listed" in command("taebench", "repro", cwd=copy).stdout and not weights.exists()
+    shown = command("dvc", "repro", "train-organism", cwd=copy).stdout
+    assert "spare is not listed" in shown and not weights.exists()
     override(copy / "params.yaml", {"substrates": ["organism-256", "spare"]})
     ran = stages_run(command("dvc", "repro", "train-organism", cwd=copy).stdout)
     assert ran == ["check", "train-organism@spare"] and weights.exists()
