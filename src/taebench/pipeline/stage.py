@@ -143,13 +143,15 @@ class Stage:
         libraries = (recipe.libraries or {}) | packages_of(list(map(Path, code)))
         return recipe.model_copy(update={"code": recipe.code | code, "libraries": libraries})
 
-    def note_what_was_read(self) -> None:
-        """Write the stage's watched file, as the last thing that a stage which has one does."""
-        if not any(path.is_dir() for folder in (self.data, self.records) for path in folder.iterdir()):
-            # No run names the user's files, and yet a change to them may give the stage something to do.
-            read = {"recipe": {"code": self._user_code, "libraries": self._user_libraries}, "details": {}}
-            for folder in (self.data, self.records) if self._user_code else ():
-                write_json(folder / IDLE_FILE, read)
+    def note_what_was_read(self, output: Path | None = None) -> None:
+        """Write the stage's watched file, as the last thing that a stage which has one does.
+
+        If it left its `output` empty, no run names the user's files, and yet a change to them may give it
+        something to do. So they are listed there.
+        """
+        if output and self._user_code and not any(output.iterdir()):
+            read = {"code": self._user_code, "libraries": self._user_libraries}
+            write_json(output / IDLE_FILE, {"recipe": read, "details": {}})
         write_seen_hashes(self.profile, "/".join(self.origin))
 
     def recipe(

@@ -50,4 +50,4 @@ def run(profile: str, subject: str, group: str) -> None:
     only = plan.names(f"entries.{group.removeprefix(SUBMITTED)}") if group.startswith(SUBMITTED) else []
     if group in plan.evaluations.get(subject, ()) and (subject in only or not only):
         _evaluate(stage, plan, subject, group)
-    stage.note_what_was_read()
+    stage.note_what_was_read(stage.data)

@@ -54,4 +54,4 @@ def run(profile: str, group: str) -> None:
     methods, _ = methods_in(stage, group)
     if any(own.positive_controls for own in methods) and Plan(profile).has("calibration"):
         _record(stage, methods, group)
-    stage.note_what_was_read()
+    stage.note_what_was_read(stage.records)

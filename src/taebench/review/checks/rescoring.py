@@ -31,6 +31,9 @@ def scores_again(folder: Path) -> pd.DataFrame:
         rows = [(*key, *estimate_from(own, bootstrap)) for key, own in cells]
         return pd.DataFrame(rows, columns=["metric", "condition", "value", "ci_low", "ci_high"])
     stored = pd.read_parquet(folder / "results.parquet")
+    if record["details"].get("skipped"):
+        # The method never ran, so it has no value.
+        return stored.assign(value=float("nan"), ci_low=float("nan"), ci_high=float("nan"))
     skipped = stored[(stored.status == "not_applicable") & (stored.factor != "")]
     left_out = [tuple(filter(None, row)) for row in skipped[["task", "factor", "variant"]].to_numpy()]
     again = score(counts, record["details"]["kind"], left_out, bootstrap)
