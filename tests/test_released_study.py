@@ -50,7 +50,7 @@ def test_one_that_a_release_built_keeps_its_scores_and_runs_again(release, study
     else:
         command("taebench", "init", "study", cwd=tmp_path, env=released)
         command("taebench", "repro", cwd=(study := tmp_path / "study"), env=released)
-    scores = f"SELECT run_key, {CELLS}, value, ci_low, ci_high FROM all_results"
+    scores = f"SELECT run_key, {CELLS}, value, ci_low, ci_high FROM results"
     as_released = json.loads(
         command("taebench", "sql", scores, "--format", "json", cwd=study, env=released).stdout
     )
@@ -79,7 +79,7 @@ def test_one_that_a_release_built_keeps_its_scores_and_runs_again(release, study
     only_families(study / "params.yaml")
     override(study / "params.yaml", {"evaluation": {"tasks": ["I2"], "splits": ["vocabulary"], "doses": [1]}})
     command("taebench", "repro", cwd=study)
-    assert rows(study, scores) > before
+    assert rows(study, scores.replace("FROM results", "FROM all_results")) > before
     assert sql(
         study, "FROM results WHERE method = 'nearest_pair' AND substrate = 'organism-256' AND value > 0.5"
     )

@@ -27,7 +27,7 @@ def project(miniature, tmp_path_factory):
         "training": planner["training"] | {"steps": 5},
     }
     plan = {"agent": "dog", "verb": "chase", "patient": "cat", "polarity": "positive", "tense": "past"}
-    pd.DataFrame([plan | {"number": "singular", "vector": [0.0] * 64}]).to_parquet(folder / "plans.parquet")
+    pd.DataFrame([plan | {"number": "singular", "vector": [0.0] * 128}]).to_parquet(folder / "plans.parquet")
     write_documents(folder / "documents")
     override(
         params,

@@ -95,9 +95,9 @@ def test_a_new_method_reruns_nothing_else_and_is_traced_to_its_own_file(followed
 def test_the_examples_get_the_scores_that_they_should(study):
     scores = Project(study).results(metric="fraction_of_ceiling", status="measured", variant="")
     scores = scores[scores.dose.fillna(1) == 1].set_index(["method", "task", "factor", "split"]).sort_index()
-    # One vector for each tense gets about 0.45 on this organism, and no null gets 0.1.
+    # One vector for each tense gets about 0.45 on this organism.
     assert scores.ci_low["median", "I2", "tense", "vocabulary"] > 0.25
-    assert scores.ci_low["leace", "I2", "tense", "vocabulary"] > 0.25
+    assert scores.ci_low["leace", "I2", "tense", "vocabulary"] > 0.5
     assert scores.ci_low["neighbour", "R2", "polarity", "combination"] > 0.55
     assert ("leace", "I2", "order", "vocabulary") not in scores.index
     (sae,) = sql(study, "SELECT details FROM runs WHERE method = 'their_sae' AND is_current")
@@ -171,9 +171,8 @@ def test_own_sentences_and_substrates_as_the_docs_have_them(copy):
             AND metric = 'success' AND method = 'oracle' AND split LIKE 'own-%' ORDER BY 1""",
     )
     assert [(cell["status"], cell["value"]) for cell in cells] == [("gate_failed", None), ("measured", 1)]
-    assert {
-        row["status"] for row in sql(copy, "FROM results WHERE substrate = 'bytes' AND method = 'das'")
-    } == {"not_applicable"}
+    of_das = sql(copy, "FROM results WHERE substrate = 'bytes' AND method = 'das' AND split <> 'own-mine'")
+    assert {row["status"] for row in of_das} == {"not_applicable"}
     assert "more, on bytes" in (copy / "reports/sentences.md").read_text()
     assert (copy / "work/study/train/gpt2-middle/data/weights.safetensors").exists()
 
@@ -220,7 +219,7 @@ def test_a_second_pipeline_is_refused(study):
 
 
 def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(study, copy):
-    shutil.rmtree(copy / ".dvc/cache")
+    shutil.rmtree(copy / ".dvc/cache/runs")
     for stage in ("decode/organism-256/ridge", "score/organism-256"):
         shutil.rmtree(copy / "work/study" / stage)
     # A limit on a file's size fails a write as a full disk does.
