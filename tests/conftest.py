@@ -9,7 +9,19 @@ from toy import create_toy
 from taebench.language.cohorts import CohortSettings, build_cohorts
 from taebench.pipeline.smoke import create_smoke_project
 
-_LONGEST = ("smoke", "study", "journey", "packs", "sonar", "released study", "printed", "published")
+_LONGEST = (
+    *("sonar", "test_reference_profile", "test_extending", "test_own_factors", "test_substrate_advice"),
+    *(
+        "released study",
+        "smoke",
+        "study",
+        "printed",
+        "journey",
+        "packs",
+        "test_positive_controls",
+        "published",
+    ),
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
