@@ -46,10 +46,7 @@ def project(miniature, tmp_path_factory):
             "brought_planners": {"theirs": {"space": "sonar-mini", "file": "plans.parquet"}},
         },
     )
-    fewest = {"fitting_items": 200, "test_items": 60, "test_joined": 30, "test_retrieved": 30}
-    override(
-        params, {"cohorts": fewest, "evaluation": {"refit_draws": 1, "splits": ["vocabulary"], "doses": [1]}}
-    )
+    override(params, {"evaluation": {"refit_draws": 1, "splits": ["vocabulary"], "doses": [1]}})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FAIRSEQ2_USER_ASSET_DIR", str(miniature))
         command("taebench", "repro", "--profile", "sonar", cwd=folder)

@@ -36,7 +36,12 @@ def project(tmp_path_factory):
     settings |= {"substrates": ["tiny", "counts"], "corpus": {"sentences": 200, "joined_sentences": 30}}
     override(root / "params.yaml", settings)
     pipeline = YAML().load(root / "dvc.yaml")
-    YAML().dump({"stages": {name: pipeline["stages"][name] for name in STAGES}}, root / "dvc.yaml")
+    # A stage of the user's keeps its place, even under one of our names.
+    stages = {
+        name: own if name in STAGES else {"cmd": "exit 0", "frozen": True}
+        for name, own in pipeline["stages"].items()
+    }
+    YAML().dump({"stages": stages}, root / "dvc.yaml")
     command("dvc", "repro", cwd=root)
     return root
 
