@@ -74,7 +74,8 @@ def test_each_substrate_has_its_row_in_each_table_of_round_trips(clone):
 
 
 def test_a_new_project_gets_the_published_bytes(clone, tmp_path):
-    run(clone, "taebench", "init", project := tmp_path / "project")
+    # The clone has published other weights than those that a project starts on.
+    command("taebench", "init", project := tmp_path / "project", cwd=tmp_path)
     override(project / "params.yaml", {"reference": {"organism-256": None, "t5": {}}, "substrates": ["t5"]})
     run(clone, "dvc", "repro", "fetch-weights", cwd=project)
     published = json.loads((clone / "src/taebench/substrates/reference.json").read_text())["weights"]
