@@ -144,7 +144,7 @@ def test_a_change_needs_a_new_version_and_enough_items_and_the_old_version_stays
     assert read_contract(project, 1) == first and read_contract(project, 2).sha256 != first.sha256
 
 
-def test_the_runs_of_contract_1_stay_on_record_after_contract_2_has_run(project, tmp_path, monkeypatch):
+def test_the_runs_of_contract_1_stay_on_record_after_a_later_one_has_run(project, tmp_path, monkeypatch):
     copy = shutil.copytree(project, tmp_path / "copy", symlinks=True)
     monkeypatch.setenv("PYTHONPATH", str(copy / "src"))
     first = (
@@ -153,7 +153,7 @@ def test_the_runs_of_contract_1_stay_on_record_after_contract_2_has_run(project,
     before = sql(copy, first)
     git("add", ".", cwd=copy)
     git("commit", "--message", "Contract 1", cwd=copy)
-    with edited(copy / PARAMS, "  version: 1", "  version: 2"):
+    with edited(copy / PARAMS, "  version: 1", "  version: 3"):
         only_families(copy / PARAMS, "ridge")
         override(
             copy / PARAMS, {"positive_controls": [], "evaluation": {"tasks": ["I2"], "factors": ["order"]}}
@@ -162,5 +162,5 @@ def test_the_runs_of_contract_1_stay_on_record_after_contract_2_has_run(project,
         states = sql(
             copy, "SELECT DISTINCT contract, is_current FROM all_results WHERE phase = 'final' ORDER BY 1"
         )
-    assert states == [{"contract": 1, "is_current": False}, {"contract": 2, "is_current": True}]
+    assert states == [{"contract": 1, "is_current": False}, {"contract": 3, "is_current": True}]
     assert before and sql(copy, first) == before

@@ -68,9 +68,7 @@ def test_stages_declare_exactly_the_parameters_and_data_that_they_read(project):
     for summary in project.glob("work/smoke/decode/*/*/data/*/evaluation.json"):
         origin = summary.parents[2].relative_to(project / "work/smoke").as_posix()
         read.setdefault(origin, []).append(Recipe(**json.loads(summary.read_text())["recipe"]))
-    other_kinds = set(
-        source_files(*(KINDS.module_of(name) for name in KINDS if name not in ("organisms", "pretrained")))
-    )
+    other_kinds = set(source_files(*(KINDS.module_of(name) for name in KINDS if name != "organisms")))
     for stage in read_yaml(project / "dvc.lock")["stages"].values():
         origin = stage["outs"][0]["path"].removeprefix("work/smoke/").rpartition("/")[0]
         if recipes := read.pop(origin, None):

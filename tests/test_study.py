@@ -220,8 +220,9 @@ def test_a_second_pipeline_is_refused(study):
 
 def test_after_a_full_disk_a_kill_and_broken_locks_it_ends_with_the_same_hashes(study, copy):
     shutil.rmtree(copy / ".dvc/cache/runs")
-    for stage in ("decode/organism-256/ridge", "score/organism-256"):
-        shutil.rmtree(copy / "work/study" / stage)
+    override(
+        copy / "dvc.lock", {"stages": dict.fromkeys(("decode@ridge-organism-256", "score@organism-256"))}
+    )
     # A limit on a file's size fails a write as a full disk does.
     full = command(
         "bash", "-c", "ulimit -f 100; taebench-stage evaluate study organism-256 ridge", cwd=copy, ok=False
