@@ -85,6 +85,8 @@ class Project:
     def _named(self, substrate: str | None) -> str:
         if substrate not in (None, *(known := dict.fromkeys([*self.substrates, *self._published]))):
             raise TaeBenchError(f"There is no substrate {substrate!r}. There are {', '.join(known)}.")
+        if not (substrate or self.substrates):
+            raise TaeBenchError(f"{self._plan.params}: lists nothing under `substrates`.")
         return substrate or self.substrates[0]
 
     @property
