@@ -32,7 +32,7 @@ replicates:
       - other_factor
       - oracle
 # Every editor also edits natural sentences on these.
-natural_edits: [tae-small, tae-small-denoising, t5, distilgpt2-l3]
+natural_edits: [tae-small, t5]
 # The studies on natural text run on these.
 natural_substrates: [tae-small, tae-small-denoising]
 # The study RT measures how well these give their input back.
@@ -61,7 +61,6 @@ reference:
   tae-small: {}
   tae-small-denoising: {}
   t5: {}
-  distilgpt2-l3: {}
   sonar-mini: {}
   planner: {}
   planner-control: {}
