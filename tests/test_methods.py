@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.linalg import svdvals
 from sklearn.linear_model import Ridge
 from support import BOOTSTRAP, ROOT, evaluated, one, scored, with_nouns
 
 from taebench.methods import composition
+from taebench.methods.dictionaries import _BestMatches
 from taebench.methods.parts.algebra import ridge_path
 from taebench.methods.submissions import READERS, clashes
 from taebench.methods.table import built_in
@@ -137,6 +139,18 @@ def test_the_random_rotation_keeps_the_spectrum():
     turned = np.split(composition.with_random_planes(np.vstack(weights), rng), 2)
     for before, after in zip(weights, turned, strict=True):
         assert np.allclose(svdvals(after), svdvals(before)) and not np.allclose(after, before, atol=0.5)
+
+
+def test_the_best_matches_and_their_gradients_are_those_of_pytorchs_topk():
+    generator = torch.Generator().manual_seed(0)
+    z, weights, bias, worth = (
+        torch.randn(own, generator=generator) for own in ((9, 5), (40, 5), (40,), (40,))
+    )
+    trained, found = (weights.requires_grad_(), bias.requires_grad_()), []
+    for values, indices in (_BestMatches.apply(z, weights, bias, 3), (z @ weights.T + bias).topk(3)):
+        loss = (values**2 * worth[indices]).sum()
+        found.append([indices.sort().values, loss, *torch.autograd.grad(loss, trained)])
+    torch.testing.assert_close(*found)
 
 
 @pytest.mark.slow

@@ -52,6 +52,11 @@ class Settings(TrainedFamilySettings):
         return self
 
 
+def _spread(values: Numbers, indices: Numbers, features: int) -> csr_array:
+    starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+    return csr_array((values.flatten(), indices.flatten().astype(np.int32), starts), (len(values), features))
+
+
 @dataclass(frozen=True)
 class Dictionary:
     """A set of atoms that describes a vector as z ≈ mean + features · atoms. It is also a codec."""
@@ -66,14 +71,9 @@ class Dictionary:
     # How its training ended, if it was trained here.
     stopped: descent.Stopped | None = field(default=None, kw_only=True)
 
-    def _spread(self, values: Numbers, indices: Numbers) -> csr_array:
-        starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
-        entries = values.flatten(), indices.flatten().astype(np.int32), starts
-        return csr_array(entries, (len(values), len(self.atoms)))
-
     def features(self, vectors: Vectors) -> csr_array:
         """Return the value of each feature in each vector, as a sparse array, (items, features)."""
-        return self._spread(*self.select(vectors - self.mean))
+        return _spread(*self.select(vectors - self.mean), len(self.atoms))
 
     def compress(self, vectors: Vectors) -> Numbers:
         """Return the values of each vector's active features, followed by their indices unless dense.
@@ -85,7 +85,10 @@ class Dictionary:
 
     def expand(self, codes: Numbers) -> Vectors:
         """Rebuild vectors, (items, d_z), from the codes that `compress` gave."""
-        return self.mean + (codes if self.dense else self._spread(*np.split(codes, 2, axis=1))) @ self.atoms
+        if self.dense:
+            return self.mean + codes @ self.atoms
+        values, indices = np.split(codes, 2, axis=1)
+        return self.mean + _spread(values, indices, len(self.atoms)) @ self.atoms
 
 
 def principal_components(settings: Settings, vectors: Vectors) -> Dictionary:
@@ -110,6 +113,23 @@ def random_atoms(settings: Settings, vectors: Vectors) -> Dictionary:
     return Dictionary(vectors.mean(0), atoms, select)
 
 
+class _BestMatches(torch.autograd.Function):
+    """The largest entries in each row of z Wᵀ + b, and their columns. PyTorch's gradient would be dense."""
+
+    @staticmethod
+    def forward(context: Any, z: Tensor, weights: Tensor, bias: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        matches = linear(z, weights, bias)
+        indices = torch.tensor(np.argpartition(matches.numpy(), -count)[:, -count:])
+        context.save_for_backward(z, indices, bias)
+        return matches.gather(1, indices), indices
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor, _: Tensor) -> tuple[None, Tensor, Tensor, None]:
+        z, indices, bias = context.saved_tensors
+        spread = _spread(outer.numpy(), indices.numpy(), len(bias)).T
+        return None, torch.from_numpy(spread @ z.numpy()), torch.from_numpy(spread.sum(1)), None
+
+
 def topk_autoencoder(settings: Settings, vectors: Vectors) -> Dictionary:
     """Train a TopK sparse autoencoder until its error on some held-out `vectors` levels off."""
     features, active = settings.features, settings.active
@@ -122,7 +142,7 @@ def topk_autoencoder(settings: Settings, vectors: Vectors) -> Dictionary:
     bias = torch.zeros(features, requires_grad=True)
 
     def error(z: Tensor) -> Tensor:
-        values, indices = linear(z, detectors, bias).topk(active, sorted=False)
+        values, indices = _BestMatches.apply(z, detectors, bias, active)
         rebuilt = embedding_bag(indices, atoms, per_sample_weights=values.relu(), mode="sum")
         return ((rebuilt - z) ** 2).sum(1).mean()
 
@@ -136,7 +156,7 @@ def topk_autoencoder(settings: Settings, vectors: Vectors) -> Dictionary:
 
     @torch.no_grad()
     def select(z: Numbers) -> tuple[Numbers, Numbers]:
-        values, indices = linear(torch.tensor(z / scale, dtype=torch.float32), detectors, bias).topk(active)
+        values, indices = _BestMatches.apply(torch.tensor(z / scale).float(), detectors, bias, active)
         return scale * values.relu().numpy(), indices.numpy()
 
     return Dictionary(mean, atoms.detach().numpy(), select, stopped=stopped)
@@ -171,7 +191,7 @@ class Adapters:
     # With this quick form of `learn`, validation chooses between plain and whitened coordinates.
     learn_briefly: Callable[[Vectors], Dictionary] | None = None
     # Learning uses no supervision, so the refits on shuffled supervision get the same dictionary.
-    _learned: dict[bytes, tuple[Dictionary, bool]] = field(default_factory=dict)
+    _learned: dict[bytes, tuple[Dictionary, bool, float]] = field(default_factory=dict)
 
     def method(self, **fields: Any) -> Method:
         """Return the method that reads, edits and rebuilds vectors, with `fields` as its other fields."""
@@ -181,13 +201,13 @@ class Adapters:
         vectors = lab.vectors(self.role)
         if (key := hashlib.sha256(vectors.tobytes()).digest()) not in self._learned:
             whiten = bool(self.learn_briefly and _prefers_whitening(lab, self.learn_briefly, vectors))
-            learn = partial(in_whitened_coordinates, self.learn) if whiten else self.learn
-            self._learned[key] = learn(vectors), whiten
-        dictionary, is_whitened = self._learned[key]
+            found = in_whitened_coordinates(self.learn, vectors) if whiten else self.learn(vectors)
+            self._learned[key] = found, whiten, np.mean((found.features(vectors) != 0).sum(0) == 0)
+        dictionary, is_whitened, dead = self._learned[key]
         lab.report("is_whitened", is_whitened)
         if dictionary.stopped:
             dictionary.stopped.report(lab, "dictionary")
-        lab.report("dead_features", np.mean((dictionary.features(vectors) != 0).sum(0) == 0))
+        lab.report("dead_features", dead)
         lab.report("realised_sparsity", (dictionary.features(lab.vectors("validation")) != 0).sum(1).mean())
         return dictionary
 
