@@ -90,13 +90,11 @@ def register(
     scale: Scale = 10,
     profile: Annotated[str, typer.Option(help="Whose runs are copied.")] = "default",
     output_format: AsFormat = Plain.TEXT,
-    recorded: Annotated[bool, typer.Option("--recorded", help="Time a script's 100 runs instead.")] = False,
 ) -> None:
     """Time the register's build, `trace` and a query, on one copy of a profile's runs and on many."""
-    from taebench.speed.commands import growth, with_more_runs, with_recorded_runs
+    from taebench.speed.commands import growth, with_more_runs
 
-    prepare = with_recorded_runs if recorded else partial(with_more_runs, profile)
-    _report({"size": "runs", "timings": growth(scale, prepare)}, output_format)
+    _report({"size": "runs", "timings": growth(scale, partial(with_more_runs, profile))}, output_format)
 
 
 @app.command()

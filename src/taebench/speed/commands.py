@@ -28,11 +28,6 @@ from taebench.provenance.records.record import RECORD_FILE, Record
 _LOOK_EVERY = 0.25
 # Counting gigabytes of pages is slow, and takes a core from the command that is being timed.
 _SHARE_SPENT_LOOKING = 0.03
-_SCRIPT = """from taebench.api import record_run
-for n in range({count}):
-    with record_run("S", substrate=f"seed-{{n}}", parameters={{"seed": n}}, inputs=["params.yaml"]) as run:
-        run.rate("kept", [item % (n + 2) > 0 for item in range(300)], families=[*range(30)] * 10)
-"""
 
 
 def machine() -> dict[str, Any]:
@@ -87,13 +82,6 @@ def with_more_items(project: Path, times: int) -> tuple[int, list[str]]:
     cohorts.update({key: cohorts[key] * times for key in ("test_items", "test_joined")})
     YAML().dump(params, project / PARAMS)
     return cohorts["test_items"], ["taebench repro", "dvc repro", "taebench verify --deep"]
-
-
-def with_recorded_runs(project: Path, times: int) -> tuple[int, list[str]]:
-    """Make a new project with a script that records `times` a hundred runs."""
-    timed(project, "taebench", "init", ".")
-    write_text(project / "record.py", _SCRIPT.format(count=100 * times))
-    return 100 * times, ["python record.py", "taebench sql 'SELECT 1'", "taebench trace recorded.S.seed-0"]
 
 
 def with_more_runs(profile: str, project: Path, times: int) -> tuple[int, list[str]]:
