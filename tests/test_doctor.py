@@ -1,19 +1,6 @@
 import pytest
 
-from taebench.pipeline.doctor import (
-    Machine,
-    gpu_finding,
-    import_error,
-    native_findings,
-    outlooks,
-    version_findings,
-)
-
-SOUND = dict.fromkeys(("torch", "torchaudio", "torch for fairseq2"), "2.9.1") | {
-    **dict.fromkeys(("fairseq2", "fairseq2n"), "0.8.1"),
-    "sonar-space": "0.5.0",
-    "soundfile": "0.13",
-}
+from taebench.pipeline.doctor import Machine, fairseq2_finding, gpu_finding, import_error, outlooks
 
 
 def blocked(findings, memory=32):
@@ -22,18 +9,18 @@ def blocked(findings, memory=32):
 
 
 @pytest.mark.parametrize(
-    ("changes", "mend"),
+    ("statement", "found", "mend"),
     [
-        ({"torch": "2.13.0", "torchaudio": "2.13.0"}, "pip install torch==2.9.1 torchaudio==2.9.1"),
-        ({"torchaudio": "2.11.0"}, "pip install torchaudio==2.9.1"),
-        ({"torchaudio": None}, "pip install torchaudio==2.9.1"),
-        ({"fairseq2": None}, "pip install '.[sonar]'"),
+        ("import sonar_of_nobody", "No module named", "pip install '.[sonar]'"),
+        ("raise RuntimeError('fairseq2 needs PyTorch 2.9.1')", "needs PyTorch", "pip install '.[sonar]'"),
+        ("import os; os._exit(9)", "exit status 9", "pip install '.[sonar]'"),
+        ("raise OSError('fairseq2 requires libsndfile.')", "libsndfile", "apt install"),
     ],
 )
-def test_a_mismatch_is_named_with_its_remedy_and_blocks_nothing(changes, mend):
-    findings = list(version_findings({name: found for name, found in (SOUND | changes).items() if found}))
-    (fault,) = (finding for finding in findings if finding.state == "optional")
-    assert mend in fault.mend and blocked(findings) == set()
+def test_a_library_that_fails_or_crashes_is_named_with_its_remedy_and_blocks_nothing(statement, found, mend):
+    finding = fairseq2_finding(import_error(statement))
+    assert finding.state == "optional" and found in finding.found and mend in finding.mend
+    assert blocked([finding]) == set()
 
 
 def test_a_gpu_with_too_little_memory_blocks_only_sonar():
@@ -41,14 +28,8 @@ def test_a_gpu_with_too_little_memory_blocks_only_sonar():
 
 
 def test_a_sound_machine_is_held_back_only_by_its_memory():
-    findings = [*version_findings(SOUND), *native_findings("")]
-    assert blocked(findings) == set() and blocked(findings, memory=6) == {"full", "sonar"}
-
-
-def test_a_library_that_fails_or_crashes_is_a_finding():
-    (finding,) = native_findings(import_error("raise OSError('fairseq2 requires libsndfile.')"))
-    assert (finding.name, finding.state) == ("libsndfile", "optional") and "apt install" in finding.mend
-    assert import_error("import os; os._exit(9)") == "exit status 9" and import_error("pass") == ""
+    assert import_error("pass") == ""
+    assert blocked([]) == set() and blocked([], memory=6) == {"full", "sonar"}
 
 
 @pytest.mark.parametrize(

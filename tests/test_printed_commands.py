@@ -11,7 +11,7 @@ from support import ROOT, command, flip_a_byte, git, require_commit, sql
 from toy import commit, publish_all, run_stages, score_run
 
 from taebench.base.git import git as git_output
-from taebench.pipeline.doctor import installed_versions, version_findings
+from taebench.pipeline.doctor import fairseq2_finding
 from taebench.provenance.records.published import RUNS, visible_folders, whole_runs
 from taebench.review.rerun_plans import plans_for
 from taebench.review.rerunning import cells_of_run, comparisons
@@ -227,11 +227,8 @@ def test_a_reviewer_is_led_from_make_review_to_a_rebuilt_number(clone):
         assert abs(float(values[0]) - float(values[1])) < 0.03
         shell("make pipeline")
         assert not git("status", "--porcelain", cwd=clone).stdout
-        mismatched = installed_versions() | {"torch": "0", "torchaudio": "1"}
-        findings = [*version_findings(mismatched), *version_findings({})]
-        mends = {line for finding in findings for line in commands_in(finding.mend) if "none" not in line}
-        assert len(mends) == 3 and {*map(kind_of, mends)} == {"pip install"}
-        for line in mends:
-            shell(line)
+        (mend,) = commands_in(fairseq2_finding("No module named 'sonar'").mend)
+        assert kind_of(mend) == "pip install"
+        shell(mend)
     finally:
         shutil.rmtree(clone / ".venv", ignore_errors=True)

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.metadata import requires
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from timeit import repeat
@@ -13,11 +13,9 @@ from typing import Any, Literal, NamedTuple
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import read_text
 from taebench.base.jobs import room
-from taebench.base.source import installed
 from taebench.base.yaml_files import lookup, read_yaml
 from taebench.pipeline.given_weights import weights_of
 
-_SONAR_PACKAGES = ("fairseq2", "fairseq2n", "sonar-space", "soundfile")
 # This is a count for one stage: 6.5 GB of float32 weights, and the cache or the gradients of a batch.
 SONAR_GPU_GB = 16
 # The speed of the two cores on which the minutes in doctor.json were measured. SONAR has never been timed:
@@ -48,39 +46,6 @@ class Machine(NamedTuple):
     gpu_gb: float | None = None
 
 
-def installed_versions() -> dict[str, str]:
-    """Return the installed versions of PyTorch and of SONAR's packages, by name.
-
-    The key "torch for fairseq2" gives the one version of PyTorch that fairseq2's native library loads with.
-    """
-    found = (installed(name) for name in ("torch", "torchaudio", *_SONAR_PACKAGES))
-    versions = {name: version.partition("+")[0] for own in found for name, version in own.items()}
-    for requirement in (requires("fairseq2n") or ()) if "fairseq2n" in versions else ():
-        if requirement.startswith("torch=="):
-            versions["torch for fairseq2"] = requirement.removeprefix("torch==")
-    return versions
-
-
-def version_findings(versions: Mapping[str, str]) -> Iterator[Finding]:
-    """Yield whether fairseq2 and torchaudio are installed and match the version of PyTorch."""
-    torch, wanted = versions.get("torch", "none"), versions.get("torch for fairseq2")
-    if missing := [name for name in _SONAR_PACKAGES if name not in versions]:
-        mend = "run `pip install '.[sonar]'` in the checkout (Linux x86-64 or macOS arm64 only)"
-        yield Finding("fairseq2", "optional", f"{', '.join(missing)} not installed", mend)
-        return
-    if wanted not in (None, torch):
-        found = f"{versions['fairseq2']} needs torch {wanted}, not {torch}"
-        mend = f"run `pip install torch=={wanted} torchaudio=={wanted}`"
-        yield Finding("fairseq2", "optional", found, mend)
-    else:
-        yield Finding("fairseq2", "ok", f"{versions['fairseq2']}, with sonar-space {versions['sonar-space']}")
-    if (audio := versions.get("torchaudio", "none")) == torch != "none":
-        yield Finding("torchaudio", "ok", audio)
-    else:
-        found = f"{audio}, and torch is {torch}"
-        yield Finding("torchaudio", "optional", found, f"run `pip install torchaudio=={wanted or torch}`")
-
-
 def import_error(statement: str) -> str:
     """Run an import statement, and return the last line of its error, or "" if it succeeds.
 
@@ -91,16 +56,13 @@ def import_error(statement: str) -> str:
     return last_line or f"exit status {done.returncode}" if done.returncode else ""
 
 
-def native_findings(error: str) -> Iterator[Finding]:
-    """Yield whether SONAR's native libraries load, given the `error` from importing them, or ""."""
-    if "sndfile" in error:
-        mend = "install it: `apt install libsndfile1`, or under conda `conda install libsndfile==1.0.31`"
-        yield Finding("libsndfile", "optional", "fairseq2 does not find it", mend)
-    elif error:
-        mend = "mend the versions above, or delete .venv and run `make install`"
-        yield Finding("sonar-space", "optional", error[:200], mend)
-    else:
-        yield Finding("libsndfile", "ok", "fairseq2 loads it")
+def fairseq2_finding(error: str) -> Finding:
+    """Return whether fairseq2 and sonar-space load, given the `error` from importing them, or ""."""
+    if not error:
+        return Finding("fairseq2", "ok", f"{version('fairseq2')}, with sonar-space {version('sonar-space')}")
+    mend = "run `pip install '.[sonar]'` in the checkout (Linux x86-64 or macOS arm64 only)"
+    library = "run `apt install libsndfile1`, or under conda `conda install libsndfile==1.0.31`"
+    return Finding("fairseq2", "optional", error[:200], library if "sndfile" in error else mend)
 
 
 def gpu_finding(free_gb: float) -> Finding:
@@ -206,7 +168,6 @@ def _device_findings() -> tuple[list[Finding], Machine]:
 
 def examine(root: Path, jobs: int) -> tuple[list[Finding], list[dict[str, Any]]]:
     """Check this machine for the project at `root`, and return the findings and the outlooks."""
-    versions = installed_versions()
     error = import_error("import soundfile, sonar")
     if error and (broken := import_error("import torch")):
         findings = [Finding("torch", "fault", broken[:200], "delete .venv, and run `make install`")]
@@ -216,7 +177,6 @@ def examine(root: Path, jobs: int) -> tuple[list[Finding], list[dict[str, Any]]]
 
         (findings, machine), models = _device_findings(), [MODEL]
         findings += [weights_finding(root)] if (root / "stages/sonar/params.yaml").exists() else []
-    findings += [Finding("memory", "ok", f"{machine.memory_gb:.0f} GB"), *version_findings(versions)]
-    findings += native_findings(error) if "fairseq2" in versions else ()
+    findings += [Finding("memory", "ok", f"{machine.memory_gb:.0f} GB"), fairseq2_finding(error)]
     findings += download_findings(root, models)
     return findings, list(outlooks(findings, machine, jobs))
