@@ -1,7 +1,5 @@
 """One string in place of a list of texts, or a vector of the wrong shape, gets a message wherever it goes."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,15 +7,17 @@ import torch
 from support import ROOT
 
 from taebench.base.errors import TaeBenchError
+from taebench.base.upstream import Upstream
 from taebench.language.certifier import Certifier
 from taebench.methods.access import Access, MethodError
 from taebench.methods.api import Method
 from taebench.pipeline.edit_one_sentence import fitted_editor
 from taebench.protocol.lab import MeteredLab
 from taebench.substrates.authored import DESIGNS, AuthoredCode, ControlCode
-from taebench.substrates.loading import SPACE_FOLDER, load_substrate
+from taebench.substrates.loading import load_substrate
 from taebench.substrates.plugins import PluginSettings, bring_plugin
 from taebench.substrates.protocol import CutOffWarning
+from taebench.substrates.reference import checkpoint_of
 
 TEXT = "The dog chased the cat."
 NEGATING = Method(name="mine", access=Access(tasks=("I2",)), editor=lambda *_: lambda asked: -asked.vectors)
@@ -46,14 +46,8 @@ def plugin(folder):
     return load_substrate(folder)
 
 
-def natural(_):
-    return load_substrate(ROOT / "weights/tae-small")
-
-
-def planner(folder):
-    shutil.copytree(ROOT / "weights/planner", folder, dirs_exist_ok=True)
-    shutil.copytree(ROOT / "weights/organism-256", folder / SPACE_FOLDER, dirs_exist_ok=True)
-    return load_substrate(folder)
+def published(name):
+    return lambda _: load_substrate(checkpoint_of(name, Upstream()))
 
 
 def sonar(folder):
@@ -67,12 +61,12 @@ FORMULAS = {
     "plugin": plugin,
 }
 TRAINED = {
-    "organism": lambda _: load_substrate(ROOT / "weights/organism-256"),
-    "planner": planner,
-    "natural": natural,
+    "organism": published("organism-256"),
+    "planner": published("planner"),
+    "natural": published("tae-small"),
     "sonar": sonar,
-    "layer": lambda _: load_substrate(ROOT / "weights/distilgpt2"),
-    "sentence encoder": lambda _: load_substrate(ROOT / "weights/minilm"),
+    "layer": published("distilgpt2"),
+    "sentence encoder": published("minilm"),
 }
 
 

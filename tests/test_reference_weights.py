@@ -106,6 +106,24 @@ def test_a_checkpoint_is_read_in_place_or_else_from_a_cache_that_mends_itself(cl
     assert checkpoint_of("plans", Upstream()) == cached
 
 
+def test_weights_that_have_left_the_tree_come_from_their_commit_and_stay_out(clone, tmp_path):
+    index = json.loads(reference.INDEX.read_text())
+    index["weights"]["tiny"]["commit"] = git("rev-parse", "HEAD", cwd=clone).stdout.strip()
+    write_json(reference.INDEX, index)
+    git("rm", "-r", "weights/tiny", cwd=clone)
+    git("commit", "--message", "Take one out", cwd=clone)
+    for place, source in enumerate((None, f"file://{clone}")):
+        fetch("plans", tmp_path / f"got-{place}", Upstream(source=source))
+        assert digest_of_folder(tmp_path / f"got-{place}") == digest_of_folder(TRAINED / "plans/data")
+    publish_weights(reference.INDEX)
+    assert json.loads(reference.INDEX.read_text()) == index and not (clone / "weights/tiny").exists()
+    git("clone", "--depth", "1", clone.as_uri(), shallow := tmp_path / "shallow", cwd=tmp_path)
+    with pytest.raises(TaeBenchError, match="git fetch --unshallow"):
+        fetch("tiny", tmp_path / "refused", Upstream(source=str(shallow)))
+    git("fetch", "--unshallow", cwd=shallow)
+    assert digest_of_folder(checkpoint_of("tiny", Upstream(source=str(shallow)))) == digest_of_folder(SAMPLE)
+
+
 def test_a_published_organism_is_still_an_organism(clone):
     assert members_of("organisms", {"reference": {"tiny": {}}}) == {"tiny": "reference"}
     assert members_of("planners", {"reference": {"tiny": {}, "plans": {}}}) == {"plans": "reference"}
@@ -158,5 +176,5 @@ def test_published_weights_are_taken_until_their_entry_changes_or_they_are_delet
     publish_weights(reference.INDEX)
     with edited(clone / "stages/reference/params.yaml", '"tiny": {}', '"tiny": {"d_z": 8}'):
         assert all(map(is_trained, NAMES))
-    shutil.rmtree("weights/plans")
+    write_json(reference.INDEX, {"version": 1, "weights": {"tiny": reference.published()["tiny"]}})
     assert list(map(is_trained, NAMES)) == [False, True]

@@ -4,7 +4,7 @@ version: 2
 profile: reference
 
 studies: [RT]
-# A substrate that weights/ holds with the same entry is copied, and not trained again.
+# A substrate that is published with the same entry is copied, and not trained again.
 keep_published: true
 
 # The study RT measures how well these give their input back.

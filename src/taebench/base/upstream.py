@@ -52,6 +52,6 @@ class Upstream(Settings):
             else:
                 DVCFileSystem(source, rev=self.revision).get(folder.as_posix(), str(target), recursive=True)
         except (OSError, DvcException) as error:
-            raise TaeBenchError(
-                f"TAE-Bench could not get {folder} from {source}: {error.__cause__ or error}"
-            ) from None
+            fault = f"TAE-Bench could not get {folder} from {source}: {error.__cause__ or error}"
+            remedy = "\nIf that is a shallow clone, run `git fetch --unshallow` in it." * bool(self.revision)
+            raise TaeBenchError(fault + remedy) from None

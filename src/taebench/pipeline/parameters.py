@@ -58,7 +58,7 @@ class TrainingParams(_Substrates):
     corpus: CorpusSettings | None = None
     # The studies to run, by name, or "all" for each whose substrates and methods the profile has.
     studies: Literal["all"] | list[str] = Field([])
-    # Whether a substrate that weights/ holds, trained with the same entry, is copied and not trained again.
+    # Whether a published substrate, trained with the same entry, is copied and not trained again.
     keep_published: bool = False
     natural: NaturalSettings | None = None
     bootstrap: BootstrapSettings

@@ -28,9 +28,8 @@ _UNPUBLISHED = ("control-with-positions",)
 
 
 def _is_published(plan: Plan, name: str) -> bool:
-    """Return whether weights/ holds this substrate and its space, trained with today's entries."""
-    entry = published().get(name)
-    if not (entry and (WEIGHTS / name).is_dir() and (RUNS / plan.profile).is_dir()):
+    """Return whether this substrate and its space are published, trained with today's entries."""
+    if not ((entry := published().get(name)) and (RUNS / plan.profile).is_dir()):
         return False
     return any(
         run.entry.current
@@ -49,7 +48,7 @@ def take_published(plan: Plan, name: str, folder: Path) -> bool:
     Adding one substrate, or changing the training code, must not move the weights of the others.
     """
     if found := _is_published(plan, name):
-        print(f"{name} is published, so it is not trained again. To train it, delete {WEIGHTS / name}.")
+        print(f"{name} is published, so it is not trained again. To train it, delete it in {INDEX.name}.")
         fetch(name, folder, Upstream(source="."))
     return found
 
@@ -58,9 +57,9 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
     """Publish the reference profile's checkpoints, from the project's root, and return their sizes.
 
     Each must be the one that a current, published training record describes. If one is not, or if together
-    they are too large, nothing changes.
+    they are too large, nothing changes. One that has left the tree stays out, unless it is new.
     """
-    plan, entries, sizes = Plan(PROFILE), {}, {}
+    plan, entries, sizes, before = Plan(PROFILE), {}, {}, published() if index.exists() else {}
     runs = {run.record.origin: run for run in whole_runs([RUNS / PROFILE]) if run.entry.current}
     for name in plan.names(*KINDS):
         if name in _UNPUBLISHED:
@@ -79,12 +78,15 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
             "space": read_config(folder).get("space"),
             "groups": [group for group in get_args(Group) if name in members_of(group, plan.document)],
         }
+        if entries[name].items() < before.get(name, {}).items():
+            entries[name] = before[name]
     if sum(sizes.values()) > most_bytes:
         raise TaeBenchError(
             f"The checkpoints take {sum(sizes.values()):,} bytes, and the limit is {most_bytes:,}."
         )
     with TemporaryDirectory(dir="work") as scratch:
-        for name in entries:
+        Path(scratch, "new").mkdir()
+        for name in (name for name in entries if "commit" not in entries[name]):
             shutil.copytree(
                 data_folder(PROFILE, "train", name),
                 Path(scratch, "new", name),
@@ -102,6 +104,6 @@ def publish_weights(index: Path = INDEX, most_bytes: int = MOST_BYTES) -> dict[s
 if __name__ == "__main__":
     try:
         for own, size in publish_weights().items():
-            print(f"{WEIGHTS / own}: {size / 1e6:.1f} MB")
+            print(f"{own}: {size / 1e6:.1f} MB")
     except TaeBenchError as error:
         sys.exit(str(error))

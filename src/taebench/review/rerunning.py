@@ -1,5 +1,6 @@
 """`verify --rerun`: build what one claim rests on again, in a scratch folder, with its own commit's code."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,11 @@ def lay_out(root: Path, plan: Plan, scratch: Path) -> None:
             shutil.copyfile(source, scratch / name)
     if plan.commit:
         write_files(scratch, files_at(root, plan.commit, ["."]) or {})
+        # The scratch folder has no history from which to take the weights that had left the tree.
+        index = scratch / PREFIX / "substrates/reference.json"
+        for name, entry in json.loads(index.read_bytes())["weights"].items() if index.exists() else ():
+            if "commit" in entry:
+                write_files(scratch, files_at(root, entry["commit"], [f"weights/{name}"]) or {})
 
 
 def _build(plan: Plan, scratch: Path) -> None:

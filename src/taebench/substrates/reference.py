@@ -1,7 +1,7 @@
 """The substrate kind that takes a published checkpoint, by name and hash, and trains nothing.
 
-The checkpoints are in the repository's folder weights/, and a wheel carries two in taebench/weights/. Their
-hashes are in reference.json, beside this file, so the package knows which bytes to accept from anywhere.
+The checkpoints are in the repository's folder weights/, today or at an earlier commit, and a wheel carries
+three. Their hashes are in reference.json, so the package knows which bytes to accept from anywhere.
 """
 
 import json
@@ -25,7 +25,7 @@ INDEX_VERSION = 1
 
 
 def published() -> dict[str, dict[str, Any]]:
-    """Return each published checkpoint's `sha256`, `space`, `groups` and `record_sha256`, by name."""
+    """Return each checkpoint's `sha256`, `space`, `groups`, `record_sha256` and any `commit`, by name."""
     index = json.loads(read_text(INDEX))
     require_version(INDEX, index["version"], INDEX_VERSION)
     return index["weights"]
@@ -38,12 +38,14 @@ def not_published(name: str) -> str:
 
 def _origin(name: str, upstream: Upstream) -> tuple[Upstream, dict[str, Any]]:
     """Return the place whose folder weights/ holds the checkpoint `name`, and its entry in the index."""
-    if name not in published():
+    if not (entry := published().get(name)):
         raise TaeBenchError(f"{not_published(name)}.")
     if (PACKAGE / WEIGHTS / name).is_dir():
-        return Upstream(source=str(PACKAGE)), published()[name]
+        return Upstream(source=str(PACKAGE)), entry
     remedy = f"Name one in params.yaml, under `reference`, as `{name}: {{source: CLONE_OR_URL}}`."
-    return upstream.located(remedy), published()[name]
+    where = upstream.located(remedy)
+    has_left = "commit" in entry and not Path(str(where.source), WEIGHTS, name).is_dir()
+    return Upstream(source=where.source, revision=entry["commit"]) if has_left else where, entry
 
 
 def fetch(name: str, folder: Path, upstream: Upstream) -> None:
