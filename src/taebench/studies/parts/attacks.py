@@ -1,6 +1,7 @@
 """Attacks on what a ridge map's score seems to say: one layout of tokens, and a search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import permutations, product
 from statistics import mode
 
@@ -43,12 +44,14 @@ def _plain_sentences(role: roles.Role, words: set[str], count: int) -> pd.DataFr
     return pd.DataFrame(rows, columns=["family", "first", "second", "exchanged", "joined"])
 
 
-def _mapped(bench: Bench, parts: list[pd.DataFrame], task: str, penalties: Sequence[float]) -> Numbers:
+def _mapped(
+    bench: Bench, encode: Callable, parts: list[pd.DataFrame], task: str, penalties: Sequence[float]
+) -> Numbers:
     """Fit a task's map, and return for each test row whether it and the true vector say the wanted text."""
     (given, wanted), meanings = _MAPS[task], bench.certifier.meanings
 
     def vectors(rows: pd.DataFrame, columns: list[str]) -> Numbers:
-        return np.hstack([bench.substrate.encode(rows[name].tolist()) for name in columns])
+        return np.hstack([encode(tuple(rows[name])) for name in columns])
 
     def say_it(rows: pd.DataFrame, z: Numbers) -> Numbers:
         both = zip(meanings(bench.decode(z)), meanings(rows[wanted].tolist()), strict=True)
@@ -76,11 +79,12 @@ def within_layouts(bench: Bench, penalties: Sequence[float], bootstrap: Bootstra
         tokens = {word: count(f"the {form}") for word, form in forms.items()}
         commonest = mode(tokens.values())
         usual |= {word for word in forms if tokens[word] == commonest}
+    encode = cache(lambda texts: bench.substrate.encode(list(texts)))
     sizes = len(bench.pairs("order", "fitting")), tuning.TRIAL_ITEMS, _TEST_ITEMS
     for name, words in (("one_layout", usual), ("any_layout", {*NOUNS, *VERBS})):
         parts = [_plain_sentences(role, words, size) for role, size in zip(_ROLES, sizes, strict=True)]
         for task in _MAPS:
-            hits, certified = _mapped(bench, parts, task, penalties)
+            hits, certified = _mapped(bench, encode, parts, task, penalties)
             found = Sample(parts[-1].family[certified], bootstrap).rate(hits[certified])
             yield "plain_success", f"{name}/{task}", found
 
