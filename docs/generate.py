@@ -28,6 +28,7 @@ ROW_OF = {
     "failure_kinds": "kind of failure in a headline cell",
     "results": "current score",
     "all_results": "score, current or not",
+    "contracts": "contract",
     "contract_results": "score under a contract",
     "leaderboard": "headline score under a contract",
     "rankings": "headline score in a profile",

@@ -3,6 +3,7 @@
 The entry here is the committed run of ridge under contract 2, recorded again under another name.
 """
 
+import html
 import re
 import shutil
 from contextlib import chdir
@@ -20,15 +21,23 @@ from taebench.base.private_files import WITHHELD
 from taebench.base.source import source_hash
 from taebench.base.tables import read_table, write_table
 from taebench.cli.commands import app
-from taebench.provenance.records.contracts import final_runs, ground_folder, read_contract
+from taebench.provenance.records.contracts import (
+    contract_file,
+    contract_of,
+    final_runs,
+    ground_folder,
+    read_contract,
+)
 from taebench.provenance.records.packs import pack_file, write_pack
 from taebench.provenance.records.published import RUNS, open_run, read_index, whole_runs, write_index
 from taebench.provenance.records.publishing import publish
 from taebench.provenance.records.record import FileHash
+from taebench.provenance.register.mlflow_ids import groups_of
 from taebench.provenance.register.register import UNPACKED
 from taebench.provenance.stores import connect
 from taebench.provenance.tracking.fields import contexts
 from taebench.report.evidence_page import evidence_page
+from taebench.report.headlines import leaderboard_page
 from taebench.review.checks.verification import verify
 from taebench.review.comparing import compare
 
@@ -159,6 +168,26 @@ def test_an_entry_is_ranked_traced_compared_reported_and_cited(project, ground, 
     assert again == (here if is_own else {f"pack rerun {PACK}"})
     assert "best null" in said("compare", "mine", "--profile", "contract-2")
     assert not verify(project).faults
+
+
+@pytest.mark.slow
+def test_an_earlier_contract_is_marked_as_superseded_with_its_successors_reason(project, ground):
+    assert rows(project, "FROM contracts") == [(2, None, None)]
+    first = [own for own in whole_runs([ROOT / RUNS / "final"]) if contract_of(own) == 1]
+    (run,) = (own for own in first if own.name == "score.minilm.ridge")
+    shutil.copytree(run.folder, project / ground_folder(1) / run.folder.name)
+    write_index(project / ground_folder(1), {run.folder.name: run.entry})
+    assert rows(project, "FROM contracts") == [(1, 2, None), (2, None, None)]
+
+    contract, reason = read_contract(project, 2), "Its <b>methods</b> stopped too soon."
+    contract.terms["parameters"]["contract"]["supersedes"] = {"v1": reason}
+    write_json(contract_file(2), contract.model_dump() | {"sha256": contract.true_hash})
+    assert rows(project, "FROM contracts") == [(1, 2, reason), (2, None, None)]
+    with connect(project) as register:
+        assert html.escape(reason) in evidence_page(register)
+        assert r"Its \<b\>methods" in leaderboard_page(register)
+    groups = groups_of(project, [run, ground["score.t5.ridge"]]).values()
+    assert [reason in own.description for own in groups] == [True, False]
 
 
 def test_what_was_made_elsewhere_is_never_stale_and_its_damage_is_named(project, ground):

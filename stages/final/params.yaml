@@ -7,6 +7,11 @@ contract:
   primary_only: true
   decoding: {search: greedy, precision: float32}
   half_width: 0.1
+  supersedes:
+    v1: Its low scores came from our own settings, such as brief training and few fitting nouns.
+    v2: >-
+      Its exchange of two nouns also asked for both to be inflected anew, its readers saw only one voice, and
+      most of the variance of its distilgpt2's z followed the number of tokens.
   comparisons:
     1-read-or-edit:
       question: Is the order of unseen nouns read better than it is edited, by linear maps of z?

@@ -1,6 +1,6 @@
 """The `contract` section of a final profile's parameters."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -46,3 +46,5 @@ class ContractSettings(Settings):
     half_width: float = Field(gt=0)
     # These are reported however they come out, with intervals that hold for all of them at once.
     comparisons: dict[str, Comparison] = Field({})
+    # Why this contract replaces each earlier one, such as v1. The pages say so.
+    supersedes: dict[Annotated[str, Field(pattern=r"^v[1-9][0-9]{0,5}$")], str] = Field({})

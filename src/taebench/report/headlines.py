@@ -51,7 +51,8 @@ def leaderboard_page(register: Connection) -> str:
         return ""
     gated, by_number = failed_gates(register), order_by_number(register)
     sonars = rows_of(register, "originals", "SONAR", False, None)
-    return TEXTS.leaderboard(cells, gated, rows_of(register, "primary_comparisons"), by_number, sonars)
+    comparisons, earlier = (rows_of(register, name) for name in ("primary_comparisons", "superseded"))
+    return TEXTS.leaderboard(cells, gated, comparisons, by_number, sonars, earlier)
 
 
 def beside_the_published(register: Connection) -> str:

@@ -60,6 +60,9 @@ ORDER BY ALL;
 INSERT INTO stored.tasks
 SELECT number, key, value->>'metric', value->>'split' FROM incoming, json_each(terms, '$.tasks');
 
+INSERT INTO stored.successions
+SELECT CAST(key[2:] AS INTEGER), number, value->>'$' FROM incoming, json_each(terms, '$.parameters.contract.supersedes');
+
 INSERT INTO stored.sides
 SELECT number, own.key, dense_rank() OVER (PARTITION BY number ORDER BY own.id, substrate.id) - 1, own.value->>'question',
     side.key, substrate.value->>'$', side.value->>'task', side.value->>'factor', side.value->>'split', side.value->>'method',
@@ -514,6 +517,9 @@ SELECT *,
     -- A frozen contract cannot be amended, so the pages say which of its comparisons miss their question.
     contract = 2 AND comparison IN ('1-read-or-edit-familiar', '2-read-or-edit-unseen') AS is_withdrawn
 FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM runs WHERE is_ranked);
+
+-- name: superseded
+FROM contracts WHERE superseded_by IS NOT NULL ORDER BY contract DESC;
 
 -- name: ridge_exchanges
 -- The substrates that have both strata, and the best first.

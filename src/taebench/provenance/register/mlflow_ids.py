@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taebench.provenance.claims.claim import load_studies
-from taebench.provenance.records.contracts import contract_of
+from taebench.provenance.records.contracts import contract_file, contract_of, read_contract
 from taebench.provenance.records.published import Run
 
 # Each of our experiments' names starts with this.
@@ -16,7 +16,7 @@ _FINAL = (
     "The final comparison under a frozen contract, with a run for each method and substrate. "
     "To compare two methods, tick their runs: the metrics under headline/ have the same names in all."
 )
-_SUPERSEDED = "Superseded by contract {}. These runs stay on record, and do not compare with its runs."
+_SUPERSEDED = "Superseded by contract {}. These runs stay on record, and do not compare with its runs. {}"
 
 
 class Group(NamedTuple):
@@ -41,11 +41,14 @@ def groups_of(root: Path, runs: Sequence[Run]) -> dict[str, Group]:
     studies = {study.study: study for study in load_studies(root).values()}
     of_rung = {study.rung: study for study in studies.values() if study.rung}
     latest = max((contract_of(run) or 0 for run in runs if run.record.method), default=0)
+    terms = read_contract(root, latest).terms if (root / contract_file(latest)).exists() else {}
+    reasons = terms.get("parameters", {}).get("contract", {}).get("supersedes", {})
 
     def group(run: Run) -> Group:
         record = run.record
         if record.method and (number := contract_of(run)):
-            standing = "This is the current contract." if number == latest else _SUPERSEDED.format(latest)
+            superseded = _SUPERSEDED.format(latest, reasons.get(f"v{number}", "")).strip()
+            standing = "This is the current contract." if number == latest else superseded
             return Group(f"contract {number}", f"{standing}\n\n{_FINAL}")
         study = studies.get(record.details.get("study", ""))
         if study := study or (of_rung.get(record.rung or "") if record.method else None):

@@ -34,8 +34,10 @@ CREATE TABLE stored.evidence (
 -- Bonferroni's correction, as the factor by which each half of an interval grows.
 CREATE TABLE stored.widening (comparisons BIGINT, times DOUBLE);
 
--- Each contract's tasks with their headline cells, and the two sides of each of its primary comparisons.
+-- Each contract's tasks with their headline cells, why it replaces earlier ones, and the two sides of each of its
+-- primary comparisons.
 CREATE TABLE stored.tasks (contract INTEGER, task TEXT, metric TEXT, split TEXT);
+CREATE TABLE stored.successions (contract INTEGER, superseded_by INTEGER, reason TEXT);
 CREATE TABLE stored.sides (
     contract INTEGER, comparison TEXT, place INTEGER, question TEXT, side TEXT, substrate TEXT, task TEXT, factor TEXT,
     split TEXT, method TEXT, variant TEXT
@@ -203,6 +205,12 @@ CREATE VIEW results AS
 SELECT run_key, phase, substrate, rung, task, factor, method, variant, kind, split, dose, metric, value,
     ci_low, ci_high, n_items, n_certified, n_families, status, reason, profile, record_sha256, control, flags
 FROM stored.scores WHERE is_current;
+
+-- Each contract that has runs. All but the latest are superseded, for the reason that a later one gives, if any does.
+CREATE VIEW contracts AS
+SELECT contract, nullif(max(contract) OVER (), contract) AS superseded_by,
+    (SELECT arg_max(reason, superseded_by) FROM stored.successions s WHERE s.contract = t.contract) AS reason
+FROM (SELECT DISTINCT contract FROM stored.tasks) t ORDER BY contract;
 
 -- Every score under a contract, of the built-in methods and of the entries.
 CREATE VIEW contract_results AS
