@@ -22,6 +22,7 @@ _EDIT_COLUMNS = [
     *("item_id", "variant", "kind", "dose", "target_success", "preserved", "success"),
     *("abstained", "energy_ratio", "decoded_text", "same_as", "failure"),
 ]
+_TEXTS = ("source_text", "target_text", "decoded_text")
 
 
 def headlines(results: pd.DataFrame) -> dict[str, float]:
@@ -100,6 +101,9 @@ def score_methods(
                 results.loc[entered, ["status", "reason", "split"]] = "gate_failed", skipped, split
             declared = {task: rows[task] for task in rows if task in summary.declared_access["tasks"]}
             tables |= breakdown(declared, results)
+            if split and "failure_kinds" in tables:
+                # A corpus's sentences, or a user's, may not be ours to commit.
+                tables["failure_kinds"] = tables["failure_kinds"].assign(**dict.fromkeys(_TEXTS, ""))
             tables |= {"results": results} | {f"counts-{task}": table for task, table in counts.items()}
         run_name = ".".join(filter(None, (stage.origin[0], summary.substrate, name, item_set)))
         stage.record(
