@@ -137,7 +137,7 @@ def test_coverage_on_the_vocabulary_split(query):
     assert min(worst[name] for name in ("organism-256", "distilgpt2", *full_size)) >= 0.95
 
 
-@pytest.mark.parametrize("substrate", ["t5", "distilgpt2"])
+@pytest.mark.parametrize("substrate", ["t5", "tae-small"])
 def test_natural_sentences_are_edited_beside_a_ceiling_and_nulls(query, substrate):
     measured = query(f"""SELECT DISTINCT factor, kind FROM results WHERE substrate = '{substrate}'
         AND split = 'natural' AND task = 'I2' AND metric = 'fraction_of_ceiling' AND status = 'measured'""")
@@ -252,9 +252,8 @@ def test_every_rung_is_measured_and_covered(query):
     worst = dict(query(f"SELECT substrate, min(value) {covered} GROUP BY 1"))
     assert all(worst[f"full-{d_z}-s{seed}"] >= 0.95 for d_z in (64, 256) for seed in range(4))
     assert worst["sonar-mini"] >= 0.9 and worst["planner"] >= 0.8
-    assert query(
-        "SELECT value >= 0.5 FROM measurements WHERE metric = 'exact_round_trip' AND substrate = 'natural'"
-    ) == [(True,)]
+    natural = "FROM measurements WHERE (metric, substrate) = ('exact_round_trip', 'tae-small')"
+    assert query(f"SELECT min(value) >= 0.9 {natural}") == [(True,)]
     assert query("SELECT DISTINCT d_z, seeds FROM seed_spread WHERE task = 'I2' ORDER BY 1") == [
         (64, 4),
         (256, 4),

@@ -197,6 +197,13 @@ def test_a_shallow_clone_is_told_how_to_get_a_runs_commit(clone, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_rerun_gets_the_weights_that_have_left_the_tree(clone):
+    (run,) = sql(clone, "FROM runs WHERE is_current AND (profile, name) = ('full', 'train.planner-control')")
+    assert not (clone / "weights/planner-control").exists()
+    assert "record has the same bytes" in said(clone, "verify", "--rerun", run["record_sha256"][:16])
+
+
+@pytest.mark.slow
 def test_a_reviewer_is_led_from_make_review_to_a_rebuilt_number(clone):
     """With the clone's own environment, which has the locked libraries and nothing of this one."""
     own = {
