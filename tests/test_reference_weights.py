@@ -106,6 +106,7 @@ def test_a_checkpoint_is_read_in_place_or_else_from_a_cache_that_mends_itself(cl
     assert checkpoint_of("plans", Upstream()) == cached
 
 
+@pytest.mark.slow
 def test_weights_that_have_left_the_tree_come_from_their_commit_and_stay_out(clone, tmp_path):
     index = json.loads(reference.INDEX.read_text())
     index["weights"]["tiny"]["commit"] = git("rev-parse", "HEAD", cwd=clone).stdout.strip()
