@@ -148,6 +148,11 @@ def test_natural_sentences_are_edited_beside_a_ceiling_and_nulls(query, substrat
     }
 
 
+def test_no_natural_sentence_is_an_example_of_a_failure(query):
+    shown = "SELECT DISTINCT source_text || target_text || decoded_text FROM failure_kinds"
+    assert query(f"{shown} WHERE split = 'natural'") == [("",)]
+
+
 def test_every_full_size_organism_passes_the_gate_for_composition(query):
     passed = query("""SELECT DISTINCT substrate FROM results WHERE substrate LIKE 'full-%' AND task = 'C2'
         AND status = 'measured' AND metric = 'fraction_of_ceiling'""")

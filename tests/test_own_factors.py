@@ -178,6 +178,8 @@ def test_the_manuals_two_factors_become_results_that_verify(tmp_path):
     scores = scores.set_index(["factor", "method", "metric"]).sort_index()
     assert scores.value["sentiment", "oracle", "fraction_of_ceiling"] == 1
     assert scores.ci_low["sentiment", "ridge", "premium"] > 0.3
+    shown = "SELECT DISTINCT source_text || target_text || decoded_text AS text FROM failure_kinds"
+    assert sql(study, f"{shown} WHERE split LIKE 'own-%'") == [{"text": ""}]
     assert "sums, on t5" in Path(study, "reports/sentences.md").read_text()
     assert "The evidence holds" in command("taebench", "verify", "--deep", cwd=study).stdout
     refused = command(
