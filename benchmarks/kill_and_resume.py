@@ -15,7 +15,7 @@ from tempfile import mkdtemp
 from taebench.base.roots import find_root
 from taebench.base.yaml_files import read_yaml
 from taebench.pipeline.smoke import create_smoke_project
-from taebench.provenance.records.published import read_index
+from taebench.provenance.records.published import whole_runs
 
 KILLS = 20
 REPRO = [str(Path(sys.executable).with_name("taebench")), "repro"]
@@ -34,8 +34,8 @@ def hashes(project: Path) -> dict[str, str]:
     """
     outs = [out for stage in read_yaml(project / "dvc.lock")["stages"].values() for out in stage["outs"]]
     found = {out["path"]: out["md5"] for out in outs if out["path"].startswith("work/")}
-    index = read_index(project / "evidence/runs/smoke")
-    return found | {name: entry.record_sha256 for name, entry in index.items() if entry.current}
+    runs = whole_runs([project / "evidence/runs/smoke"])
+    return found | {run.name: run.entry.record_sha256 for run in runs if run.entry.current}
 
 
 def finished_stages(project: Path) -> int:
