@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from taebench.base.yaml_files import lookup
 from taebench.provenance.claims.claim import load_studies
 from taebench.provenance.records.contracts import contract_file, contract_of, read_contract
 from taebench.provenance.records.published import Run
@@ -42,7 +43,7 @@ def groups_of(root: Path, runs: Sequence[Run]) -> dict[str, Group]:
     of_rung = {study.rung: study for study in studies.values() if study.rung}
     latest = max((contract_of(run) or 0 for run in runs if run.record.method), default=0)
     terms = read_contract(root, latest).terms if (root / contract_file(latest)).exists() else {}
-    reasons = terms.get("parameters", {}).get("contract", {}).get("supersedes", {})
+    reasons = lookup(terms, "parameters.contract.supersedes") or {}
 
     def group(run: Run) -> Group:
         record = run.record
