@@ -1,14 +1,11 @@
 """What we must know of the stages in a dvc.yaml or dvc.lock that release 0.1 or 0.2 wrote."""
 
 import re
-import shlex
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from taebench.base.errors import TaeBenchError
 
-COMPARE = "src/taebench/pipeline/stages/compare.py"
 _GONE = re.compile(r"taebench-stage (decode|submit|edit_|calibrate|study_|train_|bring_|.* if-needed)")
 _SCRIPTS = (
     "audit borrow bring_planner bring_substrate calibrate certify check cohorts compare controls corpus "
@@ -38,11 +35,3 @@ def also_read(name: str, stages: dict[str, Any]) -> list[str]:
     """Return the stages that a submission's stage read without naming each: every method family's."""
     pipeline, _, stage = name.partition(":")
     return [own for own in stages if own.startswith(f"{pipeline}:decode-")] * stage.startswith("submit@")
-
-
-def cut_down(command: str, methods: list[str]) -> str:
-    """Return a command that does the same as `command`, but of a final comparison only these methods."""
-    script = shlex.quote(str(Path(__file__).with_name("some_methods.py")))
-    if found := re.fullmatch("(.*) stages/compare.py (.*)", command):
-        return f"{found[1]} -P {script} {found[2]} {shlex.join(methods)}"
-    return command

@@ -82,7 +82,7 @@ def _rows_behind(runs: list[Run]) -> set[PurePosixPath]:
     return {file.parent for file in map(PurePosixPath, paths) if file.match("work/*/decode/*/*/data/*/*")}
 
 
-def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_methods: bool) -> Plan:
+def _plan(stages: Stages, runs: list[Run], commit: str | None) -> Plan:
     """Plan the stages that the runs need, each cut down to the methods or substrates that the runs read."""
     makers, needs, outside = _makers(stages), dict[str, set[str]](), set[str]()
 
@@ -123,8 +123,6 @@ def _plan(stages: Stages, runs: list[Run], commit: str | None, can_choose_method
             for other in released_stages.also_read(name, stages):
                 needs[name].add(other)
                 need(other)
-            if not is_read and can_choose_methods:
-                commands[name] = released_stages.cut_down(commands[name], [own.name for own in rows])
     order = TopologicalSorter({name: sorted(earlier) for name, earlier in sorted(needs.items())})
     return Plan(runs, commit, {name: commands[name] for name in order.static_order()}, outside)
 
@@ -142,6 +140,6 @@ def plans_for(root: Path, runs: list[Run]) -> Iterator[Plan]:
         locked = published_in.get(run.folder.name) if commit else None
         groups[commit, locked if records_of(run) in _makers(stages_at(locked)) else None].append(run)
     for (commit, locked), own in groups.items():
-        plan = _plan(stages_at(locked), own, commit, released_stages.COMPARE in (commits.files(commit) or ()))
+        plan = _plan(stages_at(locked), own, commit)
         released_stages.require_runnable(own[0].name, plan.commands.values())
         yield plan
