@@ -54,7 +54,7 @@ pipeline: install
 
 # After `make repro PROFILE=reference`. Every published score rests on these, so it is seldom run.
 weights: install
-	$(BIN)/python -m taebench.pipeline.publish_weights
+	$(BIN)/python stages/reference/publish.py
 
 # Writes docs/reference.md from the code.
 docs: install

@@ -65,7 +65,7 @@ def clone(tmp_path_factory):
     git("add", ".", cwd=folder)
     git("commit", "--message", "Tiny", cwd=folder)
     run(folder, "taebench", "repro", "--profile", "reference")
-    run(folder, "python", "-m", "taebench.pipeline.publish_weights")
+    run(folder, "python", "stages/reference/publish.py")
     return folder
 
 

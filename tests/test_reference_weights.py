@@ -1,6 +1,7 @@
 """Publishing checkpoints, and getting them again by hash."""
 
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from taebench.base.files import digest_of_folder, write_json, write_text
 from taebench.base.settings import Settings
 from taebench.base.upstream import Upstream
 from taebench.pipeline.plan import members_of
-from taebench.pipeline.publish_weights import publish_weights
 from taebench.pipeline.stage import Stage
 from taebench.pipeline.stages import train
 from taebench.pipeline.stages.train import record_checkpoint
@@ -25,6 +25,7 @@ from taebench.substrates.reference import checkpoint_of, fetch
 
 SAMPLE, TRAINED = ROOT / "tests/samples/v1/checkpoint", Path("work/reference/train")
 NAMES = ("tiny", "plans")
+publish_weights = runpy.run_path(ROOT / "stages/reference/publish.py")["publish_weights"]
 
 
 @pytest.fixture
