@@ -6,7 +6,7 @@ definition: >-
   Positive and negative controls take every task on two authored codes, and an additive fit is tested
   for a structured residual.
 rung: L1
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "3.1"

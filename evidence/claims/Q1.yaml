@@ -8,5 +8,5 @@ definition: >-
   vector within that plane, and not within another noun's. The operator's length is fitted on validation
   pairs. The true swap of a slot code has both at 1, and a linear map reaches that if the two slots do not
   overlap in z. On slot-sum they do, so read the other substrates against its measured values.
-command: make repro
+command: make repro PROFILE=standard
 claims: []

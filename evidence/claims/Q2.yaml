@@ -7,5 +7,5 @@ definition: >-
   We measure how much of its own remainder that explains, and whether adding it to the sum changes the
   decode. The control takes another item's donor. On the interaction code the remainder belongs to the agent
   and the verb; on slot-sum it is noise.
-command: make repro
+command: make repro PROFILE=standard
 claims: []

@@ -8,7 +8,7 @@ definition: >-
   the test pairs. Order discrimination asks, in both orders, whether the decode's word sequence is nearer to
   the native decode of that order than of the other; a tie counts a half, and pairs whose two native decodes
   are equal are left out.
-command: make repro
+command: make repro PROFILE=standard
 shared:
   claim: &claim
     section: "5.1"

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from taebench.language.roles import nouns_of
-from taebench.report.headlines import STRATA
 from taebench.report.labels import label, primary
 from taebench.report.layouts import COLUMN_INCHES, titled
 from taebench.studies.parts.additivity import NEGLIGIBLE
@@ -19,11 +17,6 @@ from taebench.studies.parts.additivity import NEGLIGIBLE
 # A marker, a line and a grey.
 _LOOKS = (("o", "-", "0.0"), ("s", "--", "0.3"), ("^", ":", "0.5"), ("D", "-.", "0.15"), ("v", "-", "0.62"))
 _THIN: dict[str, Any] = {"lw": 0.7, "markersize": 3}
-_ON_SCREEN: Any = {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "xtick.major.pad": 3}
-_STRATUM_LOOKS: dict[str, dict[str, Any]] = {
-    "same": {"marker": "s", "color": "#0072b2"},
-    "different": {"marker": "o", "color": "#d55e00", "markerfacecolor": "white"},
-}
 _FLOOR: dict[str, Any] = {"color": "0.45", "marker": "_", "ls": ":"}
 BY_LAYER = Path(__file__).with_suffix(".sql").read_text()
 _CALIBRATION_PANELS = {
@@ -69,37 +62,6 @@ def fitting_nouns_figure(rows: pd.DataFrame) -> Figure:
         axes.set(title=substrate, ylim=(-0.03, 1.05))
     panels[0].set_ylabel("fraction of the ceiling")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(methods))
-    return figure
-
-
-def _draw_strata(axes: Axes, rows: pd.DataFrame, substrates: list[str]) -> None:
-    for place, (stratum, look) in enumerate(_STRATUM_LOOKS.items()):
-        own = rows[rows.stratum == stratum]
-        heights, name = own.substrate.map(substrates.index) + 0.3 * (place - 0.5), STRATA[stratum].lower()
-        axes.errorbar(own.value, heights, xerr=_errors(own), ls="", markersize=6, lw=1.2, label=name, **look)
-    for place in range(0, len(substrates), 2):
-        axes.axhspan(place - 0.5, place + 0.5, color="0.95", lw=0, zorder=0)
-    axes.set(title="By the number of the two nouns", xlabel="fraction of the ceiling")
-    axes.set(xlim=(-0.04, 1.06), ylim=(len(substrates) - 0.5, -0.5))
-    axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
-    axes.set_yticks(range(len(substrates)), substrates)
-    axes.tick_params(axis="y", length=0)
-    axes.legend(loc="lower right")
-
-
-def order_figure(by_number: pd.DataFrame, by_nouns: pd.DataFrame) -> Figure:
-    """Draw the README's figure: ridge by substrate and stratum, and the best three's `by_fitting_nouns`."""
-    substrates = list(by_number.substrate.unique())
-    with rc_context(_ON_SCREEN):
-        figure = Figure((10, 3.9), layout="constrained")
-        figure.suptitle("Ridge exchanges two unseen nouns, with 95% intervals", weight="bold")
-        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-        _draw_strata(left, by_number, substrates)
-        lines = {name: by_nouns[by_nouns.substrate == name] for name in substrates[:3]}
-        _curves(right, lines, "nouns", lw=1.2, markersize=5)
-        right.set(title="By the fitting data, on all items", ylim=(-0.04, 1.06), ylabel=left.get_xlabel())
-        right.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
-        right.legend(loc="upper left", handlelength=3)
     return figure
 
 

@@ -42,7 +42,7 @@ def evidence_page(register: Connection) -> str:
         claim["upstream"] = [run for run in lineage if run["record_sha256"] not in records]
         claim["brief"] = _in_brief(claim["cells"])
 
-    names = {"labels": labels, "wording": wording, "texts": headlines.TEXTS, "strata": headlines.STRATA}
+    names = {"labels": labels, "wording": wording, "texts": headlines.TEXTS}
     options = {"autoescape": True, "lstrip_blocks": True, "loader": FileSystemLoader(Path(__file__).parent)}
     return template_beside(__file__, names=names, **options).render(  # type: ignore[arg-type]
         ask=partial(rows_of, register),
@@ -50,7 +50,6 @@ def evidence_page(register: Connection) -> str:
         by_study=[(study, list(own)) for study, own in groupby(claims, lambda claim: claim["study_id"])],
         studies={study["study_id"]: study for study in rows_of(register, "studies")},
         verdicts=Counter(claim["verdict"] for claim in claims).most_common(),
-        by_number=headlines.order_by_number(register),
         board=board,
         lines=lines,
         scores=scores,

@@ -13,9 +13,8 @@ from taebench.base.jobs.running import run_jobs
 from taebench.provenance.register.database import Connection, frame_of
 from taebench.report import curves
 from taebench.report.capability_profile import capability_profile, profile_cells
-from taebench.report.headlines import order_by_number
-from taebench.report.layouts import FIGURES, TASK_GROUPS, study_figure, testbed_figure
-from taebench.report.outputs import REPORTS, folder_of
+from taebench.report.layouts import FIGURES, study_figure
+from taebench.report.outputs import folder_of
 
 FIGURE_DATA_VERSION = 1
 # Its `metadata` leave out dates and versions, so that the same numbers give the same bytes.
@@ -47,11 +46,11 @@ def _draw_substrate(folder: Path, results: pd.DataFrame, measurements: pd.DataFr
 def draw_figures(register: Connection, profile: str, results: pd.DataFrame) -> None:
     """Write a profile's figures. `results` has the rows of the substrates that it benchmarks in full."""
     folder, measurements = folder_of(profile) / "figures", frame_of(register, "measurements", profile)
+    # DVC expects the folder even if there is nothing to draw.
+    folder.mkdir(parents=True, exist_ok=True)
     with rc_context(_LOOK["style"]):
         substrates = results.groupby("substrate")
         run_jobs([partial(_draw_substrate, folder, own, measurements) for _, own in substrates], "figures")
-        if folder.parent == REPORTS:
-            _save(testbed_figure(), folder / "figure1", TASK_GROUPS)
         if len(sensitivity := frame_of(register, "sensitivity", profile)):
             _save(curves.sensitivity_figure(sensitivity), folder / "sensitivity", sensitivity)
         for sweep, cells in register.execute(curves.BY_LAYER, [profile]).df().groupby("sweep"):
@@ -59,7 +58,3 @@ def draw_figures(register: Connection, profile: str, results: pd.DataFrame) -> N
         if len(by_nouns := curves.by_fitting_nouns(results)):
             numbers = by_nouns[["substrate", "method", "nouns", *_ESTIMATE]]
             _save(curves.fitting_nouns_figure(by_nouns), folder / "fitting-nouns", numbers)
-        ridge = by_nouns.query("method == 'ridge' and phase == 'final'")
-        if len(ridge) and (strata := order_by_number(register)):
-            by_number = pd.DataFrame(cell for own in strata.values() for cell in own.values())
-            _save(curves.order_figure(by_number, ridge), folder / "order", by_number)

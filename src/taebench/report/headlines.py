@@ -18,10 +18,9 @@ from taebench.report.labels import (
 )
 from taebench.report.tables import pages_beside, table
 
-STRATA = {"same": "Nouns of the same number", "different": "Nouns of different number"}
 # The three Markdown pages, and the texts that evidence.html shares with them.
 _WORDS = {"label": label, "rank": rank_in_words, "costs": costs, "cell_title": cell_title}
-TEXTS = pages_beside(__file__, strata=STRATA, classes=ACCESS_CLASSES, **_WORDS)
+TEXTS = pages_beside(__file__, classes=ACCESS_CLASSES, **_WORDS)
 
 
 def leaderboard_cells(register: Connection) -> dict[str, dict[tuple[str, str], list[Row]]]:
@@ -37,22 +36,13 @@ def failed_gates(register: Connection) -> dict[tuple[str, str, str], Row]:
     return {(row["substrate"], row["task"], row["factor"]): row for row in rows_of(register, "gated_cells")}
 
 
-def order_by_number(register: Connection) -> dict[str, dict[str, Row]]:
-    """Return ridge's fraction of the ceiling on order with unseen nouns, by substrate and stratum."""
-    found: dict[str, dict[str, Row]] = defaultdict(dict)
-    for row in rows_of(register, "ridge_exchanges"):
-        found[row["substrate"]][row["stratum"]] = row
-    return found
-
-
 def leaderboard_page(register: Connection) -> str:
     """Return leaderboard.md, or "" if no method has a score under a contract."""
     if not (cells := leaderboard_cells(register)):
         return ""
-    gated, by_number = failed_gates(register), order_by_number(register)
     sonars = rows_of(register, "originals", "SONAR", False, None)
     comparisons, earlier = (rows_of(register, name) for name in ("primary_comparisons", "superseded"))
-    return TEXTS.leaderboard(cells, gated, comparisons, by_number, sonars, earlier)
+    return TEXTS.leaderboard(cells, failed_gates(register), comparisons, sonars, earlier)
 
 
 def beside_the_published(register: Connection) -> str:

@@ -1,4 +1,4 @@
-"""The width and title that figures share, and the figures that layouts.json lays out: 1, 3 and 4.
+"""The width and title that figures share, and the figures that layouts.json lays out: 3 and 4.
 
 Figures 3 and 4 are the two case studies. A panel has a bar of its `metric` for each condition in its own
 `bars` or else the figure's, and over those the figure's `marks` for its metric `marked`.
@@ -9,17 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch
 
 COLUMN_INCHES = 3.4
-_LAYOUTS = json.loads(Path(__file__).with_suffix(".json").read_bytes())
-_PARTS, FIGURES = _LAYOUTS["testbed"], _LAYOUTS["studies"]
-TASK_GROUPS = pd.DataFrame({"group": name, "tasks": " ".join(own)} for name, own in _PARTS["groups"].items())
-_ARROW = {"arrowstyle": "-|>", "lw": 0.6, "color": "black", "shrinkA": 0, "shrinkB": 0}
-Point = tuple[float, float]
+FIGURES = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 _HOLLOW = {"color": "black", "markerfacecolor": "white", "markeredgewidth": 0.5, "ls": ""}
 
 
@@ -27,31 +21,6 @@ def titled(title: str, width: float, height: float) -> Figure:
     """Return an empty figure of that size in inches, with its title at the top left."""
     figure = Figure((width, height), layout="constrained")
     figure.suptitle(title, x=0.005, ha="left", fontsize=7.5, weight="bold")
-    return figure
-
-
-def _box(axes: Axes, centre: Point, size: Point, title: str, lines: list[str], shade: str = "white") -> None:
-    (x, y), (width, height) = centre, size
-    corner = (x - width / 2, y - height / 2)
-    axes.add_patch(FancyBboxPatch(corner, width, height, "round,pad=0,rounding_size=0.7", fc=shade, lw=0.6))
-    top = y + 0.9 * len(lines)
-    axes.text(x, top, title, ha="center", va="center", weight="bold", fontsize=6.5)
-    for row, line in enumerate(lines, 1):
-        axes.text(x, top - 1.8 * row, line, ha="center", va="center")
-
-
-def testbed_figure() -> Figure:
-    """Draw Figure 1: the path from a text to a score, above the groups of tasks."""
-    figure = Figure((2 * COLUMN_INCHES, 2.5))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 100), ylim=(0, 37))
-    axes.axis("off")
-    for box in _PARTS["boxes"]:
-        _box(axes, **box)
-    for start, end in _PARTS["arrows"]:
-        axes.annotate("", end, start, arrowprops=_ARROW)
-    axes.text(1, 11.8, "The tasks. Their scores are never added up.", va="center", style="italic")
-    for index, (group, tasks) in enumerate(_PARTS["groups"].items()):
-        _box(axes, (12.6 + 24.9 * index, 5.5), (23.2, 8.5), group, tasks, "0.95")
     return figure
 
 

@@ -521,14 +521,6 @@ FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM runs WHERE 
 -- name: superseded
 FROM contracts WHERE superseded_by IS NOT NULL ORDER BY contract DESC;
 
--- name: ridge_exchanges
--- The substrates that have both strata, and the best first.
-SELECT x.substrate, if(stratum = 'yes', 'same', 'different') AS stratum, value, ci_low, ci_high, n, run_key
-FROM strata x JOIN runs USING (record_sha256)
-WHERE is_ranked AND x.contract = (SELECT max(contract) FROM leaderboard)
-    AND (factor, x.method, variant, attribute) = ('order', 'ridge', '', 'numbers_match')
-ORDER BY max(if(x.stratum = 'yes', value, 0)) OVER (PARTITION BY x.substrate) DESC, x.substrate, stratum DESC;
-
 -- name: flagged_cells
 FROM results WHERE profile = $1 AND flags IS NOT NULL AND kind = 'method' AND status = 'measured' AND rung <> 'L1'
     AND metric IN ('fraction_of_ceiling', 'brier_skill', 'absence_penalty')
