@@ -23,8 +23,11 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage cohorts ${profile}
     params:
     - cohorts
+    - contract
     deps:
     - work/${profile}/check/data
+    - evidence/contracts/v${contract.version}.json
+    - work/${profile}/needed/data/_departed
     - work/${profile}/code/cohorts.json
     outs:
     - work/${profile}/cohorts/data
@@ -43,63 +46,6 @@ stages:
       outs:
       - work/${profile}/sentences/${key}/data
       - work/${profile}/sentences/${key}/records
-  corpus:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage corpus ${profile}
-    params:
-    - corpus
-    deps:
-    - work/${profile}/check/data
-    - work/${profile}/code/corpus.json
-    outs:
-    - work/${profile}/corpus/data
-    - work/${profile}/corpus/records
-  natural-text:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage natural_text ${profile}
-    params:
-    - natural
-    deps:
-    - work/${profile}/check/data
-    - work/${profile}/watched/natural-text.json
-    - work/${profile}/code/natural_text.json
-    outs:
-    - work/${profile}/natural-text/data
-    - work/${profile}/natural-text/records
-  natural-items:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage natural_items ${profile}
-    deps:
-    - work/${profile}/natural-text/data
-    - work/${profile}/code/natural_items.json
-    outs:
-    - work/${profile}/natural-items/data
-    - work/${profile}/natural-items/records
-  train-organism:
-    foreach: ${organisms}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
-      params:
-      - organisms.${key}
-      deps:
-      - work/${profile}/needed/data/${key}
-      - work/${profile}/corpus/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/train-organisms.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
-  train-decoder:
-    foreach: ${pretrained}
-    do:
-      cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage train ${profile} ${key}
-      params:
-      - pretrained.${key}
-      deps:
-      - work/${profile}/needed/data/${key}
-      - work/${profile}/corpus/data
-      - work/${profile}/watched/train/${key}.json
-      - work/${profile}/code/train-pretrained.json
-      outs:
-      - work/${profile}/train/${key}/data
-      - work/${profile}/train/${key}/records
   bring-substrate:
     foreach: ${plugins}
     do:
@@ -140,27 +86,6 @@ stages:
     outs:
     - work/${profile}/calibrate/data
     - work/${profile}/calibrate/records
-  sensitivity:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage sensitivity ${profile}
-    params:
-    - authored
-    - bootstrap
-    - sensitivity
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/code/sensitivity.json
-    outs:
-    - work/${profile}/sensitivity/records
-  audit:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage audit ${profile}
-    params:
-    - audit
-    deps:
-    - work/${profile}/check/data
-    - ${audit}
-    - work/${profile}/code/audit.json
-    outs:
-    - work/${profile}/audit/records
   positive-controls:
     matrix:
       family: ${positive_controls}
@@ -193,25 +118,18 @@ stages:
     - work/${profile}/code/positive_controls.json
     outs:
     - work/${profile}/positive-controls/_${item.method}/records
-  second-tries:
-    matrix:
-      family: ${methods}
-      substrate: ${second_tries}
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage second_tries ${profile} ${item.substrate} ${item.family}
+  registered:
+    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage registered ${profile}
     params:
-    - bootstrap
-    - cohorts
-    - evaluation
-    - methods.${item.family}
+    - contract
+    - substrates
     deps:
     - work/${profile}/cohorts/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/encode/${item.substrate}/data
-    - work/${profile}/certify/${item.substrate}/data
-    - work/${profile}/decode/${item.substrate}/${item.family}/data
-    - work/${profile}/code/second_tries-${item.family}.json
+    - work/${profile}/train
+    - evidence/contracts/v${contract.version}-checkpoints.json
+    - work/${profile}/code/registered.json
     outs:
-    - work/${profile}/second-tries/${item.substrate}/${item.family}/records
+    - work/${profile}/registered/data
   encode:
     matrix:
       substrate: ${substrates}
@@ -219,6 +137,7 @@ stages:
     deps:
     - work/${profile}/cohorts/data
     - work/${profile}/train/${item.substrate}/data
+    - work/${profile}/registered/data
     - work/${profile}/code/encode.json
     outs:
     - work/${profile}/encode/${item.substrate}/data
@@ -244,6 +163,7 @@ stages:
     - methods
     - submissions
     deps:
+    - work/${profile}/registered/data
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}
     - work/${profile}/code/score.json
@@ -256,6 +176,7 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} ${item.family}
     params:
     - evaluation
+    - contract
     - methods.${item.family}
     deps:
     - work/${profile}/cohorts/data
@@ -273,6 +194,7 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate} _${item.method}
     params:
     - evaluation
+    - contract
     - submissions.${item.method}
     deps:
     - work/${profile}/cohorts/data
@@ -283,40 +205,6 @@ stages:
     - work/${profile}/code/evaluate.json
     outs:
     - work/${profile}/decode/${item.substrate}/_${item.method}/data
-  edit-natural:
-    matrix:
-      substrate: ${natural_edits}
-      items:
-      - natural_polarity
-      - natural_tense
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.${item.items} all
-    params:
-    - evaluation
-    - methods
-    deps:
-    - work/${profile}/natural-items/data
-    - work/${profile}/train/${item.substrate}/data
-    - work/${profile}/watched/decode/${item.substrate}.${item.items}/all.json
-    - work/${profile}/code/evaluate.json
-    outs:
-    - work/${profile}/decode/${item.substrate}.${item.items}/all/data
-  score-natural:
-    matrix:
-      substrate: ${natural_edits}
-      items:
-      - natural_polarity
-      - natural_tense
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage score ${profile} ${item.substrate}.${item.items}
-    params:
-    - bootstrap
-    - methods
-    - submissions
-    deps:
-    - work/${profile}/calibrate/data/passed
-    - work/${profile}/decode/${item.substrate}.${item.items}
-    - work/${profile}/code/score.json
-    outs:
-    - work/${profile}/score/${item.substrate}.${item.items}/records
   edit-sentences:
     matrix:
       items: ${sentences}
@@ -324,6 +212,7 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.own-${item.items} all
     params:
     - evaluation
+    - contract
     - methods
     - sentences.${item.items}
     deps:
@@ -345,6 +234,7 @@ stages:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage evaluate ${profile} ${item.substrate}.own-${item.items} _${item.method}
     params:
     - evaluation
+    - contract
     - submissions.${item.method}
     - sentences.${item.items}
     deps:
@@ -368,166 +258,23 @@ stages:
     - methods
     - submissions
     deps:
+    - work/${profile}/registered/data
     - work/${profile}/calibrate/data/passed
     - work/${profile}/decode/${item.substrate}.own-${item.items}
     - work/${profile}/code/score.json
     outs:
     - work/${profile}/score/${item.substrate}.own-${item.items}/records
-  study-authored:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} authored
-    params:
-    - authored
-    - bootstrap
-    - calibration
-    deps:
-    - work/${profile}/cohorts/data
-    - work/${profile}/code/study-authored.json
-    outs:
-    - work/${profile}/study-authored/records
-  study-B1:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B1
-    params:
-    - bootstrap
-    - methods.probes
-    - methods.ridge
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-B1.json
-    outs:
-    - work/${profile}/study/B1/records
-  study-B2:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B2
-    params:
-    - bootstrap
-    - organisms
-    - plugins
-    - reference
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/code/study-B2.json
-    outs:
-    - work/${profile}/study/B2/records
-  study-B3:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} B3
-    params:
-    - bootstrap
-    - methods.ridge
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-B3.json
-    outs:
-    - work/${profile}/study/B3/records
-  study-Q1:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} Q1
-    params:
-    - bootstrap
-    - methods.ridge
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-Q1.json
-    outs:
-    - work/${profile}/study/Q1/records
-  study-Q2:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} Q2
-    params:
-    - bootstrap
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-Q2.json
-    outs:
-    - work/${profile}/study/Q2/records
-  study-S01:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S01
-    params:
-    - bootstrap
-    - methods.composition
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-S01.json
-    outs:
-    - work/${profile}/study/S01/records
-  study-S02:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S02
-    params:
-    - bootstrap
-    - methods.probes
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-S02.json
-    outs:
-    - work/${profile}/study/S02/records
-  study-S05:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S05
-    params:
-    - bootstrap
-    - methods.composition
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-S05.json
-    outs:
-    - work/${profile}/study/S05/records
-  study-S08:
-    cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage study ${profile} S08
-    params:
-    - bootstrap
-    - methods.ridge
-    - substrates
-    deps:
-    - work/${profile}/train
-    - work/${profile}/cohorts/data
-    - work/${profile}/encode
-    - work/${profile}/certify
-    - work/${profile}/code/study-S08.json
-    outs:
-    - work/${profile}/study/S08/records
   publish:
     cmd: env MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 PYTHONPATH=src PATH=".venv/bin:$PATH" taebench-stage publish ${profile}
     deps:
     - work/${profile}/cohorts/records
     - work/${profile}/sentences
-    - work/${profile}/corpus/records
-    - work/${profile}/natural-text/records
-    - work/${profile}/natural-items/records
     - work/${profile}/train
     - work/${profile}/calibrate/records
-    - work/${profile}/sensitivity/records
-    - work/${profile}/audit/records
     - work/${profile}/positive-controls
-    - work/${profile}/second-tries
     - work/${profile}/encode
     - work/${profile}/certify
     - work/${profile}/score
-    - work/${profile}/study-authored/records
-    - work/${profile}/study
     - params.yaml
     - work/${profile}/code/publish.json
     outs:

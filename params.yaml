@@ -1,23 +1,47 @@
-# The default profile. `dvc repro` checks every key before any work starts.
+# The default profile repeats contract 3 on tae-small, and so rebuilds the README's table. If you change a
+# setting or add something, it makes pilot runs. `dvc repro` checks every key before any work starts.
 version: 2
 profile: default
 
-# The studies behind the manuscript's claims. S06 trains an SAE of its own, so the standard profile has it.
-studies: [B1, B2, B3, Q1, Q2, S01, S02, S05, S08]
-# The labelled decodes on which the certifier is scored.
-audit: evidence/audit/decodes.csv
+contract:
+  version: 3
+  primary_only: true
+  decoding: {search: greedy, precision: float32}
+  half_width: 0.1
+  supersedes:
+    v1: Its low scores came from our own settings, such as brief training and few fitting nouns.
+    v2: >-
+      Its exchange of two nouns also asked for both to be inflected anew, its readers saw only one voice, and
+      most of the variance of its distilgpt2's z followed the number of tokens.
+  comparisons:
+    1-read-or-edit:
+      question: Is the order of unseen nouns read better than it is edited, by linear maps of z?
+      substrates: &three [tae-small, t5, distilgpt2-l3]
+      first: {task: R2, factor: order, split: vocabulary, method: query_reader}
+      second: &ridge {task: I2, factor: order, split: vocabulary, method: ridge}
+    2-lexicon-or-none:
+      question: Does an editor that may encode every noun exchange unseen ones better than ridge?
+      substrates: *three
+      first: {<<: *ridge, method: lookup_editor}
+      second: *ridge
+    3-many-or-few-nouns:
+      question: Does ridge exchange unseen nouns better if it is fitted on 1,500 nouns than on 90?
+      substrates: *three
+      first: *ridge
+      second: {<<: *ridge, variant: nouns-90}
+    4-place-or-role:
+      question: Does an MLP read a familiar noun's place better than its role?
+      substrates: *three
+      first: &place {task: R2, factor: order, split: combination, method: mlp_probe}
+      second: {<<: *place, factor: role}
 
 # Which of the substrates below the methods run on.
 substrates: [tae-small]
-# Every editor also edits natural sentences on these.
-natural_edits: [tae-small]
 
-# The method families that run on their positive controls. The standard profile runs them all, at these settings.
+# The method families that run on their positive controls. The final profile runs them all, at these settings.
 positive_controls: []
-# The substrates on which study B3 tries each method again where it scores low.
-second_tries: []
 
-# Items are counted for each factor and split.
+# Items are counted for each factor and split. The seed is mixed with the contract's hash.
 cohorts:
   language: wide
   seed: 0
@@ -28,22 +52,9 @@ cohorts:
   test_retrieved: 300
   operator_items: 3000
 
-corpus:
-  language: wide
-  seed: 0
-  sentences: 80000
-  joined_sentences: 40000
-
-natural:
-  per_document: 40
-
 # Published weights, by name. Nothing is trained.
 reference:
   tae-small: {}
-
-# Substrates to train here: see docs/substrates.md.
-organisms: {}
-pretrained: {}
 
 # Your own: see docs/own-methods.md and docs/own-data.md.
 plugins: {}
@@ -53,9 +64,6 @@ sentences: {}
 evaluation:
   seed: 0
   refit_draws: 1
-  # The full profile has the third split and the other doses.
-  splits: [vocabulary, combination]
-  doses: [1]
 
 bootstrap:
   seed: 0
@@ -85,7 +93,6 @@ methods:
     learning_rates: [0.01]
     steps: 1500
     batch_size: 16
-    # Each factor costs a search of its own. The standard profile has five.
     factors: [order]
   dictionaries:
     compute_seconds: 1800
@@ -119,9 +126,3 @@ calibration:
   pass_mark: 0.9
   null_draws: 1
   additive_fit_sentences: 4000
-  # The controls are decoded only where they are judged, and only their verdicts are published.
-  summary_only: true
-
-sensitivity:
-  noises: [0.3, 2.0, 4.0, 6.0, 8.0]
-  sentences: [250, 500, 1000, 2000, 4000]
