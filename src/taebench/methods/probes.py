@@ -187,11 +187,12 @@ def fit_probe_direction(lab: Lab, factor: str, penalties: Grid) -> Editor:
 def _through_probes(lab: Lab, fit: Callable) -> forests.View:
     """See how far an edit moves the output of each slot's probe, which `fit` makes, in total variation."""
     labelled = [lab.labels(slot) for slot in SLOTS]
-    mean, scale = labelled[0].questions.vectors.mean(0), labelled[0].questions.vectors.std(0) + 1e-12
-    probes = [fit((questions.vectors - mean) / scale, answers) for questions, answers in labelled]
+    # A rectified coordinate may be constant on these sentences, and this leaves it unscaled.
+    scaled = StandardScaler().fit(labelled[0].questions.vectors).transform
+    probes = [fit(scaled(questions.vectors), answers) for questions, answers in labelled]
 
     def view(asked: api.Interventions) -> Numbers:
-        before, after = (asked.vectors - mean) / scale, (asked.vectors + asked.edits - mean) / scale
+        before, after = scaled(asked.vectors), scaled(asked.vectors + asked.edits)
         moved = [np.abs(own.predict_proba(after) - own.predict_proba(before)).sum(1) / 2 for own in probes]
         return np.clip(np.stack([*moved, np.zeros(len(before))], axis=1), _DOUBT, 1 - _DOUBT)
 
