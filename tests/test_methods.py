@@ -1,6 +1,7 @@
 """Each method on the slot-sum code, where it is known what must work and what must fail."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from scipy.linalg import svdvals
 from sklearn.linear_model import Ridge
 from support import BOOTSTRAP, ROOT, evaluated, one, scored, with_nouns
 
-from taebench.methods import composition
+from taebench.methods import composition, probes
+from taebench.methods.api import Interventions, Labels
 from taebench.methods.dictionaries import _BestMatches
 from taebench.methods.parts.algebra import ridge_path
 from taebench.methods.submissions import READERS, clashes
@@ -174,3 +176,18 @@ def test_the_forest_beats_the_base_rate_and_the_lens_is_perfect(bench, methods):
     assert base.value == pytest.approx(0, abs=1e-5)
     assert forest.ci_low > rate.ci_high
     assert lens.value == 1
+
+
+def test_probes_see_little_of_an_edit_along_a_coordinate_that_was_constant():
+    answers = np.tile(["a", "b"], 50)
+    vectors = np.column_stack([np.linspace(0, 1, 100) + (answers == "a"), np.zeros(100)]).astype(np.float32)
+
+    def labels(slot):
+        # The second coordinate wakes only on the other slots' sentences.
+        woken = vectors + np.float32([0, 0.01]) * (answers == "a")[:, None] * (slot != probes.SLOTS[0])
+        return Labels(SimpleNamespace(vectors=woken), answers)
+
+    view = probes._through_probes(SimpleNamespace(labels=labels), probes.NearestMean)
+    edits = np.float32([[0, 0.01], [2, 0]])
+    slight, large = view(Interventions(vectors[[1, 1]], edits, np.array(["", ""])))[:, :-1]
+    assert slight.max() < 0.01 and large.min() > 0.9

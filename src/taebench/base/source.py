@@ -145,9 +145,9 @@ def library_versions(files: Iterable[str]) -> dict[str, str]:
 
 
 @cache
-def package_hash() -> str:
-    """Return one hash of all the package's code, which no comment changes."""
+def package_hash(*, to_the_byte: bool = False) -> str:
+    """Return one hash of the package's code. No comment changes it, but `to_the_byte` is far quicker."""
     code = (path for path in PACKAGE.rglob("*") if path.suffix in SUFFIXES)
     ours = (path for path in code if PACKAGE / "weights" not in path.parents)
     names = (PREFIX + path.relative_to(PACKAGE).as_posix() for path in ours)
-    return sha256_of_json({name: source_hash(name) for name in names})
+    return sha256_of_json({n: digest_of_file(path_of(n)) if to_the_byte else source_hash(n) for n in names})

@@ -27,10 +27,10 @@ def modules_by_list() -> dict[str, list[str]]:
 def write_code_lists(profile: str) -> None:
     """Write every list under work/PROFILE/code/, unless they are those of today's package already."""
     made_for = Path("work", profile, "code", "package")
-    if made_for.exists() and made_for.read_text() == package_hash():
+    if made_for.exists() and made_for.read_text() == package_hash(to_the_byte=True):
         return
     made_for.unlink(missing_ok=True)
     for name, modules in modules_by_list().items():
         hashes = source_hashes(*modules, left_out=() if name in KEEP_THE_BOOKS else BOOKKEEPING)
         write_json(made_for.with_name(f"{name}.json"), hashes)
-    write_text(made_for, package_hash())
+    write_text(made_for, package_hash(to_the_byte=True))

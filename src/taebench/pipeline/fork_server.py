@@ -1,7 +1,7 @@
 """The fork server, which imports the large libraries once and forks itself for each stage of a pipeline.
 
 Those imports take longer than most stages' work. The server holds none of our code, and lives only as long as
-`taebench repro` does. A stage that finds no server imports the libraries itself, with the same results.
+`taebench repro` or `dvc repro` does. A stage that finds none imports the libraries itself, to the same end.
 """
 
 import gc
@@ -9,19 +9,22 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from select import select
-from tempfile import TemporaryDirectory
+from shutil import rmtree
+from subprocess import DEVNULL, Popen
 from typing import NoReturn
+from zlib import crc32
 
-_ADDRESS = "TAEBENCH_WARM_SOCKET"
+import psutil
+
+# Our own commands run DVC many times, and give their process ID in this variable.
+OWNER = "TAEBENCH_OWNER"
 _LIBRARIES = (
     *("torch", "torch._dynamo", "safetensors.torch", "spacy", "pandas", "pyarrow.parquet", "duckdb"),
     *("scipy.stats", "sklearn.linear_model", "sklearn.ensemble", "sklearn.decomposition"),
@@ -30,44 +33,34 @@ _LIBRARIES = (
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
 
 
-@contextmanager
-def serving() -> Iterator[dict[str, str]]:
-    """Run the fork server during the block, and yield the environment variables by which stages find it."""
-    # A fork is not safe off Linux, or once CUDA has been looked for, so there no server starts.
-    if sys.platform != "linux" or Path("/dev/nvidiactl").exists():
-        yield {}
-        return
-    with TemporaryDirectory(dir="/tmp", prefix="taebench-") as folder:
-        with socket.create_server(address := f"{folder}/socket", family=socket.AF_UNIX) as listener:
-            server = subprocess.Popen(
-                [sys.executable, "-P", __file__, str(listener.fileno())],
-                stdin=subprocess.PIPE,
-                pass_fds=[listener.fileno()],
-                env=os.environ | KEEP_MEMORY,
-            )
-        with server:
-            try:
-                yield {_ADDRESS: address, f"{_ADDRESS}_FOR": sys.prefix}
-            finally:
-                server.kill()
+def _address() -> str:
+    """Return the socket of this command's server, which its first stage starts, or "" if it can have none."""
+    owner = psutil.Process(int(os.environ.get(OWNER, os.getppid())))
+    is_command = OWNER in os.environ or ("DVC_STAGE" in os.environ and "dvc" in "".join(owner.cmdline()))
+    # A fork is not safe off Linux, or once CUDA has been looked for.
+    if not is_command or sys.platform != "linux" or Path("/dev/nvidiactl").exists():
+        return ""
+    folder = Path(f"/tmp/taebench-{owner.pid}-{crc32(ascii([sys.prefix, owner.create_time()]).encode())}")
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+        with socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener:
+            program = [sys.executable, "-Pu", __file__, str(own := listener.fileno()), str(owner.pid)]
+            Popen(program, stdout=DEVNULL, stderr=DEVNULL, pass_fds=[own], env=os.environ | KEEP_MEMORY)
+    # Anyone may have taken that name in /tmp.
+    return f"{folder}/socket" if folder.lstat().st_uid == os.getuid() else ""
 
 
 def run_there(command: list[str]) -> int | str | None:
-    """Run a stage in the fork server, and return its exit status, or a message if it was killed.
-
-    Return None if no fork server of this environment took the stage.
-    """
-    if os.environ.get(f"{_ADDRESS}_FOR") != sys.prefix:
-        return None
+    """Run a stage in the fork server. Return its exit status or why it has none. None means no server."""
     request = {"command": command, "cwd": str(Path.cwd()), "path": sys.path, "environ": dict(os.environ)}
     with socket.socket(socket.AF_UNIX) as server:
         try:
-            server.connect(os.environ[_ADDRESS])
+            server.connect(_address())
             socket.send_fds(server, [b"."], [1, 2])
             server.sendall(json.dumps(request).encode() + b"\n")
             if not server.recv(1):
                 return None
-        except OSError:
+        except (OSError, psutil.Error):
             return None
         answer = server.recv(1)
     return answer[0] if answer else "Error: the stage's process was killed, perhaps for lack of memory."
@@ -106,15 +99,16 @@ def _run_for(client: socket.socket) -> NoReturn:
         os._exit(status)
 
 
-def _serve(listener: socket.socket) -> None:
+def _serve(listener: socket.socket, owner: psutil.Process) -> None:
     gc.disable()
     for name in _LIBRARIES:
         import_module(name)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    # Standard input closes when the parent ends, however it ends.
-    while sys.stdin not in select([listener, sys.stdin], [], [])[0]:
+    while owner.is_running():
+        if not select([listener], [], [], 0.5)[0]:
+            continue
         with listener.accept()[0] as client:
             if not os.fork():
                 listener.close()
@@ -122,5 +116,7 @@ def _serve(listener: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        _serve(socket.socket(fileno=int(sys.argv[1])))
+    with socket.socket(fileno=int(sys.argv[1])) as given:
+        with suppress(KeyboardInterrupt, psutil.Error):
+            _serve(given, psutil.Process(int(sys.argv[2])))
+        rmtree(Path(given.getsockname()).parent, ignore_errors=True)

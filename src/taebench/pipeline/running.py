@@ -46,7 +46,7 @@ def renewed(root: Path, profile: str) -> Path:
     pipeline = (params := params_file(profile, root)).with_name("dvc.yaml")
     # Importing the table of stages takes seconds, so a state that was found in step is remembered.
     files = (own.exists() and digest_of_file(own) for own in (root / params, root / pipeline))
-    state = [package_hash(), list(own_studies(root)), *files]
+    state = [package_hash(to_the_byte=True), list(own_studies(root)), *files]
     if not (checked := root / "work/in-step" / sha256_of_json(state)[:16]).exists():
         from taebench.pipeline.renewing import renew_pipeline
 
@@ -101,10 +101,11 @@ def reproduce(
         raise TaeBenchError(f"{root}: is in no git repository, and DVC needs one. Run `git init` there.")
     if jobs > 1:
         os.environ.update(_WAIT_ASLEEP | {STAGES_AT_ONCE: str(jobs)})
-    with alone(root), fork_server.serving() as variables:
+    with alone(root):
 
         def run(*command: str) -> int:
-            return subprocess.run(command, cwd=root, env=with_own_programs(**variables)).returncode
+            variables = with_own_programs(**{fork_server.OWNER: str(os.getpid())})
+            return subprocess.run(command, cwd=root, env=variables).returncode
 
         def dvc_repro(*arguments: str, waiting: bool = False) -> int:
             return run(sys.executable, "-m", "dvc", *["--wait-for-lock"] * waiting, "repro", *arguments)

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from taebench.base.discovery import PACKAGE
 from taebench.base.errors import TaeBenchError
 from taebench.base.files import digest_of_file, sha256_of_json
+from taebench.base.source import package_hash
 from taebench.base.yaml_files import load_yaml
 from taebench.language.cohorts import Cohorts, CohortSettings, tested_on_validation
 from taebench.methods.access import MethodError
@@ -62,8 +62,8 @@ class Workbench:
     @cached_property
     def folder(self) -> Path:
         """Where all is kept that rests on this substrate, these items and this code."""
-        code = [digest_of_file(path) for kind in ("*.py", "*.json") for path in sorted(PACKAGE.rglob(kind))]
-        key = sha256_of_json([self.substrate.identity, self._sizes.model_dump(), code])[:16]
+        state = [self.substrate.identity, self._sizes.model_dump(), package_hash(to_the_byte=True)]
+        key = sha256_of_json(state)[:16]
         for outdated in {*self.shelf.glob("*/")} - {self.shelf / key}:
             shutil.rmtree(outdated, ignore_errors=True)
         (self.shelf / key).mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 They run in processes, because small matrices and parsing gain little from threads.
 """
 
+import ctypes
 import io
 import multiprocessing
 import os
@@ -57,7 +58,10 @@ def _start_worker(jobs: Sequence[Callable[..., Any]]) -> None:
 
 
 def _run(index: int, *arguments: Any) -> Any:
-    return _jobs[index](*arguments)
+    result = _jobs[index](*arguments)
+    # An idle worker would keep what it has freed, beside a busy one. Only glibc has this function.
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+    return result
 
 
 def _receive(jobs: bytes) -> None:

@@ -100,7 +100,7 @@ def _differences(frozen: Any, now: Any, key: str) -> Iterator[str]:
 
 def _differing(root: Path, cases: dict[str, str], number_stays: bool) -> list[str]:
     """Return the reference cases that differ today. Every final stage asks, so a pass is remembered."""
-    state = [cases, package_hash(), *map(installed, LIBRARIES.values())]
+    state = [cases, package_hash(to_the_byte=True), *map(installed, LIBRARIES.values())]
     if (passed := root / "work/reproduced" / sha256_of_json(state)[:16]).exists():
         return []
     if not (differing := differing_cases(cases, number_stays)):
