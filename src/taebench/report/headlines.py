@@ -41,8 +41,8 @@ def leaderboard_page(register: Connection) -> str:
     if not (cells := leaderboard_cells(register)):
         return ""
     sonars = rows_of(register, "originals", "SONAR", False, None)
-    comparisons, earlier = (rows_of(register, name) for name in ("primary_comparisons", "superseded"))
-    return TEXTS.leaderboard(cells, failed_gates(register), comparisons, sonars, earlier)
+    shown = (rows_of(register, name) for name in ("primary_comparisons", "attacks", "superseded"))
+    return TEXTS.leaderboard(cells, failed_gates(register), sonars, *shown)
 
 
 def beside_the_published(register: Connection) -> str:

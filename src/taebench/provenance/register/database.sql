@@ -521,6 +521,13 @@ FROM primary_comparisons WHERE contract = (SELECT max(contract) FROM runs WHERE 
 -- name: superseded
 FROM contracts WHERE superseded_by IS NOT NULL ORDER BY contract DESC;
 
+-- name: attacks
+-- Study B3's checks of ridge's exchange of two nouns, on the pilots of the latest contract's substrates.
+SELECT substrate, condition, value, ci_low, ci_high, status, record_sha256 FROM measurements
+SEMI JOIN (FROM runs WHERE is_ranked QUALIFY contract = max(contract) OVER ()) USING (substrate)
+WHERE study_id = 'B3' AND metric IN ('fraction_of_ceiling', 'plain_success') AND value IS NOT NULL
+QUALIFY profile = max(profile) OVER (PARTITION BY substrate) ORDER BY substrate, condition;
+
 -- name: flagged_cells
 FROM results WHERE profile = $1 AND flags IS NOT NULL AND kind = 'method' AND status = 'measured' AND rung <> 'L1'
     AND metric IN ('fraction_of_ceiling', 'brier_skill', 'absence_penalty')
