@@ -56,7 +56,8 @@ cohorts:
 reference:
   tae-small: {}
 
-# Your own: see docs/own-methods.md and docs/own-data.md.
+# Your own: see docs/own-methods.md and docs/own-data.md. To train a substrate here, add `organisms` or
+# `pretrained`, and copy `corpus` from stages/reference/params.yaml.
 plugins: {}
 submissions: {}
 sentences: {}

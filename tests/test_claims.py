@@ -534,7 +534,7 @@ def test_the_advice_on_damaged_evidence_mends_committed_and_new_runs(root, tmp_p
 
 def test_a_claim_about_an_organism_takes_every_organism_and_no_other_rung(register):
     study, claim = BY_ID["S01.most-of-the-decoder"]
-    assert judge(study, claim, register).reason.endswith("; run `make repro`")
+    assert judge(study, claim, register).reason.endswith("; run `make repro PROFILE=standard`")
     with_substrates(register, claim, {"pretrained": 0.1, "organism.a": 0.9, "organism.b": 0.8})
     assert [row["substrate"] for row in judge(study, claim, register).evidence] == [
         "organism.a",

@@ -134,7 +134,7 @@ def test_coverage_on_the_vocabulary_split(query):
             AND metric = 'coverage' AND phase = 'pilot' AND factor <> 'voice' GROUP BY 1""")
     )
     full_size = [f"full-{d_z}-s{seed}" for d_z in (64, 256) for seed in range(4)]
-    assert min(worst[name] for name in ("organism-256", "distilgpt2", *full_size)) >= 0.95
+    assert min(worst[name] for name in ("tae-small", *full_size)) >= 0.95
 
 
 @pytest.mark.parametrize("substrate", ["t5", "tae-small"])
@@ -159,7 +159,7 @@ def test_every_full_size_organism_passes_the_gate_for_composition(query):
     assert len(passed) == 9
 
 
-@pytest.mark.parametrize("substrate", ["organism-256", "distilgpt2", "sonar-mini", "planner"])
+@pytest.mark.parametrize("substrate", ["tae-small", "t5", "sonar-mini", "planner"])
 def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
     measured = query(f"""SELECT DISTINCT method, task, kind FROM results
         WHERE substrate = '{substrate}' AND phase = 'pilot' AND status = 'measured'
@@ -178,7 +178,7 @@ def test_every_declared_task_is_measured_beside_a_baseline(query, substrate):
 @pytest.mark.parametrize("substrate", ["t5", "organism-256"])
 def test_the_leaderboard_holds_every_task(query, substrate):
     ranked = query(f"""SELECT DISTINCT task FROM leaderboard
-        WHERE (contract, substrate) = (2, '{substrate}') AND rank_low <= rank_high AND control = 'passes'""")
+        WHERE (contract, substrate) = (3, '{substrate}') AND rank_low <= rank_high AND control = 'passes'""")
     assert {task for (task,) in ranked} == set(TASKS)
 
 
@@ -269,24 +269,15 @@ def test_a_rerun_of_a_score_needs_only_its_own_families(published):
     (run,) = (
         r
         for r in whole_runs([published / "evidence/runs/default"])
-        if r.name == "score.organism-256.ridge" and r.entry.current
+        if r.name == "score.tae-small.ridge" and r.entry.current
     )
     (plan,) = plans_for(ROOT, [run])
     commands = {name.partition(":")[2]: line for name, line in plan.commands.items()}
-    assert {name for name in commands if "@" in name} == {
-        f"{stage}@organism-256"
-        for stage in (
-            "fetch-weights",
-            "encode",
-            "certify",
-            "decode-baselines",
-            "decode-probes",
-            "decode-ridge",
-            "score",
-        )
-    }
-    assert list(commands)[-1] == "score@organism-256"
-    assert commands["score@organism-256"].endswith(" organism-256 baselines probes ridge")
+    stages = ("fetch-weights@", "encode@", "certify@", "score@")
+    stages += ("decode@baselines-", "decode@probes-", "decode@ridge-")
+    assert {name for name in commands if "@" in name} == {f"{stage}tae-small" for stage in stages}
+    assert list(commands)[-1] == "score@tae-small"
+    assert commands["score@tae-small"].endswith(" tae-small baselines probes ridge")
 
 
 def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
@@ -298,7 +289,7 @@ def test_the_manuscript_passes_its_audit_where_it_is_at_hand():
 @pytest.mark.slow
 def test_the_readmes_checks_pass_until_one_byte_is_flipped(published):
     assert "The evidence holds" in follow(blocks("README.md")[1], published)
-    path = next(published.glob("evidence/runs/default/score.organism-256.ridge.*/edits.parquet"))
+    path = next(published.glob("evidence/runs/default/score.tae-small.ridge.*/edits.parquet"))
     flip_a_byte(path)
     shown = command("taebench", "verify", cwd=published, ok=False).stdout
     flip_a_byte(path)

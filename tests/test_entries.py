@@ -50,8 +50,8 @@ RULE = RULE.replace("factor: order", "factor: tense").replace("rate,", "fraction
 def ground():
     names = ("certify.t5", "score.t5.ridge", "score.t5.difference_of_means", "positive-controls.ridge")
     index = read_index(final := ROOT / RUNS / "final")
-    wanted = (own for own in index if index[own].current and own.rpartition(".")[0] in names)
-    return {run.name: run for run in (open_run(final / own, index[own]) for own in wanted)}
+    runs = (open_run(final / own, index[own]) for own in index if own.rpartition(".")[0] in names)
+    return {run.name: run for run in runs if contract_of(run) == 2}
 
 
 def enter(root, ground, shelf, seed=0, profile="contract-2"):

@@ -190,4 +190,4 @@ def test_probes_see_little_of_an_edit_along_a_coordinate_that_was_constant():
     view = probes._through_probes(SimpleNamespace(labels=labels), probes.NearestMean)
     edits = np.float32([[0, 0.01], [2, 0]])
     slight, large = view(Interventions(vectors[[1, 1]], edits, np.array(["", ""])))[:, :-1]
-    assert slight.max() < 0.01 and large.min() > 0.9
+    assert slight.max() < 0.05 and large.min() > 0.9

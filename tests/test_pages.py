@@ -126,6 +126,19 @@ def test_another_projects_page_says_whether_its_own_papers_model_ran(root, model
     assert said in text and "1 claim of the paper “Toys”" in text and "SONAR" not in text
 
 
+def test_the_finding_leads_to_its_attacks_and_their_run(page, query):
+    page.find_element(By.LINK_TEXT, "attacked that score").click()
+    attacks = page.find_element(By.ID, "attacks")
+    wanted = query("""SELECT value, ci_low, ci_high, record_sha256 FROM measurements
+        WHERE (study_id, profile, metric, condition) = ('B3', 'standard', 'fraction_of_ceiling', 'own_energy')
+        ORDER BY substrate""")
+    assert ("The edit at its own length", *(interval(*row[:3]) for row in wanted)) in rows_in(
+        attacks, "table"
+    )
+    click(attacks.find_element(By.TAG_NAME, "a"))
+    assert is_in_view(page.find_element(By.ID, f"run-{wanted[0][3][:32]}"))
+
+
 def test_the_comparisons_are_the_registers(page, query):
     click(page.find_element(By.CSS_SELECTOR, "#comparisons summary"))
     rows = page.find_elements(By.CSS_SELECTOR, "#comparisons tr:not(.heading)")
@@ -388,7 +401,7 @@ def test_mlflow_goes_from_a_claim_to_its_value_and_item_rows_after_a_move(publis
         with serving("taebench", "ui", CLAIM, cwd=moved) as (_, server):
             browser.get(server.stdout.readline().split()[-1])
             # The claim rests on one run, so the address is that run's.
-            assert browser.find_element(By.XPATH, f"//h2[contains(., '{name} (final, contract 2')]").text
+            assert browser.find_element(By.XPATH, f"//h2[contains(., '{name} (final, contract 3')]").text
             row = browser.find_element(By.XPATH, f"//tr[td/code[text()='{CLAIM}']]")
             assert f"{value:.3f} ({low:.3f} to {high:.3f})" in " ".join(
                 row.get_attribute("innerText").split()

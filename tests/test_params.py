@@ -23,7 +23,8 @@ pretrained:
     architecture: {width: 32, layers: 1, heads: 2, feedforward: 32}
     training: *short
 """
-TEXT = (ROOT / "params.yaml").read_text().replace("organisms: {}\npretrained: {}\n", TRAINED)
+CORPUS = "corpus: {seed: 0, sentences: 80000, joined_sentences: 40000}\n"
+TEXT = (ROOT / "stages/standard/params.yaml").read_text() + CORPUS + TRAINED
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
     ("old", "new", "message"),
     [
         ("doses: [1]", "doses: [2]", "`doses` must list 1"),
-        ("splits: [vocabulary, ", "splits: [", "`splits` must list vocabulary"),
+        ("splits: [vocabulary", "splits: [combination", "`splits` must list vocabulary"),
         ("substrates: [", "substrates: [sonar, ", "sonar is under neither"),
         ("substrates: [", "substrates: [minilm, minilm, ", "minilm is used twice"),
         ("substrates: [", "substrates: ['a; rm b', ", "substrates.0: String should match"),

@@ -145,7 +145,7 @@ def test_the_command_of_each_study_starts_a_profile_that_has_a_plan(clone):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "pattern", ["dvc.lock", "evidence/contracts/v2.json", "evidence/runs/default/cohorts.*/record.json"]
+    "pattern", ["dvc.lock", "evidence/contracts/v3.json", "evidence/runs/default/cohorts.*/record.json"]
 )
 def test_git_restore_mends_a_damaged_file_as_the_message_says(clone, pattern):
     path = next(clone.glob(pattern))
@@ -221,7 +221,7 @@ def test_a_reviewer_is_led_from_make_review_to_a_rebuilt_number(clone):
         assert commands_in(shell(f"taebench trace {CLAIM}"))[-1] in on_the_pages()
         # The claim takes ten minutes on its language model. This run of the same contract takes one.
         (found,) = sql(
-            clone, "FROM runs WHERE name = 'score.organism-64.difference_of_means' AND contract = 2"
+            clone, "FROM runs WHERE name = 'score.organism-256.difference_of_means' AND contract = 3"
         )
         rerun = commands_in(shell(f"taebench trace {found['record_sha256'][:16]}"))[-1]
         assert kind_of(rerun) == "taebench verify --rerun"

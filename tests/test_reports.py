@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("published")]
 SHARED = {"reports/claims.md", "reports/findings.md", "reports/evidence.html"}
 # A project on published weights, with no study, audit, curve, claim or contract.
 BARE = (
-    "DELETE FROM stored.runs WHERE profile <> 'default' OR stage <> 'score'",
+    "DELETE FROM stored.runs WHERE profile <> 'standard' OR stage <> 'score' OR substrate <> 'tae-small'",
     "DELETE FROM files.results WHERE record_sha256 NOT IN (SELECT record_sha256 FROM stored.runs)",
     *(f"DELETE FROM {table}" for table in ("stored.claims", "stored.evidence", "stored.studies")),
     "DELETE FROM files.edits",
@@ -53,7 +53,7 @@ def bare_register(published, tmp_path_factory):
 def changed(bare_register, tmp_path, monkeypatch):
     """Opens the bare project's register after some changes, in an empty project."""
     monkeypatch.chdir(tmp_path)
-    write_text(Path("params.yaml"), "profile: mine\nsubstrates: [organism-256]\n")
+    write_text(Path("params.yaml"), "profile: mine\nsubstrates: [tae-small]\n")
 
     @contextmanager
     def opened(*changes):
@@ -104,7 +104,7 @@ def test_one_task_one_factor_and_a_users_method_are_shown_by_the_pages_and_by_dv
         assert "|  | kind | tense |\n" in page("table2-prime.md")
         assert "| my editor | method | 0.75 [0.65, 0.85] |" in page("table2-prime.md")
         assert "###" not in page("tasks.md") and "sensitivity.png" not in page("instruments.md")
-        drawn = page("figures/figure2-organism-256.svg")
+        drawn = page("figures/figure2-tae-small.svg")
         assert "my editor" in drawn and ">tense<" in drawn and ">order<" not in drawn
 
         commit_as_dvc_project()
@@ -112,13 +112,13 @@ def test_one_task_one_factor_and_a_users_method_are_shown_by_the_pages_and_by_dv
         write_reports(register, "mine")
     assert json.loads(command("dvc", "metrics", "diff", "--json", cwd=Path()).stdout) == {
         "reports/metrics.json": {
-            "organism-256.I2.tense.my_editor": {"old": 0.75, "new": 0.25, "diff": -0.5},
-            "organism-256.worst_coverage": {"old": 0.75, "new": 0.25, "diff": -0.5},
+            "tae-small.I2.tense.my_editor": {"old": 0.75, "new": 0.25, "diff": -0.5},
+            "tae-small.worst_coverage": {"old": 0.75, "new": 0.25, "diff": -0.5},
         }
     }
     ((title, rows),) = plotted().items()
     scores = {row["method"]: (row["panel"], row["score"]) for row in rows}
-    assert "Headline scores" in title and scores["my_editor"] == ("organism-256: I2 tense", "0.25")
+    assert "Headline scores" in title and scores["my_editor"] == ("tae-small: I2 tense", "0.25")
     assert set(scores) == {"my_editor", "ridge", "ridge/rank-4", "ridge/rank-16"}
 
 
@@ -126,12 +126,12 @@ def test_a_substrate_that_certifies_nothing_gets_its_failed_gates_and_no_score(c
     with changed(*NOTHING_CERTIFIED) as register:
         write_reports(register, "mine")
     assert written() == {*outputs_of("mine"), *SHARED}
-    assert "| organism-256 | I2 | tense | vocabulary | too few | 0/300 |" in page("table2.md")
-    assert json.loads(page(METRICS)) == {"organism-256": {"worst_coverage": 0}}
+    assert "| tae-small | I2 | tense | vocabulary | too few | 0/300 |" in page("table2.md")
+    assert json.loads(page(METRICS)) == {"tae-small": {"worst_coverage": 0}}
 
 
 def test_a_contract_at_the_root_writes_what_it_declares_even_with_no_run(changed):
-    write_text(Path("params.yaml"), "profile: mine\ncontract: {version: 2}\nsubstrates: [organism-256]\n")
+    write_text(Path("params.yaml"), "profile: mine\ncontract: {version: 2}\nsubstrates: [tae-small]\n")
     with changed("DELETE FROM stored.runs") as register:
         write_reports(register, "mine")
     assert written() == {*outputs_of("mine", {"contract": {}}), *SHARED} > {"reports/leaderboard.md"}
@@ -140,7 +140,7 @@ def test_a_contract_at_the_root_writes_what_it_declares_even_with_no_run(changed
 @pytest.mark.parametrize(
     ("parameters", "wanted"),
     [
-        ("substrates: [organism-256]", {"fairness", "figures", "table2", "table2-prime", "tasks"}),
+        ("substrates: [tae-small]", {"fairness", "figures", "table2", "table2-prime", "tasks"}),
         ("round_trips: []", set()),
     ],
 )
@@ -158,7 +158,7 @@ def test_own_sentences_have_their_page_and_metrics_and_an_editor_gets_no_readers
     few = "DELETE FROM stored.runs WHERE method NOT IN ('ridge', 'linear_probe')"
     with changed(few, "DELETE FROM files.results WHERE task NOT IN ('I2', 'A1')", brought) as register:
         write_reports(register, "mine")
-    assert "## letters, on organism-256" in page("sentences.md") and "| mood |" in page("sentences.md")
-    metrics = json.loads(page(METRICS))["organism-256"]
+    assert "## letters, on tae-small" in page("sentences.md") and "| mood |" in page("sentences.md")
+    metrics = json.loads(page(METRICS))["tae-small"]
     assert metrics["I2"]["own-letters/mood"] == metrics["I2"]["tense"]
     assert list(metrics["A1"]["all"]) == ["linear_probe"]

@@ -126,6 +126,7 @@ def test_a_stages_command_starts_in_any_shell(shell, tmp_path):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     shutil.copy(ROOT / "params.yaml", tmp_path)
+    override(tmp_path / "params.yaml", {"contract": None})
     monkeypatch.chdir(tmp_path)
     renew_pipeline(tmp_path, "default")
     return tmp_path

@@ -30,6 +30,7 @@ def test_a_folder_of_texts_or_of_a_model_changes_only_its_own_stages_file(tmp_pa
         "pretrained": {"mine": decoder | {"model": "model"}, "theirs": decoder},
         "natural": {"folder": "texts", "per_document": 3},
         "natural_edits": [],
+        "corpus": read_yaml(ROOT / "stages/smoke.yaml")["corpus"],
     }
     write_json(Path("params.yaml"), params)
     renew_pipeline(Path(), "default")
