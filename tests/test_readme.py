@@ -56,15 +56,15 @@ def test_ridges_exchange_its_nulls_and_its_attacks(query):
     said = "from {main:.2f} to {tenth_of_the_pairs:.2f} with a tenth of the pairs, and to {own_energy:.2f}"
     assert said.format(**found) in README
     others = [own for name, own in found.items() if not re.search("/|tenth|own_energy", name)]
-    assert f"The other ten checks left it between {min(others):.2f} and {max(others):.2f}" in README
-    assert len(others) == 1 + 10
+    assert f"Ten other checks left it between {min(others):.2f} and {max(others):.2f}" in README
+    assert len(others) == 1 + 10 and f"tokens gave {found['one_layout/I2']:.2f}" in README
 
 
 def test_the_open_problem_on_tae_small(query):
     found = attacks(query, "tae-small")
     assert f"reaches only {ridge(query, 'tae-small')[0]:.2f} on `tae-small`" in README
     (lowest, *_) = sorted(found[f"one_layout/{task}"] for task in ("I2", "C2", "C3"))
-    assert f"exchange, join and retrieve at {lowest:.2f}" in README
+    assert f"exchange, join and retrieve plain sentences at {lowest:.2f}" in README
     assert f"exchanges {found['search']:.2f} of the pilot's" in README
 
 

@@ -14,7 +14,7 @@ from taebench.provenance.register.database import Connection, frame_of
 from taebench.report import curves
 from taebench.report.capability_profile import capability_profile, profile_cells
 from taebench.report.layouts import FIGURES, study_figure
-from taebench.report.outputs import folder_of
+from taebench.report.outputs import REPORTS, folder_of
 
 FIGURE_DATA_VERSION = 1
 # Its `metadata` leave out dates and versions, so that the same numbers give the same bytes.
@@ -46,8 +46,9 @@ def _draw_substrate(folder: Path, results: pd.DataFrame, measurements: pd.DataFr
 def draw_figures(register: Connection, profile: str, results: pd.DataFrame) -> None:
     """Write a profile's figures. `results` has the rows of the substrates that it benchmarks in full."""
     folder, measurements = folder_of(profile) / "figures", frame_of(register, "measurements", profile)
-    # DVC expects the folder even if there is nothing to draw.
-    folder.mkdir(parents=True, exist_ok=True)
+    if folder.parent == REPORTS:
+        # DVC expects the root's folder even if there is nothing to draw.
+        folder.mkdir(parents=True, exist_ok=True)
     with rc_context(_LOOK["style"]):
         substrates = results.groupby("substrate")
         run_jobs([partial(_draw_substrate, folder, own, measurements) for _, own in substrates], "figures")
