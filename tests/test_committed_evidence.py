@@ -84,7 +84,8 @@ def test_no_number_has_a_verdict_and_every_analogue_with_a_score_stands_beside_i
 
 def test_the_only_control_that_fails_is_the_one_that_the_manual_names(query):
     ((*failed, value),) = query("""SELECT x.method, factor, code, contract, value
-        FROM files.method_controls x JOIN runs USING (record_sha256) WHERE is_current AND outcome = 'fails'""")
+        FROM files.method_controls x JOIN runs USING (record_sha256)
+        WHERE is_current AND outcome = 'fails'""")
     assert failed == ["mlp_editor", "order", "slot-sum", 3]
     assert f"reached {value:.2f} on `slot-sum`" in (ROOT / "docs/final.md").read_text()
     outcomes = query(
