@@ -30,13 +30,13 @@ def _errors(rows: pd.DataFrame) -> list[pd.Series]:
     return [(rows.value - rows.ci_low).clip(lower=0), (rows.ci_high - rows.value).clip(lower=0)]
 
 
-def _curves(axes: Axes, lines: Mapping[str, pd.DataFrame], amount: str, **sizes: Any) -> None:
+def _curves(axes: Axes, lines: Mapping[str, pd.DataFrame], amount: str) -> None:
     """Draw each of `lines` under its label, against the column `amount` on a logarithmic axis."""
     for place, ((name, rows), (marker, dashes, grey)) in enumerate(zip(lines.items(), cycle(_LOOKS))):
         rows = rows.sort_values(amount)
         # The lines are set a little apart, so that no interval hides another.
         x = rows[amount] * 1.06 ** (place - (len(lines) - 1) / 2)
-        axes.errorbar(x, rows.value, _errors(rows), label=name, marker=marker, ls=dashes, color=grey, **sizes)
+        axes.errorbar(x, rows.value, _errors(rows), label=name, marker=marker, ls=dashes, color=grey, **_THIN)
     counts = sorted({count for rows in lines.values() for count in rows[amount]})
     axes.set(xscale="log", xlabel=f"fitting {amount}")
     axes.set_xticks(counts, [f"{count:,}" for count in counts])
@@ -58,7 +58,7 @@ def fitting_nouns_figure(rows: pd.DataFrame) -> Figure:
     figure = titled("Exchanging unseen nouns, with 95% intervals", width, 2.2)
     panels = figure.subplots(1, len(substrates), squeeze=False, sharey=True)[0]
     for axes, (substrate, own) in zip(panels, substrates, strict=True):
-        _curves(axes, {label(method): own[own.method == method] for method in methods}, "nouns", **_THIN)
+        _curves(axes, {label(method): own[own.method == method] for method in methods}, "nouns")
         axes.set(title=substrate, ylim=(-0.03, 1.05))
     panels[0].set_ylabel("fraction of the ceiling")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(methods))
@@ -107,7 +107,7 @@ def sensitivity_figure(curves: pd.DataFrame) -> Figure:
             if axes is panels[0]:
                 axes.errorbar(rows.noise, rows.value, _errors(rows), color="black", marker="o", **_THIN)
             else:
-                _curves(axes, {f"noise {n:g}": at for n, at in rows.groupby("noise")}, "sentences", **_THIN)
+                _curves(axes, {f"noise {n:g}": at for n, at in rows.groupby("noise")}, "sentences")
             axes.set_title(title)
         panels[0].set_xlabel("noise, in word lengths")
         panels[0].set_ylabel(f"{code} code", weight="bold")

@@ -523,7 +523,7 @@ FROM contracts WHERE superseded_by IS NOT NULL ORDER BY contract DESC;
 
 -- name: attacks
 -- Study B3's checks of ridge's exchange of two nouns, on the pilots of the latest contract's substrates.
-SELECT substrate, condition, value, ci_low, ci_high, status, record_sha256 FROM measurements
+SELECT substrate, condition, value, ci_low, ci_high, record_sha256 FROM measurements
 SEMI JOIN (FROM runs WHERE is_ranked QUALIFY contract = max(contract) OVER ()) USING (substrate)
 WHERE study_id = 'B3' AND metric IN ('fraction_of_ceiling', 'plain_success') AND value IS NOT NULL
 QUALIFY profile = max(profile) OVER (PARTITION BY substrate) ORDER BY substrate, condition;
