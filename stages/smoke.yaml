@@ -4,8 +4,6 @@ contract: null
 studies: all
 audit: evidence/audit/decodes.csv
 substrates: [organism-64]
-natural_edits: null
-natural: null
 positive_controls: [composition]
 cohorts:
   fitting_items: 300

@@ -396,7 +396,7 @@ def test_the_report_shows_rivals_nulls_the_control_and_both_kinds_of_decode(send
 def test_the_manual_can_be_followed_from_an_empty_folder(publisher, tmp_path):
     printed, folder = "", tmp_path
     for block in blocks("docs/final.md#enter-a-method"):
-        text = re.sub("contract(.)2", rf"contract\g<1>{NUMBER}", block.text)
+        text = re.sub("contract(.)3", rf"contract\g<1>{NUMBER}", block.text)
         text = re.sub("(evaluate .*)", rf"\1 --source {publisher}", text)
         printed, folder = printed + follow(block._replace(text=text), folder), tmp_path / "entry"
     assert re.search(r"I2 +tense +[\d.]+ \[.*\] +\d.* of \d", printed) and "The rerun matches" in printed
