@@ -38,3 +38,9 @@ def test_the_larger_project_has_more_test_items(tmp_path):
         size, _ = with_more_items(project, times)
         sizes.append(read_yaml(project / "params.yaml")["cohorts"]["test_items"])
     assert size == sizes[1] == 3 * sizes[0]
+
+
+def test_a_commands_memory_counts_a_process_whose_parent_has_ended(tmp_path):
+    hold = "import time; held = b'x' * 300_000_000; time.sleep(1.5); open('done', 'w')"
+    script = f'(python -c "{hold}" &); until test -e done; do sleep 0.1; done'
+    assert 0.3 < timed(tmp_path, "bash", "-c", script)["memory_gb"] < 0.4

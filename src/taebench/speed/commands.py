@@ -28,6 +28,8 @@ from taebench.provenance.records.record import RECORD_FILE, Record
 _LOOK_EVERY = 0.25
 # Counting gigabytes of pages is slow, and takes a core from the command that is being timed.
 _SHARE_SPENT_LOOKING = 0.03
+# The fork server outlives the stage that starts it, so a command's processes are not all its descendants.
+_MARK = "TAEBENCH_TIMED"
 
 
 def machine() -> dict[str, Any]:
@@ -37,10 +39,11 @@ def machine() -> dict[str, Any]:
     return {"processor": name or platform.machine(), "cores": os.cpu_count()}
 
 
-def _memory_of(process: psutil.Process) -> int:
-    """Return the bytes that a process and its children use. Shared pages count once, if the system tells."""
+def _memory_of(mark: str) -> int:
+    """Return the bytes that the marked processes use. Shared pages count once, if the system tells."""
     with suppress(psutil.Error):
-        used = [each.memory_full_info() for each in (process, *process.children(recursive=True))]
+        found = psutil.process_iter(["environ"], ad_value={})
+        used = [own.memory_full_info() for own in found if own.info["environ"].get(_MARK) == mark]
         return sum(getattr(own, "pss", own.rss) for own in used)
     return 0
 
@@ -49,13 +52,13 @@ def timed(root: Path, program: str, *arguments: str) -> dict[str, float]:
     """Run a command in `root`, and return its `seconds` and peak `memory_gb`. Raise an error if it fails."""
     print(f"{program} {' '.join(arguments)}", file=sys.stderr, flush=True)
     # A benchmark's made-up runs must not reach a shared server.
-    environment = with_own_programs(MLFLOW_TRACKING_URI="")
+    environment = with_own_programs(MLFLOW_TRACKING_URI="") | {_MARK: os.urandom(8).hex()}
     start, peak = time.perf_counter(), 0
     with TemporaryFile() as log:
         process = psutil.Popen([program, *arguments], cwd=root, env=environment, stdout=log, stderr=log)
         while process.poll() is None:
             before = time.process_time()
-            peak = max(peak, _memory_of(process))
+            peak = max(peak, _memory_of(environment[_MARK]))
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 process.wait(max(_LOOK_EVERY, (time.process_time() - before) / _SHARE_SPENT_LOOKING))
         if process.returncode:
