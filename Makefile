@@ -13,7 +13,7 @@ repro: install
 check: lint
 	$(PYTEST) -m "not integration and not slow and not planted"
 
-# Those, a new project with its claim, and an entry with its pack.
+# Those, a new project under real DVC, and the committed evidence.
 test: lint
 	$(PYTEST) -m "not slow and not planted"
 

@@ -118,6 +118,7 @@ def test_a_new_project_trains_nothing_scores_what_it_chose_and_verifies(built):
     assert not git("status", "--porcelain", cwd=built).stdout
 
 
+@pytest.mark.slow
 def test_its_claim_is_traced_and_rerun_by_the_command_that_trace_prints(built):
     shown = command("taebench", "trace", "EX.tense", cwd=built).stdout
     assert "score.tae-small.signed" in shown

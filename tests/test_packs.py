@@ -27,7 +27,7 @@ from taebench.provenance.records.record import FileHash
 from taebench.provenance.stores import connect
 from taebench.review.packs import check_pack
 
-pytestmark = [pytest.mark.xdist_group("packs"), pytest.mark.integration]
+pytestmark = [pytest.mark.xdist_group("packs"), pytest.mark.slow]
 PACK = pack_file("my_ridge", NUMBER)
 RIDGE = """
 import os
@@ -186,7 +186,6 @@ def contents(pack):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.slow
 def test_private_files_stay_at_home_and_the_pack_says_what_it_lacks(author, receiver, tmp_path):
     snapshot = tmp_path / ".cache/hub/models--lab--tiny/snapshots" / ("5" * 40)
     write_text(snapshot / "config.json", "{}")
@@ -217,7 +216,6 @@ LOGIN = "keys/login.json"
     assert "The rerun matches" in run("pack", "rerun", READERS_PACK, "--supply", "stand-ins", cwd=receiver)
 
 
-@pytest.mark.slow
 def test_weights_outside_the_project_are_refused_until_their_author_includes_them(author, tmp_path):
     write_text(weights := tmp_path / ".weights/scale.txt", "1.0")
     write_text(author / "methods/reader.py", READER.format(lines=f"np.loadtxt({str(weights)!r})"))
@@ -232,7 +230,6 @@ def test_weights_outside_the_project_are_refused_until_their_author_includes_the
     assert contents(author / READERS_PACK)["source/methods/scale.txt"] == b"1.0"
 
 
-@pytest.mark.slow
 def test_a_secret_beside_an_outside_method_is_copied_and_packed_only_if_it_is_named(author, tmp_path):
     write_text(tmp_path / "desk/.token", SECRET)
     write_text(file := tmp_path / "desk/mine.py", READER.format(lines="(HERE / '.token').read_text()"))
@@ -249,7 +246,6 @@ def test_a_secret_beside_an_outside_method_is_copied_and_packed_only_if_it_is_na
     assert READERS_PACK.name not in git("status", "--porcelain", "--untracked-files", cwd=author).stdout
 
 
-@pytest.mark.slow
 def test_reading_a_pack_runs_no_code_and_a_rerun_is_marked(sender, receiver, monkeypatch):
     monkeypatch.setenv("MARK_WHEN_RUN", str(mark := receiver / "ran"))
     with pytest.raises(TaeBenchError, match="pack import` first"):
@@ -392,7 +388,6 @@ def test_the_report_shows_rivals_nulls_the_control_and_both_kinds_of_decode(send
         assert words in text
 
 
-@pytest.mark.slow
 def test_the_manual_can_be_followed_from_an_empty_folder(publisher, tmp_path):
     printed, folder = "", tmp_path
     for block in blocks("docs/final.md#enter-a-method"):
