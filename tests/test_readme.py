@@ -52,6 +52,10 @@ def test_ridges_exchange_its_nulls_and_its_attacks(query):
         f"SELECT max(value) {EXCHANGE} AND kind = 'null' AND substrate IN ('t5', 'distilgpt2-l3')"
     )
     assert f"the best null, an edit that knows nothing of the task, reaches {null:.2f}" in README
+    ((flags,),) = query("""SELECT flags FROM leaderboard WHERE
+        (contract, substrate, factor, method, variant) = (3, 'distilgpt2-l3', 'order', 'ridge', '')""")
+    one, more = re.search(r"is (\S+) where the agent is one token, and (\S+) elsewhere", README).groups()
+    assert f"agent_tokens = 1: {one} against {more}" in flags
     found = attacks(query, "t5")
     said = "from {main:.2f} to {tenth_of_the_pairs:.2f} with a tenth of the pairs, and to {own_energy:.2f}"
     assert said.format(**found) in README

@@ -30,7 +30,7 @@ def evidence_page(register: Connection) -> str:
     places = {tuple(name.split()): place for place, name in enumerate(labels.CELL_TITLES)}
     lines = sorted(set(chain(*board.values())), key=lambda line: (places.get(line, len(places)), line))
     scores = [row for cells in board.values() for rows in cells.values() for row in rows]
-    example = rows_of(register, "example_edit", next(iter(board), None))
+    example = rows_of(register, "example_edit")
 
     lineage_of = cache(lambda *records: with_upstream(register, list(records)))
     shown = {row["record_sha256"] for row in (*scores, *gated.values(), *example)}

@@ -419,8 +419,8 @@ LEFT JOIN (
     SELECT record_sha256, task, factor, variant, split, value AS best_null FROM files.results WHERE (metric, dose) = ('best_null', 1)
 ) USING (record_sha256, task, factor, variant, split)
 WHERE l.contract = (SELECT max(contract) FROM leaderboard) AND coalesce(x.dose, 1) = 1
--- The substrate on which order is edited best comes first.
-ORDER BY max(if((task, factor, l.kind) = ('I2', 'order', 'method'), l.value, 0)) OVER (PARTITION BY l.substrate) DESC,
+-- The substrates come as the contract's comparisons name them, and then by name.
+ORDER BY (SELECT min(place) FROM stored.sides s WHERE (s.contract, s.substrate) = (l.contract, l.substrate)),
     l.substrate, task, factor, access_class DESC, l.value DESC, l.method, variant;
 
 -- name: repeated
@@ -494,13 +494,13 @@ SELECT substrate, unnest(first({
 FROM stored.runs WHERE (is_current OR is_ranked) AND substrate IS NOT NULL GROUP BY substrate;
 
 -- name: example_edit
--- A short success of the best editor that uses z alone, with that editor's score. Order on the substrate $1 is preferred.
+-- A short success of the best editor that uses z alone, with that editor's score. An edit of order is preferred.
 WITH editor AS (
     SELECT record_sha256, factor, variant, split, dose, value, ci_low, ci_high, n_certified FROM stored.scores
     WHERE (task, metric, kind, access_class, dose, split) = ('I2', 'fraction_of_ceiling', 'method', 'z_alone', 1, 'vocabulary')
         AND value > 0 AND rung <> 'L1' AND (is_current OR is_ranked) AND variant NOT LIKE 'nouns-%'
         AND record_sha256 IN (SELECT record_sha256 FROM files.edits)
-    ORDER BY contract DESC, substrate IS DISTINCT FROM $1, factor <> 'order', value DESC, method, variant, factor, record_sha256
+    ORDER BY contract DESC, factor <> 'order', value DESC, method, variant, factor, record_sha256
     LIMIT 1
 )
 SELECT *, 'I2' AS task FROM editor JOIN stored.edits USING (record_sha256, factor, variant, split, dose)

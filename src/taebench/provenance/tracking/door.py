@@ -1,6 +1,7 @@
 """Serve MLflow's own UI on the local store, under a bar that leads from each claim to its runs."""
 
 import os
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ def server_of(root: Path, pages: list[Row]) -> Any:
     # MLflow would otherwise cut a note that is too long, and say that it is saved.
     os.environ.update(OFFLINE, MLFLOW_TRUNCATE_LONG_VALUES="false")
     warnings.filterwarnings("ignore", ".* is deprecated", module="mlflow")
+    # MLflow tries this import on each query, and another request that meets the half-made module crashes.
+    sys.modules["mlflow.server.auth"] = None  # type: ignore[assignment]
     # MLflow turns on a server's safeguards when it finds uvicorn imported.
     import uvicorn
     from mlflow.server import app, fastapi_app, handlers
