@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PROFILE ?= default
-JOBS ?= 2
+JOBS ?= 1
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
