@@ -22,7 +22,7 @@ def _row(kind: str, name: str, minutes: float, blocked_by: list[str], **counts: 
 
 def doctor(
     profile: Annotated[Profile, typer.Option(help="Exit 1 if this one cannot run.")] = Profile.default,
-    jobs: Annotated[int, typer.Option(min=1, max=16, help="Count so many stages at once, if they fit.")] = 2,
+    jobs: Annotated[int, typer.Option(min=1, max=16, help="Count so many stages at once, if they fit.")] = 1,
     output_format: Annotated[Plain, typer.Option("--format")] = Plain.TEXT,
 ) -> None:
     """Say which profiles and substrates can run here, how long each takes, and how to mend the rest."""
