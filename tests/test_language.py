@@ -196,8 +196,8 @@ def test_final_items_cannot_be_known_before_their_contract():
 
 
 @pytest.mark.slow
-def test_no_test_proposition_is_trained_fitted_or_tuned_on(params, default_cohorts):
-    corpus = build_corpus(params.corpus)
+def test_no_test_proposition_is_trained_fitted_or_tuned_on(default_cohorts):
+    corpus = build_corpus(load_params(ROOT / "stages/reference/params.yaml").corpus)
     trained = said_in(corpus.text, corpus.canonical)
     fitted, tuned, tested = (
         said_in_role(default_cohorts, role) for role in ("fitting", "validation", "pilot")
