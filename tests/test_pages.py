@@ -318,7 +318,8 @@ def test_a_cell_of_an_uninformative_claim_does_not_say_that_it_agrees(page, quer
 def test_the_command_in_a_claims_reason_is_set_as_code(page, address):
     page.get(f"{address}#{CLAIM}")
     why = page.find_element(By.ID, CLAIM).find_element(By.XPATH, ".//p[b='Why:']")
-    assert why.find_element(By.TAG_NAME, "code").text == "taebench sonar FOLDER" and "`" not in why.text
+    assert why.find_element(By.TAG_NAME, "code").text == "taebench repro --profile sonar"
+    assert "`" not in why.text
 
 
 def test_a_claim_is_found_by_its_wording_its_number_a_hash_or_its_verdict(page, query):
